@@ -1,0 +1,135 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <libgen.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "base/vec.h"
+
+struct error *file_read(const char *path, size_t limit, char **data, size_t *size)
+{
+	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_os(errno, "open %s", path);
+	scoped(vec) VEC(char) bytes = { 0 };
+	for (ssize_t got = 1; got;) {
+		vec_reserve(&bytes, bytes.count + 16384);
+		got = read(fd, bytes.items + bytes.count, bytes.capacity - bytes.count - 1);
+		if (got < 0)
+			return error_os(errno, "read %s", path);
+		bytes.count += got;
+		if (bytes.count > limit)
+			return error_new("%s is larger than the limit of %s", path,
+					 format_size((double)limit).text);
+	}
+	bytes.items[bytes.count] = '\0';
+	if (size)
+		*size = bytes.count;
+	*data = take(bytes.items);
+	return NULL;
+}
+
+// Without a byte-order mark, the zero half of a first ASCII character gives UTF-16 away.
+static const char *utf16_flavour(const uint8_t *bytes, size_t size)
+{
+	if (size < 2)
+		return NULL;
+	if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1]))
+		return "UTF-16LE";
+	if ((bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1]))
+		return "UTF-16BE";
+	return NULL;
+}
+
+// Converts in place of `*data`. A character cut off by the end of the file is dropped.
+static bool to_utf8(const char *encoding, char **data, size_t *size)
+{
+	iconv_t converter = iconv_open("UTF-8", encoding);
+	if (converter == (iconv_t)-1)
+		return false;
+	size_t in_left = *size, out_left = 2 * *size;
+	char *converted = ecalloc(out_left + 1, 1), *in = *data, *out = converted;
+	bool whole = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1 || errno == EINVAL;
+	iconv_close(converter);
+	free(*data);
+	*data = converted;
+	*size = out - converted;
+	return whole;
+}
+
+struct error *file_read_text(const char *path, size_t limit, char **text)
+{
+	scoped(mem) char *data = NULL;
+	size_t size = 0;
+	TRY(file_read(path, limit, &data, &size));
+	const char *encoding = utf16_flavour((const uint8_t *)data, size);
+	if ((encoding && !to_utf8(encoding, &data, &size)) || memchr(data, '\0', size))
+		return error_new("%s is not a text file", path);
+	char *out = data;
+	for (const char *in = data + (starts_with(data, "\ufeff") ? 3 : 0); *in; in++)
+		if (*in != '\r')
+			*out++ = *in;
+		else if (in[1] != '\n')
+			*out++ = '\n';
+	*out = '\0';
+	*text = take(data);
+	return NULL;
+}
+
+static bool write_all(int fd, const char *data, size_t size)
+{
+	while (size) {
+		ssize_t written = write(fd, data, size);
+		if (written < 0)
+			return false;
+		data += written;
+		size -= written;
+	}
+	return true;
+}
+
+// The file has no name while it is written, so a crash leaves nothing. Not every file system can do that.
+static bool create_unnamed_first(const char *path, const void *data, size_t size)
+{
+	scoped(mem) char *folder = estrdup(path);
+	scoped(fd) int fd = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+	if (fd < 0 || !write_all(fd, data, size))
+		return false;
+	scoped(mem) char *handle = eformat("/proc/self/fd/%d", fd);
+	return !linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+}
+
+static bool write_to(const char *path, int flags, const void *data, size_t size)
+{
+	scoped(fd) int fd = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+	return fd >= 0 && write_all(fd, data, size) && !close(take_fd(&fd));
+}
+
+struct error *file_replace(const char *path, const void *data, size_t size)
+{
+	struct stat status;
+	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+		return write_to(path, 0, data, size) ? NULL : error_os(errno, "write %s", path);
+	scoped(mem) char *resolved = realpath(path, NULL);
+	const char *target = resolved ? resolved : path;
+	scoped(mem) char *temporary = eformat("%s.%d.part", target, getpid());
+	if ((create_unnamed_first(temporary, data, size) ||
+	     write_to(temporary, O_CREAT | O_EXCL, data, size)) &&
+	    !rename(temporary, target))
+		return NULL;
+	int errnum = errno;
+	unlink(temporary);
+	return error_os(errnum, "write %s", path);
+}
+
+char *file_in_private_lib(const char *name)
+{
+	scoped(mem) char *executable = realpath("/proc/self/exe", NULL);
+	return eformat("%s/lib/tare/%s", executable ? dirname(dirname(executable)) : "/usr", name);
+}

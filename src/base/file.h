@@ -1,0 +1,21 @@
+// file.h: whole-file reads and writes, and where tare's own files are.
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+// Reads a file of at most `limit` bytes, also one of unknown size such as those in /proc.
+// The caller frees `*data`, which ends in an extra NUL. `size` may be NULL.
+struct error *file_read(const char *path, size_t limit, char **data, size_t *size);
+
+// The same for text that people edit: gives UTF-8 with LF line ends, whether the file has a byte-order mark,
+// is UTF-16, or ends its lines in CRLF or CR.
+struct error *file_read_text(const char *path, size_t limit, char **text);
+
+// Replaces the file in one step: a reader sees the old contents or the new, whatever happens.
+// A link is followed, and a device or pipe is simply written to.
+struct error *file_replace(const char *path, const void *data, size_t size);
+
+// The path of a file in lib/tare/ beside this executable's bin/, built or installed. The caller frees it.
+char *file_in_private_lib(const char *name);

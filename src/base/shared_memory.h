@@ -1,0 +1,21 @@
+// shared_memory.h: memory that tare shares with the programs it profiles.
+//
+// It has no name in any file system, so nothing is left after a crash and other users cannot reach it.
+// Pages cost nothing until touched. Its size is sealed: a program cannot make tare fault by truncating it.
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct shared_memory {
+	int fd;
+	void *base; // the first `mapped` bytes
+	size_t mapped;
+	char path[40]; // what a profiled process opens, while tare lives
+};
+
+struct error *shared_memory_create(struct shared_memory *memory, const char *label, size_t size,
+				   size_t mapped);
+// Safe on a zeroed struct.
+void shared_memory_destroy(struct shared_memory *memory);
