@@ -1,0 +1,7 @@
+// demangle.h: linker names as their authors wrote them, for C++, Rust, D and Fortran (module::procedure).
+#pragma once
+
+enum demangle_detail { DEMANGLE_NAME_ONLY, DEMANGLE_PARAMETERS };
+
+// Any other name comes back as it is, less a symbol version. The caller frees the result.
+char *demangle(const char *symbol, enum demangle_detail detail);

@@ -1,0 +1,63 @@
+#include "binary/frame_table.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum { HEADER_SIZE = 12, ENTRY_SIZE = 8 };
+
+static int32_t read_i32(const uint8_t *bytes)
+{
+	int32_t value;
+	memcpy(&value, bytes, sizeof(value));
+	return value;
+}
+
+struct frame_table image_frame_table(const struct image *image)
+{
+	// Every x86-64 linker writes .eh_frame_hdr in these encodings.
+	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
+	struct frame_table table = { .image = image };
+	GElf_Phdr segment;
+	if (!image_program_header(image, PT_GNU_EH_FRAME, &segment))
+		return table;
+	const uint8_t *header = image_bytes_at(image, segment.p_vaddr, HEADER_SIZE);
+	if (!header || memcmp(header, usual, sizeof(usual)) != 0)
+		return table;
+	size_t count = (uint32_t)read_i32(header + 8);
+	table.base = segment.p_vaddr;
+	table.entries = image_bytes_at(image, table.base + HEADER_SIZE, count * ENTRY_SIZE);
+	table.count = table.entries ? count : 0;
+	return table;
+}
+
+static uint64_t start_of(const struct frame_table *table, size_t index)
+{
+	return table->base + read_i32(table->entries + index * ENTRY_SIZE);
+}
+
+struct address_range frame_table_range(const struct frame_table *table, size_t index)
+{
+	uint64_t start = start_of(table, index);
+	uint64_t entry = table->base + read_i32(table->entries + index * ENTRY_SIZE + 4);
+	// Length, CIE, start and size. The start must agree, or the entry has another encoding.
+	const uint8_t *fields = image_bytes_at(table->image, entry, 16);
+	bool usual = fields && entry + 8 + read_i32(fields + 8) == start;
+	return (struct address_range){ start, usual ? start + (uint32_t)read_i32(fields + 12) : start };
+}
+
+bool frame_table_find(const struct frame_table *table, uint64_t address, struct address_range *range)
+{
+	size_t low = 0, high = table->count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (start_of(table, middle) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return false;
+	*range = frame_table_range(table, low - 1);
+	return address < range->end;
+}

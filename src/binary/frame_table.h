@@ -1,0 +1,21 @@
+// frame_table.h: where functions lie, by their unwind entries, which stripping leaves in place.
+#pragma once
+
+#include "binary/image.h"
+
+struct frame_table {
+	const struct image *image;
+	uint64_t base;
+	const uint8_t *entries;
+	size_t count; // 0 if the image has no sorted table
+};
+
+struct address_range {
+	uint64_t start, end;
+};
+
+struct frame_table image_frame_table(const struct image *image);
+// Entries are in address order. A damaged one gives an empty range.
+struct address_range frame_table_range(const struct frame_table *table, size_t index);
+// The function that holds the address.
+bool frame_table_find(const struct frame_table *table, uint64_t address, struct address_range *range);

@@ -1,0 +1,216 @@
+#include "binary/image.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "base/text.h"
+#include "binary/lines.h"
+#include "binary/symbols.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+enum { PAGE = 4096 };
+
+// The mapping outlives the descriptor: a process tree may use more files than tare can hold open.
+static struct error *map_elf(const char *path, Elf **elf)
+{
+	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status))
+		return error_os(errno, "open %s", path);
+	elf_version(EV_CURRENT);
+	*elf = S_ISREG(status.st_mode) ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
+	if (!*elf)
+		return error_new("%s is not an ELF file", path);
+	elf_cntl(*elf, ELF_C_FDREAD);
+	return NULL;
+}
+
+static void read_build_id(Elf *elf, char text[static 65])
+{
+	const uint8_t *id;
+	ssize_t length = dwelf_elf_gnu_build_id(elf, (const void **)&id);
+	text[0] = '\0';
+	for (ssize_t i = 0; i < MIN(length, 32); i++)
+		sprintf(text + 2 * i, "%02x", id[i]);
+}
+
+static struct error *read_segments(struct image *image)
+{
+	size_t count = 0;
+	elf_getphdrnum(image->elf, &count);
+	image->low = UINT64_MAX;
+	for (size_t i = 0; i < count; i++) {
+		GElf_Phdr header;
+		if (!gelf_getphdr(image->elf, (int)i, &header) || header.p_type != PT_LOAD)
+			continue;
+		if (header.p_offset > image->size || header.p_filesz > image->size - header.p_offset ||
+		    header.p_filesz > header.p_memsz || (header.p_vaddr | header.p_memsz) >> 56)
+			return error_new("%s is truncated or damaged", image->path);
+		vec_push(&image->segments, { header.p_vaddr, header.p_offset, header.p_filesz, header.p_memsz,
+					     header.p_flags & PF_X });
+		image->low = MIN(image->low, header.p_vaddr);
+		image->high = MAX(image->high, header.p_vaddr + header.p_memsz);
+	}
+	return image->segments.count ? NULL : error_new("%s has nothing to load", image->path);
+}
+
+static struct error *load(struct image *image, const char *path)
+{
+	image->path = estrdup(path);
+	image->name = base_name(image->path);
+	GElf_Ehdr header;
+	if (!image->elf || !gelf_getehdr(image->elf, &header))
+		return error_new("%s is not an ELF file", path);
+	if (header.e_ident[EI_CLASS] != ELFCLASS64)
+		return error_new("%s is a 32-bit program; tare reads x86-64 only", path);
+	if (header.e_machine != EM_X86_64)
+		return error_new("%s is built for another processor; tare reads x86-64 only", path);
+	image->entry = header.e_entry;
+	image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
+	read_build_id(image->elf, image->build_id);
+	return read_segments(image);
+}
+
+struct error *image_open_as(const char *source, const char *path, struct image **image)
+{
+	scoped(image) struct image *opened = ecalloc(1, sizeof(*opened));
+	TRY(map_elf(source, &opened->elf));
+	TRY(load(opened, path));
+	*image = take(opened);
+	return NULL;
+}
+
+struct error *image_open(const char *path, struct image **image)
+{
+	return image_open_as(path, path, image);
+}
+
+struct error *image_from_memory(const void *bytes, size_t size, const char *path, struct image **image)
+{
+	scoped(image) struct image *opened = ecalloc(1, sizeof(*opened));
+	opened->copy = memcpy(ecalloc(size, 1), bytes, size);
+	elf_version(EV_CURRENT);
+	opened->elf = elf_memory(opened->copy, size);
+	TRY(load(opened, path));
+	*image = take(opened);
+	return NULL;
+}
+
+void image_close(struct image *image)
+{
+	if (!image)
+		return;
+	symbols_free(image->symbols);
+	unit_index_free(image->units);
+	dwarf_end(image->dwarf);
+	elf_end(image->debug_elf);
+	elf_end(image->elf);
+	vec_free(&image->segments);
+	free(image->copy);
+	free(image->path);
+	free(image);
+}
+
+const uint8_t *image_bytes_at(const struct image *image, uint64_t address, uint64_t size)
+{
+	vec_each (segment, &image->segments) {
+		uint64_t into = address - segment->address;
+		if (into < segment->file_size && size <= segment->file_size - into)
+			return image->bytes + segment->offset + into;
+	}
+	return NULL;
+}
+
+bool image_bias(const struct image *image, uint64_t start, uint64_t offset, uint64_t *bias)
+{
+	vec_each (segment, &image->segments)
+		if (segment->executable && offset >= (segment->offset & -PAGE) &&
+		    offset < segment->offset + segment->file_size) {
+			*bias = start - offset - (segment->address - segment->offset);
+			return true;
+		}
+	return false;
+}
+
+bool image_program_header(const struct image *image, uint32_t type, GElf_Phdr *header)
+{
+	for (int i = 0; gelf_getphdr(image->elf, i, header); i++)
+		if (header->p_type == type)
+			return true;
+	return false;
+}
+
+Elf_Scn *elf_section_named(Elf *elf, const char *name)
+{
+	size_t names;
+	if (!elf || elf_getshdrstrndx(elf, &names))
+		return NULL;
+	for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
+		GElf_Shdr header;
+		const char *found =
+			gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		if (found && !strcmp(found, name) && header.sh_type != SHT_NOBITS)
+			return section;
+	}
+	return NULL;
+}
+
+// A stale debug file would put names, and so probes, in the wrong places. Frees `path`.
+static Elf *open_if_matching(const struct image *image, char *path, uint32_t checksum)
+{
+	Elf *elf = NULL;
+	error_free(strcmp(path, image->path) ? map_elf(path, &elf) : NULL);
+	free(path);
+	if (!elf)
+		return NULL;
+	char build_id[65];
+	read_build_id(elf, build_id);
+	size_t size = 0;
+	const uint8_t *bytes = (const uint8_t *)elf_rawfile(elf, &size);
+	if (image->build_id[0] ? !strcmp(build_id, image->build_id) : crc32_z(0, bytes, size) == checksum)
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
+static Elf *find_debug_elf(const struct image *image)
+{
+	const char *id = image->build_id;
+	Elf *elf =
+		*id ? open_if_matching(image, eformat(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2), 0)
+		    : NULL;
+	GElf_Word checksum;
+	const char *link = dwelf_elf_gnu_debuglink(image->elf, &checksum);
+	static const char *const places[][2] = { { "", "" }, { "", ".debug/" }, { DEBUG_ROOT, "" } };
+	int folder_length = (int)(image->name - image->path);
+	for (size_t i = 0; link && !elf && i < COUNT_OF(places); i++)
+		elf = open_if_matching(
+			image,
+			eformat("%s%.*s%s%s", places[i][0], folder_length, image->path, places[i][1], link),
+			checksum);
+	return elf;
+}
+
+Elf *image_debug_elf(struct image *image)
+{
+	if (!image->sought_debug_elf)
+		image->debug_elf = find_debug_elf(image);
+	image->sought_debug_elf = true;
+	return image->debug_elf;
+}
+
+Dwarf *image_dwarf(struct image *image)
+{
+	if (!image->sought_dwarf) {
+		Elf *elf = elf_section_named(image->elf, ".debug_info") ? image->elf : image_debug_elf(image);
+		image->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	}
+	image->sought_dwarf = true;
+	return image->dwarf;
+}

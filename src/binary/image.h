@@ -1,0 +1,61 @@
+// image.h: an x86-64 ELF file with its separate debug file, if one is installed.
+//
+// Addresses are the file's own; a process adds its load bias. Damaged files give errors or fewer symbols.
+// Not thread-safe: tables are read on first use.
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+struct segment {
+	uint64_t address, offset, file_size, memory_size;
+	bool executable;
+};
+
+struct image {
+	char *path;
+	const char *name;  // the base name
+	char build_id[65]; // hexadecimal, or empty
+	uint64_t entry;
+	uint64_t low, high; // the span of its segments
+	VEC(struct segment) segments;
+	const uint8_t *bytes;
+	size_t size;
+	Elf *elf;
+
+	// Private to binary/.
+	Elf *debug_elf;
+	Dwarf *dwarf;
+	struct symbols *symbols;
+	struct unit_index *units;
+	void *copy;
+	bool sought_debug_elf, sought_dwarf;
+};
+
+struct error *image_open(const char *path, struct image **image);
+// Reads `source`, such as a path under /proc/PID/root, and calls it `path`.
+struct error *image_open_as(const char *source, const char *path, struct image **image);
+// From a copy of the bytes, as for the vDSO.
+struct error *image_from_memory(const void *bytes, size_t size, const char *path, struct image **image);
+void image_close(struct image *image);
+
+static inline void drop_image(struct image **image)
+{
+	image_close(*image);
+}
+
+// The file's bytes for an address range, or NULL if any lie outside it.
+const uint8_t *image_bytes_at(const struct image *image, uint64_t address, uint64_t size);
+// The load bias of an executable mapping of the file's `offset` at `start`.
+bool image_bias(const struct image *image, uint64_t start, uint64_t offset, uint64_t *bias);
+bool image_program_header(const struct image *image, uint32_t type, GElf_Phdr *header);
+Elf_Scn *elf_section_named(Elf *elf, const char *name);
+
+// The separate debug file, by build id or debug link; NULL if there is none.
+Elf *image_debug_elf(struct image *image);
+// From the file or its debug file; NULL if neither has DWARF.
+Dwarf *image_dwarf(struct image *image);

@@ -1,0 +1,131 @@
+#include "binary/symbols.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "binary/demangle.h"
+
+struct name {
+	uint64_t address, size, section_end;
+	const char *text;
+	bool ifunc, local;
+};
+
+typedef VEC(struct name) names_t;
+
+static bool read_table(Elf *elf, const char *section_name, names_t *names)
+{
+	Elf_Scn *section = elf_section_named(elf, section_name);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	GElf_Shdr table, home;
+	if (!data || !gelf_getshdr(section, &table))
+		return false;
+	GElf_Sym symbol;
+	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+		int type = GELF_ST_TYPE(symbol.st_info);
+		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
+		    !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) ||
+		    !(home.sh_flags & SHF_EXECINSTR) || symbol.st_value - home.sh_addr >= home.sh_size)
+			continue;
+		const char *text = elf_strptr(elf, table.sh_link, symbol.st_name);
+		if (text && *text)
+			vec_push(names, { symbol.st_value, symbol.st_size, home.sh_addr + home.sh_size, text,
+					  type == STT_GNU_IFUNC, GELF_ST_BIND(symbol.st_info) == STB_LOCAL });
+	}
+	return true;
+}
+
+// Of several names for one address, the one that its callers most likely wrote comes first.
+static int by_address_then_merit(const void *left, const void *right)
+{
+	const struct name *a = left, *b = right;
+	return ORDER(a->address, b->address)                                   ?:
+	       ORDER(a->ifunc, b->ifunc)                                       ?:
+	       ORDER(a->local, b->local)                                       ?:
+	       ORDER(!!strchr(a->text, '@'), !!strchr(b->text, '@'))           ?:
+	       ORDER(strspn(a->text, "_"), strspn(b->text, "_"))               ?:
+	       ORDER(!strcmp(a->text, "cfree"), !strcmp(b->text, "cfree"))     ?:
+	       ORDER(strlen(a->text), strlen(b->text))                         ?:
+										 strcmp(a->text, b->text);
+}
+
+static void group_by_address(struct symbols *symbols, const names_t *names)
+{
+	const char **pool = symbols->name_pool = ecalloc(names->count, sizeof(*pool));
+	for (size_t first = 0, next; first < names->count; first = next) {
+		const struct name *best = &names->items[first];
+		struct symbol symbol = { .address = best->address,
+					 .names = pool,
+					 .resolver_only = best->ifunc };
+		uint64_t size = 0;
+		for (next = first; next < names->count && names->items[next].address == best->address;
+		     next++) {
+			const struct name *name = &names->items[next];
+			size = MAX(size, name->size);
+			if (name->ifunc == best->ifunc &&
+			    (next == first || strcmp(name->text, pool[-1]) != 0))
+				*pool++ = name->text;
+		}
+		// Assembly often gives no size: such a function reaches to the next.
+		uint64_t end = best->section_end;
+		if (!size && next < names->count)
+			end = MIN(end, names->items[next].address);
+		symbol.size = MIN(MIN(size ? size : UINT64_MAX, end - best->address), UINT32_MAX);
+		symbol.name_count = pool - symbol.names;
+		vec_push(&symbols->functions, symbol);
+	}
+}
+
+const struct symbols *image_symbols(struct image *image)
+{
+	if (image->symbols)
+		return image->symbols;
+	image->symbols = ecalloc(1, sizeof(*image->symbols));
+	scoped(vec) names_t names = { 0 };
+	image->symbols->stripped = !read_table(image->elf, ".symtab", &names) &&
+				   !read_table(image_debug_elf(image), ".symtab", &names);
+	read_table(image->elf, ".dynsym", &names);
+	vec_sort(&names, by_address_then_merit);
+	group_by_address(image->symbols, &names);
+	return image->symbols;
+}
+
+const struct symbol *image_symbol_at(struct image *image, uint64_t address)
+{
+	const struct symbols *symbols = image_symbols(image);
+	size_t low = 0, high = symbols->functions.count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (symbols->functions.items[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	const struct symbol *symbol = low ? &symbols->functions.items[low - 1] : NULL;
+	return symbol && address - symbol->address < symbol->size ? symbol : NULL;
+}
+
+const struct symbol *image_symbol_named(struct image *image, const char *name)
+{
+	const struct symbols *symbols = image_symbols(image);
+	vec_each (symbol, &symbols->functions)
+		for (uint32_t i = 0; i < symbol->name_count && !symbol->resolver_only; i++)
+			if (!strcmp(symbol->names[i], name))
+				return symbol;
+	return NULL;
+}
+
+char *symbol_display_name(const struct symbol *symbol)
+{
+	scoped(mem) char *name = demangle(symbol->names[0], DEMANGLE_PARAMETERS);
+	return symbol->resolver_only ? eformat("%s [resolver]", name) : take(name);
+}
+
+void symbols_free(struct symbols *symbols)
+{
+	if (!symbols)
+		return;
+	vec_free(&symbols->functions);
+	free(symbols->name_pool);
+	free(symbols);
+}

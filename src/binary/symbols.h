@@ -1,0 +1,28 @@
+// symbols.h: the named functions of an image.
+#pragma once
+
+#include "binary/image.h"
+
+struct symbol {
+	uint64_t address;
+	uint32_t size;
+	uint32_t name_count;
+	const char **names; // as the linker spells them, the best first
+	bool resolver_only; // all that names it is the ifunc that it resolves
+};
+
+struct symbols {
+	VEC(struct symbol) functions; // by address, one for each
+	bool stripped;                // only exported names are known
+	const char **name_pool;
+};
+
+const struct symbols *image_symbols(struct image *image);
+// The function that holds the address, or NULL.
+const struct symbol *image_symbol_at(struct image *image, uint64_t address);
+// The function with this linker name among its names, or NULL. It searches them all.
+const struct symbol *image_symbol_named(struct image *image, const char *name);
+// The name to show. The caller frees it.
+char *symbol_display_name(const struct symbol *symbol);
+
+void symbols_free(struct symbols *symbols);
