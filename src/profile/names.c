@@ -1,0 +1,48 @@
+#include "profile/names.h"
+
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+int64_t profile_module(struct profile *profile, const char *path, const char *build_id)
+{
+	return profile_write(profile, "SELECT id FROM module WHERE path = ? AND build_id = ?", path, build_id)
+		       ?: profile_write(profile, "INSERT INTO module (path, build_id, name) VALUES (?, ?, ?)",
+					path, build_id, base_name(path));
+}
+
+int64_t profile_function(struct profile *profile, int64_t module, uint64_t address, const char *name)
+{
+	return profile_write(profile, "SELECT id FROM function WHERE module = ? AND address = ? AND name = ?",
+			     module, address, name)
+		       ?: profile_write(profile,
+					"INSERT INTO function (module, address, name) VALUES (?, ?, ?)",
+					module, address, name);
+}
+
+int64_t profile_counter(struct profile *profile, const char *name, const char *unit, const char *description,
+			const char *combine)
+{
+	return profile_write(
+		profile,
+		"INSERT INTO counter (name, unit, description, combine) VALUES (?, ?, ?, ?) "
+		"ON CONFLICT DO UPDATE SET description = coalesce(excluded.description, description) "
+		"RETURNING id",
+		name, unit, description, combine);
+}
+
+int64_t profile_add_run(struct profile *profile, const char *kind, const char *command)
+{
+	struct utsname system = { 0 };
+	uname(&system);
+	return profile_write(
+		profile,
+		"INSERT INTO run (kind, command, host, started_at, tare_version) VALUES (?, ?, ?, ?, ?)",
+		kind, command, system.nodename, clock_seconds(CLOCK_REALTIME), TARE_VERSION);
+}
+
+bool profile_add_notice(struct profile *profile, int64_t run, const char *message)
+{
+	return profile_write(profile, "INSERT OR IGNORE INTO notice VALUES (?, ?) RETURNING 1", run, message);
+}

@@ -1,0 +1,16 @@
+// names.h: the rows that measurements refer to. Each function gives the row's id, adding the row if it is
+// new.
+#pragma once
+
+#include "profile/profile.h"
+
+int64_t profile_module(struct profile *profile, const char *path, const char *build_id);
+int64_t profile_function(struct profile *profile, int64_t module, uint64_t address, const char *name);
+// `combine` is sum, min, max or mean. The unit and the description may be NULL.
+int64_t profile_counter(struct profile *profile, const char *name, const char *unit, const char *description,
+			const char *combine);
+
+// Always adds a run, starting now on this host.
+int64_t profile_add_run(struct profile *profile, const char *kind, const char *command);
+// False if the run has this notice already.
+bool profile_add_notice(struct profile *profile, int64_t run, const char *message);

@@ -1,0 +1,245 @@
+#include "profile/profile.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/embedded.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "profile/histogram.h"
+#include "profile/views.h"
+
+extern const struct embedded_file schema_files[];
+
+struct profile {
+	sqlite3 *database;
+	char *path;
+	void *mapping;
+	size_t mapping_size;
+	struct map statements; // by the address of their SQL
+	struct error *write_error;
+	bool has_views;
+};
+
+static struct error *database_error(struct profile *profile)
+{
+	int code = sqlite3_errcode(profile->database);
+	const char *cause = sqlite3_errmsg(profile->database);
+	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+		return error_new("%s is damaged: %s", profile->path, cause);
+	return error_new("%s: %s", profile->path, cause);
+}
+
+static struct error *execute(struct profile *profile, const char *sql)
+{
+	return sqlite3_exec(profile->database, sql, NULL, NULL, NULL) ? database_error(profile) : NULL;
+}
+
+static struct error *connect_to_memory(struct profile *profile, unsigned flags)
+{
+	if (sqlite3_open_v2(":memory:", &profile->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+			    NULL) ||
+	    sqlite3_deserialize(profile->database, "main", profile->mapping, (int64_t)profile->mapping_size,
+				(int64_t)profile->mapping_size, flags))
+		return database_error(profile);
+	sqlite3_db_config(profile->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	sqlite3_db_config(profile->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	sqlite3_db_config(profile->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_drop_modules(profile->database, (const char *[]){ "json_each", NULL });
+	histogram_register(profile->database);
+	return NULL;
+}
+
+struct error *profile_create(struct profile **profile)
+{
+	scoped(profile) struct profile *created = ecalloc(1, sizeof(*created));
+	created->path = estrdup("the profile");
+	TRY(connect_to_memory(created, SQLITE_DESERIALIZE_RESIZEABLE | SQLITE_DESERIALIZE_FREEONCLOSE));
+	sqlite3_file_control(created->database, "main", SQLITE_FCNTL_SIZE_LIMIT, &(int64_t){ INT64_MAX });
+	scoped(mem) char *setup = eformat("PRAGMA page_size = 1024; PRAGMA journal_mode = OFF; BEGIN;"
+					  "PRAGMA application_id = %d; PRAGMA user_version = %d",
+					  PROFILE_APPLICATION_ID, PROFILE_FORMAT);
+	TRY(execute(created, setup));
+	for (const struct embedded_file *part = schema_files; part->name; part++)
+		TRY(error_wrap(execute(created, part->text), "schema %s", part->name));
+	*profile = take(created);
+	return NULL;
+}
+
+static uint32_t header_field(const uint8_t *header, size_t offset)
+{
+	uint32_t field;
+	memcpy(&field, header + offset, sizeof(field));
+	return be32toh(field);
+}
+
+// SQLite finds these faults late, or calls them all "malformed".
+static struct error *check_header(const struct profile *profile)
+{
+	enum { PAGE_SIZE_AT = 16, PAGES_AT = 28, FORMAT_AT = 60, APPLICATION_AT = 68, HEADER_SIZE = 100 };
+	static const char magic[] = "SQLite format 3";
+	const uint8_t *header = profile->mapping;
+	size_t size = profile->mapping_size;
+	if (memcmp(header, magic, size < sizeof(magic) ? size : sizeof(magic)) != 0)
+		return error_new("%s is not a tare profile", profile->path);
+	if (size < HEADER_SIZE)
+		return error_new("%s is truncated", profile->path);
+	if (header_field(header, APPLICATION_AT) != PROFILE_APPLICATION_ID)
+		return error_new("%s is an SQLite database, but not a tare profile", profile->path);
+	uint32_t format = header_field(header, FORMAT_AT);
+	if (format > PROFILE_FORMAT)
+		return error_new(
+			"%s was written by a newer tare: it has format %u, and this tare reads up to %d",
+			profile->path, format, PROFILE_FORMAT);
+	size_t whole = (size_t)(header_field(header, PAGE_SIZE_AT) >> 16) * header_field(header, PAGES_AT);
+	if (size < whole)
+		return error_new("%s is truncated: it has %zu of %zu bytes", profile->path, size, whole);
+	return NULL;
+}
+
+static struct error *map_file(struct profile *profile)
+{
+	scoped(fd) int fd = open(profile->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status))
+		return error_os(errno, "open %s", profile->path);
+	if (!S_ISREG(status.st_mode) || !status.st_size)
+		return error_new("%s is %s, not a tare profile", profile->path,
+				 S_ISREG(status.st_mode)   ? "empty"
+				 : S_ISDIR(status.st_mode) ? "a folder"
+							   : "a device or pipe");
+	void *mapping = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (mapping == MAP_FAILED)
+		return error_os(errno, "read %s", profile->path);
+	profile->mapping = mapping;
+	profile->mapping_size = status.st_size;
+	return NULL;
+}
+
+static struct error *add_missing_tables(struct profile *profile, const char *schema)
+{
+	static const char opening[] = "\nCREATE TABLE ";
+	for (const char *next = strstr(schema, opening); next;) {
+		const char *start = next + strlen(opening);
+		next = strstr(start, opening);
+		scoped(mem) char *name = estrndup(start, strcspn(start, " ("));
+		if (!sqlite3_table_column_metadata(profile->database, "main", name, NULL, NULL, NULL, NULL,
+						   NULL, NULL))
+			continue;
+		scoped(mem) char *sql =
+			eformat("CREATE TEMP TABLE %.*s", (int)(next ? next - start : INT32_MAX), start);
+		TRY(execute(profile, sql));
+	}
+	return NULL;
+}
+
+struct error *profile_open(const char *path, struct profile **profile)
+{
+	scoped(profile) struct profile *opened = ecalloc(1, sizeof(*opened));
+	opened->path = estrdup(path);
+	TRY(map_file(opened));
+	TRY(check_header(opened));
+	TRY(connect_to_memory(opened, SQLITE_DESERIALIZE_READONLY));
+	TRY(execute(opened, "SELECT count(*) FROM main.run"));
+	for (const struct embedded_file *part = schema_files; part->name; part++)
+		TRY(add_missing_tables(opened, part->text));
+	*profile = take(opened);
+	return NULL;
+}
+
+struct error *profile_save(struct profile *profile, const char *path)
+{
+	TRY(execute(profile, "COMMIT; BEGIN"));
+	sqlite3_int64 size;
+	const void *bytes = sqlite3_serialize(profile->database, "main", &size, SQLITE_SERIALIZE_NOCOPY);
+	TRY(file_replace(path, bytes, size));
+	return take(profile->write_error);
+}
+
+void profile_close(struct profile *profile)
+{
+	if (!profile)
+		return;
+	map_each (entry, &profile->statements)
+		sqlite3_finalize(entry->pointer);
+	drop_map(&profile->statements);
+	sqlite3_close_v2(profile->database);
+	if (profile->mapping)
+		munmap(profile->mapping, profile->mapping_size);
+	error_free(profile->write_error);
+	free(profile->path);
+	free(profile);
+}
+
+sqlite3 *profile_database(struct profile *profile)
+{
+	return profile->database;
+}
+
+// Views belong to the reader, not the file, so that a correction to one reaches old profiles too.
+static struct error *define_views(struct profile *profile)
+{
+	for (const struct embedded_file *view = view_files; view->name; view++) {
+		scoped(mem) char *sql =
+			eformat("CREATE TEMP VIEW \"%s\" AS\n%s", view_sql_name(view).text, view->text);
+		TRY(error_wrap(execute(profile, sql), "view %s", view->name));
+	}
+	profile->has_views = true;
+	return NULL;
+}
+
+struct error *profile_query(struct profile *profile, const char *sql, sqlite3_stmt **query)
+{
+	if (!profile->has_views)
+		TRY(define_views(profile));
+	return sqlite3_prepare_v2(profile->database, sql, -1, query, NULL) ? database_error(profile) : NULL;
+}
+
+bool profile_next_row(struct profile *profile, sqlite3_stmt *query, struct error **error)
+{
+	int status = sqlite3_step(query);
+	*error = status == SQLITE_ROW || status == SQLITE_DONE ? NULL : database_error(profile);
+	return status == SQLITE_ROW;
+}
+
+static int bind_value(sqlite3_stmt *statement, int index, const struct sql_value *value)
+{
+	switch (value->type) {
+	case SQLITE_INTEGER:
+		return sqlite3_bind_int64(statement, index, value->integer);
+	case SQLITE_FLOAT:
+		return sqlite3_bind_double(statement, index, value->real);
+	case SQLITE_TEXT:
+		return sqlite3_bind_text(statement, index, value->bytes, -1, SQLITE_STATIC);
+	case SQLITE_BLOB:
+		return sqlite3_bind_blob64(statement, index, value->bytes, value->size, SQLITE_STATIC);
+	default:
+		return sqlite3_bind_null(statement, index);
+	}
+}
+
+int64_t profile_write_values(struct profile *profile, const char *sql, const struct sql_value *values)
+{
+	struct map_entry *cached = map_insert(&profile->statements, (uintptr_t)sql);
+	sqlite3_stmt *statement = cached->pointer;
+	int status = statement ? SQLITE_OK : sqlite3_prepare_v2(profile->database, sql, -1, &statement, NULL);
+	cached->pointer = statement;
+	for (int i = 0; !status && values[i].type; i++)
+		status = bind_value(statement, i + 1, &values[i]);
+	if (!status)
+		status = sqlite3_step(statement);
+	int64_t result = 0;
+	if (status == SQLITE_ROW)
+		result = sqlite3_column_int64(statement, 0);
+	else if (status == SQLITE_DONE && !sqlite3_column_count(statement))
+		result = sqlite3_last_insert_rowid(profile->database);
+	else if (status != SQLITE_DONE && !profile->write_error)
+		profile->write_error = error_wrap(database_error(profile), "%.40s", sql);
+	sqlite3_reset(statement);
+	return result;
+}

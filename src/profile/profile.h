@@ -1,0 +1,113 @@
+// profile.h: one SQLite database of measurements, whose tables are in schema/.
+//
+// A profile being written lives in memory, and profile_save() replaces the file in one step. So a reader
+// needs no lock, and neither a crash nor a full disk can damage what was saved before. A profile being read
+// is untrusted: its own views and triggers never run.
+#pragma once
+
+#include <sqlite3.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum {
+	PROFILE_APPLICATION_ID = 0x74617265, // "tare"
+	PROFILE_FORMAT = 1,
+};
+
+struct profile;
+
+struct error *profile_create(struct profile **profile);
+// Read-only. A table that is newer than the file appears empty.
+struct error *profile_open(const char *path, struct profile **profile);
+// Also reports the first profile_write() that failed.
+struct error *profile_save(struct profile *profile, const char *path);
+void profile_close(struct profile *profile);
+
+static inline void drop_profile(struct profile **profile)
+{
+	profile_close(*profile);
+}
+
+sqlite3 *profile_database(struct profile *profile);
+
+// Prepares a query over the tables and the views.
+struct error *profile_query(struct profile *profile, const char *sql, sqlite3_stmt **query);
+// Steps to the next row. At the end gives false, with `*error` set if the profile could not be read.
+bool profile_next_row(struct profile *profile, sqlite3_stmt *query, struct error **error);
+
+static inline void drop_query(sqlite3_stmt **query)
+{
+	sqlite3_finalize(*query);
+}
+
+// A statement's argument. C numbers and strings convert by themselves; NAN and a null pointer are SQL's NULL.
+struct sql_value {
+	int type;
+	union {
+		int64_t integer;
+		double real;
+		const void *bytes;
+	};
+	size_t size;
+};
+
+static inline struct sql_value sql_integer(int64_t integer)
+{
+	return (struct sql_value){ .type = SQLITE_INTEGER, .integer = integer };
+}
+
+static inline struct sql_value sql_real(double real)
+{
+	return (struct sql_value){ .type = SQLITE_FLOAT, .real = real };
+}
+
+static inline struct sql_value sql_text(const char *text)
+{
+	return (struct sql_value){ .type = SQLITE_TEXT, .bytes = text };
+}
+
+static inline struct sql_value sql_blob(const void *bytes, size_t size)
+{
+	return (struct sql_value){ .type = SQLITE_BLOB, .bytes = bytes, .size = size };
+}
+
+static inline struct sql_value sql_integer_if(bool known, int64_t integer)
+{
+	return known ? sql_integer(integer) : (struct sql_value){ .type = SQLITE_NULL };
+}
+
+// A reference to a row; 0 is NULL.
+static inline struct sql_value sql_id(int64_t id)
+{
+	return sql_integer_if(id != 0, id);
+}
+
+static inline struct sql_value sql_same(struct sql_value value)
+{
+	return value;
+}
+
+// Runs one statement with one argument for each `?`. Gives the value that it returns (SELECT, RETURNING; 0
+// for no row), or else the last row id inserted. `sql` must be a literal: it is compiled once, by its
+// address.
+#define profile_write(profile, sql, ...)                                                                     \
+	profile_write_values(profile, sql, (struct sql_value[]){ SQL_VALUES(__VA_ARGS__){ 0 } })
+
+// `values` ends with a zeroed one.
+int64_t profile_write_values(struct profile *profile, const char *sql, const struct sql_value *values);
+
+// clang-format off
+#define SQL_VALUE(x) _Generic((x), struct sql_value: sql_same, double: sql_real, float: sql_real, \
+			      char *: sql_text, const char *: sql_text, void *: sql_text, default: sql_integer)(x)
+// Applies SQL_VALUE to as many as 32 arguments: each rescan of the list converts one more.
+#define SQL_VALUES(...) __VA_OPT__(SQL_RESCAN(SQL_RESCAN(SQL_FIRST(__VA_ARGS__))))
+#define SQL_FIRST(x, ...) SQL_VALUE(x), __VA_OPT__(SQL_LATER SQL_PARENTHESES (__VA_ARGS__))
+#define SQL_LATER() SQL_FIRST
+#define SQL_PARENTHESES ()
+#define SQL_RESCAN(...) SQL_RESCAN4(SQL_RESCAN4(SQL_RESCAN4(SQL_RESCAN4(__VA_ARGS__))))
+#define SQL_RESCAN4(...) SQL_RESCAN1(SQL_RESCAN1(SQL_RESCAN1(__VA_ARGS__)))
+#define SQL_RESCAN1(...) __VA_ARGS__
+// clang-format on

@@ -1,0 +1,77 @@
+-- What was run, and the names that every other part refers to. Times are seconds from the run's start.
+
+CREATE TABLE run (
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,              -- record, cache, check or import
+    command TEXT NOT NULL,
+    host TEXT,
+    rank INTEGER,                    -- under an MPI launcher
+    started_at REAL,                 -- Unix time
+    tare_version TEXT,
+    exit_status INTEGER,             -- 128 + N for signal N; NULL while it runs
+    complete INTEGER NOT NULL DEFAULT 0,
+    wall_s REAL,
+    cpu_s REAL,
+    startup_s REAL,                  -- the program stood still while its modules were read and patched
+    added_s REAL,                    -- time added to the thread that was affected most
+    budget_pct REAL,
+    max_cost_s REAL,
+    tare_cpu_s REAL,                 -- tare's own, start-up aside
+    lost_records INTEGER NOT NULL DEFAULT 0
+);
+
+-- What the user was told about limits of this run.
+CREATE TABLE notice (
+    run INTEGER NOT NULL REFERENCES run,
+    message TEXT NOT NULL,
+    UNIQUE (run, message)
+);
+
+CREATE TABLE process (
+    id INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL REFERENCES run,
+    parent INTEGER REFERENCES process,
+    pid INTEGER,                     -- NULL for a row that pools several
+    command TEXT,
+    rank INTEGER,
+    start_s REAL,
+    end_s REAL,
+    cpu_s REAL,
+    members INTEGER NOT NULL DEFAULT 1  -- how many processes the row stands for
+);
+
+CREATE TABLE thread (
+    id INTEGER PRIMARY KEY,
+    process INTEGER NOT NULL REFERENCES process,
+    tid INTEGER,                     -- NULL for a row that pools several
+    name TEXT,
+    start_s REAL,
+    end_s REAL,
+    cpu_s REAL,
+    members INTEGER NOT NULL DEFAULT 1
+);
+
+CREATE TABLE module (
+    id INTEGER PRIMARY KEY,
+    path TEXT NOT NULL,
+    build_id TEXT NOT NULL,          -- empty if it has none
+    name TEXT NOT NULL,
+    UNIQUE (path, build_id)
+);
+
+CREATE TABLE function (
+    id INTEGER PRIMARY KEY,
+    module INTEGER NOT NULL REFERENCES module,
+    address INTEGER NOT NULL,        -- in the file; 0 where that has no meaning
+    name TEXT NOT NULL,              -- demangled
+    UNIQUE (module, address, name)
+);
+
+-- What each source of measurements cost over time. Long runs keep fewer, longer intervals.
+CREATE TABLE overhead (
+    run INTEGER NOT NULL REFERENCES run,
+    start_s REAL NOT NULL,
+    end_s REAL NOT NULL,
+    source TEXT NOT NULL,
+    added_s REAL NOT NULL
+);

@@ -1,0 +1,37 @@
+-- Function probes.
+
+-- What one thread's probes saw of one function. Times are elapsed, less the probes' own cost.
+CREATE TABLE probe_stat (
+    thread INTEGER NOT NULL REFERENCES thread,
+    function INTEGER NOT NULL REFERENCES function,
+    calls INTEGER,                   -- NULL if only a lower bound is known
+    calls_exact INTEGER NOT NULL,
+    calls_low INTEGER NOT NULL,      -- the 95% interval
+    calls_high INTEGER,
+    timed_calls INTEGER NOT NULL,
+    time_exact INTEGER NOT NULL,     -- every call was timed
+    total_s REAL,                    -- scaled to all calls; a recursive call counts once
+    self_s REAL,
+    mean_s REAL,
+    min_s REAL,
+    max_s REAL,
+    histogram BLOB,                  -- of durations: see docs/profile.md
+    PRIMARY KEY (thread, function)
+) WITHOUT ROWID;
+
+-- Functions that were chosen but could not be probed, or not all the time.
+CREATE TABLE probe_refusal (
+    run INTEGER NOT NULL REFERENCES run,
+    function INTEGER NOT NULL REFERENCES function,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (run, function)
+) WITHOUT ROWID;
+
+-- Each change of a probe's level. A probe starts as timed, or as counted if it cannot be timed.
+CREATE TABLE probe_level (
+    process INTEGER NOT NULL REFERENCES process,
+    function INTEGER NOT NULL REFERENCES function,
+    time_s REAL NOT NULL,
+    level TEXT NOT NULL,             -- timed, thinned, counted, windowed or removed
+    stride INTEGER                   -- thinned: one call in this many is timed
+);

@@ -1,0 +1,18 @@
+-- What was run, how it ended, and what measuring it cost
+-- flags: complete
+-- layout: record
+SELECT (SELECT command FROM run ORDER BY id) AS command,
+       max(exit_status) AS exit_status,
+       min(complete) AS complete,
+       max(wall_s) AS wall_s,
+       sum(cpu_s) AS cpu_s,
+       max(startup_s) AS startup_s,
+       max(100 * added_s / max(wall_s - coalesce(startup_s, 0) - added_s, 1e-3)) AS overhead_pct,
+       max(budget_pct) AS budget_pct,
+       (SELECT sum(members) FROM process) AS processes,
+       (SELECT sum(members) FROM thread) AS threads,
+       sum(lost_records) AS lost_records,
+       max(added_s) AS added_s,
+       max(max_cost_s) AS max_cost_s,
+       sum(tare_cpu_s) AS tare_cpu_s
+FROM run
