@@ -1,0 +1,113 @@
+#include "report/overview.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/views.h"
+#include "report/formats.h"
+
+struct main_view {
+	const char *name;
+	long position;
+};
+
+typedef VEC(struct main_view) main_views_t;
+
+static int by_position(const void *a, const void *b)
+{
+	return ORDER(((const struct main_view *)a)->position, ((const struct main_view *)b)->position);
+}
+
+static main_views_t main_views(void)
+{
+	main_views_t views = { 0 };
+	for (const struct embedded_file *view = view_files; view->name; view++) {
+		long position = strtol(view_attribute(view, "overview").text, NULL, 10);
+		if (position)
+			vec_push(&views, { view->name, position });
+	}
+	vec_sort(&views, by_position);
+	return views;
+}
+
+static double figure(const struct table *summary, const char *column)
+{
+	return cell_number(table_cell_named(summary, 0, column));
+}
+
+static void write_outcome(const struct table *summary, FILE *out)
+{
+	const struct cell *command = table_cell_named(summary, 0, "command");
+	scoped(mem) char *name = text_printable(command->kind == CELL_TEXT ? command->text : "");
+	const char *cut = name;
+	for (int i = 0; i < 60 && *cut; i++)
+		utf8_next(&cut);
+	fprintf(out, "%.*s%s", (int)(cut - name), name, *cut ? "…" : "");
+	if (!isnan(figure(summary, "wall_s")))
+		fprintf(out, ": %s elapsed", format_duration(figure(summary, "wall_s")).text);
+	if (!isnan(figure(summary, "cpu_s")))
+		fprintf(out, ", %s CPU", format_duration(figure(summary, "cpu_s")).text);
+	if (figure(summary, "processes") > 1)
+		fprintf(out, ", %.0f processes", figure(summary, "processes"));
+	if (figure(summary, "threads") > figure(summary, "processes"))
+		fprintf(out, ", %.0f threads", figure(summary, "threads"));
+	if (figure(summary, "exit_status") > 0)
+		fprintf(out, ", exit status %.0f", figure(summary, "exit_status"));
+	fputs(figure(summary, "complete") == 0 ? " (incomplete: still running, or tare was cut off)\n" : "\n",
+	      out);
+}
+
+static void write_cost(const struct table *summary, FILE *out)
+{
+	if (isnan(figure(summary, "overhead_pct")))
+		return;
+	fprintf(out, "overhead %.1f%% (%s)", figure(summary, "overhead_pct"),
+		format_duration(figure(summary, "added_s")).text);
+	if (!isnan(figure(summary, "budget_pct")))
+		fprintf(out, ", budget %g%% + 10 ms", figure(summary, "budget_pct"));
+	if (!isnan(figure(summary, "max_cost_s")))
+		fprintf(out, ", cap %s", format_duration(figure(summary, "max_cost_s")).text);
+	if (!isnan(figure(summary, "startup_s")))
+		fprintf(out, "; start-up %s", format_duration(figure(summary, "startup_s")).text);
+	if (!isnan(figure(summary, "tare_cpu_s")))
+		fprintf(out, "; tare's own CPU %s", format_duration(figure(summary, "tare_cpu_s")).text);
+	if (figure(summary, "lost_records") > 0)
+		fprintf(out, "; %.0f records lost", figure(summary, "lost_records"));
+	fputc('\n', out);
+}
+
+struct error *overview_write(struct profile *profile, long rows, FILE *out)
+{
+	scoped(table) struct table summary = { 0 };
+	TRY(table_from_view(profile, &(struct view_request){ .view = "summary" }, &summary));
+	write_outcome(&summary, out);
+	write_cost(&summary, out);
+	scoped(vec) main_views_t views = main_views();
+	vec_each (view, &views) {
+		scoped(table) struct table table = { 0 };
+		TRY(table_from_view(profile, &(struct view_request){ .view = view->name, .top = rows },
+				    &table));
+		if (table_rows(&table)) {
+			fputc('\n', out);
+			table_write_text(&table, out);
+		}
+	}
+	return NULL;
+}
+
+struct error *overview_leading_view(struct profile *profile, const char **view)
+{
+	scoped(vec) main_views_t views = main_views();
+	*view = "functions";
+	vec_each (candidate, &views) {
+		scoped(table) struct table table = { 0 };
+		TRY(table_from_view(profile, &(struct view_request){ .view = candidate->name, .top = 1 },
+				    &table));
+		if (table_rows(&table)) {
+			*view = candidate->name;
+			break;
+		}
+	}
+	return NULL;
+}
