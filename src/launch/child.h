@@ -1,0 +1,39 @@
+// child.h: the program as tare's child: started in two steps, given its signals once each, and reaped.
+//
+// From child_create() to child_destroy() tare takes its signals through the loop. The program starts with the
+// signal mask and dispositions that tare was given. One child at a time; create it before any thread.
+#pragma once
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "launch/loop.h"
+#include "launch/witness.h"
+
+struct child {
+	pid_t pid;
+	bool ended;
+	int status;          // once ended: as from wait()
+	struct rusage usage; // once ended: with the descendants that it waited for
+	int interrupted_by;  // the last signal that was meant to end the program, or 0
+
+	// Called with the wait status of any traced thread that stops or ends.
+	void (*on_trace_event)(void *context, pid_t tid, int status);
+	void *trace_context;
+
+	struct loop *loop;
+	int signals, gate, exec_report;
+	sigset_t original_mask;
+	struct witness witness;
+};
+
+// Forks a process that waits, so that counters or a tracer can be attached before it runs anything.
+struct error *child_create(struct child *child, struct loop *loop, const char *path, char *const *arguments,
+			   const strings_t *environment);
+// Lets it run the program, and fails if it cannot.
+struct error *child_release(struct child *child);
+// Kills it if it was never released. Safe on a zeroed struct.
+void child_destroy(struct child *child);
+
+// A wait status as a shell reports it: 128 + N for signal N.
+int shell_status(int wait_status);

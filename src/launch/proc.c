@@ -1,0 +1,93 @@
+#include "launch/proc.h"
+
+#include <dirent.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+enum { LARGEST_PROC_FILE = 1 << 28 };
+
+// start-end rwxp offset major:minor inode path
+static bool parse_mapping(char *line, struct mapping *mapping)
+{
+	mapping->start = strtoull(line, &line, 16);
+	mapping->end = strtoull(line + (*line != '\0'), &line, 16);
+	if (strlen(line) < 16)
+		return false;
+	mapping->executable = line[3] == 'x';
+	mapping->shared = line[4] == 's';
+	mapping->offset = strtoull(line + 5, &line, 16);
+	unsigned major = strtoul(line, &line, 16);
+	mapping->device = makedev(major, strtoul(line + (*line != '\0'), &line, 16));
+	mapping->inode = strtoull(line, &line, 10);
+	mapping->path = line + strspn(line, " ");
+	return true;
+}
+
+struct error *proc_mappings(pid_t pid, struct mappings *mappings)
+{
+	scoped(mem) char *path = eformat("/proc/%d/maps", pid);
+	TRY(file_read(path, LARGEST_PROC_FILE, &mappings->text, NULL));
+	struct mapping mapping;
+	for (char *rest = mappings->text, *line; (line = strsep(&rest, "\n"));)
+		if (parse_mapping(line, &mapping))
+			vec_push(&mappings->list, mapping);
+	return NULL;
+}
+
+void drop_mappings(struct mappings *mappings)
+{
+	vec_free(&mappings->list);
+	free(take(mappings->text));
+}
+
+pids_t proc_threads(pid_t pid)
+{
+	pids_t tids = { 0 };
+	scoped(mem) char *path = eformat("/proc/%d/task", pid);
+	DIR *folder = opendir(path);
+	if (!folder)
+		return tids;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (entry->d_name[0] != '.')
+			vec_push(&tids, (pid_t)strtol(entry->d_name, NULL, 10));
+	closedir(folder);
+	return tids;
+}
+
+char *proc_read(pid_t pid, const char *name, size_t *size)
+{
+	scoped(mem) char *path = eformat("/proc/%d/%s", pid, name);
+	char *contents = NULL;
+	error_free(file_read(path, LARGEST_PROC_FILE, &contents, size));
+	return contents;
+}
+
+char *proc_command(pid_t pid)
+{
+	size_t size = 0;
+	scoped(mem) char *arguments = proc_read(pid, "cmdline", &size);
+	if (!size)
+		return NULL;
+	scoped(vec) strings_t words = { 0 };
+	for (char *word = arguments; word < arguments + size; word += strlen(word) + 1)
+		vec_push(&words, word);
+	vec_push(&words, NULL);
+	return text_shell_words(words.items);
+}
+
+double proc_cpu_seconds(pid_t pid)
+{
+	clockid_t clock;
+	return clock_getcpuclockid(pid, &clock) ? 0 : clock_seconds(clock);
+}
+
+bool proc_is_running(pid_t pid)
+{
+	// A main thread that called pthread_exit() is a zombie while the others run.
+	scoped(mem) char *status = proc_read(pid, "status", NULL);
+	return status && !(strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n"));
+}

@@ -1,0 +1,81 @@
+#include "launch/witness.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#define PATIENCE_S 0.1
+
+struct report {
+	int signal;
+	double time;
+};
+
+static _Noreturn void report_signals(const sigset_t *signals, int out, pid_t parent)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_NAME, "signal-witness"); // `killall tare` means tare alone.
+	// It must not hold the program's pipes open.
+	dup2(out, 0);
+	close(1);
+	close(2);
+	syscall(SYS_close_range, 3, ~0U, 0);
+	while (getppid() == parent) {
+		struct report report = { .signal = sigwaitinfo(signals, NULL) };
+		report.time = clock_now();
+		if (report.signal > 0 && write(0, &report, sizeof(report)) < 0)
+			break;
+	}
+	_exit(0);
+}
+
+struct error *witness_start(struct witness *witness, const sigset_t *signals)
+{
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC))
+		return error_os(errno, "create a pipe");
+	scoped(fd) int in = ends[0];
+	scoped(fd) int out = ends[1];
+	pid_t parent = getpid(), pid = fork();
+	if (pid < 0)
+		return error_os(errno, "start a process");
+	if (pid == 0)
+		report_signals(signals, out, parent);
+	*witness = (struct witness){ .pid = pid, .reports = take_fd(&in) };
+	return NULL;
+}
+
+bool witness_saw(struct witness *witness, int signal)
+{
+	double asked_at = clock_now();
+	while (witness->seen_at[signal] < asked_at - 10 * PATIENCE_S) {
+		struct pollfd reports = { .fd = witness->reports, .events = POLLIN };
+		struct report report;
+		if (poll(&reports, 1, (int)(1000 * PATIENCE_S)) <= 0 ||
+		    read(witness->reports, &report, sizeof(report)) != sizeof(report))
+			return false;
+		witness->seen_at[report.signal] = report.time;
+	}
+	witness->seen_at[signal] = 0;
+	return true;
+}
+
+void witness_stop(struct witness *witness)
+{
+	if (!witness->pid)
+		return;
+	// If it died early and was reaped, its id may be another process's by now.
+	if (waitpid(witness->pid, NULL, WNOHANG) == 0) {
+		kill(witness->pid, SIGKILL);
+		waitpid(witness->pid, NULL, 0);
+	}
+	close(witness->reports);
+	witness->pid = 0;
+}
