@@ -1,0 +1,27 @@
+// modules.h: the ELF files that a run has met, each opened once, and their functions' rows in the profile.
+#pragma once
+
+#include "base/map.h"
+#include "binary/symbols.h"
+#include "launch/proc.h"
+#include "profile/profile.h"
+
+struct module {
+	struct image *image;
+	struct profile *profile;
+	int64_t id;            // its row; use module_id()
+	int64_t *function_ids; // by symbol; use module_function_id()
+};
+
+struct modules {
+	struct profile *profile;
+	struct map by_file;
+};
+
+// The module behind a mapping, read through the process's own view of the file system while it lives.
+// NULL if the mapping is not of an ELF file that can still be read. "[vdso]" is a module too.
+struct module *modules_find(struct modules *modules, pid_t pid, const struct mapping *mapping);
+void drop_modules(struct modules *modules);
+
+int64_t module_id(struct module *module);
+int64_t module_function_id(struct module *module, const struct symbol *symbol);

@@ -1,0 +1,23 @@
+// options.h: what the user asked a recording to measure.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/vec.h"
+
+#define DEFAULT_BUDGET 0.05
+
+struct record_options {
+	const char *output;
+	double budget;   // a share of elapsed time; INFINITY for none, NAN if not given
+	double max_cost; // seconds; NAN if not given
+	bool count_only;
+	strings_t includes, excludes; // function patterns
+	double sample_hz;             // 0 for no sampling, NAN if not given
+	const char *sampler;
+	strings_t events;
+	bool keep_source;
+	pid_t pid;       // a running process to attach to, or 0
+	double duration; // of an attachment, in seconds; 0 for no limit
+	double delay;    // seconds to skip at the start
+};

@@ -1,0 +1,57 @@
+// tasks.h: the processes and threads of a recording, and their rows in the profile.
+//
+// Past a limit, new ones share one pooled row, so that the profile stays bounded: add to a row, never assume
+// that it has one owner. A task stays valid, also after it ends, until the session does.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "profile/profile.h"
+
+enum { MOST_PROCESS_ROWS = 512, MOST_THREAD_ROWS = 1024 };
+
+struct process {
+	int64_t id; // its row
+	pid_t pid;
+	struct process *parent;
+	struct thread *main_thread;
+	double cpu_s;
+	bool ended, pooled;
+};
+
+struct thread {
+	int64_t id; // its row
+	pid_t tid;
+	struct process *process;
+	double cpu_s; // 0 until it ends, and if unknown
+	bool ended, pooled;
+};
+
+struct tasks {
+	struct profile *profile;
+	int64_t run;
+	struct map threads; // by tid: the latest to have it
+	VEC(struct process *) running;
+	VEC(void *) allocations;
+	size_t process_rows, thread_rows;
+	int64_t pooled_process, pooled_thread;
+};
+
+// Times are seconds into the run. Each ends whatever had the same id before. `parent` may be NULL.
+struct process *tasks_add_process(struct tasks *tasks, pid_t pid, struct process *parent, double time);
+struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pid_t tid, double time);
+// The latest thread with this id, or NULL. A process's id is its main thread's.
+struct thread *tasks_find_thread(const struct tasks *tasks, pid_t tid);
+// The same, but adds the thread, and its process, if they are unknown.
+struct thread *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, double time);
+// The row that pools threads: for a source whose own rows have reached their limit.
+int64_t tasks_pooled_thread(struct tasks *tasks);
+
+// Reads the process's command line and rank anew, after an exec.
+void tasks_describe_process(struct tasks *tasks, const struct process *process);
+void tasks_name_thread(struct tasks *tasks, const struct thread *thread, const char *name);
+void tasks_end_thread(struct tasks *tasks, struct thread *thread, double time);
+void tasks_end_process(struct tasks *tasks, struct process *process, double time);
+void drop_tasks(struct tasks *tasks);
