@@ -1,0 +1,88 @@
+#include <string.h>
+
+#include "base/file.h"
+#include "base/suggest.h"
+#include "cli/command.h"
+#include "profile/output.h"
+#include "report/exporter.h"
+
+extern const struct command export_command;
+
+struct settings {
+	const struct exporter *exporter;
+	const char *output;
+};
+
+static struct error *set_exporter(void *field, const char *name)
+{
+	struct suggester near = { .wanted = name };
+	for (const struct exporter *const *exporter = exporters; *exporter; exporter++) {
+		if (!strcmp((*exporter)->name, name)) {
+			*(const struct exporter **)field = *exporter;
+			return NULL;
+		}
+		suggester_offer(&near, (*exporter)->name);
+	}
+	return error_new("there is no format '%s'%s", name,
+			 near.count ? suggester_text(&near) : "; --help lists them");
+}
+
+// By way of memory, so that a failure leaves an existing file alone.
+static struct error *export_to_file(struct profile *profile, const struct settings *settings)
+{
+	scoped(mem) char *bytes = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&bytes, &size);
+	struct error *error = settings->exporter->write(profile, out);
+	fclose(out);
+	return error ? error : file_replace(settings->output, bytes, size);
+}
+
+static struct error *export_profile(char **arguments)
+{
+	struct settings settings = { 0 };
+	TRY(command_parse(&export_command, arguments, &settings));
+	if (!settings.exporter)
+		return error_new("choose a format with --to; --help lists them");
+	if (arguments[0] && arguments[1])
+		return error_new("export takes one profile; 'tare merge' joins several");
+	scoped(profile) struct profile *profile = NULL;
+	TRY(profile_open(arguments[0] ? arguments[0] : DEFAULT_PROFILE, &profile));
+	if (settings.output && strcmp(settings.output, "-") != 0)
+		return export_to_file(profile, &settings);
+	if (settings.exporter->binary && isatty(STDOUT_FILENO))
+		return error_new("%s is a binary format; name a file with -o", settings.exporter->name);
+	TRY(settings.exporter->write(profile, stdout));
+	return finish_stream(stdout, "the export");
+}
+
+static int run(char **arguments)
+{
+	return fail_with(EXIT_ERROR, export_profile(arguments));
+}
+
+static void list_formats(FILE *out)
+{
+	fputs("\nFormats:\n", out);
+	for (const struct exporter *const *exporter = exporters; *exporter; exporter++)
+		fprintf(out, "  %-26s %s\n", (*exporter)->name, (*exporter)->description);
+}
+
+const struct command export_command = {
+	.name = "export",
+	.position = 60,
+	.operands = "[PROFILE]",
+	.summary = "Write a profile in another tool's format",
+	.examples = "  tare export --to folded | flamegraph.pl > flame.svg\n"
+		    "  tare export cache.tare --to cachegrind -o cachegrind.out\n",
+	.flags =
+		(const struct flag[]){
+			{ "to", 0, "FORMAT", set_exporter, offsetof(struct settings, exporter),
+			  "one of the formats below" },
+			{ "output", 'o', "FILE", set_text, offsetof(struct settings, output),
+			  "instead of standard output" },
+			{ 0 },
+		},
+	.more_help = list_formats,
+	.run = run,
+};

@@ -1,0 +1,77 @@
+#include "cli/record_flags.h"
+#include "collect/session.h"
+#include "report/overview.h"
+
+enum { SUMMARY_ROWS = 12 };
+
+extern const struct command record_command;
+
+struct settings {
+	struct record_options options;
+	bool quiet;
+};
+
+static void drop_settings(struct settings *settings)
+{
+	drop_record_options(&settings->options);
+}
+
+static struct error *conclude(struct session *session, const struct settings *settings)
+{
+	scoped(error) struct error *unsaved = output_finish(&session->output, session->profile);
+	if (!settings->quiet) {
+		fputs("\ntare: ", stderr);
+		TRY(overview_write(session->profile, SUMMARY_ROWS, stderr));
+		if (!unsaved)
+			fprintf(stderr, "\nWrote %s; 'tare report' shows more.\n", session->output.path);
+	}
+	return unsaved ? take(unsaved) : take(session->failure);
+}
+
+// Returns tare's own exit status if it failed; else 0, with the program's in `*wait_status`.
+static int record(char **arguments, int *wait_status)
+{
+	scoped(settings) struct settings settings = { .options = record_options_default() };
+	struct error *error = command_parse(&record_command, arguments, &settings);
+	if (!error && !arguments[0])
+		error = error_new("name a program to profile: tare record -- ./app");
+	if (error)
+		return fail_with(EXIT_TARE_FAILED, error);
+	scoped(session) struct session session = { 0 };
+	error = session_open(&session, &settings.options, arguments, print_notice);
+	if (error)
+		return session.program.path ? fail_with(EXIT_TARE_FAILED, error) : fail_to_start(error);
+	error = session_run(&session);
+	if (error)
+		return fail_to_start(error);
+	*wait_status = session.child.status;
+	int own_status = fail_with(EXIT_TARE_FAILED, conclude(&session, &settings));
+	return *wait_status ? 0 : own_status; // The program's failure is the greater news.
+}
+
+static int run(char **arguments)
+{
+	int wait_status = 0;
+	return record(arguments, &wait_status) ?: end_as_program_did(wait_status);
+}
+
+const struct command record_command = {
+	.name = "record",
+	.position = 10,
+	.operands = "[--] PROGRAM [ARG...]",
+	.summary = "Profile a program's functions within an overhead budget",
+	.examples = "  tare record -- ./app input.dat\n"
+		    "  tare record --budget 1% -f 'solver::*' -f @blas -- ./app\n"
+		    "  tare record --count-only -f 'libc.so*:malloc' -- python3 script.py\n",
+	.flags =
+		(const struct flag[]){
+			{ .group = recording_flags, .offset = offsetof(struct settings, options) },
+			{ "source", 0, NULL, set_true, offsetof(struct settings, options.keep_source),
+			  "keep the text of hot source files in the profile" },
+			{ "quiet", 'q', NULL, set_true, offsetof(struct settings, quiet),
+			  "print no summary" },
+			{ 0 },
+		},
+	.runs_program = true,
+	.run = run,
+};

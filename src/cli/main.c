@@ -1,0 +1,60 @@
+#include <string.h>
+
+#include "base/suggest.h"
+#include "cli/command.h"
+#include "registry/commands.h"
+#include "registry/features.h"
+
+#define DECLARE(name) extern const struct command name##_command;
+#define ADDRESS(name) &name##_command,
+
+EACH_COMMAND(DECLARE)
+static const struct command *commands[] = { EACH_COMMAND(ADDRESS) };
+
+static int by_position(const void *a, const void *b)
+{
+	return ORDER((*(const struct command *const *)a)->position,
+		     (*(const struct command *const *)b)->position);
+}
+
+static void print_usage(FILE *out)
+{
+	fputs("tare profiles unmodified programs within an overhead budget.\n\n"
+	      "usage: tare COMMAND [options] ...\n\nCommands:\n",
+	      out);
+	qsort(commands, COUNT_OF(commands), sizeof(void *), by_position);
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\nStart with 'tare record -- ./app'. 'tare COMMAND --help' has options and examples.\n", out);
+}
+
+static int run_command(const char *name, char **arguments)
+{
+	struct suggester near = { .wanted = name };
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		if (!strcmp(commands[i]->name, name))
+			return commands[i]->run(arguments);
+		suggester_offer(&near, commands[i]->name);
+	}
+	return fail_with(EXIT_ERROR, error_new("there is no command '%s'%s", name,
+					       near.count ? suggester_text(&near) : "; see 'tare --help'"));
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_ERROR;
+	}
+	bool wants_help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
+	if (wants_help && argv[2])
+		return run_command(argv[2], (char *[]){ "--help", NULL });
+	if (wants_help)
+		print_usage(stdout);
+	else if (!strcmp(argv[1], "--version"))
+		printf("tare %s\nbuilt with: %s\nbuilt without: %s\n", TARE_VERSION, FEATURES_BUILT,
+		       FEATURES_LEFT_OUT);
+	else
+		return run_command(argv[1], argv + 2);
+	return fail_with(EXIT_ERROR, finish_stream(stdout, "the output"));
+}

@@ -1,0 +1,67 @@
+// How a command ends: its messages and its exit status.
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "launch/child.h"
+
+void print_notice(const char *message)
+{
+	scoped(mem) char *printable = text_printable(message);
+	fprintf(stderr, "tare: %s\n", printable);
+}
+
+int fail_with(int status, struct error *error)
+{
+	if (!error)
+		return 0;
+	print_notice(error_message(error));
+	error_free(error);
+	return status;
+}
+
+int fail_to_start(struct error *error)
+{
+	switch (error ? error_errno(error) : 0) {
+	case ENOENT:
+	case ENOTDIR:
+		return fail_with(EXIT_NOT_FOUND, error);
+	case EACCES:
+	case EPERM:
+	case EISDIR:
+	case ENOEXEC:
+	case ELOOP:
+	case ETXTBSY:
+		return fail_with(EXIT_CANNOT_RUN, error);
+	default:
+		return fail_with(EXIT_TARE_FAILED, error);
+	}
+}
+
+int end_as_program_did(int wait_status)
+{
+	if (WIFSIGNALED(wait_status)) {
+		fflush(NULL);
+		prctl(PR_SET_DUMPABLE, 0); // The core file that matters is the program's.
+		sigset_t fatal;
+		sigemptyset(&fatal);
+		sigaddset(&fatal, WTERMSIG(wait_status));
+		signal(WTERMSIG(wait_status), SIG_DFL);
+		sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+		raise(WTERMSIG(wait_status));
+	}
+	return shell_status(wait_status);
+}
+
+struct error *finish_stream(FILE *out, const char *name)
+{
+	bool failed = fflush(out) || ferror(out);
+	int errnum = errno;
+	if (out != stdout && fclose(out) && !failed)
+		return error_os(errno, "write %s", name);
+	// Whoever closed the pipe has seen enough.
+	return failed && errnum != EPIPE ? error_os(errnum, "write %s", name) : NULL;
+}
