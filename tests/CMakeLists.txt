@@ -1,0 +1,31 @@
+# Tests are not part of the default build: `cmake --build build --target unit_tests` makes them.
+add_custom_target(unit_tests)
+
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(CMOCKA_FOUND)
+  file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
+  foreach(source ${units})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${name} PRIVATE tare_core PkgConfig::CMOCKA)
+    add_dependencies(unit_tests ${name})
+    add_test(NAME unit/${name} COMMAND ${name})
+  endforeach()
+endif()
+
+find_program(PYTEST NAMES pytest-3 pytest)
+if(PYTEST)
+  file(GLOB scenarios CONFIGURE_DEPENDS e2e/test_*.py)
+  foreach(script ${scenarios})
+    get_filename_component(name ${script} NAME_WE)
+    add_test(NAME e2e/${name} COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${script})
+    set_tests_properties(e2e/${name} PROPERTIES TIMEOUT 400
+                         ENVIRONMENT "TARE=$<TARGET_FILE:tare>;PYTHONDONTWRITEBYTECODE=1")
+  endforeach()
+endif()
+
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

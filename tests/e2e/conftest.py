@@ -1,0 +1,9 @@
+import pytest
+
+from harness import Workspace
+
+
+@pytest.fixture
+def here(tmp_path):
+    """An empty folder to build and profile programs in."""
+    return Workspace(tmp_path)

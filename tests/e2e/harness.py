@@ -1,0 +1,54 @@
+"""Runs tare as a user would, in a scratch folder."""
+import json
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "tests" / "programs"
+TARE = Path(os.environ.get("TARE", ROOT / "build" / "bin" / "tare")).resolve()
+
+
+def annotations(source, key):
+    """The values of a test program's `// key: value` lines."""
+    return re.findall(rf"^(?://|!) {key}: (.*)$", source.read_text(), re.M)
+
+
+class Workspace:
+    def __init__(self, path):
+        self.path = path
+
+    def start(self, *command, env=None, **options):
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen([str(word) for word in command], cwd=self.path, env={**os.environ, **(env or {})},
+                                start_new_session=True, text=True, errors="replace", **options)
+
+    def run(self, *command, status=0, timeout=120, **options):
+        """The finished command. It must end with `status`, unless that is None."""
+        process = self.start(*command, **options)
+        try:
+            out, err = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+        assert status is None or process.returncode == status, f"status {process.returncode}: {err}"
+        return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+    def tare(self, *arguments, **options):
+        return self.run(TARE, *arguments, **options)
+
+    def build(self, name, *flags):
+        """Builds tests/programs/NAME by its `// build:` lines, or else as optimised C."""
+        source = PROGRAMS / name
+        program = self.path / source.stem
+        for line in annotations(source, "build") or ["gcc -O2 -g -pthread {src} -o {out}"]:
+            self.run("sh", "-c", " ".join([line.replace("{src}", str(source)).replace("{out}", str(program)), *flags]))
+        return program
+
+    def view(self, name, profile="profile.tare"):
+        return json.loads(self.tare("report", profile, "--view", name, "--format", "json").stdout)
+
+    def named(self, name, profile="profile.tare"):
+        return {row["name"]: row for row in self.view(name, profile)}
