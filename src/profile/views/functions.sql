@@ -3,15 +3,43 @@
 -- flags: calls_exact, total_exact, self_exact
 -- overview: 1
 WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE scope = 'all'),
-     refused AS MATERIALIZED (SELECT function, min(reason) AS reason FROM probe_refusal GROUP BY function)
+     refused AS MATERIALIZED (SELECT function, min(reason) AS reason FROM probe_refusal GROUP BY function),
+     sampled AS MATERIALIZED (SELECT * FROM _sample_totals),
+     -- A handful of samples says less than probes do.
+     sampling AS MATERIALIZED (
+         SELECT total(samples) > 0 AS has_any, total(samples) >= 20 AS has_enough,
+                sum(sampled_s) / sum(samples) AS period_s
+         FROM sample_run),
+     -- Probes time a sub-microsecond function well only if they time every call.
+     chosen AS (
+         SELECT *, p.total_s AS probe_total_s, p.self_s AS probe_self_s,
+                s.total_s AS sample_total_s, s.self_s AS sample_self_s,
+                CASE WHEN p.total_s IS NULL THEN iif(total_samples OR has_enough, 'samples', NULL)
+                     WHEN has_enough AND NOT time_exact AND mean_s < 1e-6
+                          AND (total_samples OR p.total_s > 3 * period_s) THEN 'samples'
+                     ELSE 'probes' END AS total_from,
+                CASE WHEN has_enough OR (p.self_s IS NULL AND total_samples) THEN 'samples'
+                     WHEN p.self_s IS NOT NULL THEN 'probes' END AS self_from
+         FROM sampling CROSS JOIN _function_names
+         LEFT JOIN probed p USING (function) LEFT JOIN refused USING (function) LEFT JOIN sampled s USING (function)
+         WHERE calls_low IS NOT NULL OR reason IS NOT NULL OR total_samples)
 SELECT name, module,
        iif(reason IS NULL, calls, NULL) AS calls,
        reason IS NULL AND calls_exact AS calls_exact,
        calls_low,
        iif(reason IS NULL, calls_high, NULL) AS calls_high,
-       total_s, time_exact AS total_exact, self_s, time_exact AS self_exact,
+       iif(total_from = 'samples', coalesce(sample_total_s, 0.0), probe_total_s) AS total_s,
+       total_from = 'probes' AND time_exact AS total_exact,
+       iif(self_from = 'samples', coalesce(sample_self_s, 0.0), probe_self_s) AS self_s,
+       self_from = 'probes' AND time_exact AS self_exact,
        timed_calls, mean_s, min_s, median_s, p99_s, max_s,
-       reason AS not_probed
-FROM _function_names LEFT JOIN probed USING (function) LEFT JOIN refused USING (function)
-WHERE calls_low IS NOT NULL OR reason IS NOT NULL
-ORDER BY self_s DESC, calls_low DESC, name
+       reason AS not_probed,
+       total_from, self_from, probe_total_s, probe_self_s,
+       iif(has_any, coalesce(sample_total_s, 0.0), NULL) AS cpu_total_s,
+       iif(has_any, coalesce(spinning_s, 0.0), NULL) AS spinning_s,
+       iif(has_any, coalesce(total_samples, 0), NULL) AS total_samples,
+       iif(has_any, coalesce(self_samples, 0), NULL) AS self_samples,
+       iif(has_any, CASE total_from WHEN 'samples' THEN ' cpu ' WHEN 'probes' THEN ' wall' END, NULL) AS total_mark,
+       iif(has_any, CASE self_from WHEN 'samples' THEN ' cpu ' WHEN 'probes' THEN ' wall' END, NULL) AS self_mark
+FROM chosen
+ORDER BY 9 DESC, 7 DESC, calls_low DESC, name

@@ -1,0 +1,11 @@
+-- Counters in each process
+-- text: pid, value, unit, name, command
+-- flags: value_exact
+SELECT pid, process.rank, command, name,
+       CASE combine WHEN 'min' THEN min(value) WHEN 'max' THEN max(value) WHEN 'mean' THEN avg(value)
+                    ELSE sum(value) END AS value,
+       unit, min(exact) AS value_exact
+FROM counter_value v JOIN counter ON counter.id = v.counter JOIN process ON process.id = v.process
+WHERE thread IS NULL
+GROUP BY counter.id, process.id
+ORDER BY counter.id, process.id
