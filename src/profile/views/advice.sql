@@ -1,0 +1,17 @@
+-- What could make better use of the device, by the most that it could save
+-- text: saving_s, kind, subject, message
+-- overview: 29
+WITH counted AS (
+    -- A recording sees all that a log of the same run does, and more.
+    SELECT * FROM advice
+    WHERE run NOT IN (SELECT run FROM task_graph WHERE id IN (SELECT graph FROM _task_kernels))),
+ranked AS (
+    SELECT kind, subject, sum(saving_s) OVER same AS saving_s, sum(occurrences) OVER same AS occurrences,
+           evidence, remedy, count(*) OVER same AS runs, row_number() OVER (same ORDER BY saving_s DESC) AS place
+    FROM counted WINDOW same AS (PARTITION BY kind, subject))
+SELECT kind, subject, saving_s,
+       iif(runs > 1, 'In one of ' || runs || ' runs: ', '') || evidence || ' ' || remedy AS message,
+       occurrences, evidence, remedy
+FROM ranked
+WHERE place = 1
+ORDER BY saving_s DESC, occurrences DESC, subject

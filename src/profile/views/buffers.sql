@@ -1,0 +1,5 @@
+-- Device buffers and imported objects: their sizes, lifetimes and traffic
+-- text: bytes, allocated_s, freed_s, allocated_step, freed_step, uploads, upload_bytes, downloads, download_bytes, name
+SELECT name, bytes, allocated_s, freed_s, allocated_step, freed_step, uploads, upload_bytes, downloads, download_bytes
+FROM device_buffer
+ORDER BY upload_bytes + download_bytes DESC, bytes DESC, id

@@ -1,0 +1,10 @@
+-- Named regions: NVTX ranges
+-- text: count, total_s, mean_s, max_s, energy_j, name
+-- flags: energy_j_exact
+-- overview: 22
+SELECT name, sum(count) AS count, sum(total_s) AS total_s, sum(total_s) / sum(timed) AS mean_s,
+       min(min_s) AS min_s, max(max_s) AS max_s, sum(energy_j) AS energy_j, 0 AS energy_j_exact
+FROM device_work
+WHERE kind = 'region'
+GROUP BY name
+ORDER BY total_s DESC, name
