@@ -1,0 +1,59 @@
+#include "profile/sources.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+enum { MOST_FILE_BYTES = 12 << 20, MOST_TOTAL_BYTES = 16 << 20 };
+
+int64_t profile_source_file(struct profile *profile, const char *path)
+{
+	return profile_write(profile, "SELECT id FROM source_file WHERE path = ?", path)
+		       ?: profile_write(profile, "INSERT INTO source_file (path) VALUES (?)", path);
+}
+
+// Debug information may name anything, such as /dev/stdin. Returns NULL unless it is text that fits.
+static char *read_source(const char *path, size_t room)
+{
+	struct stat status;
+	char *text = NULL;
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+		return NULL;
+	error_free(file_read_text(path, room < MOST_FILE_BYTES ? room : MOST_FILE_BYTES, &text));
+	return text;
+}
+
+static struct error *keep_source(struct profile *profile, int64_t run, int64_t file, int64_t *room)
+{
+	scoped(query) sqlite3_stmt *query = NULL;
+	TRY(profile_query(profile,
+			  "SELECT path FROM source_file WHERE id = ?2 "
+			  "AND NOT EXISTS (SELECT 1 FROM source_text WHERE run = ?1 AND file = ?2)",
+			  &query));
+	sqlite3_bind_int64(query, 1, run);
+	sqlite3_bind_int64(query, 2, file);
+	struct error *error = NULL;
+	if (!profile_next_row(profile, query, &error))
+		return error;
+	scoped(mem) char *text = read_source((const char *)sqlite3_column_text(query, 0), *room);
+	if (text) {
+		profile_write(profile, "INSERT INTO source_text VALUES (?, ?, ?)", run, file, text);
+		*room -= (int64_t)strlen(text);
+	}
+	return NULL;
+}
+
+struct error *profile_keep_sources(struct profile *profile, int64_t run, const char *query)
+{
+	int64_t room = MOST_TOTAL_BYTES -
+		       profile_write(profile, "SELECT sum(length(CAST(text AS BLOB))) FROM source_text");
+	scoped(query) sqlite3_stmt *files = NULL;
+	TRY(profile_query(profile, query, &files));
+	sqlite3_bind_int64(files, 1, run);
+	struct error *error = NULL;
+	while (room > 0 && profile_next_row(profile, files, &error))
+		TRY(keep_source(profile, run, sqlite3_column_int64(files, 0), &room));
+	return error;
+}
