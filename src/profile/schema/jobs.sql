@@ -1,0 +1,11 @@
+-- Parallel jobs. A run's or a process's own rank is in its row.
+
+-- A launch that the run was a rank of, or whose ranks it followed.
+CREATE TABLE job (
+    run INTEGER NOT NULL REFERENCES run,
+    launch TEXT NOT NULL,            -- the same for all ranks that were started together
+    launcher TEXT,                   -- Open MPI, MPICH, PMIx or Slurm
+    ranks INTEGER,                   -- how many were started, if the launcher says
+    array_task TEXT,                 -- the index in a scheduler's job array
+    UNIQUE (run, launch)
+);
