@@ -1,0 +1,36 @@
+// events.h: performance events by name. Needs no session.
+//
+// A name is one of perf's (cycles, L1-dcache-load-misses, r00c0, cpu/event=0xc0/), a PAPI preset or one of
+// libpfm4's. After perf's and PAPI's names, :u or :k keeps the count to user or kernel mode.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+#include "collect/source.h"
+
+struct event {
+	struct perf_event_attr attr;    // only what selects the event
+	const char *unit, *description; // static; either may be NULL
+	const char *unavailable;        // static: why no processor like this one has it; else NULL
+	bool mode_given;                // the name says user or kernel mode
+	bool kernel_only;               // it would read 0 if kept to user mode
+};
+
+typedef void known_visitor(void *context, const char *name, const struct event *event);
+
+// Fails, with near names, if no machine has an event of this name.
+struct error *event_find(const char *name, struct event *event);
+// Whether the name belongs to another source: software-defined events and energy.
+bool event_is_foreign(const char *name);
+// A copy of a list that was split at commas, with each pmu/a=1,b=2/ whole again and repeats left out.
+strings_t event_names_rejoin(const strings_t *pieces);
+// Every name that this machine knows, with the reason if it cannot be counted.
+void events_list(event_visitor *visit, void *context);
+
+static inline bool event_is_clock(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+							  event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}

@@ -1,0 +1,101 @@
+#include "collect/perf/access.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+static bool raise_file_limit(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur == limit.rlim_max)
+		return false;
+	limit.rlim_cur = limit.rlim_max;
+	return !setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+	attr->size = sizeof(*attr);
+	for (;;) {
+		int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+		if (fd >= 0 || errno != EMFILE || !raise_file_limit())
+			return fd;
+	}
+}
+
+struct perf_event_attr perf_dummy_event(void)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_DUMMY,
+					 .disabled = 1,
+					 .exclude_kernel = 1,
+					 .exclude_hv = 1,
+					 .use_clockid = 1,
+					 .clockid = CLOCK_MONOTONIC };
+}
+
+static int try_dummy(bool in_kernel)
+{
+	struct perf_event_attr attr = perf_dummy_event();
+	attr.exclude_kernel = !in_kernel;
+	scoped(fd) int fd = perf_open(&attr, 0, -1);
+	return fd < 0 ? errno : 0;
+}
+
+int perf_refusal(void)
+{
+	return try_dummy(false);
+}
+
+bool perf_sees_kernel(void)
+{
+	return !try_dummy(true);
+}
+
+static long paranoia(void)
+{
+	scoped(mem) char *text = NULL;
+	error_free(file_read("/proc/sys/kernel/perf_event_paranoid", 64, &text, NULL));
+	return text ? strtol(text, NULL, 10) : 2;
+}
+
+static char *explain_denial(int errnum, const struct perf_event_attr *attr)
+{
+	long level = paranoia();
+	if (!perf_refusal())
+		return attr->exclude_kernel || perf_sees_kernel()
+			       ? estrdup("this user may not observe that process or event")
+			       : estrdup("it happens in the kernel, which this user may not observe; "
+					 "'sysctl kernel.perf_event_paranoid=1' allows it");
+	if (level > 2 && errnum == EACCES)
+		return eformat("perf events are refused, as kernel.perf_event_paranoid is %ld; "
+			       "'sysctl kernel.perf_event_paranoid=2' allows them",
+			       level);
+	return estrdup(
+		"perf events are refused here; they need kernel.perf_event_paranoid at 2 or less, and in a "
+		"container a seccomp profile that allows them (Docker: --cap-add PERFMON)");
+}
+
+char *perf_explain(int errnum, const struct perf_event_attr *attr)
+{
+	if (errnum == EACCES || errnum == EPERM || errnum == ENOSYS)
+		return explain_denial(errnum, attr);
+	if (errnum == EMFILE)
+		return estrdup("too many open files; raise 'ulimit -Hn'");
+	if (errnum != ENOENT && errnum != EOPNOTSUPP && errnum != ENODEV && errnum != EINVAL)
+		return eformat("perf_event_open: %s", strerror(errnum));
+	bool on_core = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
+		       attr->type == PERF_TYPE_RAW;
+	bool has_counters = !access("/sys/bus/event_source/devices/cpu", F_OK) ||
+			    !access("/sys/bus/event_source/devices/cpu_core", F_OK);
+	if (on_core && !has_counters)
+		return estrdup(
+			"this machine has no hardware counters; a virtual machine needs its PMU turned on");
+	return estrdup(on_core ? "this processor does not count it"
+			       : "the kernel cannot count it for a program");
+}

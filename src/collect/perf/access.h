@@ -1,0 +1,19 @@
+// access.h: opening perf events, and saying why the kernel refused one.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+// A close-on-exec descriptor, or -1 with errno. Takes the hard limit on open files if it runs out, so open
+// events only once the program has been forked.
+int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu);
+// An event that counts nothing, and is off: it owns a ring, or asks for records of mappings and tasks.
+struct perf_event_attr perf_dummy_event(void);
+
+// 0 if this user may measure their own programs; else the errno.
+int perf_refusal(void);
+// Whether events may count and sample in the kernel too.
+bool perf_sees_kernel(void);
+// Why perf_open() gave this errno, with the fix where there is one. The caller frees it.
+char *perf_explain(int errnum, const struct perf_event_attr *attr);
