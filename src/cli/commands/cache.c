@@ -1,0 +1,108 @@
+#include <sched.h>
+#include <sys/param.h>
+
+#include "base/units.h"
+#include "cli/command.h"
+#include "collect/cache/simulation.h"
+#include "report/overview.h"
+
+// More threads than this find nothing to do for a program with one thread.
+enum { SUMMARY_ROWS = 16, MOST_DEFAULT_THREADS = 15 };
+
+extern const struct command cache_command;
+
+static struct error *set_geometry(void *field, const char *text)
+{
+	return geometry_parse(text, field);
+}
+
+static struct error *set_threads(void *field, const char *text)
+{
+	long count;
+	TRY(parse_count(text, &count));
+	if (count > MAX_SIMULATION_THREADS)
+		return error_new("at most %d simulation threads are supported", MAX_SIMULATION_THREADS);
+	*(unsigned *)field = count;
+	return NULL;
+}
+
+static unsigned default_threads(void)
+{
+	cpu_set_t cpus;
+	int cores = sched_getaffinity(0, sizeof(cpus), &cpus) ? CPU_SETSIZE : CPU_COUNT(&cpus);
+	return MIN(cores - 1, MOST_DEFAULT_THREADS);
+}
+
+static struct error *conclude(struct simulation *simulation)
+{
+	scoped(error) struct error *unsaved = output_finish(&simulation->output, simulation->profile);
+	if (!simulation->options->quiet) {
+		fputs("\ntare: ", stderr);
+		TRY(overview_write(simulation->profile, SUMMARY_ROWS, stderr));
+		if (!unsaved)
+			fprintf(stderr, "\nWrote %s; 'tare report --view cache-lines' shows source lines.\n",
+				simulation->output.path);
+	}
+	return take(unsaved);
+}
+
+// Returns tare's own exit status if it failed; else 0, with the program's in `*wait_status`.
+static int simulate(char **arguments, int *wait_status)
+{
+	struct simulation_options options = { .model.threads = default_threads() };
+	struct error *error = command_parse(&cache_command, arguments, &options);
+	if (!error && !arguments[0])
+		error = error_new("name a program to simulate: tare cache -- ./app");
+	if (error)
+		return fail_with(EXIT_TARE_FAILED, error);
+	scoped(simulation) struct simulation simulation = { 0 };
+	error = simulation_open(&simulation, &options, arguments, print_notice);
+	if (error && !simulation.program.path)
+		return fail_to_start(error);
+	if (error || (error = simulation_run(&simulation)))
+		return fail_with(EXIT_TARE_FAILED, error);
+	*wait_status = simulation.child.status;
+	int own_status = fail_with(EXIT_TARE_FAILED, conclude(&simulation));
+	return *wait_status ? 0 : own_status;
+}
+
+static int run(char **arguments)
+{
+	int wait_status = 0;
+	return simulate(arguments, &wait_status) ?: end_as_program_did(wait_status);
+}
+
+#define OPTION(field) offsetof(struct simulation_options, field)
+
+const struct command cache_command = {
+	.name = "cache",
+	.position = 20,
+	.operands = "[--] PROGRAM [ARG...]",
+	.summary = "Simulate a program's caches and branch prediction",
+	.examples = "  tare cache -- ./app input.dat\n"
+		    "  tare cache --D1=48K,12,64 --LL=32M,16,64 --branch-sim -- ./app\n"
+		    "  tare cache --mrc -- ./app\n",
+	.flags =
+		(const struct flag[]){
+			{ "output", 'o', "FILE", set_text, OPTION(output),
+			  "the profile to write (default " DEFAULT_PROFILE ")" },
+			{ "I1", 0, "SIZE,WAYS,LINE", set_geometry, OPTION(model.levels[LEVEL_I1]),
+			  "the instruction cache (default: this machine's)" },
+			{ "D1", 0, "SIZE,WAYS,LINE", set_geometry, OPTION(model.levels[LEVEL_D1]),
+			  "the data cache" },
+			{ "LL", 0, "SIZE,WAYS,LINE", set_geometry, OPTION(model.levels[LEVEL_LL]),
+			  "the last-level cache" },
+			{ "branch-sim", 0, NULL, set_true, OPTION(model.branch_sim),
+			  "also simulate branch prediction" },
+			{ "mrc", 0, NULL, set_true, OPTION(model.miss_curve),
+			  "also give the miss ratio for each cache size" },
+			{ "jobs", 'j', "N", set_threads, OPTION(model.threads),
+			  "simulation threads, 0 for none (default: one for each other core)" },
+			{ "no-source", 0, NULL, set_true, OPTION(omit_source),
+			  "keep no source text in the profile" },
+			{ "quiet", 'q', NULL, set_true, OPTION(quiet), "print no summary or progress" },
+			{ 0 },
+		},
+	.runs_program = true,
+	.run = run,
+};

@@ -1,0 +1,94 @@
+// Cachegrind's output format, which cg_annotate and KCachegrind read.
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "report/exporter.h"
+
+enum { CACHE_EVENTS = 9, ALL_EVENTS = 13, FIRST_EVENT_COLUMN = 3 };
+
+static char *printable_column(sqlite3_stmt *query, int column)
+{
+	return text_printable((const char *)sqlite3_column_text(query, column) ?: "???");
+}
+
+static struct error *write_header(struct profile *profile, bool branches, FILE *out)
+{
+	scoped(query) sqlite3_stmt *query = NULL;
+	TRY(profile_query(
+		profile,
+		"SELECT printf('desc: %s cache: %d B, %d B, %d-way associative', level, size_bytes, "
+		"line_bytes, ways) "
+		"FROM (SELECT * FROM cache_geometry GROUP BY level ORDER BY instr('I1 D1 LL', level)) "
+		"UNION ALL SELECT 'cmd: ' || command FROM view_summary",
+		&query));
+	struct error *error = NULL;
+	while (profile_next_row(profile, query, &error)) {
+		scoped(mem) char *line = printable_column(query, 0);
+		fprintf(out, "%s\n", line);
+	}
+	fprintf(out, "events: Ir I1mr ILmr Dr D1mr DLmr Dw D1mw DLmw%s\n", branches ? " Bc Bcm Bi Bim" : "");
+	return error;
+}
+
+// Writes "KEY=NAME" unless that is in force, and says whether it did.
+static bool write_name(const char *key, sqlite3_stmt *query, int column, char **current, FILE *out)
+{
+	scoped(mem) char *name = printable_column(query, column);
+	if (*current && !strcmp(*current, name))
+		return false;
+	fprintf(out, "%s=%s\n", key, name);
+	free(*current);
+	*current = take(name);
+	return true;
+}
+
+static struct error *write_lines(struct profile *profile, int events, FILE *out)
+{
+	scoped(query) sqlite3_stmt *query = NULL;
+	TRY(profile_query(
+		profile,
+		"SELECT file, name, line, Ir, I1mr, ILmr, Dr, D1mr, DLmr, Dw, D1mw, DLmw, Bc, Bcm, Bi, Bim "
+		"FROM view_cache_lines ORDER BY file, name, line",
+		&query));
+	scoped(mem) char *file = NULL;
+	scoped(mem) char *function = NULL;
+	uint64_t totals[ALL_EVENTS] = { 0 };
+	struct error *error = NULL;
+	while (profile_next_row(profile, query, &error)) {
+		if (write_name("fl", query, 0, &file, out))
+			free(take(function));
+		write_name("fn", query, 1, &function, out);
+		fprintf(out, "%d", sqlite3_column_int(query, 2));
+		for (int event = 0; event < events; event++) {
+			uint64_t count = sqlite3_column_int64(query, FIRST_EVENT_COLUMN + event);
+			totals[event] += count;
+			fprintf(out, " %" PRIu64, count);
+		}
+		fputc('\n', out);
+	}
+	fputs("summary:", out);
+	for (int event = 0; event < events; event++)
+		fprintf(out, " %" PRIu64, totals[event]);
+	fputc('\n', out);
+	return error;
+}
+
+static struct error *write_cachegrind(struct profile *profile, FILE *out)
+{
+	scoped(query) sqlite3_stmt *query = NULL;
+	TRY(profile_query(profile, "SELECT count(*), count(Bc) FROM cache_line", &query));
+	struct error *error = NULL;
+	if (!profile_next_row(profile, query, &error) || !sqlite3_column_int64(query, 0))
+		return error ?: error_new("the profile has no cache simulation; 'tare cache' makes one");
+	bool branches = sqlite3_column_int64(query, 1);
+	TRY(write_header(profile, branches, out));
+	return write_lines(profile, branches ? ALL_EVENTS : CACHE_EVENTS, out);
+}
+
+const struct exporter cachegrind_exporter = {
+	.name = "cachegrind",
+	.description = "a cache simulation, for cg_annotate and KCachegrind",
+	.write = write_cachegrind,
+};

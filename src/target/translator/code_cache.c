@@ -1,0 +1,224 @@
+#include "target/translator/code_cache.h"
+
+#include "target/translator/emit.h"
+#include "target/translator/fpu.h"
+#include "target/translator/recorder.h"
+#include "target/translator/region.h"
+
+#include <asm/prctl.h>
+#include <time.h>
+
+enum { FIRST_ENTRY_BITS = 12 };
+
+// What is known of one pc. It outlives the traces that are made for it.
+struct entry {
+	uint64_t pc;
+	uint32_t trace;
+	uint32_t landing_pad; // Its link.
+};
+
+struct lock translation_lock;
+
+static struct entry *entries; // Open addressing; pc 0 marks a free place.
+static unsigned entry_bits;
+static size_t entry_count;
+static _Atomic uint32_t flushes;
+static uint64_t own_fs_base;
+
+static struct entry *find_place(uint64_t pc)
+{
+	size_t mask = (1UL << entry_bits) - 1, place = pc * 0x9e3779b97f4a7c15 >> (64 - entry_bits);
+	while (entries[place].pc && entries[place].pc != pc)
+		place = (place + 1) & mask;
+	return &entries[place];
+}
+
+static void resize_entries(unsigned bits, bool keep)
+{
+	struct entry *old = entries;
+	size_t old_size = old ? 1UL << entry_bits : 0;
+	entries = sys_reserve(sizeof(*entries) << bits, PROT_READ | PROT_WRITE, MAP_POPULATE);
+	if (!entries)
+		sys_give_up("out of memory for translated code", "");
+	entry_bits = bits;
+	for (size_t i = 0; keep && i < old_size; i++)
+		if (old[i].pc)
+			*find_place(old[i].pc) = old[i];
+	if (old)
+		sys(SYS_munmap, old, old_size * sizeof(*old));
+}
+
+static struct entry *add_entry(uint64_t pc)
+{
+	if (++entry_count > (3UL << entry_bits) / 4)
+		resize_entries(entry_bits + 1, true);
+	struct entry *entry = find_place(pc);
+	entry->pc = pc;
+	return entry;
+}
+
+static void empty_cache(void)
+{
+	store_reset();
+	emit_shared_routines();
+	region_forget_all();
+	entry_count = 0;
+	resize_entries(FIRST_ENTRY_BITS, false);
+}
+
+bool code_cache_init(void)
+{
+	if (!store_reserve_lookup() || sys(SYS_arch_prctl, ARCH_GET_FS, &own_fs_base) != 0)
+		return false;
+	fpu_init();
+	instructions_init();
+	empty_cache();
+	return true;
+}
+
+// The first instruction may reach into the next region, whose changes the trace would not hear of.
+static bool plan_across_regions(struct plan *plan, struct plan_request *request, bool *full)
+{
+	if (request->end - request->pc >= MAX_INSTRUCTION_BYTES || !region_find(request->end, full))
+		return false;
+	request->end += MAX_INSTRUCTION_BYTES;
+	request->is_volatile = true;
+	request->most_instructions = 1;
+	return plan_trace(plan, request);
+}
+
+// Zydis and the C library under it need their own thread-local storage and may use any vector register.
+static bool plan_as_host(struct thread *thread, struct plan *plan, const struct region *region, bool *full)
+{
+	static _Alignas(64) uint8_t vector_state[FPU_VECTOR_BYTES];
+	struct plan_request request = {
+		.pc = thread->context.pc,
+		.start = region->start,
+		.end = region->end,
+		.is_volatile = region->is_volatile,
+		.records_targets = channel->records_targets,
+		.allows_gs = has_base_instructions,
+		.most_instructions = PLAN_MAX_INSTRUCTIONS,
+	};
+	fpu_save(vector_state, FPU_VECTOR_FEATURES);
+	set_fs_base(own_fs_base);
+	bool planned = plan_trace(plan, &request) || plan_across_regions(plan, &request, full);
+	if (!planned && !*full)
+		image_note_untranslated(
+			request.pc,
+			instruction_length_or_most(as_pointer(request.pc), request.end - request.pc),
+			region->module);
+	set_fs_base(thread->fs_base);
+	fpu_restore(vector_state, FPU_VECTOR_FEATURES);
+	return planned;
+}
+
+static void connect(uint32_t link_index, uint32_t trace_index)
+{
+	struct link *link = &store.links[link_index];
+	struct trace *trace = &store.traces[trace_index];
+	uint8_t *field = store.base + link->field;
+	int32_t distance;
+	__builtin_memcpy(&distance, field, sizeof(distance));
+	if (link->field + sizeof(distance) + distance != link->stub) // Another thread came first.
+		return;
+	asm_retarget(field, store.base + trace->code);
+	link->next = trace->incoming;
+	trace->incoming = link_index;
+}
+
+static const uint8_t *find_locked(struct thread *thread, uint32_t link, bool *full)
+{
+	static struct plan plan;
+	uint64_t pc = thread->context.pc;
+	struct entry *entry = find_place(pc);
+	struct region *region = NULL;
+	if (!store_has_room()) {
+		*full = true;
+		return NULL;
+	}
+	if (!entry->trace &&
+	    (!(region = region_find(pc, full)) || !plan_as_host(thread, &plan, region, full)))
+		return NULL;
+	if (!entry->pc)
+		entry = add_entry(pc);
+	if (link == EXIT_LOOKUP && !entry->landing_pad)
+		entry->landing_pad = emit_landing_pad(pc);
+	if (region) {
+		entry->trace = emit_trace(&plan, region->module);
+		*full = !entry->trace;
+		if (*full)
+			return NULL;
+		store.traces[entry->trace].next_in_region = region->traces;
+		region->traces = entry->trace;
+	}
+	connect(link == EXIT_LOOKUP ? entry->landing_pad : link, entry->trace);
+	return store.base + store.traces[entry->trace].code;
+}
+
+static uint64_t cpu_nanoseconds(void)
+{
+	struct timespec time = { 0 };
+	sys(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * 1000000000ULL + time.tv_nsec;
+}
+
+const uint8_t *code_cache_find(struct thread *thread, uint32_t link, bool *full)
+{
+	lock_acquire(&translation_lock);
+	uint64_t start = cpu_nanoseconds();
+	const uint8_t *code = thread->context.pc ? find_locked(thread, link, full) : NULL;
+	atomic_fetch_add(&channel->translation_ns, cpu_nanoseconds() - start);
+	lock_release(&translation_lock);
+	return code;
+}
+
+void code_cache_flush(struct thread *thread)
+{
+	uint32_t seen = atomic_load(&flushes);
+	recorder_stop(thread);
+	threads_pause(NULL);
+	lock_acquire(&translation_lock);
+	if (atomic_compare_exchange_strong(&flushes, &seen, seen + 1)) {
+		if (!recorder_new_image())
+			sys_give_up("out of memory for translated code", "");
+		empty_cache();
+		// The collector keeps an image only while some process is known to use it.
+		for (struct thread *other = threads_first(); other; other = other->next)
+			if (other == thread ||
+			    (atomic_load(&other->in_use) && other->process != thread->process))
+				recorder_announce((struct cache_origin){ .thread = other->id,
+									 .process = other->process->id });
+	}
+	lock_release(&translation_lock);
+	threads_resume();
+}
+
+// Threads that are inside the trace finish it, as a processor may finish what it has fetched.
+static void drop_locked(uint32_t index)
+{
+	struct trace *trace = &store.traces[index];
+	struct entry *entry = find_place(trace->pc);
+	if (entry->trace == index)
+		entry->trace = 0;
+	for (uint32_t link = trace->incoming; link; link = store.links[link].next)
+		asm_retarget(store.base + store.links[link].field, store.base + store.links[link].stub);
+	trace->incoming = 0;
+}
+
+void code_cache_drop(uint32_t trace)
+{
+	lock_acquire(&translation_lock);
+	drop_locked(trace);
+	lock_release(&translation_lock);
+}
+
+void code_cache_forget(uint64_t start, uint64_t length)
+{
+	uint64_t end = start + length < start ? UINT64_MAX : start + length;
+	lock_acquire(&translation_lock);
+	for (uint32_t trace; region_forget_one(start, end, &trace);)
+		for (; trace; trace = store.traces[trace].next_in_region)
+			drop_locked(trace);
+	lock_release(&translation_lock);
+}

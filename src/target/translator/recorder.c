@@ -1,0 +1,191 @@
+#include "target/translator/recorder.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+struct cache_channel *channel;
+struct cache_image *image;
+static uint32_t image_id; // 0 if the collector cannot see the image.
+
+// No descriptor stays open, since the program expects all of them to be its own.
+static void *map_shared(const char *path, uint64_t offset, size_t bytes)
+{
+	long fd = sys(SYS_open, path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	if (fd < 0)
+		return NULL;
+	struct stat status = { 0 };
+	long address = -EINVAL;
+	if (sys(SYS_fstat, fd, &status) == 0 && (uint64_t)status.st_size >= offset + bytes)
+		address = sys(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd,
+			      offset);
+	sys(SYS_close, fd);
+	if (sys_failed(address))
+		return NULL;
+	sys(SYS_madvise, address, bytes, MADV_DONTDUMP);
+	return as_pointer(address);
+}
+
+bool recorder_connect(const char *path, uint64_t key)
+{
+	channel = map_shared(path, 0, sizeof(*channel));
+	return channel && channel->version == CACHE_CHANNEL_VERSION && channel->key == key;
+}
+
+bool recorder_new_image(void)
+{
+	if (image)
+		sys(SYS_munmap, image, sizeof(*image));
+	image = NULL;
+	image_id = atomic_fetch_add(&channel->images, 1) + 1;
+	if (cache_collector_lives(channel))
+		image = map_shared(channel->path, cache_image_offset(image_id), sizeof(*image));
+	if (!image) {
+		image_id = 0;
+		image = sys_reserve(sizeof(*image), PROT_READ | PROT_WRITE, 0);
+	}
+	if (!image)
+		return false;
+	image->path_count = CACHE_NO_PATH + 1;
+	image->module_count = CACHE_NO_MODULE + 1;
+	return true;
+}
+
+uint32_t recorder_new_thread(void)
+{
+	return atomic_fetch_add(&channel->threads, 1) + 1;
+}
+
+uint32_t recorder_new_process(void)
+{
+	return atomic_fetch_add(&channel->processes, 1) + 1;
+}
+
+static void wake(_Atomic uint32_t *asleep)
+{
+	if (atomic_load(asleep) && atomic_exchange(asleep, 0))
+		sys(SYS_futex, asleep, FUTEX_WAKE, INT_MAX);
+}
+
+// The helper is woken just before this thread sleeps, so the scheduler gives it this core.
+static void lend_core_while_behind(void)
+{
+	while (atomic_load(&channel->backlog) >= CACHE_BACKLOG_HIGH && cache_collector_lives(channel)) {
+		atomic_store(&channel->writers_asleep, 1);
+		wake(&channel->helper_asleep);
+		sys(SYS_futex, &channel->writers_asleep, FUTEX_WAIT, 1,
+		    &((struct timespec){ .tv_nsec = 50000000 }));
+	}
+}
+
+static uint32_t take_chunk(void)
+{
+	if (!cache_collector_lives(channel))
+		return 0;
+	return image_id ? cache_chunk_take(channel) : 0;
+}
+
+static void submit(uint32_t chunk)
+{
+	if (cache_chunk_submit(channel, chunk) >= CACHE_BACKLOG_WAKE)
+		wake(&channel->workers_asleep);
+}
+
+void recorder_start(struct thread *thread)
+{
+	if (!atomic_load_explicit(&thread->recording, memory_order_relaxed)) {
+		lend_core_while_behind();
+		thread_join_recorders(thread);
+		thread->chunk = take_chunk();
+		thread->records = thread->chunk ? channel->records[thread->chunk] : thread->discard;
+		thread->context.cursor = thread->records;
+		size_t room = thread->chunk ? CACHE_CHUNK_FILL : sizeof(thread->discard) / 2;
+		atomic_store(&thread->context.limit, (uint64_t)thread->records + room);
+		if (thread->chunk)
+			channel->chunks[thread->chunk].origin = (struct cache_origin){
+				.thread = thread->id,
+				.process = thread->process->id,
+				.image = image_id,
+				.fs_base = thread->fs_base,
+				.gs_base = thread->context.gs_base,
+			};
+	}
+}
+
+void recorder_publish(struct thread *thread)
+{
+	uint32_t used = (uint32_t)(thread->context.cursor - thread->records) * sizeof(uint64_t);
+	if (atomic_load_explicit(&thread->recording, memory_order_relaxed) && thread->chunk)
+		atomic_store_explicit(&channel->chunks[thread->chunk].used, used, memory_order_release);
+}
+
+void recorder_stop(struct thread *thread)
+{
+	if (!atomic_load_explicit(&thread->recording, memory_order_relaxed))
+		return;
+	bool has_records = thread->context.cursor != thread->records;
+	recorder_publish(thread);
+	if (thread->chunk && has_records)
+		submit(thread->chunk);
+	else if (thread->chunk)
+		cache_chunk_free(channel, thread->chunk);
+	else if (has_records)
+		atomic_fetch_add(&channel->lost_chunks, 1);
+	atomic_store_explicit(&thread->recording, false, memory_order_release);
+}
+
+void recorder_announce(struct cache_origin origin)
+{
+	uint32_t chunk = take_chunk();
+	if (!chunk)
+		return;
+	origin.image = image_id;
+	channel->chunks[chunk].origin = origin;
+	submit(chunk);
+}
+
+void recorder_end_process(struct thread *thread)
+{
+	recorder_stop(thread);
+	if (atomic_load(&thread->process->threads) > 1)
+		threads_pause(thread->process);
+	recorder_announce((struct cache_origin){
+		.thread = thread->id, .process = thread->process->id, .flags = CACHE_PROCESS_ENDS });
+}
+
+static int32_t add_entries(_Atomic uint32_t *used, uint32_t count, uint32_t capacity)
+{
+	if (atomic_load(used) >= capacity)
+		return -1;
+	uint32_t first = atomic_fetch_add(used, count);
+	return first + count <= capacity ? (int32_t)first : -1;
+}
+
+int32_t image_add_paths(uint32_t count)
+{
+	return add_entries(&image->path_count, count, CACHE_MAX_PATHS);
+}
+
+int32_t image_add_steps(uint32_t count)
+{
+	return add_entries(&image->step_count, count, CACHE_MAX_STEPS);
+}
+
+int32_t image_add_module(void)
+{
+	return add_entries(&image->module_count, 1, CACHE_MAX_MODULES);
+}
+
+// The last entry also counts the runs of all the instructions that found no room.
+void image_note_untranslated(uint64_t address, unsigned length, uint16_t module)
+{
+	struct cache_untranslated *entry = image->untranslated;
+	while (entry->address != address && entry->runs &&
+	       entry < &image->untranslated[CACHE_MAX_UNTRANSLATED - 1])
+		entry++;
+	if (atomic_fetch_add(&entry->runs, 1))
+		return;
+	entry->address = address;
+	entry->module = module;
+	if (guest_copy(entry->bytes, as_pointer(address), length))
+		entry->length = length;
+}

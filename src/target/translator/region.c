@@ -1,0 +1,161 @@
+#include "target/translator/region.h"
+
+#include "target/translator/recorder.h"
+
+enum {
+	MAX_REGIONS = 4096,
+	// A JIT compiler that flips the protection of a page should not lose all of its code each time.
+	GENERATED_CODE_WINDOW = 64 << 10,
+};
+
+struct mapping {
+	uint64_t start, end, file_offset, inode;
+	const char *permissions, *path;
+};
+
+static struct region regions[MAX_REGIONS];
+static uint32_t region_count, last_found;
+
+static struct mapping parse_mapping(const char *line)
+{
+	struct mapping mapping;
+	mapping.start = scan_number(&line, 16);
+	mapping.end = scan_number(&line, 16);
+	mapping.permissions = line;
+	line += sizeof("rwxp");
+	mapping.file_offset = scan_number(&line, 16);
+	for (int part = 0; part < 2; part++) // The device.
+		scan_number(&line, 16);
+	mapping.inode = scan_number(&line, 10);
+	while (*line == ' ')
+		line++;
+	mapping.path = line;
+	return mapping;
+}
+
+// Gives the first mapping that ends above `address`, or an empty one. False if the list cannot be read.
+static bool read_mapping(uint64_t address, struct mapping *mapping)
+{
+	static char block[PAGE_BYTES], line[PAGE_BYTES + 128];
+	long fd = sys(SYS_open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
+	if (fd < 0)
+		return false;
+	size_t length = 0;
+	*mapping = (struct mapping){ 0 };
+	while (mapping->end <= address && (got = sys(SYS_read, fd, block, sizeof(block))) > 0) {
+		for (long i = 0; i < got && mapping->end <= address; i++) {
+			if (block[i] == '\n') {
+				line[length] = '\0';
+				length = 0;
+				*mapping = parse_mapping(line);
+			} else if (length < sizeof(line) - 1) {
+				line[length++] = block[i];
+			}
+		}
+	}
+	sys(SYS_close, fd);
+	return mapping->end != 0;
+}
+
+// Without /proc, or with no descriptor to spare, a readable page passes for code that may change.
+static struct mapping guess_mapping(uint64_t address)
+{
+	char byte;
+	bool readable = guest_copy(&byte, as_pointer(address), 1);
+	return (struct mapping){ .start = page_floor(address),
+				 .end = page_floor(address) + PAGE_BYTES,
+				 .permissions = readable ? "rwxp" : "---p",
+				 .path = "" };
+}
+
+static bool is_unlinked(const char *path)
+{
+	static const char suffix[] = " (deleted)";
+	size_t length = text_length(path);
+	return length >= sizeof(suffix) && same_text(path + length - (sizeof(suffix) - 1), suffix);
+}
+
+static bool add_module(struct region *region, const struct mapping *mapping)
+{
+	if (text_length(mapping->path) >= sizeof(image->modules[0].path))
+		return true;
+	int32_t id = image_add_module();
+	if (id < 0)
+		return false;
+	image->modules[id].start = mapping->start;
+	image->modules[id].file_offset = mapping->file_offset;
+	image->modules[id].inode = mapping->inode;
+	append_text(image->modules[id].path, mapping->path);
+	atomic_store(&image->modules[id].pid, sys(SYS_getpid));
+	region->module = (uint16_t)id;
+	return true;
+}
+
+static void narrow_to_window(struct region *region, uint64_t address)
+{
+	uint64_t window = address & -(uint64_t)GENERATED_CODE_WINDOW;
+	if (region->start < window)
+		region->start = window;
+	if (region->end > window + GENERATED_CODE_WINDOW)
+		region->end = window + GENERATED_CODE_WINDOW;
+}
+
+static struct region *add_region(uint64_t address, bool *full)
+{
+	struct mapping mapping;
+	if (!read_mapping(address, &mapping))
+		mapping = guess_mapping(address);
+	const char *may = mapping.permissions;
+	if (address < mapping.start || address >= mapping.end || may[2] != 'x' ||
+	    (may[0] != 'r' && may[1] != 'w'))
+		return NULL;
+	// An unlinked file is most often a memfd, which a JIT compiler writes through a second mapping.
+	bool unlinked = is_unlinked(mapping.path);
+	bool named = (mapping.path[0] == '/' && !unlinked) || same_text(mapping.path, "[vdso]");
+	struct region region = {
+		.start = mapping.start,
+		.end = mapping.end,
+		.is_volatile = may[1] == 'w' || may[3] == 's' || unlinked,
+	};
+	if (!named && !region.is_volatile)
+		narrow_to_window(&region, address);
+	if (region_count == MAX_REGIONS || (named && !add_module(&region, &mapping))) {
+		*full = true;
+		return NULL;
+	}
+	last_found = region_count++;
+	regions[last_found] = region;
+	return &regions[last_found];
+}
+
+static bool holds(uint32_t index, uint64_t address)
+{
+	return index < region_count && regions[index].start <= address && address < regions[index].end;
+}
+
+struct region *region_find(uint64_t address, bool *full)
+{
+	if (holds(last_found, address))
+		return &regions[last_found];
+	for (last_found = 0; last_found < region_count; last_found++)
+		if (holds(last_found, address))
+			return &regions[last_found];
+	return add_region(address, full);
+}
+
+bool region_forget_one(uint64_t start, uint64_t end, uint32_t *traces)
+{
+	for (uint32_t i = 0; i < region_count; i++) {
+		if (regions[i].start < end && start < regions[i].end) {
+			*traces = regions[i].traces;
+			regions[i] = regions[--region_count];
+			return true;
+		}
+	}
+	return false;
+}
+
+void region_forget_all(void)
+{
+	region_count = 0;
+}

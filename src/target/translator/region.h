@@ -1,0 +1,23 @@
+// region.h: the executable mappings that code has been translated from.
+//
+// A region is looked up in /proc/self/maps when code in it first runs, and forgotten, with its traces,
+// when a system call changes any of it. Callers hold the translation lock.
+#pragma once
+
+#include "target/translator/sys.h"
+
+struct region {
+	uint64_t start, end;
+	uint32_t traces; // The newest trace from here, for the code cache.
+	uint16_t module;
+	bool is_volatile; // It can change without a system call, so its traces check their own bytes.
+};
+
+// NULL if `address` cannot be read and run. Also NULL, with *full set, if there is no room to keep it.
+// A region stays valid until the next call that forgets one.
+struct region *region_find(uint64_t address, bool *full);
+
+// Forgets one region that overlaps the range and gives its `traces`; false if there is none.
+bool region_forget_one(uint64_t start, uint64_t end, uint32_t *traces);
+
+void region_forget_all(void);

@@ -1,0 +1,66 @@
+// store.h: the memory of the code cache, and the tables that describe what is in it.
+//
+// Everything is appended under the translation lock and stays in place until the whole store is reset.
+// Entry 0 of each table is unused, so that 0 can mean none.
+#pragma once
+
+#include "target/translator/context.h"
+
+enum { LOOKUP_BUCKETS = 1 << 16 }; // Indexed by the low bits of the pc, which take no flags to extract.
+
+enum link_kind {
+	LINK_JUMP,    // To `target`, through a stub until that has been translated.
+	LINK_POLL,    // The chunk is full, or the thread is wanted.
+	LINK_STALE,   // The bytes of trace `next` have changed.
+	LINK_SERVICE, // `target` follows the instruction.
+};
+
+// A way out of translated code. Code is named by its offset in the store.
+struct link {
+	uint64_t target;
+	uint32_t field, stub;
+	uint32_t next; // Among the links that lead to one trace.
+	uint8_t kind, service, operand, operand_is_32;
+};
+
+// How to get back to the program's state from a fault in one instruction's code.
+struct location {
+	uint16_t code_end; // From the start of the trace.
+	uint8_t step_end, slot_end;
+	uint8_t advanced;       // Slots by which the cursor has already left the record's start.
+	uint8_t spill, spill_2; // The registers whose values are there, or NO_REG.
+};
+
+struct trace {
+	uint64_t pc;
+	uint32_t code, first_location, first_step;
+	uint32_t incoming; // Links that jump straight here.
+	uint32_t next_in_region;
+	uint16_t module;
+	uint8_t count, cursor;
+};
+
+struct store {
+	uint8_t *base;
+	struct assembler hot, cold; // Traces, and their stubs and constants.
+	const uint8_t *leave, *lookup_miss;
+	_Atomic(const uint8_t *) *lookup; // Chains of landing pads. It lies below 2 GB, to need no register.
+	struct trace *traces;             // In the order of their code.
+	struct link *links;
+	struct location *locations;
+	_Atomic uint32_t trace_count;
+	uint32_t link_count, location_count;
+};
+
+extern struct store store;
+
+// Call before loading the program, so that its libraries are mapped within reach of the code.
+bool store_reserve(void);
+
+// Call after loading the program, which has the first choice of low addresses.
+bool store_reserve_lookup(void);
+
+void store_reset(void);
+
+// Whether one more trace and landing pad are sure to fit.
+bool store_has_room(void);

@@ -1,0 +1,103 @@
+// thread.h: the translator's state for each of the program's threads and processes.
+#pragma once
+
+#include "target/translator/context.h"
+#include "wire/cache_channel.h"
+
+#include <signal.h>
+
+enum { SIGNAL_COUNT = 64 };
+
+// As rt_sigaction takes it.
+struct signal_action {
+	uint64_t handler, flags, restorer, mask;
+};
+
+// The kernel's description of the extended state in a signal frame.
+struct fpu_layout {
+	uint32_t magic, extended_size;
+	uint64_t features;
+	uint32_t state_size, padding[7];
+};
+
+// What is known of the signal in context.signal.
+struct pending_signal {
+	siginfo_t info;
+	struct signal_action action;
+	uint64_t blocked;          // The program's mask when the signal came, restored after its handler.
+	uint64_t blocked_in_call;  // The same, unless it came during a call such as ppoll, with its own mask.
+	uint64_t error, trap, cr2; // For the handler's context.
+	struct fpu_layout fpu;
+};
+
+// Usually one to an address space. A vfork child is a second one in its parent's.
+struct process {
+	uint32_t id;
+	_Atomic uint32_t threads;
+	struct signal_action actions[SIGNAL_COUNT + 1];
+};
+
+struct thread {
+	struct context context;
+	uint64_t fs_base;
+	uint32_t id;
+	struct process *process;
+	struct thread *next;
+	_Atomic uint32_t in_use;
+
+	// Only a recording thread may run translated code or keep pointers into the code cache.
+	_Atomic bool recording;
+	uint32_t chunk; // 0 if the records go to `discard`.
+	uint64_t *records;
+
+	struct pending_signal pending;
+	uint64_t interrupted_code; // Where EXIT_FAULT happened.
+	bool trapped;              // That was a trap, so its instruction has finished.
+	bool stepping;
+	stack_t alternate_stack;  // The program's. The real one is the translator's.
+	uint64_t blocked_outside; // The program's mask, while the translator blocks signals for itself.
+	bool inherits_handlers;
+
+	void *exec_arguments; // A vfork child's exec leaves this mapping for its parent to free.
+	size_t exec_argument_bytes;
+	struct process own_process;
+	uint64_t discard[1024];
+};
+
+enum { THREAD_STACK_BYTES = 128 << 10 };
+
+void threads_init(void);
+
+// A thread with an id and nothing else set, or NULL if memory is short.
+struct thread *thread_create(struct process *process);
+void *thread_stack_top(struct thread *thread);
+
+// Makes the calling kernel thread this one: sets gs and the signal stack.
+void thread_adopt(struct thread *thread);
+
+// For a thread that never ran, or has gone without thread_exit.
+void thread_destroy(struct thread *thread);
+_Noreturn void thread_exit(struct thread *thread, long status);
+
+// The thread whose stack or signal stack holds `address`.
+struct thread *thread_owning(const void *address);
+
+// The list only grows, so it may be walked without a lock. Check `in_use`.
+struct thread *threads_first(void);
+
+// In a forked child: forgets all the others, and makes this one the only thread of a new process.
+void threads_keep_only(struct thread *thread, uint32_t thread_id, uint32_t process_id);
+
+// Pausing waits until no other thread is recording, and keeps them so. The caller must not be recording
+// or hold a lock. With a process, it applies only to that one's threads.
+void threads_pause(struct process *only);
+void threads_resume(void);
+
+// Sets `recording`, after waiting out any pause.
+void thread_join_recorders(struct thread *thread);
+
+// Whether the processor and kernel allow wrfsbase and its kin.
+extern bool has_base_instructions;
+void set_fs_base(uint64_t base);
+void set_gs_base(uint64_t base);
+void get_segment_bases(uint64_t *fs, uint64_t *gs);

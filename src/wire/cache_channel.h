@@ -1,0 +1,124 @@
+// cache_channel.h: carries chunks of records from translated threads to `tare cache`.
+//
+// One sparse memory file serves a whole process tree. The channel lies at its start, and image N at
+// cache_image_offset(N). A thread takes a free chunk, fills it and pushes it on the full list.
+//
+// Kills: both lists change by single atomic steps, so a killed writer blocks nobody. A chunk that it
+//   still held is valid up to `used`, and the collector picks it up at the end.
+// Bound: a writer that finds CACHE_BACKLOG_HIGH chunks unread lends its core to the collector's helper
+//   thread and sleeps until the backlog has shrunk.
+// Trust: the collector checks every index and length.
+#pragma once
+
+#include "wire/cache_image.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <stdbool.h>
+
+enum {
+	CACHE_CHANNEL_VERSION = 0x74630001,
+	CACHE_CHUNKS = 2048, // Chunk 0 means none. Only running threads hold chunks.
+	CACHE_CHUNK_BYTES = 128 << 10,
+	// The last record may start just short of this, and any slot number still lies within the chunk.
+	CACHE_CHUNK_FILL = CACHE_CHUNK_BYTES - 5120,
+	CACHE_CHUNK_MOST_USED = CACHE_CHUNK_FILL + 2048,
+	CACHE_BACKLOG_WAKE = 3,
+	CACHE_BACKLOG_LOW = 8,
+	CACHE_BACKLOG_HIGH = 24,
+};
+
+enum { CACHE_THREAD_ENDS = 1 << 0, CACHE_PROCESS_ENDS = 1 << 1 };
+
+// Threads, processes and images are numbered from 1 by the channel, and no number is used twice.
+// An exec starts a new process.
+struct cache_origin {
+	uint32_t thread, process, image;
+	uint32_t flags;
+	uint32_t replaces; // The process that ended by becoming this one, or 0.
+	uint64_t fs_base, gs_base;
+};
+
+struct cache_chunk {
+	_Alignas(64) _Atomic uint32_t next;
+	_Atomic uint32_t used; // Bytes of whole records.
+	struct cache_origin origin;
+};
+
+struct cache_channel {
+	uint32_t version;
+	uint32_t records_targets; // Records hold the targets of indirect branches.
+	uint64_t key;             // Tells this channel from a later one at the same path.
+	char path[64];
+	char translator[4096];
+	// A robust mutex that the collector holds, so the kernel marks it when the collector dies.
+	union {
+		pthread_mutex_t mutex;
+		_Atomic uint32_t word;
+	} collector;
+
+	_Alignas(64) _Atomic uint32_t threads, processes, images;
+	_Atomic uint32_t native_execs; // Programs that ran without simulation.
+	_Atomic uint64_t lost_chunks, translation_ns;
+
+	_Alignas(64) _Atomic uint64_t free; // A chunk, and above it a count of changes.
+	_Atomic uint32_t fresh;             // Chunks that were ever handed out.
+	_Atomic uint32_t full;              // The newest full chunk.
+	_Atomic int32_t backlog;
+
+	// Futexes. Each waiter sets its word to 1 before it sleeps, and the waker clears it.
+	_Alignas(64) _Atomic uint32_t workers_asleep, helper_asleep, writers_asleep;
+
+	struct cache_chunk chunks[CACHE_CHUNKS];
+	_Alignas(4096) uint64_t records[CACHE_CHUNKS][CACHE_CHUNK_BYTES / 8];
+};
+
+enum { CACHE_IMAGE_SHIFT = 27, CACHE_FIRST_IMAGE = 3 };
+_Static_assert(sizeof(struct cache_image) <= 1 << CACHE_IMAGE_SHIFT, "images overlap");
+_Static_assert(sizeof(struct cache_channel) <= CACHE_FIRST_IMAGE << CACHE_IMAGE_SHIFT, "images overlap");
+
+static inline uint64_t cache_image_offset(uint32_t image)
+{
+	return ((uint64_t)image - 1 + CACHE_FIRST_IMAGE) << CACHE_IMAGE_SHIFT;
+}
+
+static inline bool cache_collector_lives(const struct cache_channel *channel)
+{
+	return atomic_load(&channel->collector.word) & FUTEX_TID_MASK;
+}
+
+// Returns 0 if every chunk is in use.
+static inline uint32_t cache_chunk_take(struct cache_channel *channel)
+{
+	uint64_t top = atomic_load(&channel->free);
+	while ((uint32_t)top % CACHE_CHUNKS) {
+		uint32_t chunk = (uint32_t)top % CACHE_CHUNKS;
+		uint64_t below = ((top >> 32) + 1) << 32 | atomic_load(&channel->chunks[chunk].next);
+		if (atomic_compare_exchange_weak(&channel->free, &top, below))
+			return chunk;
+	}
+	uint32_t fresh = atomic_load(&channel->fresh);
+	while (fresh < CACHE_CHUNKS - 1)
+		if (atomic_compare_exchange_weak(&channel->fresh, &fresh, fresh + 1))
+			return fresh + 1;
+	return 0;
+}
+
+static inline void cache_chunk_free(struct cache_channel *channel, uint32_t chunk)
+{
+	atomic_store_explicit(&channel->chunks[chunk].used, 0, memory_order_relaxed);
+	uint64_t top = atomic_load(&channel->free);
+	do
+		atomic_store_explicit(&channel->chunks[chunk].next, (uint32_t)top, memory_order_relaxed);
+	while (!atomic_compare_exchange_weak(&channel->free, &top, ((top >> 32) + 1) << 32 | chunk));
+}
+
+// Returns the backlog.
+static inline int32_t cache_chunk_submit(struct cache_channel *channel, uint32_t chunk)
+{
+	uint32_t top = atomic_load(&channel->full);
+	do
+		atomic_store_explicit(&channel->chunks[chunk].next, top, memory_order_relaxed);
+	while (!atomic_compare_exchange_weak(&channel->full, &top, chunk));
+	return atomic_fetch_add(&channel->backlog, 1) + 1;
+}
