@@ -1,6 +1,9 @@
 #include "collect/tasks.h"
 
+#include <string.h>
+
 #include "launch/proc.h"
+#include "profile/rank.h"
 
 static void *allocate(struct tasks *tasks, size_t size)
 {
@@ -91,12 +94,27 @@ struct thread *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, double ti
 	return tid == pid ? process->main_thread : tasks_add_thread(tasks, process, tid, time);
 }
 
+// Only a launch that began under tare counts. If tare is itself a rank, its run says so.
+static void note_rank(struct tasks *tasks, const struct process *process)
+{
+	struct rank rank = rank_of_process(process->pid);
+	if (!rank.launcher)
+		return;
+	struct rank own = rank_of_self();
+	if (own.launcher && !strcmp(own.launch, rank.launch))
+		return;
+	profile_write(tasks->profile, "UPDATE process SET rank = ? WHERE id = ?", rank.number, process->id);
+	profile_add_job(tasks->profile, tasks->run, &rank);
+}
+
 void tasks_describe_process(struct tasks *tasks, const struct process *process)
 {
 	scoped(mem) char *command = process->pooled ? NULL : proc_command(process->pid);
-	if (command)
-		profile_write(tasks->profile, "UPDATE process SET command = substr(?, 1, 1000) WHERE id = ?",
-			      command, process->id);
+	if (!command)
+		return;
+	profile_write(tasks->profile, "UPDATE process SET command = substr(?, 1, 1000) WHERE id = ?", command,
+		      process->id);
+	note_rank(tasks, process);
 }
 
 void tasks_name_thread(struct tasks *tasks, const struct thread *thread, const char *name)

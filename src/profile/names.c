@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/rank.h"
 
 int64_t profile_module(struct profile *profile, const char *path, const char *build_id)
 {
@@ -36,10 +37,16 @@ int64_t profile_add_run(struct profile *profile, const char *kind, const char *c
 {
 	struct utsname system = { 0 };
 	uname(&system);
-	return profile_write(
-		profile,
-		"INSERT INTO run (kind, command, host, started_at, tare_version) VALUES (?, ?, ?, ?, ?)",
-		kind, command, system.nodename, clock_seconds(CLOCK_REALTIME), TARE_VERSION);
+	struct rank rank = rank_of_self();
+	int64_t run =
+		profile_write(profile,
+			      "INSERT INTO run (kind, command, host, rank, started_at, tare_version) VALUES "
+			      "(?, ?, ?, ?, ?, ?)",
+			      kind, command, system.nodename, sql_integer_if(rank.launcher, rank.number),
+			      clock_seconds(CLOCK_REALTIME), TARE_VERSION);
+	if (rank_has_siblings(&rank))
+		profile_add_job(profile, run, &rank);
+	return run;
 }
 
 bool profile_add_notice(struct profile *profile, int64_t run, const char *message)

@@ -10,7 +10,7 @@ int64_t profile_function(struct profile *profile, int64_t module, uint64_t addre
 int64_t profile_counter(struct profile *profile, const char *name, const char *unit, const char *description,
 			const char *combine);
 
-// Always adds a run, starting now on this host.
+// Always adds a run, starting now on this host, with tare's own rank.
 int64_t profile_add_run(struct profile *profile, const char *kind, const char *command);
 // False if the run has this notice already.
 bool profile_add_notice(struct profile *profile, int64_t run, const char *message);

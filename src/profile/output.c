@@ -1,10 +1,11 @@
 #include "profile/output.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "base/memory.h"
+#include "profile/folder.h"
 
 // `*at` is just past a percent sign, and moves past what belongs to it.
 static struct error *expand_field(const char **at, pid_t pid, FILE *out)
@@ -31,7 +32,7 @@ static struct error *expand_field(const char **at, pid_t pid, FILE *out)
 	return NULL;
 }
 
-struct error *output_init(struct output *output, const char *pattern, pid_t pid)
+struct error *output_init_file(struct output *output, const char *pattern, pid_t pid)
 {
 	pattern = pattern ? pattern : DEFAULT_PROFILE;
 	scoped(mem) char *path = NULL;
@@ -52,31 +53,78 @@ struct error *output_init(struct output *output, const char *pattern, pid_t pid)
 	return NULL;
 }
 
-static bool is_special(const char *path)
+bool output_is_special(const struct output *output)
 {
 	struct stat status;
-	return !stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+	return !stat(output->path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+struct error *output_init(struct output *output, const char *pattern, pid_t pid)
+{
+	TRY(output_init_file(output, pattern, pid));
+	output->rank = rank_of_self();
+	output->is_later_rank = output->rank.number > 0;
+	if (!rank_has_siblings(&output->rank) || output_is_special(output))
+		return NULL;
+	output->folder = output->path;
+	for (size_t length = strlen(output->folder); length > 1 && output->folder[--length] == '/';)
+		output->folder[length] = '\0';
+	scoped(mem) char *name = folder_file_name(&output->rank);
+	output->path = eformat("%s/%s", output->folder, name);
+	return NULL;
+}
+
+static void keep_previous(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) || !(S_ISREG(status.st_mode) || folder_is_profile(path)))
+		return;
+	scoped(mem) char *old = eformat("%s.old", path);
+	scoped(mem) char *real = realpath(path, NULL);
+	unlink(old);
+	folder_remove(old);
+	// With a second name, the previous profile stays in place until its successor is whole.
+	if (!real || link(real, old))
+		rename(path, old);
+}
+
+// All ranks do this at once. A late one cannot move the new folder away: it would not replace a file.
+static struct error *prepare_folder(const struct output *output)
+{
+	struct stat status;
+	scoped(mem) char *old = eformat("%s.old", output->folder);
+	if (!stat(output->folder, &status) && S_ISREG(status.st_mode)) {
+		folder_remove(old);
+		rename(output->folder, old);
+	}
+	if (mkdir(output->folder, 0777) && errno != EEXIST)
+		return error_os(errno, "create the folder %s", output->folder);
+	if (output->rank.number == 0 && output->rank.array_task < 0)
+		folder_retire(output->folder, &output->rank, old);
+	return NULL;
 }
 
 static struct error *save(struct output *output, struct profile *profile)
 {
-	struct stat status;
-	if (!output->saved && !stat(output->path, &status) && S_ISREG(status.st_mode)) {
-		scoped(mem) char *old = eformat("%s.old", output->path);
-		scoped(mem) char *real = realpath(output->path, NULL);
-		// With a second name, the previous profile stays in place until its successor is whole.
-		unlink(old);
-		if (!real || link(real, old))
-			rename(output->path, old);
+	if (!output->saved) {
+		TRY(output->folder ? prepare_folder(output) : NULL);
+		keep_previous(output->path);
 	}
 	TRY(profile_save(profile, output->path));
 	output->saved = true;
 	return NULL;
 }
 
+struct error *output_adopt(struct output *output, const char *finished)
+{
+	keep_previous(output->path);
+	scoped(mem) char *real = realpath(output->path, NULL);
+	return rename(finished, real ?: output->path) ? error_os(errno, "write %s", output->path) : NULL;
+}
+
 struct error *output_update(struct output *output, struct profile *profile)
 {
-	return is_special(output->path) ? NULL : save(output, profile);
+	return output_is_special(output) ? NULL : save(output, profile);
 }
 
 struct error *output_finish(struct output *output, struct profile *profile)
@@ -100,4 +148,5 @@ struct error *output_finish(struct output *output, struct profile *profile)
 void drop_output(struct output *output)
 {
 	free(take(output->path));
+	free(take(output->folder));
 }

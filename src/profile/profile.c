@@ -12,6 +12,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "profile/histogram.h"
+#include "profile/merge.h"
 #include "profile/views.h"
 
 extern const struct embedded_file schema_files[];
@@ -23,7 +24,7 @@ struct profile {
 	size_t mapping_size;
 	struct map statements; // by the address of their SQL
 	struct error *write_error;
-	bool has_views;
+	bool has_views, is_being_written;
 };
 
 static struct error *database_error(struct profile *profile)
@@ -40,6 +41,15 @@ static struct error *execute(struct profile *profile, const char *sql)
 	return sqlite3_exec(profile->database, sql, NULL, NULL, NULL) ? database_error(profile) : NULL;
 }
 
+static void configure(sqlite3 *database)
+{
+	sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_drop_modules(database, (const char *[]){ "json_each", NULL });
+	histogram_register(database);
+}
+
 static struct error *connect_to_memory(struct profile *profile, unsigned flags)
 {
 	if (sqlite3_open_v2(":memory:", &profile->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
@@ -47,11 +57,20 @@ static struct error *connect_to_memory(struct profile *profile, unsigned flags)
 	    sqlite3_deserialize(profile->database, "main", profile->mapping, (int64_t)profile->mapping_size,
 				(int64_t)profile->mapping_size, flags))
 		return database_error(profile);
-	sqlite3_db_config(profile->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	sqlite3_db_config(profile->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-	sqlite3_db_config(profile->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-	sqlite3_drop_modules(profile->database, (const char *[]){ "json_each", NULL });
-	histogram_register(profile->database);
+	configure(profile->database);
+	return NULL;
+}
+
+static struct error *create_tables(struct profile *profile, int page_size)
+{
+	scoped(mem) char *setup =
+		eformat("PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
+			"PRAGMA application_id = %d; PRAGMA user_version = %d",
+			page_size, PROFILE_APPLICATION_ID, PROFILE_FORMAT);
+	TRY(execute(profile, setup));
+	for (const struct embedded_file *part = schema_files; part->name; part++)
+		TRY(error_wrap(execute(profile, part->text), "schema %s", part->name));
+	profile->is_being_written = true;
 	return NULL;
 }
 
@@ -61,14 +80,32 @@ struct error *profile_create(struct profile **profile)
 	created->path = estrdup("the profile");
 	TRY(connect_to_memory(created, SQLITE_DESERIALIZE_RESIZEABLE | SQLITE_DESERIALIZE_FREEONCLOSE));
 	sqlite3_file_control(created->database, "main", SQLITE_FCNTL_SIZE_LIMIT, &(int64_t){ INT64_MAX });
-	scoped(mem) char *setup = eformat("PRAGMA page_size = 1024; PRAGMA journal_mode = OFF; BEGIN;"
-					  "PRAGMA application_id = %d; PRAGMA user_version = %d",
-					  PROFILE_APPLICATION_ID, PROFILE_FORMAT);
-	TRY(execute(created, setup));
-	for (const struct embedded_file *part = schema_files; part->name; part++)
-		TRY(error_wrap(execute(created, part->text), "schema %s", part->name));
+	TRY(create_tables(created, 1024));
 	*profile = take(created);
 	return NULL;
+}
+
+struct error *profile_create_on_disk(const char *path, struct profile **profile)
+{
+	scoped(profile) struct profile *created = ecalloc(1, sizeof(*created));
+	created->path = estrdup(*path ? path : "the temporary file (see TMPDIR)");
+	// SQLite gives names such as ":memory:" and "file:x" a meaning of their own.
+	scoped(mem) char *plain = eformat("%s%s", *path && *path != '/' ? "./" : "", path);
+	// Nobody else has the file, and a shared file system may have no locks.
+	if (sqlite3_open_v2(plain, &created->database,
+			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, "unix-none"))
+		return database_error(created);
+	configure(created->database);
+	TRY(create_tables(created, 4096));
+	TRY(execute(created, "PRAGMA cache_size = -16384")); // KiB
+	*profile = take(created);
+	return NULL;
+}
+
+struct error *profile_commit(struct profile *profile)
+{
+	TRY(execute(profile, "COMMIT; BEGIN"));
+	return take(profile->write_error);
 }
 
 static uint32_t header_field(const uint8_t *header, size_t offset)
@@ -138,7 +175,7 @@ static struct error *add_missing_tables(struct profile *profile, const char *sch
 	return NULL;
 }
 
-struct error *profile_open(const char *path, struct profile **profile)
+struct error *profile_open_file(const char *path, struct profile **profile)
 {
 	scoped(profile) struct profile *opened = ecalloc(1, sizeof(*opened));
 	opened->path = estrdup(path);
@@ -152,12 +189,34 @@ struct error *profile_open(const char *path, struct profile **profile)
 	return NULL;
 }
 
+struct error *profile_open(const char *path, struct profile **profile)
+{
+	struct stat status;
+	if (stat(path, &status) || !S_ISDIR(status.st_mode))
+		return profile_open_file(path, profile);
+	scoped(profile) struct profile *merged = NULL;
+	TRY(profile_create_on_disk("", &merged));
+	scoped(merger) struct merger *merger = NULL;
+	TRY(merger_create(merged, &merger));
+	TRY(merger_add(merger, path));
+	TRY(profile_commit(merged));
+	free(merged->path);
+	merged->path = estrdup(path);
+	merged->is_being_written = false;
+	*profile = take(merged);
+	return NULL;
+}
+
 struct error *profile_save(struct profile *profile, const char *path)
 {
 	TRY(execute(profile, "COMMIT; BEGIN"));
 	sqlite3_int64 size;
 	const void *bytes = sqlite3_serialize(profile->database, "main", &size, SQLITE_SERIALIZE_NOCOPY);
-	TRY(file_replace(path, bytes, size));
+	void *copy = bytes ? NULL : sqlite3_serialize(profile->database, "main", &size, 0); // It is on disk.
+	struct error *error =
+		bytes || copy ? file_replace(path, bytes ?: copy, size) : error_os(ENOMEM, "write %s", path);
+	sqlite3_free(copy);
+	TRY(error);
 	return take(profile->write_error);
 }
 
@@ -181,6 +240,29 @@ sqlite3 *profile_database(struct profile *profile)
 	return profile->database;
 }
 
+const char *profile_path(const struct profile *profile)
+{
+	return profile->path;
+}
+
+bool profile_is_being_written(const struct profile *profile)
+{
+	return profile->is_being_written;
+}
+
+strings_t profile_table_names(struct profile *profile)
+{
+	strings_t names = { 0 };
+	scoped(query) sqlite3_stmt *query = NULL;
+	error_free(profile_prepare(
+		profile,
+		"SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'",
+		&query));
+	while (sqlite3_step(query) == SQLITE_ROW)
+		vec_push(&names, estrdup((const char *)sqlite3_column_text(query, 0)));
+	return names;
+}
+
 // Views belong to the reader, not the file, so that a correction to one reaches old profiles too.
 static struct error *define_views(struct profile *profile)
 {
@@ -197,6 +279,11 @@ struct error *profile_query(struct profile *profile, const char *sql, sqlite3_st
 {
 	if (!profile->has_views)
 		TRY(define_views(profile));
+	return profile_prepare(profile, sql, query);
+}
+
+struct error *profile_prepare(struct profile *profile, const char *sql, sqlite3_stmt **query)
+{
 	return sqlite3_prepare_v2(profile->database, sql, -1, query, NULL) ? database_error(profile) : NULL;
 }
 
@@ -207,7 +294,7 @@ bool profile_next_row(struct profile *profile, sqlite3_stmt *query, struct error
 	return status == SQLITE_ROW;
 }
 
-static int bind_value(sqlite3_stmt *statement, int index, const struct sql_value *value)
+int profile_bind(sqlite3_stmt *statement, int index, const struct sql_value *value)
 {
 	switch (value->type) {
 	case SQLITE_INTEGER:
@@ -215,7 +302,8 @@ static int bind_value(sqlite3_stmt *statement, int index, const struct sql_value
 	case SQLITE_FLOAT:
 		return sqlite3_bind_double(statement, index, value->real);
 	case SQLITE_TEXT:
-		return sqlite3_bind_text(statement, index, value->bytes, -1, SQLITE_STATIC);
+		return sqlite3_bind_text(statement, index, value->bytes, (int)value->size ?: -1,
+					 SQLITE_STATIC);
 	case SQLITE_BLOB:
 		return sqlite3_bind_blob64(statement, index, value->bytes, value->size, SQLITE_STATIC);
 	default:
@@ -230,7 +318,7 @@ int64_t profile_write_values(struct profile *profile, const char *sql, const str
 	int status = statement ? SQLITE_OK : sqlite3_prepare_v2(profile->database, sql, -1, &statement, NULL);
 	cached->pointer = statement;
 	for (int i = 0; !status && values[i].type; i++)
-		status = bind_value(statement, i + 1, &values[i]);
+		status = profile_bind(statement, i + 1, &values[i]);
 	if (!status)
 		status = sqlite3_step(statement);
 	int64_t result = 0;

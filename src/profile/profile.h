@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/vec.h"
 
 enum {
 	PROFILE_APPLICATION_ID = 0x74617265, // "tare"
@@ -20,8 +20,14 @@ enum {
 struct profile;
 
 struct error *profile_create(struct profile **profile);
-// Read-only. A table that is newer than the file appears empty.
+// For a profile too large for memory. It is written to the new file `path` as it grows, and is whole after
+// profile_commit(). With "" the file is a temporary one without a name.
+struct error *profile_create_on_disk(const char *path, struct profile **profile);
+struct error *profile_commit(struct profile *profile);
+// Read-only. A table that is newer than the file appears empty. A folder of ranks is merged as it is opened.
 struct error *profile_open(const char *path, struct profile **profile);
+// The same, but never a folder.
+struct error *profile_open_file(const char *path, struct profile **profile);
 // Also reports the first profile_write() that failed.
 struct error *profile_save(struct profile *profile, const char *path);
 void profile_close(struct profile *profile);
@@ -32,9 +38,17 @@ static inline void drop_profile(struct profile **profile)
 }
 
 sqlite3 *profile_database(struct profile *profile);
+// As error messages name it.
+const char *profile_path(const struct profile *profile);
+// False for a profile that was opened.
+bool profile_is_being_written(const struct profile *profile);
+// The tables that it really has. Release them with drop_strings().
+strings_t profile_table_names(struct profile *profile);
 
 // Prepares a query over the tables and the views.
 struct error *profile_query(struct profile *profile, const char *sql, sqlite3_stmt **query);
+// The same without the views, which take a while to define.
+struct error *profile_prepare(struct profile *profile, const char *sql, sqlite3_stmt **query);
 // Steps to the next row. At the end gives false, with `*error` set if the profile could not be read.
 bool profile_next_row(struct profile *profile, sqlite3_stmt *query, struct error **error);
 
@@ -51,7 +65,7 @@ struct sql_value {
 		double real;
 		const void *bytes;
 	};
-	size_t size;
+	size_t size; // 0 for text that ends with a NUL
 };
 
 static inline struct sql_value sql_integer(int64_t integer)
@@ -89,6 +103,9 @@ static inline struct sql_value sql_same(struct sql_value value)
 {
 	return value;
 }
+
+// Gives SQLite's status. The value's bytes must last until the statement has run.
+int profile_bind(sqlite3_stmt *statement, int index, const struct sql_value *value);
 
 // Runs one statement with one argument for each `?`. Gives the value that it returns (SELECT, RETURNING; 0
 // for no row), or else the last row id inserted. `sql` must be a literal: it is compiled once, by its

@@ -1,6 +1,7 @@
 #include "report/overview.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -58,6 +59,49 @@ static void write_outcome(const struct table *summary, FILE *out)
 	      out);
 }
 
+// A rank that is still writing its own file knows nothing of the others.
+static struct error *write_job(struct profile *profile, FILE *out)
+{
+	scoped(table) struct table job = { 0 };
+	TRY(table_from_query(
+		profile,
+		"SELECT count(*) AS ranks, count(DISTINCT host) AS hosts, min(rank) AS first, "
+		"(SELECT max(ranks) FROM job) AS started, (SELECT count(rank) FROM run) AS apart, "
+		"(SELECT count(DISTINCT array_task) FROM job) AS tasks FROM _ranks",
+		&job));
+	double ranks = figure(&job, "ranks"), hosts = figure(&job, "hosts");
+	if (figure(&job, "tasks") > 1)
+		fprintf(out, "%.0f tasks of a job array, added up\n", figure(&job, "tasks"));
+	if (ranks == 1 && figure(&job, "apart") == 1 && profile_is_being_written(profile)) {
+		if (figure(&job, "started") != 1)
+			fprintf(out, "rank %.0f alone; 'tare report' adds up all ranks\n",
+				figure(&job, "first"));
+		return NULL;
+	}
+	if (!(ranks > 0))
+		return NULL;
+	fprintf(out, "%.0f rank%s on %.0f host%s\n", ranks, ranks == 1 ? "" : "s", hosts,
+		hosts == 1 ? "" : "s");
+	return overview_write_lost_ranks(profile, out);
+}
+
+struct error *overview_write_lost_ranks(struct profile *profile, FILE *out)
+{
+	scoped(table) struct table lost = { 0 };
+	TRY(table_from_query(
+		profile,
+		"SELECT fate || iif(sum(last_rank - first_rank + 1) > 1, ': ranks ', ': rank ') "
+		"|| group_concat(first_rank || iif(last_rank > first_rank, '-' || last_rank, ''), ', ') "
+		"|| coalesce(' of array task ' || array_task, '') "
+		"FROM view_lost_ranks GROUP BY launch, fate ORDER BY launch, fate DESC",
+		&lost));
+	vec_each (cell, &lost.cells) {
+		scoped(mem) char *line = text_printable(cell->kind == CELL_TEXT ? cell->text : "");
+		fprintf(out, "%s\n", line);
+	}
+	return NULL;
+}
+
 static void write_cost(const struct table *summary, FILE *out)
 {
 	if (isnan(figure(summary, "overhead_pct")))
@@ -82,13 +126,14 @@ struct error *overview_write(struct profile *profile, long rows, FILE *out)
 	scoped(table) struct table summary = { 0 };
 	TRY(table_from_view(profile, &(struct view_request){ .view = "summary" }, &summary));
 	write_outcome(&summary, out);
+	TRY(write_job(profile, out));
 	write_cost(&summary, out);
 	scoped(vec) main_views_t views = main_views();
 	vec_each (view, &views) {
 		scoped(table) struct table table = { 0 };
 		TRY(table_from_view(profile, &(struct view_request){ .view = view->name, .top = rows },
 				    &table));
-		if (table_rows(&table)) {
+		if (table_rows(&table) > !strcmp(view->name, "ranks")) { // One rank is the summary again.
 			fputc('\n', out);
 			table_write_text(&table, out);
 		}

@@ -1,3 +1,4 @@
+#include "cli/launcher_advice.h"
 #include "cli/record_flags.h"
 #include "collect/session.h"
 #include "report/overview.h"
@@ -19,11 +20,12 @@ static void drop_settings(struct settings *settings)
 static struct error *conclude(struct session *session, const struct settings *settings)
 {
 	scoped(error) struct error *unsaved = output_finish(&session->output, session->profile);
-	if (!settings->quiet) {
+	if (!settings->quiet && !session->output.is_later_rank) {
 		fputs("\ntare: ", stderr);
 		TRY(overview_write(session->profile, SUMMARY_ROWS, stderr));
 		if (!unsaved)
-			fprintf(stderr, "\nWrote %s; 'tare report' shows more.\n", session->output.path);
+			fprintf(stderr, "\nWrote %s; 'tare report' shows more.\n",
+				session->output.folder ?: session->output.path);
 	}
 	return unsaved ? take(unsaved) : take(session->failure);
 }
@@ -37,6 +39,7 @@ static int record(char **arguments, int *wait_status)
 		error = error_new("name a program to profile: tare record -- ./app");
 	if (error)
 		return fail_with(EXIT_TARE_FAILED, error);
+	advise_on_launcher("record", arguments);
 	scoped(session) struct session session = { 0 };
 	error = session_open(&session, &settings.options, arguments, print_notice);
 	if (error)

@@ -1,6 +1,10 @@
--- Calls and time of each function on each rank that ran it
+-- Calls and time of each function on each rank that ran it: elapsed time by probes, CPU time by samples
 SELECT function, rank,
-       iif(count(calls) = count(*), sum(calls), NULL) AS calls, min(calls_exact) AS calls_exact,
-       sum(total_s) AS total_s, sum(self_s) AS self_s, min(time_exact) AS time_exact
-FROM _ranked_processes JOIN thread USING (process) CROSS JOIN probe_stat ON probe_stat.thread = thread.id
+       iif(count(calls) = count(calls_exact), sum(calls), NULL) AS calls, min(calls_exact) AS calls_exact,
+       sum(total_s) AS total_s, sum(self_s) AS self_s, min(time_exact) AS time_exact,
+       sum(cpu_total_s) AS cpu_total_s, sum(cpu_self_s) AS cpu_self_s
+FROM (SELECT function, rank, calls, calls_exact, total_s, self_s, time_exact, NULL AS cpu_total_s, NULL AS cpu_self_s
+      FROM _ranked_processes JOIN thread USING (process) CROSS JOIN probe_stat ON probe_stat.thread = thread.id
+      UNION ALL
+      SELECT function, rank, NULL, NULL, NULL, NULL, NULL, total_s, self_s FROM _rank_samples)
 GROUP BY function, rank

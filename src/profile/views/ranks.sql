@@ -2,6 +2,7 @@
 -- text: rank, host, wall_s, cpu_s, mpi_s, mpi_pct, overhead_pct, exit_status, array_task
 -- flags: complete
 -- overview: 9
+-- key: array_task, rank
 WITH mpi_function AS MATERIALIZED (
          SELECT function FROM _function_names
          WHERE name GLOB 'MPI_*' OR name GLOB 'PMPI_*' OR module GLOB 'libmpi*' OR module GLOB 'libopen-pal*'

@@ -1,0 +1,116 @@
+#include "profile/merge.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/progress.h"
+#include "profile/output.h"
+#include "report/overview.h"
+
+extern const struct command merge_command;
+
+struct settings {
+	const char *output;
+	bool quiet;
+};
+
+// The result grows under this name, which an interrupted merge must not leave behind.
+static char *unfinished;
+
+static void remove_and_die(int number)
+{
+	unlink(unfinished);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static struct error *start_unfinished(const struct output *output)
+{
+	scoped(mem) char *real = realpath(output->path, NULL);
+	unfinished = eformat("%s.%d.part", real ?: output->path, getpid());
+	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (signal(endings[i], remove_and_die) == SIG_IGN)
+			signal(endings[i], SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	scoped(fd) int fd = open(unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	return fd < 0 ? error_os(errno, "write %s", output->path) : NULL;
+}
+
+static struct error *add_all(struct merger *merger, char **inputs, bool quiet)
+{
+	size_t count = 0;
+	while (inputs[count])
+		count++;
+	scoped(progress) struct progress progress = { .hidden = quiet };
+	double began = clock_now();
+	for (size_t done = 1; done <= count; done++) {
+		TRY(merger_add(merger, inputs[done - 1]));
+		progress_show(&progress, done, count, (clock_now() - began) * (count - done) / done);
+	}
+	return NULL;
+}
+
+static struct error *merge_into(struct output *output, char **inputs, bool quiet)
+{
+	bool is_stream = output_is_special(output);
+	TRY(is_stream ? NULL : start_unfinished(output));
+	scoped(profile) struct profile *merged = NULL;
+	TRY(profile_create_on_disk(is_stream ? "" : unfinished, &merged));
+	scoped(merger) struct merger *merger = NULL;
+	TRY(merger_create(merged, &merger));
+	TRY(add_all(merger, inputs, quiet));
+	TRY(profile_commit(merged));
+	TRY(is_stream ? profile_save(merged, output->path) : output_adopt(output, unfinished));
+	vec_each (notice, merger_notices(merger))
+		print_notice(*notice);
+	if (quiet)
+		return NULL;
+	size_t files = merger_files(merger);
+	scoped(mem) char *message = eformat("merged %s profile%s into %s", format_count((int64_t)files).text,
+					    files == 1 ? "" : "s", output->path);
+	print_notice(message);
+	return overview_write_lost_ranks(merged, stderr);
+}
+
+static struct error *merge(char **arguments)
+{
+	struct settings settings = { 0 };
+	TRY(command_parse(&merge_command, arguments, &settings));
+	if (!arguments[0] || !settings.output)
+		return error_new("name the profiles and the result: tare merge a.tare b.tare -o all.tare");
+	scoped(output) struct output output = { 0 };
+	TRY(output_init_file(&output, settings.output, getpid()));
+	struct error *error = merge_into(&output, arguments, settings.quiet);
+	if (error && unfinished)
+		unlink(unfinished);
+	return error;
+}
+
+static int run(char **arguments)
+{
+	return fail_with(EXIT_ERROR, merge(arguments));
+}
+
+const struct command merge_command = {
+	.name = "merge",
+	.position = 80,
+	.operands = "PROFILE... -o PROFILE",
+	.summary = "Join profiles, or a job's folder of ranks, into one file",
+	.examples = "  tare merge job.tare -o job-merged.tare\n"
+		    "  tare merge monday.tare tuesday.tare -o both.tare\n",
+	.flags =
+		(const struct flag[]){
+			{ "output", 'o', "FILE", set_text, offsetof(struct settings, output),
+			  "the result; %p pid, %h host, %q{VAR}" },
+			{ "quiet", 'q', NULL, set_true, offsetof(struct settings, quiet),
+			  "print only what was left out" },
+			{ 0 },
+		},
+	.run = run,
+};

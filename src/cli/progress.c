@@ -1,0 +1,32 @@
+#include "cli/progress.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define REDRAW_EVERY_S 0.1
+
+void progress_show(struct progress *progress, size_t done, size_t total, double seconds_left)
+{
+	static const char full[] = "##############################";
+	if (progress->hidden || !total || clock_now() < progress->drawn_at + REDRAW_EVERY_S ||
+	    !isatty(STDERR_FILENO))
+		return;
+	int width = sizeof(full) - 1;
+	fprintf(stderr, "\r[%-*.*s] %zu/%zu", width, (int)(width * done / total), full, done, total);
+	if (isfinite(seconds_left)) {
+		long left = lround(ceil(seconds_left));
+		fprintf(stderr, ", %ld:%02ld left", left / 60, left % 60);
+	}
+	fputs("\033[K", stderr);
+	progress->drawn_at = clock_now();
+}
+
+void drop_progress(struct progress *progress)
+{
+	if (progress->drawn_at > 0)
+		fputs("\r\033[K", stderr);
+	progress->drawn_at = 0;
+}

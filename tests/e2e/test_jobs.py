@@ -1,0 +1,133 @@
+"""Ranks of parallel jobs: under real launchers, and under the variables that others set."""
+import os
+import shutil
+import sqlite3
+
+import pytest
+
+from harness import TARE
+
+LAUNCHERS = {"openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"],
+             "mpich": ["mpirun.mpich"]}
+
+
+@pytest.fixture(params=LAUNCHERS)
+def mpi(request):
+    if not shutil.which(f"mpicc.{request.param}"):
+        pytest.skip(f"{request.param} is not installed")
+    return request.param
+
+
+def slurm(rank, count, job=100, **more):
+    return {"SLURM_PROCID": str(rank), "SLURM_STEP_NUM_TASKS": str(count), "SLURM_JOB_ID": str(job),
+            "SLURM_STEP_ID": "0", **more}
+
+
+def record(here, env, *command, status=0):
+    return here.tare("record", "-o", "job.tare", *(command or ["true"]), env=env, status=status)
+
+
+def ranks(here, profile="job.tare"):
+    return [row["rank"] for row in here.view("ranks", profile)]
+
+
+def test_a_rerun_with_fewer_ranks_stands_alone(here, mpi):
+    for count in 3, 2, 2:
+        summary = here.run(*LAUNCHERS[mpi], "-n", count, TARE, "record", "-o", "job.tare", "true").stderr
+        assert summary.count("Wrote job.tare;") == 1 and "missing" not in summary
+        assert ranks(here) == list(range(count)) and len(os.listdir(here.path / "job.tare")) == count
+        assert here.view("lost-ranks", "job.tare") == []
+    launches = {row["launch"] for name in ("job.tare", "job.tare.old") for row in here.view("ranks", name)}
+    assert len(launches) == 2 and ranks(here, "job.tare.old") == [0, 1]
+
+
+@pytest.mark.parametrize("env", [slurm(2, 4), {"PMIX_RANK": "2", "PMIX_NAMESPACE": "a"},
+                                 {"PMI_RANK": "2", "PMI_SIZE": "4"},
+                                 {**slurm(0, 1), "OMPI_COMM_WORLD_RANK": "2", "OMPI_COMM_WORLD_SIZE": "4"}])
+def test_the_rank_comes_from_the_innermost_launcher(here, env):
+    assert record(here, env).stderr.count("Wrote") == 0
+    assert [(row["rank"], row["host"]) for row in here.view("ranks", "job.tare")] == [(2, os.uname().nodename)]
+
+
+@pytest.mark.parametrize("env", [{"SLURM_PROCID": "0", "SLURM_NTASKS": "4", "SLURM_JOB_ID": "1"},
+                                 slurm(0, 1, SLURM_STEP_ID="4294967290"), slurm(0, 1, SLURM_PTY_PORT="1"),
+                                 {"PMI_RANK": "junk"}, {"SGE_TASK_ID": "undefined"}, {"LSB_JOBINDEX": "0"}])
+def test_batch_scripts_and_shells_are_not_ranks(here, env):
+    record(here, env)
+    assert (here.path / "job.tare").is_file() and ranks(here) == []
+
+
+def test_lost_ranks_are_named_and_the_rest_report(here):
+    for rank in 0, 2, 3:
+        record(here, slurm(rank, 8))
+    record(here, slurm(1, 8), "sh", "-c", "kill -9 $$", status=-9)
+    record(here, slurm(4, 8), "sh", "-c", "until [ -e job.tare/rank-0004.*.tare ]; do sleep 0.1; done; kill -9 $PPID",
+           status=-9)
+    damaged, = (here.path / "job.tare").glob("rank-0002.*")
+    damaged.write_bytes(damaged.read_bytes()[:2000])
+    assert ranks(here) == [0, 1, 3, 4]
+    merge = here.tare("merge", "job.tare", "-o", "all.tare").stderr
+    for text in merge, here.tare("report", "job.tare").stdout, here.tare("report", "all.tare").stdout:
+        assert "missing: ranks 2, 5-7\nkilled: rank 1\ncut off: rank 4\n" in text and damaged.name in text
+
+
+def test_a_rerun_whose_rank_0_died_does_not_mix_either(here):
+    for rank in range(3):
+        record(here, slurm(rank, 3))
+    record(here, slurm(1, 3, job=101))
+    for path in (here.path / "job.tare").glob("rank-0002.*"):
+        path.touch()
+    assert ranks(here) == [1]
+    assert "left out 3 files of earlier jobs" in here.tare("report", "job.tare").stdout
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_tasks_of_an_array_never_overwrite_each_other(here, parallel):
+    for array, task in (50, 1), (60, 1), (60, 2), (60, 3):
+        env = {"SLURM_ARRAY_JOB_ID": str(array), "SLURM_ARRAY_TASK_ID": str(task)}
+        record(here, {**env, **(slurm(0, 1, job=array + task) if parallel else {})}, "true", f"{array}_{task}")
+    assert len(os.listdir(here.path / "job.tare")) == 4
+    assert [row["command"] for row in sorted(here.view("processes", "job.tare"), key=lambda row: row["command"])] == [
+        "true 60_1", "true 60_2", "true 60_3"]
+
+
+def test_a_file_and_a_folder_replace_each_other(here):
+    record(here, {})
+    for process in [here.start(TARE, "record", "-o", "job.tare", "true", env=slurm(rank, 6)) for rank in range(6)]:
+        process.communicate()
+        assert process.returncode == 0
+    assert ranks(here) == list(range(6)) and (here.path / "job.tare.old").is_file()
+    record(here, {})
+    assert ranks(here) == [] and ranks(here, "job.tare.old") == list(range(6))
+
+
+def test_other_files_in_the_folder_are_left_alone(here):
+    (here.path / "job.tare").mkdir()
+    (here.path / "job.tare" / "notes.txt").write_text("mine")
+    for job in range(3):
+        record(here, slurm(0, 1, job))
+    assert "Is a directory" in record(here, {"TMPDIR": str(here.path)}, status=125).stderr
+    assert (here.path / "job.tare" / "notes.txt").read_text() == "mine"
+
+
+def test_imbalance_of_known_times(here):
+    for rank, seconds in enumerate([1.0, 5.0, None]):
+        record(here, slurm(rank, 3))
+        database = sqlite3.connect(next((here.path / "job.tare").glob(f"rank-000{rank}.*")))
+        database.executescript("""INSERT INTO module VALUES (9000, '/app', '', 'app');
+                                  INSERT INTO function VALUES (9000, 9000, 1, 'solve')""")
+        if seconds:
+            database.executescript(f"""INSERT INTO probe_stat (thread, function, calls, calls_exact, calls_low,
+                timed_calls, time_exact, total_s, self_s) VALUES (1, 9000, 6, 1, 6, 6, 1, {seconds}, {seconds / 2})""")
+        database.close()
+    solve = here.named("imbalance", "job.tare")["solve"]
+    expected = {"min_s": 0, "mean_s": 2, "max_s": 5, "imbalance_pct": 150, "slowest_rank": 1, "ranks": 2,
+                "self_max_s": 2.5, "calls_min": 0, "calls_mean": 4, "calls_max": 6}
+    assert {column: solve[column] for column in expected} == expected
+
+
+def test_srun_outside_gets_the_form_that_works(here):
+    (here.path / "srun").write_text("#!/bin/sh\n")
+    (here.path / "srun").chmod(0o755)
+    advice = record(here, {}, "./srun", "-p", "test", "-n", "4", "true", "a b").stderr
+    assert "./srun -p test -n 4 tare record -o job.tare -- true 'a b'" in advice
