@@ -1,0 +1,100 @@
+#include "target/sde/module.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include "target/sde/hash.h"
+
+// Part of the C++ ABI, but in libc.
+int __cxa_atexit(void (*handler)(void *), void *argument, void *module_handle);
+
+static const struct link_map *find_link_map(const void *address, uintptr_t *start)
+{
+#if __GLIBC_PREREQ(2, 35)
+	struct dl_find_object found;
+	if (_dl_find_object((void *)address, &found))
+		return NULL;
+	*start = (uintptr_t)found.dlfo_map_start;
+	return found.dlfo_link_map;
+#else
+	Dl_info found;
+	void *map;
+	if (!dladdr1(address, &found, &map, RTLD_DL_LINKMAP))
+		return NULL;
+	*start = (uintptr_t)found.dli_fbase;
+	return map;
+#endif
+}
+
+struct module sde_module_of(const void *address)
+{
+	uintptr_t start;
+	const struct link_map *map = address ? find_link_map(address, &start) : NULL;
+	if (!map)
+		return (struct module){ 0 };
+	return (struct module){
+		.inside = address,
+		.start = start,
+		.name_hash = hash_string(map->l_name),
+		.is_program = !map->l_name[0],
+	};
+}
+
+bool sde_module_is_loaded(const struct module *module)
+{
+	if (!module->inside || module->is_program)
+		return true;
+	struct module now = sde_module_of(module->inside);
+	return now.start == module->start && now.name_hash == module->name_hash;
+}
+
+struct unload_request {
+	const struct module *module;
+	void (*handler)(void *start);
+};
+
+static bool holds(const struct dl_phdr_info *info, const void *address)
+{
+	for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+	     segment++)
+		if (segment->p_type == PT_LOAD &&
+		    (uintptr_t)address - (info->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+			return true;
+	return false;
+}
+
+// dlclose runs the exit handlers filed under the module's __dso_handle. That symbol is hidden, but it
+// is a word that holds its own address, and the start-up files put it first in the data. An empty
+// circular list looks the same; a handler filed under one of those merely runs at exit.
+__attribute__((no_sanitize("address", "thread"))) static void
+file_under_handles(void *const *word, size_t count, const struct unload_request *request)
+{
+	enum { MAX_CANDIDATES = 8 };
+	for (unsigned found = 0; count && found < MAX_CANDIDATES; count--, word++)
+		if (*word == word) {
+			__cxa_atexit(request->handler, (void *)request->module->start, *word);
+			found++;
+		}
+}
+
+static int request_unload_call(struct dl_phdr_info *info, size_t info_size, void *context)
+{
+	(void)info_size;
+	const struct unload_request *request = context;
+	if (!holds(info, request->module->inside))
+		return 0;
+	for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+	     segment++) {
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+			continue;
+		uintptr_t start = (info->dlpi_addr + segment->p_vaddr) & -sizeof(void *);
+		file_under_handles((void *const *)start, segment->p_filesz / sizeof(void *), request);
+	}
+	return 1;
+}
+
+void sde_module_on_unload(const struct module *module, void (*handler)(void *start))
+{
+	struct unload_request request = { module, handler };
+	dl_iterate_phdr(request_unload_call, &request);
+}

@@ -1,0 +1,44 @@
+// recorder.h: recorders, which keep every value in the order it came.
+//
+// Threads: everything takes the recorder's lock, which costs next to nothing while one thread records.
+// Signals: a handler may read a recorder whose papi_sde_record it interrupted, but not add to it.
+#pragma once
+
+#include "target/sde/lock.h"
+#include "target/sde/select.h"
+
+struct recorder {
+	struct lock lock;
+	_Atomic size_t count;
+	size_t limit; // Appending at this index has more to do: grow, or give tare the value.
+	char *values; // mapped, so that growing moves no bytes
+	struct ordering ordering;
+	_Atomic uint64_t *published_count; // tare's copy, or `unpublished_count`
+	_Atomic uint64_t unpublished_count;
+
+	size_t mapped_bytes;
+	bool open;
+	struct module module; // holds the comparison function
+
+	// A reader usually asks for several quartiles in a row.
+	char *quartiles;
+	size_t count_at_quartile[SDE_QUARTILES];
+
+	struct sde_entry *entry;
+	struct sde_recording *recording; // NULL unless tare wants the values
+	size_t first;                    // tare sees the values from here on
+	size_t next_kept, stride, room;  // and gets every stride-th of them
+	size_t kept, offset;
+};
+
+// Makes the event's recorder, or reopens it. Returns false if memory runs out.
+bool sde_recorder_begin(struct event *event, struct ordering ordering, struct module module);
+// Replaces a comparison function whose library was unloaded.
+void sde_recorder_reorder(struct recorder *recorder, struct ordering ordering, struct module module);
+// Gives the values' memory back.
+void sde_recorder_end(struct recorder *recorder);
+
+// A malloc'ed copy of all the values.
+int sde_recorder_read_all(struct recorder *recorder, void **out);
+// A malloc'ed copy of quartile 0 to 4, or NULL if there are no values.
+int sde_recorder_read_quartile(struct recorder *recorder, unsigned quartile, void **out);

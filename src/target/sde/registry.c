@@ -1,0 +1,263 @@
+#include "target/sde/registry.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "target/sde/hash.h"
+#include "target/sde/lock.h"
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct library *libraries;
+static _Atomic bool all_disabled;
+
+static struct {
+	struct event **chains;
+	size_t capacity, count;
+} by_name;
+
+// Block b holds FIRST_BLOCK << b ids. Blocks never move, so readers need no lock.
+enum { FIRST_BLOCK = 64, BLOCKS = 26 };
+static struct event *_Atomic *by_id[BLOCKS];
+static _Atomic uint32_t id_count;
+
+static fast_thread_local unsigned pins_held;
+
+void sde_registry_lock(void)
+{
+	pthread_mutex_lock(&mutex);
+}
+
+void sde_registry_unlock(void)
+{
+	pthread_mutex_unlock(&mutex);
+}
+
+struct library *sde_library_open(const char *name, size_t length)
+{
+	struct library *library = libraries;
+	while (library && (strncmp(library->name, name, length) != 0 || library->name[length]))
+		library = library->next;
+	if (!library) {
+		library = calloc(1, sizeof(*library) + length + 1);
+		if (!library)
+			return NULL;
+		memcpy(library->name, name, length);
+		library->gate = GATE_LIBRARY;
+		library->next = libraries;
+		libraries = library;
+	}
+	if (!library->open)
+		library->first_id = id_count;
+	library->open = true;
+	return library;
+}
+
+bool sde_library_is_disabled(const struct library *library)
+{
+	return all_disabled || (library && library->disabled);
+}
+
+void sde_library_set_disabled(struct library *library, bool disabled)
+{
+	atomic_store(library ? &library->disabled : &all_disabled, disabled);
+	sde_event_each(sde_event_update_gate);
+}
+
+static struct event **chain_for(const char *full_name)
+{
+	return &by_name.chains[hash_string(full_name) & (by_name.capacity - 1)];
+}
+
+static void add_to_chain(struct event *event)
+{
+	struct event **chain = chain_for(event->name);
+	event->next_with_hash = *chain;
+	*chain = event;
+}
+
+static void visit_chains(struct event **chains, size_t capacity, void (*visit)(struct event *))
+{
+	for (size_t i = 0; i < capacity; i++)
+		for (struct event *event = chains[i], *next; event; event = next) {
+			next = event->next_with_hash;
+			visit(event);
+		}
+}
+
+void sde_event_each(void (*visit)(struct event *))
+{
+	visit_chains(by_name.chains, by_name.capacity, visit);
+}
+
+static bool grow_chains(void)
+{
+	struct event **old = by_name.chains;
+	size_t old_capacity = by_name.capacity, capacity = old_capacity ? 2 * old_capacity : 64;
+	struct event **chains = calloc(capacity, sizeof(struct event *));
+	if (!chains)
+		return false;
+	by_name.chains = chains;
+	by_name.capacity = capacity;
+	visit_chains(old, old_capacity, add_to_chain);
+	free(old);
+	return true;
+}
+
+struct event *sde_event_find(const char *full_name)
+{
+	struct event *event = by_name.count ? *chain_for(full_name) : NULL;
+	while (event && strcmp(event->name, full_name) != 0)
+		event = event->next_with_hash;
+	return event;
+}
+
+struct event *sde_event_intern(const char *full_name)
+{
+	struct event *event = sde_event_find(full_name);
+	if (event)
+		return event;
+	if (by_name.count == by_name.capacity && !grow_chains())
+		return NULL;
+	size_t name_size = strlen(full_name) + 1, alignment = _Alignof(struct event);
+	event = aligned_alloc(alignment, (sizeof(*event) + name_size + alignment - 1) & -alignment);
+	if (!event)
+		return NULL;
+	memset(event, 0, sizeof(*event));
+	memcpy(event->name, full_name, name_size);
+	event->gate = GATE_CLOSED;
+	event->kind = EVENT_DEAD;
+	add_to_chain(event);
+	by_name.count++;
+	return event;
+}
+
+static unsigned block_of(uint32_t id)
+{
+	return 31 - (unsigned)__builtin_clz(id / FIRST_BLOCK + 1);
+}
+
+static struct event *_Atomic *place_of(uint32_t id)
+{
+	unsigned block = block_of(id);
+	return &by_id[block][id - FIRST_BLOCK * ((1u << block) - 1)];
+}
+
+bool sde_event_enrol(struct event *event, struct library *library)
+{
+	uint32_t id = id_count;
+	unsigned block = block_of(id);
+	if (id == INT32_MAX)
+		return false;
+	if (!by_id[block])
+		by_id[block] = calloc((size_t)FIRST_BLOCK << block, sizeof(**by_id));
+	if (!by_id[block])
+		return false;
+	event->id = id;
+	event->library = library;
+	event->description = event->name;
+	event->baseline = 0;
+	event->overflow_requests = 0;
+	*place_of(id) = event;
+	id_count = id + 1;
+	return true;
+}
+
+void sde_event_withdraw(struct event *event)
+{
+	*place_of(event->id) = NULL;
+	event->kind = EVENT_DEAD;
+	sde_event_update_gate(event);
+}
+
+static uint64_t gate_for(const struct event *event)
+{
+	if (sde_library_is_disabled(event->library))
+		return GATE_CLOSED;
+	switch (atomic_load(&event->kind)) {
+	case EVENT_COUNTER:
+		return event->overflow_requests || !event->owner ? GATE_CLOSED : GATE_COUNTER + event->slot;
+	case EVENT_RECORDER:
+		return GATE_RECORDER;
+	case EVENT_SET:
+		return GATE_SET;
+	default:
+		return GATE_CLOSED;
+	}
+}
+
+void sde_event_update_gate(struct event *event)
+{
+	// If another thread changes the inputs meanwhile, whoever stores last sees the change.
+	uint64_t gate;
+	do {
+		event->gate = gate = gate_for(event);
+		event->owner_gate = gate >= GATE_COUNTER ? event->owner : 0;
+	} while (gate != gate_for(event));
+}
+
+uint32_t sde_event_id_count(void)
+{
+	return id_count;
+}
+
+struct event *sde_event_by_id(uint32_t id)
+{
+	struct event *event = id < id_count ? *place_of(id) : NULL;
+	return event && event->kind != EVENT_DEAD ? event : NULL;
+}
+
+struct event *sde_event_pin(uint32_t id)
+{
+	struct event *event = sde_event_by_id(id);
+	if (!event)
+		return NULL;
+	pins_held++;
+	event->pins++;
+	if (*place_of(id) == event)
+		return event;
+	sde_event_unpin(event);
+	return NULL;
+}
+
+void sde_event_unpin(struct event *event)
+{
+	event->pins--;
+	pins_held--;
+}
+
+static void forget_pins(struct event *event)
+{
+	if (event->pins)
+		event->pins = 0;
+}
+
+void sde_registry_after_fork(void)
+{
+	if (!pins_held)
+		sde_event_each(forget_pins);
+}
+
+void sde_event_drain(struct event *event)
+{
+	enum { PATIENCE = 10000 }; // about a second
+
+	// A callback that unregisters an event would wait for itself.
+	if (pins_held)
+		return;
+	for (unsigned attempts = 0; event->pins && attempts < PATIENCE;)
+		sde_back_off(&attempts);
+}
+
+struct event *sde_event_admit(void *handle, enum event_kind kind, const char *function, int *result)
+{
+	*result = SDE_OK;
+	if (!handle)
+		return NULL;
+	struct event *event = event_from_handle(handle);
+	if (sde_library_is_disabled(event ? event->library : NULL))
+		return NULL;
+	if (event && event->kind == kind)
+		return event;
+	*result = refuse(SDE_EINVAL, "%s: the handle is of another kind, or was unregistered", function);
+	return NULL;
+}

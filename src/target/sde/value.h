@@ -1,0 +1,20 @@
+// value.h: reads the events whose value is one number.
+//
+// Signals: async-signal-safe, if the callbacks involved are. The event must be pinned.
+#pragma once
+
+#include "target/sde/event.h"
+
+enum reading {
+	READ_TOTAL,    // as the producer has it
+	READ_FOR_TOOL, // less the tools' baseline, for DELTA events
+	READ_AT_PROBE, // as READ_TOTAL, but guarded, and of created counters only this thread's share
+};
+
+// SDE_EINVAL for recorders, quartiles, sets and placeholders, and for what cannot be read.
+int sde_value_read(struct event *event, enum reading reading, struct sde_value *value);
+// Stores into a variable or a created counter.
+int sde_value_write(struct event *event, union sde_number number);
+
+// The bytes of a producer's variable, which must be mapped.
+uint64_t sde_load_variable(const void *address, enum sde_type type);
