@@ -1,0 +1,160 @@
+#include "collect/sde/linkage.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "binary/image.h"
+
+#define SYSTEM_LINKER "/lib64/ld-linux-x86-64.so.2"
+
+static void note_symbol(struct linked_module *module, const char *name, bool defined)
+{
+	static const char *const loaders[] = { "dlopen", "dlmopen", NULL };
+	static const char *const runners[] = {
+		"exec[lv]",    "exec[lv][ep]", "execvpe", "execveat", "fexecve",
+		"posix_spawn", "posix_spawnp", "system",  "popen",    NULL
+	};
+	if (!strcmp(name, "papi_sde_init"))
+		*(defined ? &module->defines_sde : &module->imports_sde) = true;
+	if (defined || !strchr("defps", name[0]))
+		return;
+	module->loads_modules |= matches_any(name, loaders);
+	module->runs_programs |= matches_any(name, runners);
+}
+
+static void note_symbols(struct linked_module *module, Elf *elf, Elf64_Word table_type)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != table_type)
+			continue;
+		Elf_Data *data = elf_getdata(section, NULL);
+		GElf_Sym symbol;
+		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+			if (name && *name)
+				note_symbol(module, name, symbol.st_shndx != SHN_UNDEF);
+		}
+	}
+}
+
+static struct linked_module examine_image(const struct image *image)
+{
+	struct linked_module module = { .is_libsde = starts_with(image->name, "libsde.so") };
+	note_symbols(&module, image->elf, SHT_DYNSYM);
+	return module;
+}
+
+struct linked_module linkage_examine(const char *path)
+{
+	scoped(image) struct image *image = NULL;
+	scoped(error) struct error *error = image_open(path, &image);
+	return error ? (struct linked_module){ 0 } : examine_image(image);
+}
+
+// NULL if the file names none.
+static char *interpreter_of(const struct image *image)
+{
+	GElf_Phdr header;
+	if (!image_program_header(image, PT_INTERP, &header))
+		return NULL;
+	const uint8_t *bytes = image_bytes_at(image, header.p_vaddr, header.p_filesz);
+	return estrndup(bytes ? (const char *)bytes : "", header.p_filesz);
+}
+
+// Returns the read end of the linker's output, or -1.
+static int start_listing(const char *linker, const char *path, const strings_t *environment, pid_t *pid)
+{
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC))
+		return -1;
+	scoped(fd) int output = ends[0], input = ends[1];
+	scoped(vec) strings_t variables = { 0 };
+	vec_each (variable, environment)
+		if (starts_with(*variable, "LD_LIBRARY_PATH=") || starts_with(*variable, "LD_PRELOAD="))
+			vec_push(&variables, *variable);
+	vec_push(&variables, NULL);
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, input, STDOUT_FILENO);
+	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+	char *arguments[] = { (char *)linker, "--list", (char *)path, NULL };
+	int failure = posix_spawn(pid, linker, &actions, NULL, arguments, variables.items);
+	posix_spawn_file_actions_destroy(&actions);
+	return failure ? -1 : take_fd(&output);
+}
+
+// A line is "\tNAME => PATH (0xADDRESS)" or "\tPATH (0xADDRESS)".
+static void add_listed(struct linkage *linkage, char *line)
+{
+	char *address = strrchr(line, '('), *arrow = strstr(line, " => ");
+	char *path = arrow ? arrow + strlen(" => ") : line + 1;
+	if (line[0] != '\t' || !address || address <= path || !strchr(path, '/'))
+		return;
+	address[-1] = '\0';
+	struct linked_module module = linkage_examine(path);
+	module.path = estrdup(path);
+	vec_push(&linkage->modules, module);
+}
+
+static void add_dependencies(struct linkage *linkage, const char *linker, const char *path,
+			     const strings_t *environment)
+{
+	pid_t pid;
+	int fd = start_listing(linker, path, environment, &pid);
+	if (fd < 0)
+		return;
+	FILE *listing = fdopen(fd, "r");
+	scoped(mem) char *line = NULL;
+	for (size_t room = 0; listing && getline(&line, &room, listing) > 0;)
+		add_listed(linkage, line);
+	if (listing)
+		fclose(listing);
+	else
+		close(fd);
+	waitpid(pid, NULL, 0);
+}
+
+static bool has_needs(Elf *elf)
+{
+	Elf_Scn *section = elf_section_named(elf, ".dynamic");
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	GElf_Dyn item;
+	for (int i = 0; data && gelf_getdyn(data, i, &item); i++)
+		if (item.d_tag == DT_NEEDED)
+			return true;
+	return false;
+}
+
+struct linkage linkage_read(const char *path, const strings_t *environment)
+{
+	struct linkage linkage = { 0 };
+	// $ORIGIN is the folder of the file itself, not of a link to it.
+	scoped(mem) char *real_path = realpath(path, NULL);
+	scoped(image) struct image *image = NULL;
+	error_free(real_path ? image_open(real_path, &image) : NULL);
+	if (!image)
+		return linkage;
+	struct linked_module *own = vec_push(&linkage.modules, examine_image(image));
+	own->path = estrdup(real_path);
+	scoped(mem) char *linker = interpreter_of(image);
+	linkage.is_library = !linker && has_needs(image->elf);
+	linkage.is_dynamic =
+		linkage.is_library || (linker && starts_with(base_name(linker), "ld-linux-x86-64"));
+	// The static archive's names are in the full table only.
+	if (!own->imports_sde)
+		note_symbols(own, image->elf, SHT_SYMTAB);
+	if (linkage.is_dynamic)
+		add_dependencies(&linkage, linker ?: SYSTEM_LINKER, real_path, environment);
+	return linkage;
+}
+
+void drop_linkage(struct linkage *linkage)
+{
+	vec_each (module, &linkage->modules)
+		free(module->path);
+	vec_free(&linkage->modules);
+}

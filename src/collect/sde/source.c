@@ -1,0 +1,274 @@
+// Records the events that programs publish through libsde.
+#include <math.h>
+
+#include "base/text.h"
+#include "collect/sde/changes.h"
+#include "collect/sde/contents.h"
+#include "collect/sde/listing.h"
+#include "collect/sde/substitute.h"
+#include "collect/sde/track.h"
+#include "wire/sde_pattern.h"
+
+// Heartbeats are skipped when reading would take more than this part of the budget, but not for long.
+#define READING_SHARE 0.2
+#define LONGEST_GAP_S 1.0
+
+struct sde {
+	struct session *session;
+	struct sde_channel channel;
+	char patterns[SDE_PATTERNS_SIZE];
+	bool matched[SDE_PATTERNS_SIZE]; // by where a pattern starts
+	bool measures_functions;
+	VEC(struct publisher *) publishers;
+	struct contents contents;
+	struct changes changes;
+	double next_reading;
+	double retired_cost_s; // not yet charged
+};
+
+static struct error *gather_patterns(struct sde *sde)
+{
+	size_t used = 0;
+	vec_each (event, &sde->session->options->events) {
+		if (!starts_with(*event, SDE_NAME_PREFIX))
+			continue;
+		const char *pattern = *event + strlen(SDE_NAME_PREFIX);
+		size_t size = strlen(pattern) + 1;
+		if (!strstr(pattern, "::") && !strpbrk(pattern, "*?["))
+			return error_new(
+				"-e %s names no event: write sde:::LIBRARY::EVENT or 'sde:::LIBRARY::*'",
+				*event);
+		if (size >= sizeof(sde->patterns) - used)
+			return error_new("-e names too many software-defined events; select them with *");
+		memcpy(sde->patterns + used, pattern, size);
+		used += size;
+	}
+	return NULL;
+}
+
+static bool may_publish(const struct linkage *linkage)
+{
+	return linkage_any(linkage, defines_sde) || linkage_any(linkage, imports_sde) ||
+	       linkage_any(linkage, loads_modules) || linkage_any(linkage, runs_programs) ||
+	       !linkage->is_dynamic;
+}
+
+// Naming events asks for the preload that reaches every process of the run.
+static struct error *prepare_environment(struct sde *sde, const struct linkage *native)
+{
+	struct session *session = sde->session;
+	if (sde_links_namesake(native))
+		return error_new("the program links an unrelated library called libsde");
+	TRY(sde_channel_create(&sde->channel));
+	memcpy(sde->channel.session->patterns, sde->patterns, sizeof(sde->patterns));
+	TRY(sde_substitute_by_path(&session->environment));
+	scoped(mem) char *offer =
+		sde_channel_offer(&sde->channel, sde->channel.memory.path, sde->measures_functions);
+	environment_set(&session->environment, SDE_SESSION_VARIABLE, offer);
+
+	scoped(linkage) struct linkage substituted = { 0 };
+	if (linkage_any(native, is_libsde))
+		substituted = linkage_read(session->program.executable, &session->environment);
+	if (sde_substitute_is_bypassed(&substituted) || (sde->patterns[0] && !linkage_any(native, is_libsde)))
+		sde_preload(&session->environment, OUR_LIBSDE);
+	return NULL;
+}
+
+static void close_sde(void *state)
+{
+	struct sde *sde = state;
+	vec_each (publisher, &sde->publishers) {
+		sde_channel_release(&sde->channel, (*publisher)->mapping);
+		publisher_destroy(*publisher);
+	}
+	vec_free(&sde->publishers);
+	drop_contents(&sde->contents);
+	drop_changes(&sde->changes);
+	drop_sde_channel(&sde->channel);
+	free(sde);
+}
+
+static struct error *open_sde(struct session *session, void **state)
+{
+	const struct record_options *options = session->options;
+	scoped(mem) struct sde *sde = ecalloc(1, sizeof(*sde));
+	sde->session = session;
+	TRY(gather_patterns(sde));
+	bool asked = sde->patterns[0];
+	if (options->pid)
+		return asked ? error_new("software-defined events need the program to be started by tare")
+			     : NULL;
+	sde->measures_functions = asked && options->includes.count && !options->count_only;
+
+	scoped(linkage) struct linkage native =
+		linkage_read(session->program.executable, &session->environment);
+	if (!asked && !may_publish(&native))
+		return NULL;
+	scoped(error) struct error *error = prepare_environment(sde, &native);
+	if (!error) {
+		*state = take(sde);
+		return NULL;
+	}
+	close_sde(take(sde));
+	if (asked)
+		return error_wrap(take(error), "cannot record software-defined events");
+	if (linkage_any(&native, imports_sde))
+		session_notice(session, "software-defined events are not recorded: %s", error_message(error));
+	return NULL;
+}
+
+static void accept_publishers(struct sde *sde)
+{
+	struct session *session = sde->session;
+	for (struct sde_mapping mapping; sde_channel_accept(&sde->channel, &mapping);) {
+		struct publisher *publisher = publisher_create(mapping);
+		publisher->process =
+			tasks_thread(&session->tasks, publisher->pid, publisher->pid, session_time(session))
+				->process;
+		vec_push(&sde->publishers, publisher);
+	}
+}
+
+// What the process has spent on our behalf since this was last asked.
+static double take_cost(struct publisher *publisher)
+{
+	uint64_t total = publisher->mapping.window->cost_ns;
+	double seconds = total > publisher->cost_ns ? (double)(total - publisher->cost_ns) * 1e-9 : 0;
+	publisher->cost_ns = total;
+	return seconds;
+}
+
+static void note_matches(struct sde *sde, const struct publisher *publisher)
+{
+	for (const char *pattern = sde->patterns; *pattern; pattern += strlen(pattern) + 1) {
+		scoped(mem) char *alone = eformat("%s%c", pattern, '\0');
+		bool *matched = &sde->matched[pattern - sde->patterns];
+		vec_each (tally, &publisher->tallies)
+			*matched = *matched || sde_is_selected(alone, (*tally)->name,
+							       tally_latest(publisher, *tally)->kind);
+	}
+}
+
+static void retire(struct sde *sde, size_t index)
+{
+	struct session *session = sde->session;
+	struct publisher *publisher = sde->publishers.items[index];
+	publisher_read(publisher, sde->patterns, publisher->pid, false);
+	tracks_flush(session, publisher, true);
+	contents_write(&sde->contents, session, publisher);
+	changes_add(&sde->changes, session, publisher);
+	note_matches(sde, publisher);
+	sde->retired_cost_s = fmax(sde->retired_cost_s, take_cost(publisher));
+	uint32_t lost = publisher->mapping.window->lost;
+	if (lost)
+		session_notice(session, "a process had more software-defined events than there is room for");
+	session->lost_records += lost;
+	sde_channel_release(&sde->channel, publisher->mapping);
+	publisher_destroy(publisher);
+	vec_swap_remove(&sde->publishers, index);
+}
+
+static void update_publishers_of(struct sde *sde, enum task_event event, const struct thread *thread)
+{
+	accept_publishers(sde);
+	for (size_t i = sde->publishers.count; i--;) {
+		struct publisher *publisher = sde->publishers.items[i];
+		if (publisher->pid != thread->process->pid)
+			continue;
+		if (event == PROCESS_ENDED ||
+		    !publisher_read(publisher, sde->patterns, thread->tid, event == PROCESS_LEAVING))
+			retire(sde, i);
+	}
+}
+
+static void on_task_event(void *state, enum task_event event, struct thread *thread)
+{
+	struct sde *sde = state;
+	pid_t pid = thread->process->pid;
+	if (event == PROCESS_LEAVING || event == PROCESS_EXECUTED || event == PROCESS_ENDED)
+		update_publishers_of(sde, event, thread);
+	if (event == PROCESS_EXECUTED || event == PROCESS_ENDED)
+		changes_disconnect(&sde->changes, pid);
+	if (sde->measures_functions &&
+	    (event == PROCESS_STARTED || event == PROCESS_EXECUTED || event == MODULES_CHANGED))
+		changes_connect(&sde->changes, sde->session, pid);
+}
+
+// Returns what the reading may have cost the program: it takes cache lines, and the lock on its mappings.
+static double read_publishers(struct sde *sde)
+{
+	struct session *session = sde->session;
+	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID), dearest = 0;
+	for (size_t i = sde->publishers.count; i--;) {
+		struct publisher *publisher = sde->publishers.items[i];
+		double start = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+		bool runs = publisher_read(publisher, sde->patterns, publisher->pid, false);
+		dearest = fmax(dearest, clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start);
+		if (runs) {
+			tracks_sample(session, publisher);
+			changes_pace(&sde->changes, session, publisher);
+		} else {
+			double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+			retire(sde, i);
+			began += clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before;
+		}
+	}
+	double spent = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
+	double share = READING_SHARE * fmin(budget_allowance(&session->budget), 1);
+	sde->next_reading =
+		session_time(session) + (spent < share * LONGEST_GAP_S ? spent / share : LONGEST_GAP_S);
+	return dearest;
+}
+
+static void beat(void *state)
+{
+	struct sde *sde = state;
+	struct session *session = sde->session;
+	accept_publishers(sde);
+	double reading = sde->publishers.count && session_time(session) >= sde->next_reading
+				 ? read_publishers(sde)
+				 : 0;
+	double inside = sde->retired_cost_s;
+	vec_each (publisher, &sde->publishers)
+		inside = fmax(inside, take_cost(*publisher));
+	sde->retired_cost_s = 0;
+	budget_charge(&session->budget, COST_SDE, reading + fmin(inside, session_time(session)));
+}
+
+static void finish(struct sde *sde)
+{
+	struct session *session = sde->session;
+	accept_publishers(sde);
+	while (sde->publishers.count)
+		retire(sde, sde->publishers.count - 1);
+	contents_finish(&sde->contents, session, sde->patterns);
+	changes_write(&sde->changes, session);
+	for (const char *pattern = sde->patterns; *pattern; pattern += strlen(pattern) + 1)
+		if (!sde->matched[pattern - sde->patterns])
+			session_notice(session, "no event matched sde:::%s; see `tare list events PROGRAM`",
+				       pattern);
+	uint32_t unrecorded = sde->channel.session->unrecorded;
+	if (unrecorded)
+		session_notice(session,
+			       "%u processes could not reach tare to publish software-defined events",
+			       unrecorded);
+}
+
+static void flush(void *state, bool last)
+{
+	struct sde *sde = state;
+	if (last)
+		finish(sde);
+	vec_each (publisher, &sde->publishers)
+		tracks_flush(sde->session, *publisher, false);
+}
+
+const struct source sde_source = {
+	.name = "sde",
+	.open = open_sde,
+	.task_event = on_task_event,
+	.beat = beat,
+	.flush = flush,
+	.close = close_sde,
+	.list_events = sde_list_events,
+};

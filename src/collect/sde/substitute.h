@@ -1,0 +1,17 @@
+// substitute.h: has a program load our libsde in the place of any other, through its environment.
+#pragma once
+
+#include "collect/sde/linkage.h"
+
+// Puts the folder that holds only our libsde first on the library path, so that a program which needs no
+// libsde loads nothing more. Fails if some other library goes by that name.
+struct error *sde_substitute_by_path(strings_t *environment);
+
+// Whether the program, read with that path, would still get another libsde, as DT_RPATH makes it.
+bool sde_substitute_is_bypassed(const struct linkage *linkage);
+// Whether the program links a library called libsde that has nothing to do with events.
+bool sde_links_namesake(const struct linkage *linkage);
+
+// Preloads a library from that folder.
+void sde_preload(strings_t *environment, const char *name);
+#define OUR_LIBSDE "libtare-sde.so"
