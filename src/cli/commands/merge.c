@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/progress.h"
+#include "cli/progress_bar.h"
 #include "profile/output.h"
 #include "report/overview.h"
 
@@ -47,11 +47,11 @@ static struct error *add_all(struct merger *merger, char **inputs, bool quiet)
 	size_t count = 0;
 	while (inputs[count])
 		count++;
-	scoped(progress) struct progress progress = { .hidden = quiet };
+	scoped(progress_bar) struct progress_bar progress = { .hidden = quiet };
 	double began = clock_now();
 	for (size_t done = 1; done <= count; done++) {
 		TRY(merger_add(merger, inputs[done - 1]));
-		progress_show(&progress, done, count, (clock_now() - began) * (count - done) / done);
+		progress_bar_show(&progress, done, count, (clock_now() - began) * (count - done) / done);
 	}
 	return NULL;
 }
@@ -65,7 +65,7 @@ static struct error *merge_into(struct output *output, char **inputs, bool quiet
 	scoped(merger) struct merger *merger = NULL;
 	TRY(merger_create(merged, &merger));
 	TRY(add_all(merger, inputs, quiet));
-	TRY(profile_commit(merged));
+	TRY(merger_finish(merger));
 	TRY(is_stream ? profile_save(merged, output->path) : output_adopt(output, unfinished));
 	vec_each (notice, merger_notices(merger))
 		print_notice(*notice);

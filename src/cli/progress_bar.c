@@ -1,4 +1,4 @@
-#include "cli/progress.h"
+#include "cli/progress_bar.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 
 #define REDRAW_EVERY_S 0.1
 
-void progress_show(struct progress *progress, size_t done, size_t total, double seconds_left)
+void progress_bar_show(struct progress_bar *progress, size_t done, size_t total, double seconds_left)
 {
 	static const char full[] = "##############################";
 	if (progress->hidden || !total || clock_now() < progress->drawn_at + REDRAW_EVERY_S ||
@@ -24,7 +24,7 @@ void progress_show(struct progress *progress, size_t done, size_t total, double 
 	progress->drawn_at = clock_now();
 }
 
-void drop_progress(struct progress *progress)
+void drop_progress_bar(struct progress_bar *progress)
 {
 	if (progress->drawn_at > 0)
 		fputs("\r\033[K", stderr);
