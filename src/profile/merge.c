@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "profile/folder.h"
 #include "profile/names.h"
+#include "profile/row_writer.h"
 #include "profile/shape.h"
 
 // Keeps renumbering far from overflow.
@@ -23,17 +24,19 @@ struct copier {
 	const struct table_shape *shape;
 	struct copier **targets; // by column: the table whose ids it holds, or NULL
 	char *select, *bounds;
-	sqlite3_stmt *insert, *fill_in;
+	struct row_statement insert, fill_in;
 	int64_t last_id;
 	struct map names; // by the hash of their keys
 
 	// How the ids of the profile being copied change: names one by one, measurements all by one shift.
 	struct map new_ids;
 	int64_t lowest, highest, shift;
+	bool is_empty;
 };
 
 struct merger {
 	struct profile *into;
+	struct row_writer *writer;
 	shapes_t shapes;
 	VEC(struct copier) copiers; // one for each shape
 	VEC(char) key;
@@ -59,14 +62,20 @@ static char *select_sql(const struct table_shape *shape)
 	return finish_sql(sql);
 }
 
-static char *insert_sql(const struct table_shape *shape)
+static struct error *prepare_insert(struct profile *into, const struct table_shape *shape, int rows,
+				    sqlite3_stmt **insert)
 {
-	sqlite3_str *sql = sqlite3_str_new(NULL);
-	sqlite3_str_appendf(sql, "INSERT INTO \"%w\" VALUES (?", shape->name);
-	for (size_t i = 1; i < shape->columns.count; i++)
-		sqlite3_str_appendall(sql, ", ?");
-	sqlite3_str_appendall(sql, ")");
-	return finish_sql(sql);
+	// A failure ends the merge, and OR FAIL spares SQLite the bookkeeping for undoing one.
+	sqlite3_str *builder = sqlite3_str_new(NULL);
+	sqlite3_str_appendf(builder, "INSERT OR FAIL INTO \"%w\" VALUES ", shape->name);
+	for (int row = 0; row < rows; row++) {
+		sqlite3_str_appendall(builder, row ? ", (?" : "(?");
+		for (size_t i = 1; i < shape->columns.count; i++)
+			sqlite3_str_appendall(builder, ", ?");
+		sqlite3_str_appendall(builder, ")");
+	}
+	scoped(mem) char *sql = finish_sql(builder);
+	return profile_prepare(into, sql, insert);
 }
 
 // Where profiles describe one name differently, the first that says anything wins. "" if there is no need.
@@ -102,12 +111,14 @@ static struct error *init_copier(struct merger *merger, struct copier *copier)
 			    ((int)i == shape->id ? shape : shape->columns.items[i].refers_to))
 				copier->targets[i] = target;
 	copier->select = select_sql(shape);
-	copier->bounds = eformat("SELECT (SELECT min(id) FROM \"%s\"), (SELECT max(id) FROM \"%s\")",
-				 shape->name, shape->name);
-	scoped(mem) char *insert = insert_sql(shape);
+	copier->bounds = shape->holds_names || shape->id < 0
+				 ? eformat("SELECT 0, 0 FROM \"%s\"", shape->name)
+				 : eformat("SELECT id, (SELECT max(id) FROM \"%s\") FROM \"%s\" NOT INDEXED",
+					   shape->name, shape->name);
 	scoped(mem) char *fill_in = fill_in_sql(merger->into, shape);
-	TRY(profile_prepare(merger->into, insert, &copier->insert));
-	return profile_prepare(merger->into, fill_in, &copier->fill_in);
+	TRY(profile_prepare(merger->into, fill_in, &copier->fill_in.one));
+	TRY(prepare_insert(merger->into, shape, 1, &copier->insert.one));
+	return prepare_insert(merger->into, shape, ROWS_AT_ONCE, &copier->insert.many);
 }
 
 struct error *merger_create(struct profile *into, struct merger **merger)
@@ -119,6 +130,7 @@ struct error *merger_create(struct profile *into, struct merger **merger)
 		vec_push(&created->copiers, { .shape = *shape });
 	vec_each (copier, &created->copiers)
 		TRY(init_copier(created, copier));
+	TRY(row_writer_start(into, &created->writer));
 	*merger = take(created);
 	return NULL;
 }
@@ -147,16 +159,6 @@ static struct sql_value read_value(const struct copier *copier, sqlite3_stmt *ro
 		return sql_real(sqlite3_value_double(value));
 	const void *bytes = type == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
 	return (struct sql_value){ .type = type, .bytes = bytes ?: "", .size = sqlite3_value_bytes(value) };
-}
-
-static struct error *write_row(struct merger *merger, sqlite3_stmt *statement, const struct sql_value *values)
-{
-	for (int i = sqlite3_bind_parameter_count(statement); i--;)
-		profile_bind(statement, i + 1, &values[i]);
-	struct error *error = NULL;
-	profile_next_row(merger->into, statement, &error);
-	sqlite3_reset(statement);
-	return error;
 }
 
 static void extend_key(struct merger *merger, const void *bytes, size_t size)
@@ -194,15 +196,15 @@ static struct name *find_name(struct merger *merger, struct copier *copier, cons
 	}
 }
 
-static struct error *copy_name(struct merger *merger, struct copier *copier, int64_t old_id,
-			       struct sql_value *values)
+static void copy_name(struct merger *merger, struct copier *copier, int64_t old_id, struct sql_value *values)
 {
 	struct name *name = find_name(merger, copier, values);
-	sqlite3_stmt *statement = name->id ? copier->fill_in : copier->insert;
+	const struct row_statement *statement = name->id ? &copier->fill_in : &copier->insert;
 	name->id = name->id ?: ++copier->last_id;
 	map_insert(&copier->new_ids, old_id)->number = name->id;
 	values[copier->shape->id] = sql_integer(name->id);
-	return statement ? write_row(merger, statement, values) : NULL;
+	if (statement->one)
+		row_writer_add(merger->writer, statement, values);
 }
 
 static struct error *copy_rows(struct merger *merger, struct copier *copier, struct profile *from)
@@ -215,10 +217,10 @@ static struct error *copy_rows(struct merger *merger, struct copier *copier, str
 	while (profile_next_row(from, row, &error)) {
 		for (size_t i = 0; i < shape->columns.count; i++)
 			values[i] = read_value(copier, row, (int)i);
-		TRY(error_wrap(shape->holds_names ? copy_name(merger, copier,
-							      sqlite3_column_int64(row, shape->id), values)
-						  : write_row(merger, copier->insert, values),
-			       "copy %s", profile_path(from)));
+		if (shape->holds_names)
+			copy_name(merger, copier, sqlite3_column_int64(row, shape->id), values);
+		else
+			row_writer_add(merger->writer, &copier->insert, values);
 	}
 	return error;
 }
@@ -227,16 +229,15 @@ static struct error *copy_rows(struct merger *merger, struct copier *copier, str
 static struct error *plan_ids(struct copier *copier, struct profile *from)
 {
 	drop_map(&copier->new_ids);
-	if (copier->shape->holds_names || copier->shape->id < 0)
-		return NULL;
 	scoped(query) sqlite3_stmt *bounds = NULL;
 	TRY(profile_prepare(from, copier->bounds, &bounds));
 	struct error *error = NULL;
-	if (!profile_next_row(from, bounds, &error))
-		return error;
-	copier->lowest = sqlite3_column_int64(bounds, 0);
-	copier->highest =
-		sqlite3_column_type(bounds, 1) == SQLITE_NULL ? -1 : sqlite3_column_int64(bounds, 1);
+	copier->is_empty = !profile_next_row(from, bounds, &error);
+	TRY(error);
+	copier->lowest = copier->is_empty ? 1 : sqlite3_column_int64(bounds, 0);
+	copier->highest = copier->is_empty ? 0 : sqlite3_column_int64(bounds, 1);
+	if (copier->shape->holds_names)
+		return NULL;
 	if (copier->lowest < 0 || copier->highest > LARGEST_ID || copier->lowest > copier->highest + 1)
 		return error_new("%s is damaged: table %s has impossible ids", profile_path(from),
 				 copier->shape->name);
@@ -257,10 +258,11 @@ static void add_notice(struct merger *merger, char *message)
 
 static struct error *copy_profile(struct merger *merger, struct profile *from)
 {
+	TRY(row_writer_begin(merger->writer, profile_path(from)));
 	vec_each (copier, &merger->copiers)
 		TRY(plan_ids(copier, from));
 	vec_each (copier, &merger->copiers)
-		TRY(copy_rows(merger, copier, from));
+		TRY(copier->is_empty ? NULL : copy_rows(merger, copier, from));
 	scoped(strings) strings_t tables = profile_table_names(from);
 	vec_each (table, &tables)
 		if (!shapes_find(&merger->shapes, *table))
@@ -306,10 +308,16 @@ struct error *merger_add(struct merger *merger, const char *path)
 	size_t known = merger->notices.count;
 	TRY(!stat(path, &status) && S_ISDIR(status.st_mode) ? add_folder(merger, path)
 							    : add_file(merger, path));
+	TRY(merger->notices.count > known ? merger_finish(merger) : NULL);
 	for (size_t i = known; i < merger->notices.count; i++)
 		profile_add_notice(merger->into, profile_write(merger->into, "SELECT max(id) FROM run"),
 				   merger->notices.items[i]);
 	return NULL;
+}
+
+struct error *merger_finish(struct merger *merger)
+{
+	return row_writer_wait(merger->writer) ?: profile_commit(merger->into);
 }
 
 size_t merger_files(const struct merger *merger)
@@ -326,13 +334,15 @@ void drop_merger(struct merger **merger)
 {
 	if (!*merger)
 		return;
+	row_writer_stop((*merger)->writer);
 	vec_each (copier, &(*merger)->copiers) {
 		map_each (entry, &copier->names)
 			free(entry->pointer);
 		drop_map(&copier->names);
 		drop_map(&copier->new_ids);
-		sqlite3_finalize(copier->insert);
-		sqlite3_finalize(copier->fill_in);
+		sqlite3_finalize(copier->insert.one);
+		sqlite3_finalize(copier->insert.many);
+		sqlite3_finalize(copier->fill_in.one);
 		free(copier->select);
 		free(copier->bounds);
 		free(copier->targets);

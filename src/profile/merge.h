@@ -9,10 +9,11 @@
 
 struct merger;
 
-// `into` is a new profile. After any error, what it holds is of no use.
+// `into` is a new profile, not to be used until merger_finish(). After any error, what it holds is of no use.
 struct error *merger_create(struct profile *into, struct merger **merger);
 // A file or a folder. A file of a folder that cannot be opened is left out, with a notice.
 struct error *merger_add(struct merger *merger, const char *path);
+struct error *merger_finish(struct merger *merger);
 // How many files have been copied.
 size_t merger_files(const struct merger *merger);
 // What was left out. The profile has these notices too.

@@ -27,6 +27,12 @@ struct profile {
 	bool has_views, is_being_written;
 };
 
+// Counting its memory makes every allocation of SQLite's take one lock.
+__attribute__((constructor)) static void configure_library(void)
+{
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 static struct error *database_error(struct profile *profile)
 {
 	int code = sqlite3_errcode(profile->database);
@@ -199,7 +205,7 @@ struct error *profile_open(const char *path, struct profile **profile)
 	scoped(merger) struct merger *merger = NULL;
 	TRY(merger_create(merged, &merger));
 	TRY(merger_add(merger, path));
-	TRY(profile_commit(merged));
+	TRY(merger_finish(merger));
 	free(merged->path);
 	merged->path = estrdup(path);
 	merged->is_being_written = false;
