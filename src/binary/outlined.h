@@ -1,0 +1,7 @@
+// outlined.h: the function that a compiler cut a piece out of: an OpenMP region or task, or a cold path.
+#pragma once
+
+#include "binary/symbols.h"
+
+// The symbol itself if it is no such piece, or if its origin cannot be told.
+const struct symbol *symbol_origin(struct image *image, const struct symbol *symbol);
