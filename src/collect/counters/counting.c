@@ -5,26 +5,26 @@
 
 #include "collect/perf/access.h"
 
-static int open_counting(const struct event *event, pid_t tid, enum count_from from)
+static int open_counting(const struct event *event, pid_t tid, int processor, enum count_from from)
 {
 	struct perf_event_attr attr = event->attr;
-	attr.inherit = attr.inherit_stat = attr.use_clockid = 1;
-	attr.clockid = perf_dummy_event().clockid;
+	attr.inherit = 1;
+	attr.inherit_stat = processor >= 0;
 	attr.disabled = from != COUNT_FROM_NOW;
 	attr.enable_on_exec = from == COUNT_FROM_EXEC;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	return perf_open(&attr, tid, -1);
+	return perf_open(&attr, tid, processor);
 }
 
-struct error *event_open(struct event *event, pid_t tid, enum count_from from, int *fd)
+struct error *event_open_on(struct event *event, pid_t tid, int processor, enum count_from from, int *fd)
 {
 	if (event->unavailable)
 		return error_new("%s", event->unavailable);
-	int opened = open_counting(event, tid, from), errnum = errno;
+	int opened = open_counting(event, tid, processor, from), errnum = errno;
 	if (opened < 0 && (errnum == EACCES || errnum == EPERM) && !event->mode_given &&
 	    !event->kernel_only) {
 		event->attr.exclude_kernel = event->attr.exclude_hv = 1;
-		opened = open_counting(event, tid, from);
+		opened = open_counting(event, tid, processor, from);
 		errnum = errno;
 	}
 	if (opened < 0) {
@@ -33,6 +33,11 @@ struct error *event_open(struct event *event, pid_t tid, enum count_from from, i
 	}
 	*fd = opened;
 	return NULL;
+}
+
+struct error *event_open(struct event *event, pid_t tid, enum count_from from, int *fd)
+{
+	return event_open_on(event, tid, -1, from, fd);
 }
 
 bool event_read(int fd, struct reading *reading)

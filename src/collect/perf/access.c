@@ -39,6 +39,21 @@ struct perf_event_attr perf_dummy_event(void)
 					 .clockid = CLOCK_MONOTONIC };
 }
 
+processors_t perf_processors(void)
+{
+	processors_t numbers = { 0 };
+	scoped(mem) char *ranges = NULL; // 0-3,8
+	error_free(file_read("/sys/devices/system/cpu/online", 1 << 16, &ranges, NULL));
+	for (char *rest = ranges, *at; (at = strsep(&rest, ","));) {
+		long first = strtol(at, &at, 10), last = *at == '-' ? strtol(at + 1, NULL, 10) : first;
+		while (first <= last)
+			vec_push(&numbers, (int)first++);
+	}
+	for (int number = 0; !ranges && number < sysconf(_SC_NPROCESSORS_CONF); number++)
+		vec_push(&numbers, number);
+	return numbers;
+}
+
 static int try_dummy(bool in_kernel)
 {
 	struct perf_event_attr attr = perf_dummy_event();

@@ -5,11 +5,18 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/vec.h"
+
 // A close-on-exec descriptor, or -1 with errno. Takes the hard limit on open files if it runs out, so open
 // events only once the program has been forked.
 int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu);
 // An event that counts nothing, and is off: it owns a ring, or asks for records of mappings and tasks.
 struct perf_event_attr perf_dummy_event(void);
+
+typedef VEC(int) processors_t;
+
+// The numbers of those that are online.
+processors_t perf_processors(void);
 
 // 0 if this user may measure their own programs; else the errno.
 int perf_refusal(void);

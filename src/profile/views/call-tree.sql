@@ -17,6 +17,7 @@ walk(id, parent, function, samples, total_s, depth) AS (
     UNION ALL
     SELECT totals.*, depth + 1 FROM walk JOIN totals ON totals.parent = walk.id
     ORDER BY 6 DESC, 5 DESC
+    LIMIT -1 -- Without a limit, SQLite drops the order of a subquery in a join.
 )
 SELECT id AS stack, parent, depth, name, module, total_s, 0 AS total_exact,
        coalesce(own.self_s, 0.0) AS self_s, 0 AS self_exact,

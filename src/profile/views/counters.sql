@@ -6,7 +6,8 @@ WITH totals AS MATERIALIZED (
     SELECT counter.id, name,
            CASE combine WHEN 'min' THEN min(value) WHEN 'max' THEN max(value) WHEN 'mean' THEN avg(value)
                         ELSE sum(value) END AS value,
-           unit, min(exact) AS value_exact, min(not_measured) AS not_measured, description
+           unit, min(exact) AND (combine <> 'mean' OR min(value) IS max(value)) AS value_exact,
+           min(not_measured) AS not_measured, description
     FROM counter JOIN counter_value v ON v.counter = counter.id
     WHERE thread IS NULL
       AND (process IS NULL OR (run, counter.id) NOT IN (SELECT run, counter FROM counter_value WHERE process IS NULL))

@@ -1,0 +1,68 @@
+#include "collect/samples/backlog.h"
+
+#include <string.h>
+
+#define PATIENCE_S 1.0
+
+enum { MOST_HELD = 8192 };
+
+static bool is_named(const struct call_stack *stack)
+{
+	for (size_t i = 0; i < stack->depth; i++)
+		if (!stack->frames[i].function)
+			return false;
+	return true;
+}
+
+bool backlog_keep(struct backlog *backlog, const struct thread *thread, const struct sample *sample,
+		  const struct call_stack *stack)
+{
+	if (stack->is_overhead || (!backlog->held.count && is_named(stack)))
+		return false;
+	struct held_sample *held = vec_push(&backlog->held, { thread, *sample, *stack });
+	held->sample.stack = (struct stack_copy){ 0 };
+	held->stack.frames = memcpy(ecalloc(stack->depth, sizeof(struct frame)), stack->frames,
+				    stack->depth * sizeof(struct frame));
+	return true;
+}
+
+bool backlog_is_full(const struct backlog *backlog)
+{
+	return backlog->held.count >= MOST_HELD;
+}
+
+static void name_frames(struct call_stack *stack, struct space *space, bool give_up)
+{
+	for (struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
+		if (!frame->function)
+			frame->function = space_jit_function(space, frame->jit_address);
+		if (!frame->function && give_up)
+			frame->function = codebook_pseudo(&space->atlas->book, PSEUDO_UNNAMED_JIT);
+	}
+}
+
+void backlog_settle(struct backlog *backlog, struct space *space, struct stack_tally *tally, double now)
+{
+	if (!backlog->held.count)
+		return;
+	jit_names_refresh(&space->jit);
+	size_t done = 0;
+	vec_each (held, &backlog->held) {
+		name_frames(&held->stack, space, now > held->sample.time + PATIENCE_S);
+		if (!is_named(&held->stack))
+			break;
+		stack_tally_add(tally, held->thread, &held->sample, &held->stack);
+		free(held->stack.frames);
+		done++;
+	}
+	backlog->held.count -= done;
+	memmove(backlog->held.items, backlog->held.items + done,
+		backlog->held.count * sizeof(struct held_sample));
+}
+
+void drop_backlog(struct backlog *backlog)
+{
+	vec_each (held, &backlog->held)
+		free(held->stack.frames);
+	vec_free(&backlog->held);
+}

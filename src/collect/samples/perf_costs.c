@@ -1,0 +1,78 @@
+#include "collect/samples/perf_costs.h"
+
+#include <sys/ioctl.h>
+
+#include "collect/perf/access.h"
+#include "collect/perf/ring.h"
+#include "collect/samples/perf_records.h"
+
+#define GUESSED_SAMPLE_S 20e-6
+#define GUESSED_TURN_S 5e-6
+#define TRIAL_PERIOD_S 60e-6
+#define LONGEST_TRIAL_S 0.003
+// A real sample finds the kernel's code and its part of the ring cold, and evicts the program's data.
+#define COLD_FACTOR 1.5
+
+enum { TRIALS = 7, TRIAL_RING_SIZE = 1 << 18 };
+
+static int by_value(const void *a, const void *b)
+{
+	return ORDER(*(const double *)a, *(const double *)b);
+}
+
+static double median(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), by_value);
+	return values[count / 2];
+}
+
+// Watches the clock, and keeps each jump across which the ring grew. The sample may fall just outside the
+// pair of readings that saw it, so a jump spans two rounds.
+static size_t time_samples(struct perf_ring *ring, double jumps[static TRIALS])
+{
+	size_t count = 0;
+	double start = clock_now(), before = start, latest = start;
+	while (count < TRIALS && latest < start + LONGEST_TRIAL_S) {
+		uint64_t head = ring->head;
+		perf_ring_refresh(ring);
+		double now = clock_now();
+		if (ring->head != head) {
+			jumps[count++] = now - before;
+			latest = now;
+		}
+		before = latest;
+		latest = now;
+	}
+	return count;
+}
+
+double perf_sample_cost(uint32_t stack_size, bool in_kernel)
+{
+	struct perf_event_attr attr = perf_clock_event(TRIAL_PERIOD_S, stack_size, in_kernel);
+	scoped(fd) int fd = perf_open(&attr, 0, -1);
+	struct perf_ring ring;
+	if (fd < 0 || !perf_ring_map(&ring, fd, TRIAL_RING_SIZE))
+		return GUESSED_SAMPLE_S;
+	double jumps[TRIALS];
+	ioctl(take_fd(&fd), PERF_EVENT_IOC_ENABLE, 0);
+	size_t count = time_samples(&ring, jumps);
+	perf_ring_close(&ring);
+	return count >= TRIALS / 2 ? COLD_FACTOR * median(jumps, count) : GUESSED_SAMPLE_S;
+}
+
+// Turning an event on and off does to its timer what getting and leaving a core does.
+double perf_turn_cost(double period_s)
+{
+	struct perf_event_attr attr = perf_clock_event(period_s, 0, false);
+	scoped(fd) int fd = perf_open(&attr, 0, -1);
+	if (fd < 0)
+		return GUESSED_TURN_S;
+	double trials[TRIALS];
+	for (size_t i = 0; i < TRIALS; i++) {
+		double start = clock_now();
+		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+		trials[i] = clock_now() - start;
+	}
+	return median(trials, TRIALS);
+}

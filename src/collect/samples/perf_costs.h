@@ -1,0 +1,10 @@
+// perf_costs.h: what sampling costs a thread here, measured on tare's own. It differs tenfold between
+// machines, most of all under a hypervisor. Each takes well under a millisecond, and gives a dear guess if it
+// cannot measure.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+double perf_sample_cost(uint32_t stack_size, bool in_kernel);
+double perf_turn_cost(double period_s);

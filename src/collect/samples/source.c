@@ -1,0 +1,234 @@
+// Call stacks by sampling:
+//
+//   sampler --> tracker --> walk --> tally --> profile
+//      ^           |
+//      +- governor +
+#include <math.h>
+#include <string.h>
+
+#include "collect/samples/governor.h"
+#include "collect/samples/hot_lines.h"
+#include "collect/samples/samples.h"
+
+#define TICK_S 0.025
+#define SLOWEST_REVIEW_S 1.0
+#define REVIEW_SHARE 0.003 // of a core: reading every thread's clock and turning channels takes time too
+#define HIGHEST_HZ 20000
+#define LOWEST_HZ 0.01
+
+struct samples {
+	struct session *session;
+	struct tracker tracker;
+	struct governor governor;
+	struct timer tick;
+	double reviewed_at, next_review;
+	bool attached, ticking, begun;
+};
+
+extern const struct source samples_source;
+
+static const struct sampler *const samplers[] = { &perf_sampler, &timer_sampler };
+
+static double own_cpu(void)
+{
+	return clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static struct error *choose_sampler(const struct record_options *options, const struct sampler **sampler)
+{
+	if (options->sample_hz > HIGHEST_HZ || (options->sample_hz > 0 && options->sample_hz < LOWEST_HZ))
+		return error_new("-F takes a rate from %g to %d Hz, or 0", LOWEST_HZ, HIGHEST_HZ);
+	for (size_t i = 0; i < COUNT_OF(samplers); i++)
+		if (!options->sampler || !strcmp(options->sampler, samplers[i]->name)) {
+			*sampler = samplers[i];
+			return NULL;
+		}
+	return error_new("there is no sampler '%s'; choose perf or timer", options->sampler);
+}
+
+static struct error *open_samples(struct session *session, void **state)
+{
+	const struct sampler *sampler = &perf_sampler;
+	TRY(choose_sampler(session->options, &sampler));
+	if (session->options->sample_hz == 0) {
+		if (session->options->keep_source)
+			session_notice(session,
+				       "--source keeps nothing with -F 0: samples tell which files are hot");
+		return NULL;
+	}
+	struct samples *samples = *state = ecalloc(1, sizeof(*samples));
+	samples->session = session;
+	tracker_init(&samples->tracker, session);
+	samples->governor = (struct governor){ .sampler = sampler, .tracker = &samples->tracker };
+	return sampler->open(&samples->tracker, &samples->governor.sampler_state);
+}
+
+static void close_sampler(struct governor *governor)
+{
+	if (governor->sampler_state)
+		governor->sampler->close(take(governor->sampler_state));
+}
+
+static struct error *attach(void *state)
+{
+	struct samples *samples = state;
+	struct session *session = samples->session;
+	const struct record_options *options = session->options;
+	samples->begun = !options->pid && options->delay <= 0;
+	scoped(error) struct error *refusal = governor_attach(&samples->governor, samples->begun);
+	if (refusal) {
+		bool has_fallback = samples->governor.sampler == &perf_sampler && !options->pid;
+		session_notice(session, "no call stacks: %s%s", error_message(refusal),
+			       has_fallback ? "; or use --sampler timer" : "");
+		close_sampler(&samples->governor);
+		return NULL;
+	}
+	samples->attached = true;
+	tracker_adopt(&samples->tracker, session->root->pid);
+	return NULL;
+}
+
+static void drain(struct samples *samples)
+{
+	struct governor *governor = &samples->governor;
+	double before = own_cpu();
+	governor->sampler->drain(governor->sampler_state);
+	governor->own_cpu_s += own_cpu() - before;
+}
+
+void samples_catch_up(struct session *session)
+{
+	struct samples *samples = session_source_state(session, &samples_source);
+	if (samples && samples->attached)
+		drain(samples);
+}
+
+static void review(struct samples *samples, double now)
+{
+	double before = own_cpu();
+	if (!samples->begun)
+		tracker_reset_clocks(&samples->tracker);
+	samples->begun = true;
+	tracker_read_clocks(&samples->tracker, 0);
+	governor_charge(&samples->governor);
+	governor_steer(&samples->governor, now - samples->reviewed_at);
+	samples->reviewed_at = now;
+	samples->next_review = now + fmin((own_cpu() - before) / REVIEW_SHARE, SLOWEST_REVIEW_S);
+}
+
+static void tick(void *context)
+{
+	struct samples *samples = context;
+	drain(samples);
+	double now = session_time(samples->session), wait = samples->session->options->delay - now;
+	if (wait <= 0 && now >= samples->next_review)
+		review(samples, now);
+	samples->tick.due = clock_now() + (wait > 0 ? fmin(wait, TICK_S) : TICK_S);
+}
+
+static void start_ticking(struct samples *samples)
+{
+	samples->ticking = true;
+	samples->tick = (struct timer){ clock_now() + (samples->begun ? TICK_S : 0), tick, samples };
+	loop_add_timer(&samples->session->loop, &samples->tick);
+}
+
+static void on_task_event(void *state, enum task_event event, struct thread *thread)
+{
+	struct samples *samples = state;
+	struct tracker *tracker = &samples->tracker;
+	if (!samples->attached)
+		return;
+	if (!samples->ticking)
+		start_ticking(samples);
+	pid_t pid = thread->process->pid;
+	if (event == MODULES_CHANGED && !tracker->tells_mappings) {
+		drain(samples);
+		tracker_read_mappings(tracker, pid);
+	} else if (event == PROCESS_LEAVING) {
+		drain(samples);
+		tracker_read_clocks(tracker, pid);
+	} else if (event == PROCESS_ENDED) {
+		drain(samples);
+		tracker_end_process(tracker, thread->process, session_time(samples->session));
+	}
+}
+
+static void beat(void *state)
+{
+	struct samples *samples = state;
+	if (samples->attached && !samples->ticking)
+		start_ticking(samples);
+	if (samples->attached && samples->session->ended_at > 0)
+		governor_charge(&samples->governor);
+}
+
+// The clocks among the counters need no samples of their own.
+static void write_clock_counters(struct session *session)
+{
+	const struct counter *counter;
+	for (size_t i = 0; (counter = counters_at(session, i)); i++)
+		if (counter_is_measured(counter) && event_is_clock(&counter->event))
+			profile_write(
+				session->profile,
+				"REPLACE INTO counter_function SELECT run, ?, function, round(1e9 * self_s), "
+				"round(1e9 * total_s), 0 FROM sample_function",
+				counter->id);
+}
+
+static void warn_of_gaps(struct samples *samples)
+{
+	enum { ENOUGH_TO_JUDGE = 100 };
+	const struct stack_tally *tally = &samples->tracker.tally;
+	if (tally->samples >= ENOUGH_TO_JUDGE && 10 * tally->truncated > tally->samples)
+		session_notice(samples->session,
+			       "%.0f%% of the call stacks were cut short, being too deep or passing through "
+			       "code with "
+			       "neither unwind tables nor frame pointers; their callers' totals are too low",
+			       100.0 * (double)tally->truncated / (double)tally->samples);
+	if (100 * samples->tracker.lost > tally->samples)
+		session_notice(samples->session,
+			       "samples were lost while tare waited for a core, so sampled figures "
+			       "are too low; lower -F");
+}
+
+static void flush(void *state, bool last)
+{
+	struct samples *samples = state;
+	struct session *session = samples->session;
+	const struct stack_tally *tally = &samples->tracker.tally;
+	if (!samples->attached)
+		return;
+	drain(samples);
+	tracker_flush(&samples->tracker, last);
+	profile_write(session->profile, "REPLACE INTO sample_run VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		      session->run, samples->governor.sampler->name, samples->governor.abilities.sees_kernel,
+		      tally->samples, tally->sampled_s, tally->truncated, samples->tracker.lost,
+		      tally->overhead_s);
+	write_clock_counters(session);
+	if (!last)
+		return;
+	close_sampler(&samples->governor);
+	samples->attached = false;
+	hot_lines_write(session, &samples->tracker.atlas.book, tally->samples);
+	warn_of_gaps(samples);
+}
+
+static void close_samples(void *state)
+{
+	struct samples *samples = state;
+	close_sampler(&samples->governor);
+	drop_governor(&samples->governor);
+	drop_tracker(&samples->tracker);
+	free(samples);
+}
+
+const struct source samples_source = {
+	.name = "samples",
+	.open = open_samples,
+	.attach = attach,
+	.task_event = on_task_event,
+	.beat = beat,
+	.flush = flush,
+	.close = close_samples,
+};

@@ -1,0 +1,183 @@
+#include "collect/samples/stack_tally.h"
+
+static uint64_t pair(int64_t high, int64_t low)
+{
+	return (uint64_t)high << 32 | (uint32_t)low;
+}
+
+static struct sum *sum_for(struct sums *sums, int64_t owner, int64_t subject)
+{
+	struct map_entry *entry = map_insert(&sums->index, pair(owner, subject));
+	if (!entry->number) {
+		vec_push(&sums->list, { .owner = owner, .subject = subject });
+		entry->number = sums->list.count;
+	}
+	return &sums->list.items[entry->number - 1];
+}
+
+static void drop_sums(struct sums *sums)
+{
+	drop_map(&sums->index);
+	vec_free(&sums->list);
+}
+
+static void add_to_total(struct stack_tally *tally, const struct sample *sample, int64_t function,
+			 bool spinning)
+{
+	struct sum *sum = sum_for(&tally->by_function, sample->counter, function);
+	if (sum->last_sample == tally->serial)
+		return;
+	sum->last_sample = tally->serial;
+	sum->total_samples++;
+	sum->total += sample->weight;
+	sum->spinning += spinning ? sample->weight : 0;
+}
+
+static void add_to_functions(struct stack_tally *tally, const struct sample *sample,
+			     const struct call_stack *stack)
+{
+	tally->serial++;
+	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+		add_to_total(tally, sample, frame->function, stack->spinning);
+	struct sum *leaf = sum_for(&tally->by_function, sample->counter, stack->frames[0].function);
+	leaf->self_samples++;
+	leaf->self += sample->weight;
+}
+
+static int64_t find_stack(const struct stack_tally *tally, int64_t parent, int64_t function)
+{
+	const struct map_entry *entry = map_find(&tally->stacks, pair(parent, function));
+	return entry ? (int64_t)entry->number : 0;
+}
+
+static int64_t need_stack(struct stack_tally *tally, int64_t parent, int64_t function)
+{
+	struct map_entry *entry = map_insert(&tally->stacks, pair(parent, function));
+	if (!entry->number)
+		entry->number = profile_write(tally->session->profile,
+					      "INSERT INTO stack (parent, function) VALUES (?, ?)",
+					      sql_id(parent), function);
+	return (int64_t)entry->number;
+}
+
+// 0 if it is new and there is no room for it.
+static int64_t intern_stack(struct stack_tally *tally, const struct call_stack *stack)
+{
+	bool is_full = tally->stacks.count >= MOST_STACKS;
+	int64_t row = 0;
+	for (size_t i = stack->depth; i--;) {
+		int64_t function = stack->frames[i].function;
+		row = is_full ? find_stack(tally, row, function) : need_stack(tally, row, function);
+		if (!row)
+			break;
+	}
+	return row;
+}
+
+static int64_t row_owner(struct stack_tally *tally, const struct thread *thread, int64_t stack)
+{
+	if (tally->thread_stacks.count < MOST_THREAD_STACKS)
+		map_insert(&tally->thread_stacks, pair(thread->id, stack));
+	return map_find(&tally->thread_stacks, pair(thread->id, stack))
+		       ? thread->id
+		       : tasks_pooled_thread(&tally->session->tasks);
+}
+
+static void add_to_stacks(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
+			  const struct call_stack *stack)
+{
+	int64_t row = intern_stack(tally, stack);
+	tally->truncated += stack->truncated || !row;
+	if (!row)
+		row = need_stack(tally, need_stack(tally, 0, codebook_pseudo(tally->book, PSEUDO_TRUNCATED)),
+				 stack->frames[0].function);
+	struct sum *sum = sum_for(&tally->by_stack, row_owner(tally, thread, row), row);
+	sum->self_samples++;
+	sum->self += sample->weight;
+	sum->spinning += stack->spinning ? sample->weight : 0;
+	if (!thread->pooled)
+		timeline_add(&tally->timeline, thread->id, row, sample->time, sample->period);
+}
+
+void stack_tally_add(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
+		     const struct call_stack *stack)
+{
+	if (!stack->is_overhead)
+		add_to_functions(tally, sample, stack);
+	if (sample->counter)
+		return;
+	tally->samples++;
+	tally->sampled_s += sample->weight;
+	if (stack->is_overhead) {
+		tally->overhead_s += sample->weight;
+		return;
+	}
+	add_to_stacks(tally, thread, sample, stack);
+	if (stack->leaf) {
+		stack->leaf->samples++;
+		stack->leaf->self_s += sample->weight;
+	}
+}
+
+static void write_function(struct session *session, const struct sum *sum)
+{
+	if (sum->owner)
+		profile_write(session->profile,
+			      "INSERT INTO counter_function VALUES (?, ?, ?, round(?), round(?), 0) ON "
+			      "CONFLICT DO UPDATE "
+			      "SET self = self + excluded.self, total = total + excluded.total",
+			      session->run, sum->owner, sum->subject, sum->self, sum->total);
+	else
+		profile_write(session->profile,
+			      "INSERT INTO sample_function VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT "
+			      "DO UPDATE "
+			      "SET self_samples = self_samples + ?3, total_samples = total_samples + ?4, "
+			      "self_s = self_s + ?5, total_s = total_s + ?6, spinning_s = spinning_s + ?7",
+			      session->run, sum->subject, sum->self_samples, sum->total_samples, sum->self,
+			      sum->total, sum->spinning);
+}
+
+static void write_timeline(struct profile *profile, struct timeline *timeline)
+{
+	if (!timeline->sealed)
+		profile_write(profile, "DELETE FROM sample_slice");
+	for (; timeline->sealed < timeline->slices.count; timeline->sealed++) {
+		const struct slice *slice = &timeline->slices.items[timeline->sealed];
+		profile_write(profile, "INSERT INTO sample_slice VALUES (?, ?, ?, ?, ?)", slice->thread,
+			      slice->stack, slice->start, slice->end, slice->cpu_s);
+	}
+}
+
+static int by_key(const void *left, const void *right)
+{
+	const struct sum *a = left, *b = right;
+	return ORDER(a->owner, b->owner) ?: ORDER(a->subject, b->subject);
+}
+
+void stack_tally_flush(struct stack_tally *tally)
+{
+	struct profile *profile = tally->session->profile;
+	// In key order the rows go in faster, and pack tighter.
+	vec_sort(&tally->by_function.list, by_key);
+	vec_sort(&tally->by_stack.list, by_key);
+	vec_each (sum, &tally->by_function.list)
+		write_function(tally->session, sum);
+	vec_each (sum, &tally->by_stack.list)
+		profile_write(
+			profile,
+			"INSERT INTO sample_stack VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE "
+			"SET samples = samples + ?3, self_s = self_s + ?4, spinning_s = spinning_s + ?5",
+			sum->owner, sum->subject, sum->self_samples, sum->self, sum->spinning);
+	drop_sums(&tally->by_function);
+	drop_sums(&tally->by_stack);
+	write_timeline(profile, &tally->timeline);
+}
+
+void drop_stack_tally(struct stack_tally *tally)
+{
+	drop_map(&tally->stacks);
+	drop_map(&tally->thread_stacks);
+	drop_sums(&tally->by_stack);
+	drop_sums(&tally->by_function);
+	drop_timeline(&tally->timeline);
+}

@@ -1,0 +1,45 @@
+// stack_tally.h: adds call stacks up, by stack, by function and over time, and writes the sums to the
+// profile.
+//
+// Only what is new since the last flush is kept here. Past a limit a new stack keeps only its innermost
+// function, so memory and the file stay bounded; the sums by function are still whole.
+#pragma once
+
+#include "collect/samples/sample.h"
+#include "collect/samples/timeline.h"
+#include "collect/session.h"
+
+enum { MOST_STACKS = 250000, MOST_THREAD_STACKS = 250000 };
+
+struct sum {
+	uint32_t owner, subject;
+	uint32_t self_samples, total_samples;
+	uint64_t last_sample; // so that recursion counts once
+	double self, total, spinning;
+};
+
+// Sums by a pair of row ids.
+struct sums {
+	struct map index;
+	VEC(struct sum) list;
+};
+
+// Start with the first two fields.
+struct stack_tally {
+	struct session *session;
+	struct codebook *book;
+	struct map stacks;        // by parent and function: the row
+	struct map thread_stacks; // the pairs that have a row
+	struct sums by_stack;     // thread and stack
+	struct sums by_function;  // counter, or 0 for time, and function
+	struct timeline timeline;
+	uint64_t serial;
+	int64_t samples, truncated;
+	double sampled_s, overhead_s;
+};
+
+// Every frame has its function by now.
+void stack_tally_add(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
+		     const struct call_stack *stack);
+void stack_tally_flush(struct stack_tally *tally);
+void drop_stack_tally(struct stack_tally *tally);

@@ -1,0 +1,24 @@
+// timeline.h: what each thread did when, in a bounded number of slices. Pure. Zero-initialised it is empty.
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+
+enum { SLICES_PER_THREAD = 4096, MOST_SLICES = 65536 };
+
+struct slice {
+	int64_t thread, stack;
+	double start, end, cpu_s;
+};
+
+struct timeline {
+	VEC(struct slice) slices;
+	size_t sealed;     // slices below this index stay as they are, until thinning sets it back to 0
+	struct map latest; // by thread: the index of its last slice
+	double grain;      // neighbours that fit in this time become one
+	uint64_t random;
+};
+
+// The thread ran for `period` up to `time`. Each thread's samples come in order.
+void timeline_add(struct timeline *timeline, int64_t thread, int64_t stack, double time, double period);
+void drop_timeline(struct timeline *timeline);

@@ -1,0 +1,285 @@
+#include "collect/samples/tracker.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "collect/samples/backlog.h"
+#include "collect/samples/thread_clock.h"
+#include "collect/samples/walk.h"
+
+struct tracked_process {
+	struct space space;
+	struct backlog backlog;
+	size_t threads;
+	double cpu_s; // of those that have ended
+};
+
+void tracker_init(struct tracker *tracker, struct session *session)
+{
+	*tracker = (struct tracker){
+		.session = session,
+		.atlas = { .modules = &session->modules, .book = { .profile = session->profile } },
+		.tally = { .session = session, .book = &tracker->atlas.book },
+		.not_before = session->options->pid ? 0 : clock_seconds(CLOCK_REALTIME),
+	};
+}
+
+static void reset_space(struct tracker *tracker, struct tracked_process *process, pid_t pid)
+{
+	backlog_settle(&process->backlog, &process->space, &tracker->tally, INFINITY);
+	drop_space(&process->space);
+	space_init(&process->space, &tracker->atlas, pid, tracker->not_before);
+}
+
+static struct tracked_process *need_process(struct tracker *tracker, pid_t pid)
+{
+	struct map_entry *entry = map_insert(&tracker->processes, pid);
+	if (!entry->pointer) {
+		struct tracked_process *process = entry->pointer = ecalloc(1, sizeof(*process));
+		space_init(&process->space, &tracker->atlas, pid, tracker->not_before);
+	}
+	return entry->pointer;
+}
+
+static void free_process(struct tracked_process *process)
+{
+	drop_backlog(&process->backlog);
+	drop_space(&process->space);
+	free(process);
+}
+
+static void forget_process(struct tracker *tracker, pid_t pid)
+{
+	struct tracked_process *process = map_pointer(&tracker->processes, pid);
+	if (!process)
+		return;
+	backlog_settle(&process->backlog, &process->space, &tracker->tally, INFINITY);
+	free_process(process);
+	map_remove(&tracker->processes, pid);
+}
+
+static struct thread_clock *need_clock(struct tracker *tracker, pid_t pid, pid_t tid, double time)
+{
+	struct thread_clock *clock = map_pointer(&tracker->clocks, tid);
+	if (clock)
+		return clock;
+	clock = map_insert(&tracker->clocks, tid)->pointer = ecalloc(1, sizeof(*clock));
+	thread_clock_start(clock, tasks_thread(&tracker->session->tasks, pid, tid, time), time);
+	need_process(tracker, pid)->threads++;
+	return clock;
+}
+
+static void name_thread(struct tracker *tracker, struct thread_clock *clock, const char *name)
+{
+	snprintf(clock->name, sizeof(clock->name), "%.*s", (int)strcspn(name, "\n"), name);
+	if (*name)
+		tasks_name_thread(&tracker->session->tasks, clock->thread, clock->name);
+}
+
+void tracker_adopt(struct tracker *tracker, pid_t pid)
+{
+	double now = session_time(tracker->session);
+	scoped(vec) pids_t tids = proc_threads(pid);
+	vec_each (tid, &tids) {
+		struct thread_clock *clock = need_clock(tracker, pid, *tid, now);
+		scoped(mem) char *name = proc_read(*tid, "comm", NULL);
+		name_thread(tracker, clock, name ?: "");
+		thread_clock_read(clock, now);
+		thread_clock_reset(clock);
+	}
+	space_read_mappings(&need_process(tracker, pid)->space);
+}
+
+// Another source may have heard of the task first. One that ended before it started had the id earlier.
+static void add_task(struct tracker *tracker, pid_t pid, pid_t tid, struct process *parent, double time)
+{
+	struct tasks *tasks = &tracker->session->tasks;
+	const struct thread *known = tasks_find_thread(tasks, tid);
+	if (known && known->process->pid == pid && !known->ended)
+		return;
+	if (pid == tid)
+		tasks_add_process(tasks, pid, parent, time);
+	else
+		tasks_add_thread(tasks, tasks_thread(tasks, pid, pid, time)->process, tid, time);
+}
+
+void tracker_start(struct tracker *tracker, pid_t pid, pid_t tid, pid_t creator, double time)
+{
+	tracker_end_thread(tracker, tid, time);
+	const struct thread_clock *parent = map_pointer(&tracker->clocks, creator);
+	add_task(tracker, pid, tid, parent ? parent->thread->process : NULL, time);
+	name_thread(tracker, need_clock(tracker, pid, tid, time), parent ? parent->name : "");
+	if (parent && pid == tid)
+		space_inherit(&need_process(tracker, pid)->space,
+			      &need_process(tracker, parent->thread->process->pid)->space);
+	tracker->activity.births++;
+}
+
+void tracker_exec(struct tracker *tracker, pid_t pid, const char *name, double time)
+{
+	struct session *session = tracker->session;
+	struct thread_clock *clock = need_clock(tracker, pid, pid, time);
+	name_thread(tracker, clock, name);
+	reset_space(tracker, need_process(tracker, pid), pid);
+	const struct process *process = clock->thread->process;
+	if (process == session->root || process->pooled)
+		return;
+	// If it is gone by now, its name is better than its parent's command.
+	profile_write(session->profile,
+		      "UPDATE process SET command = ? WHERE id = ? "
+		      "AND command IS (SELECT command FROM process above WHERE above.id = process.parent)",
+		      clock->name, process->id);
+	tasks_describe_process(&session->tasks, process);
+}
+
+void tracker_rename(struct tracker *tracker, pid_t pid, pid_t tid, const char *name, double time)
+{
+	name_thread(tracker, need_clock(tracker, pid, tid, time), name);
+}
+
+void tracker_map(struct tracker *tracker, pid_t pid, const struct mapping *mapping)
+{
+	space_add_mapping(&need_process(tracker, pid)->space, mapping);
+}
+
+void tracker_read_mappings(struct tracker *tracker, pid_t pid)
+{
+	space_read_mappings(&need_process(tracker, pid)->space);
+}
+
+void tracker_sample(struct tracker *tracker, const struct sample *sample)
+{
+	struct thread_clock *clock = need_clock(tracker, sample->pid, sample->tid, sample->time);
+	struct tracked_process *process = need_process(tracker, sample->pid);
+	process->space.is_told = tracker->tells_mappings;
+	struct frame room[MOST_FRAMES];
+	struct call_stack stack = walk_sample(tracker->session, &process->space, sample, room);
+	if (!sample->counter)
+		thread_clock_add_sample(clock, sample, &stack);
+	if (!backlog_keep(&process->backlog, clock->thread, sample, &stack))
+		stack_tally_add(&tracker->tally, clock->thread, sample, &stack);
+	else if (backlog_is_full(&process->backlog))
+		backlog_settle(&process->backlog, &process->space, &tracker->tally, INFINITY);
+}
+
+static void free_clock(struct thread_clock *clock)
+{
+	drop_fd(&clock->fd);
+	free(clock);
+}
+
+void tracker_end_thread(struct tracker *tracker, pid_t tid, double time)
+{
+	struct session *session = tracker->session;
+	struct thread_clock *clock = map_pointer(&tracker->clocks, tid);
+	if (!clock)
+		return;
+	struct thread *thread = clock->thread;
+	if (time >= session->options->delay)
+		thread_clock_write(clock, session->profile, time);
+	thread->cpu_s = fmax(thread->cpu_s, thread_clock_cpu(clock));
+	tasks_end_thread(&session->tasks, thread, time);
+	map_remove(&tracker->clocks, tid);
+	free_clock(clock);
+
+	struct tracked_process *process = need_process(tracker, thread->process->pid);
+	process->cpu_s += thread->cpu_s;
+	if (--process->threads)
+		return;
+	// The session reads it only at heartbeats, unless the agent tells it of the exit.
+	if (thread->process->cpu_s < 0.95 * process->cpu_s)
+		thread->process->cpu_s = process->cpu_s;
+	forget_process(tracker, thread->process->pid);
+}
+
+// A list, since the map changes when a thread ends.
+static pids_t threads_of(const struct tracker *tracker, pid_t pid)
+{
+	pids_t tids = { 0 };
+	map_each (entry, &tracker->clocks)
+		if (!pid || ((const struct thread_clock *)entry->pointer)->thread->process->pid == pid)
+			vec_push(&tids, (pid_t)entry->key);
+	return tids;
+}
+
+static void end_threads(struct tracker *tracker, pid_t pid, double time)
+{
+	tracker_read_clocks(tracker, pid);
+	scoped(vec) pids_t tids = threads_of(tracker, pid);
+	vec_each (tid, &tids)
+		tracker_end_thread(tracker, *tid, time);
+}
+
+void tracker_end_process(struct tracker *tracker, const struct process *process, double time)
+{
+	if (!map_find(&tracker->processes, process->pid))
+		return;
+	end_threads(tracker, process->pid, time);
+	forget_process(tracker, process->pid);
+}
+
+void tracker_lose(struct tracker *tracker, int64_t records)
+{
+	tracker->lost += records;
+	tracker->session->lost_records += records;
+	tracker->tells_mappings = false;
+}
+
+void tracker_read_clocks(struct tracker *tracker, pid_t pid)
+{
+	struct activity *activity = &tracker->activity;
+	double now = session_time(tracker->session);
+	int64_t most_turns = 0;
+	scoped(vec) pids_t tids = threads_of(tracker, pid);
+	vec_each (tid, &tids) {
+		struct thread_clock *clock = map_pointer(&tracker->clocks, *tid);
+		struct schedule before = clock->last;
+		bool lives = thread_clock_read(clock, now);
+		activity->cpu_s += clock->last.on_cpu_s - before.on_cpu_s;
+		activity->turns += clock->last.turns - before.turns;
+		most_turns = MAX(most_turns, clock->last.turns - before.turns);
+		// The word of its end may still be on its way; after a second it was lost.
+		if (!lives && now > before.time + 1)
+			tracker_end_thread(tracker, *tid, before.time);
+	}
+	activity->most_turns += most_turns;
+}
+
+void tracker_reset_clocks(struct tracker *tracker)
+{
+	tracker_read_clocks(tracker, 0);
+	map_each (entry, &tracker->clocks)
+		thread_clock_reset(entry->pointer);
+	tracker->activity = (struct activity){ 0 };
+}
+
+void tracker_flush(struct tracker *tracker, bool last)
+{
+	struct session *session = tracker->session;
+	double now = session_time(session);
+	if (last)
+		end_threads(tracker, 0, now);
+	map_each (entry, &tracker->processes) {
+		struct tracked_process *process = entry->pointer;
+		backlog_settle(&process->backlog, &process->space, &tracker->tally, now);
+	}
+	map_each (entry, &tracker->clocks) {
+		const struct thread_clock *clock = entry->pointer;
+		if (!clock->thread->pooled && now >= session->options->delay)
+			thread_clock_write(clock, session->profile, clock->last.time);
+	}
+	stack_tally_flush(&tracker->tally);
+}
+
+void drop_tracker(struct tracker *tracker)
+{
+	map_each (entry, &tracker->clocks)
+		free_clock(entry->pointer);
+	map_each (entry, &tracker->processes)
+		free_process(entry->pointer);
+	drop_map(&tracker->clocks);
+	drop_map(&tracker->processes);
+	drop_stack_tally(&tracker->tally);
+	drop_atlas(&tracker->atlas);
+}

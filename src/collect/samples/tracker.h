@@ -1,0 +1,48 @@
+// tracker.h: follows the program's processes and threads through what a sampler tells of them, in order of
+// time, and takes each sample from there to the tally. Times are on the run's clock.
+#pragma once
+
+#include "collect/samples/space.h"
+#include "collect/samples/stack_tally.h"
+
+// What the threads did between two readings of their clocks.
+struct activity {
+	double cpu_s;
+	int64_t turns, most_turns; // on a core: of all threads, and of one
+	int64_t births;
+};
+
+struct tracker {
+	struct session *session;
+	struct atlas atlas;
+	struct stack_tally tally;
+	struct map processes;     // by pid
+	struct map clocks;        // by tid
+	struct activity activity; // adds up until its reader clears it
+	double not_before;        // Unix time
+	bool tells_mappings;      // the sampler tells of every one; it clears this if it loses records
+	int64_t lost;
+};
+
+void tracker_init(struct tracker *tracker, struct session *session);
+void drop_tracker(struct tracker *tracker);
+
+// A process that is running already, with its threads and mappings.
+void tracker_adopt(struct tracker *tracker, pid_t pid);
+// A new thread, or if `tid` is `pid` a new process. `creator` is a thread, or 0.
+void tracker_start(struct tracker *tracker, pid_t pid, pid_t tid, pid_t creator, double time);
+void tracker_exec(struct tracker *tracker, pid_t pid, const char *name, double time);
+void tracker_rename(struct tracker *tracker, pid_t pid, pid_t tid, const char *name, double time);
+void tracker_map(struct tracker *tracker, pid_t pid, const struct mapping *mapping);
+// For a sampler that does not tell of mappings: reads them now, while the process waits.
+void tracker_read_mappings(struct tracker *tracker, pid_t pid);
+void tracker_sample(struct tracker *tracker, const struct sample *sample);
+void tracker_end_thread(struct tracker *tracker, pid_t tid, double time);
+void tracker_end_process(struct tracker *tracker, const struct process *process, double time);
+void tracker_lose(struct tracker *tracker, int64_t records);
+
+// Of one process's threads, or for 0 of all.
+void tracker_read_clocks(struct tracker *tracker, pid_t pid);
+// Leaves the time so far out of the threads' figures.
+void tracker_reset_clocks(struct tracker *tracker);
+void tracker_flush(struct tracker *tracker, bool last);

@@ -1,0 +1,175 @@
+#include "collect/samples/walk.h"
+
+#include <string.h>
+
+#include "collect/probes/probes.h"
+
+enum progress { GOING, COMPLETE, LOST };
+
+struct walk {
+	struct session *session;
+	struct space *space;
+	const struct sample *sample;
+	struct registers registers;
+	bool after_call; // rip is a return address, which may already be the next function's first byte
+	bool innermost;
+	struct call_stack stack;
+};
+
+static void push(struct walk *walk, struct frame frame)
+{
+	walk->stack.frames[walk->stack.depth++] = frame;
+}
+
+static void push_pseudo(struct walk *walk, enum pseudo which, enum role role)
+{
+	push(walk,
+	     (struct frame){ .function = codebook_pseudo(&walk->space->atlas->book, which), .role = role });
+}
+
+// An OpenMP region that its own function started through the runtime is one frame of that function.
+static void push_site(struct walk *walk, const struct site *site)
+{
+	struct call_stack *stack = &walk->stack;
+	size_t below = stack->depth;
+	while (below && (stack->frames[below - 1].role == ROLE_RUNTIME ||
+			 stack->frames[below - 1].role == ROLE_WAITING))
+		below--;
+	if (below && below < stack->depth && stack->frames[below - 1].is_piece &&
+	    stack->frames[below - 1].function == site->function)
+		stack->depth = below;
+	else
+		push(walk, (struct frame){ .function = site->function,
+					   .is_piece = site->is_piece,
+					   .role = site->role });
+}
+
+// Whether the instruction before `address` is a call that can have led to the present code.
+static bool returns_from_here(struct walk *walk, uint64_t address)
+{
+	enum { LONGEST_CALL = 7, LONGEST_FUNCTION = 1 << 16 };
+	address = probes_locate(walk->session, walk->sample->pid, walk->sample->time, address).address
+			  ?: address;
+	struct location place = space_locate(walk->space, address);
+	const uint8_t *bytes =
+		place.code ? image_bytes_at(place.code->image, place.address - LONGEST_CALL, LONGEST_CALL)
+			   : NULL;
+	if (!bytes)
+		return false;
+	const uint8_t *end = bytes + LONGEST_CALL;
+	int32_t distance;
+	memcpy(&distance, end - sizeof(distance), sizeof(distance));
+	if (end[-5] == 0xe8)
+		return walk->registers.value[DWARF_RIP] - (address + distance) < LONGEST_FUNCTION;
+	for (int length = 2; length <= LONGEST_CALL; length++)
+		if (end[-length] == 0xff && (end[1 - length] & 0x38) == 0x10)
+			return true;
+	return false;
+}
+
+// Code without tables either keeps a frame pointer, or is a leaf that leaves the stack alone.
+static enum progress guess_caller(struct walk *walk)
+{
+	static const struct frame_rule frameless = {
+		.kind = RULE_OFFSETS, .cfa_register = DWARF_RSP, .cfa_offset = 8, .saved_at = { -8 }
+	};
+	const struct stack_copy *copy = &walk->sample->stack;
+	uint64_t top;
+	bool is_frameless = !walk->after_call && stack_read(copy, walk->registers.value[DWARF_RSP], &top) &&
+			    returns_from_here(walk, top);
+	walk->after_call = true;
+	bool found = is_frameless ? unwind_by_rule(&frameless, copy, &walk->registers)
+				  : unwind_by_frame_pointer(copy, &walk->registers);
+	return found && walk->registers.value[DWARF_RIP] ? GOING : LOST;
+}
+
+static enum progress step_from_site(struct walk *walk, struct code *code, uint64_t address)
+{
+	struct site *site = code_site(code, address - walk->after_call);
+	if (site->role != ROLE_TARE)
+		push_site(walk, site);
+	else if (walk->innermost)
+		walk->stack.is_overhead = true;
+	if (walk->innermost && !walk->sample->in_kernel)
+		walk->stack.leaf = site;
+	if (site->rule.kind == RULE_OUTERMOST)
+		return COMPLETE;
+	if (site->rule.kind == RULE_NONE)
+		return guess_caller(walk);
+	if (!unwind_by_rule(&site->rule, &walk->sample->stack, &walk->registers))
+		return LOST;
+	walk->after_call = !site->rule.is_signal_frame;
+	return walk->registers.value[DWARF_RIP] ? GOING : COMPLETE;
+}
+
+static enum progress step_from_program(struct walk *walk, uint64_t address)
+{
+	struct location place = space_locate(walk->space, address);
+	if (place.code)
+		return step_from_site(walk, place.code, place.address);
+	if (!place.is_mapped)
+		return LOST;
+	address -= walk->after_call;
+	push(walk,
+	     (struct frame){ .function = space_jit_function(walk->space, address), .jit_address = address });
+	return guess_caller(walk);
+}
+
+static enum progress step(struct walk *walk)
+{
+	uint64_t *rip = &walk->registers.value[DWARF_RIP];
+	struct code_place place = probes_locate(walk->session, walk->sample->pid, walk->sample->time, *rip);
+	if (place.kind == CODE_PROGRAM)
+		return step_from_program(walk, *rip);
+	if (walk->innermost && place.kind != CODE_RELOCATED) {
+		walk->stack.is_overhead = true;
+		return COMPLETE;
+	}
+	if (!place.address)
+		return LOST;
+	if (place.kind == CODE_AGENT)
+		return step_from_site(walk, codebook_own_image(&walk->space->atlas->book, place.image),
+				      place.address);
+	*rip = place.address;
+	if (place.kind == CODE_STUB) {
+		walk->registers.value[DWARF_RSP] += place.stack_adjustment;
+		walk->after_call = true;
+		return GOING;
+	}
+	walk->after_call &= place.kind == CODE_RELOCATED;
+	return step_from_program(walk, *rip);
+}
+
+// Nothing but the runtime and the system ran since a function that waits was entered.
+static bool is_spinning(const struct call_stack *stack)
+{
+	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+		if (frame->role != ROLE_SYSTEM && frame->role != ROLE_RUNTIME)
+			return frame->role == ROLE_WAITING;
+	return false;
+}
+
+struct call_stack walk_sample(struct session *session, struct space *space, const struct sample *sample,
+			      struct frame room[static MOST_FRAMES])
+{
+	struct walk walk = {
+		session, space, sample, sample->registers, .innermost = true, .stack = { room }
+	};
+	if (sample->in_kernel)
+		push_pseudo(&walk, PSEUDO_KERNEL, ROLE_SYSTEM);
+	enum progress progress = sample->has_registers ? GOING : LOST;
+	// Room is left for [kernel] and [truncated].
+	for (int steps = 2; progress == GOING && !walk.stack.is_overhead && steps < MOST_FRAMES; steps++) {
+		progress = step(&walk);
+		walk.innermost = false;
+	}
+	// In the middle of an exec or an exit there is no user stack to be cut short.
+	bool only_kernel = sample->in_kernel && walk.stack.depth == 1;
+	walk.stack.truncated = progress != COMPLETE && !only_kernel;
+	if (!walk.stack.depth)
+		push_pseudo(&walk, PSEUDO_UNKNOWN, ROLE_PROGRAM);
+	walk.stack.spinning = is_spinning(&walk.stack);
+	if (walk.stack.truncated)
+		push_pseudo(&walk, PSEUDO_TRUNCATED, ROLE_PROGRAM);
+	return walk.stack;
+}
