@@ -83,3 +83,10 @@ void drop_map(struct map *map)
 	free(map->entries);
 	*map = (struct map){ 0 };
 }
+
+void drop_map_and_values(struct map *map)
+{
+	map_each (entry, map)
+		free(entry->pointer);
+	drop_map(map);
+}

@@ -27,6 +27,8 @@ void map_remove(struct map *map, uint64_t key);
 // The entry after `previous`, or the first for NULL; NULL at the end.
 struct map_entry *map_next(const struct map *map, const struct map_entry *previous);
 void drop_map(struct map *map);
+// Also frees what each entry points to.
+void drop_map_and_values(struct map *map);
 
 static inline void *map_pointer(const struct map *map, uint64_t key)
 {

@@ -7,10 +7,10 @@ WITH counted AS (
     WHERE run NOT IN (SELECT run FROM task_graph WHERE id IN (SELECT graph FROM _task_kernels))),
 ranked AS (
     SELECT kind, subject, sum(saving_s) OVER same AS saving_s, sum(occurrences) OVER same AS occurrences,
-           evidence, remedy, count(*) OVER same AS runs, row_number() OVER (same ORDER BY saving_s DESC) AS place
+           evidence, remedy, count(*) OVER same AS processes, row_number() OVER (same ORDER BY saving_s DESC) AS place
     FROM counted WINDOW same AS (PARTITION BY kind, subject))
 SELECT kind, subject, saving_s,
-       iif(runs > 1, 'In one of ' || runs || ' runs: ', '') || evidence || ' ' || remedy AS message,
+       iif(processes > 1, 'In one of ' || processes || ' processes: ', '') || evidence || ' ' || remedy AS message,
        occurrences, evidence, remedy
 FROM ranked
 WHERE place = 1
