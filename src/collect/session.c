@@ -174,12 +174,15 @@ struct error *session_open(struct session *session, const struct record_options 
 	session->run = profile_add_run(session->profile, "record", command_line);
 	session->tasks = (struct tasks){ .profile = session->profile, .run = session->run };
 	session->modules = (struct modules){ .profile = session->profile };
+	for (char *const *word = command; *word; word++)
+		vec_push(&session->arguments, estrdup(*word));
 	session->environment = environment_inherit();
 	cpu_set_t cpus;
 	session->cores = sched_getaffinity(0, sizeof(cpus), &cpus) ? CPU_SETSIZE : CPU_COUNT(&cpus);
 	init_budget(&session->budget, options);
 	TRY(open_sources(session));
-	TRY(child_create(&session->child, &session->loop, session->program.path, command,
+	vec_push(&session->arguments, NULL);
+	TRY(child_create(&session->child, &session->loop, session->program.path, session->arguments.items,
 			 &session->environment));
 	TRY(output_init(&session->output, options->output, session->child.pid));
 	session->root = tasks_add_process(&session->tasks, session->child.pid, NULL, 0);
@@ -222,6 +225,7 @@ void drop_session(struct session *session)
 	drop_tasks(&session->tasks);
 	drop_output(&session->output);
 	profile_close(take(session->profile));
+	drop_strings(&session->arguments);
 	drop_strings(&session->environment);
 	drop_program(&session->program);
 	error_free(take(session->failure));

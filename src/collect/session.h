@@ -22,6 +22,7 @@ struct session {
 	const struct record_options *options;
 	void (*show_notice)(const char *message);
 	struct program program;
+	strings_t arguments; // the command; while sources open, it has no closing NULL yet
 	strings_t environment;
 	struct loop loop;
 	struct child child;

@@ -28,7 +28,7 @@ typedef void event_visitor(void *context, const char *name, const char *descript
 
 struct source {
 	const char *name;
-	// Before the program exists: checks the options, and may change session->environment.
+	// Before the program exists: checks the options, and may change session->environment and ->arguments.
 	// Leaving `*state` NULL means that there is nothing to do, and no other call follows.
 	struct error *(*open)(struct session *session, void **state);
 	// session->root exists: held before its exec or, if options->pid is set, already running.

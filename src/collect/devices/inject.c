@@ -1,0 +1,104 @@
+#include "collect/devices/inject.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "collect/devices/loader.h"
+
+char *device_library(const char *name)
+{
+	scoped(mem) char *path = file_in_private_lib(name);
+	return access(path, R_OK) ? NULL : take(path);
+}
+
+// A folder that holds nothing but the loader can go first in the search without changing any other library.
+static void put_loader_first(struct injection *injection, strings_t *environment, const char *loader)
+{
+	scoped(mem) char *folder = eformat("%s/tare-opencl-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	if (!mkdtemp(folder))
+		return;
+	scoped(mem) char *link = eformat("%s/" OPENCL_LOADER, folder);
+	scoped(mem) char *bare_link = eformat("%s/libOpenCL.so", folder);
+	const char *others = environment_get(environment, "LD_LIBRARY_PATH");
+	scoped(mem) char *path = others && *others ? eformat("%s:%s", folder, others) : estrdup(folder);
+	if (!symlink(loader, link) && !symlink(loader, bare_link))
+		environment_set(environment, "LD_LIBRARY_PATH", path);
+	injection->loader_folder = take(folder);
+}
+
+// Loaders are interchangeable: each finds the same drivers, by /etc/OpenCL/vendors.
+static void replace_layerless_loader(struct injection *injection, struct session *session)
+{
+	const char *library_path = environment_get(&session->environment, "LD_LIBRARY_PATH");
+	scoped(mem) char *bound = loader_in_rpath(session->program.executable);
+	scoped(mem) char *usual = bound ? NULL : loader_find(library_path, false);
+	if (!(bound ?: usual) || loader_runs_layers(bound ?: usual))
+		return;
+	scoped(mem) char *better = loader_find(library_path, true);
+	if (better && bound)
+		environment_append(&session->environment, "LD_PRELOAD", ':', better);
+	else if (better)
+		put_loader_first(injection, &session->environment, better);
+}
+
+static void inject_opencl(struct injection *injection, struct session *session)
+{
+	scoped(mem) char *library = device_library(OPENCL_LIBRARY);
+	const char *layers = environment_get(&session->environment, "OPENCL_LAYERS");
+	if (!library)
+		return;
+	if (!layers || !strstr(layers, OPENCL_LIBRARY))
+		environment_append(&session->environment, "OPENCL_LAYERS", ':', library);
+	replace_layerless_loader(injection, session);
+}
+
+// There is room for one tool, and one that the user has chosen keeps it.
+static void inject_cuda(strings_t *environment)
+{
+	static const char *const variables[] = { "CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH" };
+	scoped(mem) char *library = device_library(CUDA_LIBRARY);
+	for (size_t i = 0; library && i < COUNT_OF(variables); i++)
+		if (!environment_get(environment, variables[i]))
+			environment_set(environment, variables[i], library);
+}
+
+static void insert_argument(strings_t *arguments, char *argument)
+{
+	vec_push(arguments, NULL);
+	memmove(arguments->items + 2, arguments->items + 1, (arguments->count - 2) * sizeof(char *));
+	arguments->items[1] = argument;
+}
+
+// JAVA_TOOL_OPTIONS would reach every JVM, but each would announce it on standard error. Those that this
+// misses get the agent when they first use a device.
+static void inject_jvm(struct session *session)
+{
+	scoped(mem) char *launcher = realpath(session->program.path, NULL);
+	scoped(mem) char *executable = realpath(session->program.executable, NULL);
+	if (!launcher || !executable || strcmp(launcher, executable) != 0 ||
+	    !ends_with(launcher, "/bin/java"))
+		return;
+	scoped(mem) char *library = device_library(JVM_LIBRARY);
+	if (library && !strchr(library, '='))
+		insert_argument(&session->arguments, eformat("-agentpath:%s", library));
+}
+
+void inject(struct injection *injection, struct session *session)
+{
+	inject_opencl(injection, session);
+	inject_cuda(&session->environment);
+	inject_jvm(session);
+}
+
+void drop_injection(struct injection *injection)
+{
+	scoped(mem) char *folder = take(injection->loader_folder);
+	if (!folder)
+		return;
+	scoped(mem) char *link = eformat("%s/" OPENCL_LOADER, folder);
+	scoped(mem) char *bare_link = eformat("%s/libOpenCL.so", folder);
+	unlink(link);
+	unlink(bare_link);
+	rmdir(folder);
+}

@@ -1,0 +1,251 @@
+// Devices and the JVM: offers every process a channel, and follows those that take one.
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "advice/store.h"
+#include "base/shared_memory.h"
+#include "collect/devices/feed.h"
+#include "collect/devices/inject.h"
+#include "collect/devices/unseen.h"
+
+enum { MOST_ADVICE_ROWS = 4096 };
+
+struct devices {
+	struct session *session;
+	struct shared_memory memory;
+	struct device_directory *directory; // NULL if nothing can be recorded
+	uint32_t openings;
+	VEC(struct feed) feeds;
+	bool has_feed[DEVICE_CHANNELS];
+	struct ledger ledger;
+	struct map frame_rows;
+	findings_t findings; // of feeds that have ended
+	pids_t perf_maps;
+	struct injection injection;
+	struct unseen unseen;
+};
+
+static struct error *offer_channels(struct devices *devices)
+{
+	struct session *session = devices->session;
+	if (session->options->pid)
+		return error_new("tare has to start a program to follow its devices");
+	TRY(shared_memory_create(&devices->memory, "tare-devices", device_ring_offset(DEVICE_CHANNELS),
+				 DEVICE_DIRECTORY_SIZE));
+	devices->directory = devices->memory.base;
+	devices->directory->magic = DEVICES_MAGIC;
+	devices->directory->wants_jit_names = session->options->sample_hz != 0;
+	environment_set(&session->environment, DEVICES_VARIABLE, devices->memory.path);
+	inject(&devices->injection, session);
+	return NULL;
+}
+
+static struct error *open_devices(struct session *session, void **state)
+{
+	struct devices *devices = *state = ecalloc(1, sizeof(*devices));
+	devices->session = session;
+	ledger_init(&devices->ledger, session);
+	// This concerns only a program that turns out to use a device.
+	devices->unseen = (struct unseen){ .session = session, .no_channels = offer_channels(devices) };
+	return NULL;
+}
+
+static void open_feed(struct devices *devices, unsigned index)
+{
+	struct device_channel *channel = &devices->directory->channels[index];
+	pid_t pid = (pid_t)channel->pid;
+	enum device_api api = channel->api;
+	void *ring = pid > 0 && api < API_COUNT ? mmap(NULL, DEVICE_RING_SIZE, PROT_READ, MAP_SHARED,
+						       devices->memory.fd, (off_t)device_ring_offset(index))
+						: MAP_FAILED;
+	if (ring == MAP_FAILED)
+		return;
+	struct feed *feed = vec_push(&devices->feeds, { .index = index });
+	feed->ring = (struct device_ring){ .channel = channel, .bytes = ring };
+	feed->frames = (struct frames){ devices->session, &devices->frame_rows, pid };
+	account_init(&feed->account, &devices->ledger, api, pid);
+	devices->has_feed[index] = true;
+}
+
+static void find_new_feeds(struct devices *devices)
+{
+	uint32_t openings = devices->directory->openings;
+	if (openings == devices->openings)
+		return;
+	devices->openings = openings;
+	for (unsigned i = 0; i < DEVICE_CHANNELS; i++)
+		if (!devices->has_feed[i] && devices->directory->channels[i].state == CHANNEL_OPEN)
+			open_feed(devices, i);
+}
+
+static void conclude_feed(struct devices *devices, struct feed *feed)
+{
+	buffers_write(&feed->account.buffers);
+	if (devices->findings.count < MOST_ADVICE_ROWS)
+		advisor_conclude(feed->account.advisor, &devices->findings);
+	if (feed->made_perf_map)
+		vec_push(&devices->perf_maps, feed->account.pid);
+	if (feed->ring.damaged) {
+		devices->session->lost_records++;
+		session_notice(devices->session,
+			       "process %d overwrote its device records; later ones are missing",
+			       feed->account.pid);
+	}
+}
+
+static void free_channel(struct devices *devices, unsigned index)
+{
+	struct device_channel *channel = &devices->directory->channels[index];
+	fallocate(devices->memory.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+		  (off_t)device_ring_offset(index), DEVICE_RING_SIZE);
+	channel->head = channel->tail = channel->lost = channel->cost_ns = 0;
+	channel->state = CHANNEL_FREE;
+	devices->has_feed[index] = false;
+}
+
+// The processes run side by side, so the run is charged for the one that lost most.
+static void charge(struct devices *devices)
+{
+	struct session *session = devices->session;
+	uint64_t most_ns = 0;
+	vec_each (feed, &devices->feeds) {
+		uint64_t cost_ns = feed->ring.channel->cost_ns, lost = feed->ring.channel->lost;
+		most_ns = MAX(most_ns, cost_ns - feed->cost_ns);
+		if (lost > feed->lost) {
+			session->lost_records += (uint32_t)(lost - feed->lost);
+			session_notice(
+				session,
+				"device records came faster than they could be read; totals are too low");
+		}
+		feed->cost_ns = cost_ns;
+		feed->lost = lost;
+	}
+	budget_charge(&session->budget, COST_DEVICES, MIN(1e-9 * (double)most_ns, session_time(session)));
+}
+
+static void share_pauses(struct devices *devices, struct feed *jvm)
+{
+	vec_each (feed, &devices->feeds)
+		if (feed != jvm && feed->account.pid == jvm->account.pid)
+			vec_each (pause, &jvm->recent_pauses)
+				advisor_observe(feed->account.advisor, pause);
+	jvm->recent_pauses.count = 0;
+}
+
+// The JVMs are read last, so that no command is known without the pauses before it.
+static void read_feeds(struct devices *devices)
+{
+	vec_each (feed, &devices->feeds) {
+		if (feed->account.api != API_JVM)
+			feed_read(feed);
+		if (feed->account.api == API_OPENCL || feed->account.devices.count || feed->was_explained)
+			unseen_acquit(&devices->unseen, feed->account.pid, feed->account.api);
+	}
+	vec_each (feed, &devices->feeds) {
+		if (feed->account.api == API_JVM) {
+			feed_read(feed);
+			share_pauses(devices, feed);
+		}
+	}
+	charge(devices);
+}
+
+static void follow_feeds(struct devices *devices, bool last)
+{
+	find_new_feeds(devices);
+	// Only a process that was gone before its ring was read has nothing more to say.
+	vec_each (feed, &devices->feeds)
+		feed->writer_gone = proc_cpu_seconds(feed->account.pid) == 0;
+	read_feeds(devices);
+	for (size_t i = devices->feeds.count; i--;) {
+		struct feed *feed = &devices->feeds.items[i];
+		// The run's last energy readings are taken after this source's last beat.
+		bool ended = last || (feed->writer_gone && devices->session->ended_at == 0);
+		feed_settle(feed, ended);
+		if (!ended)
+			continue;
+		conclude_feed(devices, feed);
+		if (feed->writer_gone)
+			free_channel(devices, feed->index);
+		drop_feed(feed);
+		vec_swap_remove(&devices->feeds, i);
+	}
+}
+
+static void task_event(void *state, enum task_event event, struct thread *thread)
+{
+	struct devices *devices = state;
+	if (event == PROCESS_LEAVING)
+		unseen_inspect(&devices->unseen, thread->process);
+}
+
+static void beat(void *state)
+{
+	struct devices *devices = state;
+	if (devices->directory)
+		follow_feeds(devices, false);
+	unseen_patrol(&devices->unseen);
+}
+
+static void write_advice(struct devices *devices)
+{
+	struct session *session = devices->session;
+	scoped(findings) findings_t so_far = { 0 };
+	vec_each (feed, &devices->feeds)
+		advisor_conclude(feed->account.advisor, &so_far);
+	profile_write(session->profile, "DELETE FROM advice");
+	findings_store(&devices->findings, session->profile, session->run);
+	findings_store(&so_far, session->profile, session->run);
+}
+
+static void flush(void *state, bool last)
+{
+	struct devices *devices = state;
+	if (last && devices->directory) {
+		follow_feeds(devices, true);
+		if (devices->directory->refusals)
+			session_notice(
+				devices->session,
+				"some processes' devices were not recorded: they could not map a channel, or "
+				"more than %d were open at once",
+				DEVICE_CHANNELS);
+	}
+	if (last)
+		unseen_report(&devices->unseen);
+	if (!devices->openings)
+		return;
+	vec_each (feed, &devices->feeds)
+		buffers_write(&feed->account.buffers);
+	ledger_write(&devices->ledger, last);
+	write_advice(devices);
+}
+
+static void close_devices(void *state)
+{
+	struct devices *devices = state;
+	vec_each (feed, &devices->feeds)
+		drop_feed(feed);
+	vec_each (pid, &devices->perf_maps) {
+		scoped(mem) char *path = eformat("/tmp/perf-%d.map", *pid);
+		unlink(path);
+	}
+	vec_free(&devices->perf_maps);
+	vec_free(&devices->feeds);
+	drop_findings(&devices->findings);
+	drop_map(&devices->frame_rows);
+	drop_ledger(&devices->ledger);
+	drop_unseen(&devices->unseen);
+	drop_injection(&devices->injection);
+	shared_memory_destroy(&devices->memory);
+	free(devices);
+}
+
+const struct source devices_source = {
+	.name = "devices",
+	.open = open_devices,
+	.task_event = task_event,
+	.beat = beat,
+	.flush = flush,
+	.close = close_devices,
+};

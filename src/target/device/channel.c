@@ -1,0 +1,226 @@
+#include "target/device/channel.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// Commands leave this much room, so that the names and timings of those already sent still get through.
+enum { RESERVE = DEVICE_RING_SIZE / 4 };
+
+static struct {
+	pthread_mutex_t lock;
+	char path[64];
+	enum device_api api;
+	struct device_directory *directory;
+	struct device_channel *channel;
+	char *ring;
+	uint64_t head;
+	uint32_t commands;
+	bool forked; // and yet to claim a channel
+} self = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static _Thread_local uint32_t cached_tid;
+
+uint32_t thread_id(void)
+{
+	return cached_tid ? cached_tid : (cached_tid = (uint32_t)syscall(SYS_gettid));
+}
+
+static void *map_part(int fd, uint64_t offset, size_t size)
+{
+	void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+	if (part == MAP_FAILED)
+		return NULL;
+	madvise(part, size, MADV_DONTDUMP);
+	return part;
+}
+
+static void claim_in(int fd)
+{
+	for (unsigned i = 0; i < DEVICE_CHANNELS; i++) {
+		struct device_channel *channel = &self.directory->channels[i];
+		if (!atomic_compare_exchange_strong(&channel->state, &(uint32_t){ CHANNEL_FREE },
+						    CHANNEL_CLAIMED))
+			continue;
+		self.ring = map_part(fd, device_ring_offset(i), DEVICE_RING_SIZE);
+		if (!self.ring) {
+			channel->state = CHANNEL_FREE;
+			break;
+		}
+		channel->pid = getpid();
+		channel->api = self.api;
+		channel->state = CHANNEL_OPEN;
+		self.directory->openings++;
+		self.channel = channel;
+		return;
+	}
+	self.directory->refusals++;
+}
+
+// If tare has died, another process may have its id by now, and the path may lead to any file.
+static bool is_tares_file(const char *path)
+{
+	struct stat status;
+	return !stat(path, &status) && S_ISREG(status.st_mode) &&
+	       (uint64_t)status.st_size == device_ring_offset(DEVICE_CHANNELS);
+}
+
+static void claim(void)
+{
+	KEEP_ERRNO;
+	int fd = is_tares_file(self.path) ? open(self.path, O_RDWR | O_CLOEXEC) : -1;
+	if (fd < 0)
+		return;
+	self.directory = map_part(fd, 0, DEVICE_DIRECTORY_SIZE);
+	if (self.directory && self.directory->magic == DEVICES_MAGIC)
+		claim_in(fd);
+	close(fd);
+}
+
+static void leave_parents_channel(void)
+{
+	if (self.channel) {
+		munmap(self.ring, DEVICE_RING_SIZE);
+		munmap(self.directory, DEVICE_DIRECTORY_SIZE);
+	}
+	self.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	self.channel = NULL;
+	self.head = self.commands = cached_tid = 0;
+	self.forked = true;
+}
+
+static void lock(void)
+{
+	pthread_mutex_lock(&self.lock);
+	if (self.forked)
+		claim();
+	self.forked = false;
+}
+
+bool channel_open(enum device_api api)
+{
+	const char *path = secure_getenv(DEVICES_VARIABLE);
+	lock();
+	if (path && !self.path[0]) {
+		snprintf(self.path, sizeof(self.path), "%s", path);
+		self.api = api;
+		claim();
+		pthread_atfork(NULL, NULL, leave_parents_channel);
+	}
+	bool open = self.channel;
+	pthread_mutex_unlock(&self.lock);
+	return open;
+}
+
+bool channel_wants_jit_names(void)
+{
+	return self.channel && self.directory->wants_jit_names;
+}
+
+static bool has_room(size_t size)
+{
+	if (!self.channel)
+		return false;
+	uint64_t used = self.head - atomic_load_explicit(&self.channel->tail, memory_order_acquire);
+	if (used <= DEVICE_RING_SIZE - size)
+		return true;
+	self.channel->lost++;
+	return false;
+}
+
+static inline void put(uint64_t position, const void *bytes, size_t size)
+{
+	size_t at = position % DEVICE_RING_SIZE, room = DEVICE_RING_SIZE - at;
+	if (size <= room) {
+		memcpy(self.ring + at, bytes, size);
+	} else {
+		memcpy(self.ring + at, bytes, room);
+		memcpy(self.ring, (const char *)bytes + room, size - room);
+	}
+}
+
+static void publish(size_t size)
+{
+	self.head += size;
+	atomic_store_explicit(&self.channel->head, self.head, memory_order_release);
+}
+
+bool channel_send(struct record_header *record, size_t size, const void *trailer, size_t trailer_size)
+{
+	trailer_size = MIN(trailer_size, LONGEST_RECORD - size);
+	record->size = roundup(size + trailer_size, 8);
+	lock();
+	bool sent = has_room(record->size);
+	if (sent) {
+		put(self.head, record, size);
+		if (trailer_size)
+			put(self.head + size, trailer, trailer_size);
+		publish(record->size);
+	}
+	pthread_mutex_unlock(&self.lock);
+	return sent;
+}
+
+bool channel_send_text(struct record_header *record, size_t size, const char *text)
+{
+	return channel_send(record, size, text, strlen(text) + 1);
+}
+
+uint32_t channel_send_command(struct command_record *command)
+{
+	command->header = (struct record_header){ .type = RECORD_COMMAND, .size = sizeof(*command) };
+	uint32_t number = 0;
+	lock();
+	if (has_room(sizeof(*command) + RESERVE)) {
+		put(self.head, command, sizeof(*command));
+		publish(sizeof(*command));
+		number = ++self.commands;
+	}
+	pthread_mutex_unlock(&self.lock);
+	return number;
+}
+
+void channel_send_timings(struct timing_record *timings, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		timings[i].header.type = RECORD_TIMING;
+		timings[i].header.size = sizeof(*timings);
+	}
+	lock();
+	if (has_room(count * sizeof(*timings))) {
+		put(self.head, timings, count * sizeof(*timings));
+		publish(count * sizeof(*timings));
+	}
+	pthread_mutex_unlock(&self.lock);
+}
+
+void channel_notice(const char *format, ...)
+{
+	char message[512];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	channel_send_text(&(struct record_header){ .type = RECORD_NOTICE }, sizeof(struct record_header),
+			  message);
+}
+
+void channel_charge(uint64_t cost_ns)
+{
+	if (self.channel)
+		atomic_fetch_add_explicit(&self.channel->cost_ns, cost_ns, memory_order_relaxed);
+}
+
+void channel_count_lost(uint64_t records)
+{
+	if (self.channel)
+		self.channel->lost += records;
+}

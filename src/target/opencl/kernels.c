@@ -1,0 +1,106 @@
+// Kernel launches.
+#include <stdlib.h>
+
+#include "target/device/table.h"
+#include "target/opencl/calls.h"
+
+static struct table kernel_names; // by handle
+
+static uint32_t kernel_name(cl_kernel kernel)
+{
+	uint32_t id = table_get(&kernel_names, (uintptr_t)kernel);
+	if (id)
+		return id;
+	KEEP_ERRNO;
+	size_t size = 0;
+	next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, 0, NULL, &size);
+	char *name = calloc(size + 1, 1);
+	if (name && !next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, size, name, NULL))
+		id = name_id(name);
+	free(name);
+	table_set(&kernel_names, (uintptr_t)kernel, id);
+	return id;
+}
+
+// A new kernel may have the handle of one that was released.
+static cl_kernel forget_name(cl_kernel kernel)
+{
+	KEEP_ERRNO;
+	table_set(&kernel_names, (uintptr_t)kernel, 0);
+	return kernel;
+}
+
+static cl_kernel create_kernel(cl_program program, const char *name, cl_int *status)
+{
+	return forget_name(next.clCreateKernel(program, name, status));
+}
+
+static cl_kernel clone_kernel(cl_kernel original, cl_int *status)
+{
+	return forget_name(next.clCloneKernel(original, status));
+}
+
+static cl_int create_kernels(cl_program program, cl_uint room, cl_kernel *kernels, cl_uint *count_out)
+{
+	cl_uint own_count = 0, *count = count_out ? count_out : &own_count;
+	cl_int status = next.clCreateKernelsInProgram(program, room, kernels, count);
+	for (cl_uint i = 0; !status && kernels && i < *count && i < room; i++)
+		forget_name(kernels[i]);
+	return status;
+}
+
+static cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+			    const size_t *offset, const size_t *global, const size_t *local, cl_uint waits,
+			    const cl_event *wait_list, cl_event *event)
+{
+	struct call call;
+	CALL_BEGIN(&call, COMMAND_KERNEL, clEnqueueNDRangeKernel, event);
+	cl_int status = next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits,
+						    wait_list, call.event);
+	if (!call_end(&call, status))
+		return status;
+	call.command.name = kernel_name(kernel);
+	for (cl_uint i = 0; i < dimensions && i < COUNT_OF(call.command.kernel.global); i++) {
+		call.command.kernel.global[i] = global ? global[i] : 0;
+		call.command.kernel.local[i] = local ? local[i] : 0;
+	}
+	call_report_enqueued(&call, queue);
+	return status;
+}
+
+static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint waits, const cl_event *wait_list,
+			   cl_event *event)
+{
+	struct call call;
+	CALL_BEGIN(&call, COMMAND_KERNEL, clEnqueueTask, event);
+	cl_int status = next.clEnqueueTask(queue, kernel, waits, wait_list, call.event);
+	if (!call_end(&call, status))
+		return status;
+	call.command.name = kernel_name(kernel);
+	call.command.kernel.global[0] = call.command.kernel.local[0] = 1;
+	call_report_enqueued(&call, queue);
+	return status;
+}
+
+static cl_int enqueue_native(cl_command_queue queue, void (*function)(void *), void *arguments, size_t size,
+			     cl_uint buffer_count, const cl_mem *buffers, const void **places, cl_uint waits,
+			     const cl_event *wait_list, cl_event *event)
+{
+	struct call call;
+	CALL_BEGIN(&call, COMMAND_KERNEL, clEnqueueNativeKernel, event);
+	cl_int status = next.clEnqueueNativeKernel(queue, function, arguments, size, buffer_count, buffers,
+						   places, waits, wait_list, call.event);
+	if (call_end(&call, status))
+		call_report_enqueued(&call, queue);
+	return status;
+}
+
+void hook_kernels(cl_icd_dispatch *table)
+{
+	table->clCreateKernel = create_kernel;
+	table->clCloneKernel = clone_kernel;
+	table->clCreateKernelsInProgram = create_kernels;
+	table->clEnqueueNDRangeKernel = enqueue_range;
+	table->clEnqueueTask = enqueue_task;
+	table->clEnqueueNativeKernel = enqueue_native;
+}

@@ -1,0 +1,203 @@
+#include "target/opencl/pending.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { BATCH = 64, MOST_QUEUES = 64 };
+
+struct pending {
+	cl_event event;
+	uint32_t command;
+	bool fills_host_memory;
+};
+
+// Guards the list, and the private part of every queue.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct queue *listed; // the queues that have pending commands
+static unsigned added;
+static _Atomic unsigned host_fills;
+static struct allowance prompt_harvests = { .parts = 400, .burst_ns = 1000000 };
+
+static struct pending *nth(const struct queue *queue, size_t index)
+{
+	return &queue->pending[(queue->first + index) & (queue->capacity - 1)];
+}
+
+static bool make_room(struct queue *queue)
+{
+	if (queue->count < queue->capacity)
+		return true;
+	size_t capacity = queue->capacity ? 2 * queue->capacity : BATCH;
+	struct pending *grown = calloc(capacity, sizeof(*grown));
+	if (!grown)
+		return false;
+	for (size_t i = 0; i < queue->count; i++)
+		grown[i] = *nth(queue, i);
+	free(queue->pending);
+	queue->pending = grown;
+	queue->capacity = capacity;
+	queue->first = 0;
+	return true;
+}
+
+static bool read_time(cl_event event, cl_profiling_info which, uint64_t *time)
+{
+	return !next.clGetEventProfilingInfo(event, which, sizeof(*time), time, NULL);
+}
+
+// False if the command has yet to finish. One that failed is finished, without times.
+static bool read_timing(const struct pending *pending, struct timing_record *timing)
+{
+	cl_int state = CL_COMPLETE;
+	next.clGetEventInfo(pending->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state), &state, NULL);
+	if (state > CL_COMPLETE)
+		return false;
+	if (state < CL_COMPLETE || !read_time(pending->event, CL_PROFILING_COMMAND_QUEUED, &timing->queued) ||
+	    !read_time(pending->event, CL_PROFILING_COMMAND_START, &timing->start) ||
+	    !read_time(pending->event, CL_PROFILING_COMMAND_END, &timing->end))
+		*timing = (struct timing_record){ 0 };
+	timing->header.id = pending->command;
+	return true;
+}
+
+// Reports and releases the finished commands of a batch. Moves the rest to its front, and returns their
+// number.
+static size_t harvest_batch(struct pending *batch, size_t count, bool in_order)
+{
+	struct timing_record timings[BATCH];
+	size_t finished = 0, unfinished = 0;
+	for (size_t i = 0; i < count; i++) {
+		if ((in_order && unfinished) || !read_timing(&batch[i], &timings[finished])) {
+			batch[unfinished++] = batch[i];
+			continue;
+		}
+		finished++;
+		if (batch[i].fills_host_memory)
+			host_fills--;
+		next.clReleaseEvent(batch[i].event);
+	}
+	if (finished)
+		channel_send_timings(timings, finished);
+	return unfinished;
+}
+
+// Called with the lock held, which it drops while it talks to the driver.
+static void harvest_queue(struct queue *queue)
+{
+	for (bool more = true; more && queue->count;) {
+		struct pending batch[BATCH];
+		size_t count = MIN(queue->count, BATCH);
+		for (size_t i = 0; i < count; i++)
+			batch[i] = *nth(queue, i);
+		pthread_mutex_unlock(&lock);
+		size_t left = harvest_batch(batch, count, !queue->out_of_order);
+		pthread_mutex_lock(&lock);
+		queue->first += count - left;
+		queue->count -= count - left;
+		for (size_t i = 0; i < left; i++)
+			*nth(queue, i) = batch[i];
+		more = queue->out_of_order ? left < count : !left;
+	}
+}
+
+// Marks queues that no other thread is harvesting, and unlists those with nothing pending.
+static size_t claim_queues(struct queue **claimed)
+{
+	size_t count = 0;
+	for (struct queue **link = &listed, *queue; (queue = *link) && count < MOST_QUEUES;) {
+		if (!queue->count && !queue->harvesting) {
+			queue->listed = false;
+			*link = queue->next_listed;
+			continue;
+		}
+		if (!queue->harvesting) {
+			queue->harvesting = true;
+			claimed[count++] = queue;
+		}
+		link = &queue->next_listed;
+	}
+	return count;
+}
+
+// Returns whether it may be worth going on at once: there were too many queues, and some were emptied.
+static bool harvest_some_queues(void)
+{
+	struct queue *claimed[MOST_QUEUES];
+	bool emptied = false;
+	size_t count = claim_queues(claimed);
+	for (size_t i = 0; i < count; i++) {
+		harvest_queue(claimed[i]);
+		claimed[i]->harvesting = false;
+		emptied |= !claimed[i]->count;
+	}
+	return emptied && count == MOST_QUEUES;
+}
+
+static uint64_t timed_harvest(uint64_t began)
+{
+	KEEP_ERRNO;
+	pthread_mutex_lock(&lock);
+	while (harvest_some_queues())
+		continue;
+	pthread_mutex_unlock(&lock);
+	uint64_t cost = now_ns() - began;
+	channel_charge(cost);
+	return cost;
+}
+
+void pending_harvest(void)
+{
+	timed_harvest(now_ns());
+}
+
+void pending_harvest_after_wait(uint64_t now)
+{
+	if (allowance_left(&prompt_harvests, now) > 0)
+		allowance_spend(&prompt_harvests, now, timed_harvest(now));
+}
+
+// The parent's commands are not the child's to report, and the driver's threads are gone.
+static void forget_after_fork(void)
+{
+	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	listed = NULL;
+}
+
+// Registered this late, the last harvest runs before the driver's own exit handlers.
+static void prepare_for_exit(void)
+{
+	pthread_atfork(NULL, NULL, forget_after_fork);
+	if (atexit(pending_harvest))
+		channel_notice("commands that the program never waited for may be left untimed");
+}
+
+void pending_add(struct queue *queue, cl_event event, uint32_t command, bool fills_host_memory)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, prepare_for_exit);
+	if (fills_host_memory)
+		host_fills++;
+	pthread_mutex_lock(&lock);
+	bool held = make_room(queue);
+	if (held)
+		*nth(queue, queue->count++) = (struct pending){ event, command, fills_host_memory };
+	if (!queue->listed) {
+		queue->listed = true;
+		queue->next_listed = listed;
+		listed = queue;
+	}
+	bool due = ++added % BATCH == 0 && queue->count >= BATCH;
+	pthread_mutex_unlock(&lock);
+	if (!held) {
+		channel_send_timings(&(struct timing_record){ .header.id = command }, 1);
+		next.clReleaseEvent(event);
+	}
+	if (due)
+		pending_harvest();
+}
+
+bool pending_fills_host_memory(void)
+{
+	return host_fills;
+}
