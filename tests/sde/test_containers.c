@@ -137,7 +137,7 @@ static int compare_downwards(const void *a, const void *b)
 
 static void quartiles_equal_those_of_a_sort(void **state)
 {
-	enum { MOST = 20011 };
+	enum { MOST = 70001 };
 	static long long integers[MOST], others[MOST];
 	static int ints[MOST];
 	static double doubles[MOST];
@@ -183,9 +183,9 @@ static int compare_at_random(const void *a, const void *b)
 
 static void a_senseless_comparison_still_gives_a_recorded_value(void **state)
 {
-	record_range(make_recorder("r", sizeof(long long), compare_at_random), 1, 3000);
+	record_range(make_recorder("r", sizeof(long long), compare_at_random), 1, 70000);
 	long long *median = read_pointer("t::r:MED");
-	assert_in_range(*median, 1, 3000);
+	assert_in_range(*median, 1, 70000);
 	free(median);
 }
 

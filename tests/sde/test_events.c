@@ -205,19 +205,20 @@ static void a_library_can_start_again_after_shutdown(void **state)
 
 static void disabled_calls_do_nothing_and_reads_still_work(void **state)
 {
-	void *counter = make_counter("c"), *recorder = make_recorder("r", 1, NULL);
+	void *counter = make_counter("c"), *recorder = make_recorder("r", 8, NULL);
 	void *switches[] = { library, NULL };
 	for (int i = 0; i < 2; i++) {
 		assert_ok(papi_sde_inc_counter(counter, 1));
+		assert_ok(papi_sde_record(recorder, 8, "enabled"));
 		assert_ok(papi_sde_disable(switches[i]));
 		assert_ok(papi_sde_inc_counter(counter, 100));
-		assert_ok(papi_sde_record(recorder, 1, "x"));
+		assert_ok(papi_sde_record(recorder, 8, "dropped"));
 		assert_null(make_counter("other"));
 		assert_int_equal(papi_sde_init("t") != NULL, i == 0);
 		assert_int_equal(read_integer("t::c"), i + 1);
 		assert_ok(papi_sde_enable(switches[i]));
 	}
-	assert_int_equal(read_integer("t::r:CNT"), 0);
+	assert_int_equal(read_integer("t::r:CNT"), 2);
 }
 
 static void libpapi_hears_of_increments_only_while_armed(void **state)
@@ -294,7 +295,7 @@ static void null_handles_succeed_and_write_nothing(void **state)
 
 static void a_handle_of_another_kind_is_refused(void **state)
 {
-	long long value = 0, zeros[2] = { 0 };
+	long long value = 0, zeros[3] = { 0 };
 	add_variable("v", DELTA, long_long, &value);
 	void *counter = make_counter("c"), *recorder = make_recorder("r", 8, NULL), *set = make_set("s");
 	void *handles[] = {

@@ -28,11 +28,14 @@ static inline uintptr_t this_thread(void)
 
 // The first word of every handle. One comparison with it tells a producer's call that the handle is of
 // the right kind, alive and enabled, and that nothing else needs to hear of the call.
+//
+// The hottest calls skip even that, and compare a later word with the calling thread: the second for a
+// counter, the third for a recorder. In no other kind of handle can those words hold a thread.
 #define GATE_LIBRARY UINT64_C(0x5de11b0000000000)
+#define GATE_ALIAS UINT64_C(0x5dea11a500000000)
 #define GATE_CLOSED UINT64_C(0x5dee7e0000000000) // an event; take the slow path
-#define GATE_RECORDER (GATE_CLOSED + 1)
-#define GATE_SET (GATE_CLOSED + 2)
-#define GATE_COUNTER (GATE_CLOSED + 3) // plus the counter's slot
+#define GATE_SET (GATE_CLOSED + 1)
+#define GATE_COUNTER (GATE_CLOSED + 2) // plus the counter's slot
 
 enum event_kind {
 	EVENT_VARIABLE = SDE_ENTRY_VARIABLE,
@@ -48,11 +51,16 @@ enum event_kind {
 
 struct library {
 	_Atomic uint64_t gate;
-	uintptr_t never_a_thread; // where an event has its owner_gate
 	struct library *next;
 	_Atomic bool open, disabled;
 	_Atomic uint32_t first_id; // None of its live events has a lower id.
 	char name[];
+};
+
+// Starts a handle that stands for an event.
+struct alias {
+	uint64_t gate;
+	struct event *event;
 };
 
 // Where the value of a variable or callback comes from.
@@ -74,11 +82,14 @@ struct event {
 	bool has_slot;
 	_Atomic uintptr_t owner; // the first thread to increment the counter
 
-	_Alignas(64) _Atomic int64_t owned; // the owner's increments
-	_Atomic int64_t unmirrored;         // what owned_mirror points to without tare
+	// Cache lines are fetched in pairs, and other threads read the gates.
+	_Alignas(128) _Atomic int64_t owned; // the owner's increments
+	_Atomic int64_t unmirrored;          // what owned_mirror points to without tare
 
 	// A reader's writes stay off the cache lines that producers use.
 	_Alignas(64) _Atomic uint32_t pins;
+	_Atomic uint32_t first_readers_pins; // These need no atomic instruction.
+	_Atomic uintptr_t first_reader;
 	_Atomic uint32_t id;
 	_Atomic enum event_kind kind; // Stored last: it publishes the fields below.
 	enum sde_type type;
@@ -108,5 +119,7 @@ struct event {
 static inline struct event *event_from_handle(void *handle)
 {
 	uint64_t gate = atomic_load_explicit((_Atomic uint64_t *)handle, memory_order_acquire);
+	if (gate == GATE_ALIAS)
+		return ((struct alias *)handle)->event;
 	return gate >> 32 == GATE_CLOSED >> 32 ? handle : NULL;
 }

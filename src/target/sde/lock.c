@@ -6,13 +6,13 @@
 #include <time.h>
 #include <unistd.h>
 
-static bool can_fence_others;
+bool sde_can_fence_others;
 
 // Registering is quick only while the process has one thread, so it is done at load.
 __attribute__((constructor)) static void register_for_fences(void)
 {
 	int saved_errno = errno;
-	can_fence_others = !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+	sde_can_fence_others = !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
 	errno = saved_errno;
 }
 
@@ -41,9 +41,9 @@ void sde_back_off(unsigned *attempts)
 	errno = saved_errno;
 }
 
-// Returns false if the kernel refused, as a seccomp filter installed since load can make it. A sleep
+// A seccomp filter installed since load can make the kernel refuse. A sleep
 // then stands in: a store leaves its core's buffer within microseconds.
-static bool fence_other_threads(void)
+bool sde_fence_others(void)
 {
 	int saved_errno = errno;
 	bool fenced = !syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
@@ -61,9 +61,9 @@ static void withdraw_favour(struct lock *lock, uintptr_t self)
 	atomic_store(&lock->favourite, 0);
 	if (favourite == self)
 		return;
-	if (!fence_other_threads())
+	if (!sde_fence_others())
 		lock->contested = true;
-	for (unsigned attempts = 0; atomic_load_explicit(&lock->favourite_inside, memory_order_acquire);)
+	for (unsigned attempts = 0; !atomic_load_explicit(&lock->door, memory_order_acquire);)
 		sde_back_off(&attempts);
 }
 
@@ -71,7 +71,7 @@ static bool is_inside(struct lock *lock, uintptr_t self)
 {
 	return atomic_load_explicit(&lock->holder, memory_order_relaxed) == self ||
 	       (atomic_load_explicit(&lock->first_writer, memory_order_relaxed) == self &&
-		atomic_load_explicit(&lock->favourite_inside, memory_order_relaxed));
+		!atomic_load_explicit(&lock->door, memory_order_relaxed));
 }
 
 enum lock_hold sde_lock_spin(struct lock *lock, enum lock_purpose purpose)
@@ -85,7 +85,7 @@ enum lock_hold sde_lock_spin(struct lock *lock, enum lock_purpose purpose)
 	if (purpose == LOCK_TO_WRITE) {
 		uintptr_t first = atomic_load_explicit(&lock->first_writer, memory_order_relaxed);
 		if (!first)
-			atomic_store_explicit(&lock->first_writer, self, memory_order_relaxed);
+			lock->door = lock->first_writer = self;
 		else if (first != self)
 			lock->contested = true;
 	}
@@ -94,7 +94,7 @@ enum lock_hold sde_lock_spin(struct lock *lock, enum lock_purpose purpose)
 
 void sde_lock_release_spun(struct lock *lock)
 {
-	if (!lock->contested && can_fence_others) {
+	if (!lock->contested && sde_can_fence_others) {
 		uintptr_t first = atomic_load_explicit(&lock->first_writer, memory_order_relaxed);
 		atomic_store_explicit(&lock->favourite, first, memory_order_release);
 	}

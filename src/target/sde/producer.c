@@ -7,6 +7,7 @@
 #include "target/sde/libpapi.h"
 #include "target/sde/process.h"
 #include "target/sde/publish.h"
+#include "target/sde/recorder.h"
 #include "target/sde/registry.h"
 #include "target/sde/settle.h"
 
@@ -60,6 +61,7 @@ static int set_disabled(papi_handle_t handle, bool disabled)
 		return refuse(SDE_EINVAL, "cannot enable or disable a handle that is not a library's");
 	sde_registry_lock();
 	sde_library_set_disabled(handle, disabled);
+	sde_event_each(sde_recorder_interrupt);
 	sde_registry_unlock();
 	return SDE_OK;
 }
@@ -72,6 +74,12 @@ int papi_sde_disable(papi_handle_t handle)
 int papi_sde_enable(papi_handle_t handle)
 {
 	return set_disabled(handle, false);
+}
+
+// Needs the registry's lock.
+static void *handle_for(struct event *event)
+{
+	return event && event->kind == EVENT_RECORDER ? (void *)event->recorder : event;
 }
 
 static int make_event(struct library *library, const char *name, int mode, struct definition *definition,
@@ -88,6 +96,7 @@ static int make_event(struct library *library, const char *name, int mode, struc
 
 	sde_registry_lock();
 	struct event *event = sde_event_define(library, name, definition);
+	void *made = handle_for(event);
 	bool needs_timer = event && event->overflow_requests &&
 			   (event->kind == EVENT_VARIABLE || event->kind == EVENT_CALLBACK);
 	sde_registry_unlock();
@@ -96,7 +105,7 @@ static int make_event(struct library *library, const char *name, int mode, struc
 	if (needs_timer)
 		sde_libpapi_start_timer();
 	if (handle)
-		*handle = event;
+		*handle = made;
 	return SDE_OK;
 }
 
@@ -180,9 +189,9 @@ void *papi_sde_get_counter_handle(papi_handle_t handle, const char *name)
 	if (!library)
 		return NULL;
 	sde_registry_lock();
-	struct event *event = sde_event_named(library, name);
+	void *found = handle_for(sde_event_named(library, name));
 	sde_registry_unlock();
-	return event;
+	return found;
 }
 
 int papi_sde_unregister_counter(papi_handle_t handle, const char *name)
@@ -191,10 +200,10 @@ int papi_sde_unregister_counter(papi_handle_t handle, const char *name)
 	struct library *library = admit(handle, __func__, &result);
 	if (!library)
 		return result;
-	struct event *event = papi_sde_get_counter_handle(library, name);
-	if (!event)
+	void *found = papi_sde_get_counter_handle(library, name);
+	if (!found)
 		return refuse_unknown(__func__, library, name);
-	sde_event_remove(event->id);
+	sde_event_remove(event_from_handle(found)->id);
 	return SDE_OK;
 }
 

@@ -8,12 +8,17 @@
 #include "target/sde/recording.h"
 #include "target/sde/registry.h"
 
+_Static_assert(offsetof(struct recorder, lock.door) == 2 * sizeof(uint64_t), "see the gates in event.h");
+
 enum { PAGE = 4096, LARGEST_SMALL = 64 << 10, HUGE_PAGE = 2 << 20 };
 
 bool sde_recorder_begin(struct event *event, struct ordering ordering, struct module module)
 {
-	if (!event->recorder && !(event->recorder = calloc(1, sizeof(struct recorder))))
-		return false;
+	if (!event->recorder) {
+		if (!(event->recorder = calloc(1, sizeof(struct recorder))))
+			return false;
+		event->recorder->alias = (struct alias){ GATE_ALIAS, event };
+	}
 	struct recorder *recorder = event->recorder;
 	enum lock_hold hold = lock_acquire(&recorder->lock, LOCK_TO_READ);
 	recorder->ordering = ordering;
@@ -35,9 +40,18 @@ void sde_recorder_reorder(struct recorder *recorder, struct ordering ordering, s
 	lock_release(&recorder->lock, hold);
 }
 
+void sde_recorder_interrupt(struct event *event)
+{
+	if (!event->recorder)
+		return;
+	enum lock_hold hold = lock_acquire(&event->recorder->lock, LOCK_TO_READ);
+	recorder_set_limit(event->recorder, 0);
+	lock_release(&event->recorder->lock, hold);
+}
+
 static void empty(struct recorder *recorder)
 {
-	recorder->count = recorder->limit = 0;
+	recorder->count = 0;
 	memset(recorder->count_at_quartile, 0, sizeof(recorder->count_at_quartile));
 }
 
@@ -135,16 +149,15 @@ static int append_at_limit(struct recorder *recorder, const void *value)
 	if (count == recorder->next_kept)
 		sde_recording_keep_last(recorder);
 	size_t capacity = recorder->mapped_bytes / size;
-	recorder->limit = capacity < recorder->next_kept ? capacity : recorder->next_kept;
+	if (!sde_library_is_disabled(recorder->alias.event->library))
+		recorder_set_limit(recorder, capacity < recorder->next_kept ? capacity : recorder->next_kept);
 	return SDE_OK;
 }
 
 __attribute__((noinline)) static int record_slowly(void *handle, size_t size, const void *value)
 {
-	int result = SDE_OK;
-	struct event *event = handle;
-	if (!event || atomic_load_explicit(&event->gate, memory_order_acquire) != GATE_RECORDER)
-		event = sde_event_admit(handle, EVENT_RECORDER, "papi_sde_record", &result);
+	int result;
+	struct event *event = sde_event_admit(handle, EVENT_RECORDER, "papi_sde_record", &result);
 	if (!event)
 		return result;
 	struct recorder *recorder = event->recorder;
@@ -164,12 +177,13 @@ __attribute__((noinline)) static int record_slowly(void *handle, size_t size, co
 	return result;
 }
 
+// `recorder` may be any handle until the lock has let this thread in.
 static inline bool try_append(struct recorder *recorder, size_t size, const void *value)
 {
 	if (unlikely(!lock_try_favoured(&recorder->lock)))
 		return false;
 	size_t count = atomic_load_explicit(&recorder->count, memory_order_relaxed);
-	if (unlikely(size != recorder->ordering.size) || unlikely(count >= recorder->limit)) {
+	if (unlikely(count >= (size == 8 ? recorder->limit_for_8 : recorder->limit_for_4))) {
 		lock_release_favoured(&recorder->lock);
 		return false;
 	}
@@ -180,14 +194,11 @@ static inline bool try_append(struct recorder *recorder, size_t size, const void
 
 __attribute__((aligned(64))) int papi_sde_record(void *recorder, size_t size, const void *value)
 {
-	struct event *event = recorder;
-	if (likely(event) && likely(value) &&
-	    likely(atomic_load_explicit(&event->gate, memory_order_acquire) == GATE_RECORDER)) {
-		// With the size a constant, the copy is one move.
-		if (likely(size == 8) ? try_append(event->recorder, 8, value)
-				      : size == 4 && try_append(event->recorder, 4, value))
-			return SDE_OK;
-	}
+	// With the size a constant, the copy is one move.
+	if (likely(recorder) && likely(value) &&
+	    (likely(size == 8) ? try_append(recorder, 8, value)
+			       : size == 4 && try_append(recorder, 4, value)))
+		return SDE_OK;
 	return record_slowly(recorder, size, value);
 }
 

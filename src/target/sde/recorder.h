@@ -8,14 +8,17 @@
 #include "target/sde/select.h"
 
 struct recorder {
+	struct alias alias; // The recorder is its own handle, which saves papi_sde_record a step.
 	struct lock lock;
 	_Atomic size_t count;
-	size_t limit; // Appending at this index has more to do: grow, or give tare the value.
-	char *values; // mapped, so that growing moves no bytes
-	struct ordering ordering;
+	// Appending at the limit has more to do: grow, give tare the value, or see whether it is disabled.
+	// Each of the first two is 0 unless values have that size.
+	size_t limit_for_8, limit_for_4, limit;
+	char *values;                      // mapped, so that growing moves no bytes
 	_Atomic uint64_t *published_count; // tare's copy, or `unpublished_count`
 	_Atomic uint64_t unpublished_count;
 
+	struct ordering ordering;
 	size_t mapped_bytes;
 	bool open;
 	struct module module; // holds the comparison function
@@ -31,10 +34,19 @@ struct recorder {
 	size_t kept, offset;
 };
 
+static inline void recorder_set_limit(struct recorder *recorder, size_t limit)
+{
+	recorder->limit = limit;
+	recorder->limit_for_8 = recorder->ordering.size == 8 ? limit : 0;
+	recorder->limit_for_4 = recorder->ordering.size == 4 ? limit : 0;
+}
+
 // Makes the event's recorder, or reopens it. Returns false if memory runs out.
 bool sde_recorder_begin(struct event *event, struct ordering ordering, struct module module);
 // Replaces a comparison function whose library was unloaded.
 void sde_recorder_reorder(struct recorder *recorder, struct ordering ordering, struct module module);
+// Has the next papi_sde_record, if the event is a recorder, see whether its library is disabled.
+void sde_recorder_interrupt(struct event *event);
 // Gives the values' memory back.
 void sde_recorder_end(struct recorder *recorder);
 

@@ -19,7 +19,8 @@ static const char *value_at(const struct recorder *recorder, size_t index)
 void sde_recording_restart(struct recorder *recorder)
 {
 	struct sde_recording *recording = recorder->recording;
-	recorder->first = recorder->limit = recorder->count;
+	recorder_set_limit(recorder, 0);
+	recorder->first = recorder->count;
 	recorder->next_kept = recording ? recorder->first : SIZE_MAX;
 	recorder->stride = 1;
 	recorder->kept = 0;

@@ -176,8 +176,6 @@ static uint64_t gate_for(const struct event *event)
 	switch (atomic_load(&event->kind)) {
 	case EVENT_COUNTER:
 		return event->overflow_requests || !event->owner ? GATE_CLOSED : GATE_COUNTER + event->slot;
-	case EVENT_RECORDER:
-		return GATE_RECORDER;
 	case EVENT_SET:
 		return GATE_SET;
 	default:
@@ -206,29 +204,54 @@ struct event *sde_event_by_id(uint32_t id)
 	return event && event->kind != EVENT_DEAD ? event : NULL;
 }
 
+static bool is_first_reader(struct event *event)
+{
+	uintptr_t first = atomic_load_explicit(&event->first_reader, memory_order_relaxed);
+	if (unlikely(!first) && sde_can_fence_others)
+		return atomic_compare_exchange_strong(&event->first_reader, &first, this_thread());
+	return first == this_thread();
+}
+
+static inline void add_pins(struct event *event, int change)
+{
+	pins_held += (unsigned)change;
+	if (likely(is_first_reader(event))) {
+		uint32_t pins = atomic_load_explicit(&event->first_readers_pins, memory_order_relaxed);
+		atomic_store_explicit(&event->first_readers_pins, pins + (uint32_t)change,
+				      memory_order_release);
+		atomic_signal_fence(memory_order_seq_cst);
+	} else {
+		event->pins += (uint32_t)change;
+	}
+}
+
 struct event *sde_event_pin(uint32_t id)
 {
-	struct event *event = sde_event_by_id(id);
+	struct event *_Atomic *place = id < id_count ? place_of(id) : NULL;
+	struct event *event = place ? *place : NULL;
 	if (!event)
 		return NULL;
-	pins_held++;
-	event->pins++;
-	if (*place_of(id) == event)
+	add_pins(event, 1);
+	if (likely(*place == event && event->kind != EVENT_DEAD))
 		return event;
-	sde_event_unpin(event);
+	add_pins(event, -1);
 	return NULL;
 }
 
 void sde_event_unpin(struct event *event)
 {
-	event->pins--;
-	pins_held--;
+	add_pins(event, -1);
+}
+
+static bool is_pinned(const struct event *event)
+{
+	return event->pins || event->first_readers_pins;
 }
 
 static void forget_pins(struct event *event)
 {
-	if (event->pins)
-		event->pins = 0;
+	if (is_pinned(event))
+		event->pins = event->first_readers_pins = 0;
 }
 
 void sde_registry_after_fork(void)
@@ -244,7 +267,9 @@ void sde_event_drain(struct event *event)
 	// A callback that unregisters an event would wait for itself.
 	if (pins_held)
 		return;
-	for (unsigned attempts = 0; event->pins && attempts < PATIENCE;)
+	if (event->first_reader && event->first_reader != this_thread())
+		sde_fence_others();
+	for (unsigned attempts = 0; is_pinned(event) && attempts < PATIENCE;)
 		sde_back_off(&attempts);
 }
 

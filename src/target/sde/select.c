@@ -215,27 +215,20 @@ static size_t partition(const char **items, size_t count, const struct ordering 
 	return smaller;
 }
 
-// Puts the right item at each rank in [low, high).
-static void quickselect(const char **items, size_t low, size_t high, const uint64_t *ranks,
-			unsigned rank_count, const struct ordering *ordering)
+// Reorders the items, and gives the one at the rank.
+static const char *quickselect(const char **items, size_t count, size_t rank, const struct ordering *ordering)
 {
-	while (rank_count && high - low > 1) {
+	size_t low = 0, high = count;
+	while (high - low > 1) {
 		size_t pivot = low + partition(items + low, high - low, ordering);
-		unsigned below = 0, through = 0;
-		for (unsigned i = 0; i < rank_count; i++) {
-			below += ranks[i] < pivot;
-			through += ranks[i] <= pivot;
-		}
-		if (through < rank_count) {
-			quickselect(items, low, pivot, ranks, below, ordering);
+		if (pivot == rank)
+			break;
+		if (pivot < rank)
 			low = pivot + 1;
-			ranks += through;
-			rank_count -= through;
-		} else {
+		else
 			high = pivot;
-			rank_count = below;
-		}
 	}
+	return items[rank];
 }
 
 static const char *find_extreme(const char *values, size_t count, bool least, const struct ordering *ordering)
@@ -247,31 +240,67 @@ static const char *find_extreme(const char *values, size_t count, bool least, co
 	return extreme;
 }
 
-static bool select_opaque(const struct ordering *ordering, const char *values, size_t count,
-			  const uint64_t *ranks, unsigned rank_count, char *out)
+enum { SAMPLE = 4096, MARGIN = 128, FEWEST_TO_SAMPLE = 16 * SAMPLE };
+
+// Floyd and Rivest's idea: two values from a sample nearly always bracket the rank, and few lie between
+// them. The margin is four standard deviations. NULL if they miss, or memory runs out.
+static const char *select_by_sample(const char *values, size_t count, uint64_t rank,
+				    const struct ordering *ordering)
 {
-	size_t size = ordering->size;
-	if (rank_count == 1 && (ranks[0] == 0 || ranks[0] == count - 1)) {
-		memcpy(out, find_extreme(values, count, ranks[0] == 0, ordering), size);
-		return true;
-	}
-	const char **items = calloc(count, sizeof(*items));
+	size_t size = ordering->size, step = count / SAMPLE, room = count / 8, middle = rank * SAMPLE / count;
+	const char **items =
+		middle >= MARGIN && middle + MARGIN < SAMPLE ? calloc(room + 1, sizeof(*items)) : NULL;
 	if (!items)
-		return false;
-	for (size_t i = 0; i < count; i++)
-		items[i] = values + i * size;
-	quickselect(items, 0, count, ranks, rank_count, ordering);
-	for (unsigned i = 0; i < rank_count; i++)
-		memcpy(out + i * size, items[ranks[i]], size);
+		return NULL;
+	for (size_t i = 0; i < SAMPLE; i++)
+		items[i] = values + (i * count / SAMPLE + hash_fold(i) % step) * size;
+	const char *low = quickselect(items, SAMPLE, middle - MARGIN, ordering);
+	const char *high = quickselect(items, SAMPLE, middle + MARGIN, ordering);
+
+	// Both comparisons every time: that is quicker than a branch that cannot be predicted.
+	size_t below = 0, between = 0;
+	for (const char *value = values; value < values + count * size && between <= room; value += size) {
+		bool is_below = precedes(value, low, ordering),
+		     is_under_high = precedes(value, high, ordering);
+		items[between] = value;
+		below += is_below;
+		between += is_under_high > is_below;
+	}
+	bool bracketed = between <= room && rank - below < between;
+	const char *found = bracketed ? quickselect(items, between, rank - below, ordering) : NULL;
 	free(items);
-	return true;
+	return found;
+}
+
+static const char *select_opaque(const char *values, size_t count, uint64_t rank,
+				 const struct ordering *ordering)
+{
+	if (rank == 0 || rank == count - 1)
+		return find_extreme(values, count, rank == 0, ordering);
+	const char *found =
+		count >= FEWEST_TO_SAMPLE ? select_by_sample(values, count, rank, ordering) : NULL;
+	const char **items = found ? NULL : calloc(count, sizeof(*items));
+	if (!items)
+		return found;
+	for (size_t i = 0; i < count; i++)
+		items[i] = values + i * ordering->size;
+	found = quickselect(items, count, rank, ordering);
+	free(items);
+	return found;
 }
 
 bool sde_select(const struct ordering *ordering, const void *values, size_t count, const uint64_t *ranks,
 		unsigned rank_count, void *out)
 {
-	if (ordering->type == SDE_OPAQUE)
-		return select_opaque(ordering, values, count, ranks, rank_count, out);
+	if (ordering->type == SDE_OPAQUE) {
+		for (unsigned i = 0; i < rank_count; i++) {
+			const char *found = select_opaque(values, count, ranks[i], ordering);
+			if (!found)
+				return false;
+			memcpy((char *)out + i * ordering->size, found, ordering->size);
+		}
+		return true;
+	}
 	int64_t keys[SDE_QUARTILES];
 	if (!select_keys((struct numbers){ values, count, ordering->type }, ranks, rank_count, keys))
 		return false;
