@@ -4,21 +4,22 @@ set(folder ${TARE_PRIVATE_LIB}/sde)
 set(built ${TARE_PRIVATE_LIB_DIR}/sde)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(sde_objects OBJECT ${sources})
-set_target_properties(sde_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
-target_include_directories(sde_objects PUBLIC include)
-target_compile_options(sde_objects PRIVATE -fno-strict-aliasing)
-
-add_library(sde SHARED $<TARGET_OBJECTS:sde_objects>)
-add_library(sde_static STATIC $<TARGET_OBJECTS:sde_objects>)
+add_library(sde SHARED ${sources})
+add_library(sde_static STATIC ${sources})
 foreach(target sde sde_static)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME sde LIBRARY_OUTPUT_DIRECTORY ${built}
-                                             ARCHIVE_OUTPUT_DIRECTORY ${built})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME sde POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden
+                                             LIBRARY_OUTPUT_DIRECTORY ${built} ARCHIVE_OUTPUT_DIRECTORY ${built})
+  target_compile_options(${target} PRIVATE -fno-strict-aliasing)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:include/tare>)
   target_link_libraries(${target} PRIVATE -pthread -ldl)
 endforeach()
 set_target_properties(sde PROPERTIES SOVERSION 1)
+# A read passes through four files. The archive stays plain, for any compiler to link.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  target_compile_options(sde PRIVATE -flto)
+  target_link_options(sde PRIVATE -flto -flto-partition=one)
+endif()
 # nodelete: threads and exit still call libsde after the last producer is unloaded. now: a signal handler or a
 # probe must not enter the dynamic linker.
 target_link_options(sde PRIVATE LINKER:-z,nodelete,-z,now,-z,defs,--as-needed)

@@ -12,10 +12,12 @@
 enum { SLOTS = SDE_MIRROR_SLOTS };
 
 struct shard {
-	_Atomic int64_t slots[SLOTS];
 	_Atomic int64_t *mirror; // the same additions, where tare sees them
 	struct shard *next;
 	_Atomic bool taken;
+	// A slot and its mirror lie at different offsets in their pages, or the processor confuses them.
+	_Alignas(128) _Atomic int64_t slots[SLOTS];
+	char stagger[128];
 	_Atomic int64_t unmirrored[SLOTS]; // Adding here without tare is quicker than a branch.
 	_Alignas(64) char scratch[COUNTER_SCRATCH_SIZE];
 };
@@ -29,6 +31,7 @@ static _Atomic bool has_exit_key;
 static fast_thread_local struct {
 	uint64_t slot_count; // 0 until there is a shard, so that one comparison tests both
 	struct shard *shard;
+	_Atomic int64_t *slots, *mirror; // the shard's
 	bool refused;
 } own;
 
@@ -38,10 +41,10 @@ static inline void add_to_own(_Atomic int64_t *slot, int64_t increment)
 	__asm__("addq %1, %0" : "+m"(*(int64_t *)slot) : "r"(increment) : "cc");
 }
 
-static inline void add_to_shard(struct shard *shard, uint64_t slot, int64_t increment)
+static inline void add_to_shard(uint64_t slot, int64_t increment)
 {
-	add_to_own(&shard->slots[slot], increment);
-	add_to_own(&shard->mirror[slot], increment);
+	add_to_own(&own.slots[slot], increment);
+	add_to_own(&own.mirror[slot], increment);
 }
 
 static inline void add_as_owner(struct event *event, int64_t increment)
@@ -105,6 +108,8 @@ static void take_shard(void)
 		if (has_exit_key)
 			pthread_setspecific(exit_key, shard);
 		own.shard = shard;
+		own.slots = shard->slots;
+		own.mirror = shard->mirror;
 		atomic_signal_fence(memory_order_seq_cst);
 		own.slot_count = SLOTS;
 		own.refused = false;
@@ -196,7 +201,7 @@ __attribute__((noinline)) static int increment_slowly(void *handle, long long in
 	if (is_owner(event)) {
 		add_as_owner(event, increment);
 	} else if (has_own_slot(event)) {
-		add_to_shard(own.shard, event->slot, increment);
+		add_to_shard(event->slot, increment);
 	} else {
 		event->base += increment;
 		publish_base_change(event, (uint64_t)increment);
@@ -211,14 +216,16 @@ __attribute__((aligned(64))) int papi_sde_inc_counter(void *counter, long long i
 	struct event *event = counter;
 	if (unlikely(!event))
 		return SDE_OK;
-	if (likely(atomic_load_explicit(&event->owner_gate, memory_order_acquire) == this_thread())) {
+	// The owner's way comes first, but the other must not be compiled as a cold path.
+	bool is_open_to_us = atomic_load_explicit(&event->owner_gate, memory_order_acquire) == this_thread();
+	if (__builtin_expect_with_probability(is_open_to_us, true, 0.6)) {
 		add_as_owner(event, increment);
 		return SDE_OK;
 	}
 	uint64_t slot = atomic_load_explicit(&event->gate, memory_order_acquire) - GATE_COUNTER;
 	if (unlikely(slot >= own.slot_count))
 		return increment_slowly(event, increment);
-	add_to_shard(own.shard, slot, increment);
+	add_to_shard(slot, increment);
 	return SDE_OK;
 }
 

@@ -230,7 +230,7 @@ static int copy_all(struct recorder *recorder, void **out)
 	return SDE_OK;
 }
 
-int sde_recorder_read_all(struct recorder *recorder, void **out)
+__attribute__((noinline)) int sde_recorder_read_all(struct recorder *recorder, void **out)
 {
 	enum lock_hold hold = lock_acquire(&recorder->lock, LOCK_TO_READ);
 	int result = copy_all(recorder, out);
@@ -276,7 +276,8 @@ static int copy_quartile(struct recorder *recorder, unsigned quartile, bool nest
 	return SDE_OK;
 }
 
-int sde_recorder_read_quartile(struct recorder *recorder, unsigned quartile, void **out)
+__attribute__((noinline)) int sde_recorder_read_quartile(struct recorder *recorder, unsigned quartile,
+							 void **out)
 {
 	enum lock_hold hold = lock_acquire(&recorder->lock, LOCK_TO_READ);
 	int result = copy_quartile(recorder, quartile, hold == LOCK_NESTED, out);

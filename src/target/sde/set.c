@@ -263,7 +263,7 @@ static int make_list(const struct set *set, cset_list_object_t **out)
 	return SDE_OK;
 }
 
-int sde_set_read(struct set *set, cset_list_object_t **out)
+__attribute__((noinline)) int sde_set_read(struct set *set, cset_list_object_t **out)
 {
 	enum lock_hold hold = lock_acquire(&set->lock, LOCK_TO_READ);
 	int result = hold == LOCK_NESTED ? SDE_EMISC : make_list(set, out);

@@ -81,7 +81,7 @@ static int read_event(struct event *event, long long *out)
 	return result;
 }
 
-int sde_ti_read_counter(uint32_t id, long long *value)
+__attribute__((flatten)) int sde_ti_read_counter(uint32_t id, long long *value)
 {
 	struct event *event = value ? sde_event_pin(id) : NULL;
 	if (!event)

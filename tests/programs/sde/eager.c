@@ -1,8 +1,18 @@
-// Has no listing hook. It registers an event, tries to leave traces, and never ends.
+// Registers an event, tries to leave traces, and never ends.
 #include <fcntl.h>
 #include <sde_lib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#ifdef WITH_HOOK
+papi_handle_t papi_sde_hook_list_events(papi_sde_fptr_struct_t *sde)
+{
+	papi_handle_t library = sde->init("eager");
+	sde->register_counter(library, "hooked", PAPI_SDE_DELTA, PAPI_SDE_int, NULL);
+	sde->describe_counter(library, "hooked", "From the hook");
+	return library;
+}
+#endif
 
 int main(void)
 {

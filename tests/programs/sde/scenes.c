@@ -131,6 +131,7 @@ static void crowd(void)
 static void executes(void)
 {
 	papi_sde_inc_counter(steps, 7);
+	total = 10;
 	execl(arguments[0], arguments[0], "plain", NULL);
 }
 
