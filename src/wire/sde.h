@@ -16,7 +16,8 @@
 // Holds "INODE:PATH" to open the file, or "INODE:FD" for an inherited descriptor. A "+" in front says that
 // the agent will call the observer.
 #define SDE_SESSION_VARIABLE "TARE_SDE"
-// For the lister: lines of "OFFSET PATH", one for each papi_sde_hook_list_events.
+// For the lister: lines of "OFFSET OLD PATH", one for each papi_sde_hook_list_events. OLD is 1 if the hook
+// expects PAPI 6's table.
 #define SDE_HOOKS_VARIABLE "TARE_SDE_HOOKS"
 // For the lister: set if the program's main should run after the hooks.
 #define SDE_RUN_VARIABLE "TARE_SDE_RUN"

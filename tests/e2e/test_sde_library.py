@@ -55,7 +55,7 @@ def test_threads_under_threadsanitizer(here):
 
 @pytest.mark.skipif(not shutil.which("gfortran"), reason="gfortran is not installed")
 def test_the_fortran_module(here):
-    here.run("gfortran", "-std=f2008", "-Wall", "-Werror", LIBRARY_SOURCE / "papi_sde.f90", SOURCES / "producer.f90",
+    here.run("gfortran", "-std=f2008", "-Wall", "-Werror", LIBRARY_SOURCE / "papi_sde.F90", SOURCES / "producer.f90",
              *OURS)
     here.run("./a.out")
     here.tare("record", "-F", "0", "./a.out")

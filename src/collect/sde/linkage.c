@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "binary/image.h"
+#include "wire/sde.h"
 
 #define SYSTEM_LINKER "/lib64/ld-linux-x86-64.so.2"
 
@@ -19,6 +20,7 @@ static void note_symbol(struct linked_module *module, const char *name, bool def
 	};
 	if (!strcmp(name, "papi_sde_init"))
 		*(defined ? &module->defines_sde : &module->imports_sde) = true;
+	module->is_ours |= defined && !strcmp(name, SDE_OBSERVER_SYMBOL);
 	if (defined || !strchr("defps", name[0]))
 		return;
 	module->loads_modules |= matches_any(name, loaders);

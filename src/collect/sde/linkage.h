@@ -7,6 +7,7 @@ struct linked_module {
 	char *path;       // as the dynamic linker will name it
 	bool is_libsde;   // by its file name
 	bool defines_sde; // it has papi_sde_init
+	bool is_ours;     // and it is tare's
 	bool imports_sde;
 	bool loads_modules; // it can call dlopen
 	bool runs_programs; // it can call exec

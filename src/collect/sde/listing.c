@@ -40,13 +40,28 @@ static void drop_lister(struct lister *lister)
 	drop_strings(&lister->environment);
 }
 
-// 0 if the module has none.
-static uint64_t hook_in(const char *path)
+// Nothing in the table tells its version, but the old one comes with code that has no shutdown.
+static bool expects_old_table(struct image *image)
+{
+#define IN_FORTRAN_MODULE "__papi_sde_fortran_wrappers_MOD_"
+	return (image_symbol_named(image, "papi_sde_register_fp_counter") &&
+		!image_symbol_named(image, "papi_sde_shutdown")) ||
+	       (image_symbol_named(image, IN_FORTRAN_MODULE "papif_sde_init") &&
+		!image_symbol_named(image, IN_FORTRAN_MODULE "papif_sde_shutdown"));
+}
+
+// Returns false if the module has no hook.
+static bool plan_hook(struct lister *lister, const char *path, bool is_program)
 {
 	scoped(image) struct image *image = NULL;
 	scoped(error) struct error *error = image_open(path, &image);
 	const struct symbol *hook = error ? NULL : image_symbol_named(image, "papi_sde_hook_list_events");
-	return hook ? hook->address : 0;
+	if (!hook)
+		return false;
+	scoped(mem) char *line =
+		eformat("%" PRIu64 " %d %s", hook->address, expects_old_table(image), is_program ? "" : path);
+	environment_append(&lister->environment, SDE_HOOKS_VARIABLE, '\n', line);
+	return true;
 }
 
 // Returns whether there is anything to list.
@@ -57,12 +72,10 @@ static bool plan_hooks(struct lister *lister, const struct linkage *linkage)
 	vec_each (module, &linkage->modules) {
 		bool is_program = module == linkage->modules.items && !linkage->is_library;
 		bool publishes = module->imports_sde || (module->defines_sde && !module->is_libsde);
-		uint64_t hook = publishes && linkage->is_dynamic ? hook_in(module->path) : 0;
-		scoped(mem) char *line = eformat("%" PRIu64 " %s", hook, is_program ? "" : module->path);
-		if (hook)
-			environment_append(&lister->environment, SDE_HOOKS_VARIABLE, '\n', line);
-		has_hooks |= hook != 0;
-		lister->runs_main |= publishes && !hook;
+		bool has_hook =
+			publishes && linkage->is_dynamic && plan_hook(lister, module->path, is_program);
+		has_hooks |= has_hook;
+		lister->runs_main |= publishes && !has_hook;
 	}
 	if (lister->runs_main)
 		environment_set(&lister->environment, SDE_RUN_VARIABLE, "1");

@@ -67,9 +67,9 @@ static struct error *prepare_environment(struct sde *sde, const struct linkage *
 	environment_set(&session->environment, SDE_SESSION_VARIABLE, offer);
 
 	scoped(linkage) struct linkage substituted = { 0 };
-	if (linkage_any(native, is_libsde))
+	if (!sde->patterns[0] && linkage_any(native, is_libsde))
 		substituted = linkage_read(session->program.executable, &session->environment);
-	if (sde_substitute_is_bypassed(&substituted) || (sde->patterns[0] && !linkage_any(native, is_libsde)))
+	if (sde->patterns[0] || sde_substitute_is_bypassed(&substituted))
 		sde_preload(&session->environment, OUR_LIBSDE);
 	return NULL;
 }
@@ -102,6 +102,10 @@ static struct error *open_sde(struct session *session, void **state)
 
 	scoped(linkage) struct linkage native =
 		linkage_read(session->program.executable, &session->environment);
+	const struct linked_module *program = native.modules.items;
+	if (program && program->defines_sde && !program->is_ours)
+		session_notice(session, "software-defined events are not recorded: the program holds its own "
+					"copy of libsde; link the shared one");
 	if (!asked && !may_publish(&native))
 		return NULL;
 	scoped(error) struct error *error = prepare_environment(sde, &native);
@@ -181,12 +185,28 @@ static void update_publishers_of(struct sde *sde, enum task_event event, const s
 	}
 }
 
+// DT_RPATH beats the library path, and tare cannot tell beforehand which programs will be started.
+static void warn_if_bypassed(struct sde *sde, pid_t pid)
+{
+	vec_each (publisher, &sde->publishers)
+		if ((*publisher)->pid == pid)
+			return;
+	scoped(mem) char *path = sde_other_libsde_in(pid);
+	if (path)
+		session_notice(
+			sde->session,
+			"a process used %s, whose events tare cannot see; record them with -e 'sde:::*'",
+			path);
+}
+
 static void on_task_event(void *state, enum task_event event, struct thread *thread)
 {
 	struct sde *sde = state;
 	pid_t pid = thread->process->pid;
 	if (event == PROCESS_LEAVING || event == PROCESS_EXECUTED || event == PROCESS_ENDED)
 		update_publishers_of(sde, event, thread);
+	if (event == PROCESS_LEAVING && !sde->patterns[0])
+		warn_if_bypassed(sde, pid);
 	if (event == PROCESS_EXECUTED || event == PROCESS_ENDED)
 		changes_disconnect(&sde->changes, pid);
 	if (sde->measures_functions &&

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "launch/environment.h"
+#include "launch/proc.h"
 
 static struct error *check_for_namesakes(const char *library_path)
 {
@@ -40,13 +41,31 @@ struct error *sde_substitute_by_path(strings_t *environment)
 	return NULL;
 }
 
+static bool is_other_libsde(const struct linked_module *module)
+{
+	return module->is_libsde && module->defines_sde && !module->is_ours;
+}
+
 bool sde_substitute_is_bypassed(const struct linkage *linkage)
 {
-	scoped(mem) char *folder = file_in_private_lib("sde/");
 	vec_each (module, &linkage->modules)
-		if (module->is_libsde && module->defines_sde && !starts_with(module->path, folder))
+		if (is_other_libsde(module))
 			return true;
 	return false;
+}
+
+char *sde_other_libsde_in(pid_t pid)
+{
+	scoped(mappings) struct mappings mappings = { 0 };
+	error_free(proc_mappings(pid, &mappings));
+	vec_each (mapping, &mappings.list) {
+		if (!mapping->executable || !starts_with(base_name(mapping->path), "libsde.so"))
+			continue;
+		struct linked_module module = linkage_examine(mapping->path);
+		if (is_other_libsde(&module))
+			return estrdup(mapping->path);
+	}
+	return NULL;
 }
 
 bool sde_links_namesake(const struct linkage *linkage)

@@ -41,7 +41,7 @@ install(TARGETS sde sde_static EXPORT TareSDE DESTINATION ${folder})
 install(TARGETS sde_lister DESTINATION ${folder})
 install(FILES ${built}/libtare-sde.so DESTINATION ${folder})
 # A compiled Fortran module suits one compiler only, so the module is installed as source.
-install(FILES include/sde_lib.h include/sde_lib_ti.h papi_sde.f90 DESTINATION include/tare)
+install(FILES include/sde_lib.h include/sde_lib_ti.h papi_sde.F90 DESTINATION include/tare)
 install(EXPORT TareSDE NAMESPACE TareSDE:: FILE TareSDEConfig.cmake DESTINATION lib/cmake/TareSDE)
 configure_file(tare-sde.pc.in tare-sde.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tare-sde.pc DESTINATION lib/pkgconfig)

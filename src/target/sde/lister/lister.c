@@ -8,16 +8,35 @@
 
 #include "wire/sde.h"
 
-// `context` is one line: "OFFSET PATH", with no path for the program itself.
+// PAPI's Fortran module still declares this one.
+static void *const papi_6_table[] = {
+	papi_sde_init,
+	papi_sde_register_counter,
+	papi_sde_register_counter_cb,
+	papi_sde_unregister_counter,
+	papi_sde_describe_counter,
+	papi_sde_add_counter_to_group,
+	papi_sde_create_counter,
+	papi_sde_inc_counter,
+	papi_sde_create_recorder,
+	papi_sde_record,
+	papi_sde_reset_recorder,
+	papi_sde_reset_counter,
+	papi_sde_get_counter_handle,
+};
+
+// `context` is one line of SDE_HOOKS_VARIABLE. The program itself has an empty path.
 static int call_hook_if_here(struct dl_phdr_info *module, size_t size, void *context)
 {
-	(void)size;
 	char *path;
 	uintptr_t offset = strtoull(context, &path, 10);
+	bool is_old = strtoul(path, &path, 10);
 	if (strcmp(path + (*path == ' '), module->dlpi_name) != 0)
 		return 0;
 	papi_sde_fptr_struct_t table;
 	POPULATE_SDE_FPTR_STRUCT(table);
+	if (is_old)
+		memcpy(&table, papi_6_table, sizeof(papi_6_table));
 	((__typeof__(papi_sde_hook_list_events) *)(module->dlpi_addr + offset))(&table);
 	return 1;
 }
