@@ -146,11 +146,11 @@ static int append_at_limit(struct recorder *recorder, const void *value)
 			return SDE_ENOMEM;
 	}
 	append(recorder, count, size, value);
-	if (count == recorder->next_kept)
-		sde_recording_keep_last(recorder);
+	if (count >= recorder->due)
+		sde_recording_catch_up(recorder);
 	size_t capacity = recorder->mapped_bytes / size;
 	if (!sde_library_is_disabled(recorder->alias.event->library))
-		recorder_set_limit(recorder, capacity < recorder->next_kept ? capacity : recorder->next_kept);
+		recorder_set_limit(recorder, capacity < recorder->due ? capacity : recorder->due);
 	return SDE_OK;
 }
 

@@ -32,6 +32,7 @@ struct recorder {
 	size_t first;                    // tare sees the values from here on
 	size_t next_kept, stride, room;  // and gets every stride-th of them
 	size_t kept, offset;
+	size_t due; // when it next gets some
 };
 
 static inline void recorder_set_limit(struct recorder *recorder, size_t limit)

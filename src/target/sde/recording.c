@@ -21,7 +21,7 @@ void sde_recording_restart(struct recorder *recorder)
 	struct sde_recording *recording = recorder->recording;
 	recorder_set_limit(recorder, 0);
 	recorder->first = recorder->count;
-	recorder->next_kept = recording ? recorder->first : SIZE_MAX;
+	recorder->due = recorder->next_kept = recording ? recorder->first : SIZE_MAX;
 	recorder->stride = 1;
 	recorder->kept = 0;
 	if (recording) {
@@ -87,13 +87,15 @@ static void make_room(struct recorder *recorder)
 	recorder->recording->stride = recorder->stride;
 }
 
-void sde_recording_keep_last(struct recorder *recorder)
+void sde_recording_catch_up(struct recorder *recorder)
 {
-	if (recorder->kept == recorder->room)
-		make_room(recorder);
+	enum { THINNED_BATCH = 32 };
 	while (recorder->next_kept < recorder->count)
-		keep_next(recorder);
+		(recorder->kept == recorder->room ? make_room : keep_next)(recorder);
 	atomic_store_explicit(&recorder->recording->kept, recorder->kept, memory_order_release);
+	// Once values are thinned, a crash may as well cost the last few.
+	recorder->due = recorder->next_kept +
+			(recorder->room && recorder->stride > 1 ? THINNED_BATCH * recorder->stride : 0);
 }
 
 struct quartile_search {
@@ -140,6 +142,7 @@ void sde_recording_settle(struct recorder *recorder)
 	struct sde_recording *recording = recorder->recording;
 	size_t count = recorder->count - recorder->first;
 	if (hold != LOCK_NESTED && recording && count && recording->summarised != count) {
+		sde_recording_catch_up(recorder);
 		recording->summarised = 0;
 		memcpy(recording->last, value_at(recorder, recorder->count - 1), kept_bytes(recorder));
 		recording->has_quartiles = publish_quartiles(recorder, count);

@@ -13,8 +13,8 @@ void sde_recording_attach(struct recorder *recorder, struct sde_entry *entry, bo
 void sde_recording_detach(struct recorder *recorder);
 // After the recorder has been emptied.
 void sde_recording_restart(struct recorder *recorder);
-// After the value at `next_kept` has been appended.
-void sde_recording_keep_last(struct recorder *recorder);
+// After the value at `due` has been appended.
+void sde_recording_catch_up(struct recorder *recorder);
 
 // Publishes the last value and the exact quartiles. Only at a safe point.
 void sde_recording_settle(struct recorder *recorder);
