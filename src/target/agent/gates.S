@@ -1,0 +1,185 @@
+// The ways into the agent. Each keeps every register that the program could rely on: with -fipa-ra a caller
+// relies on all that its callee does not use. The flags are dead at a call and at a system call.
+#include <sys/syscall.h>
+
+#include "wire/agent.h"
+#include "wire/thread_block.h"
+
+.macro function name
+	.globl \name
+	.hidden \name
+	.type \name, @function
+	.p2align 4
+\name:	.cfi_startproc
+.endm
+
+.macro end name
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+.macro move_stack by
+	lea -(\by)(%rsp), %rsp
+	.cfi_adjust_cfa_offset \by
+.endm
+
+// Pushes a struct registers.
+.macro save
+	.irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+	push %\register
+	.cfi_adjust_cfa_offset 8
+	.endr
+.endm
+
+.macro restore
+	.irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+	pop %\register
+	.cfi_adjust_cfa_offset -8
+	.endr
+.endm
+
+// Called by a trampoline at a function's entry; passes a struct entry.
+.macro entry_gate name, handler
+function \name
+	move_stack 16
+	save
+	mov %rsp, %rdi
+	call \handler
+	restore
+	move_stack -16
+	ret
+end \name
+.endm
+
+// Around a system call the kernel clobbers rcx and r11, so these gates use them: r11 is where to go on.
+.macro system_call_function name
+function \name
+	.cfi_def_cfa_offset 0
+	.cfi_register rip, r11
+.endm
+
+// Passes a struct registers, and goes on at its r11. The program may be using the red zone.
+.macro handle_below_red_zone handler
+	move_stack 128
+	save
+	.cfi_offset rip, -200
+	mov %rsp, %rdi
+	call \handler
+	restore
+	.cfi_register rip, r11
+	move_stack -128
+	jmp *%r11
+.endm
+
+	.text
+
+entry_gate enter_gate, on_enter_gate
+entry_gate hook_gate, on_hook_gate
+
+// A stub jumps here with the real return address on the stack.
+function exit_gate
+	save
+	rdtsc
+	shl $32, %rdx
+	lea (%rax, %rdx), %rsi
+	lea 72(%rsp), %rdi
+	call on_exit_gate
+	restore
+	ret
+end exit_gate
+
+// Where a hook goes to return at once to the function's caller.
+function return_gadget
+	ret
+end return_gadget
+
+// r11 is a `syscall` instruction that goes on as usual; rcx is one that goes on at clone_gate.
+system_call_function syscall_gate
+	cmp $SYS_futex, %eax
+	je .Lgo_on
+	cmp $SYS_exit, %eax
+	je .Lthread_exit
+	handle_below_red_zone on_syscall_gate
+
+	// The stack may be unmapped by now, but no register matters any more.
+.Lthread_exit:
+	lea __ehdr_start + AGENT_STATE_AT(%rip), %rcx
+	add quiet_offset(%rip), %rcx
+	cmpq $0, (%rcx)
+	jne .Lgo_on
+	cmpl $0, %gs:BLOCK_SHARED_AT
+	jne .Lgo_on
+	mov %rdi, %r8
+	mov %r11, %r9
+	mov %gs:BLOCK_ADDRESS_AT, %rsi
+	add $BLOCK_CPU_TIME_AT, %rsi
+	mov $3, %edi // CLOCK_THREAD_CPUTIME_ID
+	mov $SYS_clock_gettime, %eax
+	syscall
+	add $BLOCK_NAME_AT - BLOCK_CPU_TIME_AT, %rsi
+	mov $16, %edi // PR_GET_NAME
+	mov $SYS_prctl, %eax
+	syscall
+	rdtsc
+	mov %eax, %gs:BLOCK_END_TICKS_AT
+	mov %edx, %gs:BLOCK_END_TICKS_AT + 4
+	mov %rsp, %gs:BLOCK_END_SP_AT
+	movl $BLOCK_ENDED, %gs:BLOCK_STATUS_AT
+	mov %r8, %rdi
+	mov %r9, %r11
+	mov $SYS_exit, %eax
+.Lgo_on:
+	jmp *%r11
+end syscall_gate
+
+// The same, for the system calls by which the dynamic loader gives its work away.
+system_call_function loader_gate
+	handle_below_red_zone on_loader_gate
+end loader_gate
+
+// Parent and child both come here after a clone.
+system_call_function clone_gate
+	test %rax, %rax
+	jz 1f
+	jmp *%r11
+1:	handle_below_red_zone on_new_task
+end clone_gate
+
+// tare copies this into spare bytes of a program that has just been executed, and starts it here, with the
+// path of the shared file in rbx, the offset of start_gate in rbp and the program's entry point in r12.
+// It needs no further help, so it does not matter if tare dies meanwhile.
+function bootstrap
+	.cfi_undefined rip
+	mov %rbx, %rdi
+	mov $02000002, %esi // O_RDWR | O_CLOEXEC
+	mov $SYS_open, %eax
+	syscall
+	mov %rax, %r8
+	xor %edi, %edi
+	mov $AGENT_SIZE, %esi
+	mov $5, %edx    // PROT_READ | PROT_EXEC
+	mov $2, %r10d   // MAP_PRIVATE
+	xor %r9d, %r9d
+	mov $SYS_mmap, %eax
+	syscall
+	mov %r8, %rdi
+	test %rax, %rax
+	js 1f
+	add %rbp, %rax
+	jmp *%rax
+1:	mov $SYS_close, %eax
+	syscall
+	xor %edx, %edx
+	jmp *%r12
+end bootstrap
+
+function start_gate
+	.cfi_undefined rip
+	call on_start_gate
+	.irp register, eax, ebx, ecx, edx, esi, edi, ebp, r8d, r9d, r10d, r11d
+	xor %\register, %\register
+	.endr
+	jmp *%r12
+end start_gate
+
+	.section .note.GNU-stack, "", @progbits

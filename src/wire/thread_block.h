@@ -1,0 +1,108 @@
+// thread_block.h: what one thread's probes have measured. The thread reaches it through gs; tare maps it too.
+//
+// Threads: one writer, whose signal handlers may interrupt it anywhere. tare reads at any time, trusts no
+//   index, and writes only `credit`. The agent bounds its indexes too, so damage cannot hurt the program.
+// A zeroed block is ready for use.
+#pragma once
+
+// For the thread's last words, which are written without a stack.
+#define BLOCK_STATUS_AT 0
+#define BLOCK_SHARED_AT 4
+#define BLOCK_END_TICKS_AT 8
+#define BLOCK_END_SP_AT 16
+#define BLOCK_ADDRESS_AT 24
+#define BLOCK_CPU_TIME_AT 32
+#define BLOCK_NAME_AT 48
+#define BLOCK_RUNNING 1
+#define BLOCK_ENDED 2
+#define BLOCK_SIZE 0x1000000
+
+#ifndef __ASSEMBLER__
+#include <stddef.h>
+#include <stdint.h>
+
+#include "wire/durations.h"
+
+enum {
+	MOST_BLOCKS = 8192,
+	MOST_SLOTS = 1 << 18, // probes in one process
+	MOST_TALLIES = 1 << 15,
+	MOST_HISTOGRAMS = 7168,
+	MOST_FRAMES = 1 << 14,
+	BACKTRACE_NESTING = 4,
+};
+
+#define CALLED_NOTHING UINT32_MAX
+
+// A probe increments `ticket`, and calls the agent unless it is still negative. The agent lets calls pass
+// by moving an amount from `ticket` to `base`, in one store. So the calls so far are always their sum.
+struct cell {
+	_Alignas(16) int64_t ticket;
+	int64_t base;
+};
+
+// A function's timed calls. Each has a weight: the number of calls that it stands for. Times are TSC ticks.
+struct tally {
+	uint32_t active;      // its calls under way
+	uint32_t gap;         // the weight of the next timed call, less one
+	uint32_t histogram;   // an index plus one; there is none until the third call
+	uint16_t overdraft;   // calls timed since the thread's credit ran out
+	uint16_t credit_seen; // the low bits of that credit
+	uint64_t timed, weight;
+	uint64_t nested;   // timed calls made within another of its own
+	uint64_t too_deep; // the weight of nested calls that were let pass to save frames
+	int64_t total;     // weighted, of outermost calls
+	int64_t self, sum; // weighted, of all
+	int64_t least, greatest;
+	int64_t heaviest; // the greatest weighted duration of a call that stood for others
+};
+
+struct frame {
+	uint64_t sp;     // where the return address lies
+	int64_t start;   // on the thread's clock, which stands still inside probes
+	int64_t settled; // the thread's `settled` at the start
+	uint32_t slot, weight;
+};
+
+struct thread_block {
+	uint32_t status;
+	uint32_t shared; // another thread had to make do with this block, so counts may be short
+	uint64_t end_ticks, end_sp;
+	uint64_t address; // of this block, in its process
+	int64_t cpu_time[2];
+	char name[16];
+	uint32_t space;
+	int32_t pid, tid;
+	uint32_t depth;
+	uint64_t start_ticks;
+
+	uint64_t busy;    // the stack pointer under which the agent is at work, or 0
+	int64_t overhead; // ticks spent in timed probes
+	int64_t settled;  // the weighted self time of all calls that have returned
+	uint64_t timed, sparsely_timed;
+	uint32_t called_count, histogram_count;
+	uint32_t backtraces;
+	struct backtrace {
+		uint64_t callback, argument, get_ip;
+	} backtrace[BACKTRACE_NESTING];
+	_Alignas(64) uint64_t credit; // once `timed` passes it, hot functions back off by themselves
+
+	_Alignas(64) struct frame frames[MOST_FRAMES];
+	struct cell cells[MOST_SLOTS];
+	uint32_t called[MOST_SLOTS];   // slots plus one, in the order of their first calls
+	uint32_t position[MOST_SLOTS]; // by slot: its index in `called` and `tallies`, plus one
+	struct tally tallies[MOST_TALLIES];
+	uint32_t histograms[MOST_HISTOGRAMS][DURATION_BUCKETS];
+};
+
+#define BLOCK_FIELD_IS_AT(field, offset)                                                                     \
+	_Static_assert(offsetof(struct thread_block, field) == (offset), #field)
+BLOCK_FIELD_IS_AT(status, BLOCK_STATUS_AT);
+BLOCK_FIELD_IS_AT(shared, BLOCK_SHARED_AT);
+BLOCK_FIELD_IS_AT(end_ticks, BLOCK_END_TICKS_AT);
+BLOCK_FIELD_IS_AT(end_sp, BLOCK_END_SP_AT);
+BLOCK_FIELD_IS_AT(address, BLOCK_ADDRESS_AT);
+BLOCK_FIELD_IS_AT(cpu_time, BLOCK_CPU_TIME_AT);
+BLOCK_FIELD_IS_AT(name, BLOCK_NAME_AT);
+_Static_assert(BLOCK_SIZE / sizeof(struct thread_block) == 1, "the block fits");
+#endif
