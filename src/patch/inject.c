@@ -1,0 +1,92 @@
+#include "patch/inject.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+#include "patch/placement.h"
+
+enum { USER_CODE_64 = 0x33, BOOTSTRAP_ROOM = 160 };
+
+struct error *trace_until_exec(pid_t tid)
+{
+	return ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACEEXEC) ? error_os(errno, "ptrace") : NULL;
+}
+
+void trace_release(pid_t tid)
+{
+	// Without reaping it, should it have died: its status may be the program's.
+	siginfo_t stop = { 0 };
+	if (!ptrace(PTRACE_INTERRUPT, tid, 0, 0) &&
+	    !waitid(P_PID, tid, &stop, WSTOPPED | WEXITED | WNOWAIT | __WALL) && stop.si_code == CLD_TRAPPED)
+		ptrace(PTRACE_DETACH, tid, 0, stop.si_status >> 8 ? 0 : stop.si_status);
+}
+
+pid_t traced_exec_origin(pid_t tid, int status)
+{
+	unsigned long origin = 0;
+	if (status >> 16 == PTRACE_EVENT_EXEC)
+		ptrace(PTRACE_GETEVENTMSG, tid, 0, &origin);
+	return (pid_t)origin;
+}
+
+void trace_resume(pid_t tid, int status, bool keep)
+{
+	bool is_event = status >> 16;
+	if (keep && is_event && WSTOPSIG(status) != SIGTRAP) // Job control has stopped it.
+		ptrace(PTRACE_LISTEN, tid, 0, 0);
+	else
+		ptrace(keep ? PTRACE_CONT : PTRACE_DETACH, tid, 0, is_event ? 0 : WSTOPSIG(status));
+}
+
+// The zeros after the end of some code, in its last page. The vDSO comes first, as it is listed last.
+static uint64_t find_spare_code(int memory, const struct mappings *mappings)
+{
+	static const uint8_t zeros[BOOTSTRAP_ROOM + 16];
+	uint8_t tail[sizeof(zeros)];
+	for (size_t i = mappings->list.count; i--;) {
+		const struct mapping *mapping = &mappings->list.items[i];
+		if (mapping->executable && strcmp(mapping->path, "[stack]") != 0 &&
+		    remote_read(memory, mapping->end - sizeof(tail), tail, sizeof(tail)) &&
+		    !memcmp(tail, zeros, sizeof(tail)))
+			return mapping->end - BOOTSTRAP_ROOM;
+	}
+	return 0;
+}
+
+static struct error *redirect_to_bootstrap(pid_t pid, const struct agent_image *agent, const char *path)
+{
+	struct user_regs_struct registers;
+	if (ptrace(PTRACE_GETREGS, pid, 0, &registers))
+		return error_os(errno, "ptrace");
+	if (registers.cs != USER_CODE_64)
+		return error_new("it is a 32-bit program");
+	scoped(mem) char *memory_path = eformat("/proc/%d/mem", pid);
+	scoped(fd) int memory = open(memory_path, O_RDWR | O_CLOEXEC);
+	if (memory < 0)
+		return error_os(errno, "open its memory");
+	scoped(mappings) struct mappings mappings = { 0 };
+	TRY(proc_mappings(pid, &mappings));
+	scoped(code) struct code code = { .origin = find_spare_code(memory, &mappings) };
+	if (!code.origin)
+		return error_new("its code has no spare bytes for the agent to start from");
+	emit_bytes(&code, agent->bootstrap, agent->bootstrap_size);
+	registers.rbx = code_here(&code);
+	emit_bytes(&code, path, strlen(path) + 1);
+	if (code.bytes.count > BOOTSTRAP_ROOM ||
+	    !remote_write(memory, code.origin, code.bytes.items, code.bytes.count))
+		return error_new("this system does not let tare write code through /proc/PID/mem");
+	registers.rbp = agent->gates[GATE_START];
+	registers.r12 = registers.rip;
+	registers.rip = code.origin;
+	return ptrace(PTRACE_SETREGS, pid, 0, &registers) ? error_os(errno, "ptrace") : NULL;
+}
+
+struct error *inject_agent(pid_t pid, const struct agent_image *agent, const char *path)
+{
+	struct error *error = redirect_to_bootstrap(pid, agent, path);
+	ptrace(PTRACE_DETACH, pid, 0, 0);
+	return error;
+}

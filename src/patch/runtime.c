@@ -1,0 +1,80 @@
+#include "patch/runtime.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+enum runtime runtime_of(struct image *image)
+{
+	// OCaml, GHC, V8, SpiderMonkey, HotSpot, Mono, .NET, SBCL and LuaJIT.
+	static const char *const landmarks[] = {
+		"caml_start_program",
+		"StgRun",
+		"_ZN2v87Isolate3NewERKNS0_12CreateParamsE",
+		"JS_NewPlainObject",
+		"JNI_CreateJavaVM",
+		"mono_jit_init",
+		"coreclr_initialize",
+		"call_into_lisp",
+		"luaJIT_setmode",
+		NULL,
+	};
+	if (elf_section_named(image->elf, ".go.buildinfo") || elf_section_named(image->elf, ".gopclntab"))
+		return RUNTIME_GO;
+	const struct symbols *symbols = image_symbols(image);
+	vec_each (symbol, &symbols->functions)
+		for (const char *const *landmark = landmarks; *landmark; landmark++)
+			if (symbol->names[0][0] == **landmark && !strcmp(symbol->names[0], *landmark))
+				return RUNTIME_WALKS_STACKS;
+	return RUNTIME_NATIVE;
+}
+
+bool is_dynamic_loader(const struct image *image)
+{
+	return matches_any(image->name, (const char *const[]){ "ld-linux*", "ld-2.*.so", "ld.so", NULL });
+}
+
+enum hook hook_for(const struct symbol *symbol)
+{
+	static const struct {
+		const char *name;
+		enum hook hook;
+	} hooks[] = {
+		{ "_dl_find_object", HOOK_FIND_OBJECT },
+		{ "dl_iterate_phdr", HOOK_ITERATE_PHDR },
+		{ "_Unwind_Backtrace", HOOK_BACKTRACE },
+		{ "dlopen", HOOK_REVEAL },
+		{ "dlmopen", HOOK_REVEAL },
+		{ "dlsym", HOOK_REVEAL },
+		{ "dlvsym", HOOK_REVEAL },
+	};
+	for (uint32_t i = 0; i < symbol->name_count; i++) {
+		const char *name = symbol->names[i];
+		if (name[0] == '_' ? name[1] != 'd' && name[1] != 'U' : name[0] != 'd')
+			continue;
+		for (size_t k = 0; k < COUNT_OF(hooks); k++)
+			if (!strcmp(name, hooks[k].name))
+				return hooks[k].hook;
+	}
+	return HOOK_NONE;
+}
+
+bool is_fragment(const struct symbol *symbol)
+{
+	const char *suffix = strstr(symbol->names[0], ".cold");
+	return (suffix && (suffix[5] == '\0' || suffix[5] == '.')) || strstr(symbol->names[0], ".__part.");
+}
+
+bool is_glue(const struct symbol *symbol)
+{
+	static const char *const prefixes[] = {
+		"__restore_rt",         "_dl_runtime_", "_dl_tlsdesc_",    "__x86_",
+		"__llvm_retpoline",     "__morestack",  "__start_context", "runtime.sig",
+		"runtime.asyncPreempt", "runtime.duff", "runtime.goexit",  "runtime.gcWriteBarrier"
+	};
+	const char *name = symbol->names[0];
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (name[0] == prefixes[i][0] && name[1] == prefixes[i][1] && starts_with(name, prefixes[i]))
+			return true;
+	return false;
+}

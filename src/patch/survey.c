@@ -1,0 +1,167 @@
+#include "patch/survey.h"
+
+#include <sys/param.h>
+
+enum { LONGEST_PADDING = 64, LARGEST_TEXT = 1 << 30 };
+
+void survey_init(struct survey *survey, struct image *image)
+{
+	*survey = (struct survey){ .image = image, .low = UINT64_MAX };
+	vec_each (segment, &image->segments)
+		if (segment->executable) {
+			survey->low = MIN(survey->low, segment->address);
+			survey->high = MAX(survey->high, segment->address + segment->file_size);
+		}
+	if (survey->low >= survey->high || survey->high - survey->low > LARGEST_TEXT)
+		survey->low = survey->high = 0;
+	for (int mark = 0; mark < MARK_KINDS; mark++)
+		survey->marks[mark] = ecalloc((survey->high - survey->low) / 8 + 1, 1);
+}
+
+void drop_survey(struct survey *survey)
+{
+	for (int mark = 0; mark < MARK_KINDS; mark++)
+		free(take(survey->marks[mark]));
+	free(take(survey->traits));
+	vec_free(&survey->stack.depth_at);
+	vec_free(&survey->tail_calls);
+}
+
+const uint8_t *survey_instruction(const struct survey *survey, uint64_t address, uint64_t limit,
+				  struct instruction *instruction)
+{
+	const uint8_t *bytes =
+		address < limit ? image_bytes_at(survey->image, address, limit - address) : NULL;
+	return bytes && x86_skim(bytes, limit - address, instruction) ? bytes : NULL;
+}
+
+// Marks the run of padding at `address`, if it is all there is up to an aligned address or `limit`.
+static void mark_padding(struct survey *survey, uint64_t address, uint64_t limit)
+{
+	uint64_t end = address, whole = address;
+	struct instruction instruction;
+	while (end - address < LONGEST_PADDING && !has_mark(survey, MARK_TARGETED, end) &&
+	       survey_instruction(survey, end, limit, &instruction) && is_padding(&instruction)) {
+		end += instruction.length;
+		if (end == limit || end % 8 == 0)
+			whole = end;
+	}
+	for (; address < whole; address++)
+		set_mark(survey, MARK_SPARE, address);
+}
+
+static void mark_references(struct survey *survey, const struct instruction *instruction, uint64_t address,
+			    struct address_range function)
+{
+	if (instruction->rip_relative_at)
+		set_mark(survey, MARK_ENTERED, address + instruction->length + instruction->displacement);
+	if (!flow_is_direct(instruction->flow))
+		return;
+	uint64_t target = branch_target(instruction, address);
+	bool within = target - function.start < function.end - function.start;
+	set_mark(survey, within && instruction->flow != FLOW_CALL ? MARK_TARGETED : MARK_ENTERED, target);
+	if (!within && instruction->flow != FLOW_CALL && survey->stack.depth == 0)
+		vec_push(&survey->tail_calls, { function.start, target });
+}
+
+static bool is_wrgsbase(const struct instruction *instruction)
+{
+	return instruction->opcode == (OPCODE_0F | 0xae) && instruction->has_repeat_prefix &&
+	       instruction->reg == 3 && instruction->rm_register != NO_REGISTER;
+}
+
+unsigned survey_function(struct survey *survey, struct address_range function, uint64_t limit)
+{
+	size_t size = function.end - function.start;
+	const uint8_t *code = function.start >= survey->low && function.end <= survey->high
+				      ? image_bytes_at(survey->image, function.start, size)
+				      : NULL;
+	if (!code || !size)
+		return TRAIT_UNDECODABLE;
+	set_mark(survey, MARK_ENTERED, function.start);
+	stack_use_begin(&survey->stack, size);
+	size_t readable = survey->image->bytes + survey->image->size - code;
+	uint64_t gaps[64];
+	unsigned traits = 0, gap_count = 0;
+	bool writes_gs = false, falls_off = true;
+	struct instruction instruction;
+	for (size_t offset = 0; offset < size; offset += instruction.length) {
+		if (!x86_skim(code + offset, readable - offset, &instruction) ||
+		    instruction.length > size - offset)
+			return TRAIT_UNDECODABLE;
+		if (is_padding(&instruction)) {
+			if (!falls_off && gap_count < COUNT_OF(gaps))
+				gaps[gap_count++] = function.start + offset;
+			falls_off |= has_mark(survey, MARK_TARGETED, function.start + offset);
+			continue;
+		}
+		mark_references(survey, &instruction, function.start + offset, function);
+		stack_use_step(&survey->stack, &instruction, offset);
+		traits |= instruction.flow == FLOW_INDIRECT_JUMP ? TRAIT_JUMPS_INDIRECTLY : 0;
+		writes_gs |= is_wrgsbase(&instruction);
+		falls_off = !flow_ends_block(instruction.flow);
+	}
+	survey->writes_gs |= writes_gs;
+	// A jump table may lead to what looks like padding.
+	for (unsigned i = 0; i < gap_count && !(traits & TRAIT_JUMPS_INDIRECTLY); i++)
+		mark_padding(survey, gaps[i], function.end);
+	if (!falls_off)
+		mark_padding(survey, function.end, MIN(limit, survey->high));
+	return traits | (survey->stack.touches_return_address ? TRAIT_TOUCHES_RETURN_ADDRESS : 0) |
+	       (survey->stack.walks_frames ? TRAIT_WALKS_FRAMES : 0);
+}
+
+static void spread_along_tail_calls(struct survey *survey)
+{
+	const struct symbol *first = image_symbols(survey->image)->functions.items;
+	for (bool changed = true; changed;) {
+		changed = false;
+		vec_each (call, &survey->tail_calls) {
+			const struct symbol *to = image_symbol_at(survey->image, call->to);
+			if (!to || to->address != call->to ||
+			    !(survey->traits[to - first] &
+			      (TRAIT_TOUCHES_RETURN_ADDRESS | TRAIT_JUMPS_TO_READER)))
+				continue;
+			const struct symbol *from = image_symbol_at(survey->image, call->from);
+			if (from && !(survey->traits[from - first] & TRAIT_JUMPS_TO_READER)) {
+				survey->traits[from - first] |= TRAIT_JUMPS_TO_READER;
+				changed = true;
+			}
+		}
+	}
+}
+
+void survey_module(struct survey *survey)
+{
+	const struct symbols *symbols = image_symbols(survey->image);
+	struct frame_table frames = image_frame_table(survey->image);
+	survey->traits = ecalloc(symbols->functions.count, 1);
+	// Merges the two lists by address. An unwind entry counts only where no symbol does.
+	uint64_t covered = 0;
+	for (size_t named = 0, framed = 0; named < symbols->functions.count || framed < frames.count;) {
+		const struct symbol *symbol =
+			named < symbols->functions.count ? &symbols->functions.items[named] : NULL;
+		struct address_range frame = { UINT64_MAX, UINT64_MAX };
+		if (framed < frames.count)
+			frame = frame_table_range(&frames, framed);
+		bool is_named = symbol && symbol->address <= frame.start;
+		struct address_range function =
+			is_named ? (struct address_range){ symbol->address, symbol->address + symbol->size }
+				 : frame;
+		named += is_named;
+		framed += framed < frames.count && frame.start == function.start;
+		uint64_t limit =
+			MIN(named < symbols->functions.count ? symbols->functions.items[named].address
+							     : UINT64_MAX,
+			    framed < frames.count ? frame_table_range(&frames, framed).start : UINT64_MAX);
+		if (is_named)
+			survey->traits[named - 1] =
+				survey_function(survey, function, function.end < covered ? 0 : limit);
+		else if (function.end > covered)
+			survey_function(survey, function, limit);
+		covered = MAX(covered, function.end);
+	}
+	spread_along_tail_calls(survey);
+	vec_free(&survey->tail_calls);
+	vec_free(&survey->stack.depth_at);
+}

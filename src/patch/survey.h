@@ -1,0 +1,62 @@
+// survey.h: what must be known of a module's code before any of it is overwritten.
+#pragma once
+
+#include "binary/frame_table.h"
+#include "binary/symbols.h"
+#include "patch/stack_use.h"
+
+// Each is a bit for every byte of code.
+enum mark {
+	MARK_ENTERED,  // reached from outside its function, or its address is taken
+	MARK_TARGETED, // a branch within its function leads here
+	MARK_SPARE,    // padding that never runs
+	MARK_PATCHED,  // overwritten by a patch that is already planned
+	MARK_KINDS,
+};
+
+enum trait {
+	TRAIT_UNDECODABLE = 1,
+	TRAIT_TOUCHES_RETURN_ADDRESS = 2,
+	TRAIT_WALKS_FRAMES = 4,
+	TRAIT_JUMPS_INDIRECTLY = 8,
+	TRAIT_JUMPS_TO_READER = 16, // it tail-calls a function that touches its return address
+};
+
+struct tail_call {
+	uint64_t from, to;
+};
+
+struct survey {
+	struct image *image;
+	uint64_t low, high; // the span of the executable segments
+	uint8_t *marks[MARK_KINDS];
+	uint8_t *traits; // by symbol; set by survey_module()
+	bool writes_gs;
+
+	struct stack_use stack;
+	VEC(struct tail_call) tail_calls;
+};
+
+void survey_init(struct survey *survey, struct image *image);
+// Reads all its functions, named or not.
+void survey_module(struct survey *survey);
+// Reads one function, and the padding after it up to `limit`. Gives its traits.
+unsigned survey_function(struct survey *survey, struct address_range function, uint64_t limit);
+void drop_survey(struct survey *survey);
+
+static inline bool has_mark(const struct survey *survey, enum mark mark, uint64_t address)
+{
+	uint64_t bit = address - survey->low;
+	return bit < survey->high - survey->low && survey->marks[mark][bit / 8] >> bit % 8 & 1;
+}
+
+static inline void set_mark(struct survey *survey, enum mark mark, uint64_t address)
+{
+	uint64_t bit = address - survey->low;
+	if (bit < survey->high - survey->low)
+		survey->marks[mark][bit / 8] |= 1 << bit % 8;
+}
+
+// The instruction at an address, which must end by `limit`. Gives its bytes, or NULL.
+const uint8_t *survey_instruction(const struct survey *survey, uint64_t address, uint64_t limit,
+				  struct instruction *instruction);
