@@ -8,7 +8,7 @@
 
 // The heartbeat starts fast, since every probe starts at its dearest level, and slows as the run grows long.
 #define FASTEST_BEAT_S 0.005
-#define SLOWEST_BEAT_S 0.1
+#define SLOWEST_BEAT_S 0.05
 #define SAVE_EVERY_S 1.5
 
 // Calls a method of every active source that has it.
@@ -90,7 +90,14 @@ static void beat(void *context)
 	double elapsed = fmax(now - session->startup_s, session->budget.elapsed);
 	budget_close_beat(&session->budget, elapsed, now);
 	session->last_beat = now;
-	session->heartbeat.due = clock_now() + fmin(fmax(elapsed / 8, FASTEST_BEAT_S), SLOWEST_BEAT_S);
+	session->heartbeat.due =
+		clock_now() + fmin(fmax((elapsed - session->hastened) / 4, FASTEST_BEAT_S), SLOWEST_BEAT_S);
+}
+
+void session_hasten(struct session *session)
+{
+	session->hastened = session->budget.elapsed;
+	session->heartbeat.due = fmin(session->heartbeat.due, clock_now() + 2 * FASTEST_BEAT_S);
 }
 
 static double cpu_seconds(const struct session *session)

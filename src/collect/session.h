@@ -44,7 +44,7 @@ struct session {
 	// Private to session.c.
 	VEC(struct active_source) active;
 	struct timer heartbeat, saving;
-	double last_beat, own_cpu_at_origin, own_cpu_at_beat;
+	double last_beat, hastened, own_cpu_at_origin, own_cpu_at_beat;
 	int cores;
 };
 
@@ -64,6 +64,8 @@ static inline double session_time(const struct session *session)
 				     : 0;
 }
 
+// Makes the heartbeat fast again for a while, as a new process's probes need.
+void session_hasten(struct session *session);
 // Tells the user once, and keeps it in the profile.
 void session_notice(struct session *session, const char *format, ...) PRINTF_LIKE(2);
 // Tells every source. PROCESS_ENDED and THREAD_ENDED also end the task.

@@ -34,7 +34,7 @@ struct source {
 	// session->root exists: held before its exec or, if options->pid is set, already running.
 	struct error *(*attach)(void *state);
 	void (*task_event)(void *state, enum task_event event, struct thread *thread);
-	// Every 5 to 100 ms. Charges its cost with budget_charge().
+	// Every 5 to 50 ms. Charges its cost with budget_charge().
 	void (*beat)(void *state);
 	// Brings its rows of session->profile up to date: every second or so, and `last` after the program
 	// ends.

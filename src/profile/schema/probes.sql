@@ -1,6 +1,7 @@
 -- Function probes.
 
--- What one thread's probes saw of one function. Times are elapsed, less the probes' own cost.
+-- What one thread's probes saw of one function; rows for the same two add up.
+-- Times are elapsed, less the probes' own cost.
 CREATE TABLE probe_stat (
     thread INTEGER NOT NULL REFERENCES thread,
     function INTEGER NOT NULL REFERENCES function,
@@ -15,9 +16,8 @@ CREATE TABLE probe_stat (
     mean_s REAL,
     min_s REAL,
     max_s REAL,
-    histogram BLOB,                  -- of durations: see docs/profile.md
-    PRIMARY KEY (thread, function)
-) WITHOUT ROWID;
+    histogram BLOB                   -- of durations: see docs/profile.md
+);
 
 -- Functions that were chosen but could not be probed, or not all the time.
 CREATE TABLE probe_refusal (

@@ -1,0 +1,158 @@
+#include "collect/probes/board.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+
+static void futex(uint32_t *word, int operation, uint32_t value)
+{
+	syscall(SYS_futex, word, operation, value, NULL);
+}
+
+static off_t block_offset(uint32_t index)
+{
+	return BLOCKS_AT + (off_t)index * BLOCK_SIZE;
+}
+
+// A futex cannot be polled, so a thread turns the doorbell into a descriptor. It also owns the board: when it
+// ends, for whatever reason, the kernel marks the owner word, and the agents know that nobody will answer.
+static void *listen_for_doorbell(void *context)
+{
+	struct board_host *host = context;
+	static struct robust_list held;
+	static struct robust_list_head locks;
+	held.next = &locks.list;
+	locks = (struct robust_list_head){ .list.next = &held,
+					   .futex_offset = (char *)&host->board->owner - (char *)&held };
+	syscall(SYS_set_robust_list, &locks, sizeof(locks));
+	__atomic_store_n(&host->board->owner, gettid(), __ATOMIC_RELEASE);
+	futex(&host->board->owner, FUTEX_WAKE, 1);
+	for (uint32_t heard = 0; !__atomic_load_n(&host->closing, __ATOMIC_ACQUIRE);) {
+		futex(&host->board->doorbell, FUTEX_WAIT, heard);
+		heard = __atomic_load_n(&host->board->doorbell, __ATOMIC_ACQUIRE);
+		eventfd_write(host->bell, 1);
+	}
+	return NULL;
+}
+
+static void answer_requests(void *context)
+{
+	struct board_host *host = context;
+	eventfd_t rings;
+	eventfd_read(host->bell, &rings);
+	for (struct mailbox *mailbox = host->board->mailboxes; mailbox < host->board->mailboxes + MAILBOXES;
+	     mailbox++) {
+		uint32_t posted = MAILBOX_POSTED;
+		if (mailbox->state != posted ||
+		    !__atomic_compare_exchange_n(&mailbox->state, &posted, MAILBOX_TAKEN, false,
+						 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+			continue;
+		struct letter letter = { mailbox->kind,
+					 mailbox->space,
+					 mailbox->pid,
+					 mailbox->tid,
+					 { mailbox->arguments[0], mailbox->arguments[1] } };
+		mailbox->kind = host->handle(host->context, &letter);
+		mailbox->arguments[0] = letter.arguments[0];
+		mailbox->arguments[1] = letter.arguments[1];
+		__atomic_store_n(&mailbox->state, MAILBOX_ANSWERED, __ATOMIC_RELEASE);
+		futex(&mailbox->state, FUTEX_WAKE, 1);
+	}
+}
+
+static struct error *start_listener(struct board_host *host)
+{
+	sigset_t all, mask;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &mask);
+	int errnum = pthread_create(&host->listener, NULL, listen_for_doorbell, host);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	if (errnum)
+		return error_os(errnum, "start a thread");
+	host->listening = true;
+	while (!board_is_attended(host->board))
+		futex(&host->board->owner, FUTEX_WAIT, 0);
+	return NULL;
+}
+
+struct error *board_open(struct board_host *host, const struct agent_image *agent, struct loop *loop,
+			 request_handler *handle, void *context)
+{
+	*host = (struct board_host){
+		.agent = agent, .handle = handle, .context = context, .loop = loop, .bell = -1
+	};
+	TRY(shared_memory_create(&host->memory, "tare-agent", block_offset(MOST_BLOCKS), BLOCKS_AT));
+	host->board = (struct board *)((char *)host->memory.base + BOARD_AT);
+	host->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (host->bell < 0 || getrandom(&host->token, sizeof(host->token), 0) < 0)
+		return error_os(errno, "set up the agent's mailboxes");
+	host->board->token = host->token;
+	agent_image_copy(agent, host->memory.base);
+	loop_watch(loop, host->bell, answer_requests, host);
+	return start_listener(host);
+}
+
+void board_close(struct board_host *host)
+{
+	if (!host->board)
+		return;
+	if (host->listening) {
+		__atomic_store_n(&host->closing, true, __ATOMIC_RELEASE);
+		__atomic_add_fetch(&host->board->doorbell, 1, __ATOMIC_SEQ_CST);
+		futex(&host->board->doorbell, FUTEX_WAKE, INT32_MAX);
+		pthread_join(host->listener, NULL);
+	}
+	loop_unwatch(host->loop, host->bell);
+	drop_fd(&host->bell);
+	for (uint32_t i = 0; i < MOST_BLOCKS; i++)
+		if (host->blocks[i])
+			munmap(host->blocks[i], BLOCK_SIZE);
+	shared_memory_destroy(&host->memory);
+	host->board = NULL;
+}
+
+void board_supply_stubs(struct board_host *host, size_t count)
+{
+	uint32_t end = MIN(roundup(count, 1024), MOST_STUBS);
+	if (end <= host->stubs_ready)
+		return;
+	agent_image_write_stubs(host->agent, host->memory.base, host->stubs_ready, end);
+	host->stubs_ready = end;
+	__atomic_store_n(&host->board->stubs_ready, end, __ATOMIC_RELEASE);
+}
+
+struct thread_block *board_block(struct board_host *host, uint32_t index)
+{
+	if (!host->board->block_taken[index])
+		return NULL;
+	if (!host->blocks[index]) {
+		void *block = mmap(NULL, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, host->memory.fd,
+				   block_offset(index));
+		if (block == MAP_FAILED)
+			return NULL;
+		madvise(block, BLOCK_SIZE, MADV_DONTDUMP);
+		host->blocks[index] = block;
+	}
+	return __atomic_load_n(&host->blocks[index]->status, __ATOMIC_ACQUIRE) ? host->blocks[index] : NULL;
+}
+
+void board_recycle_block(struct board_host *host, uint32_t index)
+{
+	if (!fallocate(host->memory.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, block_offset(index),
+		       BLOCK_SIZE))
+		__atomic_store_n(&host->board->block_taken[index], 0, __ATOMIC_RELEASE);
+}
+
+void board_forget(struct board_host *host, pid_t pid)
+{
+	for (struct mailbox *mailbox = host->board->mailboxes; mailbox < host->board->mailboxes + MAILBOXES;
+	     mailbox++)
+		if (mailbox->state == MAILBOX_ANSWERED && mailbox->pid == pid)
+			__atomic_store_n(&mailbox->state, MAILBOX_FREE, __ATOMIC_RELEASE);
+}

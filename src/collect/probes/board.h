@@ -1,0 +1,49 @@
+// board.h: tare's end of the file that it shares with the agents: their code, requests and thread blocks.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/shared_memory.h"
+#include "launch/loop.h"
+#include "patch/agent_image.h"
+#include "wire/board.h"
+
+// A copy of a mailbox: the program can change the original at any time.
+struct letter {
+	enum request request;
+	uint32_t space;
+	pid_t pid, tid;
+	uint64_t arguments[2]; // for the answer too
+};
+
+typedef enum answer request_handler(void *context, struct letter *letter);
+
+struct board_host {
+	struct shared_memory memory;
+	struct board *board;
+	const struct agent_image *agent;
+	uint64_t token;
+	uint32_t stubs_ready;
+	struct thread_block *blocks[MOST_BLOCKS]; // mapped on first use
+
+	request_handler *handle;
+	void *context;
+	struct loop *loop;
+	int bell; // an eventfd, which `listener` writes when the doorbell rings
+	pthread_t listener;
+	bool listening, closing;
+};
+
+struct error *board_open(struct board_host *host, const struct agent_image *agent, struct loop *loop,
+			 request_handler *handle, void *context);
+// From here on the agents ask nothing and time nothing. Safe on a zeroed struct.
+void board_close(struct board_host *host);
+
+// Makes at least so many return stubs available to each process.
+void board_supply_stubs(struct board_host *host, size_t count);
+// NULL unless a thread has moved into it.
+struct thread_block *board_block(struct board_host *host, uint32_t index);
+// Zeroes the block, and lets another thread take it.
+void board_recycle_block(struct board_host *host, uint32_t index);
+// Frees the mailboxes that a process held when it was killed.
+void board_forget(struct board_host *host, pid_t pid);

@@ -1,0 +1,36 @@
+// control.h: shares an allowance of time among a process's probes. Pure: numbers in, numbers out.
+//
+// Counting is some thirty times cheaper than timing, so exact counts come first. If they do not all fit, the
+// cheapest functions stay exact, and the rest are counted together in windows. Timing gets what is left:
+// every call of the rare functions, and an equal number of calls of each of the others.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum presence {
+	PRESENT,  // counts every call
+	WINDOWED, // counts part of the time
+	REMOVED,  // for good
+};
+
+struct demand {
+	double rate;       // calls a second on the busiest thread, while the probe is in
+	double count_cost; // seconds a call
+	double mean_s;     // NAN if unknown
+	bool can_time, can_window, can_remove;
+
+	// As they are, and then as they should be.
+	enum presence presence;
+	uint8_t stride; // time one call in 2^stride
+};
+
+struct allowance {
+	double rate;    // seconds a second
+	double reserve; // seconds that may be spent beyond it, once
+	double timing_cost, cold_timing_cost;
+};
+
+// Gives the share of the time that windows may be open.
+double control_decide(struct demand *demands, size_t count, const struct allowance *allowance);

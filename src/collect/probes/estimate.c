@@ -1,0 +1,35 @@
+#include "collect/probes/estimate.h"
+
+#include <math.h>
+
+#define MODEL_ERROR 0.02 // from the correction for the probes' own cost, and the windows' edges
+#define PHASE_S 1.0      // a gap this long may hide a whole phase of the program
+
+void estimate_begin_gap(struct call_estimate *estimate, double time, double rate, double seen_for)
+{
+	estimate->rate = rate;
+	estimate->gap_start = time;
+	estimate->window_time += seen_for;
+	estimate->in_gap = true;
+}
+
+void estimate_end_gap(struct call_estimate *estimate, double time, double rate)
+{
+	if (!estimate->in_gap)
+		return;
+	double gap = fmax(time - estimate->gap_start, 0);
+	double calls = gap * (isnan(rate) ? estimate->rate : (estimate->rate + rate) / 2);
+	double step = isnan(rate) ? calls / 2 : gap * (rate - estimate->rate);
+	double hidden = calls * fmin(gap / PHASE_S, 0.5);
+	estimate->missed += calls;
+	estimate->variance += step * step / 2 + hidden * hidden;
+	estimate->gap_time += gap;
+	estimate->in_gap = false;
+}
+
+double estimate_margin(const struct call_estimate *estimate)
+{
+	// Windows that saw no call still allow for a few: the rule of three.
+	double unseen = estimate->window_time > 0 ? 3 * estimate->gap_time / estimate->window_time : 0;
+	return 1.96 * hypot(sqrt(estimate->variance), MODEL_ERROR * estimate->missed) + unseen;
+}

@@ -1,0 +1,44 @@
+// selection.h: which functions the user's patterns choose. docs/record.md has the rules.
+#pragma once
+
+#include "base/map.h"
+#include "binary/symbols.h"
+#include "collect/options.h"
+#include "collect/probes/groups.h"
+
+#define STRIPPED_NOTICE "%s is stripped: only its exported functions and its libraries can be probed"
+
+struct pattern {
+	const char *text;
+	char *module;     // a glob, or NULL
+	const char *name; // a glob
+	const struct group *group;
+	struct pattern *same_name; // the next in its chain in `by_name`
+	bool matched;
+};
+
+struct pattern_set {
+	VEC(struct pattern) patterns;
+	VEC(struct pattern *) wild; // those that must be tried one by one
+	struct map by_name;         // all, by the hash of their name: a list may have thousands
+};
+
+struct selection {
+	struct pattern_set includes, excludes;
+	VEC(struct image *) seen; // for suggestions
+	struct image *image;      // the one being chosen from
+	bool is_runtime;
+};
+
+// The options must outlive it.
+struct error *selection_init(struct selection *selection, const struct record_options *options);
+void drop_selection(struct selection *selection);
+
+// Whether every function is excluded, whatever the program.
+bool selection_is_empty(const struct selection *selection);
+// Turns to a module, which must outlive the selection. False if none of its functions can be chosen.
+bool selection_enter(struct selection *selection, struct image *image);
+// A function_filter over the module last entered.
+bool selection_wants(void *context, const struct symbol *symbol);
+// A message, with near names, for each pattern that has matched nothing.
+strings_t selection_complaints(const struct selection *selection);

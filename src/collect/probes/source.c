@@ -1,0 +1,159 @@
+// Function probes, as a source. docs/probes.md explains how they work.
+#include <sys/prctl.h>
+
+#include "base/file.h"
+#include "collect/probes/prober.h"
+
+static struct error *open_probes(struct session *session, void **state)
+{
+	struct prober *prober = ecalloc(1, sizeof(*prober));
+	prober->session = session;
+	tick_clock_start(&prober->ticks);
+	struct error *error = selection_init(&prober->selection, session->options);
+	if (error || !selection_is_empty(&prober->selection)) {
+		*state = prober;
+		return error;
+	}
+	drop_selection(&prober->selection);
+	free(prober);
+	return NULL;
+}
+
+static void publish_costs(struct prober *prober)
+{
+	tick_clock_refine(&prober->ticks);
+	double tick = prober->ticks.seconds_per_tick;
+	struct board *board = prober->host.board;
+	board->ns_per_tick = (uint64_t)(tick * 1e9 * (1 << 24));
+	board->inner_ticks = (int64_t)(prober->costs.timing_inner / tick + 0.5);
+	board->outer_ticks =
+		(int64_t)((prober->costs.timing + prober->costs.count) / tick + 0.5) - board->inner_ticks;
+}
+
+// Under Yama a process may be traced only by its ancestors, so orphans must become tare's.
+static void adopt_orphans_if_needed(void)
+{
+	scoped(mem) char *scope = NULL;
+	error_free(file_read("/proc/sys/kernel/yama/ptrace_scope", 64, &scope, NULL));
+	if (scope && scope[0] == '1')
+		prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+static struct error *start(struct prober *prober)
+{
+	struct session *session = prober->session;
+	TRY(agent_image_open(&prober->agent));
+	TRY(calibrate(&prober->agent, &prober->costs));
+	TRY(board_open(&prober->host, &prober->agent, &session->loop, follow_request, prober));
+	publish_costs(prober);
+	levels_start(prober);
+	prober->random = prober->host.token;
+	prober->write_cost = 2e-6;
+	prober->window_timer = (struct timer){ .fire = windows_turn, .context = prober };
+	loop_add_timer(&session->loop, &prober->window_timer);
+	session->child.on_trace_event = follow_trace_event;
+	session->child.trace_context = prober;
+	adopt_orphans_if_needed();
+	return error_wrap(follow_exec(prober, session->root->pid),
+			  "this system forbids the tracing that starts them");
+}
+
+static struct error *attach(void *state)
+{
+	struct prober *prober = state;
+	scoped(error) struct error *error = start(prober);
+	prober->working = !error;
+	if (error)
+		session_notice(prober->session, "functions are not probed: %s; see 'tare doctor'",
+			       error_message(error));
+	return NULL;
+}
+
+static void task_event(void *state, enum task_event event, struct thread *thread)
+{
+	struct prober *prober = state;
+	if (event != PROCESS_ENDED || !prober->working)
+		return;
+	pid_t pid = thread->process->pid;
+	struct space *space = map_pointer(&prober->spaces_by_pid, pid);
+	// Another source may hear of an end before the process's last threads are gone. The next beat sees to
+	// that.
+	if (space && (prober->session->ended_at > 0 || space_is_gone(space)))
+		space_end(prober, space);
+	accounts_end_process(prober, pid);
+	if (prober->session->ended_at == 0)
+		board_forget(&prober->host, pid);
+	if (map_find(&prober->injected, pid) && !proc_is_running(pid))
+		session_notice(prober->session,
+			       "a program is not probed: it cannot open tare's shared memory through /proc, "
+			       "as when it runs as another user or in a sandbox");
+	map_remove(&prober->injected, pid);
+}
+
+static void beat(void *state)
+{
+	struct prober *prober = state;
+	if (!prober->working)
+		return;
+	tick_clock_refine(&prober->ticks);
+	accounts_discover(prober);
+	for (size_t i = prober->spaces.count; i--;)
+		if (space_is_gone(prober->spaces.items[i]) || prober->session->ended_at > 0)
+			space_end(prober, prober->spaces.items[i]);
+	levels_beat(prober);
+}
+
+static void flush(void *state, bool last)
+{
+	struct prober *prober = state;
+	if (!prober->working)
+		return;
+	vec_each (space, &prober->spaces)
+		vec_each (account, &(*space)->accounts) {
+			account_read(prober, *account);
+			rows_write_account(prober, *account, __builtin_ia32_rdtsc(), false);
+		}
+	rows_write_pooled(prober);
+	if (!last)
+		return;
+	rows_note_limits(prober);
+	scoped(strings) strings_t complaints = selection_complaints(&prober->selection);
+	vec_each (complaint, &complaints)
+		session_notice(prober->session, "%s", *complaint);
+}
+
+static void close_probes(void *state)
+{
+	struct prober *prober = state;
+	prober->session->child.on_trace_event = NULL;
+	while (prober->spaces.count)
+		space_end(prober, prober->spaces.items[0]);
+	board_close(&prober->host);
+	vec_each (space, &prober->ended_spaces)
+		space_free(prober, *space);
+	map_each (entry, &prober->plans) {
+		drop_plan(&((struct planned_module *)entry->pointer)->plan);
+		free(entry->pointer);
+	}
+	map_each (entry, &prober->pooled_rows)
+		free(entry->pointer);
+	struct map *maps[] = { &prober->plans,         &prober->pooled_rows, &prober->spaces_by_id,
+			       &prober->spaces_by_pid, &prober->traced,      &prober->injected };
+	for (size_t i = 0; i < COUNT_OF(maps); i++)
+		drop_map(maps[i]);
+	vec_free(&prober->spaces);
+	vec_free(&prober->ended_spaces);
+	drop_selection(&prober->selection);
+	drop_agent_image(&prober->agent);
+	free(prober);
+}
+
+const struct source probes_source = {
+	.name = "probes",
+	.open = open_probes,
+	.attach = attach,
+	.task_event = task_event,
+	.beat = beat,
+	.flush = flush,
+	.close = close_probes,
+};

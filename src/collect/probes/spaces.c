@@ -1,0 +1,166 @@
+// An address space's life, from its agent's first word until nothing can refer to it any more.
+#include <fcntl.h>
+#include <math.h>
+
+#include "collect/probes/prober.h"
+
+enum { REMEMBERED_SPACES = 16 };
+
+// Relative to a plain probe's: each further jump, and a return that the processor mispredicts.
+#define ISLAND_COST 0.4
+#define HOOK_COST 8.0
+#define MOVED_CALL_COST 8.0
+
+struct space *space_create(struct prober *prober, pid_t pid, uint64_t agent)
+{
+	scoped(mem) char *path = eformat("/proc/%d/mem", pid);
+	scoped(fd) int memory = open(path, O_RDWR | O_CLOEXEC);
+	scoped(mem) struct space *space = ecalloc(1, sizeof(*space));
+	*space = (struct space){ .id = ++prober->space_count,
+				 .agent = agent,
+				 .started = session_time(prober->session) };
+	uint64_t token;
+	if (memory < 0 || !remote_read(memory, STATE_ADDRESS(space, token), &token, sizeof(token)) ||
+	    token != (prober->host.token ^ pid) ||
+	    !remote_write(memory, STATE_ADDRESS(space, space), &space->id, sizeof(space->id)))
+		return NULL;
+	space->memory = take_fd(&memory);
+	struct map_entry *latest = map_insert(&prober->spaces_by_pid, pid);
+	space->previous = latest->pointer;
+	latest->pointer = map_insert(&prober->spaces_by_id, space->id)->pointer = space;
+	session_hasten(prober->session);
+	return *vec_push(&prober->spaces, take(space));
+}
+
+// The child's only thread waits for tare, so even an entry that cannot be put back under running threads can
+// here.
+static void restore_probe(struct space *child, const struct probe_state *state)
+{
+	const struct placement *placement = placement_of(child, state);
+	const struct probe *probe = probe_of(child, state);
+	if (!placement->loaded || !state->altered)
+		return;
+	if (state->entry_gone && state->toggle.size)
+		toggle_set(child->memory, &state->toggle, false);
+	struct toggle entry = area_toggle(&placement->shared->area, state->probe, &probe->entry);
+	toggle_set(child->memory, &entry, true);
+}
+
+void space_copy_from_parent(struct space *child, const struct space *parent)
+{
+	vec_each (placement, &parent->placements) {
+		// The parent may have written windows since the fork.
+		vec_push(&child->placements, *placement)->windows_written = 0;
+		placement->shared->owners++;
+	}
+	vec_each (range, &parent->examined)
+		vec_push(&child->examined, *range);
+	while (child->by_slot.count < parent->by_slot.count)
+		vec_push(&child->by_slot, NULL);
+	child->announced = true;
+	child->armed = parent->armed;
+	child->observer_cost = parent->observer_cost;
+	vec_each (state, &parent->states)
+		restore_probe(child, *state);
+	scoped(mem) uint8_t *zeros = ecalloc(parent->strides.count, 1);
+	remote_write(child->memory, STATE_ADDRESS(child, strides), zeros, parent->strides.count);
+}
+
+struct probe_state *space_state(const struct prober *prober, struct space *space, uint32_t slot)
+{
+	if (slot >= space->by_slot.count || space->by_slot.items[slot])
+		return slot < space->by_slot.count ? space->by_slot.items[slot] : NULL;
+	vec_each (placement, &space->placements) {
+		const struct plan *plan = &placement->planned->plan;
+		uint32_t index = slot - placement->shared->area.place.first_slot;
+		if (index >= plan->probes.count)
+			continue;
+		const struct probe *probe = &plan->probes.items[index];
+		struct probe_state *state = ecalloc(1, sizeof(*state));
+		*state = (struct probe_state){ .slot = slot,
+					       .placement = placement - space->placements.items,
+					       .probe = index,
+					       .concentration = 1 };
+		state->demand = (struct demand){
+			.count_cost = prober->costs.count *
+				      (1 + ISLAND_COST * !!probe->entry.island + HOOK_COST * !!probe->hook +
+				       MOVED_CALL_COST * probe->entry.moves_call),
+			.mean_s = NAN,
+			.can_time = plan->times && !probe->untimed,
+			.can_window = true, // until that is tried
+			.can_remove = probe->entry.removable && !probe->permanent,
+		};
+		return space->by_slot.items[slot] = *vec_push(&space->states, state);
+	}
+	return NULL;
+}
+
+bool space_is_gone(const struct space *space)
+{
+	char byte;
+	return !remote_read(space->memory, space->agent, &byte, 1);
+}
+
+void space_end(struct prober *prober, struct space *space)
+{
+	if (space->memory < 0)
+		return;
+	accounts_discover(prober);
+	while (space->cycle.members.count)
+		window_dismiss(prober, space, space->cycle.members.items[0]);
+	bool gone = space_is_gone(space);
+	// The first thread goes last: it takes the estimated calls that no thread has a claim to.
+	while (space->accounts.count)
+		account_end(prober, space->accounts.items[space->accounts.count - 1], gone);
+	if (!gone) // It outlives the recording, and should not pay for it.
+		withdraw_probes(prober, space, (struct address_range){ 0, UINT64_MAX }, NULL);
+	close(take_fd(&space->memory));
+	for (size_t i = 0; i < prober->spaces.count; i++)
+		if (prober->spaces.items[i] == space)
+			vec_swap_remove(&prober->spaces, i);
+
+	vec_push(&prober->ended_spaces, space);
+	if (prober->ended_spaces.count > REMEMBERED_SPACES) {
+		struct space **ended = prober->ended_spaces.items;
+		space_free(prober, ended[0]);
+		memmove(ended, ended + 1, --prober->ended_spaces.count * sizeof(void *));
+	}
+}
+
+void release_area(struct shared_area *shared)
+{
+	if (shared && !--shared->owners) {
+		drop_area(&shared->area);
+		free(shared);
+	}
+}
+
+static void unlink_from_process(struct prober *prober, struct space *space)
+{
+	struct space *later = map_pointer(&prober->spaces_by_pid, space->process->pid);
+	if (later == space)
+		map_remove(&prober->spaces_by_pid, space->process->pid);
+	for (; later; later = later->previous)
+		if (later->previous == space)
+			later->previous = NULL;
+}
+
+void space_free(struct prober *prober, struct space *space)
+{
+	unlink_from_process(prober, space);
+	map_remove(&prober->spaces_by_id, space->id);
+	vec_each (placement, &space->placements)
+		release_area(placement->shared);
+	vec_each (state, &space->states)
+		free(*state);
+	vec_free(&space->placements);
+	vec_free(&space->examined);
+	vec_free(&space->by_slot);
+	vec_free(&space->states);
+	vec_free(&space->sites);
+	vec_free(&space->accounts);
+	vec_free(&space->strides);
+	vec_free(&space->stub_returns);
+	vec_free(&space->cycle.members);
+	free(space);
+}
