@@ -31,7 +31,7 @@ bool backlog_is_full(const struct backlog *backlog)
 	return backlog->held.count >= MOST_HELD;
 }
 
-static void name_frames(struct call_stack *stack, struct space *space, bool give_up)
+static void name_frames(struct call_stack *stack, struct address_space *space, bool give_up)
 {
 	for (struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
 		if (!frame->function)
@@ -41,7 +41,8 @@ static void name_frames(struct call_stack *stack, struct space *space, bool give
 	}
 }
 
-void backlog_settle(struct backlog *backlog, struct space *space, struct stack_tally *tally, double now)
+void backlog_settle(struct backlog *backlog, struct address_space *space, struct stack_tally *tally,
+		    double now)
 {
 	if (!backlog->held.count)
 		return;

@@ -20,5 +20,6 @@ bool backlog_keep(struct backlog *backlog, const struct thread *thread, const st
 		  const struct call_stack *stack);
 bool backlog_is_full(const struct backlog *backlog);
 // Tallies, in order, the samples that have their names now or have waited long enough by `now`.
-void backlog_settle(struct backlog *backlog, struct space *space, struct stack_tally *tally, double now);
+void backlog_settle(struct backlog *backlog, struct address_space *space, struct stack_tally *tally,
+		    double now);
 void drop_backlog(struct backlog *backlog);

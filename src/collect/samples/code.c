@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "binary/frame_scan.h"
 #include "binary/outlined.h"
 #include "profile/names.h"
 
@@ -20,6 +21,10 @@ static struct code *add_code(struct codebook *book, struct image *image, struct 
 	*code = (struct code){
 		.image = image, .module = module, .tables = { image }, .extents = image_frame_table(image)
 	};
+	scoped(vec) address_ranges_t scanned =
+		code->extents.count ? (address_ranges_t){ 0 } : image_scan_frames(image);
+	vec_each (range, &scanned)
+		spans_cover(&code->scanned_extents, (struct span){ range->start, range->end, range->start });
 	return map_insert(&book->by_image, (uintptr_t)image)->pointer = code;
 }
 
@@ -70,6 +75,7 @@ void drop_codebook(struct codebook *book)
 			free(function->pointer);
 		drop_map(&code->sites);
 		drop_map(&code->functions);
+		vec_free(&code->scanned_extents);
 		drop_unwind_tables(&code->tables);
 		free(code);
 	}
@@ -106,33 +112,36 @@ static void name_by_symbol(struct code *code, const struct symbol *symbol, struc
 	site->role = role_of(code->image->name, origin->names[0]);
 }
 
+static struct address_range extent_at(const struct code *code, uint64_t address)
+{
+	struct address_range extent;
+	if (frame_table_find(&code->extents, address, &extent))
+		return extent;
+	const struct span *span = spans_find(&code->scanned_extents, address);
+	uint64_t start = span ? span->origin : address & -(uint64_t)NAMELESS_GRAIN;
+	return (struct address_range){ start, span ? span->end : start + NAMELESS_GRAIN };
+}
+
 static void name_site(struct code *code, uint64_t address, struct site *site)
 {
 	const struct symbol *symbol = image_symbol_at(code->image, address);
-	struct address_range extent;
-	uint64_t start = symbol ? symbol->address
-			 : frame_table_find(&code->extents, address, &extent)
-				 ? extent.start
-				 : address & -(uint64_t)NAMELESS_GRAIN;
+	struct address_range extent =
+		symbol ? (struct address_range){ symbol->address, symbol->address + symbol->size }
+		       : extent_at(code, address);
 	// An unnamed piece can start where a named function does.
-	struct map_entry *entry = map_insert(&code->functions, 2 * start + !symbol);
+	struct map_entry *entry = map_insert(&code->functions, 2 * extent.start + !symbol);
 	if (!entry->pointer) {
 		struct site *common = entry->pointer = ecalloc(1, sizeof(*common));
 		if (symbol)
 			name_by_symbol(code, symbol, common);
 		else
-			name_by_offset(code, start, common);
+			name_by_offset(code, extent.start, common);
+		size_t size = extent.end - extent.start;
+		if (common->role == ROLE_RUNTIME &&
+		    code_spins(image_bytes_at(code->image, extent.start, size), size))
+			common->role = ROLE_WAITING;
 	}
 	*site = *(const struct site *)entry->pointer;
-}
-
-static bool site_spins(const struct image *image, uint64_t address)
-{
-	vec_each (segment, &image->segments)
-		if (address - segment->address < segment->file_size)
-			return code_spins(image->bytes + segment->offset, segment->file_size,
-					  address - segment->address);
-	return false;
 }
 
 struct site *code_site(struct code *code, uint64_t address)
@@ -144,8 +153,6 @@ struct site *code_site(struct code *code, uint64_t address)
 	site->role = ROLE_TARE;
 	if (code->module)
 		name_site(code, address, site);
-	if (site->role == ROLE_RUNTIME && site_spins(code->image, address))
-		site->role = ROLE_WAITING;
 	site->rule = unwind_rule_at(&code->tables, address);
 	// The dynamic loader's entry code has no tables, and neither has that of some hand-made programs.
 	if (site->rule.kind == RULE_NONE && code->image->entry &&

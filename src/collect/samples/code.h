@@ -7,6 +7,7 @@
 #include "binary/unwind.h"
 #include "collect/modules.h"
 #include "collect/samples/roles.h"
+#include "collect/samples/spans.h"
 
 struct site {
 	struct frame_rule rule;
@@ -22,8 +23,9 @@ struct code {
 	struct module *module; // NULL for tare's own code, which is unwound but never named
 	struct unwind_tables tables;
 	struct frame_table extents;
-	struct map sites;     // by address
-	struct map functions; // by address: what all sites in each have in common
+	spans_t scanned_extents; // if that is empty
+	struct map sites;        // by address
+	struct map functions;    // by address: what all sites in each have in common
 };
 
 // Functions that stand for something else.

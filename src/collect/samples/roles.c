@@ -1,7 +1,6 @@
 #include "collect/samples/roles.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/text.h"
 
@@ -34,10 +33,8 @@ enum role role_of(const char *module, const char *function)
 							  : ROLE_RUNTIME;
 }
 
-bool code_spins(const uint8_t *code, size_t size, size_t at)
+bool code_spins(const uint8_t *code, size_t size)
 {
-	enum { REACH = 24 };
 	static const uint8_t pause_instruction[] = { 0xf3, 0x90 };
-	size_t from = at - MIN(at, REACH), to = MIN(at + REACH, size);
-	return from < to && memmem(code + from, to - from, pause_instruction, sizeof(pause_instruction));
+	return code && memmem(code, size, pause_instruction, sizeof(pause_instruction));
 }

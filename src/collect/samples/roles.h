@@ -16,5 +16,6 @@ enum role {
 
 // `module` is a base name, and `function` a linker name, or "" if there is none.
 enum role role_of(const char *module, const char *function);
-// Whether the code around `at` is a spin loop. That is all there is to go by in a stripped runtime.
-bool code_spins(const uint8_t *code, size_t size, size_t at);
+// Whether a function holds a spin loop, which is all there is to go by in a stripped runtime. `code` may be
+// NULL.
+bool code_spins(const uint8_t *code, size_t size);

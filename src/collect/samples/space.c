@@ -14,13 +14,14 @@ struct mapped_file {
 	char path[];
 };
 
-void space_init(struct space *space, struct atlas *atlas, pid_t pid, double not_before)
+void space_init(struct address_space *space, struct atlas *atlas, pid_t pid, double not_before)
 {
-	*space =
-		(struct space){ .pid = pid, .atlas = atlas, .jit = { .pid = pid, .not_before = not_before } };
+	*space = (struct address_space){ .pid = pid,
+					 .atlas = atlas,
+					 .jit = { .pid = pid, .not_before = not_before } };
 }
 
-void space_add_mapping(struct space *space, const struct mapping *mapping)
+void space_add_mapping(struct address_space *space, const struct mapping *mapping)
 {
 	size_t length = strlen(mapping->path);
 	uint64_t identity[] = { hash_bytes(mapping->path, length), mapping->inode, mapping->device };
@@ -36,7 +37,7 @@ void space_add_mapping(struct space *space, const struct mapping *mapping)
 		    (struct span){ mapping->start, mapping->end, mapping->start - mapping->offset, file });
 }
 
-void space_read_mappings(struct space *space)
+void space_read_mappings(struct address_space *space)
 {
 	scoped(mappings) struct mappings mappings = { 0 };
 	error_free(proc_mappings(space->pid, &mappings));
@@ -46,13 +47,13 @@ void space_read_mappings(struct space *space)
 	space->maps_read_at = clock_now();
 }
 
-void space_inherit(struct space *space, const struct space *parent)
+void space_inherit(struct address_space *space, const struct address_space *parent)
 {
 	vec_each (span, &parent->mappings)
 		spans_cover(&space->mappings, *span);
 }
 
-static struct code *open_code(const struct space *space, const struct span *span)
+static struct code *open_code(const struct address_space *space, const struct span *span)
 {
 	struct mapped_file *file = span->owner;
 	if (!file->opened) {
@@ -67,7 +68,7 @@ static struct code *open_code(const struct space *space, const struct span *span
 	return file->code;
 }
 
-struct location space_locate(struct space *space, uint64_t address)
+struct location space_locate(struct address_space *space, uint64_t address)
 {
 	const struct span *span = spans_find(&space->mappings, address);
 	if (!span && !space->is_told && clock_now() > space->maps_read_at + REREAD_AFTER_S) {
@@ -81,7 +82,7 @@ struct location space_locate(struct space *space, uint64_t address)
 	return (struct location){ .is_mapped = true, .code = code, .address = address - bias };
 }
 
-int64_t space_jit_function(struct space *space, uint64_t address)
+int64_t space_jit_function(struct address_space *space, uint64_t address)
 {
 	if (clock_now() > space->jit_read_at + REREAD_AFTER_S) {
 		jit_names_refresh(&space->jit);
@@ -93,7 +94,7 @@ int64_t space_jit_function(struct space *space, uint64_t address)
 	return name ? name->function : 0;
 }
 
-void drop_space(struct space *space)
+void drop_space(struct address_space *space)
 {
 	vec_free(&space->mappings);
 	drop_jit_names(&space->jit);

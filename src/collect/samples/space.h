@@ -11,7 +11,7 @@ struct atlas {
 	struct map files; // by path and inode
 };
 
-struct space {
+struct address_space {
 	pid_t pid;
 	struct atlas *atlas;
 	spans_t mappings;
@@ -26,13 +26,13 @@ struct location {
 	uint64_t address;  // in that file
 };
 
-void space_init(struct space *space, struct atlas *atlas, pid_t pid, double not_before);
-void space_add_mapping(struct space *space, const struct mapping *mapping);
+void space_init(struct address_space *space, struct atlas *atlas, pid_t pid, double not_before);
+void space_add_mapping(struct address_space *space, const struct mapping *mapping);
 // Takes in the process's present mappings from /proc.
-void space_read_mappings(struct space *space);
-void space_inherit(struct space *space, const struct space *parent);
-struct location space_locate(struct space *space, uint64_t address);
+void space_read_mappings(struct address_space *space);
+void space_inherit(struct address_space *space, const struct address_space *parent);
+struct location space_locate(struct address_space *space, uint64_t address);
 // The row of the JIT function at the address, or 0. It looks for new names now and then.
-int64_t space_jit_function(struct space *space, uint64_t address);
-void drop_space(struct space *space);
+int64_t space_jit_function(struct address_space *space, uint64_t address);
+void drop_space(struct address_space *space);
 void drop_atlas(struct atlas *atlas);

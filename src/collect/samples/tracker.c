@@ -9,7 +9,7 @@
 #include "collect/samples/walk.h"
 
 struct tracked_process {
-	struct space space;
+	struct address_space space;
 	struct backlog backlog;
 	size_t threads;
 	double cpu_s; // of those that have ended

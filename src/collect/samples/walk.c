@@ -8,7 +8,7 @@ enum progress { GOING, COMPLETE, LOST };
 
 struct walk {
 	struct session *session;
-	struct space *space;
+	struct address_space *space;
 	const struct sample *sample;
 	struct registers registers;
 	bool after_call; // rip is a return address, which may already be the next function's first byte
@@ -149,8 +149,8 @@ static bool is_spinning(const struct call_stack *stack)
 	return false;
 }
 
-struct call_stack walk_sample(struct session *session, struct space *space, const struct sample *sample,
-			      struct frame room[static MOST_FRAMES])
+struct call_stack walk_sample(struct session *session, struct address_space *space,
+			      const struct sample *sample, struct frame room[static MOST_FRAMES])
 {
 	struct walk walk = {
 		session, space, sample, sample->registers, .innermost = true, .stack = { room }

@@ -6,5 +6,5 @@
 #include "collect/session.h"
 
 // The stack's frames are put in `room`.
-struct call_stack walk_sample(struct session *session, struct space *space, const struct sample *sample,
-			      struct frame room[static MOST_FRAMES]);
+struct call_stack walk_sample(struct session *session, struct address_space *space,
+			      const struct sample *sample, struct frame room[static MOST_FRAMES]);
