@@ -1,0 +1,63 @@
+"""What the tests of samples and counters share."""
+import functools
+import json
+import subprocess
+
+import pytest
+
+from harness import TARE, Workspace
+
+NO_PROBES = ("-x", "*")
+
+
+@functools.cache
+def machine():
+    rows = json.loads(subprocess.run([TARE, "doctor", "--format", "json"], capture_output=True, check=True).stdout)
+    return {row["name"]: row for row in rows}
+
+
+def require(ability):
+    if not machine()[ability]["works"]:
+        pytest.skip(f"no {ability}: {machine()[ability]['fix']}")
+
+
+@pytest.fixture(scope="session")
+def stacks(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("stacks")).build("sampling/stacks.c")
+
+
+@pytest.fixture(scope="session")
+def without_perf(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("without_perf")).build("sampling/without_perf.c")
+
+
+def query(here, sql):
+    return json.loads(here.tare("report", "--sql", sql, "--format", "json").stdout)
+
+
+def folded(here):
+    """Seconds by call path. The kernel's time goes to the code that it interrupted."""
+    seconds = {}
+    for line in here.tare("export", "--to", "folded").stdout.splitlines():
+        path, weight = line.rsplit(" ", 1)
+        path = path.removesuffix(";[kernel]")
+        seconds[path] = seconds.get(path, 0) + int(weight) / 1e6
+    return seconds
+
+
+def under(paths, *parts):
+    """The seconds of the paths that hold these runs of frames, in this order."""
+    def holds(path):
+        rest = f";{path};"
+        for part in parts:
+            _, found, rest = rest.partition(f";{part};")
+            if not found:
+                return False
+            rest = ";" + rest
+        return True
+    return sum(seconds for path, seconds in paths.items() if holds(path))
+
+
+def about(seconds):
+    """Wide enough for a sampler that is driven by the tick, on a machine that is loaded."""
+    return pytest.approx(seconds, rel=0.25, abs=0.03)

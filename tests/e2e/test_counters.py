@@ -1,0 +1,121 @@
+"""Counters, against a program that takes a known number of page faults in each thread."""
+# flake8: noqa: F401, F811
+import sqlite3
+
+import pytest
+
+from harness import TARE
+from sampling_support import NO_PROBES, about, machine, query, require, stacks, without_perf
+
+
+@pytest.fixture
+def count(here):
+    require("software counters")
+    return lambda events, *arguments, **options: here.tare("record", *NO_PROBES, "-e", events, *arguments, **options)
+
+
+def planted(faults):
+    return pytest.approx(faults + 200, abs=200)
+
+
+def test_totals_by_run_process_thread_time_and_function(here, count, stacks):
+    count("page-faults", "--budget", "none", "--", stacks, "faults")
+    total = here.named("counters")["page-faults"]
+    assert (total["value"], total["value_exact"]) == (planted(12000), True)
+    threads = here.view("counters-by-thread")
+    assert [row["value"] for row in threads] == [planted(6000), planted(4000), planted(2000)]
+    assert sum(row["value"] for row in threads) == total["value"] and all(row["value_exact"] for row in threads)
+    assert [row["value"] for row in here.view("counters-by-process")] == [planted(10000), planted(2000)]
+    series = [row["value"] for row in here.view("counter-series")]
+    assert series == sorted(series) and series[-1] == total["value"]
+    functions = here.named("counters-by-function")
+    assert functions["touch"]["self"] == pytest.approx(12000, rel=0.1) and not functions["touch"]["self_exact"]
+    assert (functions["toucher"]["self"], functions["toucher"]["total"]) == (0, pytest.approx(4000, rel=0.1))
+
+
+def test_counts_need_no_samples(here, count, stacks):
+    count("faults", "-F", "0", "--", stacks, "faults")
+    values = sorted(row["value"] for row in here.view("counters-by-thread"))
+    assert values == [planted(2000), planted(4000), planted(6000)]
+    assert here.view("counters-by-function") == []
+
+
+def test_a_clock_is_shared_out_by_the_ordinary_samples(here, count, stacks):
+    count("task-clock", "-F", "997", "--", stacks, "executed")
+    clock = here.named("counters")["task-clock"]
+    assert (clock["value"] / 1e9, clock["unit"]) == (about(0.15), "ns")
+    assert here.named("counters-by-function")["executed"]["total"] / 1e9 == about(0.15)
+
+
+def test_every_spelling_counts_the_same(here, count, stacks):
+    names = ["page-faults:u", "PAGE-FAULTS:u", "software/config=2,config1=0/u"]
+    names += ["perf::PERF_COUNT_SW_PAGE_FAULTS:u"] * machine()["libpfm4"]["works"]
+    count(",".join(names + names[:1]), "-F", "0", "--", stacks, "faults")
+    rows = here.view("counters")
+    assert [row["name"] for row in rows] == names
+    assert [row["value"] for row in rows] == [planted(12000)] * len(names)
+
+
+def test_context_switches_are_never_a_silent_zero(here, count):
+    count("context-switches,cpu-migrations,cs:u", "--", "sh", "-c", "sleep 0.01; sleep 0.01")
+    rows = here.named("counters")
+    assert rows["context-switches"]["value"] >= 4
+    assert (rows["cpu-migrations"]["value"] is not None) == machine()["kernel time"]["works"]
+    assert rows["cs:u"]["value"] is None and "kernel" in rows["cs:u"]["not_measured"]
+
+
+def test_what_the_machine_lacks_is_not_measured(here, count):
+    names = ["PAPI_FP_OPS", "no_such_unit/event=1/"]
+    names += ["cycles", "PAPI_TOT_INS", "PAPI_L1_DCM", "r00c0"] * (not machine()["hardware counters"]["works"])
+    names += ["snb::UOPS_DISPATCHED:STALL_CYCLES"] * (len(names) > 2 and machine()["libpfm4"]["works"])
+    notices = count(",".join(names), "--", "true").stderr
+    rows = here.named("counters")
+    assert list(rows) == names
+    for name, row in rows.items():
+        assert row["value"] is None and f"{name} is not measured: {row['not_measured']}" in notices
+
+
+def test_where_perf_is_refused_the_program_still_runs(here, without_perf):
+    assert here.run(without_perf, TARE, "record", "-e", "page-faults", "--", "echo", "ran").stdout == "ran\n"
+    row = here.named("counters")["page-faults"]
+    assert row["value"] is None and "perf_event_paranoid" in row["not_measured"]
+
+
+@pytest.mark.parametrize("name, hint", [("page-fault", "page-faults"), ("PAPI_TOT_INST", "PAPI_TOT_INS"),
+                                        ("instrucitons:u", "instructions"), ("zzzzzz", "tare list events"),
+                                        ("software/colour=1/", "no event or field 'colour'")])
+def test_a_misspelt_event_is_refused_before_the_program_runs(here, name, hint):
+    result = here.tare("record", "-e", name, "--", "echo", "ran", status=125)
+    assert hint in result.stderr and result.stdout == ""
+
+
+def test_figures_are_derived_when_their_inputs_are_there(here):
+    here.tare("record", *NO_PROBES, "-F", "0", "--", "true")
+    with sqlite3.connect(here.path / "profile.tare") as profile:
+        for name, value, exact in [("PAPI_TOT_INS", 3000, 1), ("cycles", 2000, 0), ("branch-misses", 6, 1),
+                                   ("branches", None, 1)]:
+            counter = profile.execute("INSERT INTO counter (name) VALUES (?)", [name]).lastrowid
+            profile.execute("INSERT INTO counter_value (run, counter, value, exact) VALUES (1, ?, ?, ?)",
+                            [counter, value, exact])
+    derived = {row["name"]: (row["value"], row["value_exact"]) for row in here.view("counters")[4:]}
+    assert derived == {"instructions-per-cycle": (1.5, False), "branch-misses-per-1000-instructions": (2, True)}
+
+
+def test_hardware_counters(here, count, stacks):
+    require("hardware counters")
+    count("PAPI_TOT_INS,cycles", "--", stacks, "shares")
+    rows = here.named("counters")
+    ratio = rows["PAPI_TOT_INS"]["value"] / rows["cycles"]["value"]
+    assert rows["instructions-per-cycle"]["value"] == pytest.approx(ratio)
+    assert 1e8 < rows["cycles"]["value"] < 3e9
+    assert query(here, "SELECT name FROM view_counters_by_function WHERE counter = 'cycles'")[0]["name"] == "burn"
+
+
+def test_multiplexed_counters_are_scaled_and_marked(here, count, stacks):
+    require("hardware counters")
+    same = [f"{name}{mode}" for name in ("branches", "BRANCHES", "Branches", "branch-instructions", "PAPI_BR_INS",
+                                         "papi_br_ins", "Papi_Br_Ins", "Branch-Instructions") for mode in ("", ":u")]
+    count(",".join(same), "-F", "0", "--", stacks, "shares")
+    rows = here.view("counters")
+    assert not any(row["value_exact"] for row in rows)
+    assert [row["value"] for row in rows] == [pytest.approx(rows[0]["value"], rel=0.3)] * len(same)

@@ -1,0 +1,210 @@
+"""Sampled call stacks, against programs that spend a known CPU time under each."""
+# flake8: noqa: F401, F811
+import os
+import re
+import shutil
+
+import pytest
+
+from harness import PROGRAMS, TARE
+from sampling_support import NO_PROBES, about, folded, machine, query, require, stacks, under, without_perf
+
+
+@pytest.fixture
+def record(here):
+    require("sampling")
+    return lambda *arguments, **options: here.tare("record", "-F", "997", *arguments, **options)
+
+
+@pytest.mark.parametrize("options", [NO_PROBES, ("--budget", "none"), ("--sampler", "timer")], ids=" ".join)
+def test_unwinds_through_probes_signals_libc_and_realigned_frames(here, record, stacks, options):
+    record(*options, "--", stacks, "frames")
+    paths = folded(here)
+    assert under(paths, "_start", "main;frames;interrupted", "handler;burn") == about(0.1)
+    assert under(paths, "_start", "main;frames;realigned;burn") == about(0.1)
+    assert under(paths, "_start", "main;frames", "compare;burn") == about(0.1)
+    assert under(paths, "_start", "main;frames;recurse;recurse;recurse;burn") == about(0.15)
+    assert not [row for row in here.view("functions") if "tare" in row["module"]]
+    assert here.named("functions")["recurse"]["cpu_total_s"] == about(0.15)
+    calls = {(row["function"], row["callee"]): row["total_s"] for row in here.view("callees")}
+    assert calls["recurse", "recurse"] == about(0.15)
+
+
+def test_views_agree_with_the_program_and_with_one_another(here, record, stacks):
+    record(*NO_PROBES, "--source", "--", stacks, "shares")
+    functions = here.named("functions")
+    assert (functions["heavy"]["total_s"], functions["light"]["total_s"]) == (about(0.3), about(0.1))
+    assert functions["burn"]["self_s"] == about(0.4)
+    heavy = functions["heavy"]
+    assert heavy["total_from"] == heavy["self_from"] == "samples"
+    assert not heavy["total_exact"] and heavy["calls"] is None
+
+    callers = {row["caller"]: row for row in here.view("callers") if row["function"] == "burn"}
+    assert callers["heavy"]["share_pct"] == pytest.approx(75, abs=8)
+    assert sum(row["total_s"] for row in callers.values()) == pytest.approx(functions["burn"]["total_s"])
+
+    tree = here.view("call-tree")
+    named = [row["name"] for row in tree if row["name"] in ("shares", "heavy", "light", "burn")]
+    assert named == ["shares", "heavy", "burn", "light", "burn"]
+    for row in tree:
+        below = sum(child["total_s"] for child in tree if child["parent"] == row["stack"])
+        assert row["total_s"] == pytest.approx(row["self_s"] + below)
+
+    slices = query(here, "SELECT * FROM sample_slice ORDER BY start_s")
+    assert all(a["start_s"] <= a["end_s"] <= b["start_s"] for a, b in zip(slices, slices[1:]))
+    assert sum(row["cpu_s"] for row in slices) == pytest.approx(sum(folded(here).values()), rel=0.01)
+
+    def marked(name, mark):
+        lines = (PROGRAMS / "sampling" / name).read_text().splitlines()
+        return [number for number, line in enumerate(lines, 1) if line.endswith(f"// {mark}")]
+    hottest = here.view("lines")[0]
+    assert hottest["name"] == "burn" and hottest["file"].endswith("/burn.h")
+    assert hottest["line"] in marked("burn.h", "churn")
+    assert hottest["inlined"] == (f"work_for (stacks.c:{marked('stacks.c', 'calls work_for')[0]}) > "
+                                  f"churn (burn.h:{marked('burn.h', 'calls churn')[0]})")
+    kept = [row["text"] for row in query(here, "SELECT * FROM source_text")]
+    assert (PROGRAMS / "sampling/burn.h").read_text() in kept
+
+
+def test_probes_give_the_total_and_samples_the_self_time(here, record, stacks):
+    summary = record("-f", "heavy", "--", stacks, "shares").stderr
+    functions = here.named("functions")
+    heavy = functions["heavy"]
+    assert (heavy["calls"], heavy["total_from"], heavy["self_from"]) == (2, "probes", "samples")
+    assert heavy["total_exact"] and not heavy["self_exact"]
+    assert heavy["total_s"] >= 0.3 and heavy["self_s"] < 0.02 and heavy["cpu_total_s"] == about(0.3)
+    assert functions["light"]["total_from"] == "samples"
+    assert " wall" in summary and " cpu" in summary
+    assert query(here, "SELECT * FROM source_text") == []
+
+
+def test_a_stack_that_is_too_deep_is_marked_and_counted(here, record, stacks):
+    assert "cut short" in record(*NO_PROBES, "--", stacks, "deep").stderr
+    paths = folded(here)
+    assert under(paths, "[truncated];recurse", "burn") == about(0.15)
+    assert under(paths, "main", "burn") == 0
+    sampling, = here.view("sampling")
+    assert sampling["truncated"] > 0.8 * sampling["samples"]
+
+
+@pytest.mark.parametrize("link", ["", "-static"])
+def test_stripped_code_goes_by_the_offset_of_its_function(here, record, link):
+    program = here.build("sampling/stacks.c", link)
+    address = int(re.search(r"^(\w+) T burn$", here.run("nm", program).stdout, re.M)[1], 16)
+    here.run("strip", program)
+    record(*NO_PROBES, "--", program, "executed")
+    hottest = here.view("functions")[0]
+    assert (hottest["name"], hottest["module"], hottest["self_s"]) == (f"stacks+{address:#x}", "stacks", about(0.15))
+    assert here.view("sampling")[0]["truncated"] <= 3
+
+
+@pytest.mark.parametrize("sampler", ["perf", "timer"])
+def test_follows_fork_and_exec(here, record, stacks, sampler):
+    record(*NO_PROBES, "--sampler", sampler, "--", stacks, "family")
+    paths = folded(here)
+    assert (under(paths, "main;family;forked;burn"), under(paths, "main;executed;burn")) == (about(0.15), about(0.15))
+    parent, child = here.view("processes")
+    assert child["parent_pid"] == parent["pid"] and child["command"].endswith("executed")
+
+
+@pytest.mark.parametrize("sampler", ["perf", "timer"])
+def test_threads_are_running_ready_or_blocked(here, record, stacks, sampler):
+    require("thread clocks")
+    record(*NO_PROBES, "--sampler", sampler, "--", stacks, "threads")
+    rows = here.view("threads")
+    assert sorted(row["name"] for row in rows) == ["sleeper", "stacks", "worker", "worker"]
+    for row in rows:
+        life = row["end_s"] - row["start_s"]
+        assert row["cpu_s"] + row["ready_s"] + row["blocked_s"] == pytest.approx(life, abs=0.01)
+        assert row["running_s"] == about(0.2 if row["name"] == "worker" else 0)
+        if row["name"] == "worker":
+            assert row["ready_s"] > max(0.08, row["blocked_s"])
+        if row["name"] == "sleeper":
+            assert row["blocked_s"] > 0.3
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_openmp_regions_go_to_their_function_and_spinning_is_waiting(here, record, compiler):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("OpenMP does not spin on one core")
+    if not shutil.which(compiler):
+        pytest.skip(f"no {compiler}")
+    here.run(compiler, "-O2", "-g", "-fopenmp", PROGRAMS / "sampling/uneven_region.c", "-o", "uneven")
+    record(*NO_PROBES, "--", "./uneven", env={"OMP_WAIT_POLICY": "active", "KMP_USE_YIELD": "0"})
+    assert here.named("functions")["solve"]["self_s"] == about(0.35)
+    assert not [path for path in folded(here) if "omp_fn" in path or "outlined" in path or path.count("solve") > 1]
+    first, second = here.view("threads")[:2]
+    assert (first["running_s"], second["running_s"]) == (about(0.3), about(0.05))
+    assert second["spinning_s"] > 0.04
+
+
+def test_jit_code_is_named_even_after_it_ran(here, record):
+    os.unlink(record(*NO_PROBES, "--", here.build("sampling/jit.c")).stdout.strip())
+    paths = folded(here)
+    assert under(paths, "main;run;LFoo:::count down") == about(0.08)
+    assert under(paths, "main;run;framed;helper") == about(0.08)
+    assert under(paths, "main;run;[unnamed]") == about(0.08)
+    assert here.named("functions")["LFoo;::count down"]["module"] == "[jit]"
+
+
+def test_a_small_budget_lowers_the_rate_but_not_the_times(here, stacks):
+    require("sampling")
+    here.tare("record", *NO_PROBES, "--budget", "0.1%", "--", stacks, "shares")
+    slow, = here.view("sampling")
+    here.tare("record", *NO_PROBES, "--budget", "0.1%", "-F", "500", "--", stacks, "shares")
+    fixed, = here.view("sampling")
+    assert fixed["mean_hz"] == pytest.approx(500) and fixed["sampled_s"] == about(0.4)
+    assert slow["samples"] < fixed["samples"]
+
+
+def test_the_cost_of_switching_threads_is_charged(here, stacks):
+    require("sampling")
+    require("thread clocks")
+
+    def cost_of_a_sample(scene):
+        here.tare("record", *NO_PROBES, "-F", "997", "--", stacks, scene)
+        return query(here, "SELECT sum(added_s) / (SELECT samples FROM sample_run) AS s FROM overhead "
+                           "WHERE source = 'samples'")[0]["s"]
+    assert cost_of_a_sample("rally") > 2 * cost_of_a_sample("executed")
+
+
+def test_where_perf_is_refused_one_line_names_the_fix_and_the_timer_works(here, stacks, without_perf):
+    refused = here.run(without_perf, TARE, "record", "-q", "--", stacks, "executed")
+    line, = refused.stderr.splitlines()
+    assert "perf_event_paranoid" in line and "--sampler timer" in line
+    assert here.named("functions")["burn"]["calls"] == 1
+    assert "no sampled call stacks" in here.tare("export", "--to", "folded", status=2).stderr
+
+    here.run(without_perf, TARE, "record", "--sampler", "timer", "--", stacks, "executed")
+    assert under(folded(here), "main;executed;burn") == about(0.15)
+    assert here.view("sampling")[0]["sampler"] == "timer"
+
+    doctor = here.run(without_perf, TARE, "doctor").stdout
+    assert re.search(r"^NO +sampling.*\n.*seccomp.*--sampler timer", doctor, re.M)
+    assert re.search(r"^ok +timer sampler", doctor, re.M)
+
+
+def test_the_timer_shares_its_signal_with_the_program(here, stacks):
+    assert here.tare("record", *NO_PROBES, "--sampler", "timer", "--", stacks, "urgent").stdout == "1 1\n"
+    assert under(folded(here), "urgent;burn") == about(0.1)
+
+
+def test_the_timer_says_that_it_cannot_enter_a_static_program(here):
+    program = here.build("sampling/stacks.c", "-static")
+    assert "linked statically" in here.tare("record", "--sampler", "timer", "--", program, "urgent").stderr
+
+
+def test_no_samples_are_taken_at_rate_zero(here, stacks):
+    here.tare("record", "-F", "0", "--", stacks, "urgent")
+    assert here.view("sampling") == here.view("call-tree") == []
+    assert here.named("functions")["burn"]["self_from"] == "probes"
+
+
+@pytest.mark.parametrize("flags, message", [(("--sampler", "tmer"), "perf or timer"), (("-F", "1000k"), "20000 Hz")])
+def test_bad_options_are_refused(here, flags, message):
+    assert message in here.tare("record", *flags, "--", "true", status=125).stderr
+
+
+def test_the_doctor_has_a_fix_for_all_that_does_not_work():
+    assert all(row["works"] == (row["fix"] is None) for row in machine().values())
+    assert machine()["probes"]["works"]

@@ -1,0 +1,155 @@
+#include <math.h>
+
+#include "base/random.h"
+#include "collect/counters/pmu.h"
+#include "collect/counters/tree_count.h"
+#include "collect/samples/pace.h"
+#include "collect/samples/roles.h"
+#include "collect/samples/spans.h"
+#include "collect/samples/timeline.h"
+#include "unit.h"
+
+static void spans_agree_with_painting_each_address(void **state)
+{
+	enum { SIZE = 200 };
+	uint64_t painted[SIZE] = { 0 }, random = 1;
+	scoped(vec) spans_t spans = { 0 };
+	for (uint64_t colour = 1; colour < 2000; colour++) {
+		uint64_t start = random_next(&random) % (SIZE - 30), end = start + random_next(&random) % 30;
+		spans_cover(&spans, (struct span){ start, end, colour });
+		for (uint64_t at = start; at < end; at++)
+			painted[at] = colour;
+		for (uint64_t at = 0; at < SIZE; at++) {
+			const struct span *span = spans_find(&spans, at);
+			assert_int_equal(span ? span->origin : 0, painted[at]);
+		}
+	}
+}
+
+static double cost_of(const struct pace *pace, const struct sampling_costs *costs, double turn_hz)
+{
+	return pace->duty *
+	       (costs->sample_s / pace->period_s[pace->rung] + costs->turn_s[pace->rung] * turn_hz);
+}
+
+static void the_pace_keeps_to_its_allowance_and_recovers(void **state)
+{
+	const struct sampling_costs costs = { 20e-6, { 4e-6, 4e-6, 1e-6, 1e-6 } };
+	const double allowances[] = { 0.05, 0.025, 0.005, 0.001 }, turn_rates[] = { 100, 5000, 20000 };
+	for (size_t a = 0; a < COUNT_OF(allowances); a++) {
+		struct pace pace = pace_ladder(allowances[a], costs.sample_s, MOST_RUNGS);
+		assert_near(1 / pace.period_s[0], fmin(FASTEST_HZ, 0.85 * allowances[a] / costs.sample_s),
+			    0.01);
+		for (size_t t = 0; t < COUNT_OF(turn_rates); t++) {
+			pace_steer(&pace, &costs, allowances[a], turn_rates[t], 0.025);
+			assert_true(cost_of(&pace, &costs, turn_rates[t]) <= allowances[a] * 1.0001);
+			assert_true(pace.duty > 0);
+		}
+		pace_steer(&pace, &costs, allowances[a], 0, 1);
+		assert_int_equal(pace.rung, 0);
+		assert_near(pace.duty, 1, 0);
+	}
+}
+
+static void the_pace_does_not_climb_back_at_once(void **state)
+{
+	const struct sampling_costs costs = { 20e-6, { 4e-6, 1e-6 } };
+	struct pace pace = pace_ladder(0.025, costs.sample_s, 2);
+	pace_steer(&pace, &costs, 0.025, 5000, 0.025);
+	pace_steer(&pace, &costs, 0.025, 0, 0.025);
+	assert_int_equal(pace.rung, 1);
+}
+
+static void a_long_timeline_is_bounded_and_fair(void **state)
+{
+	enum { SAMPLES = 400000, THREADS = 2 };
+	scoped(timeline) struct timeline timeline = { 0 };
+	for (int i = 1; i <= SAMPLES; i++)
+		for (int thread = 1; thread <= THREADS; thread++)
+			timeline_add(&timeline, thread, i % 4 ? 1 + i % 2 : 3, i * 1e-3, 1e-3);
+	assert_in_range(timeline.slices.count, SLICES_PER_THREAD / 2, THREADS * SLICES_PER_THREAD);
+	double by_stack[4] = { 0 }, reached[THREADS + 1] = { 0 };
+	vec_each (slice, &timeline.slices) {
+		assert_near(slice->start, reached[slice->thread], 1e-6);
+		reached[slice->thread] = slice->end;
+		by_stack[slice->stack] += slice->cpu_s / (THREADS * SAMPLES * 1e-3);
+	}
+	assert_near(by_stack[1] + by_stack[2] + by_stack[3], 1, 1e-6);
+	assert_near(by_stack[2], 0.5, 0.03);
+	assert_near(by_stack[3], 0.25, 0.03);
+}
+
+static void a_pause_stays_a_gap_in_the_timeline(void **state)
+{
+	scoped(timeline) struct timeline timeline = { 0 };
+	const double times[] = { 0.001, 0.002, 0.5 };
+	for (size_t i = 0; i < COUNT_OF(times); i++)
+		timeline_add(&timeline, 1, 1, times[i], 0.001);
+	assert_int_equal(timeline.slices.count, 2);
+	assert_near(timeline.slices.items[1].start, 0.499, 1e-9);
+}
+
+static void only_a_runtime_waits(void **state)
+{
+	assert_int_equal(role_of("libgomp.so.1", "GOMP_barrier"), ROLE_WAITING);
+	assert_int_equal(role_of("app", "gomp_team_barrier_wait_end"), ROLE_WAITING);
+	assert_int_equal(role_of("libopen-pal.so.40", "opal_progress"), ROLE_WAITING);
+	assert_int_equal(role_of("libmpi.so.40", "PMPI_Send"), ROLE_RUNTIME);
+	assert_int_equal(role_of("libc.so.6", "__memmove_avx_unaligned_erms"), ROLE_COPYING);
+	assert_int_equal(role_of("libc.so.6", "waitpid"), ROLE_SYSTEM);
+	assert_int_equal(role_of("app", "wait_for_progress"), ROLE_PROGRAM);
+}
+
+static void multiplexed_parts_are_scaled(void **state)
+{
+	// On two processors for 1000 ns in all, but counted for only 250.
+	struct tree_count count = { .processors = 2, .can_multiplex = true };
+	struct reading joined = tree_count_join(&count, (struct reading){ 30, 2000, 250 });
+	assert_near(reading_value(&joined), 120, 0);
+	assert_false(reading_is_exact(&joined));
+	joined = tree_count_join(&count, (struct reading){ 30, 2000, 999 });
+	assert_near(reading_value(&joined), 30, 0);
+	assert_true(reading_is_exact(&joined));
+	joined = tree_count_join(&count, (struct reading){ 0, 2000, 0 });
+	assert_true(isnan(reading_value(&joined)));
+}
+
+static void names_give_the_kernels_numbers(void **state)
+{
+	static const struct {
+		const char *name;
+		uint64_t type, config;
+	} cases[] = {
+		{ "PAPI_TOT_INS", PERF_TYPE_HARDWARE, 1 },
+		{ "PAPI_TOT_CYC", PERF_TYPE_HARDWARE, 0 },
+		{ "PAPI_BR_MSP", PERF_TYPE_HARDWARE, 5 },
+		{ "PAPI_L1_DCM", PERF_TYPE_HW_CACHE, 0x10000 },
+		{ "LLC-store-misses", PERF_TYPE_HW_CACHE, 0x10102 },
+		{ "r1a8:u", PERF_TYPE_RAW, 0x1a8 },
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct event event;
+		assert_succeeds(event_find(cases[i].name, &event));
+		assert_int_equal(event.attr.type, cases[i].type);
+		assert_int_equal(event.attr.config, cases[i].config);
+	}
+	struct perf_event_attr attr = { 0 };
+	assert_true(pmu_place_field("config:0-7,32-35", 0x18e, &attr));
+	assert_int_equal(attr.config, 0x10000008e);
+	assert_false(pmu_place_field("config:8-15", 0x100, &attr));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(spans_agree_with_painting_each_address),
+		cmocka_unit_test(the_pace_keeps_to_its_allowance_and_recovers),
+		cmocka_unit_test(the_pace_does_not_climb_back_at_once),
+		cmocka_unit_test(a_long_timeline_is_bounded_and_fair),
+		cmocka_unit_test(a_pause_stays_a_gap_in_the_timeline),
+		cmocka_unit_test(only_a_runtime_waits),
+		cmocka_unit_test(multiplexed_parts_are_scaled),
+		cmocka_unit_test(names_give_the_kernels_numbers),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
