@@ -6,9 +6,6 @@
 
 #include "advice/rule.h"
 
-#define SHORT_KERNEL_S 50e-6
-// A launch that took longer was held up by something else, such as a compilation.
-#define DEAREST_LAUNCH_S 100e-6
 #define LEAST_SHARE 0.02
 
 enum {

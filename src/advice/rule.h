@@ -19,6 +19,9 @@ extern const struct rule fusion_rule, upload_rule, small_transfer_rule, idle_rul
 
 // No advice is worth the reader's time for less.
 #define LEAST_SAVING_S 0.001
+#define SHORT_KERNEL_S 50e-6
+// A launch that took longer was held up by something else, such as a compilation.
+#define DEAREST_LAUNCH_S 100e-6
 
 static inline bool is_significant(double saving_s, double span_s, double share)
 {
