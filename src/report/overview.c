@@ -37,18 +37,37 @@ static double figure(const struct table *summary, const char *column)
 	return cell_number(table_cell_named(summary, 0, column));
 }
 
+static const char *words(const struct table *table, size_t row, const char *column)
+{
+	const struct cell *cell = table_cell_named(table, row, column);
+	return cell->kind == CELL_TEXT ? cell->text : "";
+}
+
+// The rows of a query with one column, called message.
+static struct error *write_messages(struct profile *profile, const char *sql, FILE *out)
+{
+	scoped(table) struct table messages = { 0 };
+	TRY(table_from_query(profile, sql, &messages));
+	for (size_t row = 0; row < table_rows(&messages); row++) {
+		scoped(mem) char *line = text_printable(words(&messages, row, "message"));
+		fprintf(out, "%s\n", line);
+	}
+	return NULL;
+}
+
 static void write_outcome(const struct table *summary, FILE *out)
 {
-	const struct cell *command = table_cell_named(summary, 0, "command");
-	scoped(mem) char *name = text_printable(command->kind == CELL_TEXT ? command->text : "");
+	scoped(mem) char *name = text_printable(words(summary, 0, "command"));
 	const char *cut = name;
 	for (int i = 0; i < 60 && *cut; i++)
 		utf8_next(&cut);
 	fprintf(out, "%.*s%s", (int)(cut - name), name, *cut ? "…" : "");
 	if (!isnan(figure(summary, "wall_s")))
-		fprintf(out, ": %s elapsed", format_duration(figure(summary, "wall_s")).text);
+		fprintf(out, ": %s elapsed%s", format_duration(figure(summary, "wall_s")).text,
+			words(summary, 0, "wall_mark"));
 	if (!isnan(figure(summary, "cpu_s")))
-		fprintf(out, ", %s CPU", format_duration(figure(summary, "cpu_s")).text);
+		fprintf(out, ", %s CPU%s", format_duration(figure(summary, "cpu_s")).text,
+			words(summary, 0, "cpu_mark"));
 	if (figure(summary, "processes") > 1)
 		fprintf(out, ", %.0f processes", figure(summary, "processes"));
 	if (figure(summary, "threads") > figure(summary, "processes"))
@@ -87,19 +106,22 @@ static struct error *write_job(struct profile *profile, FILE *out)
 
 struct error *overview_write_lost_ranks(struct profile *profile, FILE *out)
 {
-	scoped(table) struct table lost = { 0 };
-	TRY(table_from_query(
+	return write_messages(
 		profile,
 		"SELECT fate || iif(sum(last_rank - first_rank + 1) > 1, ': ranks ', ': rank ') "
 		"|| group_concat(first_rank || iif(last_rank > first_rank, '-' || last_rank, ''), ', ') "
-		"|| coalesce(' of array task ' || array_task, '') "
+		"|| coalesce(' of array task ' || array_task, '') AS message "
 		"FROM view_lost_ranks GROUP BY launch, fate ORDER BY launch, fate DESC",
-		&lost));
-	vec_each (cell, &lost.cells) {
-		scoped(mem) char *line = text_printable(cell->kind == CELL_TEXT ? cell->text : "");
-		fprintf(out, "%s\n", line);
-	}
-	return NULL;
+		out);
+}
+
+struct error *overview_write_verdicts(struct profile *profile, FILE *out)
+{
+	scoped(table) struct table verdicts = { 0 };
+	TRY(table_from_view(profile, &(struct view_request){ .view = "validity" }, &verdicts));
+	table_write_text(&verdicts, out);
+	fputc('\n', out);
+	return write_messages(profile, "SELECT message FROM view_conclusions", out);
 }
 
 static void write_cost(const struct table *summary, FILE *out)
@@ -133,10 +155,14 @@ struct error *overview_write(struct profile *profile, long rows, FILE *out)
 		scoped(table) struct table table = { 0 };
 		TRY(table_from_view(profile, &(struct view_request){ .view = view->name, .top = rows },
 				    &table));
-		if (table_rows(&table) > !strcmp(view->name, "ranks")) { // One rank is the summary again.
-			fputc('\n', out);
+		bool is_summary_again = !strcmp(view->name, "ranks") && table_rows(&table) == 1;
+		if (!table_rows(&table) || is_summary_again)
+			continue;
+		fputc('\n', out);
+		if (!strcmp(view->name, "validity"))
+			TRY(overview_write_verdicts(profile, out));
+		else
 			table_write_text(&table, out);
-		}
 	}
 	return NULL;
 }

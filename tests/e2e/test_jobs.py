@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from harness import TARE
+from harness import PROGRAMS, TARE
 
 LAUNCHERS = {"openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"],
              "mpich": ["mpirun.mpich"]}
@@ -29,6 +29,30 @@ def record(here, env, *command, status=0):
 
 def ranks(here, profile="job.tare"):
     return [row["rank"] for row in here.view("ranks", profile)]
+
+
+@pytest.mark.parametrize("inside", [True, False], ids=["tare inside", "tare outside"])
+def test_ranks_add_up_and_are_kept_apart(here, mpi, inside):
+    here.run(f"mpicc.{mpi}", "-O2", "-g", PROGRAMS / "uneven_ranks.c", "-o", "app")
+    launcher = [*LAUNCHERS[mpi], "-n", 3]
+    tare = [TARE, "record", "-o", "job.tare", "--budget", "none", "-f", "step", "-f", "nap", "-f", "@mpi", "--"]
+    here.run(*(launcher + tare if inside else tare + launcher), "./app")
+    assert here.named("functions", "job.tare")["step"]["calls"] == 600
+    assert ranks(here) == [0, 1, 2] and here.view("lost-ranks", "job.tare") == []
+    spread = here.named("imbalance", "job.tare")
+    assert [spread["step"][f"calls_{which}"] for which in ("min", "mean", "max")] == [100, 200, 300]
+    assert (spread["nap"]["slowest_rank"], spread["nap"]["imbalance_pct"]) == (2, pytest.approx(200))
+    assert spread["MPI_Barrier"]["calls_min"] >= 1
+    assert all(0 < row["mpi_s"] < row["wall_s"] for row in here.view("ranks", "job.tare"))
+
+
+def test_the_cache_simulator_writes_a_file_a_rank(here):
+    for rank in 0, 1:
+        summary = here.tare("cache", "-o", "job.tare", "true", env=slurm(rank, 2)).stderr
+        assert ("Wrote job.tare;" in summary) == (rank == 0)
+    assert ranks(here) == [0, 1]
+    one = sum(row["Ir"] for row in here.view("cache", next((here.path / "job.tare").iterdir())))
+    assert sum(row["Ir"] for row in here.view("cache", "job.tare")) == pytest.approx(2 * one, rel=0.01)
 
 
 def test_a_rerun_with_fewer_ranks_stands_alone(here, mpi):

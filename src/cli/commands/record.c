@@ -1,5 +1,6 @@
 #include "cli/launcher_advice.h"
 #include "cli/record_flags.h"
+#include "cli/validation.h"
 #include "collect/session.h"
 #include "report/overview.h"
 
@@ -9,7 +10,8 @@ extern const struct command record_command;
 
 struct settings {
 	struct record_options options;
-	bool quiet;
+	struct check_options check;
+	bool validate, quiet;
 };
 
 static void drop_settings(struct settings *settings)
@@ -37,6 +39,8 @@ static int record(char **arguments, int *wait_status)
 	struct error *error = command_parse(&record_command, arguments, &settings);
 	if (!error && !arguments[0])
 		error = error_new("name a program to profile: tare record -- ./app");
+	if (!error && settings.validate)
+		error = validation_check_setting(arguments);
 	if (error)
 		return fail_with(EXIT_TARE_FAILED, error);
 	advise_on_launcher("record", arguments);
@@ -48,7 +52,10 @@ static int record(char **arguments, int *wait_status)
 	if (error)
 		return fail_to_start(error);
 	*wait_status = session.child.status;
+	if (settings.validate)
+		error = validate_recording(&session, &settings.check, arguments, settings.quiet);
 	int own_status = fail_with(EXIT_TARE_FAILED, conclude(&session, &settings));
+	own_status = fail_with_lines(EXIT_TARE_FAILED, error_wrap(error, "--validate")) ?: own_status;
 	return *wait_status ? 0 : own_status; // The program's failure is the greater news.
 }
 
@@ -71,6 +78,9 @@ const struct command record_command = {
 			{ .group = recording_flags, .offset = offsetof(struct settings, options) },
 			{ "source", 0, NULL, set_true, offsetof(struct settings, options.keep_source),
 			  "keep the text of hot source files in the profile" },
+			{ "validate", 0, NULL, set_true, offsetof(struct settings, validate),
+			  "then rerun as 'tare check' does, with these six options:" },
+			{ .group = experiment_flags, .offset = offsetof(struct settings, check) },
 			{ "quiet", 'q', NULL, set_true, offsetof(struct settings, quiet),
 			  "print no summary" },
 			{ 0 },

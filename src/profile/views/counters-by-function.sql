@@ -5,7 +5,8 @@ WITH totals AS MATERIALIZED (
     SELECT counter AS id, function, sum(self) AS self, sum(total) AS total, min(exact) AS exact
     FROM counter_function GROUP BY counter, function),
 inputs AS MATERIALIZED (SELECT * FROM totals JOIN _counter_kinds ON counter = id)
-SELECT counter, name, module, self, exact AS self_exact, total, exact AS total_exact, unit
+SELECT counter, name, module, self, exact AS self_exact, total, exact AS total_exact, unit,
+       mark AS self_mark, mark AS total_mark
 FROM (SELECT id, name AS counter, function, self, total, exact, unit, self AS weight
       FROM totals JOIN counter USING (id)
       UNION ALL
@@ -15,4 +16,5 @@ FROM (SELECT id, name AS counter, function, self, total, exact, unit, self AS we
       JOIN inputs b ON b.kind = denominator AND b.function = a.function
       GROUP BY ratio.name, a.function)
 JOIN _function_names USING (function)
+LEFT JOIN (SELECT name AS counter, mark FROM _perturbed) USING (counter)
 ORDER BY id IS NULL, id, counter, weight DESC, total DESC, name

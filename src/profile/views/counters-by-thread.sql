@@ -4,7 +4,7 @@
 SELECT pid, tid, thread.name AS thread, counter.name,
        CASE combine WHEN 'min' THEN min(value) WHEN 'max' THEN max(value) WHEN 'mean' THEN avg(value)
                     ELSE sum(value) END AS value,
-       unit, min(exact) AS value_exact
+       unit, min(exact) AS value_exact, (SELECT mark FROM _perturbed p WHERE p.name = counter.name) AS value_mark
 FROM counter_value v JOIN counter ON counter.id = v.counter
 JOIN thread ON thread.id = v.thread JOIN process ON process.id = thread.process
 GROUP BY counter.id, thread.id

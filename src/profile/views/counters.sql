@@ -13,7 +13,7 @@ WITH totals AS MATERIALIZED (
       AND (process IS NULL OR (run, counter.id) NOT IN (SELECT run, counter FROM counter_value WHERE process IS NULL))
     GROUP BY counter.id),
 inputs AS MATERIALIZED (SELECT * FROM totals JOIN _counter_kinds ON counter = id WHERE value IS NOT NULL)
-SELECT name, value, unit, value_exact, not_measured, description
+SELECT name, value, unit, value_exact, not_measured, description, mark AS value_mark
 FROM (SELECT * FROM totals
       UNION ALL
       SELECT NULL, ratio.name, scale * a.value / b.value, ratio.unit, a.value_exact AND b.value_exact, NULL,
@@ -21,4 +21,5 @@ FROM (SELECT * FROM totals
       FROM _counter_ratios ratio JOIN inputs a ON a.kind = numerator JOIN inputs b ON b.kind = denominator
       WHERE b.value > 0
       GROUP BY ratio.name)
+LEFT JOIN _perturbed USING (name)
 ORDER BY id IS NULL, id, name

@@ -1,4 +1,5 @@
 -- What was run, how it ended, and what measuring it cost
+-- text: command, exit_status, complete, wall_s, cpu_s, startup_s, overhead_pct, budget_pct, processes, threads, lost_records, added_s, max_cost_s, tare_cpu_s
 -- flags: complete
 -- layout: record
 SELECT (SELECT command FROM run ORDER BY id) AS command,
@@ -14,5 +15,7 @@ SELECT (SELECT command FROM run ORDER BY id) AS command,
        sum(lost_records) AS lost_records,
        max(added_s) AS added_s,
        max(max_cost_s) AS max_cost_s,
-       sum(tare_cpu_s) AS tare_cpu_s
+       sum(tare_cpu_s) AS tare_cpu_s,
+       (SELECT mark FROM _perturbed p WHERE p.name = 'wall-time') AS wall_mark,
+       (SELECT mark FROM _perturbed p WHERE p.name = 'task-clock') AS cpu_mark
 FROM run

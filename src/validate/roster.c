@@ -1,0 +1,92 @@
+#include "validate/roster.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "launch/proc.h"
+
+// `label` starts with the line break. 0 if it is not there.
+static long field(const char *status, const char *label)
+{
+	const char *line = status ? strstr(status, label) : NULL;
+	return line ? strtol(line + strlen(label), NULL, 10) : 0;
+}
+
+static double switches(const char *status)
+{
+	return (double)(field(status, "\nvoluntary_ctxt_switches:") +
+			field(status, "\nnonvoluntary_ctxt_switches:"));
+}
+
+static double faults(pid_t pid)
+{
+	enum { MINOR = 7, MAJOR = 9 }; // counted from the state, which follows the name
+	scoped(mem) char *stat = proc_read(pid, "stat", NULL);
+	const char *at = stat ? strrchr(stat, ')') : NULL;
+	double sum = 0;
+	for (int i = 0; at && i <= MAJOR && (at = strchr(at + 1, ' ')); i++)
+		sum += i == MINOR || i == MAJOR ? strtod(at, NULL) : 0;
+	return sum;
+}
+
+// With `sign` -1, takes off what the process used before it became the program.
+static void add_process(struct roster *roster, pid_t pid, int sign)
+{
+	if (!roster->counts_all)
+		return;
+	roster->usage.cpu_s += sign * proc_cpu_seconds(pid);
+	roster->usage.faults += sign * faults(pid);
+	scoped(vec) pids_t threads = proc_threads(pid);
+	vec_each (tid, &threads) {
+		scoped(mem) char *status = proc_read(*tid, "status", NULL);
+		if (field(status, "\nVmHWM:")) // One that has exited has no memory, and was counted then.
+			roster->usage.switches += sign * switches(status);
+	}
+}
+
+static bool descends_from_member(const struct roster *roster, pid_t pid)
+{
+	while (pid > 1 && pid != getpid() && !map_find(&roster->members, pid)) {
+		scoped(mem) char *status = proc_read(pid, "status", NULL);
+		pid = (pid_t)field(status, "\nPPid:");
+	}
+	return map_find(&roster->members, pid);
+}
+
+pid_t roster_note(struct roster *roster, const struct held_call *call)
+{
+	if (!roster->members.count)
+		return 0;
+	scoped(mem) char *status = proc_read(call->tid, "status", NULL);
+	pid_t pid = (pid_t)field(status, "\nTgid:");
+	if (!pid || pid == roster->last_exited ||
+	    !(map_find(&roster->members, pid) ||
+	      descends_from_member(roster, (pid_t)field(status, "\nPPid:"))))
+		return 0;
+	roster->holds++;
+	roster->usage.peak_bytes = fmax(roster->usage.peak_bytes, 1024.0 * (double)field(status, "\nVmHWM:"));
+	if (call->kind == CALL_EXEC) {
+		map_insert(&roster->members, pid);
+	} else if (call->kind == CALL_THREAD_EXIT) {
+		roster->usage.switches += switches(status);
+	} else {
+		add_process(roster, pid, 1);
+		map_remove(&roster->members, pid);
+		roster->last_exited = pid; // Several of its threads may call exit at once.
+	}
+	return pid;
+}
+
+pid_t roster_admit(struct roster *roster, const struct held_call *exec)
+{
+	scoped(mem) char *status = proc_read(exec->tid, "status", NULL);
+	pid_t pid = (pid_t)field(status, "\nTgid:") ?: exec->tid;
+	map_insert(&roster->members, pid);
+	add_process(roster, pid, -1);
+	return pid;
+}
+
+void drop_roster(struct roster *roster)
+{
+	drop_map(&roster->members);
+}

@@ -1,0 +1,28 @@
+// roster.h: which processes are the program's, and what /proc says that they used.
+//
+// Their parent may be a tool, so wait() cannot be asked. Each is read while its exit is held. One that dies
+// of a signal is therefore missed, and so is one that was orphaned before it ever called exec.
+#pragma once
+
+#include "base/map.h"
+#include "validate/holder.h"
+
+struct usage {
+	double cpu_s, faults, switches;
+	double peak_bytes; // of the largest process
+};
+
+// Zero-initialised it is ready.
+struct roster {
+	bool counts_all; // else it keeps only the peak, which is quicker
+	struct usage usage;
+	size_t holds; // of the program's threads: each is a context switch that the program did not ask for
+	struct map members;
+	pid_t last_exited;
+};
+
+// Notes a call if one of the program's processes made it, and gives that process; else 0.
+pid_t roster_note(struct roster *roster, const struct held_call *call);
+// The caller's process is the program's from here on. Gives its id.
+pid_t roster_admit(struct roster *roster, const struct held_call *exec);
+void drop_roster(struct roster *roster);

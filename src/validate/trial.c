@@ -1,0 +1,226 @@
+#include "validate/trial.h"
+
+#include <math.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "collect/counters/counting.h"
+#include "validate/roster.h"
+
+#define LATE_START_S 0.5 // for a tool that returns at once, and starts the program in the background
+#define GRACE_S 1.0      // from a signal to SIGKILL
+
+enum {
+	CALLS,
+	INTERRUPTS,
+	FIRST_PROGRAM
+}; // in `watched`; the rest are pidfds of the program's running starts
+
+struct open_event {
+	size_t gauge;
+	int fd;
+};
+
+struct running {
+	const struct trial *trial;
+	struct outcome *outcome;
+	struct holder holder;
+	struct roster roster;
+	VEC(struct pollfd) watched;
+	VEC(struct open_event) events;
+	struct map roots; // processes that made the program's exec, and have not called exit
+	double started_at, ended_at, command_ended_at, stop_at;
+};
+
+static void drop_running(struct running *running)
+{
+	for (size_t i = FIRST_PROGRAM; i < running->watched.count; i++)
+		drop_fd(&running->watched.items[i].fd);
+	vec_each (event, &running->events)
+		drop_fd(&event->fd);
+	vec_free(&running->watched);
+	vec_free(&running->events);
+	drop_roster(&running->roster);
+	drop_map(&running->roots);
+}
+
+static bool pass_has(const struct trial *trial, enum gauge_kind kind)
+{
+	vec_each (gauge, &trial->gauges->list)
+		if (gauge->kind == kind && gauge->pass == trial->pass)
+			return true;
+	return false;
+}
+
+static void start_counting(struct running *running, const struct held_call *exec)
+{
+	const struct gauges *gauges = running->trial->gauges;
+	pid_t pid = roster_admit(&running->roster, exec);
+	map_insert(&running->roots, pid);
+	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (pidfd >= 0)
+		vec_push(&running->watched, { .fd = pidfd, .events = POLLIN });
+	vec_each (gauge, &gauges->list) {
+		if (gauge->kind != GAUGE_PERF || gauge->pass != running->trial->pass)
+			continue;
+		struct event event = gauge->event;
+		struct open_event *opened = vec_push(&running->events, { gauge - gauges->list.items, -1 });
+		error_free(event_open(&event, exec->tid, COUNT_FROM_EXEC, &opened->fd));
+	}
+	if (!running->outcome->starts++)
+		running->started_at = clock_now();
+}
+
+static void examine(struct running *running, const struct held_call *call)
+{
+	const struct subject *subject = running->trial->subject;
+	struct outcome *outcome = running->outcome;
+	pid_t member = roster_note(&running->roster, call);
+	if (member && call->kind == CALL_EXIT && map_find(&running->roots, member)) {
+		map_remove(&running->roots, member);
+		outcome->exits++;
+		outcome->program_status =
+			call->status > outcome->program_status ? call->status : outcome->program_status;
+	} else if (!member && call->kind == CALL_EXEC && subject_is_started_by(subject, call)) {
+		start_counting(running, call);
+	} else if (!outcome->starts) {
+		subject_guess(subject, call, &outcome->guess);
+	}
+}
+
+static void take_call(struct running *running)
+{
+	struct held_call call;
+	if (!holder_next(&running->holder, &call))
+		return;
+	if (running->trial->subject)
+		examine(running, &call);
+	holder_release(&running->holder, &call);
+}
+
+// The tool may have moved the program to another process group.
+static void stop(struct running *running, int signal)
+{
+	if (running->holder.pid)
+		kill(-running->holder.pid, signal);
+	for (size_t i = FIRST_PROGRAM; signal == SIGKILL && i < running->watched.count; i++)
+		syscall(SYS_pidfd_send_signal, running->watched.items[i].fd, signal, NULL, 0);
+	running->stop_at = clock_now() + GRACE_S;
+}
+
+static void take_events(struct running *running)
+{
+	struct outcome *outcome = running->outcome;
+	for (size_t i = running->watched.count; i-- > FIRST_PROGRAM;)
+		if (running->watched.items[i].revents) {
+			running->ended_at = clock_now();
+			close(running->watched.items[i].fd);
+			vec_swap_remove(&running->watched, i);
+		}
+	short calls = running->watched.items[CALLS].revents;
+	if (calls & POLLIN)
+		take_call(running);
+	else if (calls)
+		running->watched.items[CALLS].fd = -1;
+	struct signalfd_siginfo signal;
+	if (running->watched.items[INTERRUPTS].revents &&
+	    read(running->trial->interrupts, &signal, sizeof(signal)) > 0) {
+		stop(running, outcome->end == TRIAL_ENDED ? (int)signal.ssi_signo : SIGKILL);
+		outcome->end = TRIAL_INTERRUPTED;
+	} else if (clock_now() >= running->stop_at) {
+		stop(running, outcome->end == TRIAL_ENDED ? SIGTERM : SIGKILL);
+		outcome->end = outcome->end ?: TRIAL_OUT_OF_TIME;
+	}
+	if (running->holder.ended && running->command_ended_at == 0)
+		running->command_ended_at = clock_now();
+}
+
+static bool is_over(const struct running *running)
+{
+	if (!running->holder.ended || running->watched.count > FIRST_PROGRAM)
+		return false;
+	return running->outcome->starts || !running->trial->subject || running->watched.items[CALLS].fd < 0 ||
+	       clock_now() > running->command_ended_at + LATE_START_S;
+}
+
+static double perf_value(const struct running *running, size_t gauge)
+{
+	double sum = 0;
+	struct reading reading;
+	vec_each (event, &running->events)
+		if (event->gauge == gauge)
+			sum += event_read(event->fd, &reading) && reading.enabled_ns &&
+					       reading_is_exact(&reading)
+				       ? (double)reading.count
+				       : NAN;
+	return sum;
+}
+
+static double gauge_value(const struct running *running, const struct gauge *gauge)
+{
+	// /proc is read at the exit.
+	const struct usage *usage = running->outcome->exits == running->outcome->starts
+					    ? &running->roster.usage
+					    : &(struct usage){ NAN, NAN, NAN, NAN };
+	switch (gauge->kind) {
+	case GAUGE_WALL_TIME:
+		return running->ended_at > 0 ? running->ended_at - running->started_at : NAN;
+	case GAUGE_PEAK_MEMORY:
+		return usage->peak_bytes;
+	case GAUGE_PERF:
+		return perf_value(running, gauge - running->trial->gauges->list.items);
+	case GAUGE_CPU_TIME:
+		return round(1e9 * usage->cpu_s);
+	case GAUGE_FAULTS:
+		return usage->faults;
+	case GAUGE_SWITCHES:
+		return usage->switches;
+	default:
+		return NAN;
+	}
+}
+
+static void read_values(const struct running *running, double *values)
+{
+	const struct gauges *gauges = running->trial->gauges;
+	vec_each (gauge, &gauges->list) {
+		double value = gauge->pass == running->trial->pass ? gauge_value(running, gauge) : NAN;
+		if (isnan(value))
+			continue;
+		if (gauge_counts_switches(gauge))
+			value = fmax(value - (double)running->roster.holds, 0);
+		values[gauge - gauges->list.items] = value;
+	}
+}
+
+struct error *trial_run(const struct trial *trial, struct outcome *outcome, double *values)
+{
+	*outcome = (struct outcome){ 0 };
+	scoped(running) struct running running = { .trial = trial,
+						   .outcome = outcome,
+						   .stop_at = trial->deadline };
+	struct launch launch = trial->launch;
+	bool needs_threads = pass_has(trial, GAUGE_SWITCHES);
+	launch.holds = trial->spares_exits ? HOLD_EXECS : needs_threads ? HOLD_THREAD_EXITS : HOLD_EXITS;
+	running.roster.counts_all =
+		needs_threads || pass_has(trial, GAUGE_CPU_TIME) || pass_has(trial, GAUGE_FAULTS);
+	TRY(holder_start(&running.holder, &launch));
+	vec_push(&running.watched, { .fd = running.holder.calls, .events = POLLIN });
+	vec_push(&running.watched, { .fd = trial->interrupts, .events = POLLIN });
+	while (!is_over(&running)) {
+		double patience =
+			running.holder.ended ? 0.1 : fmin(fmax(running.stop_at - clock_now(), 0), 3600);
+		if (poll(running.watched.items, running.watched.count, (int)ceil(1000 * patience)) >= 0)
+			take_events(&running);
+	}
+	if (outcome->end != TRIAL_ENDED)
+		stop(&running, SIGKILL);
+	else if (outcome->starts)
+		read_values(&running, values);
+	holder_close(&running.holder);
+	outcome->status = running.holder.status;
+	outcome->was_disturbed = running.holder.missed;
+	return running.holder.errnum ? error_os(running.holder.errnum, "cannot run %s", launch.path) : NULL;
+}
