@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/launcher_advice.h"
 #include "collect/cache/simulation.h"
 #include "report/overview.h"
 
@@ -36,12 +37,12 @@ static unsigned default_threads(void)
 static struct error *conclude(struct simulation *simulation)
 {
 	scoped(error) struct error *unsaved = output_finish(&simulation->output, simulation->profile);
-	if (!simulation->options->quiet) {
+	if (!simulation->options->quiet && !simulation->output.is_later_rank) {
 		fputs("\ntare: ", stderr);
 		TRY(overview_write(simulation->profile, SUMMARY_ROWS, stderr));
 		if (!unsaved)
 			fprintf(stderr, "\nWrote %s; 'tare report --view cache-lines' shows source lines.\n",
-				simulation->output.path);
+				simulation->output.folder ?: simulation->output.path);
 	}
 	return take(unsaved);
 }
@@ -55,6 +56,7 @@ static int simulate(char **arguments, int *wait_status)
 		error = error_new("name a program to simulate: tare cache -- ./app");
 	if (error)
 		return fail_with(EXIT_TARE_FAILED, error);
+	advise_on_launcher("cache", arguments);
 	scoped(simulation) struct simulation simulation = { 0 };
 	error = simulation_open(&simulation, &options, arguments, print_notice);
 	if (error && !simulation.program.path)

@@ -5,6 +5,7 @@ SELECT function, rank,
        sum(cpu_total_s) AS cpu_total_s, sum(cpu_self_s) AS cpu_self_s
 FROM (SELECT function, rank, calls, calls_exact, total_s, self_s, time_exact, NULL AS cpu_total_s, NULL AS cpu_self_s
       FROM _ranked_processes JOIN thread USING (process) CROSS JOIN probe_stat ON probe_stat.thread = thread.id
+      WHERE calls IS NOT 0
       UNION ALL
       SELECT function, rank, NULL, NULL, NULL, NULL, NULL, total_s, self_s FROM _rank_samples)
 GROUP BY function, rank

@@ -5,8 +5,9 @@
 -- key: array_task, rank
 WITH mpi_function AS MATERIALIZED (
          SELECT function FROM _function_names
-         WHERE name GLOB 'MPI_*' OR name GLOB 'PMPI_*' OR module GLOB 'libmpi*' OR module GLOB 'libopen-pal*'
-            OR module GLOB 'mca_*'),
+         WHERE (name GLOB 'MPI_*' OR name GLOB 'PMPI_*' OR module GLOB 'libmpi*' OR module GLOB 'libopen-pal*'
+                OR module GLOB 'mca_*')
+           AND name NOT LIKE '%MPI_Init%' AND name NOT LIKE '%MPI_Finalize%'),
      mpi AS MATERIALIZED (
          SELECT run, rank, sum(self_s) AS mpi_s
          FROM _ranked_processes JOIN thread USING (process) CROSS JOIN probe_stat ON probe_stat.thread = thread.id
