@@ -12,9 +12,8 @@ enum asm_condition { CC_O = 0, CC_B = 2, CC_AE = 3, CC_E = 4, CC_NE = 5, CC_BE =
 
 // Opcodes with a ModRM byte. Those named _TO write or compare the r/m operand.
 enum asm_opcode {
-	OP_ADD_TO = 0x01,
 	OP_ADD = 0x03,
-	OP_OR = 0x0b,
+	OP_SUB = 0x2b,
 	OP_XOR = 0x33,
 	OP_CMP_TO = 0x39,
 	OP_CMP = 0x3b,
@@ -26,14 +25,16 @@ enum asm_opcode {
 	OP_SHIFT_IMM8 = 0xc1,
 	OP_STORE_IMM32 = 0xc7,
 	OP_UNARY = 0xff,
-	OP_CMOVCC = 0x0f40,
+	OP_PREFETCH_TO_WRITE = 0x0f0d,
+	OP_PREFETCH = 0x0f18,
 	OP_SETCC = 0x0f90,
 	OP_LOAD_U16 = 0x0fb7,
 	OP_WIDE = 0x10000, // Or this in for 64-bit operands.
 };
 
 // What stands in the reg field of opcodes that have only one operand.
-enum asm_arith { ARITH_ADD = 0, ARITH_OR = 1, ARITH_AND = 4, ARITH_SUB = 5, ARITH_CMP = 7 };
+enum asm_arith { ARITH_ADD = 0, ARITH_AND = 4, ARITH_SUB = 5, ARITH_CMP = 7 };
+enum asm_prefetch { PREFETCH_TO_L1 = 1 };
 enum asm_shift { SHIFT_LEFT = 4, SHIFT_RIGHT = 5 };
 enum asm_unary { UNARY_INC = 0, UNARY_CALL = 2, UNARY_JMP = 4, UNARY_PUSH = 6 };
 

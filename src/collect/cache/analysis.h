@@ -17,7 +17,7 @@ enum scope { SCOPE_BATCH, SCOPE_THREAD, SCOPE_PROCESS, SCOPE_IMAGE, SCOPE_RUN, S
 // What is counted for each source line, in Cachegrind's order.
 enum event { IR, I1MR, ILMR, DR, D1MR, DLMR, DW, D1MW, DLMW, BC, BCM, BI, BIM, EVENT_COUNT };
 
-enum { MAX_ANALYSES = 3, MAX_PHASES = 4, MAX_LANES = MAX_SLICES };
+enum { MAX_ANALYSES = 3, MAX_PHASES = 5, MAX_LANES = MAX_SLICES };
 
 struct task {
 	const struct model *model;
@@ -27,7 +27,6 @@ struct task {
 };
 
 struct analysis {
-	const char *name;
 	unsigned phase_count;
 	// A phase without lanes is skipped. An analysis without any is not wanted in this run.
 	unsigned (*lanes)(const struct model *model, unsigned phase);

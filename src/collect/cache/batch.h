@@ -6,27 +6,31 @@
 #pragma once
 
 #include "collect/cache/model.h"
-#include "wire/cache_image.h"
+#include "wire/cache_channel.h"
 
 #include <stddef.h>
+#include <sys/param.h>
 
 enum {
-	BATCH_DATA = 1 << 16,
-	BATCH_FETCHES = 1 << 15,
+	BATCH_HEADROOM = 2048,    // What one more record of a plain path can add, at most.
+	BATCH_ENTRIES = 62 << 10, // It is full when references and conditional branches together reach this.
+	BATCH_DATA = BATCH_ENTRIES + BATCH_HEADROOM,
+	BATCH_FETCHES = BATCH_DATA,
 	BATCH_REFERENCES = BATCH_DATA + BATCH_FETCHES,
-	BATCH_BRANCHES = 1 << 17,
-	BATCH_JUMPS = 1 << 14,
-	BATCH_HEADROOM = 1024, // What one more record of a plain path can add, at most.
+	BATCH_BRANCHES = BATCH_DATA,
+	BATCH_JUMPS = CACHE_CHUNK_BYTES / 8, // One for each record.
 };
 
-// A site is the index of the step that made a reference. One that spans two granules becomes two
-// neighbouring entries, of which the second has no site of its own.
+// A site is the index of the step that made a reference. One that spans two granules has an entry for each
+// half that the filter lets through, with these flags.
 enum {
-	SITE_NONE = CACHE_MAX_STEPS,
-	SITE_COUNT = SITE_NONE + 1,
-	SITE_SPLIT = 1 << 30,
-	SITE_SECOND_HALF = SITE_SPLIT | SITE_NONE,
+	SITE_MASK = CACHE_MAX_STEPS - 1,
+	SITE_FIRST_HALF = 1 << 28,
+	SITE_SECOND_HALF = 1 << 29,
+	SITE_AFTER_FIRST_HALF = 1 << 30, // The entry before this second half is its first.
 };
+
+#define FILTER_EMPTY 0x8080808080808080 // Far from any address.
 
 enum { BRANCH_ADDRESS_BITS = 7 };
 
@@ -41,14 +45,14 @@ struct jump_event {
 };
 
 struct batch {
-	// Every address here is that of the last byte of a granule, so none is 0.
-	// The data filter is indexed by address bits as they stand, to save generated code a shift.
+	// The filters hold the address of a granule, or FILTER_EMPTY. That for data is indexed by address
+	// bits as they stand, to save generated code a shift.
 	uint64_t data_filter[FILTER_MOST_BYTES / sizeof(uint64_t)];
 	uint64_t fetch_filter[FETCH_FILTER_MOST_SETS];
 	uint64_t fs_base, gs_base;
-	size_t data_count, fetch_count, branch_count, jump_count, split_count;
+	size_t data_count, fetch_count, branch_count, jump_count;
 
-	// Data references from 0 on, and fetches from BATCH_DATA on.
+	// Data references from 0 on, and fetches from BATCH_DATA on. An address may be any in its granule.
 	uint64_t addresses[BATCH_REFERENCES];
 	uint32_t sites[BATCH_REFERENCES];
 	uint32_t data_before[BATCH_FETCHES]; // How many data references come before each fetch.
@@ -60,7 +64,5 @@ struct batch {
 
 static inline bool batch_is_full(const struct batch *batch)
 {
-	return batch->data_count >= BATCH_DATA - BATCH_HEADROOM ||
-	       batch->fetch_count >= BATCH_FETCHES - BATCH_HEADROOM ||
-	       batch->branch_count >= BATCH_BRANCHES - BATCH_HEADROOM || batch->jump_count >= BATCH_JUMPS - 1;
+	return batch->data_count + batch->fetch_count + batch->branch_count >= BATCH_ENTRIES;
 }

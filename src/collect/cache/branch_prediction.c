@@ -12,15 +12,13 @@ struct predictors {
 
 static unsigned lanes(const struct model *model, unsigned phase)
 {
-	(void)phase;
 	return model->branch_sim;
 }
 
 static size_t state_size(const struct model *model, enum scope scope)
 {
-	(void)model;
 	return scope == SCOPE_THREAD  ? sizeof(struct predictors)
-	       : scope == SCOPE_IMAGE ? SITE_COUNT * sizeof(uint64_t)
+	       : scope == SCOPE_IMAGE ? CACHE_MAX_STEPS * sizeof(uint64_t)
 	       : scope == SCOPE_BATCH ? BATCH_BRANCHES * sizeof(uint32_t)
 				      : 0;
 }
@@ -65,14 +63,12 @@ static void run(const struct task *task)
 static void attribute(const struct model *model, const void *image_state, uint32_t site,
 		      const struct cache_step *step, uint64_t events[EVENT_COUNT])
 {
-	(void)model;
 	const uint64_t *mispredictions = image_state;
 	if (step->kind == CACHE_FETCH && step->flags)
 		events[step->flags & CACHE_INDIRECT ? BIM : BCM] += mispredictions[site];
 }
 
 const struct analysis branch_prediction = {
-	.name = "branches",
 	.phase_count = 1,
 	.lanes = lanes,
 	.state_size = state_size,

@@ -10,6 +10,9 @@ struct compiler;
 struct compiler *compiler_create(const struct model *model);
 void compiler_destroy(struct compiler *compiler);
 
+// Tells it how a run of a path went and what came next, so that the path's code can expect the same.
+void compiler_note_run(struct compiler *compiler, uint32_t id, uint32_t successor, bool misaligned);
+
 // May decline. Steps are copied before they are read.
 void compiler_add(struct compiler *compiler, uint32_t id, const struct cache_path *path,
 		  const struct cache_step *steps);

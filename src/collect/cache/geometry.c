@@ -34,6 +34,8 @@ struct error *geometry_check(struct geometry geometry)
 	if (geometry.size < set_bytes)
 		return error_new("the size must be at least one set, WAYS * LINE = %" PRIu64 " bytes",
 				 set_bytes);
+	if (geometry.size == geometry.line)
+		return error_new("the size must be at least two lines, to hold a reference that spans them");
 	if (geometry.size / geometry.line > MOST_LINES)
 		return error_new("the size must be at most %d lines", MOST_LINES);
 	if (geometry.size % set_bytes || !is_power_of_two(geometry_sets(geometry))) {

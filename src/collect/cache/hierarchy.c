@@ -2,38 +2,61 @@
 //
 // The sets of every level are dealt out to slices, which never touch each other's lines. Only a split
 // reference ties two together: if either half misses L1 both go to the last level, and it is one miss at
-// most. So the levels are separate phases, and the halves leave each other their outcomes in between.
+// most. So the two levels are separate phases, each followed by one that sees all slices' misses.
+#include <string.h>
+
 #include "collect/cache/analysis.h"
 #include "collect/cache/lru.h"
 
-#include <string.h>
+enum phase { DEAL, FIRST_LEVEL, GATHER, LAST_LEVEL, SETTLE, PHASE_COUNT };
 
-enum phase { DEAL, FIRST_LEVEL, LAST_LEVEL, SETTLE, PHASE_COUNT };
+// Each entry may bring along a half that the filter dropped.
+enum { MOST_GATHERED = 2 * BATCH_REFERENCES };
 
-struct list {
+// One slice's share of some addresses. With a single slice there is no need of it.
+struct share {
 	_Alignas(64) size_t count;
-	uint32_t items[BATCH_REFERENCES];
+	uint32_t indices[MOST_GATHERED];
+	uint8_t missed[MOST_GATHERED + LRU_OUTCOME_SLACK];
 };
 
 struct slice {
-	struct list fetches, data, merged;
-	const struct list *splits;
+	struct share of[LEVEL_COUNT];
 };
 
 struct batch_state {
-	// By index in the batch, for the halves of split references. One spare on each side.
-	uint8_t missed_first_level[BATCH_REFERENCES + 2], missed_last_level[BATCH_REFERENCES];
+	uint8_t missed[BATCH_REFERENCES + LRU_OUTCOME_SLACK];
+
+	// What goes to the last level, in program order. The second half of a reference follows its first.
+	size_t gathered;
+	uint64_t addresses[MOST_GATHERED];
+	uint32_t sites[MOST_GATHERED];
+	uint8_t missed_again[MOST_GATHERED + LRU_OUTCOME_SLACK];
+
 	struct slice slices[];
 };
 
+// Most of the high halves stay untouched, and so take no memory.
+struct miss_counts {
+	uint32_t low[CACHE_MAX_STEPS], high[CACHE_MAX_STEPS];
+};
+
 struct image_state {
-	uint64_t second_half_misses[SITE_COUNT]; // Of the last level, where the first half hit.
-	struct miss_counts slices[];
+	struct miss_counts first_level, last_level;
+};
+
+// The references that one level sees.
+struct stream {
+	const uint64_t *addresses;
+	uint8_t *missed;
+	size_t count;
 };
 
 static unsigned lanes(const struct model *model, unsigned phase)
 {
-	return phase == DEAL ? model->slices > 1 : phase == SETTLE ? 1 : model->slices;
+	return phase == DEAL                                 ? model->slices > 1
+	       : phase == FIRST_LEVEL || phase == LAST_LEVEL ? model->slices
+							     : 1;
 }
 
 static size_t state_size(const struct model *model, enum scope scope)
@@ -47,7 +70,7 @@ static size_t state_size(const struct model *model, enum scope scope)
 	case SCOPE_PROCESS:
 		return model->slices * lru_size(model->levels[LEVEL_LL]);
 	case SCOPE_IMAGE:
-		return sizeof(struct image_state) + model->slices * sizeof(struct miss_counts);
+		return sizeof(struct image_state);
 	default:
 		return 0;
 	}
@@ -65,124 +88,143 @@ static struct lru *cache_of(const struct task *task, enum cache_level level)
 	return lru;
 }
 
-static void deal_range(const struct task *task, size_t first, size_t count, size_t list_offset)
-{
-	struct batch_state *state = task->state[SCOPE_BATCH];
-	unsigned slices = task->model->slices, shift = task->model->slice_shift;
-	struct list *lists[MAX_SLICES] = { 0 };
-	uint32_t *ends[MAX_SLICES] = { 0 };
-	for (unsigned s = 0; s < slices; s++) {
-		lists[s] = (struct list *)((char *)&state->slices[s] + list_offset);
-		ends[s] = lists[s]->items;
-	}
-	for (size_t i = first; i < first + count; i++)
-		*ends[task->batch->addresses[i] >> shift & (slices - 1)]++ = i;
-	for (unsigned s = 0; s < slices; s++)
-		lists[s]->count = ends[s] - lists[s]->items;
-}
-
-static void run_first_level(const struct task *task, enum cache_level level, struct list *list)
+static struct stream stream_of(const struct task *task, enum cache_level level)
 {
 	const struct batch *batch = task->batch;
 	struct batch_state *state = task->state[SCOPE_BATCH];
-	struct lru_work work = {
-		.batch = batch, .list = list->items, .count = list->count, .out = list->items
-	};
-	if (task->model->slices == 1) {
-		work.list = NULL;
-		work.first = level == LEVEL_I1 ? BATCH_DATA : 0;
-		work.count = level == LEVEL_I1 ? batch->fetch_count : batch->data_count;
-	}
-	list->count = lru_run(cache_of(task, level), &work);
-	for (size_t i = 0; batch->split_count && i < list->count; i++)
-		state->missed_first_level[list->items[i] % LRU_MISSED + 1] = list->items[i] >= LRU_MISSED;
+	if (level == LEVEL_I1)
+		return (struct stream){ &batch->addresses[BATCH_DATA], &state->missed[BATCH_DATA],
+					batch->fetch_count };
+	if (level == LEVEL_D1)
+		return (struct stream){ batch->addresses, state->missed, batch->data_count };
+	return (struct stream){ state->addresses, state->missed_again, state->gathered };
 }
 
-static void drop_splits_that_hit(const struct task *task, struct list *list)
+static void deal(const struct task *task, enum cache_level level)
+{
+	struct batch_state *state = task->state[SCOPE_BATCH];
+	struct stream stream = stream_of(task, level);
+	unsigned slices = task->model->slices, shift = task->model->slice_shift;
+	uint32_t *ends[MAX_SLICES];
+	for (unsigned s = 0; s < MAX_SLICES; s++)
+		ends[s] = state->slices[s % slices].of[level].indices;
+	for (size_t i = 0; i < stream.count; i++)
+		*ends[stream.addresses[i] >> shift & (slices - 1)]++ = i;
+	for (unsigned s = 0; s < slices; s++)
+		state->slices[s].of[level].count = ends[s] - state->slices[s].of[level].indices;
+}
+
+static void simulate(const struct task *task, enum cache_level level)
+{
+	struct batch_state *state = task->state[SCOPE_BATCH];
+	struct stream stream = stream_of(task, level);
+	struct share *share = &state->slices[task->lane].of[level];
+	if (task->model->slices == 1)
+		lru_run(cache_of(task, level), stream.addresses, NULL, stream.count, stream.missed);
+	else
+		lru_run(cache_of(task, level), stream.addresses, share->indices, share->count, share->missed);
+}
+
+// Puts the slices' outcomes back in the order of the stream.
+static void collect_outcomes(const struct task *task, enum cache_level level)
 {
 	const struct batch_state *state = task->state[SCOPE_BATCH];
-	size_t kept = 0;
-	for (size_t i = 0, count = list->count; i < count; i++) {
-		uint32_t item = list->items[i], index = item % LRU_MISSED, site = task->batch->sites[index];
-		int to_partner = (site >= SITE_SPLIT) - 2 * (site == SITE_SECOND_HALF);
-		list->items[kept] = item;
-		kept += (item >= LRU_MISSED) | state->missed_first_level[index + 1 + to_partner];
+	struct stream stream = stream_of(task, level);
+	if (task->model->slices == 1)
+		return;
+	memset(stream.missed, 0, stream.count);
+	for (unsigned s = 0; s < task->model->slices; s++) {
+		const struct share *share = &state->slices[s].of[level];
+		lru_each_miss (i, share->missed, 0, share->count)
+			stream.missed[share->indices[i]] = 1;
 	}
-	list->count = kept;
 }
 
-static void merge_in_program_order(const struct batch *batch, struct slice *slice)
+static inline void count_miss(struct miss_counts *counts, uint32_t site)
 {
-	const uint32_t *data = slice->data.items, *data_end = data + slice->data.count;
-	uint32_t *to = slice->merged.items;
-	for (size_t i = 0; i < slice->fetches.count; i++) {
-		uint32_t fetch = slice->fetches.items[i],
-			 before = batch->data_before[fetch % LRU_MISSED - BATCH_DATA];
-		while (data < data_end && *data % LRU_MISSED < before)
-			*to++ = *data++;
-		*to++ = fetch;
-	}
-	memcpy(to, data, (data_end - data) * sizeof(*data));
-	slice->merged.count = slice->fetches.count + slice->data.count;
+	if (__builtin_expect(++counts->low[site] == 0, 0))
+		counts->high[site]++;
 }
 
-static void run_last_level(const struct task *task, struct slice *slice)
+// Passes an entry that missed L1 on to the last level, and returns the new number of those.
+static inline size_t pass_on(const struct task *task, size_t index, size_t gathered)
 {
 	struct batch_state *state = task->state[SCOPE_BATCH];
 	struct image_state *image = task->state[SCOPE_IMAGE];
-	if (task->batch->split_count) {
-		drop_splits_that_hit(task, &slice->fetches);
-		drop_splits_that_hit(task, &slice->data);
+	uint64_t address = task->batch->addresses[index];
+	uint32_t site = task->batch->sites[index];
+	if (__builtin_expect(site > SITE_MASK, 0)) {
+		if (site & SITE_AFTER_FIRST_HALF && state->missed[index - 1])
+			return gathered;
+		if (site & SITE_FIRST_HALF)
+			address += task->model->granule;
+		site &= SITE_MASK;
+		state->addresses[gathered] = address - task->model->granule;
+		state->sites[gathered++] = site;
+		state->sites[gathered] = site | SITE_AFTER_FIRST_HALF;
+	} else {
+		state->sites[gathered] = site;
 	}
-	struct list *list = &slice->data;
-	if (slice->fetches.count) {
-		merge_in_program_order(task->batch, slice);
-		list = &slice->merged;
-	}
-	list->count =
-		lru_run(cache_of(task, LEVEL_LL), &(struct lru_work){ .batch = task->batch,
-								      .list = list->items,
-								      .count = list->count,
-								      .out = list->items,
-								      .counts = &image->slices[task->lane] });
-	for (size_t i = 0; i < list->count; i++)
-		state->missed_last_level[list->items[i] % LRU_MISSED] = list->items[i] >= LRU_MISSED;
-	slice->splits = list;
+	state->addresses[gathered] = address;
+	count_miss(&image->first_level, site);
+	return gathered + 1;
 }
 
-static void settle(const struct task *task, const struct list *splits)
+static void gather(struct task task)
+{
+	struct batch_state *state = task.state[SCOPE_BATCH];
+	size_t gathered = 0, data_done = 0;
+	lru_each_miss (fetch, state->missed, BATCH_DATA, BATCH_DATA + task.batch->fetch_count) {
+		size_t before = task.batch->data_before[fetch - BATCH_DATA];
+		lru_each_miss (data, state->missed, data_done, before)
+			gathered = pass_on(&task, data, gathered);
+		data_done = before;
+		gathered = pass_on(&task, fetch, gathered);
+	}
+	lru_each_miss (data, state->missed, data_done, task.batch->data_count)
+		gathered = pass_on(&task, data, gathered);
+	state->gathered = gathered;
+}
+
+static void settle(const struct task *task)
 {
 	const struct batch_state *state = task->state[SCOPE_BATCH];
 	struct image_state *image = task->state[SCOPE_IMAGE];
-	const uint32_t *sites = task->batch->sites;
-	for (size_t i = 0; i < splits->count; i++) {
-		uint32_t index = splits->items[i] % LRU_MISSED;
-		if (splits->items[i] >= LRU_MISSED && sites[index] == SITE_SECOND_HALF &&
-		    !state->missed_last_level[index - 1])
-			image->second_half_misses[sites[index - 1] & ~SITE_SPLIT]++;
-	}
+	lru_each_miss (i, state->missed_again, 0, state->gathered)
+		if (!(state->sites[i] & SITE_AFTER_FIRST_HALF && state->missed_again[i - 1]))
+			count_miss(&image->last_level, state->sites[i] & SITE_MASK);
 }
 
 static void run(const struct task *task)
 {
-	struct batch_state *state = task->state[SCOPE_BATCH];
-	struct slice *slice = &state->slices[task->lane];
 	switch (task->phase) {
 	case DEAL:
-		deal_range(task, 0, task->batch->data_count, offsetof(struct slice, data));
-		deal_range(task, BATCH_DATA, task->batch->fetch_count, offsetof(struct slice, fetches));
+		deal(task, LEVEL_I1);
+		deal(task, LEVEL_D1);
 		break;
 	case FIRST_LEVEL:
-		run_first_level(task, LEVEL_I1, &slice->fetches);
-		run_first_level(task, LEVEL_D1, &slice->data);
+		simulate(task, LEVEL_I1);
+		simulate(task, LEVEL_D1);
+		break;
+	case GATHER:
+		collect_outcomes(task, LEVEL_I1);
+		collect_outcomes(task, LEVEL_D1);
+		gather(*task);
+		if (task->model->slices > 1)
+			deal(task, LEVEL_LL);
 		break;
 	case LAST_LEVEL:
-		run_last_level(task, slice);
+		simulate(task, LEVEL_LL);
 		break;
 	default:
-		for (unsigned s = 0; s < task->model->slices; s++)
-			settle(task, state->slices[s].splits);
+		collect_outcomes(task, LEVEL_LL);
+		settle(task);
 	}
+}
+
+static uint64_t misses_at(const struct miss_counts *counts, uint32_t site)
+{
+	return (uint64_t)counts->high[site] << 32 | counts->low[site];
 }
 
 static void attribute(const struct model *model, const void *image_state, uint32_t site,
@@ -190,13 +232,11 @@ static void attribute(const struct model *model, const void *image_state, uint32
 {
 	const struct image_state *image = image_state;
 	uint64_t *misses = &events[step->kind == CACHE_FETCH ? I1MR : step->kind == CACHE_READ ? D1MR : D1MW];
-	for (unsigned s = 0; s < model->slices; s++)
-		miss_counts_read(&image->slices[s], site, &misses[0], &misses[1]);
-	misses[1] += image->second_half_misses[site];
+	misses[0] += misses_at(&image->first_level, site);
+	misses[1] += misses_at(&image->last_level, site);
 }
 
 const struct analysis cache_hierarchy = {
-	.name = "caches",
 	.phase_count = PHASE_COUNT,
 	.lanes = lanes,
 	.state_size = state_size,

@@ -1,45 +1,50 @@
-// lru.h: a set-associative cache with least-recently-used replacement, fed lists of references.
+// lru.h: a set-associative cache with least-recently-used replacement, fed arrays of addresses.
 //
-// Each set is kept in order of use. With AVX2 and up to 32 ways, a set of 32-bit tags is searched and
-// reordered without a branch. Such tags are exact while no two regions of memory in use share them, which
-// is checked at each reference; if two ever do, the cache changes to whole tags for good.
+// Each set is kept in order of use. With AVX2 and up to 32 ways, a set is searched and reordered without a
+// branch, and its tags are narrow: four bytes taken from the middle of the address. Those are exact while no
+// two regions of memory in use share them, which is checked at each reference. If two ever do, the cache
+// changes to whole tags for good.
 #pragma once
 
-#include "collect/cache/batch.h"
+#include <emmintrin.h>
+#include <stddef.h>
 
-enum { LRU_REGIONS = 4096, LRU_MISSED = 1 << 30 };
+#include "collect/cache/geometry.h"
+
+enum { LRU_REGIONS = 1 << 16, LRU_LOOKAHEAD = 16, LRU_OUTCOME_SLACK = 64 };
 
 struct lru {
 	uint64_t set_mask;
-	unsigned line_shift, tag_shift;
+	unsigned line_shift;
 	unsigned ways, stride; // A set holds `stride` tags, of which those past `ways` have been evicted.
-	bool narrow;
-	uint64_t regions[LRU_REGIONS];
+	unsigned tag_byte;     // Where a narrow tag starts in an address; 0 once tags are whole.
+	uint32_t regions[LRU_REGIONS]; // By the upper half of a narrow tag: that half, and the 16 bits above
+				       // it.
 	_Alignas(64) uint64_t tags[];
-};
-
-// Misses by site: of the level above in the low half, and of this level in the high half.
-struct miss_counts {
-	uint64_t packed[SITE_COUNT];
-	uint64_t carried[SITE_COUNT][2];
-};
-
-struct lru_work {
-	const struct batch *batch;
-	const uint32_t *list; // Indices into the batch; NULL for those from `first` on.
-	size_t first, count;
-
-	// Receives the index of each reference that missed or is split, with LRU_MISSED if it missed.
-	// It needs room for `count`, and may be `list` itself.
-	uint32_t *out;
-	// If given, every reference is counted here, and `out` receives only the split ones.
-	struct miss_counts *counts;
 };
 
 size_t lru_size(struct geometry geometry);
 // `lru` is lru_size() zeroed bytes.
 void lru_init(struct lru *lru, struct geometry geometry, bool plain);
-// Returns the length of `out`.
-size_t lru_run(struct lru *lru, const struct lru_work *work);
 
-void miss_counts_read(const struct miss_counts *counts, uint32_t site, uint64_t *above, uint64_t *here);
+// Refers to addresses[list[i]], or addresses[i] without a list, and sets missed[i] to 0 or 1.
+// Addresses are below 2^56, and the array is followed by LRU_LOOKAHEAD readable ones.
+void lru_run(struct lru *lru, const uint64_t *addresses, const uint32_t *list, size_t count, uint8_t *missed);
+
+static inline uint64_t lru_miss_bits(const uint8_t *missed, size_t count)
+{
+	uint64_t bits = 0;
+#pragma GCC unroll 4
+	for (unsigned i = 0; i < 64; i += 16)
+		bits |= (uint64_t)_mm_movemask_epi8(
+				_mm_slli_epi16(_mm_loadu_si128((const __m128i *)&missed[i]), 7))
+			<< i;
+	return count < 64 ? bits & ((1ULL << count) - 1) : bits;
+}
+
+// Visits the misses in missed[from..to), which must be followed by LRU_OUTCOME_SLACK readable bytes.
+#define lru_each_miss(i, missed, from, to)                                                                   \
+	for (size_t i##_block = (from), i##_end = (to); i##_block < i##_end; i##_block += 64)                \
+		for (uint64_t i##_bits = lru_miss_bits(&(missed)[i##_block], i##_end - i##_block), i;        \
+		     i##_bits && (i = i##_block + __builtin_ctzll(i##_bits), true);                          \
+		     i##_bits &= i##_bits - 1)

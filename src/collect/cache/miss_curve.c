@@ -13,7 +13,8 @@
 enum { USUAL_WAYS = 8, LARGEST_LINES = 1 << 22 };
 
 struct batch_state {
-	uint32_t passed[BATCH_DATA], missed[BATCH_DATA];
+	uint32_t passed[BATCH_DATA];
+	uint8_t missed[BATCH_DATA + LRU_OUTCOME_SLACK];
 };
 
 // No point may have fewer sets than the filter that recovery used, so the smallest have fewer ways.
@@ -28,11 +29,10 @@ bool curve_point(const struct model *model, unsigned point, struct geometry *geo
 
 static unsigned lanes(const struct model *model, unsigned phase)
 {
-	(void)phase;
 	return model->miss_curve;
 }
 
-// Each point's cache is followed by the last address of each of its sets.
+// Each point's cache is followed by the last line of each of its sets.
 static size_t point_size(struct geometry geometry)
 {
 	return lru_size(geometry) + roundup(geometry_sets(geometry) * sizeof(uint64_t), 64);
@@ -56,23 +56,22 @@ static size_t drop_repeats(const struct lru *lru, uint64_t *latest, const struct
 	unsigned line_shift = lru->line_shift;
 	size_t kept = 0;
 	for (size_t i = 0; i < count; i++) {
-		uint64_t address = batch->addresses[list[i]],
-			 *last = &latest[address >> line_shift & set_mask];
+		uint64_t line = batch->addresses[list[i]] >> line_shift, *last = &latest[line & set_mask];
 		list[kept] = list[i];
-		kept += *last != address;
-		*last = address;
+		kept += *last != ~line; // Inverted, since the table starts out zero.
+		*last = ~line;
 	}
 	return kept;
 }
 
 // The halves of a split reference count as one miss.
-static uint64_t count_misses(const struct batch *batch, const uint32_t *outcomes, size_t count)
+static uint64_t count_misses(const struct batch *batch, const struct batch_state *state, size_t count)
 {
 	uint64_t misses = 0;
-	for (size_t i = 0; i < count; i++) {
-		bool counted = i && outcomes[i - 1] + 1 == outcomes[i] &&
-			       batch->sites[outcomes[i] % LRU_MISSED] == SITE_SECOND_HALF;
-		misses += outcomes[i] >= LRU_MISSED && !counted;
+	lru_each_miss (i, state->missed, 0, count) {
+		uint32_t index = state->passed[i];
+		misses += !(batch->sites[index] & SITE_AFTER_FIRST_HALF && i && state->missed[i - 1] &&
+			    state->passed[i - 1] == index - 1);
 	}
 	return misses;
 }
@@ -83,22 +82,19 @@ static void run(const struct task *task)
 	struct batch_state *state = task->state[SCOPE_BATCH];
 	struct curve *curve = task->state[SCOPE_RUN];
 	char *caches = task->state[SCOPE_PROCESS];
-	struct lru_work work = {
-		.batch = batch, .list = state->passed, .count = batch->data_count, .out = state->missed
-	};
-	for (size_t i = 0; i < work.count; i++)
+	size_t count = batch->data_count;
+	for (size_t i = 0; i < count; i++)
 		state->passed[i] = i;
 	struct geometry geometry;
-	for (unsigned point = 0; work.count && curve_point(task->model, point, &geometry); point++) {
+	for (unsigned point = 0; count && curve_point(task->model, point, &geometry); point++) {
 		struct lru *lru = (struct lru *)caches;
 		if (!lru->ways)
 			lru_init(lru, geometry, task->model->plain);
 		if (geometry_sets(geometry) > task->model->data_filter_sets)
-			work.count = drop_repeats(lru, (uint64_t *)(caches + lru_size(geometry)), batch,
-						  state->passed, work.count);
-		size_t listed = lru_run(lru, &work);
-		curve->misses[point] +=
-			batch->split_count ? count_misses(batch, state->missed, listed) : listed;
+			count = drop_repeats(lru, (uint64_t *)(caches + lru_size(geometry)), batch,
+					     state->passed, count);
+		lru_run(lru, batch->addresses, state->passed, count, state->missed);
+		curve->misses[point] += count_misses(batch, state, count);
 		caches += point_size(geometry);
 	}
 }
@@ -115,7 +111,6 @@ static void save(const struct model *model, const void *run_state, const uint64_
 }
 
 const struct analysis miss_curve = {
-	.name = "curve",
 	.phase_count = 1,
 	.lanes = lanes,
 	.state_size = state_size,

@@ -12,6 +12,7 @@ enum {
 	MOST_VECTOR_LANES = 64,
 	MOST_GATHER_LANES = 16,
 	MOST_REPEAT_STREAMS = 2,
+	LONGEST_REPEAT_BITS = 47,
 };
 
 struct interpreter {
@@ -21,6 +22,7 @@ struct interpreter {
 	const uint64_t *record;
 	uint64_t granule_mask, data_filter_mask, fetch_filter_mask;
 	unsigned fetch_line_shift;
+	bool misaligned; // Some reference of the current record was.
 };
 
 static inline uint64_t *filter_place(const struct interpreter *in, bool is_fetch, uint64_t address)
@@ -39,22 +41,28 @@ static inline void append(struct batch *batch, bool is_fetch, uint64_t address, 
 	batch->sites[index] = site;
 }
 
+// Returns whether the granule passed the filter.
+static inline bool offer(const struct interpreter *in, bool is_fetch, uint64_t granule, uint32_t site)
+{
+	uint64_t *place = filter_place(in, is_fetch, granule);
+	if (*place == granule)
+		return false;
+	*place = granule;
+	append(in->batch, is_fetch, granule, site);
+	return true;
+}
+
 static inline void refer(const struct interpreter *in, bool is_fetch, uint64_t address, unsigned size,
 			 uint32_t site)
 {
-	uint64_t first = address | in->granule_mask;
-	uint64_t last = (address + MIN(size - 1, in->granule_mask)) | in->granule_mask;
-	uint64_t *first_place = filter_place(in, is_fetch, first),
-		 *last_place = filter_place(in, is_fetch, last);
-	if (*first_place == first && *last_place == last)
+	uint64_t first = address & ~in->granule_mask;
+	uint64_t last = (address + MIN(size - 1, in->granule_mask)) & ~in->granule_mask;
+	if (first == last) {
+		offer(in, is_fetch, first, site);
 		return;
-	*first_place = first;
-	*last_place = last;
-	append(in->batch, is_fetch, first, first == last ? site : site | SITE_SPLIT);
-	if (first != last) {
-		append(in->batch, is_fetch, last, SITE_SECOND_HALF);
-		in->batch->split_count++;
 	}
+	bool passed = offer(in, is_fetch, first, site | SITE_FIRST_HALF);
+	offer(in, is_fetch, last, site | SITE_SECOND_HALF | (passed ? SITE_AFTER_FIRST_HALF : 0));
 }
 
 static inline uint64_t slot(const struct interpreter *in, unsigned number)
@@ -126,14 +134,14 @@ static void interpret_branch(const struct interpreter *in, const struct cache_pa
 	if (step->flags & CACHE_CONDITIONAL)
 		batch->branches[batch->branch_count++] =
 			branch_event(site, step->offset, path_takes(path, step, position));
-	else if (step->flags & CACHE_INDIRECT && batch->jump_count < BATCH_JUMPS)
+	else if (step->flags & CACHE_INDIRECT && position == path_last_fetch(path, step - position))
 		batch->jumps[batch->jump_count++] = (struct jump_event){ .site = site,
 									 .pc = (uint32_t)step->offset,
 									 .target = slot(in, step->base) };
 }
 
 // False if the steps make more references than those of any real path.
-static bool interpret_path(const struct interpreter *in, const struct cache_path *path,
+static bool interpret_path(struct interpreter *in, const struct cache_path *path,
 			   const struct cache_step *steps)
 {
 	for (unsigned i = 0; i < path->step_count; i++) {
@@ -144,7 +152,9 @@ static bool interpret_path(const struct interpreter *in, const struct cache_path
 			if (step->flags && in->model->branch_sim)
 				interpret_branch(in, path, step, i);
 		} else if (!step_is_vector(step)) {
-			refer(in, false, address_with(in, step, slot(in, step->index)), step->size, site);
+			uint64_t address = address_with(in, step, slot(in, step->index));
+			in->misaligned |= (address & (step->size - 1)) != 0;
+			refer(in, false, address, step->size, site);
 		} else if (in->batch->data_count < BATCH_DATA - 2 * (UINT8_MAX + MOST_GATHER_LANES)) {
 			interpret_vector(in, step, site);
 		} else {
@@ -177,7 +187,7 @@ static uint64_t refer_to_elements(const struct interpreter *in, const struct str
 				  unsigned stream_count, uint64_t element, uint64_t count)
 {
 	bool may_skip = stream_count == 1 || in->model->levels[LEVEL_D1].ways > 1;
-	while (element < count && in->batch->data_count < BATCH_DATA - BATCH_HEADROOM) {
+	while (element < count && in->batch->data_count < BATCH_DATA - 2 * MOST_REPEAT_STREAMS) {
 		uint64_t skipped = may_skip ? count - element - 1 : 0;
 		for (const struct stream *stream = streams; stream < streams + stream_count; stream++) {
 			uint64_t address = stream->address + element * (uint64_t)stream->stride;
@@ -201,10 +211,11 @@ static void count_repeat(const struct interpreter *in, const struct cache_step *
 		batch->branches[batch->branch_count++] = branch_event(site, fetch->offset, true);
 }
 
-// Returns false if the batch filled up first. The instruction is then taken up again at *done.
+// Returns false if the batch filled up first, so that the instruction must be taken up again.
 static bool interpret_repeat(const struct interpreter *in, const struct cache_path *path,
-			     const struct cache_step *steps, uint64_t *done)
+			     const struct cache_step *steps, struct recovery *recovery)
 {
+	uint64_t *done = &recovery->elements_done;
 	uint64_t count = slot(in, steps[0].base) - slot(in, steps[0].index);
 	struct stream streams[MOST_REPEAT_STREAMS];
 	unsigned stream_count = MIN(path->step_count - 1, MOST_REPEAT_STREAMS);
@@ -220,8 +231,12 @@ static bool interpret_repeat(const struct interpreter *in, const struct cache_pa
 					      .stride = moved < 0 ? -size : size,
 					      .site = path->first_step + i + 1,
 					      .size = size };
-		count = MIN(count, (moved < 0 ? -(uint64_t)moved : (uint64_t)moved) / size);
+		// Noise would take for ever to expand, and is unlikely to agree with itself.
+		recovery->damaged |=
+			count >> LONGEST_REPEAT_BITS || (uint64_t)moved != count * streams[i].stride;
 	}
+	if (recovery->damaged)
+		return false;
 	if (!*done) {
 		refer(in, true, steps[0].offset, steps[0].size, path->first_step);
 		count_repeat(in, &steps[0], path->first_step, count);
@@ -238,23 +253,28 @@ static void interpret_record(struct interpreter *in, struct recovery *recovery)
 	uint32_t id = (uint32_t)*recovery->next;
 	struct cache_path path;
 	in->record = recovery->next;
+	in->misaligned = false;
 	recovery->damaged = !traced_code_path(code, id, &path);
 	if (recovery->damaged)
 		return;
 	const struct cache_step *steps = &code->image->steps[path.first_step];
 	if (!step_is_repeated(&steps[0]))
 		recovery->damaged = !interpret_path(in, &path, steps);
-	else if (!interpret_repeat(in, &path, steps, &recovery->elements_done))
+	else if (!interpret_repeat(in, &path, steps, recovery))
 		return;
 	recovery->elements_done = 0;
 	recovery->next += path.slot_count;
-	if (++in->executions->paths[id] == RUNS_BEFORE_COMPILING && code->compiler)
+	uint64_t runs = ++in->executions->paths[id];
+	if (code->compiler && runs <= RUNS_BEFORE_COMPILING && recovery->next < recovery->end)
+		compiler_note_run(code->compiler, id, (uint32_t)*recovery->next, in->misaligned);
+	if (code->compiler && runs == RUNS_BEFORE_COMPILING)
 		compiler_add(code->compiler, id, &path, steps);
 }
 
 static void empty_batch(struct batch *batch, const struct recovery *recovery)
 {
-	memset(batch, 0, offsetof(struct batch, addresses));
+	memset(batch, (uint8_t)FILTER_EMPTY, offsetof(struct batch, fs_base));
+	batch->data_count = batch->fetch_count = batch->branch_count = batch->jump_count = 0;
 	batch->fs_base = recovery->fs_base;
 	batch->gs_base = recovery->gs_base;
 }

@@ -46,6 +46,15 @@ static inline bool step_is_repeated(const struct cache_step *step)
 	return step->kind == CACHE_FETCH && step->flags & CACHE_REPEATED;
 }
 
+// Only this one can be an indirect branch.
+static inline unsigned path_last_fetch(const struct cache_path *path, const struct cache_step *steps)
+{
+	unsigned position = path->step_count - 1;
+	while (position > 0 && steps[position].kind != CACHE_FETCH)
+		position--;
+	return position;
+}
+
 // Whether the conditional branch at `position` in the path was taken.
 static inline bool path_takes(const struct cache_path *path, const struct cache_step *step, unsigned position)
 {

@@ -7,14 +7,15 @@
 //	lea r11, [r11 + 16]
 //	jne next                           and go straight on to the next trace
 //
-// Nothing here touches the program's stack beyond what the program does, or flags that it may read.
+// Nothing here touches the program's stack beyond what the program does, or flags that it may read. Every
+// added access is aligned, since the program may have turned alignment checks on.
 #include "target/translator/emit.h"
 
 #include "target/translator/recorder.h"
 
 #define IN_CONTEXT(field) in_context(offsetof(struct context, field))
 
-enum { NEAR_ENOUGH = INT32_MAX - 64 };
+enum { NEAR_ENOUGH = INT32_MAX - 64, PREFETCH_BYTES = 1024 };
 
 struct emitter {
 	struct assembler *as;
@@ -68,7 +69,10 @@ void emit_shared_routines(void)
 	asm_store(as, IN_CONTEXT(pc), RAX);
 	restore_lookup_registers(as);
 	asm_store_u32(as, IN_CONTEXT(exit), EXIT_LOOKUP);
+	uint8_t *skip = asm_jump(as, as->at);
+	as->at += -(uintptr_t)(as->at + 6) % 8;
 	store.leave = as->at;
+	asm_retarget(skip, store.leave);
 	asm_literal(as, "\xff\x25\x00\x00\x00\x00"); // jmp [rip]
 	asm_u64(as, (uint64_t)leave_cache);
 	for (unsigned i = 0; i < LOOKUP_BUCKETS; i++)
@@ -137,10 +141,10 @@ static void emit_self_check(struct emitter *emitter)
 	}
 	asm_store(as, IN_CONTEXT(spill_2), RCX);
 	asm_constant(as, RCX, emitter->trace->pc);
-	unsigned width = length >= 4 ? 4 : length >= 2 ? 2 : 1;
-	for (unsigned done = 0; done < length; done += width) {
-		unsigned from = done + width <= length ? done : length - width;
-		compare_code(as, from, bytes + from, width);
+	for (unsigned done = 0, width; done < length; done += width) {
+		for (width = 4; done + width > length || (emitter->trace->pc + done) % width;)
+			width /= 2;
+		compare_code(as, done, bytes + done, width);
 		asm_branch(as, CC_NE, stale);
 	}
 	asm_load(as, RCX, IN_CONTEXT(spill_2));
@@ -158,6 +162,8 @@ static void emit_entry(struct emitter *emitter)
 	add_link((struct link){ .kind = LINK_POLL, .target = emitter->trace->pc }, poll);
 	asm_memory(as, OP_CMP | OP_WIDE, R11, IN_CONTEXT(limit));
 	asm_branch(as, CC_AE, poll);
+	// Another core read this part of the chunk last, and each store would otherwise wait to get it back.
+	asm_memory(as, OP_PREFETCH_TO_WRITE, PREFETCH_TO_L1, asm_at(R11, PREFETCH_BYTES));
 	if (plan->checks_itself)
 		emit_self_check(emitter);
 	if (plan->flags_live)

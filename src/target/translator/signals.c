@@ -105,6 +105,7 @@ static bool is_fault(const siginfo_t *info)
 
 static void on_signal(int signal, siginfo_t *info, void *argument)
 {
+	__builtin_ia32_writeeflags_u64(0); // The kernel leaves the program's alignment checks on.
 	ucontext_t *interrupted = argument;
 	struct thread *thread = thread_owning(interrupted);
 	greg_t *pc = &interrupted->uc_mcontext.gregs[REG_RIP];
