@@ -1,0 +1,55 @@
+"""Programs behave under the translator as they do without it."""
+import shutil
+
+import pytest
+
+from harness import PROGRAMS, annotations
+
+
+def assert_unchanged(here, *command, env=None):
+    """Runs a command both ways, and gives the simulated functions."""
+    native = here.run(*command, env=env)
+    translated = here.tare("cache", "-q", "--no-source", "--LL=8M,16,64", "--", *command, env=env)
+    assert (translated.stdout, translated.stderr) == (native.stdout, native.stderr)
+    assert here.view("summary")[0]["lost_records"] == 0
+    return here.view("cache")
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in (PROGRAMS / "awkward").iterdir()))
+def test_awkward_program(here, name):
+    rows = assert_unchanged(here, here.build(f"awkward/{name}"))
+    for function, calls in map(str.split, annotations(PROGRAMS / "awkward" / name, "calls")):
+        assert sum(row["Ir"] for row in rows if row["name"] == function) >= int(calls), function
+
+
+@pytest.mark.parametrize("name", ["signal_corners.c", "code_corners.c"])
+def test_corners(here, name):
+    assert_unchanged(here, here.build(f"cache/{name}"))
+
+
+@pytest.mark.parametrize("module, command", [
+    ("python", ["/usr/bin/python3", "-S", "-c", "import threading; threading.Thread(target=print, args=[7 ** 99]).start()"]),
+    ("perl", ["perl", "-e", "$SIG{USR1} = sub { print 'got' }; kill USR1, $$; print `echo child`"]),
+    ("liblzma", ["xz", "-T2", "-0", "--block-size=40000", "-c", "/bin/ls"]),
+    ("libjvm", ["java", "-version"]),
+])
+def test_real_program(here, module, command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    assert sum(row["Ir"] for row in assert_unchanged(here, *command) if module in row["module"]) > 100000
+
+
+def test_openblas_on_two_threads(here):
+    if "/" not in here.run("gcc", "-print-file-name=libopenblas.so").stdout:
+        pytest.skip("OpenBLAS is not installed")
+    rows = assert_unchanged(here, here.build("cache/dgemm.c"), env={"OPENBLAS_NUM_THREADS": "2"})
+    assert sum(row["Ir"] for row in rows if "dgemm_kernel" in row["name"]) > 200 ** 3 / 16
+
+
+def test_scripts_pipelines_and_the_environment(here):
+    script = here.path / "script"
+    script.write_text('#!/bin/sh -e\necho "$0 $1"; cat /proc/$$/comm; tr "\\0" " " < /proc/$$/cmdline; env | sort\n')
+    script.chmod(0o755)
+    rows = assert_unchanged(here, script, "two words", env={"LD_LIBRARY_PATH": "/nowhere", "GLIBC_TUNABLES": "a=1"})
+    assert {"cat", "tr", "env", "sort"} <= {row["module"] for row in rows}
+    assert here.view("summary")[0]["processes"] == 5

@@ -1,0 +1,230 @@
+// Code that moves, changes or uses odd instructions, and the ways to start threads and programs.
+// build: gcc -O2 -g -D_GNU_SOURCE -mno-red-zone -pthread {src} -o {out}
+// lint: -D_GNU_SOURCE
+#include <asm/prctl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+
+#include "corners.h"
+
+enum { RWX = PROT_READ | PROT_WRITE | PROT_EXEC };
+
+static const char *own_path;
+
+static long call(const void *code)
+{
+	return ((long (*)(void))code)();
+}
+
+static void write_constant(uint8_t *code, int value)
+{
+	code[0] = 0xb8;
+	memcpy(code + 1, &value, sizeof(value));
+	code[5] = 0xc3;
+}
+
+static long forty_two(void)
+{
+	return 42;
+}
+
+static bool gs_is_the_program_s(void)
+{
+	static long area[3] = { 5 };
+	long first, result, base = 0;
+	area[2] = (long)forty_two;
+	syscall(SYS_arch_prctl, ARCH_SET_GS, area);
+	__asm__ volatile("mov %%gs:0, %0; mov $8, %%r11d; incq %%gs:(%%r11); call *%%gs:16"
+			 : "=b"(first), "=a"(result)
+			 :
+			 : "r11", "memory");
+	syscall(SYS_arch_prctl, ARCH_GET_GS, &base);
+	bool good = first == 5 && area[1] == 1 && result == 42 && base == (long)area;
+	if (!(getauxval(AT_HWCAP2) & 2))
+		return good;
+	__asm__ volatile("wrgsbase %2; mov %%gs:0, %0; rdgsbase %1"
+			 : "=&r"(first), "=r"(base)
+			 : "r"(area + 1)
+			 : "memory");
+	return good && first == 1 && base == (long)(area + 1);
+}
+
+// mov r11, [rip + ...]; add dword [rip + ...], 5; lea rax, [rip + ...]; add r11, [rax]; mov rax, r11; ret
+static bool data_is_reached_from_anywhere(void)
+{
+	static const char code[] = "\x4c\x8b\x1d\xf9\x0f\0\0\x83\x05\xf2\x0f\0\0\x05\x48\x8d\x05\xeb\x0f\0\0"
+				   "\x4c\x03\x18\x4c\x89\xd8\xc3";
+	void *places[] = { (void *)0x20000000, (void *)0x200000000000, NULL };
+	bool good = true;
+	for (int i = 0; i < 3; i++) {
+		uint8_t *page = map_pages(places[i], 2, PROT_READ | PROT_WRITE);
+		memcpy(page, code, sizeof(code));
+		page[4096] = 100;
+		mprotect(page, 4096, PROT_READ | PROT_EXEC);
+		good &= call(page) == 205;
+	}
+	return good;
+}
+
+static bool code_changes_through_a_second_mapping(void)
+{
+	int fd = memfd_create("code", 0);
+	bool good = !ftruncate(fd, 4096);
+	uint8_t *writable = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	uint8_t *runnable = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED, fd, 0);
+	for (int i = 0; i < 50; i++) {
+		write_constant(writable, i);
+		good &= call(runnable) == i;
+	}
+	return good;
+}
+
+// inc byte [rip + 1]; mov eax, 0; ret
+static bool code_changes_its_own_next_instruction(void)
+{
+	uint8_t *page = map_pages(NULL, 1, RWX);
+	memcpy(page, "\xfe\x05\x01\0\0\0\xb8\0\0\0\0\xc3", 13);
+	long first = call(page);
+	return first == 1 && call(page) == 2;
+}
+
+static bool an_instruction_spans_two_mappings(void)
+{
+	uint8_t *pages = map_pages(NULL, 2, RWX), *code = pages + 4094;
+	write_constant(code, 1);
+	mprotect(pages, 4096, PROT_READ | PROT_EXEC);
+	long first = call(code);
+	code[2] = 1;
+	return first == 1 && call(code) == 257;
+}
+
+static void *call_until_stopped(void *code)
+{
+	while (call(code) != 0)
+		usleep(10);
+	return code;
+}
+
+// Enough mappings of a file to fill the translator's table of them, while another thread keeps running.
+static bool the_code_cache_is_flushed_under_a_thread(void)
+{
+	uint8_t *flag = map_pages(NULL, 1, RWX), code[6];
+	write_constant(flag, 1);
+	write_constant(code, 77);
+	pthread_t thread;
+	pthread_create(&thread, NULL, call_until_stopped, flag);
+	int fd = open("code.bin", O_RDWR | O_CREAT, 0600);
+	bool good = write(fd, code, sizeof(code)) == sizeof(code);
+	for (int i = 0; i < 2100; i++) {
+		void *page = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+		good &= call(page) == 77;
+		munmap(page, 4096);
+	}
+	flag[1] = 0;
+	return !pthread_join(thread, NULL) && good;
+}
+
+// As the JVM does to tell processors apart.
+static bool alignment_checks_can_be_turned_on(void)
+{
+	uint8_t *code = map_pages(NULL, 1, RWX) + 1;
+	long result;
+	write_constant(code, 5);
+	__asm__ volatile("pushf; orl $0x40000, (%%rsp); popf; call *%1; pushf; andl $~0x40000, (%%rsp); popf"
+			 : "=a"(result)
+			 : "r"(code)
+			 : "memory");
+	return result == 5;
+}
+
+static bool rare_branches_work(void)
+{
+	long result;
+	__asm__ volatile("xor %%eax, %%eax; xor %%ecx, %%ecx; jrcxz 1f; ud2\n"
+			 "1: mov $3, %%ecx; 2: inc %%rax; cmp $2, %%rax; loopne 2b\n"
+			 "push %%rax; call 3f; jmp 4f; 3: add 8(%%rsp), %%rax; ret $8\n"
+			 "4: lea 5f(%%rip), %%r11; push %%r11; call *(%%rsp); ud2; 5: pop %%r11; pop %%r11"
+			 : "=a"(result)
+			 :
+			 : "rcx", "r11");
+	return result == 4;
+}
+
+static bool clone3_works_and_fails_as_it_should(void)
+{
+	struct clone_args bad = { .flags = CLONE_VM | CLONE_THREAD, .stack = 4096, .stack_size = 4096 };
+	struct clone_args plain = { .exit_signal = SIGCHLD };
+	if (syscall(SYS_clone3, &bad, sizeof(bad)) >= 0 || errno == ENOSYS)
+		return errno == ENOSYS;
+	bool refused = errno == EINVAL && syscall(SYS_clone3, 8, sizeof(bad)) < 0 && errno == EFAULT;
+	long child = syscall(SYS_clone3, &plain, sizeof(plain));
+	if (!child)
+		_exit(7);
+	return refused && WEXITSTATUS(status_of(child)) == 7;
+}
+
+static bool the_process_knows_itself(void)
+{
+	char link[4096] = "", name[16] = "";
+	prctl(PR_GET_NAME, name);
+	return readlink("/proc/self/exe", link, sizeof(link) - 1) > 0 &&
+	       !strcmp(link, realpath(own_path, NULL)) && !strcmp(name, "code_corners") &&
+	       !strcmp((char *)getauxval(AT_EXECFN), own_path);
+}
+
+static bool a_failed_exec_returns(void)
+{
+	char *arguments[] = { "x", NULL };
+	return execv("/no/such/file", arguments) < 0 && errno == ENOENT &&
+	       execv("/etc/passwd", arguments) < 0 && errno == EACCES &&
+	       syscall(SYS_execve, own_path, 8, 8) < 0 && errno == EFAULT;
+}
+
+static void *exec_self(void *unused)
+{
+	signal(SIGSEGV, SIG_IGN);
+	fexecve(open("/proc/self/exe", O_RDONLY | O_CLOEXEC), (char *[]){ "other name", "again", NULL },
+		(char *[]){ "LD_BIND_NOW=1", "LAST=1", NULL });
+	_exit(1);
+}
+
+static bool a_thread_execs_with_its_own_environment(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, exec_self, NULL);
+	for (;;)
+		__asm__ volatile("pause");
+}
+
+static bool came_through_exec(char **argv)
+{
+	return !strcmp(argv[0], "other name") && !strcmp(environ[0], "LD_BIND_NOW=1") &&
+	       !strcmp(environ[1], "LAST=1") && !environ[2] && signal(SIGSEGV, SIG_DFL) == SIG_IGN &&
+	       getauxval(AT_PAGESZ) == 4096;
+}
+
+int main(int argc, char **argv)
+{
+	own_path = argv[0];
+	if (argc > 1)
+		return !came_through_exec(argv);
+	return run_corners((const struct corner[]){
+		CORNER(gs_is_the_program_s),
+		CORNER(data_is_reached_from_anywhere),
+		CORNER(code_changes_through_a_second_mapping),
+		CORNER(code_changes_its_own_next_instruction),
+		CORNER(an_instruction_spans_two_mappings),
+		CORNER(the_code_cache_is_flushed_under_a_thread),
+		CORNER(alignment_checks_can_be_turned_on),
+		CORNER(rare_branches_work),
+		CORNER(clone3_works_and_fails_as_it_should),
+		CORNER(the_process_knows_itself),
+		CORNER(a_failed_exec_returns),
+		CORNER(a_thread_execs_with_its_own_environment),
+		{ 0 },
+	});
+}
