@@ -71,7 +71,8 @@ def test_a_real_program_agrees_with_cachegrind(here):
     theirs = dict(zip(EVENTS, map(int, (here.path / "peer").read_text().rsplit("summary:", 1)[1].split())))
     simulate(here, "--branch-sim", *command, env=same_routines)
     mine = totals(here)
-    for event, tolerance in {"Ir": 0.01, "Dr": 0.02, "Dw": 0.02, "D1mr": 0.08, "DLmw": 0.05, "Bc": 0.02, "Bcm": 0.08}.items():
+    tolerances = {"Ir": 0.01, "Dr": 0.02, "Dw": 0.02, "D1mr": 0.08, "DLmw": 0.05, "Bc": 0.02, "Bcm": 0.08}
+    for event, tolerance in tolerances.items():
         assert mine[event] == pytest.approx(theirs[event], rel=tolerance), event
 
 
@@ -154,7 +155,8 @@ def test_the_program_outlives_a_killed_tare(here):
 
 def test_a_terminal_shows_progress(here):
     screen, terminal = pty.openpty()
-    process = here.start(TARE, "cache", *GEOMETRY, here.build("cache/endings.c"), "wait", stderr=terminal, env={"TERM": "xterm"})
+    program = here.build("cache/endings.c")
+    process = here.start(TARE, "cache", *GEOMETRY, program, "wait", stderr=terminal, env={"TERM": "xterm"})
     try:
         assert b"of trace simulated" in os.read(screen, 200)
     finally:
