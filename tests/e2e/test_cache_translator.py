@@ -28,7 +28,7 @@ def test_corners(here, name):
 
 
 @pytest.mark.parametrize("module, command", [
-    ("python", ["/usr/bin/python3", "-S", "-c", "import threading as t; t.Thread(target=print, args=[7 ** 99]).start()"]),
+    ("python", ["/usr/bin/python3", "-S", "-c", "import threading as t; t.Thread(None, print, args=[7**99]).start()"]),
     ("perl", ["perl", "-e", "$SIG{USR1} = sub { print 'got' }; kill USR1, $$; print `echo child`"]),
     ("liblzma", ["xz", "-T2", "-0", "--block-size=40000", "-c", "/bin/ls"]),
     ("libjvm", ["java", "-version"]),
