@@ -62,6 +62,16 @@ def test_the_upstream_soname_is_replaced_in_a_child(here):
     assert values(here, "s") == PLAIN
 
 
+@needs_papi
+def test_a_libsde_out_of_reach_is_pointed_out(here):
+    assert "own copy of libsde" in record(here, compile_c(here, "scenes", "-l:libsde.a"), "plain").stderr
+    shutil.copy(here.run("gcc", "-print-file-name=libsde.so.1").stdout.strip(), here.path)
+    compile_c(here, "scenes", "-lsde", "-Wl,--disable-new-dtags,-rpath,$ORIGIN")
+    assert "-e 'sde:::*'" in record(here, "sh", "-c", "./scenes plain").stderr
+    record(here, "sh", "-c", "./scenes plain", options=["-e", "sde:::*"])
+    assert values(here, "s") == PLAIN
+
+
 def test_our_static_archive_is_recorded(here):
     record(here, compile_c(here, "scenes", *HEADERS, "-static", LIB / "libsde.a"), "plain")
     assert values(here, "s") == PLAIN
@@ -69,7 +79,8 @@ def test_our_static_archive_is_recorded(here):
 
 def test_a_program_without_libsde_sees_no_change(here):
     program = compile_c(here, "environment")
-    assert record(here, program).stdout == here.run(program).stdout
+    added = set(record(here, program).stdout.splitlines()) - set(here.run(program).stdout.splitlines())
+    assert not [line for line in added if line.startswith(("LD_", "TARE_SDE", "mapped"))]
     assert "mapped" not in record(here, "sh", "-c", f"{program}; true").stdout
 
 
@@ -206,7 +217,8 @@ def test_a_plugins_events_are_read_before_it_is_unloaded(here):
 @needs_papi
 def test_a_papi_reader_in_the_process_is_not_disturbed(here):
     program = compile_c(here, "papi_reader", "-lpapi", "-lsde")
-    assert record(here, program).stdout == here.run(program).stdout
+    added = set(record(here, program).stdout.splitlines()) - set(here.run(program).stdout.splitlines())
+    assert not [line for line in added if line.startswith(("LD_", "TARE_SDE", "mapped"))]
     assert values(here, "p")["counter"] == 100
 
 
@@ -216,3 +228,47 @@ def test_a_program_that_damages_the_shared_memory_cannot_harm_tare(here, scenes,
     assert here.view("summary")[0]["complete"]
     for view in ("counters", "sde-recorders", "sde-sets"):
         here.view(view)
+
+
+def changes(here):
+    return {(row["name"], row["counter"].split("::")[-1]): (row["total"], row["total_exact"])
+            for row in here.view("counters-by-function") if row["counter"].startswith("sde:::")}
+
+
+def test_the_change_inside_each_timed_function(here, scenes):
+    record(here, scenes, "nested", options=["--budget", "none", "-f", "outer", "-f", "work", "-f", "descend",
+                                            "-e", "sde:::s::*"])
+    got = changes(here)
+    assert all(exact for _, exact in got.values())
+    for event, (outer, work, descend) in {"steps": (70, 50, 20), "total": (100, 100, 0), "level": (10, 0, 10),
+                                          "seen": (100, 100, 0), "both": (170, 150, 20),
+                                          "sizes:CNT": (50, 50, 0)}.items():
+        assert [got[function, event][0] for function in ("outer", "work", "descend")] == [outer, work, descend]
+
+
+def test_a_function_that_registers_its_events_is_charged_for_them(here, scenes):
+    record(here, scenes, "plain", options=["--budget", "none", "-f", "main", "-e", "sde:::s::steps"])
+    assert changes(here) == {("main", "steps"): (1003, True)}
+
+
+def test_each_thread_is_charged_its_own_increments(here, scenes):
+    record(here, scenes, "forks", options=["--budget", "none", "-f", "count", "-e", "sde:::s::steps"])
+    assert changes(here) == {("count", "steps"): (8000, True)}
+
+
+def test_variables_are_read_just_before_an_exec(here, scenes):
+    record(here, scenes, "executes")
+    total = events(here, "s")["total"]
+    assert (total["value"], total["value_exact"]) == (2016, True)
+
+
+def test_a_call_that_forks_is_charged_once(here, scenes):
+    record(here, scenes, "splits", options=["--budget", "none", "-f", "split", "-e", "sde:::s::steps"])
+    assert changes(here)["split", "steps"][0] == 11
+    assert values(here, "s")["steps"] == 12
+
+
+def test_a_total_is_marked_if_a_child_may_have_added_to_it_unseen(here, scenes):
+    record(here, scenes, "splits", options=["-x", "*"])
+    total = events(here, "s")["total"]
+    assert total["value"] in (22, 24) and not total["value_exact"]

@@ -7,9 +7,6 @@
 #include "collect/probes/probes.h"
 #include "collect/sde/track.h"
 
-#pragma weak probes_set_observer
-#pragma weak probes_function_id
-
 #define FIRST_GUESS_S 0.5e-6 // for a pair of calls to the observer
 
 struct change_sum {
@@ -47,7 +44,7 @@ static uint64_t find_observer(struct session *session, pid_t pid)
 
 void changes_connect(struct changes *changes, struct session *session, pid_t pid)
 {
-	if (!probes_set_observer || map_find(&changes->observers, (uint64_t)pid))
+	if (map_find(&changes->observers, (uint64_t)pid))
 		return;
 	uint64_t address = find_observer(session, pid);
 	if (address && probes_set_observer(session, pid, address, FIRST_GUESS_S))

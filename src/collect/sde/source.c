@@ -18,7 +18,7 @@ struct sde {
 	struct sde_channel channel;
 	char patterns[SDE_PATTERNS_SIZE];
 	bool matched[SDE_PATTERNS_SIZE]; // by where a pattern starts
-	bool measures_functions;
+	bool measures_functions, preloads;
 	VEC(struct publisher *) publishers;
 	struct contents contents;
 	struct changes changes;
@@ -69,7 +69,8 @@ static struct error *prepare_environment(struct sde *sde, const struct linkage *
 	scoped(linkage) struct linkage substituted = { 0 };
 	if (!sde->patterns[0] && linkage_any(native, is_libsde))
 		substituted = linkage_read(session->program.executable, &session->environment);
-	if (sde->patterns[0] || sde_substitute_is_bypassed(&substituted))
+	sde->preloads = sde->patterns[0] || sde_substitute_is_bypassed(&substituted);
+	if (sde->preloads)
 		sde_preload(&session->environment, OUR_LIBSDE);
 	return NULL;
 }
@@ -185,28 +186,12 @@ static void update_publishers_of(struct sde *sde, enum task_event event, const s
 	}
 }
 
-// DT_RPATH beats the library path, and tare cannot tell beforehand which programs will be started.
-static void warn_if_bypassed(struct sde *sde, pid_t pid)
-{
-	vec_each (publisher, &sde->publishers)
-		if ((*publisher)->pid == pid)
-			return;
-	scoped(mem) char *path = sde_other_libsde_in(pid);
-	if (path)
-		session_notice(
-			sde->session,
-			"a process used %s, whose events tare cannot see; record them with -e 'sde:::*'",
-			path);
-}
-
 static void on_task_event(void *state, enum task_event event, struct thread *thread)
 {
 	struct sde *sde = state;
 	pid_t pid = thread->process->pid;
 	if (event == PROCESS_LEAVING || event == PROCESS_EXECUTED || event == PROCESS_ENDED)
 		update_publishers_of(sde, event, thread);
-	if (event == PROCESS_LEAVING && !sde->patterns[0])
-		warn_if_bypassed(sde, pid);
 	if (event == PROCESS_EXECUTED || event == PROCESS_ENDED)
 		changes_disconnect(&sde->changes, pid);
 	if (sde->measures_functions &&
@@ -255,6 +240,20 @@ static void beat(void *state)
 	budget_charge(&session->budget, COST_SDE, reading + fmin(inside, session_time(session)));
 }
 
+// DT_RPATH beats the library path, and tare cannot tell beforehand which programs will be started.
+static void warn_if_bypassed(struct session *session)
+{
+	map_each (entry, &session->modules.by_file) {
+		const struct module *module = entry->pointer;
+		if (module && starts_with(module->image->name, "libsde.so") &&
+		    sde_is_other_libsde(module->image->path))
+			session_notice(session,
+				       "a process used %s, whose events tare cannot see; record them with -e "
+				       "'sde:::*'",
+				       module->image->path);
+	}
+}
+
 static void finish(struct sde *sde)
 {
 	struct session *session = sde->session;
@@ -267,6 +266,8 @@ static void finish(struct sde *sde)
 		if (!sde->matched[pattern - sde->patterns])
 			session_notice(session, "no event matched sde:::%s; see `tare list events PROGRAM`",
 				       pattern);
+	if (!sde->preloads)
+		warn_if_bypassed(session);
 	uint32_t unrecorded = sde->channel.session->unrecorded;
 	if (unrecorded)
 		session_notice(session,

@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "launch/environment.h"
-#include "launch/proc.h"
 
 static struct error *check_for_namesakes(const char *library_path)
 {
@@ -54,18 +53,10 @@ bool sde_substitute_is_bypassed(const struct linkage *linkage)
 	return false;
 }
 
-char *sde_other_libsde_in(pid_t pid)
+bool sde_is_other_libsde(const char *path)
 {
-	scoped(mappings) struct mappings mappings = { 0 };
-	error_free(proc_mappings(pid, &mappings));
-	vec_each (mapping, &mappings.list) {
-		if (!mapping->executable || !starts_with(base_name(mapping->path), "libsde.so"))
-			continue;
-		struct linked_module module = linkage_examine(mapping->path);
-		if (is_other_libsde(&module))
-			return estrdup(mapping->path);
-	}
-	return NULL;
+	struct linked_module module = linkage_examine(path);
+	return is_other_libsde(&module);
 }
 
 bool sde_links_namesake(const struct linkage *linkage)

@@ -9,8 +9,8 @@ struct error *sde_substitute_by_path(strings_t *environment);
 
 // Whether the program, read with that path, would still get another libsde, as DT_RPATH makes it.
 bool sde_substitute_is_bypassed(const struct linkage *linkage);
-// The path of a libsde other than ours that the process has loaded, or NULL. The caller frees it.
-char *sde_other_libsde_in(pid_t pid);
+// Whether the file is a libsde, but not ours.
+bool sde_is_other_libsde(const char *path);
 // Whether the program links a library called libsde that has nothing to do with events.
 bool sde_links_namesake(const struct linkage *linkage);
 

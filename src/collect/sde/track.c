@@ -37,11 +37,13 @@ int64_t track_counter(struct session *session, const struct publisher *publisher
 			       combination_for(latest));
 }
 
-// What a forked child inherited and never changed is its parent's to report.
-static bool is_reported(const struct publisher *publisher, const struct tally *tally)
+// What a forked child inherited and never changed is its parent's to report. If it ended unseen, it may
+// have added to a total, which its row then marks as inexact.
+static bool is_reported(const struct publisher *publisher, const struct tally *tally, bool last)
 {
 	const struct registration *latest = tally_latest(publisher, tally);
-	bool is_parents = latest->untouched || (latest->inherited && !latest->known);
+	bool is_in_doubt = last && !latest->exact && !latest->instant;
+	bool is_parents = (latest->untouched && !is_in_doubt) || (latest->inherited && !latest->known);
 	return tally->selected && (tally->track || tally->has_earlier || !is_parents);
 }
 
@@ -112,7 +114,7 @@ static void sample(struct session *session, struct publisher *publisher, struct 
 void tracks_sample(struct session *session, struct publisher *publisher)
 {
 	vec_each (tally, &publisher->tallies)
-		if (is_reported(publisher, *tally))
+		if (is_reported(publisher, *tally, false))
 			sample(session, publisher, *tally, false);
 }
 
@@ -156,7 +158,7 @@ void tracks_flush(struct session *session, struct publisher *publisher, bool las
 {
 	vec_each (item, &publisher->tallies) {
 		struct tally *tally = *item;
-		if (!is_reported(publisher, tally) || (publisher->process->pooled && !last))
+		if (!is_reported(publisher, tally, last) || (publisher->process->pooled && !last))
 			continue;
 		write_value(session, publisher, tally, last);
 		if (!last)

@@ -134,6 +134,11 @@ static void finish(const struct call *call, bool returned)
 	}
 }
 
+void sde_observer_after_fork(void)
+{
+	depth = 0;
+}
+
 static void enter(struct call *calls, uint32_t slot, uintptr_t frame, uint32_t weight)
 {
 	while (depth && calls[depth - 1].frame <= frame)

@@ -9,5 +9,7 @@
 
 // Measures the event under this name from now on, if there is room. Needs the registry's lock.
 void sde_observer_watch(struct event *event);
+// In a forked child: the calls in progress are the parent's, as their time is.
+void sde_observer_after_fork(void);
 
 __attribute__((visibility("default"))) call_observer tare_sde_observe_call;

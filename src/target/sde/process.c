@@ -7,6 +7,7 @@
 
 #include "target/sde/counter.h"
 #include "target/sde/guard.h"
+#include "target/sde/observer.h"
 #include "target/sde/publish.h"
 #include "target/sde/recorder.h"
 #include "target/sde/registry.h"
@@ -57,6 +58,7 @@ static void after_fork_in_child(void)
 	sde_counters_after_fork();
 	sde_guard_after_fork();
 	sde_publish_after_fork();
+	sde_observer_after_fork();
 	sde_event_each(unlock_event_in_child);
 	sde_registry_unlock();
 }

@@ -117,6 +117,21 @@ static void forks(void)
 	work(300, 100);
 }
 
+NOINLINE pid_t split(void)
+{
+	work(0, 10);
+	pid_t child = fork();
+	work(0, 1);
+	return child;
+}
+
+static void splits(void)
+{
+	if (!split())
+		_exit(0);
+	wait(NULL);
+}
+
 static void crowd(void)
 {
 	for (int i = 0; i < 600; i++) {
@@ -291,7 +306,7 @@ int main(int argc, char **argv)
 	static const struct { const char *name; void (*play)(void); } scenes[] = {
 		SCENE(plain), SCENE(many), SCENE(paced), SCENE(killed), SCENE(forks), SCENE(crowd), SCENE(executes),
 		SCENE(restarts), SCENE(resets), SCENE(hazards), SCENE(chatty), SCENE(destructors), SCENE(untyped),
-		SCENE(nested), SCENE(scribbles),
+		SCENE(nested), SCENE(splits), SCENE(scribbles),
 	};
 	// clang-format on
 	arguments = argv;
