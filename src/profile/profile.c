@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "profile/arg_max.h"
 #include "profile/histogram.h"
 #include "profile/merge.h"
 #include "profile/views.h"
@@ -54,6 +55,7 @@ static void configure(sqlite3 *database)
 	sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_drop_modules(database, (const char *[]){ "json_each", NULL });
 	histogram_register(database);
+	arg_max_register(database);
 }
 
 static struct error *connect_to_memory(struct profile *profile, unsigned flags)

@@ -35,7 +35,7 @@ def ranks(here, profile="job.tare"):
 def test_ranks_add_up_and_are_kept_apart(here, mpi, inside):
     here.run(f"mpicc.{mpi}", "-O2", "-g", PROGRAMS / "uneven_ranks.c", "-o", "app")
     launcher = [*LAUNCHERS[mpi], "-n", 3]
-    tare = [TARE, "record", "-o", "job.tare", "--budget", "none", "-f", "app:step", "-f", "nap", "-f", "@mpi", "--"]
+    tare = [TARE, "record", "-o", "job.tare", "--budget", "none", "-f", "step", "-f", "nap", "-f", "@mpi", "--"]
     here.run(*(launcher + tare if inside else tare + launcher), "./app")
     assert here.named("functions", "job.tare")["step"]["calls"] == 600
     assert ranks(here) == [0, 1, 2] and here.view("lost-ranks", "job.tare") == []
@@ -148,6 +148,28 @@ def test_imbalance_of_known_times(here):
     expected = {"min_s": 0, "mean_s": 2, "max_s": 5, "imbalance_pct": 150, "slowest_rank": 1, "ranks": 2,
                 "self_max_s": 2.5, "calls_min": 0, "calls_mean": 4, "calls_max": 6}
     assert {column: solve[column] for column in expected} == expected
+
+
+@pytest.mark.parametrize("apart", [True, False], ids=["a run each", "one run"])
+def test_imbalance_by_samples(here, apart):
+    here.tare("record", "-q", "-F", 0, "-x", "*", "true")
+    database = sqlite3.connect(here.path / "profile.tare")
+    database.executescript("""INSERT INTO module VALUES (90, '/app', '', 'app');
+        INSERT INTO function VALUES (90, 90, 1, 'outer'), (91, 90, 2, 'inner');
+        INSERT INTO stack VALUES (90, NULL, 90), (91, 90, 91), (92, 91, 91)""")
+    for rank, (outer, inner) in enumerate([(1, 2), (1, 6)]):
+        row, run = 90 + rank, 90 + rank if apart else 1
+        database.executescript(f"""
+            INSERT INTO run (id, kind, command, rank) SELECT {row}, 'record', '', {rank} WHERE {apart};
+            INSERT INTO process (id, run, rank) VALUES ({row}, {run}, {'NULL' if apart else rank});
+            INSERT INTO thread (id, process) VALUES ({row}, {row});
+            INSERT INTO sample_stack VALUES ({row}, 90, 1, {outer}, 0), ({row}, 92, 1, {inner}, 0);
+            INSERT OR IGNORE INTO sample_function VALUES ({run}, 90, 1, 2, {outer}, {outer + inner}, 0),
+                                                         ({run}, 91, 1, 1, {inner}, {inner}, 0)""")
+    database.close()
+    columns = "min_s", "mean_s", "max_s", "self_max_s", "slowest_rank", "calls_max", "time_from"
+    assert {name: [row[column] for column in columns] for name, row in here.named("imbalance").items()} == {
+        "outer": [3, 5, 7, 1, 1, None, "samples"], "inner": [2, 4, 6, 6, 1, None, "samples"]}
 
 
 def test_srun_outside_gets_the_form_that_works(here):

@@ -6,38 +6,37 @@
 -- key: name, module
 -- A rank that never ran the function counts as 0. All ranks' times come from one source: probes if they timed
 -- it wherever it ran, and it is not too short for that; else samples.
-WITH everyone AS MATERIALIZED (SELECT count(DISTINCT rank) AS ranks FROM _ranks),
-     part AS MATERIALIZED (SELECT * FROM _rank_functions WHERE (SELECT ranks FROM everyone) > 1),
-     origin AS MATERIALIZED (
-         SELECT function,
+WITH everyone AS MATERIALIZED (SELECT count(DISTINCT rank) AS n FROM _ranks),
+     spread AS MATERIALIZED (
+         SELECT function, n, count(*) AS ranks, count(*) = n AS is_everywhere, count(cpu_total_s) = n AS always_sampled,
                 CASE WHEN count(total_s) = count(*)
                           AND (min(time_exact) OR sum(total_s) >= 1e-6 * sum(calls) OR NOT count(cpu_total_s))
                      THEN 'probes'
-                     WHEN count(cpu_total_s) THEN 'samples' END AS time_from
-         FROM part GROUP BY function),
-     timed AS MATERIALIZED (
-         SELECT function, rank, calls, calls_exact, time_from, time_from = 'probes' AND time_exact AS time_exact,
-                CASE time_from WHEN 'probes' THEN total_s WHEN 'samples' THEN coalesce(cpu_total_s, 0.0) END AS total_s,
-                CASE time_from WHEN 'probes' THEN self_s WHEN 'samples' THEN coalesce(cpu_self_s, 0.0) END AS self_s
-         FROM part CROSS JOIN origin USING (function)),
-     slowest AS MATERIALIZED (
-         SELECT function, max(total_s), rank AS slowest_rank FROM timed WHERE total_s > 0 GROUP BY function),
-     spread AS (
-         SELECT function, time_from, count(*) AS ranks, min(time_exact) AS time_exact, min(calls_exact) AS calls_exact,
-                min(total_s) * (count(*) = everyone.ranks) AS min_s,
-                sum(total_s) / everyone.ranks AS mean_s,
-                max(total_s) AS max_s,
-                min(self_s) * (count(*) = everyone.ranks) AS self_min_s,
-                sum(self_s) / everyone.ranks AS self_mean_s,
-                max(self_s) AS self_max_s,
-                iif(count(calls) = count(*), min(calls) * (count(*) = everyone.ranks), NULL) AS calls_min,
-                iif(count(calls) = count(*), 1.0 * sum(calls) / everyone.ranks, NULL) AS calls_mean,
-                iif(count(calls) = count(*), max(calls), NULL) AS calls_max
-         FROM timed, everyone
-         GROUP BY function)
+                     WHEN count(cpu_total_s) THEN 'samples' END AS time_from,
+                min(time_exact) AS time_exact, count(calls) = count(*) AS is_counted, min(calls_exact) AS calls_exact,
+                min(calls) AS calls_min, sum(calls) AS calls_sum, max(calls) AS calls_max,
+                min(total_s) AS t_min, sum(total_s) AS t_sum, max(total_s) AS t_max, arg_max(total_s, rank) AS t_rank,
+                min(self_s) AS s_min, sum(self_s) AS s_sum, max(self_s) AS s_max,
+                min(cpu_total_s) AS ct_min, sum(cpu_total_s) AS ct_sum, max(cpu_total_s) AS ct_max,
+                arg_max(cpu_total_s, rank) AS ct_rank,
+                min(cpu_self_s) AS cs_min, sum(cpu_self_s) AS cs_sum, max(cpu_self_s) AS cs_max
+         FROM everyone CROSS JOIN _rank_functions
+         WHERE n > 1
+         GROUP BY function),
+     chosen AS (
+         SELECT *, t_min * is_everywhere AS min_s, t_sum / n AS mean_s, t_max AS max_s, t_rank AS slowest_rank,
+                s_min * is_everywhere AS self_min_s, s_sum / n AS self_mean_s, s_max AS self_max_s, time_exact AS exact
+         FROM spread WHERE time_from = 'probes'
+         UNION ALL
+         SELECT *, ct_min * always_sampled, ct_sum / n, ct_max, ct_rank,
+                cs_min * always_sampled, cs_sum / n, cs_max, 0
+         FROM spread WHERE time_from IS NOT 'probes')
 SELECT name, module, ranks, min_s, mean_s, max_s, 100 * (max_s / mean_s - 1) AS imbalance_pct, slowest_rank,
-       self_min_s, self_mean_s, self_max_s, calls_min, calls_mean, calls_max, time_from,
-       time_exact AS min_exact, time_exact AS mean_exact, time_exact AS max_exact,
+       self_min_s, self_mean_s, self_max_s,
+       iif(is_counted, calls_min * is_everywhere, NULL) AS calls_min,
+       iif(is_counted, 1.0 * calls_sum / n, NULL) AS calls_mean,
+       iif(is_counted, calls_max, NULL) AS calls_max,
+       time_from, exact AS min_exact, exact AS mean_exact, exact AS max_exact,
        calls_exact AS calls_min_exact, calls_exact AS calls_max_exact
-FROM spread JOIN _function_names USING (function) LEFT JOIN slowest USING (function)
+FROM chosen JOIN _function_names USING (function)
 ORDER BY max_s - mean_s DESC, calls_max - calls_mean DESC, name
