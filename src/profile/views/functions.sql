@@ -42,4 +42,6 @@ SELECT name, module,
        iif(has_any, CASE total_from WHEN 'samples' THEN ' cpu ' WHEN 'probes' THEN ' wall' END, NULL) AS total_mark,
        iif(has_any, CASE self_from WHEN 'samples' THEN ' cpu ' WHEN 'probes' THEN ' wall' END, NULL) AS self_mark
 FROM chosen
+-- A pattern such as `step` also matches an idle namesake in libc, which would only be mistaken for the one meant.
+WHERE calls IS NOT 0 OR total_samples OR reason IS NOT NULL OR name NOT IN (SELECT name FROM chosen WHERE calls_low)
 ORDER BY 9 DESC, 7 DESC, calls_low DESC, name
