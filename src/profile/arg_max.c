@@ -25,6 +25,6 @@ static void give_key(sqlite3_context *context)
 
 void arg_max_register(sqlite3 *database)
 {
-	sqlite3_create_function(database, "arg_max", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, NULL, add_row,
-				give_key);
+	sqlite3_create_function(database, "arg_max", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, NULL,
+				add_row, give_key);
 }

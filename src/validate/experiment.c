@@ -131,10 +131,11 @@ static struct error *run_block(struct experiment *experiment)
 }
 
 // The default limit yields to the pilot: else a long program would get no verdict at all.
+// And the first block is always tried, since a warm-up says little about how long it takes.
 static struct error *run_planned_blocks(struct experiment *experiment)
 {
 	while (experiment->blocks < experiment->planned_blocks && !is_cut_short(experiment)) {
-		bool is_owed = experiment->options.max_time <= 0 && experiment->blocks < PILOT_BLOCKS;
+		bool is_owed = experiment->blocks < (experiment->options.max_time > 0 ? 1 : PILOT_BLOCKS);
 		if (!is_owed && affordable_blocks(experiment) <= experiment->blocks) {
 			experiment->runner.out_of_time = true;
 			break;

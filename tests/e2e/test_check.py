@@ -233,6 +233,20 @@ def test_context_switches_of_an_ordinary_user(here):
     assert row["baseline"] >= 40 and row["measured"] >= 250
 
 
+def test_where_perf_is_refused_proc_gives_the_same_counts(here):
+    refusing = ["strace", "-o", "/dev/null", "-e", "trace=perf_event_open", "-e", "inject=perf_event_open:error=EACCES"]
+    if not shutil.which("strace") or here.run(*refusing, "true", status=None).returncode:
+        pytest.skip("strace does not work here")
+    faults = []
+    for prefix in [], refusing:
+        here.run(*prefix, TARE, "check", "--runs", 3, "--with", script(here, "execs", './toucher 3000; exec "$@"'),
+                 "-e", "page-faults,task-clock,major-faults", "./toucher", PAGES, status=None)
+        row, cpu, major = here.view("validity")
+        faults += [row["baseline"], row["measured"]]
+    assert faults == pytest.approx([faults[0]] * 4, abs=20) and cpu["baseline"] > 0
+    assert major["verdict"] == "unavailable"
+
+
 def test_mpirun_inside_works_and_a_rank_refuses(here):
     assert "single rank" in check(here, "true", env={"PMI_RANK": "0", "PMI_SIZE": "2"}, status=2).stderr
     if not shutil.which("mpirun.mpich"):
