@@ -80,6 +80,7 @@ void drop_codebook(struct codebook *book)
 		free(code);
 	}
 	drop_map(&book->by_image);
+	drop_map(&book->pollers);
 }
 
 static bool in_linkage_table(const struct image *image, uint64_t address)

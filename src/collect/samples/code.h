@@ -36,6 +36,7 @@ struct codebook {
 	struct profile *profile;
 	struct map by_image;
 	int64_t pseudo[PSEUDO_COUNT];
+	struct map pollers; // the rows of a runtime's functions that were seen to call one that waits
 };
 
 struct code *codebook_module(struct codebook *book, struct module *module);

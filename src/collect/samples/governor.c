@@ -169,6 +169,7 @@ void governor_steer(struct governor *governor, double span)
 			fmin(governor->own_cpu_s / fmax(governor->own_samples, 1), 2 * costs.sample_s);
 	struct pace *pace = &governor->pace;
 	pace_steer(pace, &costs, allowance(governor, CLOCK_SHARE), governor->turn_hz, span);
+	governor->has_paused |= pace->duty < 1;
 	for (size_t rung = 0; rung < pace->rungs; rung++)
 		if (rung != pace->rung)
 			set_scale(governor, rung, 0);

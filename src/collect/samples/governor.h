@@ -14,6 +14,7 @@ struct governor {
 	struct pace pace;
 	bool is_free; // the rate was given, or nothing limits it
 	bool knows_turn_costs;
+	bool has_paused;               // the duty has been below 1
 	VEC(struct channel) channels;  // the pace's rungs, then the counters
 	double turn_hz;                // lately, of the thread that is affected most
 	double counter_hz;             // lately, the counters' samples if they were always on

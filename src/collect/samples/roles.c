@@ -16,7 +16,7 @@ static const char *const *const runtime_modules =
 static const char *const *const runtime_functions = LIST("GOMP_*", "gomp_*", "__kmp_*", "__kmpc_*", "PMPI_*");
 static const char *const *const waiting_functions =
 	LIST("*[Bb]arrier*", "*[Ww]ait*", "*[Pp]rogress*", "*_yield*", "*_acquire_*lock*", "*mutex_lock*",
-	     "*MPI_Probe", "*MPI_Iprobe", "*MPI_Test*");
+	     "*MPI_Recv", "*MPI_Probe", "*MPI_Iprobe", "*MPI_Test*");
 // A waiting thread runs tasks and reductions as they come.
 static const char *const *const working_functions =
 	LIST("*mem[cm][po][yv]*", "process_vm_*", "*_op_*", "*reduce_local*", "*_unpack*", "*_pack*");
@@ -26,7 +26,8 @@ enum role role_of(const char *module, const char *function)
 	bool in_runtime = matches_any(module, runtime_modules) || matches_any(function, runtime_functions);
 	if (!in_runtime && !matches_any(module, system_modules))
 		return ROLE_PROGRAM;
-	if (matches_any(function, working_functions))
+	// The C library exports its ways to wait, but not its variants of memcpy.
+	if (matches_any(function, working_functions) || (!*function && starts_with(module, "libc")))
 		return ROLE_COPYING;
 	return !in_runtime                                ? ROLE_SYSTEM
 	       : matches_any(function, waiting_functions) ? ROLE_WAITING

@@ -16,6 +16,8 @@
 #define HIGHEST_HZ 20000
 #define LOWEST_HZ 0.01
 
+enum { ENOUGH_TO_JUDGE = 100 }; // samples
+
 struct samples {
 	struct session *session;
 	struct tracker tracker;
@@ -142,7 +144,7 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 	if (!samples->ticking)
 		start_ticking(samples);
 	pid_t pid = thread->process->pid;
-	if (event == MODULES_CHANGED && !tracker->tells_mappings) {
+	if ((event == PROCESS_EXECUTED || event == MODULES_CHANGED) && !tracker->tells_mappings) {
 		drain(samples);
 		tracker_read_mappings(tracker, pid);
 	} else if (event == PROCESS_LEAVING) {
@@ -176,9 +178,28 @@ static void write_clock_counters(struct session *session)
 				counter->id);
 }
 
+static void warn_of_unsampled_time(struct samples *samples)
+{
+	struct session *session = samples->session;
+	const struct governor *governor = &samples->governor;
+	const struct rusage *usage = &session->child.usage;
+	double cpu_s = (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
+		       1e-6 * (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
+	double share = samples->tracker.tally.sampled_s / cpu_s;
+	if (session->options->delay > 0 || cpu_s < 2 * ENOUGH_TO_JUDGE * governor->pace.period_s[0] ||
+	    share > 0.7 || governor->has_paused)
+		return;
+	session_notice(
+		session,
+		"samples cover only %.0f%% of the CPU time: they miss threads that end within a period%s",
+		100 * share,
+		governor->abilities.sees_kernel
+			? ""
+			: ", and the kernel, which 'sysctl kernel.perf_event_paranoid=1' lets them see");
+}
+
 static void warn_of_gaps(struct samples *samples)
 {
-	enum { ENOUGH_TO_JUDGE = 100 };
 	const struct stack_tally *tally = &samples->tracker.tally;
 	if (tally->samples >= ENOUGH_TO_JUDGE && 10 * tally->truncated > tally->samples)
 		session_notice(samples->session,
@@ -190,6 +211,8 @@ static void warn_of_gaps(struct samples *samples)
 		session_notice(samples->session,
 			       "samples were lost while tare waited for a core, so sampled figures "
 			       "are too low; lower -F");
+	else
+		warn_of_unsampled_time(samples);
 }
 
 static void flush(void *state, bool last)

@@ -28,6 +28,10 @@ void tracker_init(struct tracker *tracker, struct session *session)
 static void reset_space(struct tracker *tracker, struct tracked_process *process, pid_t pid)
 {
 	backlog_settle(&process->backlog, &process->space, &tracker->tally, INFINITY);
+	if (!tracker->tells_mappings) { // What was read since the exec may be all that there is.
+		space_read_mappings(&process->space);
+		return;
+	}
 	drop_space(&process->space);
 	space_init(&process->space, &tracker->atlas, pid, tracker->not_before);
 }

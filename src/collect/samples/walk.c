@@ -140,13 +140,22 @@ static enum progress step(struct walk *walk)
 	return step_from_program(walk, *rip);
 }
 
-// Nothing but the runtime and the system ran since a function that waits was entered.
-static bool is_spinning(const struct call_stack *stack)
+// Whether nothing but the runtime and the system ran since a function that waits was entered. A stripped
+// runtime's polling loop has no name to tell it by, but shows itself by what it calls at other times.
+static bool is_spinning(const struct call_stack *stack, struct map *pollers)
 {
-	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
-		if (frame->role != ROLE_SYSTEM && frame->role != ROLE_RUNTIME)
-			return frame->role == ROLE_WAITING;
-	return false;
+	const struct frame *frame = stack->frames, *end = frame + stack->depth;
+	while (frame < end && frame->role == ROLE_SYSTEM)
+		frame++;
+	if (frame < end && frame->role == ROLE_RUNTIME && map_find(pollers, frame->function))
+		return true;
+	while (frame < end && (frame->role == ROLE_SYSTEM || frame->role == ROLE_RUNTIME))
+		frame++;
+	if (frame == end || frame->role != ROLE_WAITING)
+		return false;
+	if (frame + 1 < end && frame[1].role == ROLE_RUNTIME)
+		map_insert(pollers, frame[1].function);
+	return true;
 }
 
 struct call_stack walk_sample(struct session *session, struct address_space *space,
@@ -168,7 +177,7 @@ struct call_stack walk_sample(struct session *session, struct address_space *spa
 	walk.stack.truncated = progress != COMPLETE && !only_kernel;
 	if (!walk.stack.depth)
 		push_pseudo(&walk, PSEUDO_UNKNOWN, ROLE_PROGRAM);
-	walk.stack.spinning = is_spinning(&walk.stack);
+	walk.stack.spinning = is_spinning(&walk.stack, &space->atlas->book.pollers);
 	if (walk.stack.truncated)
 		push_pseudo(&walk, PSEUDO_TRUNCATED, ROLE_PROGRAM);
 	return walk.stack;
