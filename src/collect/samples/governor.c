@@ -44,22 +44,21 @@ static void add_channels(struct governor *governor, bool from_exec)
 		}
 }
 
-struct error *governor_attach(struct governor *governor, bool from_exec)
+struct error *governor_attach(struct governor *governor, bool is_running)
 {
 	const struct session *session = governor->tracker->session;
 	const struct sampler_abilities *abilities = &governor->abilities;
-	TRY(governor->sampler->prepare(governor->sampler_state, &governor->abilities));
 	double hertz = session->options->sample_hz;
 	governor->is_free = !isnan(hertz) || !budget_is_limited(&session->budget);
 	governor->pace = governor->is_free ? pace_fixed(isnan(hertz) ? FASTEST_HZ : hertz)
 					   : pace_ladder(allowance(governor, CLOCK_SHARE),
 							 abilities->sample_s, abilities->most_rungs);
-	add_channels(governor, from_exec);
+	add_channels(governor, !is_running && session->options->delay <= 0);
 	governor->costs.sample_s = abilities->sample_s;
 	governor->costs.birth_s = abilities->birth_s * (double)(governor->channels.count + 1);
 	governor->random = hash_number((uint64_t)(clock_now() * 1e9));
 	return governor->sampler->attach(governor->sampler_state, governor->channels.items,
-					 governor->channels.count);
+					 governor->channels.count, is_running);
 }
 
 static void measure_turn_costs(struct governor *governor)

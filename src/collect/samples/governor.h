@@ -23,8 +23,9 @@ struct governor {
 	uint64_t random;
 };
 
-// Prepares and attaches the sampler. If `from_exec`, sampling starts by itself with the program.
-struct error *governor_attach(struct governor *governor, bool from_exec);
+// Attaches the sampler, which has been prepared and has filled in `abilities`. If the program is not running
+// yet and there is no delay, sampling starts by itself with it; else with the first governor_steer().
+struct error *governor_attach(struct governor *governor, bool is_running);
 // For all that happened since the last call. Drain the sampler and read the threads' clocks first.
 void governor_charge(struct governor *governor);
 // Decides what is on until the next call.

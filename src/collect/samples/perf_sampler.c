@@ -88,14 +88,14 @@ static void drain(void *state)
 	}
 }
 
-// The ring belongs to an event of tare's own thread, so that it does not hang up when one of the program's
+// The ring belongs to an event of tare's main thread, so that it does not hang up when one of the program's
 // ends.
 static int open_ring(struct perf_ring *ring, int processor, size_t size)
 {
 	struct perf_event_attr attr = perf_dummy_event();
 	attr.watermark = 1;
 	attr.wakeup_watermark = size / 2;
-	scoped(fd) int fd = perf_open(&attr, 0, processor);
+	scoped(fd) int fd = perf_open(&attr, getpid(), processor);
 	if (fd < 0)
 		return errno;
 	if (!perf_ring_map(ring, fd, size))
@@ -106,10 +106,8 @@ static int open_ring(struct perf_ring *ring, int processor, size_t size)
 
 static void close_rings(struct perf_state *perf)
 {
-	vec_each (processor, &perf->processors) {
-		loop_unwatch(&perf->tracker->session->loop, processor->ring.fd);
+	vec_each (processor, &perf->processors)
 		perf_ring_close(&processor->ring);
-	}
 	vec_free(&perf->processors);
 }
 
@@ -125,7 +123,6 @@ static int open_rings(struct perf_state *perf, const cpu_set_t *expected, size_t
 			return errnum;
 		}
 		vec_push(&perf->processors, processor);
-		loop_watch(&perf->tracker->session->loop, processor.ring.fd, drain, perf);
 	}
 	return 0;
 }
@@ -216,13 +213,15 @@ static struct error *open_channel(struct perf_state *perf, struct event_set *set
 	return NULL;
 }
 
-static struct error *attach(void *state, struct channel *channels, size_t count)
+static struct error *attach(void *state, struct channel *channels, size_t count, bool is_running)
 {
 	struct perf_state *perf = state;
-	const struct session *session = perf->tracker->session;
+	struct session *session = perf->tracker->session;
+	vec_each (processor, &perf->processors)
+		loop_watch(&session->loop, processor->ring.fd, drain, perf);
 	scoped(vec) pids_t tids = proc_threads(session->root->pid);
 	struct perf_event_attr tracking = perf_tracking_event();
-	tracking.disabled = tracking.enable_on_exec = !session->options->pid;
+	tracking.disabled = tracking.enable_on_exec = !is_running;
 	TRY(open_set(perf, &perf->tracking, tracking, &tids));
 	perf->sets = ecalloc(count, sizeof(*perf->sets));
 	perf->set_count = count;
@@ -250,6 +249,8 @@ static void close_perf(void *state)
 	for (size_t i = 0; i < perf->set_count; i++)
 		close_set(&perf->sets[i]);
 	close_set(&perf->tracking);
+	vec_each (processor, &perf->processors)
+		loop_unwatch(&perf->tracker->session->loop, processor->ring.fd);
 	close_rings(perf);
 	drop_map(&perf->streams);
 	free(perf->sets);

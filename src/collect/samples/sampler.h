@@ -23,10 +23,12 @@ struct sampler {
 	const char *name;
 	// Before the program exists.
 	struct error *(*open)(struct tracker *tracker, void **state);
-	// session->root exists. These two fail with the reason that the run has no samples.
+	// session->root exists. These two fail with the reason that the run has no samples. The first may be
+	// called on another thread, and so changes nothing of the session.
 	struct error *(*prepare)(void *state, struct sampler_abilities *abilities);
-	// The channels outlive it. Those that have a scale start when the program is executed.
-	struct error *(*attach)(void *state, struct channel *channels, size_t count);
+	// The channels outlive it. Unless the program `is_running`, those that have a scale start when it is
+	// executed.
+	struct error *(*attach)(void *state, struct channel *channels, size_t count, bool is_running);
 	// A channel's scale has changed to or from 0.
 	void (*toggle)(void *state, size_t channel);
 	void (*drain)(void *state);

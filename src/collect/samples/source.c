@@ -4,6 +4,7 @@
 //      ^           |
 //      +- governor +
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "collect/samples/governor.h"
@@ -25,6 +26,11 @@ struct samples {
 	struct timer tick;
 	double reviewed_at, next_review;
 	bool attached, ticking, begun;
+
+	pthread_t preparer;
+	bool is_preparing;
+	struct error *refusal;
+	double preparing_cpu_s;
 };
 
 extern const struct source samples_source;
@@ -71,23 +77,63 @@ static void close_sampler(struct governor *governor)
 		governor->sampler->close(take(governor->sampler_state));
 }
 
-static struct error *attach(void *state)
+static void *prepare(void *state)
 {
 	struct samples *samples = state;
+	struct governor *governor = &samples->governor;
+	samples->refusal = governor->sampler->prepare(governor->sampler_state, &governor->abilities);
+	samples->preparing_cpu_s = own_cpu();
+	return NULL;
+}
+
+static void attach_sampler(struct samples *samples, bool is_running)
+{
 	struct session *session = samples->session;
-	const struct record_options *options = session->options;
-	samples->begun = !options->pid && options->delay <= 0;
-	scoped(error) struct error *refusal = governor_attach(&samples->governor, samples->begun);
+	scoped(error) struct error *refusal =
+		take(samples->refusal) ?: governor_attach(&samples->governor, is_running);
 	if (refusal) {
-		bool has_fallback = samples->governor.sampler == &perf_sampler && !options->pid;
+		bool has_fallback = samples->governor.sampler == &perf_sampler && !session->options->pid;
 		session_notice(session, "no call stacks: %s%s", error_message(refusal),
 			       has_fallback ? "; or use --sampler timer" : "");
 		close_sampler(&samples->governor);
-		return NULL;
+		return;
 	}
 	samples->attached = true;
+	samples->begun = !is_running && session->options->delay <= 0;
 	tracker_adopt(&samples->tracker, session->root->pid);
+}
+
+static bool is_traced(pid_t pid)
+{
+	scoped(mem) char *status = proc_read(pid, "status", NULL);
+	return status && !strstr(status, "\nTracerPid:\t0\n");
+}
+
+// The machine's first perf event waits some 15 ms for the kernel to rewrite its scheduler, and the rings take
+// a few more. Where the program will be held for its probes anyway, that passes meanwhile.
+static struct error *attach(void *state)
+{
+	struct samples *samples = state;
+	const struct session *session = samples->session;
+	bool is_running = session->options->pid != 0;
+	samples->is_preparing = !is_running && samples->governor.sampler == &perf_sampler &&
+				is_traced(session->root->pid) &&
+				!pthread_create(&samples->preparer, NULL, prepare, samples);
+	if (!samples->is_preparing) {
+		prepare(samples);
+		attach_sampler(samples, is_running);
+	}
 	return NULL;
+}
+
+static bool finish_preparing(struct samples *samples)
+{
+	if (!samples->is_preparing)
+		return false;
+	pthread_join(samples->preparer, NULL);
+	samples->is_preparing = false;
+	samples->session->startup_cpu_s += samples->preparing_cpu_s;
+	return true;
 }
 
 static void drain(struct samples *samples)
@@ -121,6 +167,10 @@ static void review(struct samples *samples, double now)
 static void tick(void *context)
 {
 	struct samples *samples = context;
+	if (finish_preparing(samples))
+		attach_sampler(samples, true);
+	if (!samples->attached)
+		return;
 	drain(samples);
 	double now = session_time(samples->session), wait = samples->session->options->delay - now;
 	if (wait <= 0 && now >= samples->next_review)
@@ -131,7 +181,9 @@ static void tick(void *context)
 static void start_ticking(struct samples *samples)
 {
 	samples->ticking = true;
-	samples->tick = (struct timer){ clock_now() + (samples->begun ? TICK_S : 0), tick, samples };
+	// Should the probes never hold the program, the first tick attaches.
+	double wait = samples->is_preparing || samples->begun ? TICK_S : 0;
+	samples->tick = (struct timer){ clock_now() + wait, tick, samples };
 	loop_add_timer(&samples->session->loop, &samples->tick);
 }
 
@@ -139,10 +191,12 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 {
 	struct samples *samples = state;
 	struct tracker *tracker = &samples->tracker;
-	if (!samples->attached)
-		return;
 	if (!samples->ticking)
 		start_ticking(samples);
+	if (samples->is_preparing && event == PROCESS_EXECUTED)
+		tick(samples);
+	if (!samples->attached)
+		return;
 	pid_t pid = thread->process->pid;
 	if ((event == PROCESS_EXECUTED || event == MODULES_CHANGED) && !tracker->tells_mappings) {
 		drain(samples);
@@ -159,7 +213,7 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 static void beat(void *state)
 {
 	struct samples *samples = state;
-	if (samples->attached && !samples->ticking)
+	if (!samples->ticking)
 		start_ticking(samples);
 	if (samples->attached && samples->session->ended_at > 0)
 		governor_charge(&samples->governor);
@@ -240,6 +294,8 @@ static void flush(void *state, bool last)
 static void close_samples(void *state)
 {
 	struct samples *samples = state;
+	finish_preparing(samples);
+	error_free(samples->refusal);
 	close_sampler(&samples->governor);
 	drop_governor(&samples->governor);
 	drop_tracker(&samples->tracker);

@@ -70,7 +70,7 @@ static void toggle(void *state, size_t index)
 	__atomic_store_n(&shared->sampling, timer->current->scale > 0, __ATOMIC_RELAXED);
 }
 
-static struct error *attach(void *state, struct channel *channels, size_t count)
+static struct error *attach(void *state, struct channel *channels, size_t count, bool is_running)
 {
 	((struct timer_state *)state)->channels = channels;
 	toggle(state, 0);
