@@ -87,6 +87,11 @@ def test_a_stack_that_is_too_deep_is_marked_and_counted(here, record, stacks):
     assert sampling["truncated"] > 0.8 * sampling["samples"]
 
 
+def test_more_of_the_stack_is_copied_once_it_grows(here, record, stacks):
+    record(*NO_PROBES, "--", stacks, "deepening")
+    assert under(folded(here), "main;deepening;recurse", "burn") > 0.4
+
+
 @pytest.mark.parametrize("link", ["", "-static"])
 def test_stripped_code_goes_by_the_offset_of_its_function(here, record, link):
     program = here.build("sampling/stacks.c", link)

@@ -55,7 +55,7 @@ struct error *governor_attach(struct governor *governor, bool is_running)
 							 abilities->sample_s, abilities->most_rungs);
 	add_channels(governor, !is_running && session->options->delay <= 0);
 	governor->costs.sample_s = abilities->sample_s;
-	governor->costs.birth_s = abilities->birth_s * (double)(governor->channels.count + 1);
+	governor->costs.birth_s = abilities->birth_s * (double)(governor->channels.count + 2);
 	governor->random = hash_number((uint64_t)(clock_now() * 1e9));
 	return governor->sampler->attach(governor->sampler_state, governor->channels.items,
 					 governor->channels.count, is_running);

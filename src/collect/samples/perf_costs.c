@@ -20,10 +20,11 @@ static int by_value(const void *a, const void *b)
 	return ORDER(*(const double *)a, *(const double *)b);
 }
 
-static double median(double *values, size_t count)
+// Whatever else the machine does only adds to a trial.
+static double lower_quartile(double *values, size_t count)
 {
 	qsort(values, count, sizeof(*values), by_value);
-	return values[count / 2];
+	return values[count / 4];
 }
 
 // Watches the clock, and keeps each jump across which the ring grew. The sample may fall just outside the
@@ -57,7 +58,7 @@ double perf_sample_cost(uint32_t stack_size, bool in_kernel)
 	ioctl(take_fd(&fd), PERF_EVENT_IOC_ENABLE, 0);
 	size_t count = time_samples(&ring, jumps);
 	perf_ring_close(&ring);
-	return count >= TRIALS / 2 ? COLD_FACTOR * median(jumps, count) : GUESSED_SAMPLE_S;
+	return count >= TRIALS / 2 ? COLD_FACTOR * lower_quartile(jumps, count) : GUESSED_SAMPLE_S;
 }
 
 // Turning an event on and off does to its timer what getting and leaving a core does.
@@ -74,5 +75,5 @@ double perf_turn_cost(double period_s)
 		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
 		trials[i] = clock_now() - start;
 	}
-	return median(trials, TRIALS);
+	return lower_quartile(trials, TRIALS);
 }

@@ -19,8 +19,10 @@ enum {
 	SPARE_RING = 128 * KIB, // for a processor that the program is not expected on
 	SMALLEST_RING = 32 * KIB,
 	LARGEST_STACK = 32 * KIB,
-	SMALLEST_STACK = 8 * KIB,
+
 	SAMPLES_IN_RING = 32,
+	FIRST_PATIENCE = 128,
+	FEW_PROCESSORS = 32,
 };
 
 // Copying one event to a new thread, and freeing it when the thread ends.
@@ -42,6 +44,11 @@ struct perf_state {
 	VEC(struct processor) processors;
 	struct event_set tracking, *sets; // one for each channel
 	size_t set_count;
+	// The first channel again, copying less of the stack. That takes a quarter off the cost of a sample,
+	// so it stands in while no stack has been deep for `patience` samples.
+	struct event_set shallow;
+	bool is_shallow;
+	int64_t patience;
 	struct map streams;
 	uint32_t stack_size;
 	bool sees_kernel;
@@ -57,15 +64,15 @@ static struct error *open_perf(struct tracker *tracker, void **state)
 {
 	struct perf_state *perf = *state = ecalloc(1, sizeof(*perf));
 	perf->tracker = tracker;
+	perf->patience = FIRST_PATIENCE;
 	tracker->tells_mappings = true;
 	return NULL;
 }
 
 // A record is read only after all earlier ones, whichever ring they are in: a sample needs the mappings made
 // before it. Those written while this runs wait for the next time.
-static void drain(void *state)
+static void read_records(struct perf_state *perf)
 {
-	struct perf_state *perf = state;
 	const struct session *session = perf->tracker->session;
 	uint64_t horizon = (uint64_t)(1e9 * (session->origin + session_time(session)));
 	vec_each (processor, &perf->processors) {
@@ -86,6 +93,41 @@ static void drain(void *state)
 		perf_ring_pop(&earliest->ring, earliest->next);
 		earliest->next = perf_ring_peek(&earliest->ring);
 	}
+}
+
+static void switch_set(const struct event_set *set, bool on)
+{
+	vec_each (fd, &set->fds)
+		ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static const struct event_set *set_in_use(const struct perf_state *perf, size_t channel)
+{
+	return channel == 0 && perf->is_shallow ? &perf->shallow : &perf->sets[channel];
+}
+
+static void toggle(void *state, size_t channel)
+{
+	const struct event_set *set = set_in_use(state, channel);
+	switch_set(set, set->stream.channel->scale > 0);
+}
+
+static void choose_depth(struct perf_state *perf)
+{
+	bool suffices = perf->tracker->shallow_streak >= perf->patience;
+	if (!perf->shallow.fds.count || suffices == perf->is_shallow)
+		return;
+	switch_set(set_in_use(perf, 0), false);
+	perf->is_shallow = suffices;
+	toggle(perf, 0);
+	if (!suffices) // Some stacks were cut short, so be slower to try again.
+		perf->patience *= 4;
+}
+
+static void drain(void *state)
+{
+	read_records(state);
+	choose_depth(state);
 }
 
 // The ring belongs to an event of tare's main thread, so that it does not hang up when one of the program's
@@ -129,7 +171,7 @@ static int open_rings(struct perf_state *perf, const cpu_set_t *expected, size_t
 
 static uint32_t stack_size_for(size_t ring_size)
 {
-	return MAX(MIN(ring_size / SAMPLES_IN_RING, LARGEST_STACK), SMALLEST_STACK);
+	return MAX(MIN(ring_size / SAMPLES_IN_RING, LARGEST_STACK), SHALLOW_STACK_SIZE);
 }
 
 static struct error *prepare(void *state, struct sampler_abilities *abilities)
@@ -157,9 +199,9 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 	size_t processors = perf->processors.count;
 	*abilities = (struct sampler_abilities){ .sample_s = sample_s,
 						 .birth_s = INHERITANCE_S * (double)processors,
-						 .most_rungs = processors <= 8    ? 4
-							       : processors <= 32 ? 3
-										  : 2,
+						 .most_rungs = processors <= 8                ? 4
+							       : processors <= FEW_PROCESSORS ? 3
+											      : 2,
 						 .sees_kernel = perf->sees_kernel,
 						 .samples_counters = true };
 	return NULL;
@@ -198,7 +240,7 @@ static struct error *open_channel(struct perf_state *perf, struct event_set *set
 	const struct counter *counter = channel->counter;
 	// A burst of a counter's samples must not fill the ring.
 	struct perf_event_attr attr =
-		counter ? perf_counter_event(&counter->event, MAX(perf->stack_size / 2, SMALLEST_STACK))
+		counter ? perf_counter_event(&counter->event, MAX(perf->stack_size / 2, SHALLOW_STACK_SIZE))
 			: perf_clock_event(channel->period_s, perf->stack_size, perf->sees_kernel);
 	attr.enable_on_exec = channel->scale > 0;
 	set->stream = (struct perf_stream){ channel, attr.freq ? 0
@@ -227,15 +269,11 @@ static struct error *attach(void *state, struct channel *channels, size_t count,
 	perf->set_count = count;
 	for (size_t i = 0; i < count; i++)
 		TRY(open_channel(perf, &perf->sets[i], &channels[i], &tids));
-	return NULL;
-}
-
-static void toggle(void *state, size_t channel)
-{
-	const struct event_set *set = &((struct perf_state *)state)->sets[channel];
-	vec_each (fd, &set->fds)
-		ioctl(*fd, set->stream.channel->scale > 0 ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
-		      0);
+	if (perf->stack_size == SHALLOW_STACK_SIZE || perf->processors.count > FEW_PROCESSORS)
+		return NULL;
+	perf->shallow.stream = perf->sets[0].stream;
+	return open_set(perf, &perf->shallow,
+			perf_clock_event(channels->period_s, SHALLOW_STACK_SIZE, perf->sees_kernel), &tids);
 }
 
 static double turn_cost(void *state, double period_s)
@@ -248,6 +286,7 @@ static void close_perf(void *state)
 	struct perf_state *perf = state;
 	for (size_t i = 0; i < perf->set_count; i++)
 		close_set(&perf->sets[i]);
+	close_set(&perf->shallow);
 	close_set(&perf->tracking);
 	vec_each (processor, &perf->processors)
 		loop_unwatch(&perf->tracker->session->loop, processor->ring.fd);

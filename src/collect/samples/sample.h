@@ -24,12 +24,13 @@ struct frame {
 	enum role role;
 };
 
-enum { MOST_FRAMES = 512 };
+enum { MOST_FRAMES = 512, SHALLOW_STACK_SIZE = 8192 };
 
 struct call_stack {
 	struct frame *frames; // innermost first; never empty unless `is_overhead`
 	size_t depth;
 	struct site *leaf; // NULL outside ELF code
 	bool is_overhead;  // the thread was in tare's own code
+	bool is_deep;      // it took, or would have taken, more than SHALLOW_STACK_SIZE to unwind
 	bool truncated, spinning;
 };

@@ -159,6 +159,7 @@ void tracker_sample(struct tracker *tracker, const struct sample *sample)
 	process->space.is_told = tracker->tells_mappings;
 	struct frame room[MOST_FRAMES];
 	struct call_stack stack = walk_sample(tracker->session, &process->space, sample, room);
+	tracker->shallow_streak = stack.is_deep ? 0 : tracker->shallow_streak + 1;
 	if (!sample->counter)
 		thread_clock_add_sample(clock, sample, &stack);
 	if (!backlog_keep(&process->backlog, clock->thread, sample, &stack))

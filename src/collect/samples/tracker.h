@@ -22,6 +22,7 @@ struct tracker {
 	double not_before;        // Unix time
 	bool tells_mappings;      // the sampler tells of every one; it clears this if it loses records
 	int64_t lost;
+	int64_t shallow_streak; // samples since the last with a deep stack
 };
 
 void tracker_init(struct tracker *tracker, struct session *session);

@@ -175,6 +175,9 @@ struct call_stack walk_sample(struct session *session, struct address_space *spa
 	// In the middle of an exec or an exit there is no user stack to be cut short.
 	bool only_kernel = sample->in_kernel && walk.stack.depth == 1;
 	walk.stack.truncated = progress != COMPLETE && !only_kernel;
+	uint64_t reach = walk.stack.truncated ? sample->stack.size
+					      : walk.registers.value[DWARF_RSP] - sample->stack.start;
+	walk.stack.is_deep = reach >= SHALLOW_STACK_SIZE;
 	if (!walk.stack.depth)
 		push_pseudo(&walk, PSEUDO_UNKNOWN, ROLE_PROGRAM);
 	walk.stack.spinning = is_spinning(&walk.stack, &space->atlas->book.pollers);

@@ -85,6 +85,13 @@ FUNCTION void deep(void)
 	recurse(100, 4096);
 }
 
+FUNCTION void deepening(void)
+{
+	burn(0.3);
+	for (int round = 0; round < 4; round++)
+		recurse(4, 4096);
+}
+
 FUNCTION void *worker(void *unused)
 {
 	pthread_setname_np(pthread_self(), "worker");
@@ -134,7 +141,7 @@ FUNCTION void family(void)
 FUNCTION void late(void)
 {
 	light();
-	usleep(1200000);
+	sleep(1);
 	heavy();
 }
 
@@ -206,8 +213,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { SCENE(shares),   SCENE(frames), SCENE(deep),   SCENE(threads), SCENE(family),
-		       SCENE(executed), SCENE(late),   SCENE(faults), SCENE(rally),   SCENE(urgent) };
+	} scenes[] = { SCENE(shares),  SCENE(frames), SCENE(deep),     SCENE(deepening),
+		       SCENE(threads), SCENE(family), SCENE(executed), SCENE(late),
+		       SCENE(faults),  SCENE(rally),  SCENE(urgent) };
 	program = argv[0];
 	for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (!strcmp(argv[1], scenes[i].name)) {
