@@ -92,7 +92,8 @@ double budget_allowance(const struct budget *budget)
 		return fmax(by_cap, 0);
 	// Savings are drawn on only so fast, for the sake of threads that start late and have none.
 	double drawn = fmin(share_reserve(budget), BUDGET_GRACE_S / 2) / SETTLE_S;
-	return fmax(fmin(steady_rate(budget) + drawn, by_cap), 0);
+	// Nor is a debt repaid so fast that measuring stops meanwhile.
+	return fmax(fmin(fmax(steady_rate(budget) + drawn, steady_rate(budget) / 2), by_cap), 0);
 }
 
 double budget_allowance_for(const struct budget *budget, enum cost kind)

@@ -166,22 +166,22 @@ static void emit_gate_jump(struct area *area, struct code *code, enum gate gate)
 static void emit_syscall_hook(struct area *area, struct code *code, const struct syscall_site *hook)
 {
 	enum { TO_GATE_SIZE = 7 + 7 + 6, CLONE_SIZE = SYSCALL_SIZE + 7 + 6 };
-	uint64_t after = hook->syscall + SYSCALL_SIZE, bias = area->place.bias;
-	bool overwritten = hook->site.address + hook->site.moved == after;
+	uint64_t end = hook->site.address + hook->site.moved;
 	vec_push(&area->syscall_code, begin_trampoline(area, code, 0));
 	emit_moved(area, code, &hook->site, hook->syscall, hook->syscall);
 	map_here(area, code, PROGRAM, hook->syscall);
 	uint64_t clone = code_here(code) + TO_GATE_SIZE;
-	emit_address(code, R11, overwritten ? clone + CLONE_SIZE : hook->syscall + bias);
+	uint64_t usual = end > hook->syscall ? clone + CLONE_SIZE : hook->syscall + area->place.bias;
+	emit_address(code, R11, usual);
 	emit_address(code, RCX, clone);
 	emit_gate_jump(area, code, hook->for_loader ? GATE_LOADER : GATE_SYSCALL);
 	emit(code, 0x0f, 0x05);
-	emit_address(code, R11, after + bias);
+	emit_address(code, R11, usual + SYSCALL_SIZE);
 	emit_gate_jump(area, code, GATE_CLONE);
-	if (overwritten) {
-		emit(code, 0x0f, 0x05);
-		emit_jump(code, after + bias);
-	}
+	if (end > hook->syscall)
+		emit_body(area, code,
+			  &(struct site){ .address = hook->syscall, .moved = end - hook->syscall },
+			  hook->syscall);
 }
 
 static struct error *finish(struct area *area, const struct code *code)

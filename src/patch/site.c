@@ -60,6 +60,7 @@ static bool take_instruction(const struct survey *survey, struct site *site, uin
 	site->moved += instruction->length;
 	site->code_size += x86_relocated_size(instruction);
 	site->instructions++;
+	site->moves_end = flow_ends_block(instruction->flow);
 	site->moves_call |= flow_is_call(instruction->flow);
 	return true;
 }

@@ -21,6 +21,7 @@ struct site {
 	uint16_t code_size; // what they take there
 	uint8_t instructions;
 	bool removable, replaceable;
+	bool moves_end;  // so that it needs no jump back
 	bool moves_call; // which unbalances the processor's return predictor
 };
 

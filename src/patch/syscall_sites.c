@@ -64,8 +64,13 @@ static void track_constants(int64_t constants[static 16], const struct instructi
 		constants[RAX] = ANY_NUMBER;
 }
 
+static bool is_reached_by_jump(const struct survey *survey, uint64_t address)
+{
+	return has_mark(survey, MARK_TARGETED, address) || has_mark(survey, MARK_ENTERED, address);
+}
+
 // Decodes up to the `syscall`, to learn its number and whether it is an instruction at all. Takes as few
-// instructions before it as hold a jump, and the `syscall` too if they do not.
+// instructions before it as hold a jump, and the `syscall` and what follows if they do not.
 static bool plan_by_decoding(struct survey *survey, uint64_t syscall, struct site *site)
 {
 	struct address_range function;
@@ -86,11 +91,15 @@ static bool plan_by_decoding(struct survey *survey, uint64_t syscall, struct sit
 	if (!survey->traits && survey_function(survey, function, 0) & TRAIT_UNDECODABLE)
 		return false;
 	uint64_t start = syscall;
-	for (size_t i = 0; i < LOOK_BACK && starts[i] && syscall - start < LONG_JUMP &&
-			   !has_mark(survey, MARK_TARGETED, start) && !has_mark(survey, MARK_ENTERED, start);
+	for (size_t i = 0;
+	     i < LOOK_BACK && starts[i] && syscall - start < LONG_JUMP && !is_reached_by_jump(survey, start);
 	     i++)
 		start = starts[i];
 	uint64_t end = syscall - start < LONG_JUMP ? syscall + SYSCALL_SIZE : syscall;
+	while (end - start < LONG_JUMP && !is_reached_by_jump(survey, end) &&
+	       survey_instruction(survey, end, function.end, &instruction) && !instruction.flow)
+		end += instruction.length;
+
 	return end - start >= LONG_JUMP && site_over(survey, start, end, site);
 }
 

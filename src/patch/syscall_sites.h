@@ -8,7 +8,7 @@
 
 struct syscall_site {
 	struct site site;
-	uint64_t syscall; // the instruction: the last that the site moves, or the first after those
+	uint64_t syscall; // the instruction: among those that the site moves, or the first after them
 	bool for_loader;  // the dynamic loader's close or munmap
 };
 

@@ -77,6 +77,10 @@ static void list_new_functions(struct prober *prober, struct account *account)
 void account_read(struct prober *prober, struct account *account)
 {
 	const struct thread_block *block = account->block;
+	double now = session_time(prober->session),
+	       span = fmax(now - fmax(account->read_at, account->started), 1e-4);
+	double correction = cost_correction_factor(&account->space->correction);
+	account->read_at = now;
 	list_new_functions(prober, account);
 	vec_each (entry, &account->entries) {
 		struct probe_state *state = entry->state;
@@ -87,7 +91,9 @@ void account_read(struct prober *prober, struct account *account)
 		entry->calls = calls;
 		state->beat_calls += more;
 		state->beat_peak = MAX(state->beat_peak, more);
-		account->cost += (double)more * state->demand.count_cost;
+		double rate = state->in_cycle ? state->demand.rate : (double)more / span;
+		account->cost += (double)more * state->count_cost * count_cost_factor(rate) *
+				 (state->in_cycle ? correction : 1);
 		const struct tally *tally = isnan(state->demand.mean_s) || state->demand.stride
 						    ? tally_in(block, state->slot)
 						    : NULL;
@@ -95,13 +101,12 @@ void account_read(struct prober *prober, struct account *account)
 			state->demand.mean_s =
 				(double)tally->sum / (double)tally->weight * prober->ticks.seconds_per_tick;
 	}
-	uint64_t timed = MAX(block->timed, account->timed),
-		 sparsely_timed = MAX(block->sparsely_timed, account->sparsely_timed);
+	uint64_t timed = MAX(block->timed, account->timed), chills = MAX(block->chills, account->chills);
 	account->cost +=
 		(double)(timed - account->timed) * (prober->costs.timing + account->space->observer_cost) +
-		(double)(sparsely_timed - account->sparsely_timed) * prober->costs.cold_timing;
+		(double)(chills - account->chills) * prober->costs.chill;
 	account->timed = timed;
-	account->sparsely_timed = sparsely_timed;
+	account->chills = chills;
 }
 
 void accounts_describe(struct prober *prober, const struct space *space)

@@ -27,9 +27,12 @@ struct demand {
 };
 
 struct allowance {
-	double rate;    // seconds a second
-	double reserve; // seconds that may be spent beyond it, once
-	double timing_cost, cold_timing_cost;
+	double rate;                // seconds a second
+	double switching;           // the part of it that windows take by opening and closing
+	double least_windowed_load; // a probe that costs less a second is cheaper left in than switched
+	double reserve;             // seconds that may be spent beyond it, once
+	double timing_cost;         // of a timed call
+	double thinning_cost;       // on top, if it was picked from many
 };
 
 // Gives the share of the time that windows may be open.

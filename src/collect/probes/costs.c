@@ -8,15 +8,24 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/median.h"
 #include "base/text.h"
 #include "patch/placement.h"
 #include "wire/board.h"
 
-// The specimens fit in every cache and predictor, and a real program does not. These factors bring the costs
-// to those that bench/probes.py measures in SQLite.
-#define REAL_COUNT_FACTOR 1.0
-#define REAL_TIMING_FACTOR 1.15
-#define COLD_TIMING_FACTOR 3.0
+// A real program has more work for a count to overlap with than the specimens have, and evicts the agent from
+// the caches between rare timings. These factors bring the costs to those that bench/probes.py measures in
+// SQLite.
+#define REAL_COUNT_FACTOR 0.68
+
+#define REAL_TIMING_FACTOR 1.3
+#define CHILL_FACTOR 3.5
+#define TOGGLE_FACTOR 70.0 // branch predictors take milliseconds to forget a jump, or to learn it
+
+// Relative to a plain count.
+#define JUMP_COST 0.4
+#define HOOK_COST 3.0
+#define MOVED_CALL_COST 2.5 // the processor mispredicts returns
 
 enum { SPECIMENS = 64, ROUNDS = 24, AREA_ROOM = 1 << 20 };
 
@@ -30,6 +39,23 @@ struct laboratory {
 };
 
 #define LABORATORY_SIZE (AGENT_SIZE + AREA_ROOM + BOARD_SIZE + BLOCK_SIZE)
+
+double count_cost_of(const struct probe_costs *costs, const struct probe *probe)
+{
+	int more_jumps = !!probe->entry.island - probe->entry.moves_end;
+	return costs->count * (1 + JUMP_COST * more_jumps + HOOK_COST * !!probe->hook +
+			       MOVED_CALL_COST * probe->entry.moves_call);
+}
+
+double count_cost_factor(double rate)
+{
+	return fmin(fmax(sqrt(sqrt(1e6 / rate)), 0.6), 2.2);
+}
+
+double toggle_cost_at(const struct probe_costs *costs, double rate)
+{
+	return costs->toggle * fmin(fmax(rate / 5e5, 0.1), 1);
+}
 
 // The closest of a few pairs of readings: tare may be preempted between two.
 static void read_both_clocks(uint64_t *ticks, double *time)
@@ -60,11 +86,6 @@ void tick_clock_refine(struct tick_clock *clock)
 	clock->seconds_per_tick = (time - clock->first_time) / (double)(ticks - clock->first_ticks);
 }
 
-static int ascending(const void *a, const void *b)
-{
-	return ORDER(*(const double *)a, *(const double *)b);
-}
-
 // Ticks a call, in the median round.
 static double measure(const struct laboratory *lab, int repeats)
 {
@@ -75,8 +96,7 @@ static double measure(const struct laboratory *lab, int repeats)
 			lab->call_specimens();
 		rounds[round] = (double)(__builtin_ia32_rdtsc() - start) / (repeats * SPECIMENS);
 	}
-	qsort(rounds, ROUNDS, sizeof(*rounds), ascending);
-	return rounds[ROUNDS / 2];
+	return median_of(rounds, ROUNDS);
 }
 
 static bool is_specimen(void *context, const struct symbol *symbol)
@@ -155,15 +175,16 @@ struct error *calibrate(const struct agent_image *agent, struct probe_costs *cos
 	double counted = measure(&lab, 16);
 
 	tick_clock_refine(&clock);
-	double tick = clock.seconds_per_tick, timing = REAL_TIMING_FACTOR * (timed - counted) * tick;
+	double tick = clock.seconds_per_tick, timing = (timed - counted) * tick;
 	*costs = (struct probe_costs){
-		.count = REAL_COUNT_FACTOR * fmax(counted - native, 1) * tick,
-		.timing = timing,
-		.timing_inner = inner * tick,
-		.cold_timing = COLD_TIMING_FACTOR * timing,
-		.first_call = 1e-6,
+		.count = REAL_COUNT_FACTOR * fmax(counted - native, native / 4) * tick,
+		.timing = REAL_TIMING_FACTOR * timing,
+		.chill = CHILL_FACTOR * timing,
+		.least_timed_call = (timed - native) * tick,
+		.inner = inner * tick,
+		.first_call = 2e-6,
 		.new_thread = 40e-6,
-		.toggle = 200e-9,
+		.toggle = TOGGLE_FACTOR * timing,
 	};
 	return NULL;
 }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define MODEL_ERROR 0.02 // from the correction for the probes' own cost, and the windows' edges
+#define MODEL_ERROR 0.04 // from the correction for the probes' own cost, and the windows' edges
 #define PHASE_S 1.0      // a gap this long may hide a whole phase of the program
 
 void estimate_begin_gap(struct call_estimate *estimate, double time, double rate, double seen_for)
@@ -13,18 +13,24 @@ void estimate_begin_gap(struct call_estimate *estimate, double time, double rate
 	estimate->in_gap = true;
 }
 
-void estimate_end_gap(struct call_estimate *estimate, double time, double rate)
+void estimate_end_gap(struct call_estimate *estimate, double time, double rate, double pace)
 {
 	if (!estimate->in_gap)
 		return;
 	double gap = fmax(time - estimate->gap_start, 0);
-	double calls = gap * (isnan(rate) ? estimate->rate : (estimate->rate + rate) / 2);
+	double calls = pace * gap * (isnan(rate) ? estimate->rate : (estimate->rate + rate) / 2);
 	double step = isnan(rate) ? calls / 2 : gap * (rate - estimate->rate);
 	double hidden = calls * fmin(gap / PHASE_S, 0.5);
 	estimate->missed += calls;
 	estimate->variance += step * step / 2 + hidden * hidden;
 	estimate->gap_time += gap;
+	estimate->longest_gap = fmax(estimate->longest_gap, gap);
 	estimate->in_gap = false;
+}
+
+bool estimate_is_usable(const struct call_estimate *estimate, double run_time)
+{
+	return estimate->longest_gap < fmax(run_time / 3, PHASE_S / 10);
 }
 
 double estimate_margin(const struct call_estimate *estimate)

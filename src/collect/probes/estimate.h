@@ -1,22 +1,24 @@
 // estimate.h: the calls that a function had while its probe was out. Pure: numbers in, numbers out.
 //
-// The rate in a gap is taken as the mean of the rates seen in the windows on either side. How much those two
-// differ tells how wrong that may be.
+// The rate in a gap is taken as the mean of the rates seen in the windows on either side, times the program's
+// pace (see pace.h). How much those two differ tells how wrong that may be.
 #pragma once
 
 #include <stdbool.h>
 
 struct call_estimate {
 	double missed, variance;
-	double rate;      // calls a second in the last window, as if unprobed
+	double rate;      // calls a second in the last window
 	double gap_start; // if `in_gap`
-	double gap_time, window_time;
+	double gap_time, window_time, longest_gap;
 	bool in_gap;
 };
 
 // The probe goes out, having seen `rate` for `seen_for` seconds.
 void estimate_begin_gap(struct call_estimate *estimate, double time, double rate, double seen_for);
 // It came back at `time`, and has since seen `rate`; NAN if the function was never seen again.
-void estimate_end_gap(struct call_estimate *estimate, double time, double rate);
+void estimate_end_gap(struct call_estimate *estimate, double time, double rate, double pace);
+// False if one gap was so much of the whole that nothing can be said but what was counted.
+bool estimate_is_usable(const struct call_estimate *estimate, double run_time);
 // Half the width of the 95% interval around `missed`.
 double estimate_margin(const struct call_estimate *estimate);

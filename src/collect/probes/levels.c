@@ -5,6 +5,8 @@
 
 #define RATE_MEMORY_S 0.15
 #define CREDIT_HORIZON_S 0.05
+#define DECIDE_EVERY_S 0.18
+#define USUAL_PERIOD_S 0.1
 
 // Gives what the probes cost the thread that they cost most; with more threads than cores, each pays for
 // others too.
@@ -41,6 +43,7 @@ static bool update_rates(struct space *space, double span, int cores)
 	bool busy = false;
 	vec_each (item, &space->states) {
 		struct probe_state *state = *item;
+
 		double calls = (double)state->beat_calls,
 		       felt = fmax((double)state->beat_peak, calls / cores);
 		if (calls > 0)
@@ -116,9 +119,16 @@ static void control_space(struct prober *prober, struct space *space, struct all
 			vec_push(&states, *state);
 	scoped(mem) struct demand *demands = ecalloc(states.count, sizeof(*demands));
 	allowance.timing_cost += space->observer_cost;
+	space->cycle.allowance = allowance.rate;
+	allowance.switching = windows_switching_load(prober, &space->cycle);
+	double correction = cost_correction_factor(&space->correction);
 	for (bool settled = false; !settled;) {
-		for (size_t i = 0; i < states.count; i++)
-			demands[i] = states.items[i]->demand;
+		for (size_t i = 0; i < states.count; i++) {
+			const struct probe_state *state = states.items[i];
+			demands[i] = state->demand;
+			demands[i].count_cost = state->count_cost * count_cost_factor(state->demand.rate) *
+						(state->in_cycle ? correction : 1);
+		}
 		space->cycle.duty = control_decide(demands, states.count, &allowance);
 		settled = true;
 		for (size_t i = 0; i < states.count; i++)
@@ -135,7 +145,7 @@ static void grant_credit(struct prober *prober, const struct allowance *allowanc
 {
 	double seconds =
 		allowance->rate * CREDIT_HORIZON_S + fmin(fmax(allowance->reserve, 0), BUDGET_GRACE_S) / 2;
-	uint64_t calls = (uint64_t)(seconds / allowance->timing_cost);
+	uint64_t calls = (uint64_t)(seconds / (2 * prober->costs.timing));
 	prober->host.board->initial_credit = calls / 2;
 	vec_each (space, &prober->spaces) {
 		double share = allowance->timing_cost / (allowance->timing_cost + (*space)->observer_cost);
@@ -154,8 +164,10 @@ static struct allowance current_allowance(const struct prober *prober, double yo
 		.rate = budget_allowance_for(budget, COST_PROBES),
 		.reserve = fmin(budget_reserve(budget) - unbooked,
 				isfinite(budget->share) ? savings : budget_reserve(budget) / 16),
-		.timing_cost = prober->costs.timing,
-		.cold_timing_cost = prober->costs.cold_timing,
+		// Under a budget, timed calls are too far apart to keep the agent in the caches.
+		.timing_cost = prober->costs.timing + prober->costs.chill,
+		.least_windowed_load = 2 * toggle_cost_at(&prober->costs, 0) / USUAL_PERIOD_S,
+		.thinning_cost = prober->costs.chill,
 	};
 }
 
@@ -184,8 +196,14 @@ void levels_beat(struct prober *prober)
 		allowance.rate *= (double)session->cores / busy;
 		allowance.reserve *= (double)session->cores / busy;
 	}
-	vec_each (space, &prober->spaces)
-		control_space(prober, *space, allowance, span);
+	// Deciding is most of tare's own work, and can wait a little while the cost is about what was
+	// planned.
+	if (span < CREDIT_HORIZON_S * 0.8 || cost > 1.3 * allowance.rate * span ||
+	    now - prober->last_decision > DECIDE_EVERY_S) {
+		vec_each (space, &prober->spaces)
+			control_space(prober, *space, allowance, span);
+		prober->last_decision = now;
+	}
 	grant_credit(prober, &allowance);
 	windows_schedule(prober);
 }

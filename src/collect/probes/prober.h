@@ -10,6 +10,7 @@
 #include "collect/probes/control.h"
 #include "collect/probes/costs.h"
 #include "collect/probes/estimate.h"
+#include "collect/probes/pace.h"
 #include "collect/probes/selection.h"
 #include "collect/probes/timings.h"
 #include "collect/session.h"
@@ -42,6 +43,7 @@ struct probe_state {
 	struct demand demand;
 	uint64_t beat_calls, beat_peak; // on all threads, and on the busiest
 	double last_rate;               // on all threads, in the last beat or window
+	double count_cost;              // see count_cost_of()
 	double concentration;           // the busiest thread's share of the calls
 	const char *logged_level;
 	uint8_t logged_stride;
@@ -52,8 +54,10 @@ struct probe_state {
 	const char *stopped; // why it is gone for good, or NULL
 	struct toggle toggle;
 	struct call_estimate estimate;
-	double switched_in; // when the open window began for it; 0 if it is out
-	uint64_t calls_at_open;
+	double switched_in;                    // when the open window began for it; 0 if it is out
+	uint64_t calls_at_change;              // when its space's window last opened or closed
+	uint32_t watched_since, watched_until; // changes of the window over which it was watched for the pace
+	double rate_before_gap, rate_in_gap;
 
 	uint64_t calls_of_ended;           // threads
 	double missed_given, margin_given; // to those
@@ -78,15 +82,19 @@ struct account {
 	VEC(struct ledger_entry) entries;
 	uint8_t has_entry[MOST_SLOTS / 8];
 	uint32_t listed, sites_listed; // how far it has read the block's and the space's lists
-	uint64_t timed, sparsely_timed;
+	uint64_t timed, chills;
+	double read_at;
 	double cost; // since the last beat
 };
 
 struct window_cycle {
 	VEC(struct probe_state *) members;
 	double duty;
+	double allowance; // seconds a second, for all the space's probes
 	bool open;
+	uint32_t changes;
 	double changed; // when it last opened or closed, on the program's clock
+	double length;  // of the last window
 	double jitter;  // of the current gap
 };
 
@@ -118,6 +126,7 @@ struct space {
 	VEC(uint8_t) strides;
 	VEC(uint64_t) stub_returns;
 	struct window_cycle cycle;
+	struct cost_correction correction;
 	double observer_cost;
 	double cost; // to each of its threads, since the last beat
 };
@@ -143,7 +152,7 @@ struct prober {
 	struct timer window_timer;
 	uint64_t random;
 	double write_cost; // to tare, of switching one probe
-	double last_beat;
+	double last_beat, last_decision;
 	double ended_peak_cost, ended_cost; // of threads that ended since the last beat
 	size_t stat_rows, level_rows;
 	struct map pooled_rows; // by function id
@@ -220,6 +229,8 @@ void levels_beat(struct prober *prober);
 bool window_admit(struct prober *prober, struct space *space, struct probe_state *state, double seen_for);
 // Ends its open gap, if any, for a probe that will see no more windows.
 void window_dismiss(struct prober *prober, struct space *space, struct probe_state *state);
+// What switching costs the program, in seconds a second.
+double windows_switching_load(const struct prober *prober, const struct window_cycle *cycle);
 void windows_schedule(struct prober *prober);
 void windows_turn(void *context);
 

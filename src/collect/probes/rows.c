@@ -51,10 +51,11 @@ static void count_calls(struct account *account, const struct ledger_entry *entr
 		state->missed_given += last ? missed : 0;
 		state->margin_given += last ? margin : 0;
 	}
-	bool bounded = !state->stopped && !account->block->shared;
+	bool bounded = !state->stopped && !account->block->shared &&
+		       estimate_is_usable(&state->estimate, account->read_at - account->space->started);
 	stat->exact = bounded && !state->inexact;
 	stat->calls = bounded ? counted + missed : NAN;
-	stat->low = counted + fmax(missed - margin, 0);
+	stat->low = counted + (bounded ? fmax(missed - margin, 0) : 0);
 	stat->high = stat->calls + margin;
 }
 
@@ -82,7 +83,7 @@ void rows_write_account(struct prober *prober, struct account *account, uint64_t
 	const struct thread_block *block = account->block;
 	scoped(tallies) struct map open = { 0 };
 	close_open_calls(block, end_ticks, block->end_sp, &open);
-	struct timing_scale scale = { prober->ticks.seconds_per_tick, 2 * prober->costs.cold_timing };
+	struct timing_scale scale = { prober->ticks.seconds_per_tick, 2 * prober->costs.chill };
 	bool pool = last && (account->thread->pooled || prober->stat_rows >= MOST_STAT_ROWS);
 	vec_each (entry, &account->entries) {
 		const struct probe_state *state = entry->state;
@@ -94,7 +95,10 @@ void rows_write_account(struct prober *prober, struct account *account, uint64_t
 		count_calls(account, entry, last, &stat);
 		if (!(stat.low > 0 || stat.high > 0))
 			continue;
-		timings_from_tally(block, tally ? tally : tally_in(block, state->slot),
+		timings_from_tally(block,
+				   block->shared ? NULL
+				   : tally       ? tally
+						 : tally_in(block, state->slot),
 				   isnan(stat.calls) ? INFINITY : stat.calls, scale, &stat.timings);
 		if (pool)
 			add_to_pool(prober, function_id_of(account->space, state), &stat);

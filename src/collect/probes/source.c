@@ -25,9 +25,8 @@ static void publish_costs(struct prober *prober)
 	double tick = prober->ticks.seconds_per_tick;
 	struct board *board = prober->host.board;
 	board->ns_per_tick = (uint64_t)(tick * 1e9 * (1 << 24));
-	board->inner_ticks = (int64_t)(prober->costs.timing_inner / tick + 0.5);
-	board->outer_ticks =
-		(int64_t)((prober->costs.timing + prober->costs.count) / tick + 0.5) - board->inner_ticks;
+	board->inner_ticks = (int64_t)(prober->costs.inner / tick + 0.5);
+	board->outer_ticks = (int64_t)(prober->costs.least_timed_call / tick + 0.5) - board->inner_ticks;
 }
 
 // Under Yama a process may be traced only by its ancestors, so orphans must become tare's.
@@ -100,6 +99,8 @@ static void beat(void *state)
 	for (size_t i = prober->spaces.count; i--;)
 		if (space_is_gone(prober->spaces.items[i]) || prober->session->ended_at > 0)
 			space_end(prober, prober->spaces.items[i]);
+	vec_each (space, &prober->spaces)
+		remember_stubs(*space); // The process may be killed before its samples are read.
 	levels_beat(prober);
 }
 

@@ -6,11 +6,6 @@
 
 enum { REMEMBERED_SPACES = 16 };
 
-// Relative to a plain probe's: each further jump, and a return that the processor mispredicts.
-#define ISLAND_COST 0.4
-#define HOOK_COST 8.0
-#define MOVED_CALL_COST 8.0
-
 struct space *space_create(struct prober *prober, pid_t pid, uint64_t agent)
 {
 	scoped(mem) char *path = eformat("/proc/%d/mem", pid);
@@ -59,6 +54,7 @@ void space_copy_from_parent(struct space *child, const struct space *parent)
 		vec_push(&child->by_slot, NULL);
 	child->announced = true;
 	child->armed = parent->armed;
+	child->correction = parent->correction;
 	child->observer_cost = parent->observer_cost;
 	vec_each (state, &parent->states)
 		restore_probe(child, *state);
@@ -81,10 +77,9 @@ struct probe_state *space_state(const struct prober *prober, struct space *space
 					       .placement = placement - space->placements.items,
 					       .probe = index,
 					       .concentration = 1 };
+		state->count_cost = count_cost_of(&prober->costs, probe);
 		state->demand = (struct demand){
-			.count_cost = prober->costs.count *
-				      (1 + ISLAND_COST * !!probe->entry.island + HOOK_COST * !!probe->hook +
-				       MOVED_CALL_COST * probe->entry.moves_call),
+
 			.mean_s = NAN,
 			.can_time = plan->times && !probe->untimed,
 			.can_window = true, // until that is tried

@@ -5,20 +5,82 @@
 #include "base/random.h"
 #include "collect/probes/prober.h"
 
-#define SHORTEST_WINDOW_S 0.001
+#define SHORTEST_WINDOW_S 0.0015
 #define SHORTEST_PERIOD_S 0.012
 #define LONGEST_PERIOD_S 0.1 // unless one of the other limits asks for more
 #define PERIODS_A_RUN                                                                                        \
-	300 // the period grows with the run, which needs fewer windows a second the longer it is
-#define SWITCHING_SHARE 0.007 // of a core, for tare to write code with
+	300             // the period grows with the run, which needs fewer windows a second the longer it is
+#define OWN_SHARE 0.007 // of a core, for tare to write code with
+#define SWITCHING_SHARE 0.4 // of the allowance, for what that costs the program
 
-// A program runs faster while its hot probes are out. Gives by how much.
-static double speed_up(const struct space *space)
+enum {
+	FEWEST_PACE_CALLS = 8,  // in a window, for a function to tell of the pace
+	MOST_PACE_READS = 2048, // functions times threads
+};
+
+// The share of a window's time that its probes take, by the calibrated costs.
+static double window_share(const struct space *space)
 {
 	double share = 0;
 	vec_each (member, &space->cycle.members)
-		share += (*member)->demand.rate * (*member)->demand.count_cost;
-	return 1 / (1 - fmin(share, 0.6));
+		share += (*member)->last_rate * (*member)->concentration * (*member)->count_cost *
+			 count_cost_factor((*member)->demand.rate);
+	return share;
+}
+
+// Of switching all its probes, one way.
+static double switching_cost(const struct prober *prober, const struct window_cycle *cycle)
+{
+	double cost = 0;
+	vec_each (member, &cycle->members)
+		cost += toggle_cost_at(&prober->costs, (*member)->demand.rate);
+	return cost;
+}
+
+// The share of a window that goes on getting used to its probes.
+static double settling_share(const struct prober *prober, const struct window_cycle *cycle)
+{
+	return fmin(switching_cost(prober, cycle) / fmax(cycle->length, SHORTEST_WINDOW_S), 0.1);
+}
+
+static double predicted_pace(const struct prober *prober, const struct space *space)
+{
+	return pace_predicted(window_share(space) * cost_correction_factor(&space->correction) +
+			      settling_share(prober, &space->cycle));
+}
+
+// Calls a second since the window last changed.
+static double take_rate(const struct space *space, struct probe_state *state, double span)
+{
+	uint64_t before = state->calls_at_change;
+	state->calls_at_change = calls_counted(space, state);
+	return fmax((double)state->calls_at_change - (double)before, 0) / span;
+}
+
+// Reads the probes that stay in, as a window opens or closes after `span`. At a close, gives the last gap's
+// pace.
+static double watch_pace(struct space *space, double span)
+{
+	struct window_cycle *cycle = &space->cycle;
+	scoped(vec) VEC(double) ratios = { 0 };
+	cycle->changes++;
+	size_t reads = 0;
+	vec_each (item, &space->states) {
+		struct probe_state *state = *item;
+		if (state->in_cycle || state->demand.rate * SHORTEST_WINDOW_S < 1)
+			continue;
+		if ((reads += space->accounts.count) > MOST_PACE_READS)
+			break;
+		if (state->watched_until + 1 != cycle->changes)
+			state->watched_since = cycle->changes;
+		state->watched_until = cycle->changes;
+		double rate = take_rate(space, state, span), around = (state->rate_before_gap + rate) / 2;
+		if (cycle->open && cycle->changes - state->watched_since >= 3 &&
+		    around * span >= FEWEST_PACE_CALLS)
+			vec_push(&ratios, state->rate_in_gap / around);
+		*(cycle->open ? &state->rate_before_gap : &state->rate_in_gap) = rate;
+	}
+	return pace_of_gap(ratios.items, ratios.count);
 }
 
 static bool prepare_toggle(struct space *space, struct probe_state *state)
@@ -71,15 +133,22 @@ void window_dismiss(struct prober *prober, struct space *space, struct probe_sta
 	if (space->leaving_ticks) // Tearing a large process down takes a while, in which it calls nothing.
 		end -= session_time(prober->session) + prober->session->origin -
 		       tick_clock_time(&prober->ticks, space->leaving_ticks);
-	estimate_end_gap(&state->estimate, state->switched_in > 0 ? state->switched_in : end, NAN);
+	estimate_end_gap(&state->estimate, state->switched_in > 0 ? state->switched_in : end, NAN,
+			 predicted_pace(prober, space));
 	leave_cycle(space, state);
 }
 
 static double period_of(const struct prober *prober, const struct window_cycle *cycle)
 {
 	double by_age = fmin(fmax(program_time(prober) / PERIODS_A_RUN, SHORTEST_PERIOD_S), LONGEST_PERIOD_S);
-	double by_switching = 2 * (double)cycle->members.count * prober->write_cost / SWITCHING_SHARE;
-	return fmax(fmax(by_age, by_switching), SHORTEST_WINDOW_S / cycle->duty);
+	double by_own_cost = 2 * (double)cycle->members.count * prober->write_cost / OWN_SHARE;
+	double by_allowance = 2 * switching_cost(prober, cycle) / (SWITCHING_SHARE * cycle->allowance);
+	return fmax(fmax(fmax(by_age, by_own_cost), by_allowance), SHORTEST_WINDOW_S / cycle->duty);
+}
+
+double windows_switching_load(const struct prober *prober, const struct window_cycle *cycle)
+{
+	return cycle->members.count ? 2 * switching_cost(prober, cycle) / period_of(prober, cycle) : 0;
 }
 
 // Rates are measured while tare sleeps, in case the program shares its core.
@@ -93,41 +162,47 @@ static void open_window(struct prober *prober, struct space *space)
 	double each = (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began) / (double)cycle->members.count;
 	prober->write_cost += (each - prober->write_cost) / 8;
 	accounts_discover(prober);
+	double now = program_time(prober);
 	vec_each (member, &cycle->members)
-		(*member)->calls_at_open = calls_counted(space, *member);
+		(*member)->calls_at_change = calls_counted(space, *member);
+	watch_pace(space, fmax(now - cycle->changed, 1e-5));
 	cycle->open = true;
-	cycle->changed = program_time(prober);
-	space->cost += 2 * (double)cycle->members.count * prober->costs.toggle;
+	cycle->changed = now;
+	space->cost += 2 * switching_cost(prober, cycle);
 }
 
 static void close_window(struct prober *prober, struct space *space)
 {
 	struct window_cycle *cycle = &space->cycle;
 	accounts_discover(prober);
-	double length = fmax(program_time(prober) - cycle->changed, 1e-5);
+	double now = program_time(prober), length = cycle->length = fmax(now - cycle->changed, 1e-5);
 	vec_each (member, &cycle->members) {
 		struct probe_state *state = *member;
 		if (state->switched_in <= 0)
 			continue;
-		state->last_rate =
-			fmax((double)calls_counted(space, state) - (double)state->calls_at_open, 0) / length;
-		state->demand.rate += (state->last_rate * state->concentration - state->demand.rate) / 3;
+		state->last_rate = take_rate(space, state, length);
+		state->demand.rate += (state->last_rate * state->concentration - state->demand.rate) *
+				      (state->last_rate > 0 ? 0.5 : 0.9);
 	}
-	double faster = speed_up(space);
+	double pace = watch_pace(space, length);
+	if (isnan(pace))
+		pace = predicted_pace(prober, space);
+	else
+		cost_correction_observe(&space->correction, window_share(space),
+					pace / pace_predicted(settling_share(prober, cycle)));
 	for (size_t i = cycle->members.count; i--;) {
 		struct probe_state *state = cycle->members.items[i];
 		if (state->switched_in <= 0)
 			continue;
-		estimate_end_gap(&state->estimate, state->switched_in, state->last_rate * faster);
+		estimate_end_gap(&state->estimate, state->switched_in, state->last_rate, pace);
 		state->switched_in = 0;
 		if (state->demand.presence == WINDOWED && toggle_set(space->memory, &state->toggle, false))
-			estimate_begin_gap(&state->estimate, program_time(prober), state->last_rate * faster,
-					   length);
+			estimate_begin_gap(&state->estimate, program_time(prober), state->last_rate, length);
 		else
 			leave_cycle(space, state);
 	}
 	cycle->open = false;
-	cycle->changed = program_time(prober);
+	cycle->changed = now;
 	// Gaps are of random length, or they could fall in step with a rhythm of the program's.
 	cycle->jitter = 0.5 + random_unit(&prober->random);
 }

@@ -79,9 +79,29 @@ enum answer ask_tare(enum request request, uint64_t first, uint64_t second);
 void note_end(uint64_t sp);
 
 // stubs.c
-uint64_t stub_for(uint64_t return_address); // 0 if there is none to be had
+uint64_t make_stub(uint64_t return_address); // 0 if there is none to be had
 const struct agent_module *module_with_text(uint64_t address, uint64_t size);
 const struct agent_module *module_with_trampoline(uint64_t address);
+
+static inline uint64_t stub_at(uint32_t index)
+{
+	return agent_base + STUBS_AT + (uint64_t)index * STUB_SIZE;
+}
+
+// Neighbouring call sites share a page of buckets, which saves page faults.
+static inline uint32_t *stub_bucket(uint64_t return_address)
+{
+	return &agent->stub_buckets[return_address / 16 % STUB_BUCKETS];
+}
+
+// 0 if none has been made.
+static inline uint64_t known_stub_for(uint64_t return_address)
+{
+	uint32_t next = __atomic_load_n(stub_bucket(return_address), __ATOMIC_ACQUIRE);
+	while (next && agent->stubs[next - 1].return_address != return_address)
+		next = agent->stubs[next - 1].next;
+	return next ? stub_at(next - 1) : 0;
+}
 
 static inline bool is_stub(uint64_t address)
 {

@@ -22,14 +22,10 @@ const struct agent_module *module_with_trampoline(uint64_t address)
 	return NULL;
 }
 
-static uint64_t stub_at(uint32_t index)
-{
-	return agent_base + STUBS_AT + (uint64_t)index * STUB_SIZE;
-}
-
 // Two threads may each make a stub for one address. Both work.
-static __attribute__((noinline)) uint64_t make_stub(uint64_t return_address, uint32_t *bucket)
+uint64_t make_stub(uint64_t return_address)
 {
+	uint32_t *bucket = stub_bucket(return_address);
 	// The runtime behind generated code looks at return addresses to walk its stacks.
 	const struct agent_module *caller = module_with_text(return_address, 1);
 	if (!caller || caller->hides_stubs)
@@ -47,15 +43,4 @@ static __attribute__((noinline)) uint64_t make_stub(uint64_t return_address, uin
 					    __ATOMIC_RELAXED))
 		;
 	return stub_at(index);
-}
-
-uint64_t stub_for(uint64_t return_address)
-{
-	// Neighbouring call sites share a page of buckets, which saves page faults.
-	uint32_t *bucket = &agent->stub_buckets[return_address / 16 % STUB_BUCKETS];
-	for (uint32_t next = __atomic_load_n(bucket, __ATOMIC_ACQUIRE); next;
-	     next = agent->stubs[next - 1].next)
-		if (agent->stubs[next - 1].return_address == return_address)
-			return stub_at(next - 1);
-	return make_stub(return_address, bucket);
 }

@@ -9,7 +9,7 @@ typedef THREAD_LOCAL struct thread_block block_t;
 typedef THREAD_LOCAL struct tally tally_t;
 typedef THREAD_LOCAL struct frame frame_t;
 
-#define likely(condition) __builtin_expect(!!(condition), 1)
+#define INLINE inline __attribute__((always_inline))
 #define COLD __attribute__((noinline, cold))
 
 enum {
@@ -70,7 +70,7 @@ static __attribute__((noinline)) void choose_gap(block_t *thread, tally_t *tally
 	random = (random ^ random >> 31) * 0xbf58476d1ce4e5b9 >> 32;
 	tally->gap = random * (2 * mean - 1) >> 32;
 	let_pass(thread, slot, tally->gap);
-	thread->sparsely_timed += mean > 8;
+	thread->chills += mean > 2;
 }
 
 static inline tally_t *tally_of(block_t *thread, uint32_t slot)
@@ -83,13 +83,13 @@ static inline frame_t *frame_at(block_t *thread, uint32_t index)
 	return &thread->frames[index % MOST_FRAMES];
 }
 
-static inline void add_to_histogram(block_t *thread, uint32_t histogram, int64_t ticks, uint32_t weight)
+static INLINE void add_to_histogram(block_t *thread, uint32_t histogram, int64_t ticks, uint32_t weight)
 {
 	uint64_t ns = (unsigned __int128)(uint64_t)ticks * shared_board->ns_per_tick >> 24;
 	THREAD_LOCAL uint32_t *buckets =
 		thread->histograms[histogram - 1 < MOST_HISTOGRAMS ? histogram - 1 : 0];
-	unsigned bucket = duration_bucket(ns);
-	if (!likely((buckets[bucket] += weight) >> 31 == 0))
+	// Halving keeps the shape when a bucket fills up.
+	if (__builtin_expect((buckets[duration_bucket(ns)] += weight) >> 31, 0))
 		for (unsigned i = 0; i < DURATION_BUCKETS; i++)
 			buckets[i] = (buckets[i] + 1) / 2;
 }
@@ -106,18 +106,13 @@ static COLD void start_histogram(block_t *thread, tally_t *tally)
 
 // A call's self time is its duration less the self times of all calls within it. Weighting those makes up
 // for the ones that were not timed.
-static inline void close_frame(block_t *thread, frame_t *frame, int64_t now)
+static INLINE void add_call(block_t *thread, tally_t *tally, frame_t *frame, int64_t now, int64_t weight)
 {
-	tally_t *tally = tally_of(thread, frame->slot);
-	int64_t weight = frame->weight, duration = now - frame->start;
+	int64_t duration = now - frame->start;
 	int64_t self = duration - (thread->settled - frame->settled);
 	int64_t clamped =
 		duration > 0 ? duration : 0; // Sums keep the noise of both signs, or they would be biased.
-	if (!likely(tally->histogram))
-		start_histogram(thread, tally);
-	if (likely(tally->histogram))
-		add_to_histogram(thread, tally->histogram, clamped, weight);
-	if (clamped < tally->least || !tally->timed)
+	if (clamped < tally->least)
 		tally->least = clamped;
 	if (clamped > tally->greatest)
 		tally->greatest = clamped;
@@ -133,6 +128,18 @@ static inline void close_frame(block_t *thread, frame_t *frame, int64_t now)
 	tally->timed++;
 	// The error in so short a time, multiplied, would swamp the caller's.
 	thread->settled += duration > 32 * shared_board->inner_ticks ? weight * self : self;
+	if (tally->histogram)
+		add_to_histogram(thread, tally->histogram, clamped, weight);
+}
+
+static void close_frame(block_t *thread, frame_t *frame, int64_t now)
+{
+	tally_t *tally = tally_of(thread, frame->slot);
+	if (!tally->timed)
+		tally->least = INT64_MAX;
+	if (!tally->histogram)
+		start_histogram(thread, tally);
+	add_call(thread, tally, frame, now, frame->weight);
 }
 
 static COLD void abandon_frames_above(block_t *thread, uint32_t depth)
@@ -164,47 +171,54 @@ static COLD void shorten_tail_chain(block_t *thread, uint64_t sp)
 	}
 }
 
-static inline void open_frame(block_t *thread, struct entry *entry, tally_t *tally, uint32_t slot,
-			      uint32_t weight)
+static INLINE void push_frame(block_t *thread, tally_t *tally, uint64_t sp, uint32_t slot, uint32_t weight)
 {
-	uint64_t sp = (uintptr_t)&entry->return_address;
-	bool tail_call = is_stub(entry->return_address);
-	if (!likely(!tail_call))
-		shorten_tail_chain(thread, sp);
-	if (!likely(!thread->depth || frame_at(thread, thread->depth - 1)->sp >= sp + !tail_call))
-		abandon_dead_frames(thread, sp - tail_call);
-	// Deep recursion must leave frames for what it calls at the bottom.
-	if (!likely(thread->depth < MOST_FRAMES / 2) && (tally->active || thread->depth >= MOST_FRAMES)) {
-		tally->too_deep += tally->active ? weight : 0;
-		return;
-	}
-	if (likely(!tail_call)) {
-		uint64_t stub = stub_for(entry->return_address);
-		if (!likely(stub))
-			return;
-		entry->callee = entry->next;
-		entry->next = stub;
-	}
-	if (!likely(!agent->observer))
-		call_the_observer(OBSERVED_ENTRY, slot, sp, weight);
-	frame_t *frame = frame_at(thread, thread->depth);
+	uint32_t depth = thread->depth;
+	frame_t *frame = frame_at(thread, depth);
 	frame->sp = sp;
 	frame->slot = slot;
 	frame->weight = weight;
 	frame->settled = thread->settled;
 	tally->active++;
-	thread->overhead += shared_board->outer_ticks;
-	frame->start = (int64_t)__builtin_ia32_rdtsc() - thread->overhead;
-	thread->overhead += shared_board->inner_ticks;
+	int64_t overhead = thread->overhead + shared_board->outer_ticks;
+	thread->overhead = overhead + shared_board->inner_ticks;
+	int64_t start = frame->start = (int64_t)__builtin_ia32_rdtsc() - overhead;
+	thread->chills += start - thread->last_start > CHILL_TICKS;
+	thread->last_start = start;
 	publish();
-	thread->depth++;
+	thread->depth = depth + 1;
+}
+
+static void open_frame(block_t *thread, struct entry *entry, tally_t *tally, uint32_t slot, uint32_t weight)
+{
+	uint64_t sp = (uintptr_t)&entry->return_address;
+	bool tail_call = is_stub(entry->return_address);
+	if (tail_call)
+		shorten_tail_chain(thread, sp);
+	if (thread->depth && frame_at(thread, thread->depth - 1)->sp < sp + !tail_call)
+		abandon_dead_frames(thread, sp - tail_call);
+	// Deep recursion must leave frames for what it calls at the bottom.
+	if (thread->depth >= MOST_FRAMES / 2 && (tally->active || thread->depth >= MOST_FRAMES)) {
+		tally->too_deep += tally->active ? weight : 0;
+		return;
+	}
+	if (!tail_call) {
+		uint64_t stub = known_stub_for(entry->return_address) ?: make_stub(entry->return_address);
+		if (!stub)
+			return;
+		entry->callee = entry->next;
+		entry->next = stub;
+	}
+	if (agent->observer)
+		call_the_observer(OBSERVED_ENTRY, slot, sp, weight);
+	push_frame(thread, tally, sp, slot, weight);
 }
 
 // A signal handler that interrupts the agent goes untimed. A mark from deeper in the stack is a longjmp's
 // leftover.
 static inline bool begin_work(block_t *thread, uint64_t sp)
 {
-	if (!likely(sp >= thread->busy))
+	if (sp < thread->busy)
 		return false;
 	thread->busy = sp;
 	publish();
@@ -217,18 +231,17 @@ static inline void end_work(block_t *thread)
 	thread->busy = 0;
 }
 
-void on_enter_gate(struct entry *entry)
+static __attribute__((noinline)) void enter_in_general(struct entry *entry)
 {
 	const struct gate_arguments *arguments = arguments_of(entry);
-	entry->next = (uintptr_t)arguments + arguments->resume;
-	if (!likely(!agent->retired))
+	if (agent->retired)
 		return;
 	block_t *thread = this_thread();
 	uint32_t slot = arguments->subject % MOST_SLOTS, position = thread->position[slot];
-	if (!likely(position))
+	if (!position)
 		position = note_first_call(thread, slot);
-	if (!likely(!(arguments->subject & SLOT_UNTIMED) && position <= MOST_TALLIES && !thread->shared &&
-		    board_is_attended(shared_board))) {
+	if (arguments->subject & SLOT_UNTIMED || position > MOST_TALLIES || thread->shared ||
+	    !board_is_attended(shared_board)) {
 		let_pass(thread, slot, 1L << 40);
 		return;
 	}
@@ -237,7 +250,7 @@ void on_enter_gate(struct entry *entry)
 	tally_t *tally = &thread->tallies[position - 1];
 	uint32_t weight = tally->gap + 1, exponent = agent->strides[slot];
 	tally->gap = 0;
-	if (!likely(++thread->timed <= thread->credit))
+	if (++thread->timed > thread->credit)
 		exponent += overdraft_exponent(thread, tally);
 	if (exponent)
 		choose_gap(thread, tally, slot, exponent);
@@ -245,7 +258,39 @@ void on_enter_gate(struct entry *entry)
 	end_work(thread);
 }
 
-static COLD bool bring_frame_to_top(block_t *thread, uint64_t sp)
+// Most timed calls are of a function that is timed every time, from a place that has called it before. Doing
+// just that in a leaf function takes a third less than the general way.
+static INLINE bool enter_as_usual(struct entry *entry, uint32_t slot)
+{
+	block_t *thread = this_thread();
+	uint64_t sp = (uintptr_t)&entry->return_address;
+	if (agent->retired | agent->observer || slot >= MOST_SLOTS || agent->strides[slot] ||
+	    !board_is_attended(shared_board))
+		return false;
+	uint32_t index = thread->position[slot] - 1, depth = thread->depth;
+	uint64_t stub = known_stub_for(entry->return_address);
+	if (!stub || index >= MOST_TALLIES || thread->busy | thread->tallies[index].gap ||
+	    thread->timed >= thread->credit || depth >= MOST_FRAMES / 2 ||
+	    (depth && thread->frames[depth - 1].sp <= sp))
+		return false;
+	begin_work(thread, sp);
+	entry->callee = entry->next;
+	entry->next = stub;
+	thread->timed++;
+	push_frame(thread, &thread->tallies[index], sp, slot, 1);
+	end_work(thread);
+	return true;
+}
+
+void on_enter_gate(struct entry *entry)
+{
+	const struct gate_arguments *arguments = arguments_of(entry);
+	entry->next = (uintptr_t)arguments + arguments->resume;
+	if (__builtin_expect(!enter_as_usual(entry, arguments->subject), 0))
+		enter_in_general(entry);
+}
+
+static bool bring_frame_to_top(block_t *thread, uint64_t sp)
 {
 	uint32_t depth = thread->depth % (MOST_FRAMES + 1);
 	while (depth && frame_at(thread, depth - 1)->sp != sp)
@@ -255,22 +300,45 @@ static COLD bool bring_frame_to_top(block_t *thread, uint64_t sp)
 	return depth;
 }
 
-void on_exit_gate(uint64_t sp, uint64_t ticks)
+static __attribute__((noinline)) void exit_in_general(uint64_t sp, uint64_t ticks)
 {
 	block_t *thread = this_thread();
-	if (!likely(!agent->retired && !thread->shared) || !begin_work(thread, sp))
+	if (agent->retired || thread->shared || !begin_work(thread, sp))
 		return;
-	if (likely(thread->depth && frame_at(thread, thread->depth - 1)->sp == sp) ||
-	    bring_frame_to_top(thread, sp)) {
+	if (bring_frame_to_top(thread, sp)) {
 		int64_t now = (int64_t)ticks - thread->overhead;
 		do {
 			frame_t *frame = frame_at(thread, --thread->depth);
 			close_frame(thread, frame, now);
-			if (!likely(!agent->observer))
+			if (agent->observer)
 				call_the_observer(OBSERVED_EXIT, frame->slot, sp, frame->weight);
 		} while (thread->depth - 1 < MOST_FRAMES && frame_at(thread, thread->depth - 1)->sp == sp);
 	}
 	end_work(thread);
+}
+
+static INLINE bool exit_as_usual(uint64_t sp, uint64_t ticks)
+{
+	block_t *thread = this_thread();
+	if (agent->retired | agent->observer)
+		return false;
+	uint32_t top = thread->depth - 1;
+	frame_t *frame = frame_at(thread, top);
+	tally_t *tally = tally_of(thread, frame->slot);
+	if (top >= MOST_FRAMES || frame->sp != sp || frame->weight != 1 || thread->busy ||
+	    !tally->histogram || (top && frame[-1].sp == sp))
+		return false;
+	begin_work(thread, sp);
+	thread->depth = top;
+	add_call(thread, tally, frame, (int64_t)ticks - thread->overhead, 1);
+	end_work(thread);
+	return true;
+}
+
+void on_exit_gate(uint64_t sp, uint64_t ticks)
+{
+	if (__builtin_expect(!exit_as_usual(sp, ticks), 0))
+		exit_in_general(sp, ticks);
 }
 
 // Puts the real return addresses back, at the price of those calls' timings.
