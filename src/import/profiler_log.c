@@ -18,18 +18,13 @@ static double or_else(double number, double otherwise)
 	return isnan(number) ? otherwise : number;
 }
 
-static char *copy(struct slice slice)
-{
-	return estrndup(slice.start ? slice.start : "", slice.length);
-}
-
 static void keep_text(char **kept, const struct section *section, enum key key)
 {
 	struct slice text = section->texts[key - KEY_BACKEND];
 	if (!text.length || (*kept && strlen(*kept) >= (size_t)text.length))
 		return;
 	free(*kept);
-	*kept = copy(text);
+	*kept = slice_text(text);
 }
 
 static double sum_of_tasks(const struct profiler_record *record, enum key key)
@@ -55,8 +50,8 @@ static void add_task(struct graphs *graphs, struct graph *graph, const struct se
 		     bool starts_plan)
 {
 	const double *numbers = section->numbers;
-	scoped(mem) char *name = copy(section->name);
-	scoped(mem) char *device = copy(section->texts[KEY_DEVICE - KEY_BACKEND]);
+	scoped(mem) char *name = slice_text(section->name);
+	scoped(mem) char *device = slice_text(section->texts[KEY_DEVICE - KEY_BACKEND]);
 	struct task *task = graphs_task(graphs, graph, name, device);
 	keep_text(&task->backend, section, KEY_BACKEND);
 	keep_text(&task->method, section, KEY_METHOD);
@@ -100,7 +95,7 @@ static bool add_graph_builds(struct graph *graph, const struct profiler_record *
 static void add_record(struct graphs *graphs, const struct profiler_record *record)
 {
 	const double *numbers = record->graph.numbers;
-	scoped(mem) char *name = copy(record->graph.name);
+	scoped(mem) char *name = slice_text(record->graph.name);
 	struct graph *graph = graphs_graph(graphs, name);
 	double kernel_ns = or_else(numbers[KEY_KERNEL_TIME], sum_of_tasks(record, KEY_TASK_KERNEL_TIME));
 	tally_add(&graph->total_ns, numbers[KEY_TOTAL_TIME]);

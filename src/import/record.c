@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/utf8.h"
+
 #define BLANKS " \t\n"
 // Beyond this a double cannot count exactly, and no timer or size is so large.
 #define LARGEST_NUMBER 0x1p53
@@ -41,6 +43,33 @@ static const struct spelling {
 	{ "METHOD", KEY_METHOD },
 	{ "DEVICE", KEY_DEVICE },
 };
+
+// The value of the \uXXXX at `text`, or 0.
+static uint32_t escaped_unit(const char *text)
+{
+	if (text[0] != '\\' || text[1] != 'u' || strspn(text + 2, "0123456789abcdefABCDEF") < 4)
+		return 0;
+	return strtoul((char[]){ text[2], text[3], text[4], text[5], '\0' }, NULL, 16);
+}
+
+char *slice_text(struct slice slice)
+{
+	char *text = estrndup(slice.start ? slice.start : "", slice.length), *out = text;
+	for (const char *in = text; *in;) {
+		uint32_t unit = escaped_unit(in), low = unit >> 10 == 0x36 ? escaped_unit(in + 6) : 0;
+		bool is_pair = low >> 10 == 0x37;
+		if (unit) {
+			in += is_pair ? 12 : 6;
+			out += utf8_encode(is_pair ? 0x10000 + ((unit & 0x3ff) << 10) + (low & 0x3ff) : unit,
+					   out);
+		} else {
+			in += in[0] == '\\' && in[1] && strchr("\"\\/", in[1]);
+			*out++ = *in++;
+		}
+	}
+	*out = '\0';
+	return text;
+}
 
 static enum key find_key(struct slice name)
 {

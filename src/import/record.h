@@ -50,6 +50,9 @@ struct slice {
 	int length;
 };
 
+// The caller frees it. TornadoVM escapes nothing, but a tool that rewrote its log as JSON will have.
+char *slice_text(struct slice slice);
+
 // A graph's own keys, or a task's.
 struct section {
 	struct slice name;
