@@ -66,6 +66,7 @@ enum record_type {
 	RECORD_COMMAND,
 	RECORD_TIMING,
 	RECORD_METHOD,
+	RECORD_STARTED,  // a bare header: the driver has started the library, which now answers for its API
 	RECORD_PERF_MAP, // a bare header: the process has created /tmp/perf-PID.map for tare's sake
 };
 

@@ -110,7 +110,9 @@ static void take_in(struct feed *feed, const union record *record)
 		break;
 	case RECORD_NOTICE:
 		session_notice(feed->frames.session, "%s", (const char *)trailer);
-		feed->was_explained = true;
+		break;
+	case RECORD_STARTED:
+		feed->started = true;
 		break;
 	case RECORD_PERF_MAP:
 		feed->made_perf_map = true;

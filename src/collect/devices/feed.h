@@ -14,8 +14,7 @@ struct feed {
 	struct frames frames;
 	struct map stragglers; // by number: the work of commands that left before their times came
 	VEC(struct operation) recent_pauses; // for the owner to pass on to the process's other feeds
-	bool made_perf_map, writer_gone;
-	bool was_explained;     // the library has told the user what it could not do
+	bool started, made_perf_map, writer_gone;
 	uint64_t lost, cost_ns; // as last seen in the channel
 };
 

@@ -5,11 +5,11 @@
 #include "base/memory.h"
 
 static const size_t fixed_sizes[] = {
-	[RECORD_NAME] = sizeof(struct record_header),     [RECORD_NOTICE] = sizeof(struct record_header),
-	[RECORD_DEVICE] = sizeof(struct device_record),   [RECORD_MODULE] = sizeof(struct module_record),
-	[RECORD_STACK] = sizeof(struct stack_record),     [RECORD_COMMAND] = sizeof(struct command_record),
-	[RECORD_TIMING] = sizeof(struct timing_record),   [RECORD_METHOD] = sizeof(struct method_record),
-	[RECORD_PERF_MAP] = sizeof(struct record_header),
+	[RECORD_NAME] = sizeof(struct record_header),    [RECORD_NOTICE] = sizeof(struct record_header),
+	[RECORD_DEVICE] = sizeof(struct device_record),  [RECORD_MODULE] = sizeof(struct module_record),
+	[RECORD_STACK] = sizeof(struct stack_record),    [RECORD_COMMAND] = sizeof(struct command_record),
+	[RECORD_TIMING] = sizeof(struct timing_record),  [RECORD_METHOD] = sizeof(struct method_record),
+	[RECORD_STARTED] = sizeof(struct record_header), [RECORD_PERF_MAP] = sizeof(struct record_header),
 };
 
 const void *record_trailer(const union record *record)

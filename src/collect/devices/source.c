@@ -139,7 +139,7 @@ static void read_feeds(struct devices *devices)
 	vec_each (feed, &devices->feeds) {
 		if (feed->account.api != API_JVM)
 			feed_read(feed);
-		if (feed->account.api == API_OPENCL || feed->account.devices.count || feed->was_explained)
+		if (feed->started)
 			unseen_acquit(&devices->unseen, feed->account.pid, feed->account.api);
 	}
 	vec_each (feed, &devices->feeds) {

@@ -169,6 +169,11 @@ bool channel_send(struct record_header *record, size_t size, const void *trailer
 	return sent;
 }
 
+bool channel_send_bare(enum record_type type)
+{
+	return channel_send(&(struct record_header){ .type = type }, sizeof(struct record_header), NULL, 0);
+}
+
 bool channel_send_text(struct record_header *record, size_t size, const char *text)
 {
 	return channel_send(record, size, text, strlen(text) + 1);

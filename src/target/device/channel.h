@@ -15,6 +15,7 @@ bool channel_wants_jit_names(void);
 
 // Sends a record of `size` bytes and what trails it, cut to fit. The header needs only its type and id.
 bool channel_send(struct record_header *record, size_t size, const void *trailer, size_t trailer_size);
+bool channel_send_bare(enum record_type type);
 bool channel_send_text(struct record_header *record, size_t size, const char *text);
 // Gives the command's number, or 0 if it was dropped.
 uint32_t channel_send_command(struct command_record *command);

@@ -19,7 +19,7 @@
 enum {
 	ALWAYS_SAMPLED = 4,
 	LONGEST_STRIDE_LOG = 12,
-	DEBT_PER_DOUBLING_NS = 25000,
+	DEBT_PER_DOUBLING_NS = 400000, // Slow changes keep the weights alike, and so the estimates steady.
 	// A dearer sample was preempted, or did something that is done only once.
 	DEAREST_SAMPLE_NS = 100000,
 };

@@ -21,8 +21,7 @@ void perf_map_open(void)
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd >= 0) {
 		close(fd);
-		channel_send(&(struct record_header){ .type = RECORD_PERF_MAP }, sizeof(struct record_header),
-			     NULL, 0);
+		channel_send_bare(RECORD_PERF_MAP);
 	} else if (!is_own_file(path)) {
 		channel_notice("compiled Java methods are not named in the samples: cannot create %s", path);
 		path[0] = '\0';

@@ -34,6 +34,7 @@ EXPORTED cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_d
 	}
 	if (!channel_open(API_OPENCL))
 		return CL_INVALID_OPERATION;
+	channel_send_bare(RECORD_STARTED);
 	memcpy(&next, target_dispatch, MIN(num_entries, ENTRIES) * sizeof(void *));
 	hooks = next;
 	hook_queues(&hooks);

@@ -1,0 +1,207 @@
+// Each record is read through the oldest version of its struct that has the fields, as later ones only add to
+// it.
+#include "target/cuda/activity.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "target/cuda/calls.h"
+#include "target/device/names.h"
+
+enum { BUFFER_SIZE = 1 << 20, MOST_GPUS = 256 };
+
+// tare hears only of those that are used, since it then starts to read their power.
+static struct gpu {
+	struct device_record record;
+	bool used, announced;
+} gpus[MOST_GPUS];
+
+// Buffers arrive on CUPTI's thread, and on any that flushes.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void announce(struct gpu *gpu)
+{
+	if (gpu->used && gpu->record.name && !gpu->announced)
+		gpu->announced = channel_send(&gpu->record.header, sizeof(gpu->record), NULL, 0);
+}
+
+static void read_device(const CUpti_ActivityDevice4 *device)
+{
+	if (device->id >= MOST_GPUS || !device->isCudaVisible)
+		return;
+	struct gpu *gpu = &gpus[device->id];
+	gpu->record = (struct device_record){ { RECORD_DEVICE, .id = device->id + 1 },
+					      .name = name_id(device->name ? device->name : "GPU") };
+	memcpy(gpu->record.uuid, &device->uuid, sizeof(gpu->record.uuid));
+	announce(gpu);
+}
+
+// Work that had not finished by the last flush has no times, and is only counted.
+static void report(struct command_record *command, uint32_t device, uint32_t stream, uint64_t start,
+		   uint64_t end)
+{
+	if (device < MOST_GPUS) {
+		gpus[device].used = true;
+		announce(&gpus[device]);
+	}
+	command->device = device + 1;
+	command->queue = stream;
+	command->start = start && end ? start : 0;
+	command->end = start && end ? end : 0;
+	channel_send_command(command);
+}
+
+static void read_kernel(const CUpti_ActivityKernel4 *kernel)
+{
+	struct command_record command = calls_find(kernel->correlationId).command;
+	const uint32_t grid[] = { kernel->gridX, kernel->gridY, kernel->gridZ };
+	const uint32_t block[] = { kernel->blockX, kernel->blockY, kernel->blockZ };
+	size_t dimensions = grid[2] * block[2] > 1 ? 3 : grid[1] * block[1] > 1 ? 2 : 1;
+	command.kind = COMMAND_KERNEL;
+	command.detail = 0;
+	command.name = kernel->name ? name_id(kernel->name) : 0;
+	for (size_t i = 0; i < COUNT_OF(grid); i++) {
+		command.kernel.global[i] = i < dimensions ? (uint64_t)grid[i] * block[i] : 0;
+		command.kernel.local[i] = i < dimensions ? block[i] : 0;
+	}
+	report(&command, kernel->deviceId, kernel->streamId, kernel->start, kernel->end);
+}
+
+static struct command_record transfer(uint32_t correlation, enum direction direction, uint64_t bytes)
+{
+	struct host_call call = calls_find(correlation);
+	call.command.kind = COMMAND_TRANSFER;
+	call.command.detail = direction;
+	call.command.name = 0;
+	call.command.memory.bytes = bytes;
+	call.command.memory.buffer = direction == FROM_DEVICE ? call.from : call.to;
+	return call.command;
+}
+
+static void read_copy(const CUpti_ActivityMemcpy4 *copy)
+{
+	unsigned kind = copy->copyKind;
+	bool in = kind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD || kind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOA;
+	bool out = kind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH || kind == CUPTI_ACTIVITY_MEMCPY_KIND_ATOH;
+	if (kind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOH)
+		return;
+	struct command_record command = transfer(copy->runtimeCorrelationId ?: copy->correlationId,
+						 in    ? TO_DEVICE
+						 : out ? FROM_DEVICE
+						       : ON_DEVICE,
+						 copy->bytes);
+	report(&command, copy->deviceId, copy->streamId, copy->start, copy->end);
+}
+
+static void read_peer_copy(const CUpti_ActivityMemcpyPtoP3 *copy)
+{
+	struct command_record command = transfer(copy->correlationId, ON_DEVICE, copy->bytes);
+	report(&command, copy->deviceId, copy->streamId, copy->start, copy->end);
+}
+
+static void read_fill(const CUpti_ActivityMemset3 *fill)
+{
+	struct command_record command = transfer(fill->correlationId, ON_DEVICE, fill->bytes);
+	report(&command, fill->deviceId, fill->streamId, fill->start, fill->end);
+}
+
+static void read_memory(const CUpti_ActivityMemory3 *memory)
+{
+	if (memory->memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+	    memory->memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED)
+		return;
+	enum command_kind kind =
+		memory->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION
+			? COMMAND_ALLOCATION
+			: COMMAND_FREE;
+	struct command_record command = calls_find(memory->correlationId).command;
+	if (command.kind != kind) // such as a module's own variables
+		command = (struct command_record){ .kind = kind };
+	command.flags = BY_ADDRESS;
+	command.memory.buffer = memory->address;
+	command.memory.bytes = memory->bytes;
+	report(&command, memory->deviceId, 0, command.called ?: memory->timestamp,
+	       command.returned ?: memory->timestamp);
+}
+
+// A module's load, which is timed already, may include its compilation. With lazy loading a launch does.
+static void read_compilation(const CUpti_ActivityJit *jit)
+{
+	if (jit->jitOperationType != CUPTI_ACTIVITY_JIT_OPERATION_COMPILE)
+		return;
+	if (calls_find_kind(jit->correlationId) == COMMAND_BUILD)
+		return;
+	struct command_record command = { .kind = COMMAND_BUILD,
+					  .detail = STAGE_JIT,
+					  .name = LITERAL_ID("(module)") };
+	report(&command, jit->deviceId, 0, jit->start, jit->end);
+}
+
+static void read_record(const void *record)
+{
+	switch (((const CUpti_Activity *)record)->kind) {
+	case CUPTI_ACTIVITY_KIND_DEVICE:
+		read_device(record);
+		break;
+	case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+		read_kernel(record);
+		break;
+	case CUPTI_ACTIVITY_KIND_MEMCPY:
+		read_copy(record);
+		break;
+	case CUPTI_ACTIVITY_KIND_MEMCPY2:
+		read_peer_copy(record);
+		break;
+	case CUPTI_ACTIVITY_KIND_MEMSET:
+		read_fill(record);
+		break;
+	case CUPTI_ACTIVITY_KIND_MEMORY2:
+		read_memory(record);
+		break;
+	case CUPTI_ACTIVITY_KIND_JIT:
+		read_compilation(record);
+		break;
+	default:
+		break;
+	}
+}
+
+static void provide_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+	*buffer = malloc(BUFFER_SIZE);
+	*size = *buffer ? BUFFER_SIZE : 0;
+	*most_records = 0;
+}
+
+static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t filled)
+{
+	KEEP_ERRNO;
+	pthread_mutex_lock(&lock);
+	for (CUpti_Activity *record = NULL; filled && !cupti.ActivityGetNextRecord(buffer, filled, &record);)
+		read_record(record);
+	pthread_mutex_unlock(&lock);
+	size_t dropped = 0;
+	if (!cupti.ActivityGetNumDroppedRecords(context, stream, &dropped))
+		channel_count_lost(dropped);
+	free(buffer);
+}
+
+bool activity_enable(void)
+{
+	// Plain KERNEL records would make kernels run one at a time, and GRAPH_TRACE would hide a graph's
+	// kernels.
+	static const CUpti_ActivityKind optional[] = {
+		CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_MEMCPY,  CUPTI_ACTIVITY_KIND_MEMCPY2,
+		CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_JIT,
+	};
+	if (!succeeded(cupti.ActivityRegisterTimestampCallback(now_ns), "use tare's clock") ||
+	    !succeeded(cupti.ActivityRegisterCallbacks(provide_buffer, take_buffer), "take buffers") ||
+	    !succeeded(cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "trace kernels"))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(optional); i++)
+		if (cupti.ActivityEnable(optional[i]))
+			channel_notice("CUPTI refused activity kind %d, so some CUDA work is missing",
+				       optional[i]);
+	return true;
+}
