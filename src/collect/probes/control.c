@@ -75,6 +75,66 @@ static double share_counting(struct demand *demands, size_t count, const struct 
 		demand->presence = stays ? PRESENT : WINDOWED;
 		*(stays ? &exact : &windowed) += count_load(demand);
 	}
-double left = fmax((1 - TIMING_SHARE) * allowance->rate - allowance->switching - fixed - exact,
+	double left = fmax((1 - TIMING_SHARE) * allowance->rate - allowance->switching - fixed - exact,
+			   LEAST_WINDOW_SHARE * allowance->rate);
+	double duty = windowed > left ? left / windowed : 1;
+	*spent = fixed + exact + duty * windowed + allowance->switching;
+	return duty;
+}
+
+static double timed_rate(const struct demand *demand, double duty)
+{
+	return demand->rate * (demand->presence == WINDOWED ? duty : 1);
+}
+
+// A stride changes only by two steps or more, so that it does not follow every flutter of the rate.
+static void set_stride(struct demand *demand, double calls_a_timing)
+{
+	double wanted = fmin(fmax(ceil(log2(calls_a_timing)), 1), STRIDE_COUNTED);
+	if (!demand->stride || fabs(wanted - demand->stride) >= 2 || wanted == STRIDE_COUNTED)
+		demand->stride = (uint8_t)wanted;
+}
+
 static void share_timing(struct demand *demands, size_t count, double duty, double left,
+			 const struct allowance *allowance)
+{
+	scoped(vec) ranking_t ranking = { 0 };
+	for (struct demand *demand = demands; demand < demands + count; demand++)
+		if (demand->can_time && demand->presence != REMOVED && demand->rate > 0)
+			vec_push(&ranking, { timed_rate(demand, duty) * (demand->stride ? 2 : 1), demand });
+	vec_sort(&ranking, by_key);
+	double thinned_cost = allowance->timing_cost + allowance->thinning_cost;
+	for (size_t i = 0; i < ranking.count; i++) {
+		struct demand *demand = ranking.items[i].demand;
+		double rate = timed_rate(demand, duty), fair = left / (double)(ranking.count - i);
+		if (ranking.items[i].key * allowance->timing_cost <= fair) {
+			demand->stride = 0;
+			left -= rate * allowance->timing_cost;
+		} else if (demand->mean_s < TOO_BRIEF * allowance->timing_cost) {
+			demand->stride = STRIDE_COUNTED;
+		} else {
+			set_stride(demand, rate / fmin(fair / thinned_cost, ENOUGH_TIMINGS));
+			left = fmax(left - ldexp(rate, -demand->stride) * thinned_cost, 0);
+		}
+	}
+}
+
+double control_decide(struct demand *demands, size_t count, const struct allowance *allowance)
+{
+	double load = 0, duty = 1;
+	bool all_present = true;
+	for (const struct demand *demand = demands; demand < demands + count; demand++) {
+		load += demand->presence == REMOVED ? 0 : count_load(demand);
+		all_present &= demand->presence != WINDOWED;
+	}
+	double burst = fmax(allowance->reserve, 0) / BURST_S;
+	if (load > (all_present ? allowance->rate + burst : 0.7 * allowance->rate))
+		duty = share_counting(demands, count, allowance, &load);
+	else
+		for (struct demand *demand = demands; demand < demands + count; demand++)
+			demand->presence = demand->presence == WINDOWED ? PRESENT : demand->presence;
+	// Timing leaves the reserve to counting, unless counting is far from needing it.
 	double left = allowance->rate - load + (load < allowance->rate / 4 ? burst / 2 : 0);
+	share_timing(demands, count, duty, fmax(0.8 * left, TIMING_SHARE * allowance->rate), allowance);
+	return duty;
+}
