@@ -33,7 +33,7 @@ def main() -> None:
         summary = view("summary", "job.tare")[0]
         rows.append([plain, profiled, summary["startup_s"], 100 * ((profiled - summary["startup_s"]) / plain - 1),
                      summary["overhead_pct"]])
-    plain, profiled, startup, measured, reported = map(statistics.median, zip(*rows))
+    plain, profiled, startup, measured, reported = (statistics.median(row[at] for row in rows) for at in range(5))
     print_table(["Ranks", "Unprofiled", "Profiled", "Start-up", "Added beyond start-up", "Range", "Reported"],
                 [[RANKS, f"{plain:.2f} s", f"{profiled:.2f} s", f"{startup:.2f} s", f"{measured:.1f}%",
                   f"{min(row[3] for row in rows):.1f}% to {max(row[3] for row in rows):.1f}%", f"{reported:.1f}%"]])

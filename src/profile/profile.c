@@ -40,7 +40,8 @@ static struct error *database_error(struct profile *profile)
 	const char *cause = sqlite3_errmsg(profile->database);
 	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
 		return error_new("%s is damaged: %s", profile->path, cause);
-	return error_new("%s: %s", profile->path, cause);
+	int errnum = code == SQLITE_IOERR ? sqlite3_system_errno(profile->database) : 0;
+	return error_new("%s: %s", profile->path, errnum ? strerror(errnum) : cause);
 }
 
 static struct error *execute(struct profile *profile, const char *sql)

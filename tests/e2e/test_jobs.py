@@ -35,7 +35,7 @@ def ranks(here, profile="job.tare"):
 def test_ranks_add_up_and_are_kept_apart(here, mpi, inside):
     here.run(f"mpicc.{mpi}", "-O2", "-g", PROGRAMS / "uneven_ranks.c", "-o", "app")
     launcher = [*LAUNCHERS[mpi], "-n", 3]
-    tare = [TARE, "record", "-o", "job.tare", "-F", 0, "--budget", "none", "-f", "step", "-f", "nap", "-f", "@mpi", "--"]
+    tare = [TARE, "record", "-o", "job.tare", "-F", 0, "--budget", "none", "-f", "step", "-f", "nap", "-f", "@mpi"]
     here.run(*(launcher + tare if inside else tare + launcher), "./app")
     assert here.named("functions", "job.tare")["step"]["calls"] == 600
     assert ranks(here) == [0, 1, 2] and here.view("lost-ranks", "job.tare") == []
