@@ -11,6 +11,7 @@
 #include "collect/cache/traced_code.h"
 
 enum { HOT_BYTES = 32 << 20, COLD_BYTES = 32 << 20, PATH_MOST_BYTES = 64 << 10, HUGE_PAGE_BYTES = 2 << 20 };
+enum { MAPPED_BYTES = HOT_BYTES + COLD_BYTES + CACHE_MAX_PATHS * sizeof(uint32_t) };
 enum { SUCCESSORS = 2, PREFETCH_BYTES = 1024 };
 
 typedef const uint64_t *entry_point(const uint64_t *next, const uint64_t *end, struct batch *batch,
@@ -30,8 +31,8 @@ struct compiler {
 	entry_point *enter;
 
 	// By path.
-	_Atomic uint32_t entries[CACHE_MAX_PATHS]; // Where its code starts.
-	uint32_t awaited[CACHE_MAX_PATHS];         // A chain of struct awaited, until it has code.
+	_Atomic uint32_t *entries;         // Where its code starts. The table follows the code.
+	uint32_t awaited[CACHE_MAX_PATHS]; // A chain of struct awaited, until it has code.
 	struct history histories[CACHE_MAX_PATHS];
 };
 
@@ -45,7 +46,8 @@ static const uint8_t kept_registers[] = { RBX, RBP, R12, R13, R14, R15 };
 static void emit_exit(struct assembler *as)
 {
 	asm_store(as, IN_BATCH(data_count), DATA_COUNT);
-	asm_store(as, IN_BATCH(fetch_count), FETCH_COUNT);
+	asm_arith(as, ARITH_SUB, 0, FETCH_INDEX, BATCH_DATA);
+	asm_store(as, IN_BATCH(fetch_count), FETCH_INDEX);
 	asm_store(as, IN_BATCH(branch_count), BRANCH_COUNT);
 	asm_move(as, RAX, RECORD);
 	for (size_t i = COUNT_OF(kept_registers); i > 0; i--)
@@ -53,12 +55,15 @@ static void emit_exit(struct assembler *as)
 	asm_u8(as, 0xc3);
 }
 
-static void emit_dispatch(struct assembler *as)
+static void emit_dispatch(struct compiler *compiler)
 {
+	struct assembler *as = &compiler->writer.hot;
 	asm_memory(as, OP_LOAD, RAX, asm_at(RECORD, 0));
 	asm_arith(as, ARITH_AND, 0, RAX, CACHE_MAX_PATHS - 1);
-	asm_memory(as, OP_LOAD, RAX, asm_indexed(ENTRIES, RAX, 2, 0));
-	asm_registers(as, OP_ADD | OP_WIDE, RAX, CODE);
+	asm_literal(as, "\x48\x8d\x15"); // lea rdx, [rip + ...]
+	asm_relative(as, compiler->code);
+	asm_memory(as, OP_LOAD, RAX, asm_indexed(RDX, RAX, 2, HOT_BYTES + COLD_BYTES));
+	asm_registers(as, OP_ADD | OP_WIDE, RAX, RDX);
 	asm_registers(as, OP_UNARY, UNARY_JMP, RAX);
 }
 
@@ -73,12 +78,13 @@ static void emit_entry(struct compiler *compiler)
 	asm_move(as, BATCH, RDX);
 	asm_move(as, RUNS, RCX);
 	asm_load(as, DATA_COUNT, IN_BATCH(data_count));
-	asm_load(as, FETCH_COUNT, IN_BATCH(fetch_count));
+	asm_load(as, FETCH_INDEX, IN_BATCH(fetch_count));
+	asm_arith(as, ARITH_ADD, 0, FETCH_INDEX, BATCH_DATA);
 	asm_load(as, BRANCH_COUNT, IN_BATCH(branch_count));
-	asm_constant(as, ENTRIES, (uintptr_t)compiler->entries);
-	asm_constant(as, CODE, (uintptr_t)compiler->code);
+	asm_lea(as, ADDRESSES, IN_BATCH(addresses));
+	asm_lea(as, SITES, IN_BATCH(sites));
 	asm_constant(as, PASSED, 0);
-	emit_dispatch(as);
+	emit_dispatch(compiler);
 }
 
 struct compiler *compiler_create(const struct model *model)
@@ -86,7 +92,7 @@ struct compiler *compiler_create(const struct model *model)
 	if (model->plain || model->levels[LEVEL_D1].line != model->granule ||
 	    model->levels[LEVEL_I1].line != model->granule)
 		return NULL;
-	uint8_t *code = mmap(NULL, HOT_BYTES + COLD_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+	uint8_t *code = mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (code == MAP_FAILED)
 		return NULL;
@@ -96,6 +102,7 @@ struct compiler *compiler_create(const struct model *model)
 	pthread_mutex_init(&compiler->lock, NULL);
 	compiler->code = compiler->writer.hot.at = code;
 	compiler->writer.cold.at = code + HOT_BYTES;
+	compiler->entries = (_Atomic uint32_t *)(code + HOT_BYTES + COLD_BYTES);
 	emit_exit(&compiler->writer.hot);
 	emit_entry(compiler);
 	path_code_prepare(&compiler->writer);
@@ -105,7 +112,7 @@ struct compiler *compiler_create(const struct model *model)
 void compiler_destroy(struct compiler *compiler)
 {
 	if (compiler)
-		munmap(compiler->code, HOT_BYTES + COLD_BYTES);
+		munmap(compiler->code, MAPPED_BYTES);
 	pages_free(compiler, sizeof(*compiler));
 }
 
@@ -163,16 +170,16 @@ static void emit_ending(struct compiler *compiler, uint32_t id, const struct cac
 	asm_memory(as, OP_PREFETCH, PREFETCH_TO_L1, asm_at(RECORD, PREFETCH_BYTES));
 	asm_registers(as, OP_CMP | OP_WIDE, RECORD, END);
 	asm_branch(as, CC_AE, compiler->code);
-	asm_memory(as, OP_LEA, RAX, asm_indexed(DATA_COUNT, FETCH_COUNT, 0, 0));
+	asm_memory(as, OP_LEA, RAX, asm_indexed(DATA_COUNT, FETCH_INDEX, 0, 0));
 	if (compiler->writer.model->branch_sim)
 		asm_registers(as, OP_ADD, RAX, BRANCH_COUNT);
-	asm_arith(as, ARITH_CMP, 0, RAX, BATCH_ENTRIES);
+	asm_arith(as, ARITH_CMP, 0, RAX, BATCH_DATA + BATCH_ENTRIES);
 	asm_branch(as, CC_AE, compiler->code);
 	uint32_t a = compiler->histories[id].votes[0], b = compiler->histories[id].votes[1];
 	uint32_t likeliest_first[SUCCESSORS] = { MAX(a, b), MIN(a, b) };
 	for (int i = 0; i < SUCCESSORS && likeliest_first[i] >= CACHE_MAX_PATHS; i++)
 		emit_expectation(compiler, likeliest_first[i] % CACHE_MAX_PATHS);
-	emit_dispatch(as);
+	emit_dispatch(compiler);
 }
 
 static void publish(struct compiler *compiler, uint32_t id, const uint8_t *start)
@@ -197,7 +204,7 @@ void compiler_add(struct compiler *compiler, uint32_t id, const struct cache_pat
 	bool has_room = compiler->writer.hot.at + PATH_MOST_BYTES < compiler->code + HOT_BYTES &&
 			compiler->writer.cold.at + PATH_MOST_BYTES < compiler->code + HOT_BYTES + COLD_BYTES;
 	if (has_room && !atomic_load(&compiler->entries[id])) {
-		const uint8_t *start = compiler->writer.hot.at += -(uintptr_t)compiler->writer.hot.at % 16;
+		const uint8_t *start = compiler->writer.hot.at;
 		path_code_write(&compiler->writer, path, copy, compiler->histories[id].misaligned);
 		emit_ending(compiler, id, path);
 		publish(compiler, id, start);

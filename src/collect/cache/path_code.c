@@ -16,10 +16,6 @@
 
 #include "collect/cache/traced_code.h"
 
-#define ITEM_IN_BATCH(field, index, first)                                                                   \
-	asm_indexed(BATCH, index, sizeof(((struct batch *)0)->field[0]) == 8 ? 3 : 2,                        \
-		    offsetof(struct batch, field[first]))
-
 // In place of a site: the one in esi.
 #define SITE_IN_ESI UINT32_MAX
 
@@ -28,22 +24,21 @@ enum { SMALLEST_GROUP = 3 };
 // Offers the granule in rax to its place in a filter, and leaves PASSED at 0 or 1.
 static void emit_offer(struct assembler *as, bool is_fetch, struct asm_address place, uint32_t site)
 {
-	struct asm_address site_entry = is_fetch ? ITEM_IN_BATCH(sites, FETCH_COUNT, BATCH_DATA)
-						 : ITEM_IN_BATCH(sites, DATA_COUNT, 0);
+	unsigned index = is_fetch ? FETCH_INDEX : DATA_COUNT;
+	struct asm_address site_entry = asm_indexed(SITES, index, 2, 0);
 	asm_memory(as, OP_CMP | OP_WIDE, RAX, place);
 	asm_store(as, place, RAX);
-	asm_store(as,
-		  is_fetch ? ITEM_IN_BATCH(addresses, FETCH_COUNT, BATCH_DATA)
-			   : ITEM_IN_BATCH(addresses, DATA_COUNT, 0),
-		  RAX);
+	asm_store(as, asm_indexed(ADDRESSES, index, 3, 0), RAX);
 	if (site == SITE_IN_ESI)
 		asm_memory(as, OP_STORE, RSI, site_entry);
 	else
 		asm_store_u32(as, site_entry, site);
 	if (is_fetch)
-		asm_memory(as, OP_STORE, DATA_COUNT, ITEM_IN_BATCH(data_before, FETCH_COUNT, 0));
+		asm_memory(as, OP_STORE, DATA_COUNT,
+			   asm_indexed(BATCH, FETCH_INDEX, 2,
+				       offsetof(struct batch, data_before) - BATCH_DATA * sizeof(uint32_t)));
 	asm_registers(as, OP_SETCC | CC_NE, 0, PASSED);
-	asm_registers(as, OP_ADD, is_fetch ? FETCH_COUNT : DATA_COUNT, PASSED);
+	asm_registers(as, OP_ADD, index, PASSED);
 }
 
 // Returns the place in the data filter of the address in rax.
@@ -327,7 +322,7 @@ static void emit_jump_event(struct assembler *as, const struct cache_step *step,
 static void emit_branch_events(struct path_writer *current)
 {
 	struct assembler *as = &current->writer->hot;
-	struct asm_address event = ITEM_IN_BATCH(branches, BRANCH_COUNT, 0);
+	struct asm_address event = asm_indexed(BATCH, BRANCH_COUNT, 2, offsetof(struct batch, branches));
 	int32_t count = 0;
 	unsigned last_fetch = path_last_fetch(&current->path, current->steps);
 	for (unsigned i = 0; i < current->path.step_count; i++) {

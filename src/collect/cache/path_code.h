@@ -4,9 +4,9 @@
 #include "collect/cache/batch.h"
 #include "x86/assembler.h"
 
-// What each register holds in generated code. The rest are scratch.
-enum { RECORD = RBX, BATCH = RBP, DATA_COUNT = R12, FETCH_COUNT = R13, RUNS = R14, END = R15 };
-enum { ENTRIES = R8, CODE = R9, BRANCH_COUNT = R10, PASSED = R11 };
+// What each register holds in generated code. The rest are scratch. FETCH_INDEX starts at BATCH_DATA.
+enum { RECORD = RBX, BATCH = RBP, DATA_COUNT = R12, FETCH_INDEX = R13, RUNS = R14, END = R15 };
+enum { ADDRESSES = R8, SITES = R9, BRANCH_COUNT = R10, PASSED = R11 };
 
 #define IN_BATCH(field) asm_at(BATCH, offsetof(struct batch, field))
 

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 enum {
-	RUNS_BEFORE_COMPILING = 12,
+	RUNS_BEFORE_COMPILING = 32,
 	// After this many equal outcomes the predictor has learnt them, and more change nothing.
 	MOST_REPEAT_BRANCHES = 16,
 	MOST_VECTOR_LANES = 64,
