@@ -4,7 +4,7 @@
 // cache_image_offset(N). A thread takes a free chunk, fills it and pushes it on the full list.
 //
 // Kills: both lists change by single atomic steps, so a killed writer blocks nobody. A chunk that it
-//   still held is valid up to `used`, and the collector picks it up at the end.
+//   still held is valid up to `used`, and the collector picks it up once the process is gone.
 // Bound: a writer that finds CACHE_BACKLOG_HIGH chunks unread lends its core to the collector's helper
 //   thread and sleeps until the backlog has shrunk.
 // Trust: the collector checks every index and length.
@@ -17,7 +17,7 @@
 #include <stdbool.h>
 
 enum {
-	CACHE_CHANNEL_VERSION = 0x74630001,
+	CACHE_CHANNEL_VERSION = 0x74630002,
 	CACHE_CHUNKS = 2048, // Chunk 0 means none. Only running threads hold chunks.
 	CACHE_CHUNK_BYTES = 128 << 10,
 	// The last record may start just short of this, and any slot number still lies within the chunk.
@@ -36,6 +36,7 @@ struct cache_origin {
 	uint32_t thread, process, image;
 	uint32_t flags;
 	uint32_t replaces; // The process that ended by becoming this one, or 0.
+	int32_t pid;       // As the collector numbers it, or 0 if that is not known.
 	uint64_t fs_base, gs_base;
 };
 
@@ -107,6 +108,7 @@ static inline uint32_t cache_chunk_take(struct cache_channel *channel)
 static inline void cache_chunk_free(struct cache_channel *channel, uint32_t chunk)
 {
 	atomic_store_explicit(&channel->chunks[chunk].used, 0, memory_order_relaxed);
+	channel->chunks[chunk].origin.process = 0;
 	uint64_t top = atomic_load(&channel->free);
 	do
 		atomic_store_explicit(&channel->chunks[chunk].next, (uint32_t)top, memory_order_relaxed);

@@ -137,6 +137,21 @@ def test_an_untranslatable_instruction_is_named(here, ending, status, function, 
     assert here.named("cache")["work"]["Ir"] == 200001
 
 
+def test_killed_children_give_their_buffers_back(here):
+    simulate(here, here.build("cache/endings.c", "-static"), "kill-children", status=3)
+    assert here.named("cache")["work"]["Ir"] == 200001 + 2100 * 21
+    assert here.view("summary")[0]["processes"] == 2101
+
+
+def test_a_process_that_outlives_the_program_is_reported_and_runs_on(here):
+    script = f"{here.build('cache/endings.c')} wait & until grep -q endings /proc/$!/comm; do :; done"
+    process = here.start(TARE, "cache", "-q", *GEOMETRY, "sh", "-c", script)
+    assert process.wait(timeout=60) == 0
+    (here.path / "go").touch()
+    out, err = process.communicate(timeout=60)
+    assert out == "done\n" and "1 of the program's processes outlived it" in err
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():

@@ -1,6 +1,7 @@
 #include "collect/cache/census.h"
 
 struct process {
+	pid_t pid;
 	struct states states;
 	struct traced_code *code;
 	struct map threads; // Of struct states.
@@ -28,7 +29,7 @@ static void end_thread(struct states *thread, struct ended *ended)
 	free(thread);
 }
 
-static void end_process(struct census *census, uint32_t id, struct ended *ended)
+void census_end_process(struct census *census, uint32_t id, struct ended *ended)
 {
 	struct process *process = map_pointer(&census->processes, id);
 	if (!process)
@@ -71,12 +72,13 @@ bool census_admit(struct census *census, const struct cache_origin *origin, stru
 		     origin->replaces)) { // To users, an exec makes no new process or thread.
 		census->process_count--;
 		census->thread_count--;
-		end_process(census, origin->replaces, ended);
+		census_end_process(census, origin->replaces, ended);
 	}
 	struct traced_code *code = find_image(census, origin->image);
 	if (!code)
 		return false;
 	struct process *process = find_process(census, origin->process);
+	process->pid = origin->pid > 0 ? origin->pid : process->pid;
 	if (!process->code || process->code->id < code->id) {
 		leave_image(census, process->code, ended);
 		process->code = code;
@@ -84,7 +86,7 @@ bool census_admit(struct census *census, const struct cache_origin *origin, stru
 	}
 	*owners = (struct owners){ .process = process->states, .code = code };
 	if (origin->flags & CACHE_PROCESS_ENDS) {
-		end_process(census, origin->process, ended);
+		census_end_process(census, origin->process, ended);
 		return false;
 	}
 	struct states *thread = find_thread(census, process, origin->thread);
@@ -94,6 +96,17 @@ bool census_admit(struct census *census, const struct cache_origin *origin, stru
 		end_thread(thread, ended);
 	}
 	return true;
+}
+
+known_processes_t census_list(const struct census *census)
+{
+	known_processes_t known = { 0 };
+	map_each (entry, &census->processes) {
+		const struct process *process = entry->pointer;
+		if (process->pid)
+			vec_push(&known, { entry->key, process->pid });
+	}
+	return known;
 }
 
 void census_release(struct census *census, struct ended *ended)
@@ -120,7 +133,7 @@ void census_destroy(struct census *census)
 		}
 	}
 	for (const struct map_entry *entry; (entry = map_next(&census->processes, NULL));)
-		end_process(census, entry->key, &ended);
+		census_end_process(census, entry->key, &ended);
 	census_release(census, &ended);
 	vec_each (code, &census->finished)
 		traced_code_destroy(*code, census->model, census->fd);

@@ -10,6 +10,13 @@
 
 typedef VEC(struct traced_code *) traced_codes_t;
 
+struct known_process {
+	uint32_t id;
+	pid_t pid;
+};
+
+typedef VEC(struct known_process) known_processes_t;
+
 struct census {
 	const struct model *model;
 	int fd;
@@ -31,5 +38,9 @@ struct ended {
 // False if the chunk's image is unknown or gone, so that its records mean nothing.
 bool census_admit(struct census *census, const struct cache_origin *origin, struct owners *owners,
 		  struct ended *ended);
+// Lists the processes whose pid is known; the caller frees the list.
+known_processes_t census_list(const struct census *census);
+// For a process that has gone without a word.
+void census_end_process(struct census *census, uint32_t id, struct ended *ended);
 void census_release(struct census *census, struct ended *ended);
 void census_destroy(struct census *census);

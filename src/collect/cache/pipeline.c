@@ -223,6 +223,25 @@ struct error *pipeline_start(struct pipeline *pipeline)
 	return failure ? error_os(failure, "start a simulation thread") : NULL;
 }
 
+known_processes_t pipeline_bury_killed(struct pipeline *pipeline)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	schedule_admit(&pipeline->schedule);
+	scoped(vec) known_processes_t known = census_list(&pipeline->schedule.census);
+	pthread_mutex_unlock(&pipeline->lock);
+	known_processes_t living = { 0 };
+	vec_each (process, &known) {
+		if (kill(process->pid, 0) == 0 || errno != ESRCH) {
+			vec_push(&living, *process);
+			continue;
+		}
+		pthread_mutex_lock(&pipeline->lock);
+		schedule_bury(&pipeline->schedule, process->id);
+		pthread_mutex_unlock(&pipeline->lock);
+	}
+	return living;
+}
+
 void pipeline_finish(struct pipeline *pipeline)
 {
 	struct cache_channel *channel = pipeline->channel;

@@ -100,6 +100,25 @@ void schedule_admit(struct schedule *schedule)
 	advance(schedule);
 }
 
+void schedule_bury(struct schedule *schedule, uint32_t process)
+{
+	struct cache_channel *channel = schedule->channel;
+	if (schedule->newest - schedule->oldest >= MAX_JOBS - 2 * CACHE_CHUNKS)
+		return; // There will be another chance.
+	schedule_admit(schedule);
+	for (uint32_t chunk = 1; chunk < CACHE_CHUNKS; chunk++) {
+		if (!schedule->queued[chunk] && channel->chunks[chunk].origin.process == process) {
+			schedule->queued[chunk] = true;
+			atomic_fetch_add(&channel->backlog, 1);
+			add_job(schedule, chunk, false);
+		}
+	}
+	struct job *job = job_at(schedule, schedule->newest++);
+	*job = (struct job){ .state = JOB_DONE };
+	census_end_process(&schedule->census, process, &job->ended);
+	advance(schedule);
+}
+
 void schedule_admit_held(struct schedule *schedule)
 {
 	for (uint32_t chunk = 1; chunk < CACHE_CHUNKS && schedule->newest - schedule->oldest < MAX_JOBS;

@@ -7,7 +7,7 @@
 #include "collect/cache/census.h"
 #include "collect/cache/recovery.h"
 
-enum { MAX_JOBS = 2 * CACHE_CHUNKS, MAX_STAGES = MAX_ANALYSES * MAX_PHASES * MAX_LANES };
+enum { MAX_JOBS = 4 * CACHE_CHUNKS, MAX_STAGES = MAX_ANALYSES * MAX_PHASES * MAX_LANES };
 
 // A batch and what the analyses keep with it.
 struct workspace {
@@ -63,7 +63,9 @@ void schedule_destroy(struct schedule *schedule);
 
 // Takes in the chunks that have been submitted.
 void schedule_admit(struct schedule *schedule);
-// Takes in what threads that were killed, or are still running, have published. Call it once, at the end.
+// Takes over the chunks that a process held when it was killed, and ends it.
+void schedule_bury(struct schedule *schedule, uint32_t process);
+// Takes in what the threads that remain have published. Call it once, at the end.
 void schedule_admit_held(struct schedule *schedule);
 
 // The piece that is furthest along, which the caller then owes to schedule_finish(). No job if none is ready.

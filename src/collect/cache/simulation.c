@@ -192,6 +192,7 @@ static void save(struct simulation *simulation)
 static void tick(void *context)
 {
 	struct simulation *simulation = context;
+	free(pipeline_bury_killed(simulation->pipeline).items);
 	retire_finished_images(simulation);
 	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
 	vec_each (code, &unfinished)
@@ -205,6 +206,17 @@ static void tick(void *context)
 		simulation->next_progress = now + PROGRESS_EVERY_S;
 	}
 	simulation->tick.due = clock_now() + TICK_S;
+}
+
+static void report_survivors(struct simulation *simulation)
+{
+	scoped(vec) known_processes_t living = pipeline_bury_killed(simulation->pipeline);
+	size_t running = 0;
+	vec_each (process, &living)
+		running += proc_is_running(process->pid);
+	if (running)
+		notice(simulation, "%zu of the program's processes outlived it; their counts end here",
+		       running);
 }
 
 static void report_gaps(struct simulation *simulation, const struct pipeline_status *status)
@@ -259,6 +271,7 @@ struct error *simulation_run(struct simulation *simulation)
 	while (!simulation->child.ended)
 		loop_turn(&simulation->loop);
 
+	report_survivors(simulation);
 	pipeline_finish(simulation->pipeline);
 	progress_clear(&simulation->progress);
 	write_results(simulation, true);

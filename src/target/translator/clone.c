@@ -75,6 +75,8 @@ static void start_child(void *argument)
 {
 	struct thread *child = argument;
 	thread_adopt(child);
+	if (child->process == &child->own_process)
+		recorder_announce_self(child, 0);
 	if (!child->inherits_handlers)
 		signals_init(child->process);
 	signals_set_mask(child->blocked_outside);
@@ -138,6 +140,7 @@ static long copy_memory(struct thread *thread, struct request *request)
 	if (result != 0)
 		return result;
 	threads_keep_only(thread, child_thread, child_process);
+	recorder_announce_self(thread, 0);
 	apply_to_child(thread, request);
 	if (!thread->inherits_handlers)
 		signals_init(thread->process);

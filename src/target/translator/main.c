@@ -89,8 +89,7 @@ int main(int argc, char **argv, char **environment)
 	exec_set_own_program(handover.program);
 	sys(SYS_close, handover.program);
 	take_name(handover.name);
-	recorder_announce((struct cache_origin){
-		.thread = thread->id, .process = thread->process->id, .replaces = handover.replaces });
+	recorder_announce_self(thread, handover.replaces);
 	thread->context.registers[RSP] = (uint64_t)(argv - 1);
 	thread->context.flags = INITIAL_FLAGS;
 	call_on_stack(thread_stack_top(thread), start_program, thread);

@@ -128,7 +128,7 @@ void recorder_stop(struct thread *thread)
 		submit(thread->chunk);
 	else if (thread->chunk)
 		cache_chunk_free(channel, thread->chunk);
-	else if (has_records)
+	else if (has_records && cache_collector_lives(channel))
 		atomic_fetch_add(&channel->lost_chunks, 1);
 	atomic_store_explicit(&thread->recording, false, memory_order_release);
 }
@@ -141,6 +141,25 @@ void recorder_announce(struct cache_origin origin)
 	origin.image = image_id;
 	channel->chunks[chunk].origin = origin;
 	submit(chunk);
+}
+
+// In a pid namespace getpid() would differ. A /proc that has the channel is the collector's own.
+static int32_t pid_for_collector(void)
+{
+	char link[16] = { 0 };
+	const char *digits = link;
+	if (sys(SYS_access, channel->path, 0) != 0 ||
+	    sys(SYS_readlink, "/proc/self", link, sizeof(link) - 1) < 0)
+		return 0;
+	return (int32_t)scan_number(&digits, 10);
+}
+
+void recorder_announce_self(struct thread *thread, uint32_t replaces)
+{
+	recorder_announce((struct cache_origin){ .thread = thread->id,
+						 .process = thread->process->id,
+						 .replaces = replaces,
+						 .pid = pid_for_collector() });
 }
 
 void recorder_end_process(struct thread *thread)

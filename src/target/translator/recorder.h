@@ -29,6 +29,9 @@ void recorder_publish(struct thread *thread);
 // Tells the collector, with no records, that a thread or process starts or ends. Fills in the image.
 void recorder_announce(struct cache_origin origin);
 
+// Announces the calling process with its pid, by which the collector can tell if it gets killed.
+void recorder_announce_self(struct thread *thread, uint32_t replaces);
+
 // Stops all the threads of a process that is about to end, and submits what they recorded.
 void recorder_end_process(struct thread *thread);
 

@@ -10,6 +10,8 @@
 enum { BLOCK_BYTES = 256 << 10, SIGNAL_STACK_BYTES = 96 << 10 };
 _Static_assert(sizeof(struct thread) + SIGNAL_STACK_BYTES + THREAD_STACK_BYTES <= BLOCK_BYTES, "block");
 
+enum { MOST_NAPS = 20000 }; // A second or two.
+
 bool has_base_instructions;
 
 static _Atomic(struct thread *) threads;
@@ -144,8 +146,10 @@ void threads_pause(struct process *only)
 	lock_acquire(&pause_lock);
 	atomic_store(&paused_process, only);
 	atomic_store(&paused, true);
+	unsigned naps = 0;
 	for (struct thread *thread = threads_first(); thread; thread = thread->next) {
-		while (atomic_load(&thread->recording) && is_paused(thread)) {
+		while (atomic_load(&thread->recording) && is_paused(thread) &&
+		       (!only || naps++ < MOST_NAPS)) {
 			atomic_store(&thread->context.limit, 0);
 			sys(SYS_nanosleep, &((struct timespec){ .tv_nsec = 20000 }));
 		}

@@ -89,7 +89,8 @@ struct thread *threads_first(void);
 void threads_keep_only(struct thread *thread, uint32_t thread_id, uint32_t process_id);
 
 // Pausing waits until no other thread is recording, and keeps them so. The caller must not be recording
-// or hold a lock. With a process, it applies only to that one's threads.
+// or hold a lock. With a process, it applies only to that one's threads, which are about to be ended: so
+// one that is stuck, as in a page fault, is not waited for long.
 void threads_pause(struct process *only);
 void threads_resume(void);
 

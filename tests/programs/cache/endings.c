@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define FN __attribute__((noipa))
@@ -36,6 +37,14 @@ int main(int argc, char **argv)
 		__asm__ volatile("movb $0, 0");
 	if (!strcmp(how, "kill"))
 		raise(SIGKILL);
+	for (int i = 0; !strcmp(how, "kill-children") && i < 2100; i++) {
+		pid_t child = fork();
+		if (!child) {
+			work(10);
+			kill(getpid(), SIGKILL);
+		}
+		waitpid(child, NULL, 0);
+	}
 	if (!strcmp(how, "abort"))
 		abort();
 	if (!strcmp(how, "invalid"))
