@@ -1,0 +1,126 @@
+"""tare diff, on profiles whose differences are known."""
+import csv
+import json
+
+import pytest
+
+from made_up import made_up
+
+
+@pytest.fixture
+def pair(here):
+    return made_up(here, "a.tare", "solver"), made_up(here, "b.tare", "solver", "slower")
+
+
+def changes(here, *arguments):
+    return json.loads(here.tare("diff", *arguments, "--format", "json").stdout)
+
+
+def test_largest_change_comes_first_and_noise_is_named(here, pair):
+    relax, dot, *others = changes(here, *pair)
+    assert [relax[key] for key in ("name", "column", "before", "after", "change", "change_pct", "verdict")] == [
+        "relax", "self_s", 4, 6, 2, 50, "changed"]
+    assert (dot["name"], dot["verdict"]) == ("dot", "within intervals")
+    # The exact Poisson interval for 500 samples of 10 ms is 4.571 to 5.458 s.
+    assert [dot["before_low"], dot["before_high"]] == pytest.approx([4.571, 5.458], abs=0.005)
+    assert {row["verdict"] for row in others} == {"same"}
+    assert changes(here, *reversed(pair))[0]["change"] == -2
+
+
+def test_counts_use_the_intervals_of_the_view(here, pair):
+    rows = changes(here, *pair, "--column", "calls", "--top", "2")
+    assert [(row["name"], row["change"], row["verdict"], row["after_exact"]) for row in rows] == [
+        ("dot", 3000, "within intervals", False), ("relax", 100, "changed", True)]
+
+
+def test_text_gives_run_time_then_the_rows_that_differ(here, pair):
+    lines = [" ".join(line.split()) for line in here.tare("diff", *pair).stdout.splitlines()]
+    assert lines[0] == "wall_s: 10.2 s -> 12.2 s (+20.0%)"
+    assert "~4.00 s ~6.00 s +2.00 s +50.0% relax solver" in lines
+    assert not any("setup" in line for line in lines)
+    assert "no differences" in here.tare("diff", pair[0], pair[0]).stdout
+
+
+def test_rows_come_and_go_but_a_renamed_program_still_matches(here, pair):
+    made_up(here, "c.tare", "solver", sql="UPDATE module SET name = 'solver-2' WHERE id = 1;"
+                                          "UPDATE function SET name = 'smooth' WHERE name = 'relax'")
+    verdicts = {row["name"]: row["verdict"] for row in changes(here, "a.tare", "c.tare")}
+    assert verdicts == {"smooth": "new", "relax": "gone", "main": "same", "setup": "same", "solve": "same",
+                        "dot": "same"}
+
+
+def test_what_was_not_measured_is_not_zero(here, pair):
+    made_up(here, "c.tare", "solver", sql="UPDATE probe_stat SET calls = NULL, total_s = NULL WHERE function = 4")
+    relax = changes(here, "a.tare", "c.tare", "--column", "calls")[-1]
+    assert (relax["name"], relax["after"], relax["change"], relax["verdict"]) == ("relax", None, None, "not measured")
+
+
+def test_elapsed_time_against_cpu_time_is_marked(here, pair):
+    made_up(here, "c.tare", "solver", "slower", sql="DELETE FROM probe_stat WHERE function = 4")
+    assert changes(here, "a.tare", "c.tare", "--column", "total_s", "-f", "relax")[0]["verdict"] == "other clock"
+
+
+def test_every_view_compares(here):
+    parts = ["solver", "devices", "cache", "validity", "ranks"]
+    made_up(here, "a.tare", *parts)
+    listing = here.tare("report", "--help").stdout.split("Views:\n")[1].split("\n\n")[0]
+    compared = {}
+    for view in (line.split()[0] for line in listing.splitlines()):
+        compared[view] = rows = changes(here, "a.tare", "a.tare", "--view", view)
+        assert {row["verdict"] for row in rows} <= {"same", "not measured"}, view
+    assert {view: compared[view][0]["column"] for view in ("cache", "kernels", "validity", "counters", "ranks")} == {
+        "cache": "Ir", "kernels": "device_s", "validity": "ratio", "counters": "value", "ranks": "wall_s"}
+
+
+@pytest.mark.parametrize("options, status, named", [
+    (["--fail-above", "19%"], 1, "wall_s: 10.2 s -> 12.2 s"),
+    (["--fail-above", "21%"], 0, ""),
+    (["--fail-above", "21%", "--view", "functions"], 0, ""),
+    (["--fail-above", "40%", "--column", "self_s"], 1, "self_s of relax solver"),
+    (["--fail-above", "60%", "--column", "self_s"], 0, ""),
+    (["--fail-above", "1%", "--column", "calls"], 0, ""),  # dot is within its intervals, and relax is under 1% of all.
+    (["--fail-above", "20%", "--column", "calls", "-f", "relax"], 1, "calls of relax solver: 400 -> 500"),
+    (["--fail-above", "10%", "--column", "cpu_s"], 1, "cpu_s"),
+])
+def test_gate(here, pair, options, status, named):
+    assert named in here.tare("diff", *pair, *options, status=status).stderr
+    here.tare("diff", *reversed(pair), *options)  # An improvement always passes.
+
+
+def test_gate_sees_a_sum_grow_when_every_row_is_small(here):
+    spread = """WITH RECURSIVE n(i) AS (SELECT 10 UNION ALL SELECT i + 1 FROM n WHERE i < 209)
+                INSERT INTO function SELECT i, 1, i, 'f' || i FROM n;
+                INSERT INTO cache_line (run, function, Ir, I1mr, ILmr, Dr, D1mr, DLmr, Dw, D1mw, DLmw)
+                SELECT 1, id, {}, 0, 0, 0, 0, 0, 0, 0, 0 FROM function"""
+    both = [made_up(here, f"{count}.tare", "solver", sql=spread.format(count)) for count in (100, 110)]
+    assert "Ir in all" in here.tare("diff", *both, "--column", "Ir", "--fail-above", "5%", status=1).stderr
+
+
+def test_a_gate_that_cannot_judge_does_not_pass(here, pair):
+    made_up(here, "cut.tare", "solver", sql="UPDATE run SET complete = 0")
+    made_up(here, "log.tare", "tasks")
+    assert "cut.tare is incomplete" in here.tare("diff", "a.tare", "cut.tare", "--fail-above", "5%", status=2).stderr
+    assert "incomplete" in here.tare("diff", "a.tare", "cut.tare").stderr
+    assert "--column" in here.tare("diff", "log.tare", "log.tare", "--fail-above", "5%", status=2).stderr
+    assert "no function" in here.tare("diff", *pair, "-f", "typo", "--fail-above", "5%", status=2).stderr
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    (["a.tare"], "two profiles"),
+    (["a.tare", "missing.tare"], "missing.tare"),
+    (["a.tare", "b.tare", "--view", "function"], "did you mean functions"),
+    (["a.tare", "b.tare", "--column", "cals"], "did you mean calls"),
+    (["a.tare", "b.tare", "--view", "functions", "--column", "name"], "no measurement"),
+    (["a.tare", "b.tare", "--fail-above", "much"], "much"),
+])
+def test_bad_input_names_its_cause(here, pair, arguments, cause):
+    assert cause in here.tare("diff", *arguments, status=2).stderr
+
+
+def test_text_stays_text(here):
+    both = made_up(here, "a.tare", "solver", "hostile"), made_up(here, "b.tare", "solver", "slower", "hostile")
+    text = here.tare("diff", *both, "--column", "self_s", "--fail-above", "40%", status=1)
+    assert "\x1b" not in text.stdout + text.stderr and r"\x1b[31m" in text.stdout and text.stderr.count("\n") == 1
+    rows = list(csv.DictReader(here.tare("diff", *both, "--format", "csv").stdout.splitlines()))
+    assert len(rows) == 5 and rows[0]["name"].startswith("'=relax</script>")
+    assert changes(here, *both)[0]["name"].endswith("\nfn=(1) x\x1b[31m\ufffd")
