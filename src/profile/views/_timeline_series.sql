@@ -1,0 +1,21 @@
+-- Every figure that varies over time, point by point. A reading holds at time_s; a step holds until end_s.
+WITH origins AS MATERIALIZED (SELECT * FROM _run_origins),
+points (kind, name, unit, run, owner, time_s, end_s, value) AS (
+    SELECT CASE WHEN name GLOB 'power:::*' THEN 'power' WHEN name GLOB 'sde:::*' THEN 'event' ELSE 'counter' END,
+           name, unit, series.run, 'pid ' || pid, time_s, NULL, value
+    FROM counter_series series JOIN counter ON counter.id = series.counter LEFT JOIN process ON process.id = series.process
+    UNION ALL
+    SELECT 'device', name || ' ' || ordinal || ' busy', '%', run, NULL, start_s, end_s,
+           min(100 * (kernel_s + transfer_s) / (end_s - start_s), 100)
+    FROM device_activity JOIN device ON device.id = device_activity.device
+    UNION ALL
+    SELECT 'overhead', 'overhead', '%', run, NULL, start_s, end_s,
+           100 * sum(added_s) / max(end_s - start_s - sum(added_s), 1e-6)
+    FROM overhead GROUP BY run, start_s, end_s)
+SELECT points.kind, name, unit,
+       nullif(trim(coalesce('rank ' || rank, iif((SELECT count(*) FROM origins) > 1, 'run ' || run.id, ''))
+                   || coalesce(' ' || owner, '')), '') AS owner,
+       origin_s + time_s AS time_s, origin_s + end_s AS end_s, value
+FROM points JOIN origins USING (run) JOIN run ON run.id = points.run
+WHERE typeof(value) IN ('integer', 'real')
+ORDER BY points.kind, name, run.id, points.owner, points.time_s

@@ -1,0 +1,38 @@
+// costs.h: all that a profile knows of what each function and source line cost by itself, for exports.
+#pragma once
+
+#include "report/call_tree.h"
+
+enum { MOST_METRICS = 32 }; // further counters are left out
+
+struct metric {
+	char *name;
+	bool is_time; // in nanoseconds; else a count
+};
+
+struct site {
+	uint32_t function; // in the call tree
+	uint32_t file;     // in `files`; 0 if unknown
+	uint32_t line;
+	int64_t values[MOST_METRICS]; // none is negative
+};
+
+struct costs {
+	struct call_tree tree;
+	VEC(struct metric) metrics;
+	bool sampled; // the first metric is sampled CPU time, which the tree has too
+	strings_t files;
+	VEC(struct site) sites; // those of one function are adjacent
+	uint32_t *home_files;   // by function: the file with most of its lines
+};
+
+// Fails if there is no cost at all.
+struct error *costs_load(struct profile *profile, struct costs *costs);
+void drop_costs(struct costs *costs);
+
+// Stays at INT64_MAX instead of overflowing.
+static inline void cost_add(int64_t *sum, int64_t part)
+{
+	if (__builtin_add_overflow(*sum, part, sum))
+		*sum = INT64_MAX;
+}
