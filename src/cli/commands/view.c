@@ -1,0 +1,158 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "profile/output.h"
+#include "report/page/page.h"
+
+extern const struct command view_command;
+
+struct settings {
+	const char *output;
+};
+
+// run.tare, or a folder run.tare/, gives run.html.
+static char *page_beside(const char *profile)
+{
+	size_t length = strlen(profile);
+	while (length > 1 && profile[length - 1] == '/')
+		length--;
+	scoped(mem) char *path = estrndup(profile, length);
+	return eformat("%.*s.html", (int)(length - (ends_with(path, ".tare") ? strlen(".tare") : 0)), path);
+}
+
+// A name that tare chose itself may only replace a page of its own.
+static bool is_free_for_a_page(const char *path)
+{
+	char start[1024] = "";
+	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return errno == ENOENT;
+	return read(fd, start, sizeof(start) - 1) > 0 && strstr(start, PAGE_SIGNATURE);
+}
+
+static struct error *write_beside_or_in_temp(const char *profile, const char *page, size_t size, char **path)
+{
+	*path = page_beside(profile);
+	if (is_free_for_a_page(*path)) {
+		scoped(error) struct error *unwritable = file_replace(*path, page, size);
+		if (!unwritable)
+			return NULL;
+	}
+	free(*path);
+	const char *folder = getenv("TMPDIR");
+	*path = eformat("%s/tare-XXXXXX.html", folder && *folder ? folder : "/tmp");
+	scoped(fd) int fd = mkstemps(*path, strlen(".html"));
+	return fd < 0 ? error_os(errno, "create %s", *path) : file_replace(*path, page, size);
+}
+
+static bool is_set(const char *variable)
+{
+	const char *value = getenv(variable);
+	return value && *value;
+}
+
+// Without a display xdg-open falls back on a text browser, which cannot show the page.
+static struct error *open_in_browser(const char *path)
+{
+	char *browser = is_set("BROWSER") ? getenv("BROWSER") : NULL;
+	if (!browser && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY"))
+		return error_new("there is no display here; copy the page to a machine with a browser");
+	scoped(mem) char *absolute = realpath(path, NULL);
+	char *words[] = { browser ? browser : "xdg-open", absolute, NULL };
+	posix_spawn_file_actions_t streams;
+	posix_spawnattr_t attributes;
+	posix_spawn_file_actions_init(&streams);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		posix_spawn_file_actions_addopen(&streams, fd, "/dev/null", O_RDWR, 0);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	int failure = posix_spawnp(NULL, words[0], &streams, &attributes, words, environ);
+	if (failure && browser) { // xdg-open also knows its lists and its %s.
+		words[0] = "xdg-open";
+		failure = posix_spawnp(NULL, words[0], &streams, &attributes, words, environ);
+	}
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&streams);
+	return failure ? error_os(failure, "open the page yourself: cannot run %s", words[0]) : NULL;
+}
+
+static struct error *show(const char *profile, const char *page, size_t size)
+{
+	scoped(mem) char *path = NULL;
+	TRY(write_beside_or_in_temp(profile, page, size, &path));
+	scoped(mem) char *message = eformat("wrote %s (%s)", path, format_size((double)size).text);
+	print_notice(message);
+	fail_with(0, open_in_browser(path));
+	return NULL;
+}
+
+static struct error *refuse_to_replace(const char *output, const char *profile)
+{
+	struct stat a, b;
+	if (output && !stat(output, &a) && !stat(profile, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino)
+		return error_new("-o names the page to write, and %s is the profile", output);
+	return NULL;
+}
+
+static struct error *deliver(const struct page_subject *subject, const struct page_subject *before,
+			     const char *output)
+{
+	scoped(mem) char *page = NULL;
+	size_t size = 0;
+	FILE *memory = open_memstream(&page, &size);
+	struct error *error = page_write(subject, before, memory);
+	fclose(memory);
+	TRY(error);
+	if (!output)
+		return show(subject->name, page, size);
+	if (strcmp(output, "-") != 0)
+		return file_replace(output, page, size);
+	fwrite(page, 1, size, stdout);
+	return finish_stream(stdout, "the page");
+}
+
+static struct error *view(char **arguments)
+{
+	struct settings settings = { 0 };
+	TRY(command_parse(&view_command, arguments, &settings));
+	bool compares = arguments[0] && arguments[1];
+	if (compares && arguments[2])
+		return error_new("view takes one profile, or two to compare; 'tare merge' joins several");
+	const char *path = arguments[0] ? arguments[compares] : DEFAULT_PROFILE;
+	scoped(profile) struct profile *profile = NULL, *earlier = NULL;
+	if (compares)
+		TRY(refuse_to_replace(settings.output, arguments[0]) ?: profile_open(arguments[0], &earlier));
+	TRY(refuse_to_replace(settings.output, path) ?: profile_open(path, &profile));
+	return deliver(&(struct page_subject){ profile, path },
+		       compares ? &(struct page_subject){ earlier, arguments[0] } : NULL, settings.output);
+}
+
+static int run(char **arguments)
+{
+	return fail_with(EXIT_ERROR, view(arguments));
+}
+
+const struct command view_command = {
+	.name = "view",
+	.position = 50,
+	.operands = "[PROFILE | BEFORE AFTER]",
+	.summary = "Show a profile, or the change between two, as one interactive page",
+	.examples = "  tare view\n"
+		    "  tare view run.tare -o run.html\n"
+		    "  tare view profile.tare.old profile.tare\n",
+	.flags =
+		(const struct flag[]){
+			{ "output", 'o', "PAGE", set_text, offsetof(struct settings, output),
+			  "only write this file; without it the page goes beside the profile, and is "
+			  "opened" },
+			{ 0 },
+		},
+	.run = run,
+};

@@ -1,0 +1,175 @@
+// A view of the profile, held column by column.
+import { formatOf, printable } from './units.js';
+
+/** @typedef {import('./units.js').Cell} Cell */
+/** @typedef {{ name: string, flag?: boolean, values: Cell[] }} Column */
+/** @typedef {Record<string, any>} Row */
+/**
+ * @typedef {{ name: string, flag?: boolean, values?: Cell[], constant?: Cell, differences?: number[] }} PackedColumn
+ */
+
+/** @type {(column: PackedColumn, length: number) => Column} */
+function unpack({ name, flag, values, constant = null, differences }, length) {
+  if (differences) for (let row = 1; row < length; row++) differences[row] += differences[row - 1];
+  return { name, flag, values: values ?? differences ?? new Array(length).fill(constant) };
+}
+
+export class Table {
+  /** @param {{ length: number, columns: PackedColumn[], shown?: string[], cut?: boolean }} source */
+  constructor({ length, columns, shown = [], cut = false }) {
+    this.length = length;
+    this.columns = columns.map((column) => unpack(column, length));
+    /** The columns that a person sees first. */
+    this.shown = shown.length ? shown : columns.map((column) => column.name);
+    /** Whether the view has more rows than the page holds. */
+    this.cut = cut;
+    this.byName = new Map(this.columns.map((column) => [column.name, column]));
+  }
+
+  /** @type {(row: number, column: string) => Cell} */
+  cell(row, column) {
+    return this.byName.get(column)?.values[row] ?? null;
+  }
+
+  /** NaN unless the cell holds a number. @type {(row: number, column: string) => number} */
+  number(row, column) {
+    const value = this.cell(row, column);
+    return typeof value === 'number' ? value : NaN;
+  }
+
+  /** A whole column, for loops over very many rows. @type {(column: string) => any[]} */
+  values(column) {
+    return this.byName.get(column)?.values ?? [];
+  }
+
+  /** @type {(row: number) => Row} */
+  row(row) {
+    return Object.fromEntries(this.columns.map((column) => [column.name, column.values[row]]));
+  }
+
+  indices() {
+    return Array.from({ length: this.length }, (_, row) => row);
+  }
+
+  rows() {
+    return this.indices().map((row) => this.row(row));
+  }
+
+  /** Whether the column has any value. @param {string} column */
+  has(column) {
+    return this.values(column).some((value) => value !== null);
+  }
+
+  /** @param {string} column */
+  isText(column) {
+    return this.values(column).some((value) => typeof value === 'string');
+  }
+
+  /** @param {string} column */
+  sum(column) {
+    return this.indices().reduce((sum, row) => sum + (this.number(row, column) || 0), 0);
+  }
+
+  /** @param {string} column */
+  greatest(column) {
+    return this.indices().reduce((most, row) => Math.max(most, Math.abs(this.number(row, column)) || 0), 0);
+  }
+
+  /**
+   * Beside X or X_s, the cell of X_SUFFIX or X_SUFFIX_s.
+   * @type {(row: number, column: string, suffix: string) => Cell}
+   */
+  companion(row, column, suffix) {
+    const name = `${column.endsWith('_s') ? column.slice(0, -2) : column}_${suffix}`;
+    return this.cell(row, name) ?? this.cell(row, `${name}_s`);
+  }
+
+  /** @type {(row: number, column: string) => boolean} */
+  isEstimate(row, column) {
+    return this.cell(row, column) !== null && this.companion(row, column, 'exact') === 0;
+  }
+
+  /**
+   * The view's own, or for a time from samples those of their count, as in `tare diff`.
+   * @type {(row: number, column: string) => Cell[]}
+   */
+  bounds(row, column) {
+    const [low, high] = [this.companion(row, column, 'low'), this.companion(row, column, 'high')];
+    const samples = this.companion(row, column, 'samples');
+    const sampled = this.isEstimate(row, column) && this.companion(row, column, 'from') !== 'probes';
+    if (low !== null || !sampled || typeof samples !== 'number' || !samples) return [low, high];
+    return [Math.sqrt(samples) - 0.98, Math.sqrt(samples + 1) + 0.98].map(
+      (root) => (root ** 2 * this.number(row, column)) / samples,
+    );
+  }
+
+  /** The 95% interval of an estimate in words, or ''. @type {(row: number, column: string) => string} */
+  interval(row, column) {
+    const [low, high] = this.bounds(row, column);
+    if (typeof low !== 'number' || low === high) return '';
+    const format = formatOf(column);
+    return typeof high === 'number' ? `${format(low)} to ${format(high)}` : `at least ${format(low)}`;
+  }
+
+  /**
+   * The cell for people: an estimate starts with ~.
+   * @type {(row: number, column: string, format?: (value: number) => string) => string}
+   */
+  text(row, column, format = formatOf(column)) {
+    const value = this.cell(row, column);
+    if (typeof value !== 'number') return printable(value);
+    if (this.byName.get(column)?.flag) return value ? 'yes' : 'no';
+    return (this.isEstimate(row, column) ? '~' : '') + format(value);
+  }
+
+  /**
+   * A word that qualifies a figure: its clock, or that it is perturbed.
+   * @type {(row: number, column: string) => string}
+   */
+  mark(row, column) {
+    return this.cell(row, column) === null ? '' : printable(this.companion(row, column, 'mark')).trim();
+  }
+
+  /**
+   * Sorts row numbers in place. Empty cells come last either way.
+   * @type {(rows: number[], column: string, descending: boolean) => number[]}
+   */
+  sort(rows, column, descending) {
+    const values = this.values(column);
+    const sign = descending ? -1 : 1;
+    return rows.sort((left, right) => {
+      const [a, b] = [values[left] ?? null, values[right] ?? null];
+      if (a === null || b === null) return Number(a === null) - Number(b === null);
+      return a < b ? -sign : a > b ? sign : 0;
+    });
+  }
+
+  /** The rows with the greatest positive values. @type {(column: string, most: number) => number[]} */
+  top(column, most) {
+    return this.sort(
+      this.indices().filter((row) => this.number(row, column) > 0),
+      column,
+      true,
+    ).slice(0, most);
+  }
+}
+
+/**
+ * Sums a value by key, greatest first.
+ * @type {<T, K>(items: T[], key: (item: T) => K, value: (item: T) => number) => [K, number][]}
+ */
+export function sumBy(items, key, value) {
+  const sums = new Map();
+  for (const item of items) sums.set(key(item), (sums.get(key(item)) ?? 0) + (value(item) || 0));
+  return [...sums].sort((a, b) => b[1] - a[1]);
+}
+
+/** In order of first appearance. @type {<T, K>(items: T[], key: (item: T) => K) => Map<K, T[]>} */
+export function groupBy(items, key) {
+  const groups = new Map();
+  for (const item of items) {
+    if (!groups.has(key(item))) groups.set(key(item), []);
+    groups.get(key(item)).push(item);
+  }
+  return groups;
+}

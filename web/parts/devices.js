@@ -1,0 +1,249 @@
+// Accelerators: how their time splits into stages, what was moved, the energy used, and how long buffers lived.
+import { NEUTRAL, nthColour, STAGE_COLOURS, tint } from '../lib/colours.js';
+import { card, columns, h } from '../lib/dom.js';
+import { linkTo } from '../lib/link.js';
+import { viewCard } from '../lib/part.js';
+import { hasView, view } from '../lib/profile.js';
+import { groupBy } from '../lib/table.js';
+import { count, duration, plural, printable, size, ticks } from '../lib/units.js';
+import { moment } from '../timeline/track.js';
+import { axisRow, band, chartRow, chartRows, stackedBars, topBars, track } from '../widgets/bars.js';
+import { sector, sunburst } from '../widgets/sunburst.js';
+
+/** @typedef {import('../lib/table.js').Row} Row */
+/** @typedef {keyof typeof STAGE_COLOURS} Stage */
+
+const MOST_BARS = 12;
+const MOST_BUFFERS = 24;
+/** @type {[Stage, string][]} */
+const STAGES = [
+  ['compilation', 'compile_s'],
+  ['copy-in', 'copy_in_s'],
+  ['kernel', 'kernel_s'],
+  ['copy-out', 'copy_out_s'],
+  ['on device', 'on_device_s'],
+  ['dispatch', 'dispatch_s'],
+];
+
+/** @param {Row} row */
+const stagesOf = (row) =>
+  STAGES.map(([name, column]) => ({ name, colour: STAGE_COLOURS[name], value: Number(row[column]) || 0 }));
+/** @param {Row} row */
+const timeOf = (row) => stagesOf(row).reduce((sum, { value }) => sum + value, 0);
+/** Those that took any time, longest first. @param {Row[]} rows */
+const byTime = (rows) => rows.filter((row) => timeOf(row) > 0).sort((a, b) => timeOf(b) - timeOf(a));
+/** @type {(shown: number, all: number, what: string) => string | false} */
+const outOf = (shown, all, what) => all > shown && `The ${shown} ${what} of ${count(all)}`;
+/** @type {(...names: string[]) => Promise<Row[][]>} */
+const rowsOf = async (...names) => (await Promise.all(names.map(view))).map((table) => table.rows());
+
+/** @type {(title: string, rows: Row[]) => HTMLElement | false} */
+function stageBars(title, rows) {
+  const timed = byTime(rows);
+  const drawn = timed.slice(0, MOST_BARS).map((row) => ({ label: row.name, note: row.api, segments: stagesOf(row) }));
+  return timed.length > 0 && card(title, outOf(MOST_BARS, timed.length, 'longest'), stackedBars(drawn, duration));
+}
+
+export async function stagesCard() {
+  return stageBars('Device time by stage', (await rowsOf('devices', 'task-graphs')).flat());
+}
+
+/** Imported tasks, and the recorded kernels that are not tasks too, each with its stages and what it belongs to. */
+async function allTasks() {
+  const [tasks, kernels] = await rowsOf('tasks', 'kernels');
+  return {
+    tasks,
+    kernels: kernels
+      .filter(({ graph }) => graph === null)
+      .map((kernel) => /** @type {Row} */ ({ ...kernel, kernel_s: kernel.device_s })),
+  };
+}
+
+/**
+ * A graph or device holds its tasks, and beside them the stages that no task accounts for.
+ * @type {(whole: Row, tasks: Row[], colour: string) => import('../widgets/sunburst.js').Sector}
+ */
+function wholeSector(whole, tasks, colour) {
+  const ofTasks = byTime(tasks).map((task) =>
+    sector(
+      task.name.replace(`${whole.name}.`, ''),
+      tint(colour, task.name),
+      stagesOf(task).map((stage) => sector(stage.name, stage.colour, stage.value)),
+    ),
+  );
+  const rest = stagesOf(whole).map(({ name, colour: stageColour, value }, i) => {
+    const left = value - tasks.reduce((sum, task) => sum + stagesOf(task)[i].value, 0);
+    return sector(name, stageColour, left > value * 1e-5 ? left : 0);
+  });
+  return sector(whole.name, colour, [...ofTasks, ...rest]);
+}
+
+async function sunburstCard() {
+  const [[devices, graphs], { tasks, kernels }] = await Promise.all([rowsOf('devices', 'task-graphs'), allTasks()]);
+  // Where a log and a recording tell of the same run, the log knows the graphs.
+  const [wholes, members] = byTime(graphs).length
+    ? [graphs, groupBy(tasks, ({ graph }) => graph)]
+    : [devices, groupBy(kernels, ({ device }) => device)];
+  const twins = groupBy(wholes, ({ name }) => name); // Kernels know their device only by name.
+  const merged = [...twins].map(([name, rows]) => ({
+    name,
+    ...Object.fromEntries(STAGES.map(([, column]) => [column, rows.reduce((sum, row) => sum + (row[column] ?? 0), 0)])),
+  }));
+  const root = sector(
+    'all',
+    NEUTRAL,
+    byTime(merged).map((whole, i) => wholeSector(whole, members.get(whole.name) ?? [], i % 2 ? '#b9a9e0' : '#a5b8d6')),
+  );
+  return (
+    root.value > 0 &&
+    card(
+      wholes === graphs ? 'By graph, task and stage' : 'By device, kernel and stage',
+      'Click a sector to open it',
+      sunburst(root, duration),
+    )
+  );
+}
+
+async function bytesCard() {
+  const [tasks, graphs, transfers, buffers] = await rowsOf('tasks', 'task-graphs', 'transfers', 'buffers');
+  const totals = Object.fromEntries(transfers.map(({ direction, bytes }) => [direction, bytes]));
+  const levels = Object.entries({
+    task: tasks,
+    graph: graphs,
+    buffer: buffers.map(({ name, upload_bytes: up, download_bytes: down }) => ({
+      name,
+      copy_in_bytes: up,
+      copy_out_bytes: down,
+    })),
+    direction: [{ name: 'all transfers', copy_in_bytes: totals.to_device, copy_out_bytes: totals.from_device }],
+  });
+  /** @param {Row} row */
+  const moved = (row) => (row.copy_in_bytes ?? 0) + (row.copy_out_bytes ?? 0);
+  const [level, all] = levels.find(([, rows]) => rows.some(moved)) ?? ['', []];
+  const rows = all.filter(moved).sort((a, b) => moved(b) - moved(a));
+  return (
+    rows.length > 0 &&
+    card(
+      `Bytes copied, by ${level}`,
+      outOf(MOST_BARS, rows.length, 'largest'),
+      stackedBars(
+        rows.slice(0, MOST_BARS).map((row) => ({
+          label: row.name,
+          segments: [
+            { name: 'copy-in', colour: STAGE_COLOURS['copy-in'], value: row.copy_in_bytes },
+            { name: 'copy-out', colour: STAGE_COLOURS['copy-out'], value: row.copy_out_bytes },
+          ],
+        })),
+        size,
+      ),
+    )
+  );
+}
+
+async function energyCard() {
+  const kernels = await view('kernels');
+  return (
+    kernels.sum('energy_j') > 0 &&
+    card(
+      'Energy by task',
+      'Shared out from power readings',
+      topBars(kernels, 'energy_j', MOST_BARS, ({ name }) => ({ label: name, colour: nthColour(7) })),
+    )
+  );
+}
+
+/** @type {(clock: 's' | 'step') => Promise<HTMLElement | false>} */
+async function lifetimesCard(clock) {
+  const [born, freed] = [`allocated_${clock}`, `freed_${clock}`];
+  const all = (await view('buffers')).rows().filter((buffer) => buffer[born] !== null);
+  const latest = all.reduce((most, buffer) => Math.max(most, buffer[born], buffer[freed] ?? 0), 0);
+  const end = (clock === 's' ? Math.max(latest, (await view('summary')).number(0, 'wall_s') || 0) : latest + 1) || 1;
+  const marks = ticks(0, end, 6).filter((mark) => clock === 's' || Number.isInteger(mark));
+  /** @param {number} at */
+  const when = (at) => (clock === 's' ? duration(at) : `step ${at}`);
+  const rows = all
+    .sort((a, b) => b.bytes - a.bytes)
+    .slice(0, MOST_BUFFERS)
+    .sort((a, b) => a[born] - b[born])
+    .map((buffer) => {
+      const life = track(
+        band(buffer[born] / end, (buffer[freed] ?? end) / end, buffer[freed] === null ? NEUTRAL : nthColour(0)),
+      );
+      life.title = `${when(buffer[born])} to ${buffer[freed] === null ? 'the end' : when(buffer[freed])}; ${plural(buffer.uploads, 'upload')}, ${plural(buffer.downloads, 'download')}`;
+      return chartRow(
+        {
+          label: buffer.name,
+          note: buffer[freed] === null ? 'never freed' : '',
+          figure: buffer.bytes !== null && size(buffer.bytes),
+        },
+        life,
+      );
+    });
+  return (
+    rows.length > 0 &&
+    card(
+      'Buffer lifetimes',
+      [clock === 'step' && 'In bytecodes executed', outOf(MOST_BUFFERS, all.length, 'largest')]
+        .filter(Boolean)
+        .join('. '),
+      chartRows(rows, axisRow(marks.map((mark) => [mark / end, clock === 's' ? moment(mark, marks[1]) : count(mark)]))),
+    )
+  );
+}
+
+/** @param {number} most */
+export async function adviceCard(most) {
+  const all = (await view('advice')).rows();
+  const items = all
+    .slice(0, most)
+    .map(({ kind, subject, saving_s: saving, message }) =>
+      h(
+        'li',
+        {},
+        h('span', { class: 'badge' }, saving === null ? 'no times' : `up to ${duration(saving)}`),
+        h(
+          'span',
+          {},
+          h('b', {}, `${printable(kind).replace(/[-_]/g, ' ')}: ${printable(subject)}`),
+          h('br'),
+          printable(message),
+        ),
+      ),
+    );
+  const more =
+    all.length > most && h('a', { href: linkTo('tables', { view: 'advice' }) }, `${count(all.length - most)} more`);
+  return (
+    all.length > 0 &&
+    card(
+      'Advice',
+      h('span', {}, 'By the most that each could save ', more),
+      h('ul', { class: 'findings advice' }, items),
+    )
+  );
+}
+
+/** @type {import('../lib/part.js').Part} */
+export const devices = {
+  name: 'devices',
+  title: 'Devices',
+  available: () => hasView('devices', 'task-graphs', 'kernels', 'transfers', 'buffers', 'regions', 'pauses'),
+  async draw() {
+    const { tasks, kernels } = await allTasks();
+    const [stages, rings, bytes, energy, ...others] = await Promise.all([
+      stagesCard(),
+      sunburstCard(),
+      bytesCard(),
+      energyCard(),
+      adviceCard(MOST_BARS),
+      lifetimesCard('s'),
+      lifetimesCard('step'),
+      viewCard('kernels', 'Kernels', { bars: 'device_s' }),
+      viewCard('transfers', 'Transfers'),
+      viewCard('builds', 'Compilation', { bars: 'seconds' }),
+      viewCard('regions', 'Regions', { bars: 'total_s' }),
+      viewCard('pauses', 'Collection pauses'),
+    ]);
+    const byTask = byTime(tasks).length ? stageBars('By task', tasks) : stageBars('By kernel', kernels);
+    return [columns(stages && h('div', { class: 'pile' }, stages, byTask), rings), columns(bytes, energy), ...others];
+  },
+};

@@ -1,0 +1,160 @@
+// Source lines shaded by a cost. Long cold stretches are folded away.
+import { h, show } from '../lib/dom.js';
+import { remember, setting } from '../lib/link.js';
+import { table } from '../lib/profile.js';
+import { groupBy, sumBy } from '../lib/table.js';
+import { formatOf, percent, plural, printable } from '../lib/units.js';
+import { choice, chosen, toolbar } from './controls.js';
+
+/** @typedef {import('../lib/table.js').Row} Row */
+/** @typedef {{ name: string, format: (value: number) => string, of: (row: Row) => number }} Cost */
+
+const CONTEXT = 5;
+const MOST_FILES = 300;
+
+/** A cost that is the sum of columns. @type {(name: string, ...columns: string[]) => Cost} */
+export function cost(name, ...columns) {
+  return {
+    name,
+    format: formatOf(columns[0]),
+    of: (row) => columns.reduce((sum, column) => sum + (row[column] ?? 0), 0),
+  };
+}
+
+/**
+ * Runs of lines, each near a line with a cost or not.
+ * @type {(lines: number, hot: number[]) => { first: number, last: number, near: boolean }[]}
+ */
+function stretches(lines, hot) {
+  const near = new Uint8Array(lines + 2);
+  for (const line of hot) near.fill(1, Math.max(line - CONTEXT, 0), line + CONTEXT + 1);
+  const found = [];
+  for (let first = 1, last = 1; first <= lines; first = ++last) {
+    while (last < lines && near[last + 1] === near[first]) last++;
+    found.push({ first, last, near: near[first] === 1 || last - first < CONTEXT });
+  }
+  return found;
+}
+
+/** @type {(rows: Row[], text: string | undefined, shading: Cost, costs: Cost[], total: number) => HTMLElement} */
+function listing(rows, text, shading, costs, total) {
+  const byLine = groupBy(rows, (row) => Number(row.line));
+  /** @type {(line: number, which: Cost) => number} */
+  const at = (line, which) => (byLine.get(line) ?? []).reduce((sum, row) => sum + which.of(row), 0);
+  const hot = [...byLine.keys()]
+    .filter((line) => at(line, shading) > 0)
+    .sort((a, b) => at(b, shading) - at(a, shading));
+  const source = text === undefined ? [] : String(text).replace(/\n$/, '').split('\n');
+
+  /** @param {number} line */
+  const draw = (line) => {
+    const value = at(line, shading);
+    const code =
+      source[line - 1] === undefined
+        ? h('em', {}, `in ${printable(byLine.get(line)?.[0].name)}`)
+        : source[line - 1].split('\t').map(printable).join('\t');
+    return h(
+      'tr',
+      {
+        class: line === hot[0] && 'hottest',
+        style: value > 0 && `--heat: ${3 + 57 * Math.sqrt(value / at(hot[0], shading))}%`,
+      },
+      h('td', { class: 'number strong' }, value > 0 && percent(value / total)),
+      costs.map((which) => h('td', { class: 'number' }, at(line, which) > 0 && which.format(at(line, which)))),
+      h('th', { class: 'number' }, String(line)),
+      h('td', { class: 'code' }, code),
+    );
+  };
+  /** @type {(first: number, last: number) => HTMLElement[]} */
+  const range = (first, last) => Array.from({ length: last - first + 1 }, (_, i) => draw(first + i));
+  /** @type {(first: number, last: number) => HTMLElement} */
+  const fold = (first, last) => {
+    const button = h(
+      'button',
+      { onclick: () => row.replaceWith(h('tbody', {}, range(first, last))) },
+      `Show ${plural(last - first + 1, 'more line')}`,
+    );
+    const row = h('tbody', {}, h('tr', { class: 'fold' }, h('td', { colspan: costs.length + 2 }), h('td', {}, button)));
+    return row;
+  };
+
+  const headings = ['share', ...costs.map(({ name }) => name), 'line'].map((name) =>
+    h('th', { class: 'number' }, name),
+  );
+  return h(
+    'table',
+    { class: 'source' },
+    h('thead', {}, h('tr', {}, headings, h('th'))),
+    stretches(source.length, hot).map(({ first, last, near }) =>
+      near ? h('tbody', {}, range(first, last)) : fold(first, last),
+    ),
+    h(
+      'tbody',
+      {},
+      hot
+        .filter((line) => line > source.length)
+        .sort((a, b) => a - b)
+        .map(draw),
+    ),
+  );
+}
+
+/**
+ * `rows` have a file, a line and a name; `missing` says how to get a file's text.
+ * @type {(rows: Row[], costs: Cost[], missing: string) => Promise<HTMLElement>}
+ */
+export async function sourceViewer(rows, costs, missing) {
+  const texts = new Map((await table('page_sources')).rows().map(({ file, text }) => [file, text]));
+  const byFile = groupBy(
+    rows.filter(({ file, line }) => file && line > 0),
+    (row) => String(row.file),
+  );
+  const element = h('div', { class: 'chart' });
+  const names = costs.map(({ name }) => name);
+
+  /** @param {number} [focus] the choice that was just used */
+  function draw(focus) {
+    const shading = costs[names.indexOf(chosen('shade', names))];
+    const total = rows.reduce((sum, row) => sum + shading.of(row), 0);
+    const ranked = new Map(
+      sumBy([...byFile.values()].flat(), (row) => String(row.file), shading.of).slice(0, MOST_FILES),
+    );
+    const files = [...ranked.keys()].sort((a, b) => Number(texts.has(b)) - Number(texts.has(a)));
+    const file = chosen('file', files);
+    const scroller = h(
+      'div',
+      { class: 'scroller', tabindex: 0 },
+      listing(byFile.get(file) ?? [], texts.get(file), shading, costs, total),
+    );
+    const pick = () => {
+      remember({ line: null });
+      draw(0);
+    };
+    show(
+      element,
+      toolbar(
+        choice(
+          'file',
+          'File',
+          files,
+          pick,
+          (path) => `${percent((ranked.get(path) ?? 0) / total || 0)}  ${printable(path)}`,
+        ),
+        costs.length > 1 && choice('shade', 'Shade by', names, () => draw(1)),
+        !texts.has(file) && h('span', { class: 'note grow' }, `The profile does not hold this file's text. ${missing}`),
+      ),
+      scroller,
+    );
+    if (focus !== undefined) element.querySelectorAll('select')[focus].focus();
+    requestAnimationFrame(() => {
+      const wanted = [...scroller.querySelectorAll('tbody th')].find(
+        (cell) => cell.textContent === setting('line'),
+      )?.parentElement;
+      const row = wanted ?? scroller.querySelector('.hottest');
+      if (row instanceof HTMLElement) scroller.scrollTop = row.offsetTop - scroller.clientHeight / 2;
+    });
+  }
+
+  draw();
+  return element;
+}
