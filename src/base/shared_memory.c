@@ -7,10 +7,10 @@
 
 #include "base/memory.h"
 
-struct error *shared_memory_create(struct shared_memory *memory, const char *label, size_t size,
-				   size_t mapped)
+// Takes over the descriptor, which may be -1 for a failure.
+static struct error *set_up(struct shared_memory *memory, int descriptor, size_t size, size_t mapped)
 {
-	scoped(fd) int fd = memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	scoped(fd) int fd = descriptor;
 	if (fd < 0 || fchmod(fd, 0700) || ftruncate(fd, (off_t)size) ||
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		return error_os(errno, "create shared memory");
@@ -21,6 +21,17 @@ struct error *shared_memory_create(struct shared_memory *memory, const char *lab
 	*memory = (struct shared_memory){ .fd = take_fd(&fd), .base = base, .mapped = mapped };
 	snprintf(memory->path, sizeof(memory->path), "/proc/%d/fd/%d", getpid(), memory->fd);
 	return NULL;
+}
+
+struct error *shared_memory_create(struct shared_memory *memory, const char *label, size_t size,
+				   size_t mapped)
+{
+	return set_up(memory, memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING), size, mapped);
+}
+
+struct error *shared_memory_adopt(struct shared_memory *memory, const char *path, size_t size, size_t mapped)
+{
+	return set_up(memory, open(path, O_RDWR | O_CLOEXEC), size, mapped);
 }
 
 void shared_memory_destroy(struct shared_memory *memory)

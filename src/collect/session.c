@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "base/text.h"
+#include "launch/running.h"
 #include "profile/names.h"
 
 // The heartbeat starts fast, since every probe starts at its dearest level, and slows as the run grows long.
@@ -27,6 +28,12 @@ void session_notice(struct session *session, const char *format, ...)
 		session->show_notice(message);
 }
 
+// Since the recording began.
+static double cpu_of(const struct session *session, const struct process *process)
+{
+	return proc_cpu_seconds(process->pid) - (process == session->root ? session->cpu_before : 0);
+}
+
 void session_announce(struct session *session, enum task_event event, struct thread *thread)
 {
 	struct process *process = thread->process;
@@ -35,7 +42,7 @@ void session_announce(struct session *session, enum task_event event, struct thr
 	if (event == PROCESS_EXECUTED)
 		tasks_describe_process(&session->tasks, process);
 	if (event == PROCESS_LEAVING)
-		process->cpu_s = fmax(process->cpu_s, proc_cpu_seconds(process->pid));
+		process->cpu_s = fmax(process->cpu_s, cpu_of(session, process));
 	EACH_SOURCE_DO(session, task_event, event, thread);
 	if (event == PROCESS_ENDED)
 		tasks_end_process(&session->tasks, process, session_time(session));
@@ -61,12 +68,15 @@ static void poll_processes(struct session *session, double *cpu_since_beat)
 {
 	for (size_t i = session->tasks.running.count; i--;) {
 		struct process *process = session->tasks.running.items[i];
-		double cpu = proc_cpu_seconds(process->pid);
+		double cpu = cpu_of(session, process);
 		if (cpu > process->cpu_s) {
 			*cpu_since_beat += cpu - process->cpu_s;
 			process->cpu_s = cpu;
 		} else if (cpu == 0 && process != session->root) {
 			session_announce(session, PROCESS_ENDED, process->main_thread);
+		} else if (process == session->root && session->options->pid &&
+			   !proc_is_running(process->pid)) {
+			session->child.ended = true;
 		}
 	}
 }
@@ -135,8 +145,9 @@ static void flush(struct session *session, bool last)
 		      "UPDATE run SET exit_status = ?, complete = ?, wall_s = ?, cpu_s = ?, startup_s = ?, "
 		      "added_s = ?, "
 		      "budget_pct = ?, max_cost_s = ?, tare_cpu_s = ?, lost_records = ? WHERE id = ?",
-		      sql_integer_if(session->child.ended, shell_status(session->child.status)), last,
-		      session_time(session), cpu_seconds(session), session->startup_s, budget->added,
+		      sql_integer_if(session->child.ended && !session->options->pid,
+				     shell_status(session->child.status)),
+		      last, session_time(session), cpu_seconds(session), session->startup_s, budget->added,
 		      isfinite(budget->share) ? 100 * budget->share : NAN,
 		      isfinite(budget->cap) ? budget->cap : NAN, fmax(own, 0), session->lost_records,
 		      session->run);
@@ -150,6 +161,11 @@ static void save(void *context)
 	scoped(error) struct error *error = output_update(&session->output, session->profile);
 	if (error)
 		session_notice(session, "%s; trying again until the program ends", error_message(error));
+}
+
+static void leave(void *context)
+{
+	((struct session *)context)->child.ended = true;
 }
 
 static void init_budget(struct budget *budget, const struct record_options *options)
@@ -175,9 +191,11 @@ struct error *session_open(struct session *session, const struct record_options 
 			   char *const *command, void (*show_notice)(const char *message))
 {
 	*session = (struct session){ .options = options, .show_notice = show_notice };
-	TRY(program_find(command[0], &session->program));
+	TRY(options->pid ? program_of_process(options->pid, &session->program)
+			 : program_find(command[0], &session->program));
 	TRY(profile_create(&session->profile));
-	scoped(mem) char *command_line = text_shell_words(command);
+	scoped(mem) char *command_line =
+		(options->pid ? proc_command(options->pid) : NULL) ?: text_shell_words(command);
 	session->run = profile_add_run(session->profile, "record", command_line);
 	session->tasks = (struct tasks){ .profile = session->profile, .run = session->run };
 	session->modules = (struct modules){ .profile = session->profile };
@@ -189,10 +207,12 @@ struct error *session_open(struct session *session, const struct record_options 
 	init_budget(&session->budget, options);
 	TRY(open_sources(session));
 	vec_push(&session->arguments, NULL);
-	TRY(child_create(&session->child, &session->loop, session->program.path, session->arguments.items,
-			 &session->environment));
-	TRY(output_init(&session->output, options->output, session->child.pid));
-	session->root = tasks_add_process(&session->tasks, session->child.pid, NULL, 0);
+	TRY(options->pid ? child_stand_in(&session->child, &session->loop)
+			 : child_create(&session->child, &session->loop, session->program.path,
+					session->arguments.items, &session->environment));
+	pid_t pid = options->pid ? options->pid : session->child.pid;
+	TRY(output_init(&session->output, options->output, pid));
+	session->root = tasks_add_process(&session->tasks, pid, NULL, 0);
 	profile_write(session->profile, "UPDATE process SET command = ? WHERE id = ?", command_line,
 		      session->root->id);
 	vec_each (active, &session->active)
@@ -202,14 +222,22 @@ struct error *session_open(struct session *session, const struct record_options 
 
 struct error *session_run(struct session *session)
 {
-	session->origin = clock_now();
+	if (session->origin == 0) // Attaching has started the clock already.
+		session->origin = clock_now();
 	session->own_cpu_at_origin = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
 	session_announce(session, PROCESS_STARTED, session->root->main_thread);
-	TRY(error_wrap(child_release(&session->child), "cannot run %s", session->program.path));
+	if (session->options->pid)
+		session->cpu_before = proc_cpu_seconds(session->root->pid);
+	else
+		TRY(error_wrap(child_release(&session->child), "cannot run %s", session->program.path));
 	session->heartbeat = (struct timer){ clock_now() + FASTEST_BEAT_S, beat, session };
 	session->saving = (struct timer){ clock_now() + SAVE_EVERY_S / 3, save, session };
 	loop_add_timer(&session->loop, &session->heartbeat);
 	loop_add_timer(&session->loop, &session->saving);
+	session->leaving = (struct timer){ .fire = leave, .context = session };
+	if (session->options->duration > 0)
+		session->leaving.due = session->origin + session->options->delay + session->options->duration;
+	loop_add_timer(&session->loop, &session->leaving);
 	while (!session->child.ended)
 		loop_turn(&session->loop);
 

@@ -43,7 +43,8 @@ struct session {
 
 	// Private to session.c.
 	VEC(struct active_source) active;
-	struct timer heartbeat, saving;
+	struct timer heartbeat, saving, leaving;
+	double cpu_before; // that a process had used when tare attached
 	double last_beat, hastened, own_cpu_at_origin, own_cpu_at_beat;
 	int cores;
 };

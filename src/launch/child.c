@@ -29,6 +29,10 @@ static void forward(struct child *child, const struct signalfd_siginfo *info)
 	int signal = (int)info->ssi_signo;
 	if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT)
 		child->interrupted_by = signal;
+	if (!child->pid) {
+		child->ended |= child->interrupted_by != 0;
+		return;
+	}
 	bool whole_group = witness_saw(&child->witness, signal);
 	bool has_it = whole_group && getpgid(child->pid) == getpgrp();
 	if (!child->ended && !has_it)
@@ -103,6 +107,12 @@ struct error *child_create(struct child *child, struct loop *loop, const char *p
 	child->gate = gate[1];
 	child->exec_report = report[0];
 	return child->pid < 0 ? error_os(errnum, "start a process") : NULL;
+}
+
+struct error *child_stand_in(struct child *child, struct loop *loop)
+{
+	*child = (struct child){ .loop = loop, .signals = -1, .gate = -1, .exec_report = -1 };
+	return take_signals(child);
 }
 
 struct error *child_release(struct child *child)

@@ -30,6 +30,9 @@ struct child {
 // Forks a process that waits, so that counters or a tracer can be attached before it runs anything.
 struct error *child_create(struct child *child, struct loop *loop, const char *path, char *const *arguments,
 			   const strings_t *environment);
+// Stands in for child_create() when tare attaches to a process that is not its child. Nothing is passed on or
+// reaped: a signal that would end tare sets `ended` instead.
+struct error *child_stand_in(struct child *child, struct loop *loop);
 // Lets it run the program, and fails if it cannot.
 struct error *child_release(struct child *child);
 // Kills it if it was never released. Safe on a zeroed struct.

@@ -58,7 +58,8 @@ pids_t proc_threads(pid_t pid)
 	return tids;
 }
 
-char *proc_read(pid_t pid, const char *name, size_t *size)
+// Inlined, it sets off a false dangling-pointer warning in gcc 12.
+__attribute__((noinline)) char *proc_read(pid_t pid, const char *name, size_t *size)
 {
 	scoped(mem) char *path = eformat("/proc/%d/%s", pid, name);
 	char *contents = NULL;
@@ -83,6 +84,31 @@ double proc_cpu_seconds(pid_t pid)
 {
 	clockid_t clock;
 	return clock_getcpuclockid(pid, &clock) ? 0 : clock_seconds(clock);
+}
+
+long proc_status_number(pid_t pid, const char *field)
+{
+	scoped(mem) char *status = proc_read(pid, "status", NULL);
+	scoped(mem) char *label = eformat("\n%s:\t", field);
+	char *line = status ? strstr(status, label) : NULL;
+	long number = 0;
+	for (char *tab = line ? line + strlen(label) - 1 : NULL; tab && *tab == '\t';)
+		number = strtol(tab, &tab, 10);
+	return number;
+}
+
+pid_t proc_inner_id(pid_t tid)
+{
+	return (pid_t)proc_status_number(tid, "NSpid") ?: tid;
+}
+
+pid_t proc_outer_id(pid_t pid, pid_t inner_tid)
+{
+	scoped(vec) pids_t tids = proc_threads(pid);
+	vec_each (tid, &tids)
+		if (proc_inner_id(*tid) == inner_tid)
+			return *tid;
+	return 0;
 }
 
 bool proc_is_running(pid_t pid)

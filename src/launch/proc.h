@@ -31,5 +31,10 @@ char *proc_read(pid_t pid, const char *name, size_t *size);
 char *proc_command(pid_t pid);
 // The CPU time of all its threads, past ones too; 0 if it is gone.
 double proc_cpu_seconds(pid_t pid);
+// The last number on a line of its status, such as "Threads"; 0 if there is none.
+long proc_status_number(pid_t pid, const char *field);
+// A thread's id in its own PID namespace, and the reverse for a thread of `pid` (0 if it has none such).
+pid_t proc_inner_id(pid_t tid);
+pid_t proc_outer_id(pid_t pid, pid_t inner_tid);
 // False for a zombie too.
 bool proc_is_running(pid_t pid);

@@ -1,6 +1,7 @@
 #include "patch/agent_image.h"
 
 #include "base/embedded.h"
+#include "base/map.h"
 #include "binary/symbols.h"
 #include "patch/unwind_info.h"
 #include "wire/agent.h"
@@ -11,7 +12,7 @@ struct error *agent_image_open(struct agent_image *agent)
 {
 	static const char *const names[GATE_KINDS] = { "enter_gate",  "hook_gate",  "syscall_gate",
 						       "loader_gate", "clone_gate", "exit_gate",
-						       "start_gate" };
+						       "start_gate",  "attach_gate" };
 	TRY(image_from_memory(agent_files[0].text, agent_files[0].size, "[tare]", &agent->image));
 	const struct segment *code = &agent->image->segments.items[0];
 	const struct symbol *bootstrap = image_symbol_named(agent->image, "bootstrap");
@@ -29,6 +30,9 @@ struct error *agent_image_open(struct agent_image *agent)
 				 "with no data");
 	agent->bootstrap = image_bytes_at(agent->image, bootstrap->address, bootstrap->size);
 	agent->bootstrap_size = bootstrap->size;
+	agent->attach_end =
+		agent->gates[GATE_ATTACH] + image_symbol_at(agent->image, agent->gates[GATE_ATTACH])->size;
+	agent->identity = hash_bytes(agent->image->bytes, code->file_size) | 1;
 	return NULL;
 }
 

@@ -3,11 +3,23 @@
 
 #include "binary/image.h"
 
-enum gate { GATE_ENTER, GATE_HOOK, GATE_SYSCALL, GATE_LOADER, GATE_CLONE, GATE_EXIT, GATE_START, GATE_KINDS };
+enum gate {
+	GATE_ENTER,
+	GATE_HOOK,
+	GATE_SYSCALL,
+	GATE_LOADER,
+	GATE_CLONE,
+	GATE_EXIT,
+	GATE_START,
+	GATE_ATTACH,
+	GATE_KINDS
+};
 
 struct agent_image {
 	struct image *image;
 	uint64_t gates[GATE_KINDS]; // from the agent's base
+	uint64_t attach_end;
+	uint64_t identity; // differs between builds
 	const uint8_t *bootstrap;
 	size_t bootstrap_size;
 };

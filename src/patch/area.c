@@ -7,7 +7,7 @@
 
 enum {
 	GATES_AT = UNWIND_INFO_SIZE,
-	CODE_AT = GATES_AT + 64,
+	CODE_AT = GATES_AT + 8 * GATE_KINDS,
 	CACHE_LINE = 64,
 	GATE_CALL_SIZE = 6 + GATE_ARGUMENTS_AT + sizeof(struct gate_arguments),
 	SYSCALL_SIZE = 2,

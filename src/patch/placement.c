@@ -92,7 +92,7 @@ static int by_address(const void *a, const void *b)
 }
 
 // One read and one write for each run of pages: a call for each patch would take several times as long.
-static size_t write_patches(int memory, toggles_t *patches)
+static size_t write_patches(int memory, toggles_t *patches, bool on)
 {
 	vec_sort(patches, by_address);
 	scoped(mem) uint8_t *run = ecalloc(LONGEST_RUN + LONG_JUMP, 1);
@@ -103,12 +103,14 @@ static size_t write_patches(int memory, toggles_t *patches)
 		for (end = first + 1; end < patches->count && patch[end].address - start < LONGEST_RUN &&
 				      patch[end].address / PAGE <= patch[end - 1].address / PAGE + 1;)
 			end++;
-		size_t size = patch[end - 1].address + patch[end - 1].size - start;
+		size_t size = 0;
+		for (size_t i = first; i < end; i++)
+			size = MAX(size, patch[i].address + patch[i].size - start);
 		bool read = remote_read(memory, start, run, size);
 		for (size_t i = first; i < end; i++) {
 			uint8_t *bytes = run + (patch[i].address - start);
-			if (read && !memcmp(bytes, patch[i].off, patch[i].size))
-				memcpy(bytes, patch[i].on, patch[i].size);
+			if (read && !memcmp(bytes, on ? patch[i].off : patch[i].on, patch[i].size))
+				memcpy(bytes, on ? patch[i].on : patch[i].off, patch[i].size);
 			else
 				skipped++;
 		}
@@ -118,24 +120,50 @@ static size_t write_patches(int memory, toggles_t *patches)
 	return skipped;
 }
 
-size_t place_patches(int memory, const struct area *area, enum patches which)
+struct patch_lists {
+	toggles_t islands, sites;
+};
+
+static void drop_patch_lists(struct patch_lists *lists)
+{
+	vec_free(&lists->islands);
+	vec_free(&lists->sites);
+}
+
+static void list_site(struct patch_lists *lists, const struct area *area, const struct site *site,
+		      uint32_t trampoline)
+{
+	if (site->island)
+		vec_push(&lists->islands, island_jump(area, site, trampoline));
+	vec_push(&lists->sites, site_jump(area, site, trampoline));
+}
+
+static struct patch_lists list_patches(const struct area *area, enum patches which)
 {
 	const struct plan *plan = area->plan;
-	scoped(vec) toggles_t patches = { 0 };
+	struct patch_lists lists = { 0 };
 	for (size_t i = 0; which & PATCH_HOOKS && i < plan->syscalls.count; i++)
-		vec_push(&patches,
-			 site_jump(area, &plan->syscalls.items[i].site, area->syscall_code.items[i]));
-	scoped(vec) toggles_t islands = { 0 };
-	for (size_t i = 0; i < plan->probes.count; i++) {
-		const struct site *site = &plan->probes.items[i].entry;
-		if (!(which & (plan->probes.items[i].permanent ? PATCH_HOOKS : PATCH_PROBES)))
-			continue;
-		if (site->island)
-			vec_push(&islands, island_jump(area, site, area->probe_code.items[i]));
-		vec_push(&patches, site_jump(area, site, area->probe_code.items[i]));
-	}
-	// Islands first, so that the code is sound at every moment, should tare die.
-	return write_patches(memory, &islands) ?: write_patches(memory, &patches);
+		list_site(&lists, area, &plan->syscalls.items[i].site, area->syscall_code.items[i]);
+	for (size_t i = 0; i < plan->probes.count; i++)
+		if (which & (plan->probes.items[i].permanent ? PATCH_HOOKS : PATCH_PROBES))
+			list_site(&lists, area, &plan->probes.items[i].entry, area->probe_code.items[i]);
+	return lists;
+}
+
+// Islands come first and go last, so that the code is sound at every moment, should tare die.
+size_t place_patches(int memory, const struct area *area, enum patches which)
+{
+	scoped(patch_lists) struct patch_lists lists = list_patches(area, which);
+	return write_patches(memory, &lists.islands, true) ?: write_patches(memory, &lists.sites, true);
+}
+
+void remove_patches(int memory, const struct area *area)
+{
+	scoped(patch_lists) struct patch_lists lists = list_patches(area, PATCH_ALL);
+	for (size_t i = 0; i < area->window_code.count; i++)
+		list_site(&lists, area, &area->plan->windows.items[i].site, area->window_code.items[i]);
+	write_patches(memory, &lists.sites, false);
+	write_patches(memory, &lists.islands, false);
 }
 
 bool place_windows(int memory, struct area *area, size_t *written)

@@ -18,6 +18,8 @@ enum patches { PATCH_HOOKS = 1, PATCH_PROBES = 2, PATCH_ALL = 3 };
 // Writes the hooks, the entry probes or both. No thread may be within any of them. Code that differs from the
 // file's is left alone; gives the number of such patches.
 size_t place_patches(int memory, const struct area *area, enum patches which);
+// Restores every byte of the module. No thread may be on an island.
+void remove_patches(int memory, const struct area *area);
 // Writes the trampolines of window sites from number `*written` on, and updates it.
 bool place_windows(int memory, struct area *area, size_t *written);
 

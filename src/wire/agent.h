@@ -74,6 +74,7 @@ static inline const struct code_map_entry *code_map_find(const struct code_map_e
 struct agent_module {
 	uint64_t text, text_size;
 	uint64_t area, code_size; // it starts with its .eh_frame_hdr
+	uint64_t area_size;
 	uint64_t map, map_count;
 
 	uint64_t hides_stubs; // its code is a runtime that walks its own stacks, so calls from it are not
@@ -89,19 +90,21 @@ struct stub_record {
 struct agent_state {
 	struct stub_record stubs[MOST_STUBS]; // first, so that each lies at one distance from its stub
 	uint32_t stub_buckets[STUB_BUCKETS];
-	uint8_t strides[MOST_SLOTS]; // by slot: time one call in 2^N
-
 	uint32_t stub_count;
+	uint64_t fault_handlers[32];
+
+	// From here on it is of one recording.
+	_Alignas(4096) uint8_t strides[MOST_SLOTS]; // by slot: time one call in 2^N
 	uint32_t space; // tare's number for this address space; 0 if tare does not follow it
 	int32_t pid;
 	uint32_t retired;     // gs is not the agent's any more, or tare has left: touch nothing
 	uint32_t sandboxed;   // a system call filter may kill the program for any call that it would not make
 	uint32_t vector_size; // of the area that saves the vector registers; 0 until needed
 	uint64_t token;       // the board's xor the pid, to prove that a pid means this process
+	uint64_t parked_as;   // the agent's identity, once tare has taken every patch out and left
 	uint64_t observer;    // see observer.h
 	uint64_t board;
 	uint64_t *fork_canary; // on a page that a fork leaves zeroed
-	uint64_t fault_handlers[32];
 	uint64_t module_count;
 	struct agent_module modules[MOST_MODULES];
 	uint64_t block_addresses[MOST_BLOCKS]; // where this process has mapped each, or 0

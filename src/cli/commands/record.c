@@ -1,3 +1,4 @@
+#include "base/units.h"
 #include "cli/launcher_advice.h"
 #include "cli/record_flags.h"
 #include "cli/validation.h"
@@ -19,6 +20,27 @@ static void drop_settings(struct settings *settings)
 	drop_record_options(&settings->options);
 }
 
+static struct error *set_pid(void *field, const char *text)
+{
+	long pid = 0;
+	TRY(parse_count(text, &pid));
+	*(pid_t *)field = (pid_t)pid;
+	return pid > 0 && pid <= INT32_MAX ? NULL : error_new("'%s' is not a process id", text);
+}
+
+static struct error *check_target(const struct settings *settings, char **command)
+{
+	const struct record_options *options = &settings->options;
+	if (options->pid && command[0])
+		return error_new("give a program or -p PID, not both");
+	if (!options->pid && !command[0])
+		return error_new("name a program to profile: tare record -- ./app");
+	if (!options->pid && options->duration > 0)
+		return error_new(
+			"--duration goes with -p; a program that tare starts is recorded to its end");
+	return settings->validate ? validation_check_setting(command) : NULL;
+}
+
 static struct error *conclude(struct session *session, const struct settings *settings)
 {
 	scoped(error) struct error *unsaved = output_finish(&session->output, session->profile);
@@ -37,17 +59,16 @@ static int record(char **arguments, int *wait_status)
 {
 	scoped(settings) struct settings settings = { .options = record_options_default() };
 	struct error *error = command_parse(&record_command, arguments, &settings);
-	if (!error && !arguments[0])
-		error = error_new("name a program to profile: tare record -- ./app");
-	if (!error && settings.validate)
-		error = validation_check_setting(arguments);
+	error = error ?: check_target(&settings, arguments);
 	if (error)
 		return fail_with(EXIT_TARE_FAILED, error);
-	advise_on_launcher("record", arguments);
+	if (arguments[0])
+		advise_on_launcher("record", arguments);
 	scoped(session) struct session session = { 0 };
 	error = session_open(&session, &settings.options, arguments, print_notice);
 	if (error)
-		return session.program.path ? fail_with(EXIT_TARE_FAILED, error) : fail_to_start(error);
+		return session.program.path || settings.options.pid ? fail_with(EXIT_TARE_FAILED, error)
+								    : fail_to_start(error);
 	error = session_run(&session);
 	if (error)
 		return fail_to_start(error);
@@ -72,10 +93,15 @@ const struct command record_command = {
 	.summary = "Profile a program's functions within an overhead budget",
 	.examples = "  tare record -- ./app input.dat\n"
 		    "  tare record --budget 1% -f 'solver::*' -f @blas -- ./app\n"
+		    "  tare record -p 4242 --duration 10s\n"
 		    "  tare record --count-only -f 'libc.so*:malloc' -- python3 script.py\n",
 	.flags =
 		(const struct flag[]){
 			{ .group = recording_flags, .offset = offsetof(struct settings, options) },
+			{ "pid", 'p', "PID", set_pid, offsetof(struct settings, options.pid),
+			  "a running process, instead of PROGRAM" },
+			{ "duration", 0, "TIME", set_duration, offsetof(struct settings, options.duration),
+			  "with -p: leave after this long, not at Ctrl-C" },
 			{ "source", 0, NULL, set_true, offsetof(struct settings, options.keep_source),
 			  "keep the text of hot source files in the profile" },
 			{ "validate", 0, NULL, set_true, offsetof(struct settings, validate),

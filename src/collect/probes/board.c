@@ -81,13 +81,15 @@ static struct error *start_listener(struct board_host *host)
 	return NULL;
 }
 
-struct error *board_open(struct board_host *host, const struct agent_image *agent, struct loop *loop,
-			 request_handler *handle, void *context)
+struct error *board_open(struct board_host *host, const char *file, const struct agent_image *agent,
+			 struct loop *loop, request_handler *handle, void *context)
 {
 	*host = (struct board_host){
 		.agent = agent, .handle = handle, .context = context, .loop = loop, .bell = -1
 	};
-	TRY(shared_memory_create(&host->memory, "tare-agent", block_offset(MOST_BLOCKS), BLOCKS_AT));
+	TRY(file ? shared_memory_adopt(&host->memory, file, block_offset(MOST_BLOCKS), BLOCKS_AT)
+		 : shared_memory_create(&host->memory, AGENT_FILE_LABEL, block_offset(MOST_BLOCKS),
+					BLOCKS_AT));
 	host->board = (struct board *)((char *)host->memory.base + BOARD_AT);
 	host->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (host->bell < 0 || getrandom(&host->token, sizeof(host->token), 0) < 0)
@@ -113,6 +115,9 @@ void board_close(struct board_host *host)
 	for (uint32_t i = 0; i < MOST_BLOCKS; i++)
 		if (host->blocks[i])
 			munmap(host->blocks[i], BLOCK_SIZE);
+	// A process that lives on keeps the file, but need not keep what is in it.
+	fallocate(host->memory.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, BLOCKS_AT,
+		  block_offset(MOST_BLOCKS) - BLOCKS_AT);
 	shared_memory_destroy(&host->memory);
 	host->board = NULL;
 }

@@ -8,6 +8,8 @@
 #include "patch/agent_image.h"
 #include "wire/board.h"
 
+#define AGENT_FILE_LABEL "tare-agent"
+
 // A copy of a mailbox: the program can change the original at any time.
 struct letter {
 	enum request request;
@@ -34,8 +36,9 @@ struct board_host {
 	bool listening, closing;
 };
 
-struct error *board_open(struct board_host *host, const struct agent_image *agent, struct loop *loop,
-			 request_handler *handle, void *context);
+// `file` is the path of a memfd that the program has created, or NULL.
+struct error *board_open(struct board_host *host, const char *file, const struct agent_image *agent,
+			 struct loop *loop, request_handler *handle, void *context);
 // From here on the agents ask nothing and time nothing. Safe on a zeroed struct.
 void board_close(struct board_host *host);
 

@@ -19,6 +19,10 @@ static struct process *follow_process(struct prober *prober, pid_t pid, struct p
 
 struct thread *follow_thread(struct prober *prober, struct space *space, pid_t pid, pid_t tid, double time)
 {
+	if (space->inner_pid != space->process->pid) {
+		tid = proc_outer_id(space->process->pid, tid) ?: space->process->pid;
+		pid = space->process->pid;
+	}
 	// Another pid in the same space is a child of vfork.
 	struct process *process = pid == space->process->pid
 					  ? space->process
@@ -36,8 +40,9 @@ static void start_space(struct prober *prober, const struct letter *letter, cons
 {
 	struct session *session = prober->session;
 	bool forked = letter->request == REQUEST_FORKED;
-	struct space *space =
-		!forked || parent ? space_create(prober, letter->pid, letter->arguments[0]) : NULL;
+	struct space *space = !forked || parent
+				      ? space_create(prober, letter->pid, letter->pid, letter->arguments[0])
+				      : NULL;
 	if (!space) {
 		session_notice(session, "a process is not probed: it is in another PID namespace, or its "
 					"memory is closed to tare");
@@ -46,7 +51,7 @@ static void start_space(struct prober *prober, const struct letter *letter, cons
 	map_remove(&prober->injected, letter->pid);
 	space->process =
 		follow_process(prober, letter->pid, forked ? parent->process : NULL, session_time(session));
-	space->armed = session_time(session) >= session->options->delay;
+
 	if (forked)
 		space_copy_from_parent(space, parent);
 }
@@ -112,6 +117,9 @@ static enum answer answer_space(struct prober *prober, struct space *space, stru
 {
 	struct session *session = prober->session;
 	struct thread *thread = follow_thread(prober, space, letter->pid, letter->tid, session_time(session));
+	if (space->inner_pid != space->process->pid && letter->request == REQUEST_EXEC)
+		return ANSWER_DONE; // The new program could not reach the shared file.
+	letter->tid = thread->tid;
 	switch (letter->request) {
 	case REQUEST_LOADED:
 		if (load_new_modules(prober, space, letter) == ANSWER_MAP)

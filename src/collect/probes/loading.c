@@ -19,6 +19,12 @@ static struct planned_module *plan_for(struct prober *prober, struct module *mod
 	return planned;
 }
 
+static bool may_be_module(const struct mapping *mapping)
+{
+	return mapping->executable && !mapping->shared && mapping->path[0] == '/' &&
+	       !starts_with(mapping->path, "/memfd:tare");
+}
+
 static bool was_examined(const struct space *space, uint64_t address)
 {
 	vec_each (range, &space->examined)
@@ -37,8 +43,7 @@ static void note_if_stripped(struct prober *prober, const struct space *space, s
 static bool find_new_module(struct prober *prober, struct space *space, const struct mappings *mappings)
 {
 	vec_each (mapping, &mappings->list) {
-		if (!mapping->executable || mapping->shared || mapping->path[0] != '/' ||
-		    mapping->start == space->agent || was_examined(space, mapping->start))
+		if (!may_be_module(mapping) || was_examined(space, mapping->start))
 			continue;
 		struct module *module = modules_find(&prober->session->modules, space->process->pid, mapping);
 		uint64_t bias;
@@ -48,13 +53,23 @@ static bool find_new_module(struct prober *prober, struct space *space, const st
 			range = (struct address_range){ (module->image->low + bias) & -4096UL,
 							module->image->high + bias };
 		vec_push(&space->examined, range);
-		if (!usable || starts_with(module->image->name, "memfd:tare"))
+		if (!usable)
 			continue;
 		note_if_stripped(prober, space, module->image);
 		space->pending = (struct pending_module){ .planned = plan_for(prober, module), .bias = bias };
 		return true;
 	}
 	return false;
+}
+
+void preplan_modules(struct prober *prober, pid_t pid, const struct mappings *mappings)
+{
+	vec_each (mapping, &mappings->list) {
+		struct module *module =
+			may_be_module(mapping) ? modules_find(&prober->session->modules, pid, mapping) : NULL;
+		if (module)
+			plan_for(prober, module);
+	}
 }
 
 static void refuse_module(struct prober *prober, const struct planned_module *planned, const char *reason)
@@ -88,6 +103,7 @@ static void tell_agent(const struct space *space, const struct placement *placem
 			.text_size = survey->high - survey->low,
 			.area = address,
 			.code_size = address ? area->layout.map_at : 0,
+			.area_size = area->layout.size,
 			.map = address + area->layout.map_at,
 			.map_count = area->layout.map_count,
 			.hides_stubs = area->plan->runtime != RUNTIME_NATIVE,

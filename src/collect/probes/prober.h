@@ -3,6 +3,7 @@
 //   follow.c    answers the agents: exec, fork, exit        loading.c   places probes in a process's modules
 //   spaces.c    an address space's life                     accounts.c  reads the threads' blocks
 //   levels.c    applies the controller's decisions          windows.c   switches windowed probes in and out
+//   attach.c    enters and leaves a running process
 //   rows.c      writes the profile                          locate.c    answers other sources
 #pragma once
 
@@ -109,6 +110,7 @@ struct pending_module {
 struct space {
 	uint32_t id;
 	struct process *process;
+	pid_t inner_pid;        // as the process knows itself
 	struct space *previous; // of the same process, while it is remembered
 	int memory;             // /proc/PID/mem; -1 once it has ended
 	uint64_t agent;
@@ -182,16 +184,26 @@ static inline int64_t function_id_of(const struct space *space, const struct pro
 
 #define STATE_ADDRESS(space, field) ((space)->agent + AGENT_STATE_AT + offsetof(struct agent_state, field))
 
+// source.c. See board_open() for `file`.
+struct error *open_board(struct prober *prober, const char *file);
+
+// attach.c
+struct error *attach_agent(struct prober *prober, pid_t pid);
+// Places the probes that --delay has held back. If the process cannot be stopped now, it stays unarmed.
+void arm_space(struct space *space);
+// False, and nothing changed, if the process cannot be stopped.
+bool detach_agent(struct prober *prober, struct space *space);
+
 // follow.c
 enum answer follow_request(void *context, struct letter *letter);
 void follow_trace_event(void *context, pid_t tid, int status);
 struct error *follow_exec(struct prober *prober, pid_t tid);
-// The thread, announced if it is new.
+// The thread with these ids in the space's PID namespace, announced if it is new.
 struct thread *follow_thread(struct prober *prober, struct space *space, pid_t pid, pid_t tid, double time);
 
 // spaces.c
 // NULL if `pid` is not the process whose agent is at `agent`, as from within another PID namespace.
-struct space *space_create(struct prober *prober, pid_t pid, uint64_t agent);
+struct space *space_create(struct prober *prober, pid_t pid, pid_t inner_pid, uint64_t agent);
 void space_copy_from_parent(struct space *child, const struct space *parent);
 bool space_is_gone(const struct space *space);
 void space_end(struct prober *prober, struct space *space);
@@ -203,6 +215,8 @@ void release_area(struct shared_area *shared);
 // loading.c. Each fills in the letter's answer.
 enum answer load_new_modules(struct prober *prober, struct space *space, struct letter *letter);
 enum answer unload_modules(struct prober *prober, struct space *space, struct letter *letter);
+// Does the slow part of loading, before a running process is stopped.
+void preplan_modules(struct prober *prober, pid_t pid, const struct mappings *mappings);
 // Takes the probes in a range of addresses out for good.
 void withdraw_probes(struct prober *prober, struct space *space, struct address_range range,
 		     const char *reason);

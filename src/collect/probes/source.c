@@ -38,20 +38,28 @@ static void adopt_orphans_if_needed(void)
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
+struct error *open_board(struct prober *prober, const char *file)
+{
+	TRY(board_open(&prober->host, file, &prober->agent, &prober->session->loop, follow_request, prober));
+	publish_costs(prober);
+	levels_start(prober);
+	prober->random = prober->host.token;
+	return NULL;
+}
+
 static struct error *start(struct prober *prober)
 {
 	struct session *session = prober->session;
 	TRY(agent_image_open(&prober->agent));
 	TRY(calibrate(&prober->agent, &prober->costs));
-	TRY(board_open(&prober->host, &prober->agent, &session->loop, follow_request, prober));
-	publish_costs(prober);
-	levels_start(prober);
-	prober->random = prober->host.token;
 	prober->write_cost = 2e-6;
 	prober->window_timer = (struct timer){ .fire = windows_turn, .context = prober };
 	loop_add_timer(&session->loop, &prober->window_timer);
 	session->child.on_trace_event = follow_trace_event;
 	session->child.trace_context = prober;
+	if (session->options->pid)
+		return attach_agent(prober, session->root->pid);
+	TRY(open_board(prober, NULL));
 	adopt_orphans_if_needed();
 	return error_wrap(follow_exec(prober, session->root->pid),
 			  "this system forbids the tracing that starts them");
@@ -99,8 +107,11 @@ static void beat(void *state)
 	for (size_t i = prober->spaces.count; i--;)
 		if (space_is_gone(prober->spaces.items[i]) || prober->session->ended_at > 0)
 			space_end(prober, prober->spaces.items[i]);
-	vec_each (space, &prober->spaces)
+	vec_each (space, &prober->spaces) {
 		remember_stubs(*space); // The process may be killed before its samples are read.
+		if (!(*space)->armed && session_time(prober->session) >= prober->session->options->delay)
+			arm_space(*space);
+	}
 	levels_beat(prober);
 }
 

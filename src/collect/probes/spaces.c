@@ -6,7 +6,7 @@
 
 enum { REMEMBERED_SPACES = 16 };
 
-struct space *space_create(struct prober *prober, pid_t pid, uint64_t agent)
+struct space *space_create(struct prober *prober, pid_t pid, pid_t inner_pid, uint64_t agent)
 {
 	scoped(mem) char *path = eformat("/proc/%d/mem", pid);
 	scoped(fd) int memory = open(path, O_RDWR | O_CLOEXEC);
@@ -16,10 +16,12 @@ struct space *space_create(struct prober *prober, pid_t pid, uint64_t agent)
 				 .started = session_time(prober->session) };
 	uint64_t token;
 	if (memory < 0 || !remote_read(memory, STATE_ADDRESS(space, token), &token, sizeof(token)) ||
-	    token != (prober->host.token ^ pid) ||
+	    token != (prober->host.token ^ inner_pid) ||
 	    !remote_write(memory, STATE_ADDRESS(space, space), &space->id, sizeof(space->id)))
 		return NULL;
 	space->memory = take_fd(&memory);
+	space->inner_pid = inner_pid;
+	space->armed = space->started >= prober->session->options->delay;
 	struct map_entry *latest = map_insert(&prober->spaces_by_pid, pid);
 	space->previous = latest->pointer;
 	latest->pointer = map_insert(&prober->spaces_by_id, space->id)->pointer = space;
@@ -107,7 +109,8 @@ void space_end(struct prober *prober, struct space *space)
 	// The first thread goes last: it takes the estimated calls that no thread has a claim to.
 	while (space->accounts.count)
 		account_end(prober, space->accounts.items[space->accounts.count - 1], gone);
-	if (!gone) // It outlives the recording, and should not pay for it.
+	// A process that outlives the recording should not pay for it.
+	if (!gone && !(prober->session->options->pid && detach_agent(prober, space)))
 		withdraw_probes(prober, space, (struct address_range){ 0, UINT64_MAX }, NULL);
 	close(take_fd(&space->memory));
 	for (size_t i = 0; i < prober->spaces.count; i++)

@@ -122,6 +122,7 @@ void call_the_observer(int moment, uint32_t slot, uint64_t sp, uint32_t weight);
 
 // faults.c
 long intercept_sigaction(const struct registers *registers);
+void wrap_fault_handlers(void); // those that a running program has already
 
 // gates.S
 void return_gadget(void);

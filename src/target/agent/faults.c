@@ -55,25 +55,48 @@ static void on_fault(int signal, siginfo_t *info, ucontext_t *context)
 		((handler_t *)agent->fault_handlers[signal])(signal, info, context);
 }
 
+static bool is_fault(int signal)
+{
+	return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
+}
+
+static bool wrap(int signal, struct kernel_sigaction *action)
+{
+	if (action->handler <= (uintptr_t)SIG_IGN || action->handler == (uintptr_t)on_fault)
+		return false;
+	agent->fault_handlers[signal] = action->handler;
+	action->handler = (uintptr_t)on_fault;
+	return true;
+}
+
 long intercept_sigaction(const struct registers *registers)
 {
 	int signal = (int)registers->rdi;
 	const struct kernel_sigaction *action = (const struct kernel_sigaction *)registers->rsi;
 	struct kernel_sigaction *old = (struct kernel_sigaction *)registers->rdx, wrapped;
-	if (signal != SIGSEGV && signal != SIGBUS && signal != SIGFPE && signal != SIGILL)
+	if (!is_fault(signal))
 		return sys(rt_sigaction, signal, action, old, registers->r10);
 	uint64_t previous = agent->fault_handlers[signal];
 	// A child of vfork has its own handlers but shares this table.
 	bool is_owner = agent->retired || this_thread()->pid == agent->pid;
-	if (action && action->handler > (uintptr_t)SIG_IGN && action->handler != (uintptr_t)on_fault &&
-	    is_owner) {
-		agent->fault_handlers[signal] = action->handler;
-		wrapped = (struct kernel_sigaction){ (uintptr_t)on_fault, action->flags, action->restorer,
-						     action->mask };
+	if (action && is_owner) {
+		wrapped = *action;
+		wrap(signal, &wrapped);
 		action = &wrapped;
 	}
 	long result = sys(rt_sigaction, signal, action, old, registers->r10);
 	if (!failed(result) && old && old->handler == (uintptr_t)on_fault)
 		old->handler = previous;
 	return result;
+}
+
+void wrap_fault_handlers(void)
+{
+	for (int signal = 1; signal < 32; signal++) {
+		struct kernel_sigaction action = { 0 };
+		if (is_fault(signal) &&
+		    !failed(sys(rt_sigaction, signal, NULL, &action, sizeof(action.mask))) &&
+		    wrap(signal, &action))
+			sys(rt_sigaction, signal, &action, NULL, sizeof(action.mask));
+	}
 }

@@ -182,4 +182,13 @@ function start_gate
 	jmp *%r12
 end start_gate
 
+	// tare runs this on a stopped thread of a running process, up to the system call at its end, whose
+// number the handler returns: one that succeeds if the handler did.
+function attach_gate
+	.cfi_undefined rip
+	cld
+	call on_attach_gate
+	syscall
+end attach_gate
+
 	.section .note.GNU-stack, "", @progbits

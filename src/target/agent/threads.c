@@ -24,25 +24,27 @@ static uint64_t map_block(uint32_t index)
 	return agent->block_addresses[index] = address + skipped;
 }
 
-static bool move_into(uint32_t index)
+static struct thread_block *furnish(uint32_t index)
 {
 	struct thread_block *block = (struct thread_block *)map_block(index);
 	if (!block)
-		return false;
+		return NULL;
 	block->address = (uintptr_t)block;
 	block->space = agent->space;
 	block->pid = (int32_t)sys(getpid);
 	block->tid = (int32_t)sys(gettid);
 	block->credit = shared_board->initial_credit;
 	block->start_ticks = __builtin_ia32_rdtsc();
-	if (failed(sys(arch_prctl, ARCH_SET_GS, block)))
-		return false;
+	return block;
+}
+
+static void publish_block(struct thread_block *block, uint32_t index)
+{
 	uint32_t limit = shared_board->block_limit;
 	while (limit <= index && !__atomic_compare_exchange_n(&shared_board->block_limit, &limit, index + 1,
 							      false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
 		;
 	__atomic_store_n(&block->status, BLOCK_RUNNING, __ATOMIC_RELEASE);
-	return true;
 }
 
 static bool take_block(void)
@@ -51,8 +53,11 @@ static bool take_block(void)
 		uint8_t *taken = &shared_board->block_taken[index];
 		if (*taken || __atomic_exchange_n(taken, 1, __ATOMIC_ACQUIRE))
 			continue;
-		if (move_into(index))
+		struct thread_block *block = furnish(index);
+		if (block && !failed(sys(arch_prctl, ARCH_SET_GS, block))) {
+			publish_block(block, index);
 			return true;
+		}
 		__atomic_store_n(taken, 0, __ATOMIC_RELEASE);
 		break;
 	}
@@ -84,17 +89,26 @@ void on_new_task(struct registers *registers)
 		this_thread()->shared = 1;
 }
 
-static bool map_state(int fd)
+// Maps fresh zeros over the state from `start`, a page boundary, to its end.
+static bool clear_state(const void *start)
 {
-	if (failed(sys(mmap, agent, AGENT_SIZE - AGENT_STATE_AT, PROT_READ | PROT_WRITE,
+	size_t size = agent_base + AGENT_SIZE - (uintptr_t)start;
+	if (failed(sys(mmap, start, size, PROT_READ | PROT_WRITE,
 		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1)))
 		return false;
-	sys(madvise, agent, AGENT_SIZE - AGENT_STATE_AT, MADV_NOHUGEPAGE);
+	sys(madvise, start, size, MADV_NOHUGEPAGE);
+	return true;
+}
+
+static bool join_board(int fd)
+{
 	long board = sys(mmap, 0, BOARD_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, BOARD_AT);
 	if (failed(board))
 		return false;
 	sys(madvise, board, BOARD_SIZE, MADV_DONTDUMP);
 	agent->board = board;
+	agent->pid = (int32_t)sys(getpid);
+	agent->token = shared_board->token ^ agent->pid;
 	agent->fork_canary = (uint64_t *)(agent_base + AGENT_SIZE - PAGE);
 	*agent->fork_canary = 1;
 	return !failed(sys(madvise, agent->fork_canary, PAGE, MADV_WIPEONFORK));
@@ -102,14 +116,42 @@ static bool map_state(int fd)
 
 void on_start_gate(int fd)
 {
-	bool mapped = map_state(fd);
+	bool mapped = clear_state(agent) && join_board(fd);
 	sys(close, fd);
 	if (!mapped)
 		return;
-	agent->pid = (int32_t)sys(getpid);
-	agent->token = shared_board->token ^ agent->pid;
 	ask_tare(REQUEST_START, agent_base, 0);
 	// No probe may be placed before there is a block.
 	if (agent->space && take_block())
 		ask_tare(REQUEST_LOADED, 0, 0);
+}
+
+// Frees what the last attachment left, all but the stubs and the fault handlers, which may still be in use.
+static bool forget_last_attachment(void)
+{
+	for (uint64_t i = 0; i < agent->module_count; i++)
+		if (agent->modules[i].area)
+			sys(munmap, agent->modules[i].area, agent->modules[i].area_size);
+	for (uint32_t index = 0; index < MOST_BLOCKS; index++)
+		if (agent->block_addresses[index])
+			sys(munmap, agent->block_addresses[index], BLOCK_SIZE);
+	sys(munmap, agent->board, BOARD_SIZE);
+	return clear_state(agent->strides);
+}
+
+long on_attach_gate(int fd, uint32_t threads, bool was_here)
+{
+	const long failure = -1, success = SYS_getpid;
+	if (threads > MOST_BLOCKS || !(was_here ? forget_last_attachment() : clear_state(agent)) ||
+	    !join_board(fd))
+		return failure;
+	for (uint32_t index = 0; index < threads; index++) {
+		struct thread_block *block = furnish(index);
+		if (!block)
+			return failure;
+		shared_board->block_taken[index] = 1;
+		publish_block(block, index);
+	}
+	wrap_fault_handlers();
+	return success;
 }
