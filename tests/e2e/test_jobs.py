@@ -172,6 +172,20 @@ def test_imbalance_by_samples(here, apart):
         "outer": [3, 5, 7, 1, 1, None, "samples"], "inner": [2, 4, 6, 6, 1, None, "samples"]}
 
 
+def test_time_in_mpi_takes_samples_where_probes_have_no_time(here):
+    here.tare("record", "-q", "-F", 0, "-x", "*", "true")
+    database = sqlite3.connect(here.path / "profile.tare")
+    database.executescript("""UPDATE run SET rank = 0; INSERT INTO module VALUES (90, '/app', '', 'app');
+        INSERT INTO function VALUES (90, 90, 1, 'MPI_Init'), (91, 90, 2, 'MPI_File_write_all'), (92, 90, 3, 'MPI_Wait'),
+                                    (93, 90, 4, 'MPI_Recv'), (94, 90, 5, 'main');
+        INSERT INTO stack VALUES (1, NULL, 94), (2, 1, 90), (3, 1, 91), (4, 3, 92), (5, 1, 93);
+        INSERT INTO sample_stack VALUES (1, 1, 1, 100, 0), (1, 2, 1, 50, 0), (1, 4, 1, 2, 0), (1, 5, 1, 1, 0);
+        INSERT INTO probe_stat (thread, function, calls, calls_exact, calls_low, timed_calls, time_exact, self_s)
+        VALUES (1, 91, 9, 1, 9, 0, 0, NULL), (1, 93, 9, 1, 9, 9, 1, 7)""")
+    database.close()
+    assert [(row["mpi_s"], row["mpi_exact"]) for row in here.view("ranks")] == [(2 + 7, False)]
+
+
 def test_srun_outside_gets_the_form_that_works(here):
     (here.path / "srun").write_text("#!/bin/sh\n")
     (here.path / "srun").chmod(0o755)
