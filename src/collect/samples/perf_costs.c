@@ -1,5 +1,6 @@
 #include "collect/samples/perf_costs.h"
 
+#include <math.h>
 #include <sys/ioctl.h>
 
 #include "collect/perf/access.h"
@@ -8,6 +9,7 @@
 
 #define GUESSED_SAMPLE_S 20e-6
 #define GUESSED_TURN_S 5e-6
+#define LEAST_TURN_S 0.3e-6
 #define TRIAL_PERIOD_S 60e-6
 #define LONGEST_TRIAL_S 0.003
 // A real sample finds the kernel's code and its part of the ring cold, and evicts the program's data.
@@ -61,13 +63,12 @@ double perf_sample_cost(uint32_t stack_size, bool in_kernel)
 	return count >= TRIALS / 2 ? COLD_FACTOR * lower_quartile(jumps, count) : GUESSED_SAMPLE_S;
 }
 
-// Turning an event on and off does to its timer what getting and leaving a core does.
-double perf_turn_cost(double period_s)
+// NAN if the event cannot be opened.
+static double time_on_and_off(struct perf_event_attr attr)
 {
-	struct perf_event_attr attr = perf_clock_event(period_s, 0, false);
 	scoped(fd) int fd = perf_open(&attr, 0, -1);
 	if (fd < 0)
-		return GUESSED_TURN_S;
+		return NAN;
 	double trials[TRIALS];
 	for (size_t i = 0; i < TRIALS; i++) {
 		double start = clock_now();
@@ -76,4 +77,13 @@ double perf_turn_cost(double period_s)
 		trials[i] = clock_now() - start;
 	}
 	return lower_quartile(trials, TRIALS);
+}
+
+// Turning an event on and off does to its timer what getting and leaving a core does. An event without a
+// timer shows how much of that is the system calls.
+double perf_turn_cost(double period_s)
+{
+	double cost =
+		time_on_and_off(perf_clock_event(period_s, 0, false)) - time_on_and_off(perf_dummy_event());
+	return isnan(cost) ? GUESSED_TURN_S : fmax(cost, LEAST_TURN_S);
 }

@@ -12,6 +12,8 @@
 #include "collect/samples/samples.h"
 
 #define TICK_S 0.025
+#define FIRST_TICK_S 0.002 // the fastest rate can double the time of threads that keep waking each other
+#define PAUSING_TICK_S 0.008
 #define SLOWEST_REVIEW_S 1.0
 #define REVIEW_SHARE 0.003 // of a core: reading every thread's clock and turning channels takes time too
 #define HIGHEST_HZ 20000
@@ -24,7 +26,7 @@ struct samples {
 	struct tracker tracker;
 	struct governor governor;
 	struct timer tick;
-	double reviewed_at, next_review;
+	double begun_at, reviewed_at, next_review, review_cpu_s;
 	bool attached, ticking, begun;
 
 	pthread_t preparer;
@@ -154,14 +156,20 @@ void samples_catch_up(struct session *session)
 static void review(struct samples *samples, double now)
 {
 	double before = own_cpu();
-	if (!samples->begun)
+	if (!samples->begun) {
 		tracker_reset_clocks(&samples->tracker);
+		samples->begun_at = now;
+	}
 	samples->begun = true;
 	tracker_read_clocks(&samples->tracker, 0);
 	governor_charge(&samples->governor);
 	governor_steer(&samples->governor, now - samples->reviewed_at);
 	samples->reviewed_at = now;
-	samples->next_review = now + fmin((own_cpu() - before) / REVIEW_SHARE, SLOWEST_REVIEW_S);
+	// Averaged, or the span after a review that turned sampling on would be longer, and its samples weigh
+	// too much.
+	samples->review_cpu_s += (own_cpu() - before - samples->review_cpu_s) / 16;
+	samples->next_review = now + fmin(fmin(samples->review_cpu_s / REVIEW_SHARE, SLOWEST_REVIEW_S),
+					  (now - samples->begun_at) / 2);
 }
 
 static void tick(void *context)
@@ -175,14 +183,16 @@ static void tick(void *context)
 	double now = session_time(samples->session), wait = samples->session->options->delay - now;
 	if (wait <= 0 && now >= samples->next_review)
 		review(samples, now);
-	samples->tick.due = clock_now() + (wait > 0 ? fmin(wait, TICK_S) : TICK_S);
+	double usual = samples->governor.pace.duty < 1 ? PAUSING_TICK_S : TICK_S;
+	samples->tick.due = clock_now() +
+			    fmin(wait > 0 ? wait : fmax((now - samples->begun_at) / 2, FIRST_TICK_S), usual);
 }
 
 static void start_ticking(struct samples *samples)
 {
 	samples->ticking = true;
 	// Should the probes never hold the program, the first tick attaches.
-	double wait = samples->is_preparing || samples->begun ? TICK_S : 0;
+	double wait = samples->is_preparing ? TICK_S : samples->begun ? FIRST_TICK_S : 0;
 	samples->tick = (struct timer){ clock_now() + wait, tick, samples };
 	loop_add_timer(&samples->session->loop, &samples->tick);
 }
@@ -241,7 +251,7 @@ static void warn_of_unsampled_time(struct samples *samples)
 		       1e-6 * (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
 	double share = samples->tracker.tally.sampled_s / cpu_s;
 	if (session->options->delay > 0 || cpu_s < 2 * ENOUGH_TO_JUDGE * governor->pace.period_s[0] ||
-	    share > 0.7 || governor->has_paused)
+	    share > 0.7)
 		return;
 	session_notice(
 		session,
@@ -265,7 +275,11 @@ static void warn_of_gaps(struct samples *samples)
 		session_notice(samples->session,
 			       "samples were lost while tare waited for a core, so sampled figures "
 			       "are too low; lower -F");
-	else
+	else if (samples->governor.has_paused && tally->samples < 10 * ENOUGH_TO_JUDGE)
+		session_notice(samples->session,
+			       "sampling was off part of the time to keep to the budget, so sampled "
+			       "figures are rough; raise --budget, or give -F");
+	else if (!samples->governor.has_paused)
 		warn_of_unsampled_time(samples);
 }
 
