@@ -14,6 +14,7 @@
 #include "cli/command.h"
 #include "collect/counters/counting.h"
 #include "collect/counters/libpfm.h"
+#include "collect/devices/support.h"
 #include "collect/perf/access.h"
 #include "collect/perf/ring.h"
 #include "launch/proc.h"
@@ -204,6 +205,7 @@ static void examine(struct table *table)
 		scoped(error) struct error *fault = trial->run();
 		add_row(table, trial->name, trial->gives, fault ? error_message(fault) : NULL);
 	}
+	devices_describe_support(add_row, table);
 }
 
 // A table would cut the fixes short to fit the terminal.
