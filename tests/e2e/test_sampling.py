@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+import subprocess
+import time
 
 import pytest
 
@@ -150,6 +152,27 @@ def test_jit_code_is_named_even_after_it_ran(here, record):
     assert under(paths, "main;run;framed;helper") == about(0.08)
     assert under(paths, "main;run;[unnamed]") == about(0.08)
     assert here.named("functions")["LFoo;::count down"]["module"] == "[jit]"
+
+
+@pytest.mark.parametrize("options", [NO_PROBES, (), ("--sampler", "timer")], ids=" ".join)
+def test_nothing_is_sampled_or_counted_before_the_delay(here, record, stacks, options):
+    record(*options, "--delay", "0.9s", "-e", "task-clock", "--", stacks, "late")
+    paths = folded(here)
+    assert (under(paths, "light"), under(paths, "heavy")) == (0, about(0.15))
+    assert here.named("counters")["task-clock"]["value"] / 1e9 == about(0.15)
+
+
+def test_joins_the_threads_of_a_running_process(here, record, stacks):
+    require("attaching")
+    with here.start(stacks, "waiting", stdin=subprocess.PIPE) as program:
+        assert program.stdout.readline() == "ready\n"
+        with here.start(TARE, "record", "-F", "997", "-e", "task-clock", "-p", program.pid) as tare:
+            while not (here.path / "profile.tare").exists() and tare.poll() is None:
+                time.sleep(0.02)
+            program.stdin.close()
+            assert tare.wait(60) == 0
+    assert under(folded(here), "start_thread;patient_worker;burn") == about(0.3)
+    assert [row["value"] / 1e9 for row in here.view("counters-by-thread")] == [about(0), about(0.15), about(0.15)]
 
 
 def test_a_small_budget_lowers_the_rate_but_not_the_times(here, stacks):

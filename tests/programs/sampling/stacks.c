@@ -120,6 +120,26 @@ FUNCTION void threads(void)
 		pthread_join(started[i], NULL);
 }
 
+FUNCTION void *patient_worker(void *unused)
+{
+	char byte;
+	if (read(STDIN_FILENO, &byte, 1) == 0)
+		burn(0.15);
+	return NULL;
+}
+
+// The workers start when the input ends.
+FUNCTION void waiting(void)
+{
+	pthread_t started[2];
+	for (int i = 0; i < 2; i++)
+		pthread_create(&started[i], NULL, patient_worker, NULL);
+	puts("ready");
+	fflush(stdout);
+	for (int i = 0; i < 2; i++)
+		pthread_join(started[i], NULL);
+}
+
 FUNCTION void executed(void)
 {
 	burn(0.15);
@@ -215,7 +235,7 @@ int main(int argc, char **argv)
 		void (*play)(void);
 	} scenes[] = { SCENE(shares),  SCENE(frames), SCENE(deep),     SCENE(deepening),
 		       SCENE(threads), SCENE(family), SCENE(executed), SCENE(late),
-		       SCENE(faults),  SCENE(rally),  SCENE(urgent) };
+		       SCENE(waiting), SCENE(faults), SCENE(rally),    SCENE(urgent) };
 	program = argv[0];
 	for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (!strcmp(argv[1], scenes[i].name)) {
