@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """cache.py [NAME...]: tare cache beside Cachegrind: speed, agreement, memory and the cost of each stage.
 
-SCALE=10 in the environment shrinks the inputs to a tenth. At full size Cachegrind needs about six minutes.
+SCALE=10 in the environment shrinks the inputs to a tenth. At full size Cachegrind needs about four minutes.
 """
 import os
 import re
@@ -80,7 +80,8 @@ def measure(name: str, command: list[str]) -> Result:
     differences = [sum(row[event] for row in rows for event in events) / sum(theirs[event] for event in events) - 1
                    for events in COMPARED.values()]
     added = peak_bytes([*simulate, "--", *command]) - peak_bytes(command)
-    run(*simulate, "-j", 0, "--", *command, env=ENV)  # One stage runs at a time.
+    # On one core, one stage runs at a time.
+    run("taskset", "-c", min(os.sched_getaffinity(0)), *simulate, "-j", 0, "--", *command, env=ENV)
     stages = {row["stage"]: row["cpu_s"] for row in view("cache-stages")}
     return Result(name, native.seconds, peer.seconds, mine.seconds, differences, added, stages)
 

@@ -12,7 +12,7 @@
 
 enum { HOT_BYTES = 32 << 20, COLD_BYTES = 32 << 20, PATH_MOST_BYTES = 64 << 10, HUGE_PAGE_BYTES = 2 << 20 };
 enum { MAPPED_BYTES = HOT_BYTES + COLD_BYTES + CACHE_MAX_PATHS * sizeof(uint32_t) };
-enum { SUCCESSORS = 2, PREFETCH_BYTES = 1024 };
+enum { SUCCESSORS = 2, PREFETCH_BYTES = 2048 };
 
 typedef const uint64_t *entry_point(const uint64_t *next, const uint64_t *end, struct batch *batch,
 				    uint64_t *runs);

@@ -15,7 +15,7 @@
 
 #define IN_CONTEXT(field) in_context(offsetof(struct context, field))
 
-enum { NEAR_ENOUGH = INT32_MAX - 64, PREFETCH_BYTES = 1024 };
+enum { NEAR_ENOUGH = INT32_MAX - 64, PREFETCH_BYTES = 2048 };
 
 struct emitter {
 	struct assembler *as;
