@@ -56,7 +56,7 @@ def test_what_a_tool_does_inside_the_program_counts_and_nothing_else(here):
     harmless = ["env", script(here, "forks", './toucher 3000; "$@"; ./toucher 3000'),
                 script(here, "execs", './toucher 3000; exec "$@"'), script(here, "detaches", 'setsid "$@" &')]
     tools = [word for tool in [*harmless, PRELOAD] for word in ("--with", tool)]
-    result = check(here, *tools, "--against", "./instrumented", "./toucher", PAGES, status=1,
+    result = check(here, *tools, "--against", "./instrumented", "./toucher", 4 * PAGES, status=1,
                    events="page-faults,peak-memory", runs=6)
     table = verdicts(here)
     for counter, more in ("page-faults", 1000), ("peak-memory", 1000 << 12):
@@ -65,7 +65,7 @@ def test_what_a_tool_does_inside_the_program_counts_and_nothing_else(here):
             row = table[tool, counter]
             assert row["verdict"] == "perturbed" and row["low"] <= row["ratio"] <= row["high"]
             assert row["measured"] - row["baseline"] == pytest.approx(more, rel=0.1)
-    assert PAGES < table["env", "page-faults"]["baseline"] < PAGES + 200
+    assert 0 < table["env", "page-faults"]["baseline"] - 4 * PAGES < 200
     assert "page-faults, peak-memory: use env or ./forks or ./execs or ./detaches; perturbed by LD_" in result.stdout
 
 
