@@ -161,7 +161,7 @@ struct command_record {
 	};
 };
 
-// On the device's own clock; all 0 if the driver gave none.
+// On the device's own clock; 0 where it is not known.
 struct timing_record {
 	struct record_header header;
 	uint64_t queued, start, end;

@@ -34,15 +34,17 @@ void command_backlog_add(struct command_backlog *backlog, const struct command_r
 
 // The device stamped the command as queued at some moment during the call, which bounds the offset between
 // the clocks. Moving it no further than each new bound demands finds it, and follows its drift.
+// Without that stamp there is still one bound: the command cannot have started before the call.
 static uint64_t clock_offset(struct command_backlog *backlog, const struct command_record *command,
-			     uint64_t queued)
+			     const struct timing_record *timing)
 {
 	struct map_entry *offset = map_insert(&backlog->clock_offsets, command->device);
-	uint64_t stamp = queued + offset->number;
-	if (!offset->number || (int64_t)(stamp - command->called) < 0)
-		offset->number = command->called - queued;
-	else if ((int64_t)(stamp - command->returned) > 0)
-		offset->number = command->returned - queued;
+	bool stamped = timing->queued && timing->queued <= timing->start;
+	uint64_t stamp = stamped ? timing->queued : timing->start;
+	if (!offset->number || (int64_t)(stamp + offset->number - command->called) < 0)
+		offset->number = command->called - stamp;
+	else if (stamped && (int64_t)(stamp + offset->number - command->returned) > 0)
+		offset->number = command->returned - stamp;
 	return offset->number;
 }
 
@@ -54,9 +56,7 @@ bool command_backlog_time(struct command_backlog *backlog, const struct timing_r
 	command->flags &= ~AWAITS_TIMING;
 	if (!timing->start || timing->end < timing->start)
 		return true;
-	// Some drivers stamp only the start and the end.
-	bool stamped = timing->queued && timing->queued <= timing->start;
-	uint64_t offset = clock_offset(backlog, command, stamped ? timing->queued : timing->start);
+	uint64_t offset = clock_offset(backlog, command, timing);
 	command->start = timing->start + offset;
 	command->end = timing->end + offset;
 	return true;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { BATCH = 64, MOST_QUEUES = 64 };
+enum { BATCH = 64, CLOCK_STRIDE = 16, MOST_QUEUES = 64 };
 
 struct pending {
 	cl_event event;
@@ -46,19 +46,41 @@ static bool read_time(cl_event event, cl_profiling_info which, uint64_t *time)
 	return !next.clGetEventProfilingInfo(event, which, sizeof(*time), time, NULL);
 }
 
-// False if the command has yet to finish. One that failed is finished, without times.
-static bool read_timing(const struct pending *pending, struct timing_record *timing)
+// One that failed is finished too.
+static bool is_finished(cl_event event)
 {
 	cl_int state = CL_COMPLETE;
-	next.clGetEventInfo(pending->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state), &state, NULL);
-	if (state > CL_COMPLETE)
-		return false;
-	if (state < CL_COMPLETE || !read_time(pending->event, CL_PROFILING_COMMAND_QUEUED, &timing->queued) ||
-	    !read_time(pending->event, CL_PROFILING_COMMAND_START, &timing->start) ||
-	    !read_time(pending->event, CL_PROFILING_COMMAND_END, &timing->end))
-		*timing = (struct timing_record){ 0 };
-	timing->header.id = pending->command;
-	return true;
+	next.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state), &state, NULL);
+	return state <= CL_COMPLETE;
+}
+
+// On a queue that keeps its order, how many commands at the front are finished. Each question takes a lock
+// that the driver's threads want too, so it asks few.
+static size_t count_finished(const struct pending *batch, size_t count)
+{
+	if (is_finished(batch[count - 1].event))
+		return count;
+	size_t low = 0, high = count - 1;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (is_finished(batch[middle].event))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+// The time of queueing serves only to align the clocks, so a few commands are enough.
+static struct timing_record read_timing(const struct pending *pending, bool with_queued)
+{
+	struct timing_record timing = { .header.id = pending->command };
+	if (!read_time(pending->event, CL_PROFILING_COMMAND_START, &timing.start) ||
+	    !read_time(pending->event, CL_PROFILING_COMMAND_END, &timing.end))
+		timing.start = timing.end = 0;
+	else if (with_queued)
+		read_time(pending->event, CL_PROFILING_COMMAND_QUEUED, &timing.queued);
+	return timing;
 }
 
 // Reports and releases the finished commands of a batch. Moves the rest to its front, and returns their
@@ -66,12 +88,13 @@ static bool read_timing(const struct pending *pending, struct timing_record *tim
 static size_t harvest_batch(struct pending *batch, size_t count, bool in_order)
 {
 	struct timing_record timings[BATCH];
-	size_t finished = 0, unfinished = 0;
+	size_t finished = 0, unfinished = 0, front = in_order ? count_finished(batch, count) : 0;
 	for (size_t i = 0; i < count; i++) {
-		if ((in_order && unfinished) || !read_timing(&batch[i], &timings[finished])) {
+		if (in_order ? i >= front : !is_finished(batch[i].event)) {
 			batch[unfinished++] = batch[i];
 			continue;
 		}
+		timings[finished] = read_timing(&batch[i], finished % CLOCK_STRIDE < 2);
 		finished++;
 		if (batch[i].fills_host_memory)
 			host_fills--;
