@@ -1,0 +1,82 @@
+"""CUDA and NVML against stand-ins, and NVTX for real. scripts/check-gpu tries a real GPU."""
+import pytest
+
+from devices import CUDA_INCLUDE, RECORD, column, needs, notices, query
+from harness import PROGRAMS, Workspace
+
+needs_cupti = needs("libtare-cuda.so", CUDA_INCLUDE / "cupti.h")
+GCC = ("gcc", "-O1", "-g", "-pthread", "-isystem", CUDA_INCLUDE)
+
+
+@pytest.fixture(scope="module")
+def standins(tmp_path_factory):
+    folder = Workspace(tmp_path_factory.mktemp("cuda"))
+    # Its name hides its frames, as the real one's are hidden.
+    folder.run(*GCC, "-shared", "-fPIC", PROGRAMS / "devices/standin_cuda.c", "-o", "libcupti.so.13")
+    folder.run(*GCC, "-shared", "-fPIC", PROGRAMS / "devices/standin_nvml.c", "-o", "libnvidia-ml.so.1")
+    folder.run(*GCC, PROGRAMS / "devices/cuda.c", "-o", "cuda", "-L.", "-l:libcupti.so.13")
+    return folder.path
+
+
+def record(here, standins, **variables):
+    result = here.tare(*RECORD, standins / "cuda", env={"LD_LIBRARY_PATH": str(standins), **variables})
+    assert result.stdout == "done\n"
+
+
+@needs_cupti
+def test_kernels_graphs_copies_and_their_calls(here, standins):
+    record(here, standins)
+    kernels = here.view("kernels")
+    assert {row["name"]: (row["launches"], round(row["device_s"] * 1e6), row["device"]) for row in kernels} == {
+        name: (launches, launches * blocks, "Stand-in GPU") for name, launches, blocks in
+        [("scale<float>", 400, 4), ("shift", 400, 2), ("node_a", 50, 2), ("node_b", 50, 3), ("slow", 1, 600000)]}
+    assert column(here, "transfers", "direction", "bytes") == {"to_device": (6 << 20) + 512, "from_device": 1000}
+    [buffer] = here.view("buffers")
+    assert (buffer["bytes"], buffer["uploads"], buffer["downloads"]) == (2 << 20, 7, 1) and buffer["freed_s"]
+    assert {row["caller"] for row in here.view("device-callers") if row["name"] == "scale<float>"} == {"iterate"}
+    assert query(here, "SELECT DISTINCT call, global_size, local_size, call_s < start_s AS caused FROM device_event "
+                       "JOIN device_work ON id = work WHERE name = 'node_b'") == [
+        {"call": "cuGraphLaunch", "global_size": "96", "local_size": "32", "caused": 1}]
+    assert len(here.view("devices")) == 1 and not notices(here)
+
+
+@needs_cupti
+def test_advice_holds_although_records_come_out_of_order(here, standins):
+    record(here, standins)
+    advice = {row["kind"]: row for row in here.view("advice")}
+    assert (advice["repeated-upload"]["occurrences"], advice["repeated-build"]["subject"]) == (5, "shift")
+    assert "were unchanged" in advice["repeated-upload"]["message"]
+    assert not any("node_a" in row["subject"] for row in advice.values())
+
+
+@needs_cupti
+@pytest.mark.parametrize("variables", [{}, {"STANDIN_OLD": "1"}])
+def test_gpu_energy_is_shared_out_as_an_estimate(here, standins, variables):
+    record(here, standins, **variables)
+    # A loaded machine can delay tare between a reading and its time stamp.
+    assert here.named("counters")["power:::gpu-3"]["value"] == pytest.approx(200, rel=0.5)
+    slow = here.named("kernels")["slow"]
+    assert slow["energy_j"] == pytest.approx(200 * 0.6, rel=0.5) and not slow["energy_j_exact"]
+    assert query(here, "SELECT count(*) > 0 AS any_points FROM counter_series") == [{"any_points": 1}]
+
+
+@needs_cupti
+@pytest.mark.parametrize("variables, reason", [
+    ({"STANDIN_TAKEN": "1"}, "another profiler"),
+    ({"STANDIN_VERSION": "12"}, "older than CUDA 11.6"),
+    ({"STANDIN_VERSION": "140000"}, "does not know"),
+    ({"TARE_CUPTI": "/nonexistent"}, "libcupti was not found"),
+])
+def test_the_program_runs_on_without_cupti(here, standins, variables, reason):
+    record(here, standins, **variables)
+    assert not here.view("kernels") and reason in notices(here)
+
+
+@needs("libtare-cuda.so", CUDA_INCLUDE / "nvtx3")
+def test_nvtx_ranges_become_regions(here):
+    here.run(*GCC, PROGRAMS / "devices/nvtx.c", "-o", "nvtx")
+    assert here.tare(*RECORD, "./nvtx", env={"TARE_POWERCAP": "none"}).stdout == here.run("./nvtx").stdout
+    regions = here.named("regions")
+    assert column(here, "regions", "name", "count") == {"outer": 1, "inner µ": 3, "solver:step": 2, "across threads": 1}
+    assert regions["outer"]["total_s"] >= regions["inner µ"]["total_s"] >= 0.06
+    assert regions["outer"]["energy_j"] is None

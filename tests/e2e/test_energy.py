@@ -1,0 +1,52 @@
+"""RAPL, against a stand-in for the kernel's powercap tree."""
+import pytest
+
+from devices import CUDA_INCLUDE, RECORD, needs, needs_opencl, query
+from harness import PROGRAMS
+
+RANGE = 100_000_000
+
+
+@pytest.fixture
+def powercap(here):
+    zones = {"intel-rapl:0": "package-0", "intel-rapl:0:0": "core", "intel-rapl:0:1": "dram"}
+    for zone, name in zones.items():
+        (here.path / zone).mkdir()
+        for file, value in ("name", name), ("energy_uj", 90_000_000), ("max_energy_range_uj", RANGE):
+            (here.path / zone / file).write_text(f"{value}\n")
+    return {"TARE_POWERCAP": str(here.path)}
+
+
+def set_counter(zone, microjoules):
+    return f"echo {microjoules} > next; mv next intel-rapl:{zone}/energy_uj"
+
+
+def test_counters_wrap_around(here, powercap):
+    steps = [set_counter("0", 95_000_000), "sleep 0.1", set_counter("0", 20_000_000), set_counter("0:1", 92_000_000)]
+    here.tare(*RECORD, "sh", "-c", "; ".join(steps), env=powercap)
+    energy = {name: row for name, row in here.named("counters").items() if row["unit"] == "J"}
+    assert {name: round(row["value"], 6) for name, row in energy.items()} == {
+        "energy:::package-0": 30, "energy:::dram-0": 2}
+    assert not energy["energy:::package-0"]["value_exact"]
+    series = query(here, "SELECT time_s, value FROM counter_series JOIN counter ON id = counter "
+                         "WHERE name = 'power:::package-0' ORDER BY time_s")
+    starts = [0] + [point["time_s"] for point in series]
+    assert sum(point["value"] * (point["time_s"] - start) for point, start in zip(series, starts)) == pytest.approx(30)
+
+
+@needs("libtare-cuda.so", CUDA_INCLUDE / "nvtx3")
+def test_regions_get_their_share(here, powercap):
+    here.run("gcc", "-pthread", "-isystem", CUDA_INCLUDE, PROGRAMS / "devices/nvtx.c", "-o", "nvtx")
+    burn = f"i=0; while [ ! -e done ]; do i=$((i + 1000)); {set_counter('0', '$((90000000 + i))')}; done"
+    here.tare(*RECORD, "sh", "-c", f"({burn}) & ./nvtx; touch done; wait", env=powercap)
+    regions = here.named("regions")
+    total = here.named("counters")["energy:::package-0"]["value"]
+    assert 0 < regions["inner µ"]["energy_j"] <= regions["outer"]["energy_j"] <= total
+
+
+@needs_opencl
+def test_no_meter_is_not_zero(here):
+    here.tare(*RECORD, here.build("devices/opencl.c"), "basics", env={"TARE_POWERCAP": str(here.path)})
+    package = here.named("counters")["energy:::package"]
+    assert package["value"] is None and "no RAPL zones" in package["not_measured"]
+    assert here.named("kernels")["add"]["energy_j"] is None
