@@ -1,10 +1,50 @@
 #include "binary/demangle.h"
 
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/vec.h"
+
+// Back references can double a name with every few letters, so a short symbol may stand for terabytes.
+enum { LONGEST_NAME = 1 << 20 };
+
+struct output {
+	VEC(char) text;
+	jmp_buf too_long;
+};
+
+// libiberty's callback demanglers cannot be told to stop, but keep their state on the stack.
+static void append(const char *piece, size_t length, void *context)
+{
+	struct output *output = context;
+	if (length > LONGEST_NAME - output->text.count)
+		longjmp(output->too_long, 1);
+	for (size_t i = 0; i < length; i++)
+		vec_push(&output->text, piece[i]);
+}
+
+// Rust goes first, since its older names are also valid C++.
+static bool write_rust_or_cpp(const char *name, int options, struct output *output)
+{
+	if (setjmp(output->too_long))
+		return false;
+	if (rust_demangle_callback(name, options, append, output))
+		return true;
+	output->text.count = 0;
+	return cplus_demangle_v3_callback(name, options, append, output);
+}
+
+static char *demangle_rust_or_cpp(const char *name, int options)
+{
+	struct output output = { 0 };
+	bool is_whole = write_rust_or_cpp(name, options, &output) && output.text.count;
+	char *demangled = is_whole ? estrndup(output.text.items, output.text.count) : NULL;
+	vec_free(&output.text);
+	return demangled;
+}
 
 // Fortran names are lower case, so an upper-case separator is unambiguous.
 static char *demangle_fortran(const char *name)
@@ -33,7 +73,7 @@ char *demangle(const char *symbol, enum demangle_detail detail)
 	int options = DMGL_ANSI | (detail == DEMANGLE_PARAMETERS ? DMGL_PARAMS | DMGL_RET_DROP : 0);
 	char *demangled;
 	if (starts_with(name, "_Z") || starts_with(name, "_R"))
-		demangled = cplus_demangle(name, options | DMGL_AUTO);
+		demangled = demangle_rust_or_cpp(name, options);
 	else if (starts_with(name, "_D"))
 		demangled = cplus_demangle(name, options | DMGL_DLANG);
 	else

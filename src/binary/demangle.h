@@ -3,5 +3,6 @@
 
 enum demangle_detail { DEMANGLE_NAME_ONLY, DEMANGLE_PARAMETERS };
 
-// Any other name comes back as it is, less a symbol version. The caller frees the result.
+// Any other name comes back as it is, less a symbol version; so does a C++ or Rust name that would pass
+// 1 MiB. The caller frees the result.
 char *demangle(const char *symbol, enum demangle_detail detail);
