@@ -11,7 +11,7 @@ def test_pauses_and_compiled_methods_without_a_word_from_the_jvm(here):
     here.run("javac", "-d", ".", PROGRAMS / "devices/Garbage.java")
     command = ("java", "-XX:+UseSerialGC", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,*::churn",
                "Garbage")
-    plain, recorded = here.run(*command), here.tare("record", "-q", *command)
+    plain, recorded = here.run(*command), here.tare("record", "-q", "-x", "*", *command)
     assert recorded.stdout == plain.stdout
     assert [line for line in recorded.stderr.splitlines() if not line.startswith("tare:")] == plain.stderr.splitlines()
     assert column(here, "pauses", "name", "count") == {"garbage collection": 3}
