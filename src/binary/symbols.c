@@ -70,7 +70,7 @@ static void group_by_address(struct symbols *symbols, const names_t *names)
 		uint64_t end = best->section_end;
 		if (!size && next < names->count)
 			end = MIN(end, names->items[next].address);
-		symbol.size = MIN(MIN(size ? size : UINT64_MAX, end - best->address), UINT32_MAX);
+		symbol.size = MIN(MIN(size ? size : UINT32_MAX, end - best->address), UINT32_MAX);
 		symbol.name_count = pool - symbol.names;
 		vec_push(&symbols->functions, symbol);
 	}
