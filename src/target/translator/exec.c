@@ -9,6 +9,8 @@
 
 enum { MAX_INTERPRETERS = 4, SCRIPT_HEAD_BYTES = 256, MAX_STRINGS = 1 << 22, LONGEST_STRING = 128 << 10 };
 
+enum { HANDOVER_FIELD_BYTES = 112 }; // More than three numbers and the channel's path can take.
+
 // A hidden variable has its first letter replaced by a byte that no real name starts with.
 static const struct {
 	const char *shown, *hidden;
@@ -187,13 +189,16 @@ static char *hide_variables(const char **environment, long count, char *spare, c
 	return spare;
 }
 
+// The variable's length decides where the stack starts, so padding keeps that the same from run to run.
 static void write_handover(char *text, const struct resolved *resolved, uint32_t replaces)
 {
 	uint64_t numbers[] = { resolved->fd, replaces, channel->key };
-	text = append_text(text, HANDOVER_VARIABLE);
+	char *fields = append_text(text, HANDOVER_VARIABLE), *end = fields;
 	for (unsigned i = 0; i < COUNT_OF(numbers); i++)
-		text = append_text(append_number(text, numbers[i], 16), ":");
-	append_text(append_text(append_text(text, channel->path), ":"), resolved->name);
+		end = append_text(append_number(end, numbers[i], 16), ":");
+	end = append_text(end, channel->path);
+	memset(end, ':', fields + HANDOVER_FIELD_BYTES - end);
+	append_text(fields + HANDOVER_FIELD_BYTES, resolved->name);
 }
 
 bool exec_take_handover(char **environment, struct handover *handover)
@@ -204,13 +209,16 @@ bool exec_take_handover(char **environment, struct handover *handover)
 	if (!*last || !starts_with(*last, HANDOVER_VARIABLE))
 		return false;
 	const char *text = *last + text_length(HANDOVER_VARIABLE);
+	if (text_length(text) < HANDOVER_FIELD_BYTES)
+		return false;
+	const char *name = text + HANDOVER_FIELD_BYTES;
 	*handover = (struct handover){ .program = (int)scan_number(&text, 16) };
 	handover->replaces = (uint32_t)scan_number(&text, 16);
 	handover->key = scan_number(&text, 16);
 	for (size_t i = 0; *text && *text++ != ':' && i < sizeof(handover->channel) - 1; i++)
 		handover->channel[i] = text[-1];
-	for (size_t i = 0; text[i] && i < sizeof(handover->name) - 1; i++)
-		handover->name[i] = text[i];
+	for (size_t i = 0; name[i] && i < sizeof(handover->name) - 1; i++)
+		handover->name[i] = name[i];
 	memset(*last, 0, text_length(*last));
 	*last = NULL;
 	for (; *environment; environment++)
