@@ -23,6 +23,8 @@ export class Table {
     this.shown = shown.length ? shown : columns.map((column) => column.name);
     /** Whether the view has more rows than the page holds. */
     this.cut = cut;
+    /** By column and suffix. @type {Record<string, Record<string, Cell[]>>} */
+    this.companions = {};
     this.byName = new Map(this.columns.map((column) => [column.name, column]));
   }
 
@@ -67,12 +69,13 @@ export class Table {
 
   /** @param {string} column */
   sum(column) {
-    return this.indices().reduce((sum, row) => sum + (this.number(row, column) || 0), 0);
+    return this.values(column).reduce((sum, value) => sum + (Number(value) || 0), 0);
   }
 
-  /** @param {string} column */
-  greatest(column) {
-    return this.indices().reduce((most, row) => Math.max(most, Math.abs(this.number(row, column)) || 0), 0);
+  /** The row whose value is furthest from 0. @param {string} column */
+  extreme(column) {
+    const values = this.values(column);
+    return values.reduce((best, value, row) => (Math.abs(value) > Math.abs(values[best]) ? row : best), 0);
   }
 
   /**
@@ -80,8 +83,12 @@ export class Table {
    * @type {(row: number, column: string, suffix: string) => Cell}
    */
   companion(row, column, suffix) {
-    const name = `${column.endsWith('_s') ? column.slice(0, -2) : column}_${suffix}`;
-    return this.cell(row, name) ?? this.cell(row, `${name}_s`);
+    const known = (this.companions[column] ??= {});
+    if (!known[suffix]) {
+      const name = `${column.replace(/_s$/, '')}_${suffix}`;
+      known[suffix] = this.values(this.byName.has(name) ? name : `${name}_s`);
+    }
+    return known[suffix][row] ?? null;
   }
 
   /** @type {(row: number, column: string) => boolean} */

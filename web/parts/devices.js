@@ -104,40 +104,22 @@ async function sunburstCard() {
   );
 }
 
-async function bytesCard() {
-  const [tasks, graphs, transfers, buffers] = await rowsOf('tasks', 'task-graphs', 'transfers', 'buffers');
-  const totals = Object.fromEntries(transfers.map(({ direction, bytes }) => [direction, bytes]));
-  const levels = Object.entries({
-    task: tasks,
-    graph: graphs,
-    buffer: buffers.map(({ name, upload_bytes: up, download_bytes: down }) => ({
-      name,
-      copy_in_bytes: up,
-      copy_out_bytes: down,
-    })),
-    direction: [{ name: 'all transfers', copy_in_bytes: totals.to_device, copy_out_bytes: totals.from_device }],
-  });
+/** @type {(level: string, all: Row[]) => HTMLElement | false} */
+function bytesCard(level, all) {
   /** @param {Row} row */
   const moved = (row) => (row.copy_in_bytes ?? 0) + (row.copy_out_bytes ?? 0);
-  const [level, all] = levels.find(([, rows]) => rows.some(moved)) ?? ['', []];
   const rows = all.filter(moved).sort((a, b) => moved(b) - moved(a));
-  return (
-    rows.length > 0 &&
-    card(
-      `Bytes copied, by ${level}`,
-      outOf(MOST_BARS, rows.length, 'largest'),
-      stackedBars(
-        rows.slice(0, MOST_BARS).map((row) => ({
-          label: row.name,
-          segments: [
-            { name: 'copy-in', colour: STAGE_COLOURS['copy-in'], value: row.copy_in_bytes },
-            { name: 'copy-out', colour: STAGE_COLOURS['copy-out'], value: row.copy_out_bytes },
-          ],
-        })),
-        size,
-      ),
-    )
-  );
+  const drawn = rows.slice(0, MOST_BARS).map((row) => ({
+    label: row.name,
+    segments: [{ name: 'copy-in', colour: STAGE_COLOURS['copy-in'], value: row.copy_in_bytes }, { name: 'copy-out', colour: STAGE_COLOURS['copy-out'], value: row.copy_out_bytes }],
+  }));
+  return rows.length > 0 && card(`Bytes copied, by ${level}`, outOf(MOST_BARS, rows.length, 'largest'), stackedBars(drawn, size));
+}
+
+async function bytesCards() {
+  const [graphs, tasks, buffers] = await rowsOf('task-graphs', 'tasks', 'buffers');
+  const byBuffer = buffers.map(({ name, upload_bytes: up, download_bytes: down }) => ({ name, copy_in_bytes: up, copy_out_bytes: down }));
+  return [bytesCard('graph', graphs), bytesCard('task', tasks), bytesCard('buffer', byBuffer)];
 }
 
 async function energyCard() {
@@ -232,7 +214,7 @@ export const devices = {
     const [stages, rings, bytes, energy, ...others] = await Promise.all([
       stagesCard(),
       sunburstCard(),
-      bytesCard(),
+      bytesCards(),
       energyCard(),
       adviceCard(MOST_BARS),
       lifetimesCard('s'),
@@ -244,6 +226,6 @@ export const devices = {
       viewCard('pauses', 'Collection pauses'),
     ]);
     const byTask = byTime(tasks).length ? stageBars('By task', tasks) : stageBars('By kernel', kernels);
-    return [columns(stages && h('div', { class: 'pile' }, stages, byTask), rings), columns(bytes, energy), ...others];
+    return [columns(stages && h('div', { class: 'pile' }, stages, byTask), rings), columns(...bytes, energy), ...others];
   },
 };

@@ -105,7 +105,7 @@ function ofCounters(counters, verdicts, kernels) {
     ['notice', open.length > 0 && `More runs are needed to say whether measuring changes ${listed(open)}`],
     [
       'notice',
-      counters.length > 0 &&
+      counters.has('value') &&
         !verdicts.length &&
         'Nothing has checked whether measuring changed the counters; tare record --validate does',
     ],

@@ -9,6 +9,7 @@ import { FADED, LANE, MARGIN, startFact, Track } from './track.js';
 /** @typedef {import('./track.js').Hit} Hit */
 /** @typedef {{ kind: string, name: string, call: string, colour: string }} Work */
 
+const GRAIN = 3;
 const MOST_LANES = 12;
 const MOST_LINKS = 150;
 const LEAST_COVER = 0.4; // so that a lone short event is still seen
@@ -46,7 +47,7 @@ class EventTrack extends Track {
   /** @type {Track['paint']} */
   paint({ surface, viewport, matches }, top) {
     this.lanes.forEach((lane, i) =>
-      lane.sweep(viewport, 1, (left, right, index, cover) => {
+      lane.sweep(viewport, GRAIN, (left, right, index, cover) => {
         const item = lane.items[index];
         const work = this.events.workOf(item);
         const [y, width, faded] = [
@@ -55,7 +56,7 @@ class EventTrack extends Track {
           matches && !matches(work.name) && !matches(work.call),
         ];
         surface.context.globalAlpha = faded ? FADED : Math.min(1, LEAST_COVER + cover);
-        surface.box(work.colour, left, y, width > 4 ? width - 0.5 : Math.max(width, 1), LANE - 1);
+        surface.box(work.colour, left, y, width > 2 * GRAIN ? width - 1 : Math.max(width, 1), LANE - 1);
         surface.context.globalAlpha = 1;
         surface.label(
           item < 0 ? work.call : work.name,

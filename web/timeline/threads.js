@@ -79,7 +79,7 @@ export class ThreadTrack extends Track {
           (colours[frame] ??= colourOf(name)),
           since[row],
           y,
-          width > 4 ? width - 0.5 : Math.max(width, 1),
+          width > 2 * GRAIN ? width - 1 : Math.max(width, 1),
           LANE - 1,
         );
         if (faded) surface.context.globalAlpha = 1;

@@ -139,7 +139,7 @@ export class Grid {
     const barred = options.bars && table.has(order.column) && !table.isText(order.column) ? order.column : options.bars;
     this.columns = names
       .filter((name) => table.has(name))
-      .map((name) => ({ name, isText: table.isText(name), longestBar: name === barred ? table.greatest(name) : 0 }));
+      .map((name) => ({ name, isText: table.isText(name), longestBar: name === barred ? Math.abs(table.number(table.extreme(name), name)) : 0 }));
 
     const matches = matcher(setting(this.key('search')));
     const searched = this.columns.filter(({ isText }) => isText);
@@ -170,7 +170,7 @@ export class Grid {
     const order = this.order();
     const sample = this.rows.slice(0, MEASURED_ROWS);
     const widths = this.columns.map(({ name, isText }) => {
-      const rows = isText ? sample : [...sample, ...this.table.top(name, 1)];
+      const rows = isText ? sample : [...sample, this.table.extreme(name)];
       const longest = Math.max(
         heading(name).length + 1,
         ...rows.map((row) => this.text(row, name).length + this.table.mark(row, name).length),

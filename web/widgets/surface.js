@@ -19,6 +19,7 @@ export class Surface {
     this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext('2d'));
     this.theme = theme();
     this.width = this.height = 0;
+    this.ratio = 1;
     this.paint = paint;
     this.scheduled = false;
     this.element.addEventListener('scroll', () => this.repaint());
@@ -35,6 +36,7 @@ export class Surface {
       Math.round(this.height * devicePixelRatio),
     ];
     [canvas.style.width, canvas.style.height] = [`${this.width}px`, `${this.height}px`];
+    this.ratio = devicePixelRatio;
     context.scale(devicePixelRatio, devicePixelRatio);
     context.textBaseline = 'middle';
     context.textRendering = 'optimizeSpeed'; // No ligatures.
@@ -90,7 +92,10 @@ export class Surface {
   /** @type {(colour: string, x: number, y: number, width: number, height: number) => void} */
   box(colour, x, y, width, height) {
     this.context.fillStyle = colour;
-    this.context.fillRect(x, y, width, height);
+    // Edges on whole pixels are sharper, and much cheaper without a GPU.
+    const { ratio } = this;
+    const left = Math.round(x * ratio);
+    this.context.fillRect(left / ratio, y, Math.max(Math.round((x + width) * ratio) - left, 1) / ratio, height);
   }
 
   /** @type {(x: number, y: number, width: number, height: number) => void} */

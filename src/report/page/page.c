@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/random.h>
 
 #include "base/text.h"
@@ -30,6 +31,19 @@ static struct error *write_block(struct profile *profile, const struct embedded_
 	scoped(table) struct table table = { 0 };
 	TRY(table_from_query(profile, sql, &table));
 	piece_write(name, "", &table, MOST_BLOCK_ROWS, out);
+	return NULL;
+}
+
+// With one process or one thread, these large views only repeat `functions`.
+static struct error *only_repeats(struct profile *profile, const char *view, bool *repeats)
+{
+	const char *sql = !strcmp(view, "functions-by-process")  ? "SELECT 1 FROM process LIMIT 2"
+			  : !strcmp(view, "functions-by-thread") ? "SELECT 1 FROM thread LIMIT 2"
+								 : NULL;
+	scoped(table) struct table owners = { 0 };
+	if (sql)
+		TRY(table_from_query(profile, sql, &owners));
+	*repeats = table_rows(&owners) == 1;
 	return NULL;
 }
 
@@ -96,7 +110,9 @@ static struct error *write_data(const struct page_subject *subject, const struct
 			TRY(write_block(subject->profile, view, "", out));
 		if (before && matches_any(view->name, earlier_blocks))
 			TRY(write_block(before->profile, view, "before/", out));
-		if (!view_is_public(view) || matches_any(view->name, derived_views))
+		bool repeats;
+		TRY(only_repeats(subject->profile, view->name, &repeats));
+		if (!view_is_public(view) || matches_any(view->name, derived_views) || repeats)
 			continue;
 		TRY(write_view(subject->profile, view, out));
 		if (before && !matches_any(view->name, incomparable_views))
