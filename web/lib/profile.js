@@ -22,11 +22,17 @@ export function namesUnder(prefix) {
 export const descriptionOf = (name) => pieces.get(name)?.dataset.description ?? '';
 
 /** @param {string} base64 */
-function inflate(base64) {
+function decode(base64) {
+  if ('fromBase64' in Uint8Array && typeof Uint8Array.fromBase64 === 'function') return Uint8Array.fromBase64(base64);
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
+  return bytes;
+}
+
+/** @param {string} base64 */
+function inflate(base64) {
+  return new Response(new Blob([decode(base64)]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
 }
 
 /** @type {(name: string) => Promise<any>} */

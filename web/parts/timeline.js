@@ -71,7 +71,7 @@ async function deviceGroups(events) {
 
 async function loadTracks() {
   const summary = (await view('summary')).row(0);
-  const events = await Events.load();
+  const [events] = await Promise.all([Events.load(), table('timeline_slices'), table('page_stacks')]); // Unpacked side by side.
   const [processes, devices, series] = await Promise.all([
     processGroups(events),
     deviceGroups(events),
@@ -79,7 +79,12 @@ async function loadTracks() {
   ]);
   for (const group of series.values()) group.open = group.members.length <= MANY_TRACKS;
   const [overhead, ...others] = ['overhead', 'device', 'power', 'counter', 'event'].map((kind) => series.get(kind));
-  const groups = present([overhead, ...processes, ...devices, ...others]).filter(({ members }) => members.length);
+  // Processes that use no device come last, so that they do not stand between a call and its work.
+  /** @type {Set<Track>} */
+  const calls = new Set(events.tracks.calls.values());
+  const hosts = processes.filter(({ members }) => !devices.length || members.some((track) => calls.has(track)));
+  const bystanders = processes.filter((group) => !hosts.includes(group));
+  const groups = present([overhead, ...hosts, ...devices, ...others, ...bystanders]).filter(({ members }) => members.length);
   const cut = events.source.cut || (await table('timeline_slices')).cut;
   const thinned =
     events.recorded > events.source.length &&

@@ -111,7 +111,7 @@ export class Surface {
    */
   label(text, x, middle, room, colour = INK) {
     const available = room - 2 * PADDING;
-    if (available < 1.5 * FONT_SIZE) return;
+    if (available < Math.min(text.length, 2.5) * FONT_SIZE) return;
     const { context } = this;
     let length = Math.min(text.length, Math.ceil(available / 4));
     const cut = () => (length < text.length ? `${text.slice(0, length)}…` : text);
