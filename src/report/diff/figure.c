@@ -73,6 +73,12 @@ struct figure figure_read(const struct figure_reader *reader, size_t row)
 	return figure;
 }
 
+// Not hypot(), which would need glibc 2.35.
+static double in_quadrature(double a, double b)
+{
+	return sqrt(a * a + b * b);
+}
+
 // Samples pool. Other errors are taken to be independent, so they add in squares.
 void figure_add(struct figure *sum, const struct figure *part)
 {
@@ -84,7 +90,8 @@ void figure_add(struct figure *sum, const struct figure *part)
 	}
 	double value = sum->value + part->value;
 	*sum = (struct figure){ .value = value,
-				.low = value - hypot(sum->value - sum->low, part->value - part->low),
-				.high = value + hypot(sum->high - sum->value, part->high - part->value),
+				.low = value - in_quadrature(sum->value - sum->low, part->value - part->low),
+				.high = value +
+					in_quadrature(sum->high - sum->value, part->high - part->value),
 				.exact = sum->exact && part->exact };
 }
