@@ -61,7 +61,7 @@ export function formatOf(column) {
   if (column.endsWith('_pct')) return (value) => percent(value / 100);
   if (column.endsWith('bytes')) return size;
   if (column.endsWith('_j')) return (value) => `${count(value)} J`;
-  return /(pid|^tid|^id|line|rank|^run)$/.test(column) ? String : count;
+  return /(^|_)(pid|tid|id|line|rank|run)$/.test(column) ? String : count;
 }
 
 /** Spells out the characters that would be invisible, or would reorder their neighbours. @param {Cell} text */

@@ -111,14 +111,24 @@ function bytesCard(level, all) {
   const rows = all.filter(moved).sort((a, b) => moved(b) - moved(a));
   const drawn = rows.slice(0, MOST_BARS).map((row) => ({
     label: row.name,
-    segments: [{ name: 'copy-in', colour: STAGE_COLOURS['copy-in'], value: row.copy_in_bytes }, { name: 'copy-out', colour: STAGE_COLOURS['copy-out'], value: row.copy_out_bytes }],
+    segments: [
+      { name: 'copy-in', colour: STAGE_COLOURS['copy-in'], value: row.copy_in_bytes },
+      { name: 'copy-out', colour: STAGE_COLOURS['copy-out'], value: row.copy_out_bytes },
+    ],
   }));
-  return rows.length > 0 && card(`Bytes copied, by ${level}`, outOf(MOST_BARS, rows.length, 'largest'), stackedBars(drawn, size));
+  return (
+    rows.length > 0 &&
+    card(`Bytes copied, by ${level}`, outOf(MOST_BARS, rows.length, 'largest'), stackedBars(drawn, size))
+  );
 }
 
 async function bytesCards() {
   const [graphs, tasks, buffers] = await rowsOf('task-graphs', 'tasks', 'buffers');
-  const byBuffer = buffers.map(({ name, upload_bytes: up, download_bytes: down }) => ({ name, copy_in_bytes: up, copy_out_bytes: down }));
+  const byBuffer = buffers.map(({ name, upload_bytes: up, download_bytes: down }) => ({
+    name,
+    copy_in_bytes: up,
+    copy_out_bytes: down,
+  }));
   return [bytesCard('graph', graphs), bytesCard('task', tasks), bytesCard('buffer', byBuffer)];
 }
 
@@ -226,6 +236,10 @@ export const devices = {
       viewCard('pauses', 'Collection pauses'),
     ]);
     const byTask = byTime(tasks).length ? stageBars('By task', tasks) : stageBars('By kernel', kernels);
-    return [columns(stages && h('div', { class: 'pile' }, stages, byTask), rings), columns(...bytes, energy), ...others];
+    return [
+      columns(stages && h('div', { class: 'pile' }, stages, byTask), rings),
+      columns(...bytes, energy),
+      ...others,
+    ];
   },
 };

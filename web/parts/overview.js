@@ -172,7 +172,8 @@ export const overview = {
       isCheck && verdictsCard(),
       flameCard(),
       threadsCard(),
-      (await view('counters')).has('value') && viewCard('counters', 'Counters', { height: 8, shown: ['name', 'value', 'unit', 'not_measured'] }),
+      (await view('counters')).has('value') &&
+        viewCard('counters', 'Counters', { height: 8, shown: ['name', 'value', 'unit', 'not_measured'] }),
     ]);
     const [first, ...others] = [hot, simulated, stages].filter(Boolean);
     return [headline, verdicts, columns(first, trust), advice, columns(...others), flames, columns(threads, counters)];

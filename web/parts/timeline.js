@@ -84,7 +84,9 @@ async function loadTracks() {
   const calls = new Set(events.tracks.calls.values());
   const hosts = processes.filter(({ members }) => !devices.length || members.some((track) => calls.has(track)));
   const bystanders = processes.filter((group) => !hosts.includes(group));
-  const groups = present([overhead, ...hosts, ...devices, ...others, ...bystanders]).filter(({ members }) => members.length);
+  const groups = present([overhead, ...hosts, ...devices, ...others, ...bystanders]).filter(
+    ({ members }) => members.length,
+  );
   const cut = events.source.cut || (await table('timeline_slices')).cut;
   const thinned =
     events.recorded > events.source.length &&

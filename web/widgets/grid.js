@@ -139,7 +139,11 @@ export class Grid {
     const barred = options.bars && table.has(order.column) && !table.isText(order.column) ? order.column : options.bars;
     this.columns = names
       .filter((name) => table.has(name))
-      .map((name) => ({ name, isText: table.isText(name), longestBar: name === barred ? Math.abs(table.number(table.extreme(name), name)) : 0 }));
+      .map((name) => ({
+        name,
+        isText: table.isText(name),
+        longestBar: name === barred ? Math.abs(table.number(table.extreme(name), name)) : 0,
+      }));
 
     const matches = matcher(setting(this.key('search')));
     const searched = this.columns.filter(({ isText }) => isText);
@@ -175,7 +179,7 @@ export class Grid {
         heading(name).length + 1,
         ...rows.map((row) => this.text(row, name).length + this.table.mark(row, name).length),
       );
-      return (isText ? Math.min(longest, 26) : longest) + 3;
+      return (isText ? Math.min(longest, name === 'module' ? 16 : 26) : longest) + 3;
     });
     const texts = this.columns.flatMap(({ isText }, i) => (isText ? [i] : [])).sort((a, b) => widths[b] - widths[a]);
     const flexible = texts.find((i) => ['message', 'name'].includes(this.columns[i].name)) ?? texts[0];
