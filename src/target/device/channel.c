@@ -147,8 +147,21 @@ static inline void put(uint64_t position, const void *bytes, size_t size)
 	}
 }
 
+// On the ring's first lap every page is new, and one request for many costs less than a fault for each.
+// Kernels before 5.14 refuse it, and fault as usual.
+static void populate_ahead(uint64_t head, size_t size)
+{
+	enum { STRETCH = 256 << 10, POPULATE_WRITE = 23 };
+	uint64_t start = (head + size) / STRETCH * STRETCH;
+	if (start <= head || start >= DEVICE_RING_SIZE)
+		return;
+	KEEP_ERRNO;
+	madvise(self.ring + start, STRETCH, POPULATE_WRITE);
+}
+
 static void publish(size_t size)
 {
+	populate_ahead(self.head, size);
 	self.head += size;
 	atomic_store_explicit(&self.channel->head, self.head, memory_order_release);
 }
