@@ -1,0 +1,172 @@
+// The policies of the probes, run on made-up programs.
+#include <math.h>
+
+#include "base/random.h"
+#include "collect/budget.h"
+#include "collect/probes/control.h"
+#include "collect/probes/estimate.h"
+#include "collect/probes/pace.h"
+#include "unit.h"
+#include "wire/agent.h"
+
+#define COUNT_S 4e-9
+#define TIMING_S 200e-9
+
+enum { FUNCTIONS = 200 };
+
+// From 20 million calls a second down to a few.
+static void make_demands(struct demand *demands)
+{
+	for (int i = 0; i < FUNCTIONS; i++)
+		demands[i] = (struct demand){ .rate = 2e7 * pow(0.92, i),
+					      .count_cost = COUNT_S,
+					      .mean_s = NAN,
+					      .can_time = true,
+					      .can_window = true,
+					      .can_remove = true };
+}
+
+static double load_of(const struct demand *demands, double duty)
+{
+	double load = 0;
+	for (const struct demand *demand = demands; demand < demands + FUNCTIONS; demand++) {
+		double present = demand->presence == PRESENT ? 1 : demand->presence == WINDOWED ? duty : 0;
+		load += present * demand->rate * (COUNT_S + ldexp(TIMING_S, -demand->stride));
+	}
+	return load;
+}
+
+static void the_allowance_is_used_and_not_exceeded(void **state)
+{
+	static const double rates[] = { 0.01, 0.05, 0.2 };
+	for (size_t i = 0; i < COUNT_OF(rates); i++) {
+		struct demand demands[FUNCTIONS];
+		make_demands(demands);
+		double duty = control_decide(
+			demands, FUNCTIONS, &(struct allowance){ .rate = rates[i], .timing_cost = TIMING_S });
+		assert_near(load_of(demands, duty), 0.9 * rates[i], 0.11 * rates[i]);
+		assert_int_equal(demands[0].presence, WINDOWED);
+		assert_int_equal(demands[FUNCTIONS - 1].presence, PRESENT);
+		assert_int_equal(demands[FUNCTIONS - 1].stride, 0);
+	}
+}
+
+static void counts_stay_exact_before_anything_is_timed(void **state)
+{
+	struct demand demands[FUNCTIONS];
+	make_demands(demands);
+	demands[0].mean_s = 2e-9;
+	control_decide(demands, FUNCTIONS, &(struct allowance){ .rate = 1.1, .timing_cost = TIMING_S });
+	for (int i = 0; i < FUNCTIONS; i++)
+		assert_int_equal(demands[i].presence, PRESENT);
+	assert_int_equal(demands[0].stride, STRIDE_COUNTED);
+	assert_in_range(demands[10].stride, 1, STRIDE_COUNTED - 1);
+}
+
+static void probes_come_back_when_there_is_room(void **state)
+{
+	struct demand demands[FUNCTIONS];
+	make_demands(demands);
+	const struct allowance allowance = { .rate = 0.05, .timing_cost = TIMING_S };
+	control_decide(demands, FUNCTIONS, &allowance);
+	for (int i = 0; i < FUNCTIONS; i++)
+		demands[i].rate = 10;
+	control_decide(demands, FUNCTIONS, &allowance);
+	assert_int_equal(demands[0].presence, PRESENT);
+	assert_int_equal(demands[0].stride, 0);
+}
+
+static void a_probe_without_a_window_site_goes_only_when_it_must(void **state)
+{
+	struct demand hot = { .rate = 5e7, .count_cost = COUNT_S, .can_remove = true };
+	control_decide(&hot, 1,
+		       &(struct allowance){ .rate = 0.05, .reserve = 0.001, .timing_cost = TIMING_S });
+	assert_int_equal(hot.presence, PRESENT);
+	control_decide(&hot, 1, &(struct allowance){ .rate = 0.05, .timing_cost = TIMING_S });
+	assert_int_equal(hot.presence, REMOVED);
+}
+
+// Spends `greed` times what it is allowed, for a minute.
+static void spend(struct budget *budget, double greed)
+{
+	for (int beat = 1; beat <= 1200; beat++) {
+		budget_charge(budget, COST_PROBES, greed * 0.05 * budget_allowance(budget));
+		budget_close_beat(budget, beat * 0.05, beat * 0.05);
+	}
+}
+
+static void the_ledger_holds_a_share_and_a_cap(void **state)
+{
+	struct budget budget;
+	budget_init(&budget, 0.05, INFINITY);
+	spend(&budget, 1.5);
+	assert_near(budget.added / (60 - budget.added), 0.047, 0.003);
+	double in_history = 0;
+	for (size_t i = 0; i < budget.interval_count; i++)
+		in_history += budget.history[i].added[COST_PROBES];
+	assert_near(in_history, budget.added, 1e-9);
+
+	budget_init(&budget, INFINITY, 0.2);
+	spend(&budget, 1.5);
+	assert_near(budget.added, 0.175, 0.025);
+	assert_true(budget_allowance(&budget) > 0);
+}
+
+static void intervals_cover_the_true_count(void **state)
+{
+	enum { TRIALS = 400, WINDOWS = 100 };
+	uint64_t seed = 7;
+	int covered = 0;
+	double error = 0;
+	for (int trial = 0; trial < TRIALS; trial++) {
+		// The rate steps from one level to another, and each window sees it with noise.
+		double step_at = 1 + 3 * random_unit(&seed), time = 0, seen = 1e6;
+		struct call_estimate estimate = { 0 };
+		for (int i = 0; i < WINDOWS; i++) {
+			estimate_begin_gap(&estimate, time, seen, 0.002);
+			time += 0.05 * (0.5 + random_unit(&seed));
+			seen = (time < step_at ? 1e6 : 2e5) * (0.6 + 0.8 * random_unit(&seed));
+			estimate_end_gap(&estimate, time, seen, 1);
+		}
+		double truth = 1e6 * step_at + 2e5 * (time - step_at);
+		covered += fabs(estimate.missed - truth) <= estimate_margin(&estimate);
+		error += (estimate.missed / truth - 1) / TRIALS;
+		assert_true(estimate_margin(&estimate) < 0.2 * truth && estimate_is_usable(&estimate, time));
+	}
+	assert_true(covered >= 0.95 * TRIALS);
+	assert_near(error, 0, 0.01);
+}
+
+static void one_long_gap_is_no_estimate(void **state)
+{
+	struct call_estimate estimate = { 0 };
+	estimate_begin_gap(&estimate, 0.01, 1e6, 0.01);
+	estimate_end_gap(&estimate, 5, NAN, 1);
+	assert_false(estimate_is_usable(&estimate, 5));
+}
+
+static void the_pace_corrects_the_calibration(void **state)
+{
+	struct cost_correction correction = { 0 };
+	assert_near(cost_correction_factor(&correction), 1, 1e-9);
+	for (int window = 0; window < 300; window++)
+		cost_correction_observe(&correction, 0.1,
+					pace_of_gap((double[]){ 1.25, 9, 1.25, 0.1, 1.25 }, 5));
+	assert_near(cost_correction_factor(&correction), 2, 0.15);
+	assert_true(isnan(pace_of_gap((double[]){ 8, 9, 10 }, 3)));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_allowance_is_used_and_not_exceeded),
+		cmocka_unit_test(counts_stay_exact_before_anything_is_timed),
+		cmocka_unit_test(probes_come_back_when_there_is_room),
+		cmocka_unit_test(a_probe_without_a_window_site_goes_only_when_it_must),
+		cmocka_unit_test(the_ledger_holds_a_share_and_a_cap),
+		cmocka_unit_test(intervals_cover_the_true_count),
+		cmocka_unit_test(one_long_gap_is_no_estimate),
+		cmocka_unit_test(the_pace_corrects_the_calibration),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
