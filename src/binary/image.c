@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <zlib.h>
@@ -115,6 +116,12 @@ void image_close(struct image *image)
 	free(image->copy);
 	free(image->path);
 	free(image);
+}
+
+void image_release_pages(const struct image *image)
+{
+	if (!image->copy && (uintptr_t)image->bytes % PAGE == 0)
+		madvise((void *)image->bytes, image->size, MADV_DONTNEED);
 }
 
 const uint8_t *image_bytes_at(const struct image *image, uint64_t address, uint64_t size)

@@ -48,6 +48,8 @@ static inline void drop_image(struct image **image)
 	image_close(*image);
 }
 
+// Lets go of the file's pages that have been read, which count as tare's memory. They come back when needed.
+void image_release_pages(const struct image *image);
 // The file's bytes for an address range, or NULL if any lie outside it.
 const uint8_t *image_bytes_at(const struct image *image, uint64_t address, uint64_t size);
 // The load bias of an executable mapping of the file's `offset` at `start`.

@@ -12,7 +12,9 @@ enum { USER_CODE_64 = 0x33, BOOTSTRAP_ROOM = 160 };
 
 struct error *trace_until_exec(pid_t tid)
 {
-	return ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACEEXEC) ? error_os(errno, "ptrace") : NULL;
+	return ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACEEXEC)
+		       ? error_os(errno, "the agent is started by ptrace, which was refused")
+		       : NULL;
 }
 
 void trace_release(pid_t tid)

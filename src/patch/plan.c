@@ -2,6 +2,10 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
+
+enum { HUGE_LIBRARY = 32 << 20 };
+
 static struct address_range range_of(const struct symbol *symbol)
 {
 	return (struct address_range){ symbol->address, symbol->address + symbol->size };
@@ -49,7 +53,6 @@ static void plan_function(struct plan *plan, const struct symbol *symbol, bool w
 										      : HOOK_NONE;
 	if (probe.hook == HOOK_BACKTRACE && !image_symbol_named(plan->image, "_Unwind_GetIP"))
 		probe.hook = HOOK_NONE;
-	probe.permanent = probe.hook != HOOK_NONE;
 	if (!wanted && !probe.hook)
 		return;
 	if (!survey->traits)
@@ -58,6 +61,8 @@ static void plan_function(struct plan *plan, const struct symbol *symbol, bool w
 	if (plan->times && !plan->runtime && !probe.hook && traits & TRAIT_TOUCHES_RETURN_ADDRESS &&
 	    symbol->address != plan->image->entry)
 		probe.hook = HOOK_REVEAL;
+
+	probe.permanent = probe.hook != HOOK_NONE;
 
 	uint64_t address = plan->runtime == RUNTIME_GO ? past_stack_check(survey, function) : function.start;
 	const char *refusal = is_glue(symbol)
@@ -85,7 +90,9 @@ void plan_module(struct plan *plan, struct image *image, function_filter *wanted
 	survey_init(&plan->survey, image);
 	if (wanted_count)
 		survey_module(&plan->survey);
-	plan->syscalls = find_syscall_sites(&plan->survey, is_dynamic_loader(image));
+	// Compilers within device drivers are huge, and start their threads through libc like any library.
+	if (wanted_count || !starts_with(image->name, "lib") || image->size < HUGE_LIBRARY)
+		plan->syscalls = find_syscall_sites(&plan->survey, is_dynamic_loader(image));
 	for (size_t i = 0; i < count; i++) {
 		const struct symbol *symbol = &symbols->functions.items[i];
 		uint64_t aligned_end = roundup(symbol->address + symbol->size, 16);

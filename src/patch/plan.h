@@ -46,5 +46,5 @@ typedef bool function_filter(void *context, const struct symbol *symbol);
 void plan_module(struct plan *plan, struct image *image, function_filter *wanted, void *context, bool times);
 // A site at which the probe can be switched on and off while threads run, or NULL. It may be the entry
 // itself.
-const struct site *plan_window_site(struct plan *plan, uint32_t probe);
+const struct site *plan_window_site(struct plan *plan, uint32_t index);
 void drop_plan(struct plan *plan);

@@ -37,6 +37,8 @@ static void note_memory_operand(struct stack_use *use, const struct instruction 
 	if (base != UNKNOWN && instruction->displacement == base && instruction->opcode != OPCODE_OTHER &&
 	    !is_fence)
 		use->touches_return_address = true;
+	if (instruction->opcode == MOV_TO_RM && instruction->reg == RBP && use->frame_pointer_depth == 8)
+		use->copied_frame_pointer = true;
 	if (instruction->opcode != MOV_FROM_RM || !(instruction->rex & REX_W))
 		return;
 	if (instruction->base == RBP && base == 8 && instruction->displacement == 0)
@@ -45,7 +47,7 @@ static void note_memory_operand(struct stack_use *use, const struct instruction 
 		use->chased_pointer |= instruction->displacement == 0;
 		use->read_second_word |= instruction->displacement == 8;
 	}
-	use->walks_frames = use->chased_pointer && use->read_second_word;
+	use->walks_frames |= use->chased_pointer && use->read_second_word;
 }
 
 // `to` becomes `from` plus `offset`.
@@ -63,6 +65,7 @@ static void note_copy(struct stack_use *use, unsigned to, unsigned from, int32_t
 		use->touches_return_address = true;
 	} else if (from == RBP && depth == 8) {
 		use->copied_frame_pointer = true;
+		use->walks_frames |= to == RDI || to == RSI; // It has a callee do that.
 	}
 }
 

@@ -1,8 +1,9 @@
 #include "patch/survey.h"
 
+#include <string.h>
 #include <sys/param.h>
 
-enum { LONGEST_PADDING = 64, LARGEST_TEXT = 1 << 30 };
+enum { LONGEST_PADDING = 64, LARGEST_TEXT = 1 << 30, LONGEST_TABLE = 1024, LEA = 0x8d };
 
 void survey_init(struct survey *survey, struct image *image)
 {
@@ -24,6 +25,7 @@ void drop_survey(struct survey *survey)
 		free(take(survey->marks[mark]));
 	free(take(survey->traits));
 	vec_free(&survey->stack.depth_at);
+	vec_free(&survey->tables);
 	vec_free(&survey->tail_calls);
 }
 
@@ -53,8 +55,19 @@ static void mark_padding(struct survey *survey, uint64_t address, uint64_t limit
 static void mark_references(struct survey *survey, const struct instruction *instruction, uint64_t address,
 			    struct address_range function)
 {
-	if (instruction->rip_relative_at)
-		set_mark(survey, MARK_ENTERED, address + instruction->length + instruction->displacement);
+	if (instruction->rip_relative_at) {
+		uint64_t target = address + instruction->length + instruction->displacement;
+		set_mark(survey, MARK_ENTERED, target);
+		if (instruction->opcode == LEA)
+			vec_push(&survey->tables, target);
+	} else if (survey->image->low &&
+		   !flow_is_direct(instruction->flow)) { // At a fixed address, a constant may be one.
+		uint64_t constant = (uint32_t)(instruction->displacement ?: instruction->immediate);
+		if (constant > function.start && constant < function.end)
+			set_mark(survey, MARK_ENTERED, constant);
+		else if (constant >= survey->high && constant < survey->image->high)
+			vec_push(&survey->tables, constant);
+	}
 	if (!flow_is_direct(instruction->flow))
 		return;
 	uint64_t target = branch_target(instruction, address);
@@ -62,6 +75,24 @@ static void mark_references(struct survey *survey, const struct instruction *ins
 	set_mark(survey, within && instruction->flow != FLOW_CALL ? MARK_TARGETED : MARK_ENTERED, target);
 	if (!within && instruction->flow != FLOW_CALL && survey->stack.depth == 0)
 		vec_push(&survey->tail_calls, { function.start, target });
+}
+
+// Entries are addresses, or distances from the table. Its length is unknown: it ends where they stop leading
+// to code.
+static void mark_table_targets(struct survey *survey, uint64_t table, size_t entry_size,
+			       struct address_range function)
+{
+	for (size_t i = 0; i < LONGEST_TABLE; i++) {
+		const uint8_t *entry = image_bytes_at(survey->image, table + i * entry_size, entry_size);
+		uint64_t target = 0;
+		if (entry)
+			memcpy(&target, entry, entry_size);
+		target = entry_size == sizeof(int32_t) ? table + (int32_t)target : target;
+		if (target < survey->low || target >= survey->high)
+			return;
+		if (target >= function.start && target < function.end)
+			set_mark(survey, MARK_TARGETED, target);
+	}
 }
 
 static bool is_wrgsbase(const struct instruction *instruction)
@@ -80,6 +111,7 @@ unsigned survey_function(struct survey *survey, struct address_range function, u
 		return TRAIT_UNDECODABLE;
 	set_mark(survey, MARK_ENTERED, function.start);
 	stack_use_begin(&survey->stack, size);
+	survey->tables.count = 0;
 	size_t readable = survey->image->bytes + survey->image->size - code;
 	uint64_t gaps[64];
 	unsigned traits = 0, gap_count = 0;
@@ -102,7 +134,11 @@ unsigned survey_function(struct survey *survey, struct address_range function, u
 		falls_off = !flow_ends_block(instruction.flow);
 	}
 	survey->writes_gs |= writes_gs;
-	// A jump table may lead to what looks like padding.
+	for (size_t i = 0; i < survey->tables.count && traits & TRAIT_JUMPS_INDIRECTLY; i++) {
+		mark_table_targets(survey, survey->tables.items[i], sizeof(int32_t), function);
+		mark_table_targets(survey, survey->tables.items[i], sizeof(uint64_t), function);
+	}
+	// A jump table that was not found may lead to what looks like padding.
 	for (unsigned i = 0; i < gap_count && !(traits & TRAIT_JUMPS_INDIRECTLY); i++)
 		mark_padding(survey, gaps[i], function.end);
 	if (!falls_off)
@@ -144,10 +180,12 @@ void survey_module(struct survey *survey)
 		struct address_range frame = { UINT64_MAX, UINT64_MAX };
 		if (framed < frames.count)
 			frame = frame_table_range(&frames, framed);
-		bool is_named = symbol && symbol->address <= frame.start;
+		if (symbol && symbol->address > frame.start)
+			symbol = NULL;
+		bool is_named = symbol != NULL;
 		struct address_range function =
-			is_named ? (struct address_range){ symbol->address, symbol->address + symbol->size }
-				 : frame;
+			symbol ? (struct address_range){ symbol->address, symbol->address + symbol->size }
+			       : frame;
 		named += is_named;
 		framed += framed < frames.count && frame.start == function.start;
 		uint64_t limit =

@@ -34,6 +34,7 @@ struct survey {
 	bool writes_gs;
 
 	struct stack_use stack;
+	VEC(uint64_t) tables; // what the current function refers to that may be a jump table
 	VEC(struct tail_call) tail_calls;
 };
 

@@ -11,8 +11,8 @@ static bool is_watched(int64_t number)
 {
 	static const int watched[] = { ANY_NUMBER,     SYS_clone,        SYS_clone3,   SYS_fork,
 				       SYS_vfork,      SYS_execve,       SYS_execveat, SYS_exit,
-				       SYS_exit_group, SYS_rt_sigaction, SYS_mprotect, SYS_arch_prctl,
-				       SYS_prctl,      SYS_seccomp };
+				       SYS_exit_group, SYS_rt_sigaction, SYS_mprotect, SYS_pkey_mprotect,
+				       SYS_arch_prctl, SYS_prctl,        SYS_seccomp };
 	for (size_t i = 0; i < COUNT_OF(watched); i++)
 		if (watched[i] == number)
 			return true;

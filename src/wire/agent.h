@@ -26,6 +26,7 @@
 #include "wire/thread_block.h"
 
 enum {
+	ADDRESS_SPACE_SHARE = 8, // the agent, and its blocks, may each take one part in so many of RLIMIT_AS
 	MOST_MODULES = 2048,
 	STUB_BUCKETS = 1 << 16,
 	STRIDE_COUNTED = 16, // the greatest stride exponent
@@ -107,6 +108,7 @@ struct agent_state {
 	uint64_t *fork_canary; // on a page that a fork leaves zeroed
 	uint64_t module_count;
 	struct agent_module modules[MOST_MODULES];
+	uint64_t blocks_mapped;
 	uint64_t block_addresses[MOST_BLOCKS]; // where this process has mapped each, or 0
 };
 

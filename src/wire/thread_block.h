@@ -29,7 +29,7 @@ enum {
 	MOST_TALLIES = 1 << 15,
 	MOST_HISTOGRAMS = 7168,
 	MOST_FRAMES = 1 << 14,
-	BACKTRACE_NESTING = 4,
+	BACKTRACE_NESTING = 16,
 	CHILL_TICKS = 4096, // after which the agent has left the nearest caches
 };
 
@@ -85,9 +85,10 @@ struct thread_block {
 			 // many
 	int64_t last_start;
 	uint32_t called_count, histogram_count;
-	uint32_t backtraces;
+	uint32_t has_thinned; // some call has stood for others
+
 	struct backtrace {
-		uint64_t callback, argument, get_ip;
+		uint64_t sp, callback, argument, get_ip;
 	} backtrace[BACKTRACE_NESTING];
 	_Alignas(64) uint64_t credit; // once `timed` passes it, hot functions back off by themselves
 

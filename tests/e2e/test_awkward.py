@@ -4,7 +4,8 @@ import pytest
 from harness import PROGRAMS, annotations
 
 # What cannot be probed is said to be so.
-REFUSED = {"tiny_packed_functions": "too short"}
+REFUSED = {"tiny_packed_functions": "too short", "switch_loop_at_entry": "a loop starts",
+           "ptrace_own_child": "without probes", "seccomp_then_threads": "shared their counters"}
 
 
 @pytest.mark.parametrize("source", sorted((PROGRAMS / "awkward").iterdir()), ids=lambda path: path.stem)

@@ -37,5 +37,6 @@ double estimate_margin(const struct call_estimate *estimate)
 {
 	// Windows that saw no call still allow for a few: the rule of three.
 	double unseen = estimate->window_time > 0 ? 3 * estimate->gap_time / estimate->window_time : 0;
-	return 1.96 * hypot(sqrt(estimate->variance), MODEL_ERROR * estimate->missed) + unseen;
+	double model = MODEL_ERROR * estimate->missed;
+	return 1.96 * sqrt(estimate->variance + model * model) + unseen + estimate->doubt;
 }

@@ -8,6 +8,7 @@
 
 struct call_estimate {
 	double missed, variance;
+	double doubt;     // calls by which `missed` may be off in one direction throughout
 	double rate;      // calls a second in the last window
 	double gap_start; // if `in_gap`
 	double gap_time, window_time, longest_gap;

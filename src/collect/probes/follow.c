@@ -48,6 +48,7 @@ static void start_space(struct prober *prober, const struct letter *letter, cons
 					"memory is closed to tare");
 		return;
 	}
+	free(map_pointer(&prober->injected, letter->pid));
 	map_remove(&prober->injected, letter->pid);
 	space->process =
 		follow_process(prober, letter->pid, forked ? parent->process : NULL, session_time(session));
@@ -71,6 +72,10 @@ static void see_off(struct prober *prober, struct space *space, struct thread *t
 
 struct error *follow_exec(struct prober *prober, pid_t tid)
 {
+	struct rlimit limit;
+	if (!prlimit(tid, RLIMIT_AS, NULL, &limit) &&
+	    limit.rlim_cur / ADDRESS_SPACE_SHARE < AGENT_SIZE + BLOCK_SIZE)
+		return error_new("its limit on address space leaves no room for the agent");
 	TRY(trace_until_exec(tid));
 	map_insert(&prober->traced, tid)->number = 0;
 	return NULL;
@@ -100,7 +105,8 @@ static enum answer prepare_exec(struct prober *prober, struct space *space, cons
 		error = follow_exec(prober, letter->tid);
 	if (!error)
 		return ANSWER_TRACING;
-	session_notice(prober->session, "%s is not probed: %s", strrchr(path, '/') + 1, error_message(error));
+	scoped(mem) char *real = realpath(path, NULL);
+	note_unprobed(prober, real ? real : path, error_message(error));
 	return ANSWER_DONE;
 }
 
@@ -204,11 +210,13 @@ void follow_trace_event(void *context, pid_t tid, int status)
 	if (old)
 		space_end(prober, old);
 	accounts_end_process(prober, tid);
+	scoped(mem) char *link = eformat("/proc/%d/exe", tid);
+	scoped(mem) char *program = realpath(link, NULL) ?: estrdup("a program");
 	scoped(error) struct error *error = inject_agent(tid, &prober->agent, prober->host.memory.path);
-	scoped(mem) char *name = error ? proc_read(tid, "comm", NULL) : NULL;
-	if (name)
-		session_notice(prober->session, "%.*s is not probed: %s", (int)strcspn(name, "\n"), name,
-			       error_message(error));
-	if (!error)
-		map_insert(&prober->injected, tid);
+	if (error) {
+		note_unprobed(prober, program, error_message(error));
+	} else {
+		free(map_pointer(&prober->injected, tid));
+		map_insert(&prober->injected, tid)->pointer = take(program);
+	}
 }

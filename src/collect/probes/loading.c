@@ -1,6 +1,7 @@
 // Places probes in a process's modules as they are loaded, and takes them out again.
 #include "base/text.h"
 #include "collect/probes/prober.h"
+#include "patch/freeze.h"
 
 enum { MOST_MAPPING_ATTEMPTS = 5, STUBS_A_PROBE = 4, SPARE_STUBS = 2048 };
 
@@ -75,7 +76,7 @@ void preplan_modules(struct prober *prober, pid_t pid, const struct mappings *ma
 static void refuse_module(struct prober *prober, const struct planned_module *planned, const char *reason)
 {
 	if (planned->plan.counting)
-		session_notice(prober->session, "%s is not probed: %s", planned->module->image->name, reason);
+		note_unprobed(prober, planned->module->image->path, reason);
 }
 
 static struct placement *placement_for(struct space *space, struct planned_module *planned,
@@ -149,6 +150,7 @@ static struct error *place_pending(struct prober *prober, struct space *space, u
 		board_supply_stubs(&prober->host, SPARE_STUBS + STUBS_A_PROBE * space->by_slot.count);
 	tell_agent(space, placement);
 	note_first_placement(prober, planned);
+	image_release_pages(planned->module->image);
 	if (place_patches(space->memory, &shared->area, space->armed ? PATCH_ALL : PATCH_HOOKS))
 		return error_new("its code in memory is not its file's, so some probes are missing");
 	return NULL;
@@ -235,8 +237,17 @@ enum answer unload_modules(struct prober *prober, struct space *space, struct le
 	return ANSWER_DONE;
 }
 
+// Stops the process when first asked.
+static bool is_held_still(const struct space *space, struct frozen *frozen)
+{
+	scoped(error) struct error *error = frozen->pid ? NULL : freeze(space->process->pid, frozen);
+	if (error)
+		drop_frozen(frozen);
+	return frozen->threads.count;
+}
+
 static void withdraw_probe(struct prober *prober, struct space *space, const struct placement *placement,
-			   uint32_t index, const char *reason)
+			   uint32_t index, const char *reason, struct frozen *frozen)
 {
 	const struct area *area = &placement->shared->area;
 	const struct probe *probe = &area->plan->probes.items[index];
@@ -245,7 +256,13 @@ static void withdraw_probe(struct prober *prober, struct space *space, const str
 	if (state && state->entry_gone && state->toggle.size)
 		toggle_set(space->memory, &state->toggle, false);
 	struct toggle entry = area_toggle(area, index, &probe->entry);
-	if (probe->permanent || !probe->entry.removable || !toggle_set(space->memory, &entry, false))
+	bool removed =
+		!probe->permanent && probe->entry.removable && toggle_set(space->memory, &entry, false);
+	// The program may be about to write over this jump, so it must go even if that takes more than one
+	// store.
+	if (!removed && reason && !probe->permanent && is_held_still(space, frozen))
+		removed = remote_write(space->memory, entry.address, entry.off, entry.size);
+	if (!removed)
 		set_muted(space->memory, area, index, true);
 	if (!reason || !state)
 		return;
@@ -259,13 +276,14 @@ static void withdraw_probe(struct prober *prober, struct space *space, const str
 void withdraw_probes(struct prober *prober, struct space *space, struct address_range range,
 		     const char *reason)
 {
+	scoped(frozen) struct frozen frozen = { 0 };
 	vec_each (placement, &space->placements) {
 		const struct area *area = &placement->shared->area;
 		for (uint32_t i = 0; placement->loaded && i < area->probe_code.count; i++) {
 			const struct probe *probe = &area->plan->probes.items[i];
 			uint64_t start = probe->symbol->address + area->place.bias;
 			if (probe->counts && start < range.end && start + probe->symbol->size > range.start)
-				withdraw_probe(prober, space, placement, i, reason);
+				withdraw_probe(prober, space, placement, i, reason, &frozen);
 		}
 	}
 }

@@ -95,8 +95,10 @@ struct window_cycle {
 	bool open;
 	uint32_t changes;
 	double changed; // when it last opened or closed, on the program's clock
-	double length;  // of the last window
-	double jitter;  // of the current gap
+	double closed;
+	double length; // of the last window
+	double waited; // for a core, by the process's first thread, up to the last window
+	double jitter; // of the current gap
 };
 
 // A module that waits for its area to be mapped.
@@ -148,7 +150,8 @@ struct prober {
 	struct map spaces_by_id, spaces_by_pid;
 	uint32_t space_count;
 	struct map traced;   // by tid: 1 if its exec has failed
-	struct map injected; // pids whose agents have yet to report
+	struct map injected; // by pid: the path of a program whose agent has yet to report
+	strings_t unprobed;  // files that some process ran without probes
 	struct account *accounts[MOST_BLOCKS];
 
 	struct timer window_timer;
@@ -253,6 +256,8 @@ void windows_turn(void *context);
 void rows_write_account(struct prober *prober, struct account *account, uint64_t end_ticks, bool last);
 void rows_write_pooled(struct prober *prober);
 void rows_write_uncalled(struct prober *prober, struct planned_module *planned);
+// Tells the user, and keeps the file's counts from other processes from passing for the whole.
+void note_unprobed(struct prober *prober, const char *path, const char *reason);
 void rows_note_limits(struct prober *prober);
 void rows_write_refusal(struct prober *prober, struct planned_module *planned, const struct symbol *symbol,
 			const char *reason);

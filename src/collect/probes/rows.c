@@ -1,6 +1,7 @@
 // Writes what the probes have seen into the profile.
 #include <math.h>
 
+#include "base/text.h"
 #include "collect/probes/prober.h"
 #include "profile/histogram.h"
 #include "profile/names.h"
@@ -24,16 +25,16 @@ static int64_t write_row(struct prober *prober, int64_t thread, int64_t function
 	struct packed_histogram histogram;
 	histogram_pack(timings->histogram, &histogram);
 	bool bounded = !isnan(stat->calls);
-	return profile_write(prober->session->profile,
-			     "INSERT OR REPLACE INTO probe_stat (rowid, thread, function, calls, "
-			     "calls_exact, calls_low, calls_high, "
-			     "timed_calls, time_exact, total_s, self_s, mean_s, min_s, max_s, histogram) "
-			     "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-			     sql_id(stat->row), thread, function,
-			     sql_integer_if(bounded, llround(stat->calls)), stat->exact, llround(stat->low),
-			     sql_integer_if(bounded, llround(stat->high)), timings->timed,
-			     timings->exact && stat->exact, timings->total, timings->self, timings->mean,
-			     timings->least, timings->greatest, sql_blob(histogram.bytes, histogram.size));
+	return profile_write(
+		prober->session->profile,
+		"INSERT OR REPLACE INTO probe_stat (rowid, thread, function, calls, "
+		"calls_exact, calls_low, calls_high, "
+		"timed_calls, time_exact, total_s, self_s, mean_s, min_s, max_s, histogram, callees_exact) "
+		"VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		sql_id(stat->row), thread, function, sql_integer_if(bounded, llround(stat->calls)),
+		stat->exact, llround(stat->low), sql_integer_if(bounded, llround(stat->high)), timings->timed,
+		timings->exact && stat->exact, timings->total, timings->self, timings->mean, timings->least,
+		timings->greatest, sql_blob(histogram.bytes, histogram.size), timings->callees_exact);
 }
 
 // Calls are estimated for a process, and shared out among its threads by what each was seen to make.
@@ -81,7 +82,7 @@ static void add_to_pool(struct prober *prober, int64_t function, const struct st
 void rows_write_account(struct prober *prober, struct account *account, uint64_t end_ticks, bool last)
 {
 	const struct thread_block *block = account->block;
-	scoped(tallies) struct map open = { 0 };
+	scoped(map_and_values) struct map open = { 0 };
 	close_open_calls(block, end_ticks, block->end_sp, &open);
 	struct timing_scale scale = { prober->ticks.seconds_per_tick, 2 * prober->costs.chill };
 	bool pool = last && (account->thread->pooled || prober->stat_rows >= MOST_STAT_ROWS);
@@ -100,6 +101,10 @@ void rows_write_account(struct prober *prober, struct account *account, uint64_t
 				   : tally       ? tally
 						 : tally_in(block, state->slot),
 				   isnan(stat.calls) ? INFINITY : stat.calls, scale, &stat.timings);
+		if (block->shared)
+			rows_write_refusal(prober, placement_of(account->space, state)->planned,
+					   probe_of(account->space, state)->symbol,
+					   "threads that tare could not follow shared their counters");
 		if (pool)
 			add_to_pool(prober, function_id_of(account->space, state), &stat);
 		else
@@ -166,8 +171,23 @@ void rows_log_level(struct prober *prober, const struct space *space, struct pro
 			      level, sql_integer_if(thinned, 1 << state->demand.stride));
 }
 
+void note_unprobed(struct prober *prober, const char *path, const char *reason)
+{
+	session_notice(prober->session, "%s is not probed: %s", base_name(path), reason);
+	vec_each (known, &prober->unprobed)
+		if (!strcmp(*known, path))
+			return;
+	vec_push(&prober->unprobed, estrdup(path));
+}
+
 void rows_note_limits(struct prober *prober)
 {
+	vec_each (path, &prober->unprobed)
+		profile_write(prober->session->profile,
+			      "INSERT OR IGNORE INTO probe_refusal SELECT DISTINCT ?, function, 'some "
+			      "process ran it without probes' FROM probe_stat JOIN function ON function.id = "
+			      "function JOIN module ON module.id = module WHERE path = ?",
+			      prober->session->run, *path);
 	// Only for those who look: a busy program's levels change all the time.
 	if (prober->level_rows > MOST_LEVEL_ROWS) {
 		scoped(mem) char *message = eformat("the levels view holds the first %d of %zu changes",

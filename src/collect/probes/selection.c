@@ -29,7 +29,7 @@ static const char *const runtimes[] = {
 	"libverify.so",
 	// Devices
 	"libOpenCL*", "libpocl*", "libLLVM*", "libclang-cpp*", "libMesaOpenCL*", "libRusticl*", "libigdrcl*", "libintelocl*",
-	"libze_*", "libamdocl*", "libamdhip*", "libhsa*", "libcuda.*", "libcudart*", "libcupti*", "libnv*", NULL,
+	"libze_*", "libamdocl*", "libamdhip*", "libhsa*", "libcuda.*", "libcudart*", "libcupti*", "libnv*", "libz3.so*", NULL,
 };
 // clang-format on
 
@@ -121,6 +121,15 @@ static bool reaches(const struct selection *selection, const struct pattern_set 
 	return !selection->is_runtime || set == &selection->excludes || !strchr("*?", pattern->name[0]);
 }
 
+static bool is_pocl_kernel(struct image *image)
+{
+	const struct symbols *symbols = image_symbols(image);
+	vec_each (symbol, &symbols->functions)
+		if (starts_with(symbol->names[0], "_pocl_kernel_"))
+			return true;
+	return false;
+}
+
 bool selection_enter(struct selection *selection, struct image *image)
 {
 	if (is_dynamic_loader(image) || strstr(image->path, "/lib/tare/"))
@@ -128,7 +137,7 @@ bool selection_enter(struct selection *selection, struct image *image)
 	vec_push(&selection->seen, image);
 	selection->image = image;
 	selection->is_runtime = matches_any(image->name, runtimes) || strstr(image->path, "/gconv/") ||
-				strstr(image->path, "/pocl/");
+				strstr(image->path, "/pocl/") || is_pocl_kernel(image);
 	vec_each (pattern, &selection->includes.patterns)
 		if (reaches(selection, &selection->includes, pattern))
 			return true;

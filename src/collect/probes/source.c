@@ -61,8 +61,7 @@ static struct error *start(struct prober *prober)
 		return attach_agent(prober, session->root->pid);
 	TRY(open_board(prober, NULL));
 	adopt_orphans_if_needed();
-	return error_wrap(follow_exec(prober, session->root->pid),
-			  "this system forbids the tracing that starts them");
+	return follow_exec(prober, session->root->pid);
 }
 
 static struct error *attach(void *state)
@@ -70,6 +69,9 @@ static struct error *attach(void *state)
 	struct prober *prober = state;
 	scoped(error) struct error *error = start(prober);
 	prober->working = !error;
+	vec_each (pattern, &prober->session->options->includes)
+		profile_write(prober->session->profile, "INSERT INTO probe_pattern VALUES (?, ?)",
+			      prober->session->run, *pattern);
 	if (error)
 		session_notice(prober->session, "functions are not probed: %s; see 'tare doctor'",
 			       error_message(error));
@@ -90,10 +92,11 @@ static void task_event(void *state, enum task_event event, struct thread *thread
 	accounts_end_process(prober, pid);
 	if (prober->session->ended_at == 0)
 		board_forget(&prober->host, pid);
-	if (map_find(&prober->injected, pid) && !proc_is_running(pid))
-		session_notice(prober->session,
-			       "a program is not probed: it cannot open tare's shared memory through /proc, "
-			       "as when it runs as another user or in a sandbox");
+	scoped(mem) char *silent = map_pointer(&prober->injected, pid);
+	if (silent && !proc_is_running(pid))
+		note_unprobed(prober, silent,
+			      "it cannot open tare's shared memory through /proc, as when it runs as another "
+			      "user or in a sandbox");
 	map_remove(&prober->injected, pid);
 }
 
@@ -147,12 +150,13 @@ static void close_probes(void *state)
 		drop_plan(&((struct planned_module *)entry->pointer)->plan);
 		free(entry->pointer);
 	}
-	map_each (entry, &prober->pooled_rows)
-		free(entry->pointer);
-	struct map *maps[] = { &prober->plans,         &prober->pooled_rows, &prober->spaces_by_id,
-			       &prober->spaces_by_pid, &prober->traced,      &prober->injected };
-	for (size_t i = 0; i < COUNT_OF(maps); i++)
-		drop_map(maps[i]);
+	drop_map(&prober->plans);
+	drop_map(&prober->spaces_by_id);
+	drop_map(&prober->spaces_by_pid);
+	drop_map(&prober->traced);
+	drop_map_and_values(&prober->pooled_rows);
+	drop_map_and_values(&prober->injected);
+	drop_strings(&prober->unprobed);
 	vec_free(&prober->spaces);
 	vec_free(&prober->ended_spaces);
 	drop_selection(&prober->selection);

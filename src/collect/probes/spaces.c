@@ -43,23 +43,39 @@ static void restore_probe(struct space *child, const struct probe_state *state)
 	toggle_set(child->memory, &entry, true);
 }
 
+// The parent has run on since the fork, so the child's own table says which of its modules the child has.
+static void inherit_placements(struct space *child, const struct space *parent)
+{
+	uint64_t count = 0;
+	remote_read(child->memory, STATE_ADDRESS(child, module_count), &count, sizeof(count));
+	for (size_t i = 0; i < count && i < parent->placements.count; i++) {
+		struct agent_module module = { 0 };
+		remote_read(child->memory, STATE_ADDRESS(child, modules) + i * sizeof(module), &module,
+			    sizeof(module));
+		struct placement *placement = vec_push(&child->placements, parent->placements.items[i]);
+		const struct area *area = &placement->shared->area;
+		placement->shared->owners++;
+		placement->windows_written = 0;
+		placement->loaded = module.area == area->place.address &&
+				    module.text == area->plan->survey.low + area->place.bias;
+		if (module.text)
+			vec_push(&child->examined, { module.text & -4096UL, module.text + module.text_size });
+		while (child->by_slot.count < area->place.first_slot + area->plan->probes.count)
+			vec_push(&child->by_slot, NULL);
+	}
+}
+
 void space_copy_from_parent(struct space *child, const struct space *parent)
 {
-	vec_each (placement, &parent->placements) {
-		// The parent may have written windows since the fork.
-		vec_push(&child->placements, *placement)->windows_written = 0;
-		placement->shared->owners++;
-	}
-	vec_each (range, &parent->examined)
-		vec_push(&child->examined, *range);
-	while (child->by_slot.count < parent->by_slot.count)
-		vec_push(&child->by_slot, NULL);
+	inherit_placements(child, parent);
+	child->retired = parent->retired;
 	child->announced = true;
 	child->armed = parent->armed;
 	child->correction = parent->correction;
 	child->observer_cost = parent->observer_cost;
 	vec_each (state, &parent->states)
-		restore_probe(child, *state);
+		if ((*state)->placement < child->placements.count)
+			restore_probe(child, *state);
 	scoped(mem) uint8_t *zeros = ecalloc(parent->strides.count, 1);
 	remote_write(child->memory, STATE_ADDRESS(child, strides), zeros, parent->strides.count);
 }

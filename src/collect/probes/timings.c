@@ -32,7 +32,7 @@ void close_open_calls(const struct thread_block *block, uint64_t end_ticks, uint
 			*(tally = entry->pointer = ecalloc(1, sizeof(*tally))) = *original;
 		tally->active--;
 		double duration = fmax(now - (double)frame.start, 0),
-		       self = duration - (settled - (double)frame.settled);
+		       self = duration - fmin(settled - (double)frame.settled, duration);
 		if (frame.sp < end_sp || fabs(frame.weight * (duration + fabs(self))) > 0x1p60)
 			continue;
 		tally->least = tally->timed ? MIN(tally->least, (int64_t)duration) : (int64_t)duration;
@@ -44,15 +44,8 @@ void close_open_calls(const struct thread_block *block, uint64_t end_ticks, uint
 		tally->weight++; // A call that never ends is like no other, whatever it was chosen to stand
 				 // for.
 		tally->timed++;
-		settled += self;
+		settled = (double)frame.settled + duration;
 	}
-}
-
-void drop_tallies(struct map *tallies)
-{
-	map_each (entry, tallies)
-		free(entry->pointer);
-	drop_map(tallies);
 }
 
 // Scaled to the calls, so that threads add up rightly.
@@ -75,13 +68,16 @@ static void read_histogram(const struct thread_block *block, const struct tally 
 void timings_from_tally(const struct thread_block *block, const struct tally *tally, double calls,
 			struct timing_scale scale, struct timings *timings)
 {
-	*timings = (struct timings){ .total = NAN, .self = NAN, .mean = NAN, .least = NAN, .greatest = NAN };
+	*timings = (struct timings){
+		.callees_exact = true, .total = NAN, .self = NAN, .mean = NAN, .least = NAN, .greatest = NAN
+	};
 	if (!tally || !tally->timed || !tally->weight)
 		return;
 	double tick = scale.seconds_per_tick, weight = (double)tally->weight,
 	       stood_for = calls - (double)tally->too_deep;
 	timings->timed = tally->timed;
 	timings->exact = tally->weight == tally->timed && weight >= stood_for;
+	timings->callees_exact = !block->has_thinned || tally->self == tally->sum;
 	timings->least = fmax((double)tally->least * tick, 0);
 	timings->greatest = fmax((double)tally->greatest * tick, 0);
 	timings->mean = fmin(fmax((double)tally->sum / weight * tick, timings->least), timings->greatest);
@@ -113,6 +109,7 @@ void timings_add(struct timings *sum, double calls, const struct timings *more, 
 {
 	sum->timed += more->timed;
 	sum->exact &= more->exact;
+	sum->callees_exact &= more->callees_exact;
 	sum->total = add_scaled(sum->total, calls, more->total, more_calls);
 	sum->self = add_scaled(sum->self, calls, more->self, more_calls);
 	sum->mean = add_scaled(sum->mean * calls, calls, more->mean * more_calls, more_calls) /

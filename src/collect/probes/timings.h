@@ -13,12 +13,11 @@ const struct tally *tally_in(const struct thread_block *block, uint32_t slot);
 // Frames below `end_sp` are left out: a longjmp or a throw has abandoned them.
 void close_open_calls(const struct thread_block *block, uint64_t end_ticks, uint64_t end_sp,
 		      struct map *tallies);
-void drop_tallies(struct map *tallies);
 
 // In seconds. NAN for what the timed calls cannot tell.
 struct timings {
 	uint64_t timed;
-	bool exact;
+	bool exact, callees_exact;
 	double total, self, mean, least, greatest;
 	float histogram[DURATION_BUCKETS];
 };

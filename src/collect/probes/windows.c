@@ -171,6 +171,15 @@ static void open_window(struct prober *prober, struct space *space)
 	space->cost += 2 * switching_cost(prober, cycle);
 }
 
+// The share of the time since the last window in which the process waited for a core.
+static double take_contention(struct space *space, double span)
+{
+	scoped(mem) char *times = proc_read(space->process->pid, "schedstat", NULL);
+	double before = space->cycle.waited;
+	space->cycle.waited = times ? 1e-9 * strtod(strchrnul(times, ' '), NULL) : before;
+	return fmin((space->cycle.waited - before) / span, 0.9);
+}
+
 static void close_window(struct prober *prober, struct space *space)
 {
 	struct window_cycle *cycle = &space->cycle;
@@ -185,6 +194,8 @@ static void close_window(struct prober *prober, struct space *space)
 				      (state->last_rate > 0 ? 0.5 : 0.9);
 	}
 	double pace = watch_pace(space, length);
+	// tare opens windows when it gets a core, which on a crowded machine is when the program does too.
+	double contention = take_contention(space, now - cycle->closed), doubt = isnan(pace) ? contention : 0;
 	if (isnan(pace))
 		pace = predicted_pace(prober, space);
 	else
@@ -194,7 +205,9 @@ static void close_window(struct prober *prober, struct space *space)
 		struct probe_state *state = cycle->members.items[i];
 		if (state->switched_in <= 0)
 			continue;
+		double before = state->estimate.missed;
 		estimate_end_gap(&state->estimate, state->switched_in, state->last_rate, pace);
+		state->estimate.doubt += doubt * (state->estimate.missed - before);
 		state->switched_in = 0;
 		if (state->demand.presence == WINDOWED && toggle_set(space->memory, &state->toggle, false))
 			estimate_begin_gap(&state->estimate, program_time(prober), state->last_rate, length);
@@ -202,7 +215,7 @@ static void close_window(struct prober *prober, struct space *space)
 			leave_cycle(space, state);
 	}
 	cycle->open = false;
-	cycle->changed = now;
+	cycle->changed = cycle->closed = now;
 	// Gaps are of random length, or they could fall in step with a rhythm of the program's.
 	cycle->jitter = 0.5 + random_unit(&prober->random);
 }

@@ -16,7 +16,14 @@ CREATE TABLE probe_stat (
     mean_s REAL,
     min_s REAL,
     max_s REAL,
-    histogram BLOB                   -- of durations: see docs/profile.md
+    histogram BLOB,                  -- of durations: see docs/profile.md
+    callees_exact INTEGER NOT NULL DEFAULT 1  -- what self_s leaves out was measured, not estimated
+);
+
+-- What -f asked for.
+CREATE TABLE probe_pattern (
+    run INTEGER NOT NULL REFERENCES run,
+    pattern TEXT NOT NULL
 );
 
 -- Functions that were chosen but could not be probed, or not all the time.

@@ -2,7 +2,7 @@
 -- text: pid, tid, calls, total_s, self_s, mean_s, p99_s, name, module
 -- flags: calls_exact, total_exact, self_exact
 SELECT process.pid, thread.tid, thread.name AS thread, f.name, f.module, calls, calls_exact, calls_low, calls_high,
-       total_s, time_exact AS total_exact, self_s, time_exact AS self_exact,
+       total_s, time_exact AS total_exact, self_s, probe_self_exact AS self_exact,
        timed_calls, mean_s, min_s, median_s, p99_s, max_s
 FROM _probe_totals JOIN _function_names f USING (function)
 JOIN thread ON thread.id = owner JOIN process ON process.id = thread.process

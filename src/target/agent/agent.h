@@ -4,6 +4,7 @@
 // Every function here is async-signal-safe.
 #pragma once
 
+#include <asm/errno.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
 
@@ -64,6 +65,12 @@ static inline long system_call(long number, long a, long b, long c, long d, long
 static inline bool failed(long result)
 {
 	return (unsigned long)result > -4096UL;
+}
+
+// The kernel reads the new mask before it rejects the operation.
+static inline bool is_readable(const void *word)
+{
+	return sys(rt_sigprocmask, -1, word, NULL, sizeof(uint64_t)) != -EFAULT;
 }
 
 // Whether the agent may make system calls of its own, and tare would listen.

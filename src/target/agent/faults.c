@@ -47,6 +47,8 @@ static void on_fault(int signal, siginfo_t *info, ucontext_t *context)
 	// If the program found this function by a way that tare does not see, it may call it with any
 	// arguments.
 	bool from_kernel = (char *)context == (char *)__builtin_frame_address(0) + 16;
+	if (from_kernel) // A crash handler may well walk the frames.
+		reveal_callers(context->uc_mcontext.gregs[REG_RSP]);
 	const struct agent_module *module =
 		from_kernel ? module_with_trampoline(context->uc_mcontext.gregs[REG_RIP]) : NULL;
 	if (module)
@@ -79,7 +81,7 @@ long intercept_sigaction(const struct registers *registers)
 	uint64_t previous = agent->fault_handlers[signal];
 	// A child of vfork has its own handlers but shares this table.
 	bool is_owner = agent->retired || this_thread()->pid == agent->pid;
-	if (action && is_owner) {
+	if (action && is_owner && (agent->sandboxed || is_readable(action))) {
 		wrapped = *action;
 		wrap(signal, &wrapped);
 		action = &wrapped;

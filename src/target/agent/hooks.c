@@ -75,7 +75,8 @@ static __attribute__((force_align_arg_pointer, noinline)) int offer_object(const
 }
 
 // A program that lists its libraries must see no new one. But an unwinder's argument is a struct in its
-// frame, with the address that it seeks among the first words.
+// frame, with the address that it seeks among the first words: one before a return address, which no stale
+// word is.
 static void answer_iterate_phdr(struct entry *entry)
 {
 	enum { WORDS = 3, LARGEST_FRAME = 4096 };
@@ -84,7 +85,8 @@ static void answer_iterate_phdr(struct entry *entry)
 		return;
 	struct object object;
 	for (int i = 0; i < WORDS; i++) {
-		if (!find_object(words[i], &object))
+		if (!is_stub(words[i]) || words[i] % STUB_SIZE != STUB_RETURN - 1 ||
+		    !find_object(words[i], &object))
 			continue;
 		int result = offer_object(entry, &object);
 		if (result)
@@ -107,8 +109,13 @@ static void filter_backtrace(struct entry *entry)
 	if (agent->retired || this_thread()->shared)
 		return;
 	const struct gate_arguments *arguments = arguments_of(entry);
-	uint32_t index = this_thread()->backtraces++ % BACKTRACE_NESTING;
+	// Those that began further up the stack may still be under way.
+	uint32_t index = 0;
+	while (index < BACKTRACE_NESTING && this_thread()->backtrace[index].sp > (uintptr_t)entry)
+		index++;
+	index -= index == BACKTRACE_NESTING;
 	THREAD_LOCAL struct backtrace *backtrace = &this_thread()->backtrace[index];
+	backtrace->sp = (uintptr_t)entry;
 	backtrace->callback = entry->registers.rdi;
 	backtrace->argument = entry->registers.rsi;
 	backtrace->get_ip = (uintptr_t)arguments + arguments->helper;
@@ -139,6 +146,7 @@ void on_hook_gate(struct entry *entry)
 		answer_find_object(entry);
 		break;
 	case HOOK_ITERATE_PHDR:
+		reveal(entry); // Its caller decides the namespace.
 		answer_iterate_phdr(entry);
 		break;
 	default:

@@ -28,8 +28,12 @@ static void complete(struct registers *registers, long result)
 
 static void tell_tare(enum request request, uint64_t first, uint64_t second)
 {
-	if (in_touch())
-		ask_tare(request, first, second);
+	if (!in_touch())
+		return;
+	uint64_t start = __builtin_ia32_rdtsc();
+	ask_tare(request, first, second);
+	if (!agent->retired && request != REQUEST_EXIT) // The wait is no part of the calls under way.
+		this_thread()->overhead += (int64_t)(__builtin_ia32_rdtsc() - start);
 }
 
 static void intercept_exec(struct registers *registers, long folder, uint64_t path)
@@ -88,6 +92,7 @@ void on_syscall_gate(struct registers *registers)
 		complete(registers, intercept_sigaction(registers));
 		break;
 	case SYS_mprotect:
+	case SYS_pkey_mprotect:
 		if (registers->rdx & PROT_WRITE && module_with_text(registers->rdi, registers->rsi))
 			tell_tare(REQUEST_WRITABLE, registers->rdi, registers->rsi);
 		break;

@@ -1,10 +1,19 @@
 // The start of a program, a process or a thread: each gets a block of its own.
 #include <asm/prctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "target/agent/agent.h"
 
 enum { PAGE = 4096 };
+
+// Under a limit on address space, nearly all of it is the program's.
+static bool has_room_for_block(void)
+{
+	struct rlimit limit = { RLIM_INFINITY };
+	sys(getrlimit, RLIMIT_AS, &limit);
+	return (agent->blocks_mapped + 1) * BLOCK_SIZE <= limit.rlim_cur / ADDRESS_SPACE_SHARE;
+}
 
 // The agent keeps no descriptor. mremap() of no bytes makes a second mapping of the same file, as long as one
 // likes; so a block is reached from the nearest mapping below it, and what lies between is unmapped again.
@@ -12,6 +21,8 @@ static uint64_t map_block(uint32_t index)
 {
 	if (agent->block_addresses[index])
 		return agent->block_addresses[index];
+	if (!has_room_for_block())
+		return 0;
 	uint32_t below = index;
 	while (below && !agent->block_addresses[below - 1])
 		below--;
@@ -21,6 +32,7 @@ static uint64_t map_block(uint32_t index)
 	if (failed(address))
 		return 0;
 	sys(munmap, address, skipped);
+	agent->blocks_mapped++;
 	return agent->block_addresses[index] = address + skipped;
 }
 

@@ -13,6 +13,7 @@ typedef THREAD_LOCAL struct frame frame_t;
 #define COLD __attribute__((noinline, cold))
 
 enum {
+	PAGE = 4096,
 	LONGEST_TAIL_CHAIN = 8,
 	SAME_STACK_BYTES = 64 << 10, // frames this close are taken to be on one stack
 	LARGEST_STACK_BYTES = 8 << 20,
@@ -71,6 +72,7 @@ static __attribute__((noinline)) void choose_gap(block_t *thread, tally_t *tally
 	tally->gap = random * (2 * mean - 1) >> 32;
 	let_pass(thread, slot, tally->gap);
 	thread->chills += mean > 2;
+	thread->has_thinned = 1;
 }
 
 static inline tally_t *tally_of(block_t *thread, uint32_t slot)
@@ -109,7 +111,11 @@ static COLD void start_histogram(block_t *thread, tally_t *tally)
 static INLINE void add_call(block_t *thread, tally_t *tally, frame_t *frame, int64_t now, int64_t weight)
 {
 	int64_t duration = now - frame->start;
-	int64_t self = duration - (thread->settled - frame->settled);
+	int64_t within = thread->settled - frame->settled;
+	if (thread->has_thinned &&
+	    within > duration) // One long call, multiplied, must not upset all its callers.
+		within = duration;
+	int64_t self = duration - within;
 	int64_t clamped =
 		duration > 0 ? duration : 0; // Sums keep the noise of both signs, or they would be biased.
 	if (clamped < tally->least)
@@ -127,7 +133,8 @@ static INLINE void add_call(block_t *thread, tally_t *tally, frame_t *frame, int
 	tally->weight += weight;
 	tally->timed++;
 	// The error in so short a time, multiplied, would swamp the caller's.
-	thread->settled += duration > 32 * shared_board->inner_ticks ? weight * self : self;
+	thread->settled =
+		frame->settled + within + (duration > 32 * shared_board->inner_ticks ? weight * self : self);
 	if (tally->histogram)
 		add_to_histogram(thread, tally->histogram, clamped, weight);
 }
@@ -345,15 +352,19 @@ void on_exit_gate(uint64_t sp, uint64_t ticks)
 void reveal_callers(uint64_t sp)
 {
 	block_t *thread = this_thread();
-	if (agent->retired || thread->shared || !begin_work(thread, sp))
+	if (agent->retired || agent->sandboxed || thread->shared || !begin_work(thread, sp))
 		return;
 	uint32_t depth = thread->depth % (MOST_FRAMES + 1);
-	for (uint64_t below = sp; depth; depth--) {
+	for (uint64_t below = sp, readable = 0; depth; depth--) {
 		uint64_t *slot = (uint64_t *)frame_at(thread, depth - 1)->sp;
 		if ((uintptr_t)slot < sp)
 			continue;
 		if ((uintptr_t)slot - below > LARGEST_STACK_BYTES)
 			break;
+		// It may lie on a coroutine's stack that is gone.
+		if ((uintptr_t)slot / PAGE != readable / PAGE && !is_readable(slot))
+			continue;
+		readable = (uintptr_t)slot;
 		if (is_stub(*slot))
 			*slot = real_return_address(*slot);
 		below = (uintptr_t)slot;

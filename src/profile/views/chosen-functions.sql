@@ -1,0 +1,9 @@
+-- The functions that -f asked for, by their total time
+-- text: calls, total_s, mean_s, median_s, p99_s, name, module
+-- flags: calls_exact, total_exact
+-- overview: 2
+SELECT name, module, calls, calls_exact, calls_low, calls_high, total_s, time_exact AS total_exact,
+       mean_s, min_s, median_s, p99_s, max_s
+FROM _probe_totals JOIN _function_names USING (function)
+WHERE (SELECT count(*) FROM probe_pattern) AND scope = 'all' AND calls_low > 0
+ORDER BY total_s DESC, calls_low DESC, name
