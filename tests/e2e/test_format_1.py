@@ -1,7 +1,7 @@
 """Every later tare must open a profile of format 1 whole.
 
 format-1.tare is frozen: never rewrite it. It is a merge of real runs of record, cache, check and import, with rows in
-every table. format-1.json has, for each view of that time, its row count and some cells of one row.
+every table. format-1.json gives, by view, the row count and some cells of one row.
 """
 import json
 import sqlite3
