@@ -41,7 +41,9 @@ static size_t characters(const char *text)
 
 static char *render_number(const struct column *column, const struct cell *cell)
 {
-	static const char *const identifiers[] = { "*pid", "tid", "id", "*line", "*rank", "run", NULL };
+	static const char *const identifiers[] = {
+		"*pid", "tid", "id", "line", "*_line", "*rank", "run", NULL
+	};
 	const char *name = column->name;
 	double number = cell_number(cell);
 	if (column->is_flag)

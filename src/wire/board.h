@@ -11,7 +11,7 @@
 #define BOARD_AT AGENT_STATE_AT // in the shared file
 #define BLOCKS_AT (BOARD_AT + BOARD_SIZE)
 
-enum { BOARD_SIZE = 0x10000, MAILBOXES = 256 };
+enum { BOARD_SIZE = 0x10000, MAILBOXES = 256, NS_PER_TICK_BITS = 16 };
 
 enum mailbox_state { MAILBOX_FREE, MAILBOX_CLAIMED, MAILBOX_POSTED, MAILBOX_TAKEN, MAILBOX_ANSWERED };
 
@@ -51,7 +51,7 @@ struct board {
 	uint32_t block_limit;    // no block from this one on has been used
 	uint64_t initial_credit; // for a new thread
 
-	_Alignas(64) uint64_t ns_per_tick; // times 2^24
+	_Alignas(64) uint64_t ns_per_tick; // fixed-point: see NS_PER_TICK_BITS
 	int64_t inner_ticks;               // of a timed call's cost, the part between its two clock readings
 	int64_t outer_ticks;               // and the rest
 

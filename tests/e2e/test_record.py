@@ -40,6 +40,7 @@ def test_patterns_choose_functions(here, flags, names):
     (here.path / "list").write_bytes("# chosen\r\nmain  # first\r\n\r\nwork::nap(int)\r\n".encode("utf-16"))
     record(here, *flags, here.build("probes/nested.cpp"))
     assert set(here.named("functions")) == names
+    assert set(here.named("chosen-functions")) == names - {"work::never_called()"}
 
 
 def test_a_hot_function_is_estimated_and_a_rare_one_stays_exact(here):

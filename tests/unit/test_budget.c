@@ -151,8 +151,8 @@ static void the_pace_corrects_the_calibration(void **state)
 	assert_near(cost_correction_factor(&correction), 1, 1e-9);
 	for (int window = 0; window < 300; window++)
 		cost_correction_observe(&correction, 0.1,
-					pace_of_gap((double[]){ 1.25, 9, 1.25, 0.1, 1.25 }, 5));
-	assert_near(cost_correction_factor(&correction), 2, 0.15);
+					pace_of_gap((double[]){ 1.18, 9, 1.18, 0.1, 1.18 }, 5));
+	assert_near(cost_correction_factor(&correction), 1.55, 0.1);
 	assert_true(isnan(pace_of_gap((double[]){ 8, 9, 10 }, 3)));
 }
 

@@ -7,9 +7,9 @@
 
 #define BURST_S 0.25      // a reserve is spread over this long
 #define EXACT_SHARE 0.3   // of the allowance, for exact counts when not all can be
-#define FIXED_SHARE 0.6   // for those and the probes that have no window site
+#define FIXED_SHARE 0.45  // for those and the probes that have no window site
 #define TIMING_SHARE 0.08 // kept for timing, whatever counting wants
-#define LEAST_WINDOW_SHARE 0.1
+#define LEAST_WINDOW_SHARE 0.2
 #define ENOUGH_TIMINGS 500.0 // a second: more would hardly improve a thinned function's figures
 #define TOO_BRIEF 1          // timing costs: a call this short is not worth thinned timing
 

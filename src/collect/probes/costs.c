@@ -126,7 +126,7 @@ static struct error *set_up(struct laboratory *lab, const struct agent_image *ag
 		(struct agent_module){ .text = (uintptr_t)base, .text_size = STUBS_AT };
 	lab->board->owner = 1;
 	lab->board->stubs_ready = SPECIMENS;
-	lab->board->ns_per_tick = 1 << 24;
+	lab->board->ns_per_tick = 1 << NS_PER_TICK_BITS;
 	lab->block->credit = UINT64_MAX;
 	if (mprotect(base, AGENT_STATE_AT, PROT_READ | PROT_EXEC) ||
 	    mprotect(base + AGENT_SIZE, AREA_ROOM, PROT_READ | PROT_EXEC))

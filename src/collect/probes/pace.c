@@ -39,5 +39,5 @@ void cost_correction_observe(struct cost_correction *correction, double share, d
 double cost_correction_factor(const struct cost_correction *correction)
 {
 	double prior = 1 / (CALIBRATION_ERROR * CALIBRATION_ERROR);
-	return fmin(fmax((prior + correction->evidence) / (prior + correction->weight), 0.5), 3);
+	return fmin(fmax((prior + correction->evidence) / (prior + correction->weight), 0.5), 2);
 }

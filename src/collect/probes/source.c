@@ -24,7 +24,7 @@ static void publish_costs(struct prober *prober)
 	tick_clock_refine(&prober->ticks);
 	double tick = prober->ticks.seconds_per_tick;
 	struct board *board = prober->host.board;
-	board->ns_per_tick = (uint64_t)(tick * 1e9 * (1 << 24));
+	board->ns_per_tick = (uint64_t)(tick * 1e9 * (1 << NS_PER_TICK_BITS));
 	board->inner_ticks = (int64_t)(prober->costs.inner / tick + 0.5);
 	board->outer_ticks = (int64_t)(prober->costs.least_timed_call / tick + 0.5) - board->inner_ticks;
 }

@@ -11,7 +11,7 @@
 #define PERIODS_A_RUN                                                                                        \
 	300             // the period grows with the run, which needs fewer windows a second the longer it is
 #define OWN_SHARE 0.007 // of a core, for tare to write code with
-#define SWITCHING_SHARE 0.4 // of the allowance, for what that costs the program
+#define SWITCHING_SHARE 0.33 // of the allowance, for what that costs the program
 
 enum {
 	FEWEST_PACE_CALLS = 8,  // in a window, for a function to tell of the pace

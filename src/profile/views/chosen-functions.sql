@@ -6,4 +6,6 @@ SELECT name, module, calls, calls_exact, calls_low, calls_high, total_s, time_ex
        mean_s, min_s, median_s, p99_s, max_s
 FROM _probe_totals JOIN _function_names USING (function)
 WHERE (SELECT count(*) FROM probe_pattern) AND scope = 'all' AND calls_low > 0
+  AND function IN (SELECT function FROM probe_stat JOIN thread ON thread.id = thread JOIN process ON process.id = process
+                   WHERE run IN (SELECT run FROM probe_pattern))
 ORDER BY total_s DESC, calls_low DESC, name

@@ -2,7 +2,8 @@
 -- text: calls, total_s, self_s, mean_s, p99_s, name, module, not_probed
 -- flags: calls_exact, total_exact, self_exact
 -- overview: 1
-WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE scope = 'all'),
+-- Without likely(), SQLite expects a few rows here and joins them by scanning, which is quadratic.
+WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'all')),
      refused AS MATERIALIZED (SELECT function, min(reason) AS reason FROM probe_refusal GROUP BY function),
      sampled AS MATERIALIZED (SELECT * FROM _sample_totals),
      -- A handful of samples says less than probes do.

@@ -87,7 +87,7 @@ static inline frame_t *frame_at(block_t *thread, uint32_t index)
 
 static INLINE void add_to_histogram(block_t *thread, uint32_t histogram, int64_t ticks, uint32_t weight)
 {
-	uint64_t ns = (unsigned __int128)(uint64_t)ticks * shared_board->ns_per_tick >> 24;
+	uint64_t ns = (uint64_t)ticks * shared_board->ns_per_tick >> NS_PER_TICK_BITS;
 	THREAD_LOCAL uint32_t *buckets =
 		thread->histograms[histogram - 1 < MOST_HISTOGRAMS ? histogram - 1 : 0];
 	// Halving keeps the shape when a bucket fills up.
