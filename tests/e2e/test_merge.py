@@ -35,6 +35,7 @@ def fill(database, table, chance, ids):
     shape, shared = columns(database, table), holds_names(database, table)
     keyed = {member[2] for index in database.execute(f'PRAGMA index_list("{table}")').fetchall()
              for member in database.execute(f'PRAGMA index_info("{index[1]}")')}
+    keys = set()
     for number in sorted(chance.sample(range(1, 30), 6)):
         row = []
         for name, kind, required, target in shape:
@@ -45,6 +46,11 @@ def fill(database, table, chance, ids):
                 row.append(chance.choice(fill(database, target, chance, ids) + [None] * (not required)))
             else:
                 row.append({"TEXT": f"text\0{pick}", "BLOB": bytes([0, pick % 256]), "REAL": pick / 7}.get(kind, pick))
+        # tare never writes a name twice, but UNIQUE would let two with a NULL in their key through.
+        key = tuple(value for value, (name, *_) in zip(row, shape) if name in keyed)
+        if shared and key in keys:
+            continue
+        keys.add(key)
         if database.execute(f'INSERT OR IGNORE INTO "{table}" VALUES ({", ".join("?" * len(row))})', row).rowcount:
             ids[table].append(number)
     return ids[table]
