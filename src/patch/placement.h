@@ -29,7 +29,7 @@ struct toggle {
 	uint8_t size, on[LONG_JUMP], off[LONG_JUMP];
 };
 
-struct toggle area_toggle(const struct area *area, uint32_t probe, const struct site *site);
+struct toggle area_toggle(const struct area *area, uint32_t index, const struct site *site);
 // One atomic store. False, and no change, if the bytes there are neither of the two.
 bool toggle_set(int memory, const struct toggle *toggle, bool on);
 // For a probe that cannot be taken out: makes its trampoline skip the count, or count again.

@@ -167,6 +167,22 @@ static void spread_along_tail_calls(struct survey *survey)
 	}
 }
 
+// Past the end of a list comes a range that sorts last.
+static const struct address_range no_more = { UINT64_MAX, UINT64_MAX };
+
+static struct address_range nth_named(const struct symbols *symbols, size_t index)
+{
+	if (index >= symbols->functions.count)
+		return no_more;
+	const struct symbol *symbol = &symbols->functions.items[index];
+	return (struct address_range){ symbol->address, symbol->address + symbol->size };
+}
+
+static struct address_range nth_framed(const struct frame_table *frames, size_t index)
+{
+	return index < frames->count ? frame_table_range(frames, index) : no_more;
+}
+
 void survey_module(struct survey *survey)
 {
 	const struct symbols *symbols = image_symbols(survey->image);
@@ -175,23 +191,12 @@ void survey_module(struct survey *survey)
 	// Merges the two lists by address. An unwind entry counts only where no symbol does.
 	uint64_t covered = 0;
 	for (size_t named = 0, framed = 0; named < symbols->functions.count || framed < frames.count;) {
-		const struct symbol *symbol =
-			named < symbols->functions.count ? &symbols->functions.items[named] : NULL;
-		struct address_range frame = { UINT64_MAX, UINT64_MAX };
-		if (framed < frames.count)
-			frame = frame_table_range(&frames, framed);
-		if (symbol && symbol->address > frame.start)
-			symbol = NULL;
-		bool is_named = symbol != NULL;
-		struct address_range function =
-			symbol ? (struct address_range){ symbol->address, symbol->address + symbol->size }
-			       : frame;
+		struct address_range symbol = nth_named(symbols, named), frame = nth_framed(&frames, framed);
+		bool is_named = named < symbols->functions.count && symbol.start <= frame.start;
+		struct address_range function = is_named ? symbol : frame;
 		named += is_named;
-		framed += framed < frames.count && frame.start == function.start;
-		uint64_t limit =
-			MIN(named < symbols->functions.count ? symbols->functions.items[named].address
-							     : UINT64_MAX,
-			    framed < frames.count ? frame_table_range(&frames, framed).start : UINT64_MAX);
+		framed += frame.start == function.start;
+		uint64_t limit = MIN(nth_named(symbols, named).start, nth_framed(&frames, framed).start);
 		if (is_named)
 			survey->traits[named - 1] =
 				survey_function(survey, function, function.end < covered ? 0 : limit);

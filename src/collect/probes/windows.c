@@ -6,11 +6,11 @@
 #include "collect/probes/prober.h"
 
 #define SHORTEST_WINDOW_S 0.0015
-#define SHORTEST_PERIOD_S 0.012
+#define SHORTEST_PERIOD_S 0.03
 #define LONGEST_PERIOD_S 0.1 // unless one of the other limits asks for more
 #define PERIODS_A_RUN                                                                                        \
 	300             // the period grows with the run, which needs fewer windows a second the longer it is
-#define OWN_SHARE 0.007 // of a core, for tare to write code with
+#define OWN_SHARE 0.005 // of a core, for tare to write code with
 #define SWITCHING_SHARE 0.33 // of the allowance, for what that costs the program
 
 enum {
