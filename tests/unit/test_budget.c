@@ -6,6 +6,7 @@
 #include "collect/probes/control.h"
 #include "collect/probes/estimate.h"
 #include "collect/probes/pace.h"
+#include "collect/probes/timings.h"
 #include "unit.h"
 #include "wire/agent.h"
 
@@ -156,6 +157,19 @@ static void the_pace_corrects_the_calibration(void **state)
 	assert_true(isnan(pace_of_gap((double[]){ 8, 9, 10 }, 3)));
 }
 
+static void a_time_below_the_clocks_noise_is_zero_not_unknown(void **state)
+{
+	const struct timing_scale scale = { .seconds_per_tick = 1e-9, .shortest_mean = 1e-7 };
+	struct tally tally = {
+		.timed = 1000, .weight = 1000, .total = -300, .self = -300, .sum = -300, .greatest = 9
+	};
+	struct timings timings;
+	scoped(mem) struct thread_block *block = aligned_alloc(64, sizeof(*block));
+	block->has_thinned = 0;
+	timings_from_tally(block, &tally, 1000, scale, &timings);
+	assert_true(timings.exact && timings.total == 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -166,6 +180,7 @@ int main(void)
 		cmocka_unit_test(the_ledger_holds_a_share_and_a_cap),
 		cmocka_unit_test(intervals_cover_the_true_count),
 		cmocka_unit_test(one_long_gap_is_no_estimate),
+		cmocka_unit_test(a_time_below_the_clocks_noise_is_zero_not_unknown),
 		cmocka_unit_test(the_pace_corrects_the_calibration),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -85,7 +85,7 @@ void timings_from_tally(const struct thread_block *block, const struct tally *ta
 
 	bool thinned = tally->weight > tally->timed;
 	if (weight < LEAST_COVERAGE * stood_for ||
-	    (double)tally->heaviest > GREATEST_SHARE * (double)tally->sum ||
+	    (thinned && (double)tally->heaviest > GREATEST_SHARE * (double)tally->sum) ||
 	    (weight > 8 * (double)tally->timed && timings->mean < scale.shortest_mean))
 		return;
 	double factor = fmax(stood_for / weight, 1) * tick;
