@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "collect/probes/prober.h"
 
-#define SHORTEST_WINDOW_S 0.0015
+#define SHORTEST_WINDOW_S 0.0025
 #define SHORTEST_PERIOD_S 0.03
 #define LONGEST_PERIOD_S 0.1 // unless one of the other limits asks for more
 #define PERIODS_A_RUN                                                                                        \
@@ -14,7 +14,7 @@
 #define SWITCHING_SHARE 0.33 // of the allowance, for what that costs the program
 
 enum {
-	FEWEST_PACE_CALLS = 8,  // in a window, for a function to tell of the pace
+	FEWEST_PACE_CALLS = 4,  // in a window, for a function to tell of the pace
 	MOST_PACE_READS = 2048, // functions times threads
 };
 
