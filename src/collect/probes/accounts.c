@@ -70,8 +70,8 @@ static void list_new_functions(struct prober *prober, struct account *account)
 		add_entry(account, space_state(prober, account->space, called - 1));
 		account->cost += prober->costs.first_call;
 	}
-	while (account->sites_listed < account->space->sites.count)
-		add_entry(account, account->space->sites.items[account->sites_listed++]);
+	while (account->estimated_listed < account->space->estimated.count)
+		add_entry(account, account->space->estimated.items[account->estimated_listed++]);
 }
 
 void account_read(struct prober *prober, struct account *account)

@@ -161,7 +161,8 @@ static struct allowance current_allowance(const struct prober *prober, double yo
 	double savings =
 		BUDGET_GRACE_S / 2 + (isfinite(budget->share) ? budget->share * youngest_age / 2 : 0);
 	return (struct allowance){
-		.rate = budget_allowance_for(budget, COST_PROBES),
+		// Costs that no level can lower must not starve the cheapest counts.
+		.rate = fmax(budget_allowance_for(budget, COST_PROBES), budget_allowance(budget) / 10),
 		.reserve = fmin(budget_reserve(budget) - unbooked,
 				isfinite(budget->share) ? savings : budget_reserve(budget) / 16),
 		// Under a budget, timed calls are too far apart to keep the agent in the caches.

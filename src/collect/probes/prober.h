@@ -82,7 +82,7 @@ struct account {
 	double started;
 	VEC(struct ledger_entry) entries;
 	uint8_t has_entry[MOST_SLOTS / 8];
-	uint32_t listed, sites_listed; // how far it has read the block's and the space's lists
+	uint32_t listed, estimated_listed; // how far it has read the block's and the space's lists
 	uint64_t timed, chills;
 	double read_at;
 	double cost; // since the last beat
@@ -125,7 +125,9 @@ struct space {
 	struct pending_module pending;
 	VEC(struct probe_state *) by_slot; // its count is the number of slots
 	VEC(struct probe_state *) states;
-	VEC(struct probe_state *) sites; // those that a window site counts, which never call the agent
+	// Every account lists these: a window site never calls the agent, and missed calls need a thread to
+	// go to.
+	VEC(struct probe_state *) estimated;
 	VEC(struct account *) accounts;
 	VEC(uint8_t) strides;
 	VEC(uint64_t) stub_returns;

@@ -171,7 +171,7 @@ void space_free(struct prober *prober, struct space *space)
 	vec_free(&space->examined);
 	vec_free(&space->by_slot);
 	vec_free(&space->states);
-	vec_free(&space->sites);
+	vec_free(&space->estimated);
 	vec_free(&space->accounts);
 	vec_free(&space->strides);
 	vec_free(&space->stub_returns);

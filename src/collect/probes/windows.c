@@ -99,7 +99,6 @@ static bool prepare_toggle(struct space *space, struct probe_state *state)
 		return false;
 	state->entry_gone = true;
 	state->demand.can_time = false;
-	vec_push(&space->sites, state);
 	return true;
 }
 
@@ -108,6 +107,8 @@ bool window_admit(struct prober *prober, struct space *space, struct probe_state
 	if (!state->in_cycle) {
 		if (!prepare_toggle(space, state) || !toggle_set(space->memory, &state->toggle, false))
 			return false;
+		if (!state->inexact)
+			vec_push(&space->estimated, state);
 		state->in_cycle = state->altered = state->inexact = true;
 		vec_push(&space->cycle.members, state);
 		estimate_begin_gap(&state->estimate, program_time(prober), state->last_rate, seen_for);
