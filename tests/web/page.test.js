@@ -62,6 +62,21 @@ scenario('functions sort and search, and the link keeps that', async () => {
   deepEqual(await names(), ['solve', 'setup']);
 });
 
+scenario('a setting that settles just after a click does not undo the click', async () => {
+  await visit.open(`${solver}#functions`);
+  const address = await page.evaluate(() => {
+    const [timers, setTimeout] = [[], window.setTimeout];
+    window.setTimeout = (callback) => timers.push(callback);
+    document.querySelector('main input').dispatchEvent(new Event('input'));
+    window.setTimeout = setTimeout;
+    document.querySelector('.top a[href="#flame"]').click();
+    for (const timer of timers) timer(); // Before the page hears of the new address.
+    return timers.length && location.hash;
+  });
+  equal(address, '#flame');
+  await shown(page, 'flame');
+});
+
 scenario('a function shows its intervals, callers and callees', async () => {
   await visit.open(`${solver}#functions`);
   match(

@@ -6,11 +6,13 @@ const SETTLE_MS = 150;
 let part = '';
 let settings = new URLSearchParams();
 let pending = 0;
+let ownAddress = '';
 
 /** Takes over the address, and gives the part that it names. */
 export function readAddress() {
   clearTimeout(pending);
-  const [name, ...query] = location.hash.slice(1).split('?');
+  ownAddress = location.hash;
+  const [name, ...query] = ownAddress.slice(1).split('?');
   [part, settings] = [name, new URLSearchParams(query.join('?'))];
   return part;
 }
@@ -27,6 +29,14 @@ export function linkTo(to, chosen = {}, query = new URLSearchParams()) {
   return `#${to}${String(query) && '?'}${query}`;
 }
 
+/** @param {string} address */
+function rewriteAddress(address) {
+  // A link changes the address at once, but the page hears of it only later.
+  if (location.hash !== ownAddress) return;
+  history.replaceState(null, '', address);
+  ownAddress = location.hash;
+}
+
 /**
  * Puts settings in the address once they have settled: browsers refuse many changes a second.
  * @param {Settings} chosen
@@ -34,5 +44,5 @@ export function linkTo(to, chosen = {}, query = new URLSearchParams()) {
 export function remember(chosen) {
   const address = linkTo(part, chosen, settings);
   clearTimeout(pending);
-  pending = setTimeout(() => history.replaceState(null, '', address), SETTLE_MS);
+  pending = setTimeout(() => rewriteAddress(address), SETTLE_MS);
 }
