@@ -10,7 +10,6 @@ enum {
 	CODE_AT = GATES_AT + 8 * GATE_KINDS,
 	CACHE_LINE = 64,
 	GATE_CALL_SIZE = 6 + GATE_ARGUMENTS_AT + sizeof(struct gate_arguments),
-	SYSCALL_SIZE = 2,
 	// Upper bounds on what a trampoline takes beyond its moved instructions.
 	WINDOW_BYTES = 64,
 	SYSCALL_BYTES = 64,

@@ -1,7 +1,5 @@
 #include "patch/detour.h"
 
-enum { SYSCALL_SIZE = 2 };
-
 // A system call that will restart needs the `syscall` itself, which in a hook is the last to stand for its
 // address.
 static void enter_trampoline(const struct area *area, const struct site *site, uint32_t trampoline,

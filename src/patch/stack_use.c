@@ -92,7 +92,7 @@ static void note_stack_pointer(struct stack_use *use, const struct instruction *
 		use->depth = moved(use->depth, -8);
 	else if (opcode == LEAVE)
 		use->depth = moved(use->frame_pointer_depth, -8);
-	else if (wide && opcode == MOV_TO_RM && instruction->rm_register != NO_REGISTER)
+	else if (wide && opcode == MOV_TO_RM && instruction->rm_register != NO_REG)
 		note_copy(use, instruction->rm_register, instruction->reg, 0);
 	else if (wide && opcode == MOV_FROM_RM)
 		note_copy(use, instruction->reg, instruction->rm_register, 0);
@@ -129,7 +129,7 @@ void stack_use_step(struct stack_use *use, const struct instruction *instruction
 		use->depth = recorded & ~3;
 		use->guessed = recorded & 2;
 	}
-	if (instruction->base != NO_REGISTER && instruction->opcode != LEA && !is_padding(instruction))
+	if (instruction->base != NO_REG && instruction->opcode != LEA && !is_padding(instruction))
 		note_memory_operand(use, instruction);
 	if (instruction->flow)
 		note_flow(use, instruction, offset);

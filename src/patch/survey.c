@@ -98,7 +98,7 @@ static void mark_table_targets(struct survey *survey, uint64_t table, size_t ent
 static bool is_wrgsbase(const struct instruction *instruction)
 {
 	return instruction->opcode == (OPCODE_0F | 0xae) && instruction->has_repeat_prefix &&
-	       instruction->reg == 3 && instruction->rm_register != NO_REGISTER;
+	       instruction->reg == 3 && instruction->rm_register != NO_REG;
 }
 
 unsigned survey_function(struct survey *survey, struct address_range function, uint64_t limit)

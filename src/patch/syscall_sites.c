@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { SYSCALL_SIZE = 2, MOV_TO_EAX = 0xb8, ANY_NUMBER = -1, LOOK_BACK = 8, FARTHEST_FROM_START = 1 << 16 };
+enum { MOV_TO_EAX = 0xb8, ANY_NUMBER = -1, LOOK_BACK = 8, FARTHEST_FROM_START = 1 << 16 };
 
 // Those that target/agent/syscalls.c acts on.
 static bool is_watched(int64_t number)
@@ -51,11 +51,11 @@ static void track_constants(int64_t constants[static 16], const struct instructi
 	unsigned opcode = instruction->opcode, reg = instruction->reg, rm = instruction->rm_register;
 	if (opcode >= 0xb8 && opcode <= 0xbf)
 		constants[(opcode & 7) | (instruction->rex & 1) << 3] = instruction->immediate;
-	else if (opcode == 0xc7 && rm != NO_REGISTER)
+	else if (opcode == 0xc7 && rm != NO_REG)
 		constants[rm] = instruction->immediate;
-	else if (opcode == 0x89 && rm != NO_REGISTER)
+	else if (opcode == 0x89 && rm != NO_REG)
 		constants[rm] = constants[reg];
-	else if (opcode == 0x31 && rm != NO_REGISTER)
+	else if (opcode == 0x31 && rm != NO_REG)
 		constants[rm] = rm == reg ? 0 : ANY_NUMBER;
 	else if (opcode == 0x8b || opcode == 0x8d || opcode == 0x63 || (opcode | 0xf) == (OPCODE_0F | 0x4f))
 		constants[reg] = ANY_NUMBER;

@@ -2,9 +2,10 @@
 
 #include <dwarf.h>
 
+#include "binary/unwind.h"
 #include "wire/agent.h"
 
-enum { DWARF_RSP = 7, DWARF_RIP = 16, HEADER_SIZE = 20, CIE_SIZE = 24 };
+enum { HEADER_SIZE = 20, CIE_SIZE = 24 };
 
 static void emit_constant(struct code *code, uint32_t value)
 {

@@ -1,12 +1,13 @@
-// assembler.h: writes x86-64 instructions to memory, for generators where speed counts.
+// assembler.h: writes x86-64 instructions to memory, where they will run.
 //
-// Freestanding. The caller makes sure that there is room.
+// Freestanding, and for generators where speed counts: the caller makes sure that there is room.
+// Code for another process is gathered with code.h.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum asm_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, NO_REG };
+#include "x86/machine.h"
 
 enum asm_condition { CC_O = 0, CC_B = 2, CC_AE = 3, CC_E = 4, CC_NE = 5, CC_BE = 6, CC_A = 7 };
 

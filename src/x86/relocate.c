@@ -9,10 +9,10 @@ bool x86_can_relocate(const struct instruction *instruction)
 {
 	bool near = (instruction->reg & 7) == 2;
 	if (instruction->flow == FLOW_INDIRECT_CALL) // The push would move what rsp points to.
-		return near && (instruction->rm_register != NO_REGISTER
+		return near && (instruction->rm_register != NO_REG
 					? instruction->rm_register != RSP
-					: instruction->rip_relative_at || (instruction->base != RSP &&
-									   instruction->base != NO_REGISTER));
+					: instruction->rip_relative_at ||
+						  (instruction->base != RSP && instruction->base != NO_REG));
 	// A signal handler would be told the wrong address for a trap that has already completed.
 	return instruction->opcode != 0xcc && instruction->opcode != 0xcd &&
 	       !(instruction->opcode == 0xc7 && instruction->flow == FLOW_BRANCH);

@@ -89,8 +89,7 @@ static char read_long_opcode(const uint8_t **cursor, struct instruction *instruc
 // May read well past the instruction.
 static inline bool skim_padded(const uint8_t *code, struct instruction *instruction)
 {
-	*instruction =
-		(struct instruction){ .reg = NO_REGISTER, .rm_register = NO_REGISTER, .base = NO_REGISTER };
+	*instruction = (struct instruction){ .reg = NO_REG, .rm_register = NO_REG, .base = NO_REG };
 	const uint8_t *at = code;
 	unsigned full_size = 4;
 	char form;

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "x86/machine.h"
+
 enum flow {
 	FLOW_NEXT,
 	FLOW_BRANCH, // conditional
@@ -19,8 +21,6 @@ enum flow {
 	FLOW_RETURN,
 	FLOW_TRAP,
 };
-
-enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R11 = 11, NO_REGISTER = 16 };
 
 enum {
 	OPCODE_0F = 0x100,    // added to the second byte of a two-byte opcode

@@ -11,7 +11,7 @@
 #include "collect/probes/prober.h"
 #include "patch/detour.h"
 
-enum { SYSCALL_SIZE = 2, MOST_ATTEMPTS = 20, CONTAINER_FILTERS = 1 };
+enum { MOST_ATTEMPTS = 20, CONTAINER_FILTERS = 1 };
 
 struct intrusion {
 	struct prober *prober;

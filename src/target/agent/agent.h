@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <sys/syscall.h>
 
+#include "target/system_call.h"
 #include "wire/board.h"
 
 #pragma GCC visibility push(hidden)
@@ -45,16 +46,6 @@ struct entry {
 static inline const struct gate_arguments *arguments_of(const struct entry *entry)
 {
 	return (const struct gate_arguments *)(entry->gate_return + GATE_ARGUMENTS_AT);
-}
-
-static inline long system_call(long number, long a, long b, long c, long d, long e, long f)
-{
-	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-	__asm__ volatile("syscall"
-			 : "+a"(number)
-			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-			 : "rcx", "r11", "memory");
-	return number;
 }
 
 // sys(getpid), sys(close, fd): gives -errno on failure.

@@ -6,8 +6,7 @@
 #include <sys/mman.h>
 
 #include "target/agent/agent.h"
-
-enum { SYSCALL_SIZE = 2 };
+#include "x86/machine.h"
 
 _Static_assert(offsetof(struct agent_state, sandboxed) == offsetof(struct agent_state, retired) + 4,
 	       "read as one");

@@ -13,22 +13,14 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "target/system_call.h"
+
 enum { PAGE_BYTES = 4096 };
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-static inline long sys6(long number, long a, long b, long c, long d, long e, long f)
-{
-	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-	__asm__ volatile("syscall"
-			 : "+a"(number)
-			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-			 : "rcx", "r11", "memory");
-	return number;
-}
-
 #define SYS_PADDED(number, a, b, c, d, e, f, ...)                                                            \
-	sys6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+	system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define sys(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 static inline bool sys_failed(long result)

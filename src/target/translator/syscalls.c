@@ -9,7 +9,7 @@
 
 #include <asm/prctl.h>
 
-enum { SYSCALL_BYTES = 2, SYS_EPOLL_PWAIT2 = 441, ARCH_SHADOW_STACK_ENABLE = 0x5001 };
+enum { SYS_EPOLL_PWAIT2 = 441, ARCH_SHADOW_STACK_ENABLE = 0x5001 };
 
 static long pass(struct thread *thread, long number, const uint64_t arguments[6])
 {
@@ -193,14 +193,14 @@ void syscalls_run(struct thread *thread)
 
 	if ((int)registers[RAX] == SYS_rt_sigreturn) {
 		if (!signal_frame_pop(thread))
-			context->pc -= SYSCALL_BYTES;
+			context->pc -= SYSCALL_SIZE;
 		return;
 	}
 	registers[RCX] = context->pc;
 	registers[R11] = context->flags;
 	long result = context->signal ? SYSCALL_RESTART : run(thread, (int)registers[RAX], arguments);
 	if (result == SYSCALL_RESTART)
-		context->pc -= SYSCALL_BYTES;
+		context->pc -= SYSCALL_SIZE;
 	else
 		registers[RAX] = result;
 }
