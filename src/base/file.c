@@ -82,6 +82,13 @@ struct error *file_read_text(const char *path, size_t limit, char **text)
 	return NULL;
 }
 
+long file_read_number(const char *path, long otherwise)
+{
+	scoped(mem) char *text = NULL;
+	error_free(file_read(path, 64, &text, NULL));
+	return text ? strtol(text, NULL, 10) : otherwise;
+}
+
 static bool write_all(int fd, const char *data, size_t size)
 {
 	while (size) {

@@ -13,6 +13,9 @@ struct error *file_read(const char *path, size_t limit, char **data, size_t *siz
 // is UTF-16, or ends its lines in CRLF or CR.
 struct error *file_read_text(const char *path, size_t limit, char **text);
 
+// The number that a small file such as a kernel setting starts with, or `otherwise` if it cannot be read.
+long file_read_number(const char *path, long otherwise);
+
 // Replaces the file in one step: a reader sees the old contents or the new, whatever happens.
 // A link is followed, and a device or pipe is simply written to.
 struct error *file_replace(const char *path, const void *data, size_t size);

@@ -1,6 +1,7 @@
 #include "launch/proc.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
@@ -67,6 +68,27 @@ __attribute__((noinline)) char *proc_read(pid_t pid, const char *name, size_t *s
 	return contents;
 }
 
+int proc_open_memory(pid_t pid, int access)
+{
+	scoped(mem) char *path = eformat("/proc/%d/mem", pid);
+	return open(path, access | O_CLOEXEC);
+}
+
+char *proc_executable(pid_t pid)
+{
+	scoped(mem) char *link = eformat("/proc/%d/exe", pid);
+	return realpath(link, NULL);
+}
+
+char *proc_path_at(pid_t tid, int folder, const char *name)
+{
+	if (*name == '/')
+		return eformat("/proc/%d/root%s", tid, name);
+	if (folder == AT_FDCWD)
+		return eformat("/proc/%d/cwd/%s", tid, name);
+	return eformat("/proc/%d/fd/%d%s%s", tid, folder, *name ? "/" : "", name);
+}
+
 char *proc_command(pid_t pid)
 {
 	size_t size = 0;
@@ -116,4 +138,9 @@ bool proc_is_running(pid_t pid)
 	// A main thread that called pthread_exit() is a zombie while the others run.
 	scoped(mem) char *status = proc_read(pid, "status", NULL);
 	return status && !(strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n"));
+}
+
+long proc_ptrace_scope(void)
+{
+	return file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
 }

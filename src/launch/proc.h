@@ -27,6 +27,12 @@ typedef VEC(pid_t) pids_t;
 pids_t proc_threads(pid_t pid);
 // The contents of /proc/PID/NAME, or NULL. The caller frees it. `size` may be NULL.
 char *proc_read(pid_t pid, const char *name, size_t *size);
+// Opens /proc/PID/mem with O_RDONLY or O_RDWR. -1 and errno on failure.
+int proc_open_memory(pid_t pid, int access);
+// The real path of its executable, or NULL. The caller frees it.
+char *proc_executable(pid_t pid);
+// The file that a thread means by execveat(folder, name), as tare can reach it. The caller frees it.
+char *proc_path_at(pid_t tid, int folder, const char *name);
 // As a shell command line, or NULL. The caller frees it.
 char *proc_command(pid_t pid);
 // The CPU time of all its threads, past ones too; 0 if it is gone.
@@ -38,3 +44,6 @@ pid_t proc_inner_id(pid_t tid);
 pid_t proc_outer_id(pid_t pid, pid_t inner_tid);
 // False for a zombie too.
 bool proc_is_running(pid_t pid);
+// Who may trace whom, by the Yama security module: 0 any process of the same user (also without Yama),
+// 1 only its ancestors, 2 only an administrator, 3 nobody.
+long proc_ptrace_scope(void);

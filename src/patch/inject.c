@@ -6,6 +6,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include "launch/proc.h"
 #include "patch/placement.h"
 
 enum { USER_CODE_64 = 0x33, BOOTSTRAP_ROOM = 160 };
@@ -65,8 +66,7 @@ static struct error *redirect_to_bootstrap(pid_t pid, const struct agent_image *
 		return error_os(errno, "ptrace");
 	if (registers.cs != USER_CODE_64)
 		return error_new("it is a 32-bit program");
-	scoped(mem) char *memory_path = eformat("/proc/%d/mem", pid);
-	scoped(fd) int memory = open(memory_path, O_RDWR | O_CLOEXEC);
+	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
 	if (memory < 0)
 		return error_os(errno, "open its memory");
 	scoped(mappings) struct mappings mappings = { 0 };

@@ -18,12 +18,6 @@ struct error *subject_init(struct subject *subject, const char *path, char *cons
 	return NULL;
 }
 
-static int open_memory(pid_t tid)
-{
-	scoped(mem) char *path = eformat("/proc/%d/mem", tid);
-	return open(path, O_RDONLY | O_CLOEXEC);
-}
-
 // As much of it as can be read. The caller frees it.
 static char *read_string(int memory, uint64_t address)
 {
@@ -54,10 +48,7 @@ static strings_t read_arguments(int memory, uint64_t list)
 static bool is_its_file(const struct subject *subject, int memory, const struct held_call *exec)
 {
 	scoped(mem) char *name = read_string(memory, exec->path);
-	scoped(mem) char *path = *name == '/'               ? eformat("/proc/%d/root%s", exec->tid, name)
-				 : exec->folder == AT_FDCWD ? eformat("/proc/%d/cwd/%s", exec->tid, name)
-							    : eformat("/proc/%d/fd/%d%s%s", exec->tid,
-								      exec->folder, *name ? "/" : "", name);
+	scoped(mem) char *path = proc_path_at(exec->tid, exec->folder, name);
 	struct stat status;
 	return !stat(path, &status) && status.st_dev == subject->device && status.st_ino == subject->inode;
 }
@@ -66,7 +57,7 @@ static bool is_its_file(const struct subject *subject, int memory, const struct 
 // argument.
 static enum likeness compare(const struct subject *subject, const struct held_call *exec)
 {
-	scoped(fd) int memory = open_memory(exec->tid);
+	scoped(fd) int memory = proc_open_memory(exec->tid, O_RDONLY);
 	if (!is_its_file(subject, memory, exec))
 		return NOT_FOUND;
 	scoped(strings) strings_t arguments = read_arguments(memory, exec->arguments);

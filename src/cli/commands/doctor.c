@@ -26,8 +26,7 @@ extern const struct command doctor_command;
 
 static struct error *rewrite_code(pid_t pid)
 {
-	scoped(mem) char *path = eformat("/proc/%d/mem", pid);
-	scoped(fd) int fd = open(path, O_RDWR | O_CLOEXEC);
+	scoped(fd) int fd = proc_open_memory(pid, O_RDWR);
 	const void *code = rewrite_code;
 	if (fd < 0 || pwrite(fd, code, 1, (off_t)code) != 1)
 		return error_new("a child's code cannot be written through /proc/PID/mem (%s); boot with "
@@ -68,9 +67,7 @@ static bool may_trace_anything(void)
 static struct error *try_attaching(void)
 {
 	TRY(try_probes());
-	scoped(mem) char *text = NULL;
-	error_free(file_read("/proc/sys/kernel/yama/ptrace_scope", 64, &text, NULL));
-	long scope = text ? strtol(text, NULL, 10) : 0;
+	long scope = proc_ptrace_scope();
 	if (scope && !may_trace_anything())
 		return error_new(
 			"kernel.yama.ptrace_scope is %ld; 'sysctl kernel.yama.ptrace_scope=0' allows it",

@@ -74,9 +74,7 @@ bool perf_sees_kernel(void)
 
 static long paranoia(void)
 {
-	scoped(mem) char *text = NULL;
-	error_free(file_read("/proc/sys/kernel/perf_event_paranoid", 64, &text, NULL));
-	return text ? strtol(text, NULL, 10) : 2;
+	return file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
 }
 
 static char *explain_denial(int errnum, const struct perf_event_attr *attr)

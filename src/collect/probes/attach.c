@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "collect/probes/prober.h"
+#include "launch/proc.h"
 #include "patch/detour.h"
 
 enum { MOST_ATTEMPTS = 20, CONTAINER_FILTERS = 1 };
@@ -188,10 +189,9 @@ static void load_modules(struct intrusion *intrusion, struct space *space)
 struct error *attach_agent(struct prober *prober, pid_t pid)
 {
 	TRY(check_filters(pid));
-	scoped(mem) char *path = eformat("/proc/%d/mem", pid);
 	scoped(intrusion) struct intrusion intrusion = { .prober = prober,
 							 .pid = pid,
-							 .memory = open(path, O_RDWR | O_CLOEXEC) };
+							 .memory = proc_open_memory(pid, O_RDWR) };
 	if (intrusion.memory < 0)
 		return error_os(errno, "open its memory");
 	TRY(look_around(&intrusion));

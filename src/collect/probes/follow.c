@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "collect/probes/prober.h"
+#include "launch/proc.h"
 #include "patch/inject.h"
 
 static struct process *follow_process(struct prober *prober, pid_t pid, struct process *parent, double time)
@@ -87,10 +88,7 @@ static char *path_of_exec(const struct space *space, const struct letter *letter
 	char path[PATH_MAX] = "";
 	if (pread(space->memory, path, sizeof(path) - 1, (off_t)letter->arguments[0]) <= 0)
 		path[0] = '\0';
-	int folder = (int)letter->arguments[1];
-	if (path[0] == '/' || folder == AT_FDCWD)
-		return eformat("/proc/%d/%s/%s", letter->tid, path[0] == '/' ? "root" : "cwd", path);
-	return eformat("/proc/%d/fd/%d%s%s", letter->tid, folder, *path ? "/" : "", path);
+	return proc_path_at(letter->tid, (int)letter->arguments[1], path);
 }
 
 static enum answer prepare_exec(struct prober *prober, struct space *space, const struct letter *letter,
@@ -210,8 +208,7 @@ void follow_trace_event(void *context, pid_t tid, int status)
 	if (old)
 		space_end(prober, old);
 	accounts_end_process(prober, tid);
-	scoped(mem) char *link = eformat("/proc/%d/exe", tid);
-	scoped(mem) char *program = realpath(link, NULL) ?: estrdup("a program");
+	scoped(mem) char *program = proc_executable(tid) ?: estrdup("a program");
 	scoped(error) struct error *error = inject_agent(tid, &prober->agent, prober->host.memory.path);
 	if (error) {
 		note_unprobed(prober, program, error_message(error));

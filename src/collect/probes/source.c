@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "collect/probes/prober.h"
+#include "launch/proc.h"
 
 static struct error *open_probes(struct session *session, void **state)
 {
@@ -32,9 +33,7 @@ static void publish_costs(struct prober *prober)
 // Under Yama a process may be traced only by its ancestors, so orphans must become tare's.
 static void adopt_orphans_if_needed(void)
 {
-	scoped(mem) char *scope = NULL;
-	error_free(file_read("/proc/sys/kernel/yama/ptrace_scope", 64, &scope, NULL));
-	if (scope && scope[0] == '1')
+	if (proc_ptrace_scope() == 1)
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 

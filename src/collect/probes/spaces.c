@@ -3,13 +3,13 @@
 #include <math.h>
 
 #include "collect/probes/prober.h"
+#include "launch/proc.h"
 
 enum { REMEMBERED_SPACES = 16 };
 
 struct space *space_create(struct prober *prober, pid_t pid, pid_t inner_pid, uint64_t agent)
 {
-	scoped(mem) char *path = eformat("/proc/%d/mem", pid);
-	scoped(fd) int memory = open(path, O_RDWR | O_CLOEXEC);
+	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
 	scoped(mem) struct space *space = ecalloc(1, sizeof(*space));
 	*space = (struct space){ .id = ++prober->space_count,
 				 .agent = agent,

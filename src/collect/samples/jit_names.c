@@ -8,17 +8,6 @@
 
 enum { LONGEST_NAME = 1024 };
 
-// The last number of the NSpid line is the id that the process knows itself by.
-static pid_t own_pid(pid_t pid)
-{
-	scoped(mem) char *status = proc_read(pid, "status", NULL);
-	char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
-	if (!line)
-		return pid;
-	*strchrnul(line + 1, '\n') = '\0';
-	return (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
-}
-
 // Anybody can put a file in /tmp.
 static FILE *open_if_trusted(const struct jit_names *names, const char *path)
 {
@@ -35,7 +24,7 @@ static FILE *open_if_trusted(const struct jit_names *names, const char *path)
 static FILE *open_map(const struct jit_names *names)
 {
 	scoped(mem) char *while_alive =
-		eformat("/proc/%d/root/tmp/perf-%d.map", names->pid, own_pid(names->pid));
+		eformat("/proc/%d/root/tmp/perf-%d.map", names->pid, proc_inner_id(names->pid));
 	scoped(mem) char *afterwards = eformat("/tmp/perf-%d.map", names->pid);
 	return open_if_trusted(names, while_alive) ?: open_if_trusted(names, afterwards);
 }

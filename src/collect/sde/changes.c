@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "collect/probes/probes.h"
 #include "collect/sde/track.h"
+#include "launch/proc.h"
 
 #define FIRST_GUESS_S 0.5e-6 // for a pair of calls to the observer
 
@@ -31,8 +32,7 @@ static uint64_t find_observer(struct session *session, pid_t pid)
 {
 	scoped(mappings) struct mappings mappings = { 0 };
 	error_free(proc_mappings(pid, &mappings));
-	scoped(mem) char *link = eformat("/proc/%d/exe", pid);
-	scoped(mem) char *program = realpath(link, NULL);
+	scoped(mem) char *program = proc_executable(pid);
 	uint64_t address = 0;
 	vec_each (mapping, &mappings.list)
 		if (!address && mapping->executable &&
