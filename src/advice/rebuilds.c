@@ -1,5 +1,6 @@
 // Programs that are compiled again from the same source, with the same options, for the same device.
 #include "advice/rule.h"
+#include "base/text.h"
 
 enum { MOST_VERSIONS = 1 << 14, MOST_PROGRAMS = 1024 };
 
@@ -38,13 +39,13 @@ static void conclude(void *state, double span_s, findings_t *findings)
 	map_each (entry, &rebuilds->programs) {
 		const struct program *program = entry->pointer;
 		if (program->rebuilding_s >= LEAST_SAVING_S)
-			vec_push(findings, { "repeated-build", estrdup(program->name), program->rebuilds,
-					     program->rebuilding_s,
-					     eformat("It was compiled again %s time%s, from the same source "
-						     "and options.",
-						     format_count(program->rebuilds).text,
-						     program->rebuilds == 1 ? "" : "s"),
-					     "Build it once and keep the program." });
+			vec_push(findings,
+				 { "repeated-build", estrdup(program->name), program->rebuilds,
+				   program->rebuilding_s,
+				   eformat("It was compiled again %s time%s, from the same source "
+					   "and options.",
+					   format_count(program->rebuilds).text, plural(program->rebuilds)),
+				   "Build it once and keep the program." });
 	}
 }
 

@@ -135,6 +135,19 @@ struct error *file_replace(const char *path, const void *data, size_t size)
 	return error_os(errnum, "write %s", path);
 }
 
+bool file_is_same(const char *a, const char *b)
+{
+	struct stat first, second;
+	return !stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+const char *file_temporary_folder(void)
+{
+	const char *folder = getenv("TMPDIR");
+	return folder && *folder ? folder : "/tmp";
+}
+
 char *file_in_private_lib(const char *name)
 {
 	scoped(mem) char *executable = realpath("/proc/self/exe", NULL);

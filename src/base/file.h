@@ -1,6 +1,7 @@
 // file.h: whole-file reads and writes, and where tare's own files are.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -19,6 +20,11 @@ long file_read_number(const char *path, long otherwise);
 // Replaces the file in one step: a reader sees the old contents or the new, whatever happens.
 // A link is followed, and a device or pipe is simply written to.
 struct error *file_replace(const char *path, const void *data, size_t size);
+
+// Whether both paths lead to one regular file.
+bool file_is_same(const char *a, const char *b);
+// $TMPDIR, or /tmp.
+const char *file_temporary_folder(void);
 
 // The path of a file in lib/tare/ beside this executable's bin/, built or installed. The caller frees it.
 char *file_in_private_lib(const char *name);

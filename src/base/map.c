@@ -1,5 +1,7 @@
 #include "base/map.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 
 uint64_t hash_number(uint64_t number)
@@ -89,4 +91,9 @@ void drop_map_and_values(struct map *map)
 	map_each (entry, map)
 		free(entry->pointer);
 	drop_map(map);
+}
+
+uint64_t hash_text(const char *text)
+{
+	return hash_bytes(text, strlen(text));
 }

@@ -41,3 +41,4 @@ static inline void *map_pointer(const struct map *map, uint64_t key)
 
 uint64_t hash_number(uint64_t number);
 uint64_t hash_bytes(const void *bytes, size_t size);
+uint64_t hash_text(const char *text);

@@ -36,6 +36,11 @@ bool matches_any(const char *text, const char *const *globs)
 	return false;
 }
 
+const char *plural(double count)
+{
+	return count == 1 ? "" : "s";
+}
+
 uint32_t utf8_next(const char **text)
 {
 	static const uint32_t least[] = { 0, 0x80, 0x800, 0x10000 };

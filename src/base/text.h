@@ -11,6 +11,8 @@ bool ends_with(const char *text, const char *suffix);
 const char *base_name(const char *path);
 // Whether any of the NULL-terminated shell patterns matches.
 bool matches_any(const char *text, const char *const *globs);
+// The ending of a noun that is counted: "" or "s".
+const char *plural(double count);
 
 // Decodes one character and moves past it. An invalid byte gives U+FFFD.
 uint32_t utf8_next(const char **text);

@@ -1,5 +1,6 @@
 // Advice from the totals of task graphs.
 #include "advice/rule.h"
+#include "base/text.h"
 #include "import/graphs.h"
 
 enum { LEAST_EXECUTIONS = 4 };
@@ -30,7 +31,7 @@ static void advise_on_rebuilds(const struct task *task, findings_t *findings)
 		vec_push(findings,
 			 { "repeated-build", estrdup(task->name), rebuilds.count, rebuilds.sum / 1e9,
 			   eformat("It was compiled again %s time%s after its graph had run.",
-				   format_count(rebuilds.count).text, rebuilds.count == 1 ? "" : "s"),
+				   format_count(rebuilds.count).text, plural(rebuilds.count)),
 			   "Keep its sizes and its device the same between executions." });
 }
 

@@ -4,11 +4,6 @@
 
 static const char *const stage_names[STAGES] = { "bytecode", "graal", "codegen", "driver" };
 
-static uint64_t hash_text(const char *text)
-{
-	return hash_bytes(text, strlen(text));
-}
-
 struct graph *graphs_graph(struct graphs *graphs, const char *name)
 {
 	struct map_entry *entry = map_insert(&graphs->by_name, hash_text(name));

@@ -27,7 +27,7 @@ static const char *without_package(const char *name)
 
 static struct object *find(struct objects *objects, const char *name)
 {
-	struct map_entry *entry = map_insert(&objects->by_name, hash_bytes(name, strlen(name)));
+	struct map_entry *entry = map_insert(&objects->by_name, hash_text(name));
 	if (!entry->pointer) {
 		name = without_package(name);
 		struct object *object = entry->pointer = ecalloc(1, sizeof(*object) + strlen(name) + 1);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/map.h"
+#include "base/text.h"
 #include "profile/folder.h"
 #include "profile/names.h"
 #include "profile/row_writer.h"
@@ -286,7 +287,7 @@ static struct error *add_folder(struct merger *merger, const char *folder)
 	TRY(folder_list(folder, &paths, &left_out));
 	if (left_out)
 		add_notice(merger, eformat("left out %zu file%s of earlier jobs in %s", left_out,
-					   left_out == 1 ? "" : "s", folder));
+					   plural(left_out), folder));
 	scoped(error) struct error *unreadable = NULL;
 	vec_each (path, &paths) {
 		scoped(profile) struct profile *from = NULL;

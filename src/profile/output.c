@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "base/file.h"
 #include "profile/folder.h"
 
 // `*at` is just past a percent sign, and moves past what belongs to it.
@@ -132,8 +133,7 @@ struct error *output_finish(struct output *output, struct profile *profile)
 	scoped(error) struct error *failure = save(output, profile);
 	if (!failure || !error_errno(failure))
 		return take(failure);
-	const char *temporary = getenv("TMPDIR");
-	scoped(mem) char *folder = eformat("%s/tare-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+	scoped(mem) char *folder = eformat("%s/tare-XXXXXX", file_temporary_folder());
 	if (!mkdtemp(folder))
 		return take(failure);
 	scoped(mem) char *rescue = eformat("%s/" DEFAULT_PROFILE, folder);

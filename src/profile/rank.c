@@ -119,7 +119,7 @@ static pid_t parent_of(pid_t pid)
 
 static uint64_t mix(uint64_t hash, const char *text)
 {
-	return hash_number(hash + 1) ^ hash_bytes(text, strlen(text));
+	return hash_number(hash + 1) ^ hash_text(text);
 }
 
 // MPICH's launcher names its job in no variable. But its proxy on every node has mpiexec's address as an

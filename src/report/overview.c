@@ -99,8 +99,7 @@ static struct error *write_job(struct profile *profile, FILE *out)
 	}
 	if (!(ranks > 0))
 		return NULL;
-	fprintf(out, "%.0f rank%s on %.0f host%s\n", ranks, ranks == 1 ? "" : "s", hosts,
-		hosts == 1 ? "" : "s");
+	fprintf(out, "%.0f rank%s on %.0f host%s\n", ranks, plural(ranks), hosts, plural(hosts));
 	return overview_write_lost_ranks(profile, out);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "validate/plan.h"
 
@@ -173,7 +174,7 @@ static void announce(const struct experiment *experiment)
 	    "running the program %zu times (a warm-up, then %zu of each: two baselines and %zu "
 	    "technique%s%s)%s",
 	    total_runs(experiment, experiment->planned_blocks), experiment->planned_blocks, techniques,
-	    techniques == 1 ? "" : "s", in_passes, then);
+	    plural(techniques), in_passes, then);
 }
 
 struct error *experiment_run(struct experiment *experiment, const struct experiment_listener *listener)

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "launch/child.h"
 #include "launch/program.h"
@@ -69,8 +70,7 @@ static struct error *take_signals(struct runner *runner)
 
 struct error *runner_open(struct runner *runner)
 {
-	const char *temporary = getenv("TMPDIR");
-	scoped(mem) char *folder = eformat("%s/tare-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+	scoped(mem) char *folder = eformat("%s/tare-XXXXXX", file_temporary_folder());
 	if (!mkdtemp(folder))
 		return error_os(errno, "create %s", folder);
 	runner->scratch = take(folder);

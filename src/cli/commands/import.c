@@ -1,5 +1,4 @@
-#include <sys/stat.h>
-
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "import/tornado.h"
@@ -16,23 +15,16 @@ struct settings {
 	bool quiet;
 };
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-	return !stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 static struct error *check_logs(char *const *logs, const char *output)
 {
 	if (!logs[0])
 		return error_new("name a TornadoVM log: tare import profile.json");
 	for (char *const *log = logs; *log; log++) {
-		if (is_same_file(*log, output))
+		if (file_is_same(*log, output))
 			return error_new("the profile would replace the log %s; choose another with -o",
 					 *log);
 		for (char *const *earlier = logs; earlier < log; earlier++)
-			if (is_same_file(*earlier, *log))
+			if (file_is_same(*earlier, *log))
 				return error_new("%s is named twice, and would be counted twice", *log);
 	}
 	return NULL;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/progress_bar.h"
@@ -73,7 +74,7 @@ static struct error *merge_into(struct output *output, char **inputs, bool quiet
 		return NULL;
 	size_t files = merger_files(merger);
 	scoped(mem) char *message = eformat("merged %s profile%s into %s", format_count((int64_t)files).text,
-					    files == 1 ? "" : "s", output->path);
+					    plural(files), output->path);
 	print_notice(message);
 	return overview_write_lost_ranks(merged, stderr);
 }

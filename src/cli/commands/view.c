@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -46,8 +45,7 @@ static struct error *write_beside_or_in_temp(const char *profile, const char *pa
 			return NULL;
 	}
 	free(*path);
-	const char *folder = getenv("TMPDIR");
-	*path = eformat("%s/tare-XXXXXX.html", folder && *folder ? folder : "/tmp");
+	*path = eformat("%s/tare-XXXXXX.html", file_temporary_folder());
 	scoped(fd) int fd = mkstemps(*path, strlen(".html"));
 	return fd < 0 ? error_os(errno, "create %s", *path) : file_replace(*path, page, size);
 }
@@ -95,8 +93,7 @@ static struct error *show(const char *profile, const char *page, size_t size)
 
 static struct error *refuse_to_replace(const char *output, const char *profile)
 {
-	struct stat a, b;
-	if (output && !stat(output, &a) && !stat(profile, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino)
+	if (output && file_is_same(output, profile))
 		return error_new("-o names the page to write, and %s is the profile", output);
 	return NULL;
 }

@@ -118,7 +118,7 @@ static void report_untranslated(struct simulation *simulation, const struct trac
 		       " (bytes%s) in %s; it was left to the processor "
 		       "%s time%s, and is not in the counts",
 		       entry->address, bytes, where, format_count((int64_t)entry->runs).text,
-		       entry->runs == 1 ? "" : "s");
+		       plural(entry->runs));
 	}
 }
 

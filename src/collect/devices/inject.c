@@ -15,7 +15,7 @@ char *device_library(const char *name)
 // A folder that holds nothing but the loader can go first in the search without changing any other library.
 static void put_loader_first(struct injection *injection, strings_t *environment, const char *loader)
 {
-	scoped(mem) char *folder = eformat("%s/tare-opencl-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	scoped(mem) char *folder = eformat("%s/tare-opencl-XXXXXX", file_temporary_folder());
 	if (!mkdtemp(folder))
 		return;
 	scoped(mem) char *link = eformat("%s/" OPENCL_LOADER, folder);

@@ -48,7 +48,7 @@ void drop_ledger(struct ledger *ledger)
 
 const char *ledger_text(struct ledger *ledger, const char *text)
 {
-	uint64_t key = hash_bytes(text, strlen(text));
+	uint64_t key = hash_text(text);
 	const char *known = map_pointer(&ledger->texts, key);
 	if (known || ledger->texts.count >= MOST_TEXTS)
 		return known ? known : other;

@@ -45,11 +45,6 @@ static const char *find_module_end(const char *text)
 	return NULL;
 }
 
-static uint64_t hash_text(const char *text)
-{
-	return hash_bytes(text, strlen(text));
-}
-
 static struct error *parse_patterns(struct pattern_set *set, const strings_t *texts)
 {
 	vec_reserve(&set->patterns, texts->count);

@@ -157,7 +157,7 @@ struct event_list {
 static void add_listed(struct event_list *list, const char *name, const char *suffix, const char *description)
 {
 	char *whole = eformat(SDE_NAME_PREFIX "%s%s", name, suffix);
-	struct map_entry *place = map_insert(&list->by_name, hash_bytes(whole, strlen(whole)));
+	struct map_entry *place = map_insert(&list->by_name, hash_text(whole));
 	if (place->number)
 		free(whole);
 	else

@@ -227,7 +227,7 @@ static void carry_over(struct publisher *publisher, struct tally *tally, bool co
 
 static struct tally *find_tally(struct publisher *publisher, char *name, enum sde_entry_kind kind)
 {
-	for (uint64_t key = hash_bytes(name, strlen(name)) + kind;; key++) {
+	for (uint64_t key = hash_text(name) + kind;; key++) {
 		struct map_entry *slot = map_insert(&publisher->tallies_by_hash, key);
 		struct tally *tally = slot->pointer;
 		if (!tally) {

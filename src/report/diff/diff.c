@@ -15,7 +15,7 @@ static uint64_t key_of(const struct diff *diff, const struct table *table, size_
 		double number = cell_number(cell);
 		if ((int)*column != ignored)
 			key = hash_number(key) + (cell->kind == CELL_TEXT
-							  ? hash_bytes(cell->text, strlen(cell->text))
+							  ? hash_text(cell->text)
 							  : hash_bytes(&number, sizeof(number)));
 	}
 	return key;

@@ -123,8 +123,8 @@ static void write_file(struct writer *writer, const char *field, uint32_t file)
 static void write_function(struct writer *writer, uint32_t index, bool as_callee)
 {
 	const struct tree_function *function = &writer->costs->tree.functions.items[index];
-	write_name(writer->out, as_callee ? "cob" : "\nob", &writer->modules,
-		   hash_bytes(function->module, strlen(function->module)), function->module);
+	write_name(writer->out, as_callee ? "cob" : "\nob", &writer->modules, hash_text(function->module),
+		   function->module);
 	write_file(writer, as_callee ? "cfi" : "fl", writer->costs->home_files[index]);
 	write_name(writer->out, as_callee ? "cfn" : "fn", &writer->functions, index, function->name);
 }

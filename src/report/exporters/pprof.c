@@ -49,7 +49,7 @@ static bool assign_id(struct map *ids, uint64_t key, uint64_t *id)
 static uint64_t string_id(struct writer *writer, const char *text)
 {
 	uint64_t id;
-	if (assign_id(&writer->strings, hash_bytes(text, strlen(text)), &id))
+	if (assign_id(&writer->strings, hash_text(text), &id))
 		put_bytes(&writer->profile, PROFILE_STRING, text, strlen(text));
 	return id - 1;
 }
