@@ -74,6 +74,17 @@ static __attribute__((force_align_arg_pointer, noinline)) int offer_object(const
 	return callback(&info, offsetof(struct dl_phdr_info, dlpi_adds), entry->registers.rsi);
 }
 
+// libgcc's argument is the address, a few cleared results and a flag of 1. After a signal the address is
+// that of any instruction, so only this shape tells it from a stale word.
+static bool is_libgcc_search(const uint64_t *words)
+{
+	enum { MOST_RESULTS = 4 };
+	int cleared = 0;
+	while (cleared < MOST_RESULTS && !words[1 + cleared])
+		cleared++;
+	return cleared && (uint32_t)words[1 + cleared] == 1;
+}
+
 // A program that lists its libraries must see no new one. But an unwinder's argument is a struct in its
 // frame, with the address that it seeks among the first words: one before a return address, which no stale
 // word is.
@@ -85,8 +96,10 @@ static void answer_iterate_phdr(struct entry *entry)
 		return;
 	struct object object;
 	for (int i = 0; i < WORDS; i++) {
-		if (!is_stub(words[i]) || words[i] % STUB_SIZE != STUB_RETURN - 1 ||
-		    !find_object(words[i], &object))
+		if (!find_object(words[i], &object))
+			continue;
+		bool is_before_return = is_stub(words[i]) && words[i] % STUB_SIZE == STUB_RETURN - 1;
+		if (!is_before_return && (i || !is_libgcc_search(words)))
 			continue;
 		int result = offer_object(entry, &object);
 		if (result)
