@@ -16,18 +16,39 @@ install(FILES completions/tare.zsh DESTINATION share/zsh/vendor-completions RENA
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/tare)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/tare RENAME copyright)
 
+# The system's elfutils and SQLite need the system's glibc. So the tarball has a tare of its own, linked against their
+# archives instead, where there are any.
+foreach(name dw elf sqlite3 z lzma bz2)
+  find_library(${name}_ARCHIVE lib${name}.a)
+  list(APPEND archives ${${name}_ARCHIVE})
+endforeach()
+if(archives MATCHES NOTFOUND OR TARE_SANITIZE)
+  set(archives "")
+  set(tarball_tare tare)
+else()
+  find_library(zstd_ARCHIVE libzstd.a) # for elfutils 0.189 and later
+  add_executable(tare-portable $<TARGET_OBJECTS:tare>)
+  set_target_properties(tare-portable PROPERTIES LINKER_LANGUAGE C)
+  target_link_libraries(tare-portable PRIVATE tare_core ${archives} $<$<BOOL:${zstd_ARCHIVE}>:${zstd_ARCHIVE}>
+                                              ${OLD_LIBM} old_glibc)
+  add_dependencies(tare-portable tare)
+  set(tarball_tare tare-portable)
+endif()
+
 # Only the tarball fills lib/tare/bundled. RPATH rather than RUNPATH, since it must also serve the libraries' own
 # dependencies. Unlike LD_LIBRARY_PATH, the profiled program does not inherit it.
 set(bundled ${TARE_PRIVATE_LIB}/bundled)
-set_target_properties(tare PROPERTIES INSTALL_RPATH $ORIGIN/../${bundled})
+set_target_properties(${tarball_tare} PROPERTIES INSTALL_RPATH $ORIGIN/../${bundled})
 set_target_properties(tare-translator PROPERTIES INSTALL_RPATH $ORIGIN/bundled)
-foreach(program tare tare-translator)
+foreach(program ${tarball_tare} tare-translator)
   set_target_properties(${program} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
 
 find_file(LIBPFM_RUNTIME libpfm.so.4 PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} /usr/lib64 /usr/lib)
-install(CODE "set(programs \"$<TARGET_FILE:tare>\" \"$<TARGET_FILE:tare-translator>\")
+install(CODE "set(tare \"$<TARGET_FILE:${tarball_tare}>\")
+              set(translator \"$<TARGET_FILE:tare-translator>\")
+              set(archives \"${archives}\")
               set(libpfm \"${LIBPFM_RUNTIME}\")
               set(bundled \"${bundled}\")
               include(\"${CMAKE_CURRENT_SOURCE_DIR}/bundle.cmake\")"

@@ -1,6 +1,9 @@
-# Run at install time: copies the libraries that `programs` need, and `libpfm`, into the folder `bundled`.
-# glibc stays out, since it works only with its own dynamic loader.
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries
+# Run at install time, for the tarball: puts `tare` in place of the usual one, and copies the libraries that it and the
+# `translator` need, and `libpfm`, into the folder `bundled`. glibc stays out: it works only with its own loader.
+file(REMOVE $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/tare)
+file(INSTALL ${tare} TYPE PROGRAM DESTINATION ${CMAKE_INSTALL_PREFIX}/bin RENAME tare)
+
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${tare} ${translator} RESOLVED_DEPENDENCIES_VAR libraries
      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so")
 if(libpfm)
   list(APPEND libraries ${libpfm})
@@ -21,5 +24,7 @@ endfunction()
 
 foreach(library ${libraries})
   file(INSTALL ${library} DESTINATION ${CMAKE_INSTALL_PREFIX}/${bundled} FOLLOW_SYMLINK_CHAIN)
+endforeach()
+foreach(library ${libraries} ${archives})
   install_licence(${library})
 endforeach()

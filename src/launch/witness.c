@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -26,7 +25,7 @@ static _Noreturn void report_signals(const sigset_t *signals, int out, pid_t par
 	dup2(out, 0);
 	close(1);
 	close(2);
-	syscall(SYS_close_range, 3, ~0U, 0);
+	closefrom(3);
 	while (getppid() == parent) {
 		struct report report = { .signal = sigwaitinfo(signals, NULL) };
 		report.time = clock_now();

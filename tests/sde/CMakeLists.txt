@@ -16,3 +16,6 @@ foreach(name events containers threads)
   add_sde_test(${name} test_${name}.c)
   target_link_libraries(test_sde_${name} PRIVATE sde)
 endforeach()
+
+add_sde_test(old_glibc test_old_glibc.c)
+target_link_libraries(test_sde_old_glibc PRIVATE ${CMAKE_DL_LIBS})

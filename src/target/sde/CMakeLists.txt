@@ -15,6 +15,8 @@ foreach(target sde sde_static)
   target_link_libraries(${target} PRIVATE -pthread -ldl)
 endforeach()
 set_target_properties(sde PROPERTIES SOVERSION 1)
+# With link-time optimisation, the linker would drop the stubs before it saw that they are needed.
+target_link_libraries(sde PRIVATE -Wl,--no-as-needed old_glibc)
 # A read passes through four files. The archive stays plain, for any compiler to link.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   target_compile_options(sde PRIVATE -flto)
@@ -22,7 +24,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
 endif()
 # nodelete: threads and exit still call libsde after the last producer is unloaded. now: a signal handler or a
 # probe must not enter the dynamic linker.
-target_link_options(sde PRIVATE LINKER:-z,nodelete,-z,now,-z,defs,--as-needed)
+target_link_options(sde PRIVATE LINKER:-z,nodelete,-z,now,-z,defs)
 add_dependencies(tare sde sde_lister)
 
 add_library(sde_lister MODULE lister/lister.c)

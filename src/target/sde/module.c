@@ -8,36 +8,64 @@
 // Part of the C++ ABI, but in libc.
 int __cxa_atexit(void (*handler)(void *), void *argument, void *module_handle);
 
-static const struct link_map *find_link_map(const void *address, uintptr_t *start)
+static bool holds(const struct dl_phdr_info *info, const void *address)
 {
-#if __GLIBC_PREREQ(2, 35)
-	struct dl_find_object found;
-	if (_dl_find_object((void *)address, &found))
-		return NULL;
-	*start = (uintptr_t)found.dlfo_map_start;
-	return found.dlfo_link_map;
-#else
-	Dl_info found;
-	void *map;
-	if (!dladdr1(address, &found, &map, RTLD_DL_LINKMAP))
-		return NULL;
-	*start = (uintptr_t)found.dli_fbase;
-	return map;
-#endif
+	for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+	     segment++)
+		if (segment->p_type == PT_LOAD &&
+		    (uintptr_t)address - (info->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+			return true;
+	return false;
 }
+
+static struct module module_named(const char *name, const void *inside, uintptr_t start)
+{
+	return (struct module){
+		.inside = inside,
+		.start = start,
+		.name_hash = hash_string(name),
+		.is_program = !name[0],
+	};
+}
+
+static int take_if_holder(struct dl_phdr_info *info, size_t info_size, void *context)
+{
+	(void)info_size;
+	struct module *module = context;
+	if (!holds(info, module->inside))
+		return 0;
+	const ElfW(Phdr) *first = info->dlpi_phdr;
+	while (first->p_type != PT_LOAD)
+		first++;
+	*module = module_named(info->dlpi_name, module->inside, info->dlpi_addr + first->p_vaddr);
+	return 1;
+}
+
+// Not dladdr: it waits for the lock that dlopen holds while constructors run, and those call libsde.
+static struct module search_modules(const void *address)
+{
+	struct module module = { .inside = address };
+	return dl_iterate_phdr(take_if_holder, &module) ? module : (struct module){ 0 };
+}
+
+#if __GLIBC_PREREQ(2, 35)
+// The glibc that runs this may be older than the one that built it.
+// NOLINTNEXTLINE(readability-redundant-declaration)
+extern __typeof__(_dl_find_object) _dl_find_object __attribute__((weak));
+#endif
 
 struct module sde_module_of(const void *address)
 {
-	uintptr_t start;
-	const struct link_map *map = address ? find_link_map(address, &start) : NULL;
-	if (!map)
+	if (!address)
 		return (struct module){ 0 };
-	return (struct module){
-		.inside = address,
-		.start = start,
-		.name_hash = hash_string(map->l_name),
-		.is_program = !map->l_name[0],
-	};
+#if __GLIBC_PREREQ(2, 35)
+	struct dl_find_object found;
+	if (_dl_find_object && _dl_find_object((void *)address, &found))
+		return (struct module){ 0 };
+	if (_dl_find_object)
+		return module_named(found.dlfo_link_map->l_name, address, (uintptr_t)found.dlfo_map_start);
+#endif
+	return search_modules(address);
 }
 
 bool sde_module_is_loaded(const struct module *module)
@@ -52,16 +80,6 @@ struct unload_request {
 	const struct module *module;
 	void (*handler)(void *start);
 };
-
-static bool holds(const struct dl_phdr_info *info, const void *address)
-{
-	for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
-	     segment++)
-		if (segment->p_type == PT_LOAD &&
-		    (uintptr_t)address - (info->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
-			return true;
-	return false;
-}
 
 // dlclose runs the exit handlers filed under the module's __dso_handle. That symbol is hidden, but it
 // is a word that holds its own address, and the start-up files put it first in the data. An empty
