@@ -16,7 +16,7 @@ FUNCTIONS = 2000
 
 def make_rank() -> bytes:
     """A real profile, with made-up figures for FUNCTIONS functions: a histogram of eight buckets each."""
-    run(TARE, "record", "-q", "-o", "seed.tare", "true")
+    run(TARE, "record", "-q", "-o", "seed.tare", "-f", "libc.so*:exit", "true")
     database = sqlite3.connect(SCRATCH / "seed.tare")
     chance = random.Random(1)
     module = database.execute("INSERT INTO module (path, build_id, name) VALUES ('/app', '', 'app')").lastrowid

@@ -43,12 +43,13 @@ def add_samples(database: sqlite3.Connection) -> None:
     for thread in range(THREADS):
         ends = [period * (i + random.uniform(0, 0.02)) for i in range(SLICES // THREADS + 1)]
         walk = accumulate(random.randrange(STACKS) if random.random() < 0.01 else random.randint(-30, 30) for _ in ends)
-        insert(database, "sample_slice (thread, stack, start_s, end_s, cpu_s)",
-               ((thread, at % STACKS, start, end, period) for at, start, end in zip(walk, ends, ends[1:])))
+        insert(database, "sample_slice (thread, stack, start_us, length_us, cpu_us)",
+               ((thread, at % STACKS, int(1e6 * start), int(1e6 * end) - int(1e6 * start), int(1e6 * period))
+                for at, start, end in zip(walk, ends, ends[1:])))
     database.executescript(f"""
-        INSERT INTO sample_stack SELECT thread, stack, count(*), sum(cpu_s), 0 FROM sample_slice GROUP BY 1, 2;
+        INSERT INTO sample_stack SELECT thread, stack, count(*), sum(cpu_us), 0 FROM sample_slice GROUP BY 1, 2;
         INSERT INTO sample_function
-        SELECT 1, function, sum(samples), sum(samples), sum(self_s), sum(self_s), 0
+        SELECT 1, function, sum(samples), sum(samples), sum(self_us), sum(self_us), 0
         FROM sample_stack JOIN stack ON stack.id = sample_stack.stack GROUP BY function;
         INSERT INTO sample_run (run, sampler, kernel_sampled, samples, sampled_s, truncated, lost, overhead_s)
         VALUES (1, 'perf', 1, {SLICES}, {SECONDS * THREADS}, 0, 0, 0)""")

@@ -231,9 +231,10 @@ static struct error *plan_ids(struct copier *copier, struct profile *from)
 {
 	drop_map(&copier->new_ids);
 	scoped(query) sqlite3_stmt *bounds = NULL;
-	TRY(profile_prepare(from, copier->bounds, &bounds));
+	TRY(profile_has_table(from, copier->shape->name) ? profile_prepare(from, copier->bounds, &bounds)
+							 : NULL);
 	struct error *error = NULL;
-	copier->is_empty = !profile_next_row(from, bounds, &error);
+	copier->is_empty = !bounds || !profile_next_row(from, bounds, &error);
 	TRY(error);
 	copier->lowest = copier->is_empty ? 1 : sqlite3_column_int64(bounds, 0);
 	copier->highest = copier->is_empty ? 0 : sqlite3_column_int64(bounds, 1);

@@ -15,11 +15,13 @@ int64_t profile_module(struct profile *profile, const char *path, const char *bu
 
 int64_t profile_function(struct profile *profile, int64_t module, uint64_t address, const char *name)
 {
-	return profile_write(profile, "SELECT id FROM function WHERE module = ? AND address = ? AND name = ?",
-			     module, address, name)
-		       ?: profile_write(profile,
-					"INSERT INTO function (module, address, name) VALUES (?, ?, ?)",
-					module, address, name);
+	uint64_t key[] = { module, address, hash_text(name) };
+	struct map_entry *row = map_insert(profile_function_rows(profile), hash_bytes(key, sizeof(key)));
+	if (!row->number)
+		row->number = profile_write(profile,
+					    "INSERT INTO function (module, address, name) VALUES (?, ?, ?)",
+					    module, address, name);
+	return (int64_t)row->number;
 }
 
 int64_t profile_counter(struct profile *profile, const char *name, const char *unit, const char *description,

@@ -7,16 +7,15 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/embedded.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "profile/arg_max.h"
 #include "profile/histogram.h"
 #include "profile/merge.h"
+#include "profile/schema.h"
 #include "profile/views.h"
-
-extern const struct embedded_file schema_files[];
 
 struct profile {
 	sqlite3 *database;
@@ -24,8 +23,10 @@ struct profile {
 	void *mapping;
 	size_t mapping_size;
 	struct map statements; // by the address of their SQL
+	struct map functions;
+	struct map defined; // by the hash of their names: tables and views
 	struct error *write_error;
-	bool has_views, is_being_written;
+	bool is_being_written;
 };
 
 // Counting its memory makes every allocation of SQLite's take one lock.
@@ -70,15 +71,35 @@ static struct error *connect_to_memory(struct profile *profile, unsigned flags)
 	return NULL;
 }
 
-static struct error *create_tables(struct profile *profile, int page_size)
+// The SQL that gives a name its meaning, the first time that it is asked for; else NULL. Views belong to the
+// reader, not the file, so that a correction to one reaches old profiles too. So do the empty tables that
+// stand in for those it lacks.
+static char *definition(struct profile *profile, const char *name)
+{
+	if (map_insert(&profile->defined, hash_text(name))->number++)
+		return NULL;
+	const struct embedded_file *view = view_by_sql_name(name);
+	if (view)
+		return eformat("CREATE TEMP VIEW IF NOT EXISTS \"%s\" AS\n%s", name, view->text);
+	scoped(mem) char *table = schema_declaration(name);
+	return table ? eformat("CREATE %s TABLE IF NOT EXISTS %s", profile->mapping ? "TEMP" : "", table)
+		     : NULL;
+}
+
+static struct error *define(struct profile *profile, const char *name)
+{
+	scoped(mem) char *sql = definition(profile, name);
+	return sql ? error_wrap(execute(profile, sql), "define %s", name) : NULL;
+}
+
+static struct error *start_writing(struct profile *profile, int page_size)
 {
 	scoped(mem) char *setup =
 		eformat("PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
 			"PRAGMA application_id = %d; PRAGMA user_version = %d",
 			page_size, PROFILE_APPLICATION_ID, PROFILE_FORMAT);
 	TRY(execute(profile, setup));
-	for (const struct embedded_file *part = schema_files; part->name; part++)
-		TRY(error_wrap(execute(profile, part->text), "schema %s", part->name));
+	TRY(define(profile, "run"));
 	profile->is_being_written = true;
 	return NULL;
 }
@@ -89,7 +110,7 @@ struct error *profile_create(struct profile **profile)
 	created->path = estrdup("the profile");
 	TRY(connect_to_memory(created, SQLITE_DESERIALIZE_RESIZEABLE | SQLITE_DESERIALIZE_FREEONCLOSE));
 	sqlite3_file_control(created->database, "main", SQLITE_FCNTL_SIZE_LIMIT, &(int64_t){ INT64_MAX });
-	TRY(create_tables(created, 1024));
+	TRY(start_writing(created, 1024));
 	*profile = take(created);
 	return NULL;
 }
@@ -105,7 +126,7 @@ struct error *profile_create_on_disk(const char *path, struct profile **profile)
 			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, "unix-none"))
 		return database_error(created);
 	configure(created->database);
-	TRY(create_tables(created, 4096));
+	TRY(start_writing(created, 4096));
 	TRY(execute(created, "PRAGMA cache_size = -16384")); // KiB
 	*profile = take(created);
 	return NULL;
@@ -167,20 +188,24 @@ static struct error *map_file(struct profile *profile)
 	return NULL;
 }
 
-static struct error *add_missing_tables(struct profile *profile, const char *schema)
+static strings_t first_column(struct profile *profile, const char *sql)
 {
-	static const char opening[] = "\nCREATE TABLE ";
-	for (const char *next = strstr(schema, opening); next;) {
-		const char *start = next + strlen(opening);
-		next = strstr(start, opening);
-		scoped(mem) char *name = estrndup(start, strcspn(start, " ("));
-		if (!sqlite3_table_column_metadata(profile->database, "main", name, NULL, NULL, NULL, NULL,
-						   NULL, NULL))
-			continue;
-		scoped(mem) char *sql =
-			eformat("CREATE TEMP TABLE %.*s", (int)(next ? next - start : INT32_MAX), start);
-		TRY(execute(profile, sql));
-	}
+	strings_t texts = { 0 };
+	scoped(query) sqlite3_stmt *query = NULL;
+	sqlite3_prepare_v2(profile->database, sql, -1, &query, NULL);
+	while (sqlite3_step(query) == SQLITE_ROW)
+		vec_push(&texts, estrdup((const char *)sqlite3_column_text(query, 0) ?: ""));
+	return texts;
+}
+
+// The file's own views, and its tables that are named like views, must not be taken for tare's.
+static struct error *hide_impostors(struct profile *profile)
+{
+	scoped(strings) strings_t names =
+		first_column(profile, "SELECT name FROM main.sqlite_schema WHERE type = 'view' OR name LIKE "
+				      "'view%' OR name GLOB '_*'");
+	vec_each (name, &names)
+		TRY(define(profile, *name));
 	return NULL;
 }
 
@@ -192,8 +217,7 @@ struct error *profile_open_file(const char *path, struct profile **profile)
 	TRY(check_header(opened));
 	TRY(connect_to_memory(opened, SQLITE_DESERIALIZE_READONLY));
 	TRY(execute(opened, "SELECT count(*) FROM main.run"));
-	for (const struct embedded_file *part = schema_files; part->name; part++)
-		TRY(add_missing_tables(opened, part->text));
+	TRY(hide_impostors(opened));
 	*profile = take(opened);
 	return NULL;
 }
@@ -236,6 +260,8 @@ void profile_close(struct profile *profile)
 	map_each (entry, &profile->statements)
 		sqlite3_finalize(entry->pointer);
 	drop_map(&profile->statements);
+	drop_map(&profile->functions);
+	drop_map(&profile->defined);
 	sqlite3_close_v2(profile->database);
 	if (profile->mapping)
 		munmap(profile->mapping, profile->mapping_size);
@@ -259,41 +285,59 @@ bool profile_is_being_written(const struct profile *profile)
 	return profile->is_being_written;
 }
 
-strings_t profile_table_names(struct profile *profile)
+struct map *profile_function_rows(struct profile *profile)
 {
-	strings_t names = { 0 };
-	scoped(query) sqlite3_stmt *query = NULL;
-	error_free(profile_prepare(
-		profile,
-		"SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'",
-		&query));
-	while (sqlite3_step(query) == SQLITE_ROW)
-		vec_push(&names, estrdup((const char *)sqlite3_column_text(query, 0)));
-	return names;
+	return &profile->functions;
 }
 
-// Views belong to the reader, not the file, so that a correction to one reaches old profiles too.
-static struct error *define_views(struct profile *profile)
+strings_t profile_table_names(struct profile *profile)
 {
-	for (const struct embedded_file *view = view_files; view->name; view++) {
-		scoped(mem) char *sql =
-			eformat("CREATE TEMP VIEW \"%s\" AS\n%s", view_sql_name(view).text, view->text);
-		TRY(error_wrap(execute(profile, sql), "view %s", view->name));
-	}
-	profile->has_views = true;
+	return first_column(
+		profile,
+		"SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'");
+}
+
+bool profile_has_table(struct profile *profile, const char *name)
+{
+	return !sqlite3_table_column_metadata(profile->database, "main", name, NULL, NULL, NULL, NULL, NULL,
+					      NULL);
+}
+
+struct error *profile_add_all_tables(struct profile *profile)
+{
+	scoped(strings) strings_t names = schema_table_names();
+	vec_each (name, &names)
+		TRY(profile_has_table(profile, *name) ? NULL : define(profile, *name));
 	return NULL;
 }
 
-struct error *profile_query(struct profile *profile, const char *sql, sqlite3_stmt **query)
+// Defining all tables and views takes longer than many programs run, so each waits until SQLite misses it.
+static int prepare(struct profile *profile, const char *sql, sqlite3_stmt **statement)
 {
-	if (!profile->has_views)
-		TRY(define_views(profile));
-	return profile_prepare(profile, sql, query);
+	static const char complaint[] = "no such table: ";
+	for (;;) {
+		int status = sqlite3_prepare_v2(profile->database, sql, -1, statement, NULL);
+		const char *message = sqlite3_errmsg(profile->database);
+		scoped(mem) char *missing = status && starts_with(message, complaint)
+						    ? definition(profile, message + strlen(complaint))
+						    : NULL;
+		if (!missing || sqlite3_exec(profile->database, missing, NULL, NULL, NULL))
+			return status;
+	}
 }
 
 struct error *profile_prepare(struct profile *profile, const char *sql, sqlite3_stmt **query)
 {
-	return sqlite3_prepare_v2(profile->database, sql, -1, query, NULL) ? database_error(profile) : NULL;
+	return prepare(profile, sql, query) ? database_error(profile) : NULL;
+}
+
+// SQLite ends the running queries when a view is defined.
+struct error *profile_query(struct profile *profile, const char *sql, sqlite3_stmt **query)
+{
+	TRY(profile_add_all_tables(profile));
+	for (const struct embedded_file *view = view_files; view->name; view++)
+		TRY(define(profile, view_sql_name(view).text));
+	return profile_prepare(profile, sql, query);
 }
 
 bool profile_next_row(struct profile *profile, sqlite3_stmt *query, struct error **error)
@@ -324,7 +368,7 @@ int64_t profile_write_values(struct profile *profile, const char *sql, const str
 {
 	struct map_entry *cached = map_insert(&profile->statements, (uintptr_t)sql);
 	sqlite3_stmt *statement = cached->pointer;
-	int status = statement ? SQLITE_OK : sqlite3_prepare_v2(profile->database, sql, -1, &statement, NULL);
+	int status = statement ? SQLITE_OK : prepare(profile, sql, &statement);
 	cached->pointer = statement;
 	for (int i = 0; !status && values[i].type; i++)
 		status = profile_bind(statement, i + 1, &values[i]);

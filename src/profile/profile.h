@@ -1,8 +1,9 @@
 // profile.h: one SQLite database of measurements, whose tables are in schema/.
 //
-// A profile being written lives in memory, and profile_save() replaces the file in one step. So a reader
-// needs no lock, and neither a crash nor a full disk can damage what was saved before. A profile being read
-// is untrusted: its own views and triggers never run.
+// It has only the tables that were used; any other reads as empty. A profile being written lives in memory,
+// and profile_save() replaces the file in one step. So a reader needs no lock, and neither a crash nor a full
+// disk can damage what was saved before. A profile being read is untrusted: its own views and triggers never
+// run.
 #pragma once
 
 #include <sqlite3.h>
@@ -10,6 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/map.h"
 #include "base/vec.h"
 
 enum {
@@ -24,7 +26,7 @@ struct error *profile_create(struct profile **profile);
 // profile_commit(). With "" the file is a temporary one without a name.
 struct error *profile_create_on_disk(const char *path, struct profile **profile);
 struct error *profile_commit(struct profile *profile);
-// Read-only. A table that is newer than the file appears empty. A folder of ranks is merged as it is opened.
+// Read-only. A folder of ranks is merged as it is opened.
 struct error *profile_open(const char *path, struct profile **profile);
 // The same, but never a folder.
 struct error *profile_open_file(const char *path, struct profile **profile);
@@ -44,10 +46,15 @@ const char *profile_path(const struct profile *profile);
 bool profile_is_being_written(const struct profile *profile);
 // The tables that it really has. Release them with drop_strings().
 strings_t profile_table_names(struct profile *profile);
+bool profile_has_table(struct profile *profile, const char *name);
+struct error *profile_add_all_tables(struct profile *profile);
+// For names.c. An index in the file would be larger than the table.
+struct map *profile_function_rows(struct profile *profile);
 
-// Prepares a query over the tables and the views.
+// Prepares a query over the tables and the views. Others may be prepared between its rows.
 struct error *profile_query(struct profile *profile, const char *sql, sqlite3_stmt **query);
-// The same without the views, which take a while to define.
+// The same, some 10 ms sooner the first time. But between its rows, only the tables of a profile that is
+// being written may be used.
 struct error *profile_prepare(struct profile *profile, const char *sql, sqlite3_stmt **query);
 // Steps to the next row. At the end gives false, with `*error` set if the profile could not be read.
 bool profile_next_row(struct profile *profile, sqlite3_stmt *query, struct error **error);

@@ -87,7 +87,8 @@ static void classify(const shapes_t *shapes)
 				(*shape)->holds_names &= !refers_to_runs(column);
 }
 
-// A key of names must be the only one. A key of measurements must keep runs apart, or two would collide.
+// A key of names must be the only one; without any, all columns tell names apart. A key of measurements must
+// keep runs apart, or two would collide.
 static struct error *read_keys(sqlite3 *database, struct table_shape *shape)
 {
 	enum { INDEX_NAME = 1, IS_UNIQUE = 2, COLUMN_NAME = 2 };
@@ -107,8 +108,11 @@ static struct error *read_keys(sqlite3 *database, struct table_shape *shape)
 		if (!shape->holds_names && !parts_runs)
 			return error_new("%s has a key that does not keep runs apart", shape->name);
 	}
-	if (shape->holds_names && (shape->id < 0 || keys != 1))
-		return error_new("%s has no path to run, so it needs an id and one UNIQUE key", shape->name);
+	if (shape->holds_names && (shape->id < 0 || keys > 1))
+		return error_new("%s has no path to run, so it needs an id and at most one UNIQUE key",
+				 shape->name);
+	for (int i = 0; shape->holds_names && !keys && i < (int)shape->columns.count; i++)
+		shape->columns.items[i].in_key = i != shape->id;
 	return NULL;
 }
 
@@ -140,6 +144,7 @@ static struct error *put_names_first(shapes_t *shapes)
 
 struct error *shapes_read(struct profile *profile, shapes_t *shapes)
 {
+	TRY(profile_add_all_tables(profile));
 	sqlite3 *database = profile_database(profile);
 	scoped(strings) strings_t names = profile_table_names(profile);
 	vec_each (name, &names)

@@ -21,7 +21,7 @@ struct table_shape {
 // Tables of names come first, each after those that it refers to.
 typedef VEC(struct table_shape *) shapes_t;
 
-// Reads the tables of a profile that this tare created. Fails if one breaks a rule of docs/architecture.md.
+// Gives a new profile all its tables, and reads them. Fails if one breaks a rule of docs/architecture.md.
 struct error *shapes_read(struct profile *profile, shapes_t *shapes);
 // NULL if there is none.
 struct table_shape *shapes_find(const shapes_t *shapes, const char *name);

@@ -28,10 +28,10 @@ static char *read_source(const char *path, size_t room)
 static struct error *keep_source(struct profile *profile, int64_t run, int64_t file, int64_t *room)
 {
 	scoped(query) sqlite3_stmt *query = NULL;
-	TRY(profile_query(profile,
-			  "SELECT path FROM source_file WHERE id = ?2 "
-			  "AND NOT EXISTS (SELECT 1 FROM source_text WHERE run = ?1 AND file = ?2)",
-			  &query));
+	TRY(profile_prepare(profile,
+			    "SELECT path FROM source_file WHERE id = ?2 "
+			    "AND NOT EXISTS (SELECT 1 FROM source_text WHERE run = ?1 AND file = ?2)",
+			    &query));
 	sqlite3_bind_int64(query, 1, run);
 	sqlite3_bind_int64(query, 2, file);
 	struct error *error = NULL;
@@ -50,7 +50,7 @@ struct error *profile_keep_sources(struct profile *profile, int64_t run, const c
 	int64_t room = MOST_TOTAL_BYTES -
 		       profile_write(profile, "SELECT sum(length(CAST(text AS BLOB))) FROM source_text");
 	scoped(query) sqlite3_stmt *files = NULL;
-	TRY(profile_query(profile, query, &files));
+	TRY(profile_prepare(profile, query, &files));
 	sqlite3_bind_int64(files, 1, run);
 	struct error *error = NULL;
 	while (room > 0 && profile_next_row(profile, files, &error))

@@ -1,6 +1,7 @@
 #include "profile/views.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "base/suggest.h"
 
@@ -27,6 +28,14 @@ struct view_text view_sql_name(const struct embedded_file *view)
 	for (char *dash; (dash = strchr(name.text, '-'));)
 		*dash = '_';
 	return name;
+}
+
+const struct embedded_file *view_by_sql_name(const char *name)
+{
+	for (const struct embedded_file *view = view_files; view->name; view++)
+		if (!strcasecmp(view_sql_name(view).text, name))
+			return view;
+	return NULL;
 }
 
 static struct view_text rest_of_line(const char *start)

@@ -25,6 +25,8 @@ static inline bool view_is_public(const struct embedded_file *view)
 
 struct error *view_find(const char *name, const struct embedded_file **view);
 struct view_text view_sql_name(const struct embedded_file *view);
+// NULL if there is none.
+const struct embedded_file *view_by_sql_name(const char *name);
 struct view_text view_description(const struct embedded_file *view);
 // What follows "-- key: ", or "".
 struct view_text view_attribute(const struct embedded_file *view, const char *key);

@@ -79,7 +79,7 @@ static void add_query_row(struct table *table, sqlite3_stmt *query)
 struct error *table_from_query(struct profile *profile, const char *sql, struct table *table)
 {
 	scoped(query) sqlite3_stmt *query = NULL;
-	TRY(profile_query(profile, sql, &query));
+	TRY(profile_prepare(profile, sql, &query));
 	for (int i = 0; i < sqlite3_column_count(query); i++)
 		table_add_column(table, sqlite3_column_name(query, i));
 	struct error *error = NULL;

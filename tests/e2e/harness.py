@@ -3,6 +3,7 @@ import json
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -46,6 +47,13 @@ class Workspace:
         for line in annotations(source, "build") or ["gcc -O2 -g -pthread {src} -o {out}"]:
             self.run("sh", "-c", " ".join([line.replace("{src}", str(source)).replace("{out}", str(program)), *flags]))
         return program
+
+    def edit(self, profile):
+        """A connection to the profile, which gets the tables that it lacked."""
+        database = sqlite3.connect(self.path / profile)
+        for part in (ROOT / "src/profile/schema").iterdir():
+            database.executescript(part.read_text().replace("CREATE TABLE", "CREATE TABLE IF NOT EXISTS"))
+        return database
 
     def view(self, name, profile="profile.tare"):
         return json.loads(self.tare("report", profile, "--view", name, "--format", "json").stdout)

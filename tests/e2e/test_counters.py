@@ -1,7 +1,5 @@
 """Counters, against a program that takes a known number of page faults in each thread."""
 # flake8: noqa: F401, F811
-import sqlite3
-
 import pytest
 
 from harness import TARE
@@ -91,7 +89,7 @@ def test_a_misspelt_event_is_refused_before_the_program_runs(here, name, hint):
 
 def test_figures_are_derived_when_their_inputs_are_there(here):
     here.tare("record", *NO_PROBES, "-F", "0", "--", "true")
-    with sqlite3.connect(here.path / "profile.tare") as profile:
+    with here.edit("profile.tare") as profile:
         for name, value, exact in [("PAPI_TOT_INS", 3000, 1), ("cycles", 2000, 0), ("branch-misses", 6, 1),
                                    ("branches", None, 1)]:
             counter = profile.execute("INSERT INTO counter (name) VALUES (?)", [name]).lastrowid

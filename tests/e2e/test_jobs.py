@@ -1,7 +1,6 @@
 """Ranks of parallel jobs: under real launchers, and under the variables that others set."""
 import os
 import shutil
-import sqlite3
 
 import pytest
 
@@ -137,7 +136,7 @@ def test_other_files_in_the_folder_are_left_alone(here):
 def test_imbalance_of_known_times(here):
     for rank, seconds in enumerate([1.0, 5.0, None]):
         record(here, slurm(rank, 3))
-        database = sqlite3.connect(next((here.path / "job.tare").glob(f"rank-000{rank}.*")))
+        database = here.edit(next((here.path / "job.tare").glob(f"rank-000{rank}.*")))
         database.executescript("""INSERT INTO module VALUES (9000, '/app', '', 'app');
                                   INSERT INTO function VALUES (9000, 9000, 1, 'solve')""")
         if seconds:
@@ -153,7 +152,7 @@ def test_imbalance_of_known_times(here):
 @pytest.mark.parametrize("apart", [True, False], ids=["a run each", "one run"])
 def test_imbalance_by_samples(here, apart):
     here.tare("record", "-q", "-F", 0, "-x", "*", "true")
-    database = sqlite3.connect(here.path / "profile.tare")
+    database = here.edit("profile.tare")
     database.executescript("""INSERT INTO module VALUES (90, '/app', '', 'app');
         INSERT INTO function VALUES (90, 90, 1, 'outer'), (91, 90, 2, 'inner');
         INSERT INTO stack VALUES (90, NULL, 90), (91, 90, 91), (92, 91, 91)""")
@@ -163,9 +162,9 @@ def test_imbalance_by_samples(here, apart):
             INSERT INTO run (id, kind, command, rank) SELECT {row}, 'record', '', {rank} WHERE {apart};
             INSERT INTO process (id, run, rank) VALUES ({row}, {run}, {'NULL' if apart else rank});
             INSERT INTO thread (id, process) VALUES ({row}, {row});
-            INSERT INTO sample_stack VALUES ({row}, 90, 1, {outer}, 0), ({row}, 92, 1, {inner}, 0);
-            INSERT OR IGNORE INTO sample_function VALUES ({run}, 90, 1, 2, {outer}, {outer + inner}, 0),
-                                                         ({run}, 91, 1, 1, {inner}, {inner}, 0)""")
+            INSERT INTO sample_stack VALUES ({row}, 90, 1, {outer}e6, 0), ({row}, 92, 1, {inner}e6, 0);
+            INSERT OR IGNORE INTO sample_function VALUES ({run}, 90, 1, 2, {outer}e6, {outer + inner}e6, 0),
+                                                         ({run}, 91, 1, 1, {inner}e6, {inner}e6, 0)""")
     database.close()
     columns = "min_s", "mean_s", "max_s", "self_max_s", "slowest_rank", "calls_max", "time_from"
     assert {name: [row[column] for column in columns] for name, row in here.named("imbalance").items()} == {
@@ -174,12 +173,12 @@ def test_imbalance_by_samples(here, apart):
 
 def test_time_in_mpi_takes_samples_where_probes_have_no_time(here):
     here.tare("record", "-q", "-F", 0, "-x", "*", "true")
-    database = sqlite3.connect(here.path / "profile.tare")
+    database = here.edit("profile.tare")
     database.executescript("""UPDATE run SET rank = 0; INSERT INTO module VALUES (90, '/app', '', 'app');
         INSERT INTO function VALUES (90, 90, 1, 'MPI_Init'), (91, 90, 2, 'MPI_File_write_all'), (92, 90, 3, 'MPI_Wait'),
                                     (93, 90, 4, 'MPI_Recv'), (94, 90, 5, 'main');
         INSERT INTO stack VALUES (1, NULL, 94), (2, 1, 90), (3, 1, 91), (4, 3, 92), (5, 1, 93);
-        INSERT INTO sample_stack VALUES (1, 1, 1, 100, 0), (1, 2, 1, 50, 0), (1, 4, 1, 2, 0), (1, 5, 1, 1, 0);
+        INSERT INTO sample_stack VALUES (1, 1, 1, 100e6, 0), (1, 2, 1, 50e6, 0), (1, 4, 1, 2e6, 0), (1, 5, 1, 1e6, 0);
         INSERT INTO probe_stat (thread, function, calls, calls_exact, calls_low, timed_calls, time_exact, self_s)
         VALUES (1, 91, 9, 1, 9, 0, 0, NULL), (1, 93, 9, 1, 9, 9, 1, 7)""")
     database.close()

@@ -35,6 +35,7 @@ def fill(database, table, chance, ids):
     shape, shared = columns(database, table), holds_names(database, table)
     keyed = {member[2] for index in database.execute(f'PRAGMA index_list("{table}")').fetchall()
              for member in database.execute(f'PRAGMA index_info("{index[1]}")')}
+    keyed = keyed or {name for name, *_ in shape} - {"id"}
     keys = set()
     for number in sorted(chance.sample(range(1, 30), 6)):
         row = []
@@ -58,6 +59,7 @@ def fill(database, table, chance, ids):
 
 def make_up(here, name, seed):
     here.tare("record", "-q", "-o", name, "true")
+    here.edit(name).close()
     with connect(here.path / name) as database:
         database.execute("BEGIN")
         for table in tables(database):
@@ -118,7 +120,7 @@ def test_views_add_up_and_the_result_may_replace_an_input(here):
 def test_a_description_is_kept_whichever_profile_has_it(here):
     for name, description in ("a", None), ("b", "said once"):
         here.tare("record", "-q", "-o", name, "true")
-        with connect(here.path / name) as database:
+        with here.edit(name) as database:
             database.execute("INSERT INTO counter (name, description) VALUES ('odd', ?)", [description])
     here.tare("merge", "a", "b", "a", "-o", "all")
     assert [row[3] for row in dump(here.path / "all")["counter"] if row[1] == "odd"] == ["said once"]
@@ -127,7 +129,7 @@ def test_a_description_is_kept_whichever_profile_has_it(here):
 def test_profiles_of_older_and_newer_versions(here):
     here.tare("record", "-q", "true")
     with connect(here.path / "profile.tare") as database:
-        database.executescript("DROP TABLE verdict; CREATE TABLE novelty (run)")
+        database.executescript("DROP TABLE IF EXISTS verdict; CREATE TABLE novelty (run)")
     assert "left out table novelty" in here.tare("merge", "profile.tare", "-o", "all").stderr
     assert here.view("validity", "all") == []
 

@@ -52,9 +52,9 @@ def test_views_agree_with_the_program_and_with_one_another(here, record, stacks)
         below = sum(child["total_s"] for child in tree if child["parent"] == row["stack"])
         assert row["total_s"] == pytest.approx(row["self_s"] + below)
 
-    slices = query(here, "SELECT * FROM sample_slice ORDER BY start_s")
-    assert all(a["start_s"] <= a["end_s"] <= b["start_s"] for a, b in zip(slices, slices[1:]))
-    assert sum(row["cpu_s"] for row in slices) == pytest.approx(sum(folded(here).values()), rel=0.01)
+    slices = query(here, "SELECT *, start_us + length_us AS end_us FROM sample_slice ORDER BY start_us, length_us")
+    assert all(a["start_us"] <= a["end_us"] <= b["start_us"] for a, b in zip(slices, slices[1:]))
+    assert sum(row["cpu_us"] for row in slices) / 1e6 == pytest.approx(sum(folded(here).values()), rel=0.01)
 
     def marked(name, mark):
         lines = (PROGRAMS / "sampling" / name).read_text().splitlines()

@@ -7,4 +7,4 @@ INSERT INTO process (id, run, pid, command) VALUES (2, 2, 100, './solver big.dat
 INSERT INTO thread (id, process, tid, name) VALUES (2, 2, 100, 'solver');
 INSERT INTO probe_stat (thread, function, calls, calls_exact, calls_low, calls_high, timed_calls, time_exact, total_s, self_s)
 SELECT 2, function, calls, calls_exact, calls_low, calls_high, timed_calls, time_exact, iif(function = 4, 8, total_s), self_s FROM probe_stat;
-INSERT INTO sample_slice (thread, stack, start_s, end_s, cpu_s) VALUES (2, 8, 0, 8, 8);
+INSERT INTO sample_slice (thread, stack, start_us, length_us, cpu_us) VALUES (2, 8, 0, 8e6, 8e6);

@@ -15,11 +15,13 @@ VALUES (1, 1, 1, 1, 1, 1, 1, 1, 10, 0, 10, 10, 10), (1, 2, 1, 1, 1, 1, 1, 1, 2, 
 INSERT INTO overhead (run, start_s, end_s, source, added_s) VALUES (1, 0, 5, 'probes', 0.05), (1, 5, 10, 'probes', 0.15);
 
 INSERT INTO stack (id, parent, function) VALUES (1, NULL, 1), (2, 1, 2), (3, 2, 5), (4, 1, 3), (5, 4, 5), (6, 4, 3), (7, 6, 3), (8, 7, 4);
-INSERT INTO sample_stack (thread, stack, samples, self_s, spinning_s)
-VALUES (1, 3, 200, 2, 0), (1, 4, 100, 1, 0), (1, 5, 300, 3, 0), (1, 8, 400, 4, 0);
-INSERT INTO sample_function (run, function, self_samples, total_samples, self_s, total_s, spinning_s)
-VALUES (1, 1, 0, 1000, 0, 10, 0), (1, 2, 0, 200, 0, 2, 0), (1, 3, 100, 800, 1, 8, 0), (1, 4, 400, 400, 4, 4, 0), (1, 5, 500, 500, 5, 5, 0);
-INSERT INTO sample_slice (thread, stack, start_s, end_s, cpu_s) VALUES (1, 3, 0, 2, 2), (1, 4, 2, 3, 1), (1, 5, 3, 6, 3), (1, 8, 6, 10, 4);
+INSERT INTO sample_stack (thread, stack, samples, self_us, spinning_us)
+VALUES (1, 3, 200, 2e6, 0), (1, 4, 100, 1e6, 0), (1, 5, 300, 3e6, 0), (1, 8, 400, 4e6, 0);
+INSERT INTO sample_function (run, function, self_samples, total_samples, self_us, total_us, spinning_us)
+VALUES (1, 1, 0, 1000, 0, 10e6, 0), (1, 2, 0, 200, 0, 2e6, 0), (1, 3, 100, 800, 1e6, 8e6, 0), (1, 4, 400, 400, 4e6, 4e6, 0),
+       (1, 5, 500, 500, 5e6, 5e6, 0);
+INSERT INTO sample_slice (thread, stack, start_us, length_us, cpu_us)
+VALUES (1, 3, 0, 2e6, 2e6), (1, 4, 2e6, 1e6, 1e6), (1, 5, 3e6, 3e6, 3e6), (1, 8, 6e6, 4e6, 4e6);
 INSERT INTO sample_run (run, sampler, kernel_sampled, samples, sampled_s, truncated, lost, overhead_s) VALUES (1, 'perf', 1, 1000, 10, 0, 0, 0);
 INSERT INTO thread_time (thread, on_cpu_s, ready_s, blocked_s, exact, spinning_s, overhead_s, samples) VALUES (1, 10, 0.2, 0, 1, 0, 0, 1000);
 

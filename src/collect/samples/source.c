@@ -237,8 +237,8 @@ static void write_clock_counters(struct session *session)
 		if (counter_is_measured(counter) && event_is_clock(&counter->event))
 			profile_write(
 				session->profile,
-				"REPLACE INTO counter_function SELECT run, ?, function, round(1e9 * self_s), "
-				"round(1e9 * total_s), 0 FROM sample_function",
+				"REPLACE INTO counter_function SELECT run, ?, function, 1000 * self_us, "
+				"1000 * total_us, 0 FROM sample_function",
 				counter->id);
 }
 

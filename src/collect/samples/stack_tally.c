@@ -1,5 +1,18 @@
 #include "collect/samples/stack_tally.h"
 
+#include <math.h>
+
+static int64_t microseconds(double seconds)
+{
+	return llround(1e6 * seconds);
+}
+
+// In events or microseconds. Each sample is rounded alone, so that the tables' sums agree.
+static int64_t amount(const struct sample *sample)
+{
+	return sample->counter ? llround(sample->weight) : microseconds(sample->weight);
+}
+
 static uint64_t pair(int64_t high, int64_t low)
 {
 	return (uint64_t)high << 32 | (uint32_t)low;
@@ -29,8 +42,8 @@ static void add_to_total(struct stack_tally *tally, const struct sample *sample,
 		return;
 	sum->last_sample = tally->serial;
 	sum->total_samples++;
-	sum->total += sample->weight;
-	sum->spinning += spinning ? sample->weight : 0;
+	sum->total += amount(sample);
+	sum->spinning += spinning ? amount(sample) : 0;
 }
 
 static void add_to_functions(struct stack_tally *tally, const struct sample *sample,
@@ -41,7 +54,7 @@ static void add_to_functions(struct stack_tally *tally, const struct sample *sam
 		add_to_total(tally, sample, frame->function, stack->spinning);
 	struct sum *leaf = sum_for(&tally->by_function, sample->counter, stack->frames[0].function);
 	leaf->self_samples++;
-	leaf->self += sample->weight;
+	leaf->self += amount(sample);
 }
 
 static int64_t find_stack(const struct stack_tally *tally, int64_t parent, int64_t function)
@@ -93,8 +106,8 @@ static void add_to_stacks(struct stack_tally *tally, const struct thread *thread
 				 stack->frames[0].function);
 	struct sum *sum = sum_for(&tally->by_stack, row_owner(tally, thread, row), row);
 	sum->self_samples++;
-	sum->self += sample->weight;
-	sum->spinning += stack->spinning ? sample->weight : 0;
+	sum->self += amount(sample);
+	sum->spinning += stack->spinning ? amount(sample) : 0;
 	if (!thread->pooled)
 		timeline_add(&tally->timeline, thread->id, row, sample->time, sample->period);
 }
@@ -115,7 +128,7 @@ void stack_tally_add(struct stack_tally *tally, const struct thread *thread, con
 	add_to_stacks(tally, thread, sample, stack);
 	if (stack->leaf) {
 		stack->leaf->samples++;
-		stack->leaf->self_s += sample->weight;
+		stack->leaf->self_s += 1e-6 * (double)amount(sample);
 	}
 }
 
@@ -123,18 +136,19 @@ static void write_function(struct session *session, const struct sum *sum)
 {
 	if (sum->owner)
 		profile_write(session->profile,
-			      "INSERT INTO counter_function VALUES (?, ?, ?, round(?), round(?), 0) ON "
+			      "INSERT INTO counter_function VALUES (?, ?, ?, ?, ?, 0) ON "
 			      "CONFLICT DO UPDATE "
 			      "SET self = self + excluded.self, total = total + excluded.total",
 			      session->run, sum->owner, sum->subject, sum->self, sum->total);
 	else
-		profile_write(session->profile,
-			      "INSERT INTO sample_function VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT "
-			      "DO UPDATE "
-			      "SET self_samples = self_samples + ?3, total_samples = total_samples + ?4, "
-			      "self_s = self_s + ?5, total_s = total_s + ?6, spinning_s = spinning_s + ?7",
-			      session->run, sum->subject, sum->self_samples, sum->total_samples, sum->self,
-			      sum->total, sum->spinning);
+		profile_write(
+			session->profile,
+			"INSERT INTO sample_function VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT "
+			"DO UPDATE "
+			"SET self_samples = self_samples + ?3, total_samples = total_samples + ?4, "
+			"self_us = self_us + ?5, total_us = total_us + ?6, spinning_us = spinning_us + ?7",
+			session->run, sum->subject, sum->self_samples, sum->total_samples, sum->self,
+			sum->total, sum->spinning);
 }
 
 static void write_timeline(struct profile *profile, struct timeline *timeline)
@@ -143,8 +157,10 @@ static void write_timeline(struct profile *profile, struct timeline *timeline)
 		profile_write(profile, "DELETE FROM sample_slice");
 	for (; timeline->sealed < timeline->slices.count; timeline->sealed++) {
 		const struct slice *slice = &timeline->slices.items[timeline->sealed];
+		int64_t start = microseconds(slice->start);
 		profile_write(profile, "INSERT INTO sample_slice VALUES (?, ?, ?, ?, ?)", slice->thread,
-			      slice->stack, slice->start, slice->end, slice->cpu_s);
+			      slice->stack, start, microseconds(slice->end) - start,
+			      microseconds(slice->cpu_s));
 	}
 }
 
@@ -166,7 +182,7 @@ void stack_tally_flush(struct stack_tally *tally)
 		profile_write(
 			profile,
 			"INSERT INTO sample_stack VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE "
-			"SET samples = samples + ?3, self_s = self_s + ?4, spinning_s = spinning_s + ?5",
+			"SET samples = samples + ?3, self_us = self_us + ?4, spinning_us = spinning_us + ?5",
 			sum->owner, sum->subject, sum->self_samples, sum->self, sum->spinning);
 	drop_sums(&tally->by_function);
 	drop_sums(&tally->by_stack);

@@ -14,8 +14,8 @@ enum { MOST_STACKS = 250000, MOST_THREAD_STACKS = 250000 };
 struct sum {
 	uint32_t owner, subject;
 	uint32_t self_samples, total_samples;
-	uint64_t last_sample; // so that recursion counts once
-	double self, total, spinning;
+	uint64_t last_sample;          // so that recursion counts once
+	int64_t self, total, spinning; // events or microseconds
 };
 
 // Sums by a pair of row ids.

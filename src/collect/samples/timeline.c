@@ -6,6 +6,7 @@
 #include "base/random.h"
 
 #define FINEST_GRAIN_S 0.0025
+#define SLICES_A_SECOND 300
 
 static bool absorb(struct timeline *timeline, struct slice *slice, const struct slice *next)
 {
@@ -47,6 +48,11 @@ static void thin(struct timeline *timeline, size_t limit)
 	timeline->sealed = 0;
 }
 
+static size_t slices_per_thread(double time)
+{
+	return (size_t)fmin(fmax(SLICES_A_SECOND * time, FIRST_SLICES_PER_THREAD), SLICES_PER_THREAD);
+}
+
 void timeline_add(struct timeline *timeline, int64_t thread, int64_t stack, double time, double period)
 {
 	const struct map_entry *latest = map_find(&timeline->latest, thread);
@@ -57,7 +63,7 @@ void timeline_add(struct timeline *timeline, int64_t thread, int64_t stack, doub
 		return;
 	map_insert(&timeline->latest, thread)->number = timeline->slices.count;
 	vec_push(&timeline->slices, slice);
-	size_t limit = MIN(SLICES_PER_THREAD * timeline->latest.count, MOST_SLICES);
+	size_t limit = MIN(slices_per_thread(time) * timeline->latest.count, MOST_SLICES);
 	if (timeline->slices.count > limit)
 		thin(timeline, limit);
 }

@@ -4,7 +4,8 @@
 #include "base/map.h"
 #include "base/vec.h"
 
-enum { SLICES_PER_THREAD = 4096, MOST_SLICES = 65536 };
+// A thread's room grows with the length of the run, from the first number to the second.
+enum { FIRST_SLICES_PER_THREAD = 512, SLICES_PER_THREAD = 4096, MOST_SLICES = 65536 };
 
 struct slice {
 	int64_t thread, stack;

@@ -265,11 +265,11 @@ void contents_finish(struct contents *contents, struct session *session, const c
 		return;
 	scoped(query) sqlite3_stmt *query = NULL;
 	scoped(error) struct error *error =
-		profile_query(session->profile,
-			      "SELECT min, q1, median, q3, max, ends_exact, quartiles_exact, id "
-			      "FROM counter LEFT JOIN _sde_quartiles ON counter = id WHERE id <= (SELECT "
-			      "max(id) FROM counter) ORDER BY id",
-			      &query);
+		profile_prepare(session->profile,
+				"SELECT min, q1, median, q3, max, ends_exact, quartiles_exact, id "
+				"FROM counter LEFT JOIN _sde_quartiles ON counter = id WHERE id <= (SELECT "
+				"max(id) FROM counter) ORDER BY id",
+				&query);
 	while (!error && profile_next_row(session->profile, query, &error)) {
 		const char *name = map_pointer(&contents->ordered,
 					       (uint64_t)sqlite3_column_int64(query, SDE_QUARTILES + 2));

@@ -63,8 +63,7 @@ CREATE TABLE function (
     id INTEGER PRIMARY KEY,
     module INTEGER NOT NULL REFERENCES module,
     address INTEGER NOT NULL,        -- in the file; 0 where that has no meaning
-    name TEXT NOT NULL,              -- demangled
-    UNIQUE (module, address, name)
+    name TEXT NOT NULL               -- demangled
 );
 
 -- What each source of measurements cost over time. Long runs keep fewer, longer intervals.

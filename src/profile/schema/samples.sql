@@ -1,12 +1,12 @@
 -- Sampled call stacks. Times are CPU time, estimated: each sample stands for the period that it ended.
+-- The large tables keep whole microseconds (_us), which take a quarter of the room.
 
 -- A call stack, as its innermost function and the stack that called it. A parent's id is below its children's.
 -- Stacks that were cut short start at the function [truncated]; time in the kernel ends in [kernel].
 CREATE TABLE stack (
     id INTEGER PRIMARY KEY,
     parent INTEGER REFERENCES stack, -- NULL for the outermost frame
-    function INTEGER NOT NULL REFERENCES function,
-    UNIQUE (parent, function)
+    function INTEGER NOT NULL REFERENCES function
 );
 
 -- The samples that found a thread with exactly this stack.
@@ -14,8 +14,8 @@ CREATE TABLE sample_stack (
     thread INTEGER NOT NULL REFERENCES thread,
     stack INTEGER NOT NULL REFERENCES stack,
     samples INTEGER NOT NULL,
-    self_s REAL NOT NULL,
-    spinning_s REAL NOT NULL,        -- the part of self_s spent waiting in OpenMP or MPI
+    self_us INTEGER NOT NULL,
+    spinning_us INTEGER NOT NULL,    -- the part of self_us spent waiting in OpenMP or MPI
     PRIMARY KEY (thread, stack)
 ) WITHOUT ROWID;
 
@@ -25,9 +25,9 @@ CREATE TABLE sample_function (
     function INTEGER NOT NULL REFERENCES function,
     self_samples INTEGER NOT NULL,
     total_samples INTEGER NOT NULL,
-    self_s REAL NOT NULL,
-    total_s REAL NOT NULL,
-    spinning_s REAL NOT NULL,        -- the part of total_s spent waiting in OpenMP or MPI
+    self_us INTEGER NOT NULL,
+    total_us INTEGER NOT NULL,
+    spinning_us INTEGER NOT NULL,    -- the part of total_us spent waiting in OpenMP or MPI
     PRIMARY KEY (run, function)
 ) WITHOUT ROWID;
 
@@ -47,9 +47,9 @@ CREATE TABLE sample_line (
 CREATE TABLE sample_slice (
     thread INTEGER NOT NULL REFERENCES thread,
     stack INTEGER NOT NULL REFERENCES stack,
-    start_s REAL NOT NULL,
-    end_s REAL NOT NULL,
-    cpu_s REAL NOT NULL              -- how much of the slice the thread ran
+    start_us INTEGER NOT NULL,
+    length_us INTEGER NOT NULL,
+    cpu_us INTEGER NOT NULL          -- how much of the slice the thread ran
 );
 
 -- How a thread's life divides, by the scheduler's clocks. A part that is unknown is NULL.

@@ -21,6 +21,6 @@ walk(id, parent, function, samples, total_s, depth) AS (
 )
 SELECT id AS stack, parent, depth, name, module, total_s, 0 AS total_exact,
        coalesce(own.self_s, 0.0) AS self_s, 0 AS self_exact,
-       100 * total_s / (SELECT sum(self_s) FROM sample_stack) AS total_pct, walk.samples,
+       100 * total_s / (SELECT total(self_us) / 1e6 FROM sample_stack) AS total_pct, walk.samples,
        printf('%*s%s', min(depth, 200), '', name) AS tree
 FROM walk CROSS JOIN _function_names USING (function) LEFT JOIN _stack_self own ON own.stack = id

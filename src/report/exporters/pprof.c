@@ -137,10 +137,10 @@ static struct error *put_stacks(struct writer *writer, struct profile *profile)
 	scoped(query) sqlite3_stmt *query = NULL;
 	TRY(profile_query(
 		profile,
-		"SELECT stack, samples, round(1e9 * self_s), thread.name AS thread, tid, pid, "
+		"SELECT stack, samples, 1e3 * self_us, thread.name AS thread, tid, pid, "
 		"coalesce(process.rank, run.rank) AS rank FROM sample_stack "
 		"JOIN thread ON thread.id = sample_stack.thread JOIN process ON process.id = thread.process "
-		"JOIN run ON run.id = process.run ORDER BY self_s DESC",
+		"JOIN run ON run.id = process.run ORDER BY self_us DESC",
 		&query));
 	struct error *error = NULL;
 	while (profile_next_row(profile, query, &error)) {
