@@ -6,6 +6,9 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "launch/environment.h"
+#include "launch/onlooker.h"
+
 // What users and job schedulers send to a program, not knowing that tare stands in front of it.
 static const int forwarded_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM };
 
@@ -18,6 +21,8 @@ static void reap(struct child *child)
 			child->ended = true;
 			child->status = status;
 			child->usage = usage;
+			onlooker_tell(child->onlooker,
+				      &(struct onlooker_news){ NEWS_REAPED, pid, status, usage });
 		}
 		if (child->on_trace_event)
 			child->on_trace_event(child->trace_context, pid, status);
@@ -51,12 +56,13 @@ static void on_signals(void *context)
 	}
 }
 
-static _Noreturn void run_when_released(int gate, int report, const char *path, char *const *arguments,
-					char *const *environment)
+static _Noreturn void run_when_released(int gate, int report, int onlooker, const char *path,
+					char *const *arguments, char *const *environment)
 {
 	char go;
 	if (read(gate, &go, 1) != 1)
 		_exit(125);
+	onlooker_tell(onlooker, &(struct onlooker_news){ NEWS_STARTING, getpid() });
 	execve(path, arguments, environment);
 	int errnum = errno;
 	_exit(write(report, &errnum, sizeof(errnum)) < 0 ? 125 : 126);
@@ -83,13 +89,12 @@ static struct error *take_signals(struct child *child)
 }
 
 struct error *child_create(struct child *child, struct loop *loop, const char *path, char *const *arguments,
-			   const strings_t *environment)
+			   strings_t *environment)
 {
 	*child = (struct child){ .loop = loop, .signals = -1, .gate = -1, .exec_report = -1 };
 	TRY(take_signals(child));
-	scoped(mem) char **variables = ecalloc(environment->count + 1, sizeof(*variables));
-	for (size_t i = 0; i < environment->count; i++)
-		variables[i] = environment->items[i];
+	child->onlooker = onlooker_take(environment);
+	scoped(mem) char **variables = environment_list(environment);
 	int gate[2], report[2];
 	if (pipe2(gate, O_CLOEXEC) || pipe2(report, O_CLOEXEC))
 		return error_os(errno, "create a pipe");
@@ -99,7 +104,7 @@ struct error *child_create(struct child *child, struct loop *loop, const char *p
 		close(gate[1]);
 		signal(SIGCHLD, on_child);
 		sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
-		run_when_released(gate[0], report[1], path, arguments, variables);
+		run_when_released(gate[0], report[1], child->onlooker, path, arguments, variables);
 	}
 	int errnum = errno;
 	close(gate[0]);

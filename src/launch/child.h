@@ -22,14 +22,14 @@ struct child {
 	void *trace_context;
 
 	struct loop *loop;
-	int signals, gate, exec_report;
+	int signals, gate, exec_report, onlooker;
 	sigset_t original_mask;
 	struct witness witness;
 };
 
 // Forks a process that waits, so that counters or a tracer can be attached before it runs anything.
 struct error *child_create(struct child *child, struct loop *loop, const char *path, char *const *arguments,
-			   const strings_t *environment);
+			   strings_t *environment);
 // Stands in for child_create() when tare attaches to a process that is not its child. Nothing is passed on or
 // reaped: a signal that would end tare sets `ended` instead.
 struct error *child_stand_in(struct child *child, struct loop *loop);

@@ -33,9 +33,27 @@ void environment_set(strings_t *environment, const char *name, const char *value
 	*variable = assignment;
 }
 
+void environment_unset(strings_t *environment, const char *name)
+{
+	char **variable = find(environment, name);
+	if (!variable)
+		return;
+	free(*variable);
+	char **end = environment->items + --environment->count;
+	memmove(variable, variable + 1, (end - variable) * sizeof(*variable));
+}
+
 void environment_append(strings_t *environment, const char *name, char separator, const char *value)
 {
 	const char *list = environment_get(environment, name);
 	scoped(mem) char *longer = list && *list ? eformat("%s%c%s", list, separator, value) : estrdup(value);
 	environment_set(environment, name, longer);
+}
+
+char **environment_list(const strings_t *environment)
+{
+	char **list = ecalloc(environment->count + 1, sizeof(*list));
+	for (size_t i = 0; i < environment->count; i++)
+		list[i] = environment->items[i];
+	return list;
 }

@@ -126,6 +126,23 @@ struct error *arms_add_recording(arms_t *arms, const struct record_options *opti
 	return add_technique(arms, name, words, true);
 }
 
+bool is_assignment(const char *word)
+{
+	size_t length = strcspn(word, "=/");
+	return length && word[length] == '=';
+}
+
+// Takes them from a tool that does nothing but set variables, and so needs no process.
+static strings_t take_variables(strings_t *tool)
+{
+	strings_t variables = { 0 };
+	for (size_t i = 1; !strcmp(tool->items[0], "env") && i < tool->count && is_assignment(tool->items[i]);
+	     i++)
+		APPEND(&variables, tool->items[i]);
+	drop_strings(variables.count && variables.count + 1 == tool->count ? tool : &variables);
+	return variables;
+}
+
 static struct error *split_words(const char *line, strings_t *words)
 {
 	wordexp_t expanded;
@@ -133,7 +150,7 @@ static struct error *split_words(const char *line, strings_t *words)
 		return error_new(
 			"'%s' is not a plain command: put pipes, redirections and the like in a script",
 			line);
-	if (expanded.we_wordc && strchr(expanded.we_wordv[0], '='))
+	if (expanded.we_wordc && is_assignment(expanded.we_wordv[0]))
 		APPEND(words, "env");
 	for (size_t i = 0; i < expanded.we_wordc; i++)
 		APPEND(words, expanded.we_wordv[i]);
@@ -151,8 +168,10 @@ struct error *arms_add_tool(arms_t *arms, const char *line)
 	append(&program, (const char *const *)arms->items[0].program.items + 1);
 	vec_push(&program, NULL);
 	TRY(add_arm(arms, line, words, false, program.items));
+	struct arm *arm = &arms->items[arms->count - 1];
+	arm->variables = take_variables(&arm->tool);
 	scoped(program) struct program tool = { 0 };
-	return program_find(words.items[0], &tool);
+	return arm->tool.count ? program_find(arm->tool.items[0], &tool) : NULL;
 }
 
 struct error *arms_add_rebuilt(arms_t *arms, const char *line)
@@ -174,6 +193,7 @@ void drop_arms(arms_t *arms)
 		free(arm->name);
 		free(arm->program_path);
 		drop_strings(&arm->tool);
+		drop_strings(&arm->variables);
 		drop_strings(&arm->program);
 	}
 	vec_free(arms);
@@ -189,6 +209,10 @@ strings_t arm_command(const struct arm *arm, const char *recording, const string
 	}
 	if (!arm->is_tare && events->count)
 		APPEND(&words, "-F", "0", "-x", "*", "--");
+	if (words.count && arm->variables.count)
+		APPEND(&words, "env");
+	vec_each (variable, &arm->variables)
+		APPEND(&words, *variable);
 	vec_each (word, &arm->tool)
 		APPEND(&words, *word);
 	if (arm->is_tare)

@@ -8,9 +8,10 @@ enum { BASELINES = 2 }; // the first arms
 
 struct arm {
 	char *name;
-	strings_t tool;    // the words in front of the program
-	bool is_tare;      // they are options of tare record
-	strings_t program; // ends with NULL
+	strings_t tool;      // the words in front of the program
+	bool is_tare;        // they are options of tare record
+	strings_t variables; // instead of a tool: NAME=VALUE
+	strings_t program;   // ends with NULL
 	char *program_path;
 	struct subject subject;
 };
@@ -33,6 +34,10 @@ void drop_arms(arms_t *arms);
 // Whether the options ask for more than the default recording, -e aside.
 bool is_configured(const struct record_options *options);
 
-// The arm's whole command, ending with NULL. tare record writes to `recording`. If there are `events`, it
-// records those too; an arm that has no tare record gets one that does nothing else.
+// Whether a word in front of a command sets a variable.
+bool is_assignment(const char *word);
+
+// The arm's whole command, which may start with assignments and ends with NULL. tare record writes to
+// `recording`. If there are `events`, it records those too; an arm that has no tare record gets one that does
+// nothing else.
 strings_t arm_command(const struct arm *arm, const char *recording, const strings_t *events);

@@ -38,7 +38,10 @@ struct error *experiment_open(struct experiment *experiment, const struct check_
 	TRY(arms_add_baselines(&experiment->arms, command));
 	TRY(gauges_choose(&experiment->gauges, &recording->events, validates, validates));
 	TRY(runner_open(&experiment->runner));
-	return add_arms(experiment, recording, validates);
+	TRY(add_arms(experiment, recording, validates));
+	vec_each (arm, &experiment->arms)
+		TRY(error_wrap(runner_check_arm(&experiment->runner, arm), "--with '%s'", arm->name));
+	return NULL;
 }
 
 static void say(const struct experiment *experiment, const char *format, ...) PRINTF_LIKE(2);

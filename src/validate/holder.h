@@ -1,9 +1,5 @@
-// holder.h: runs a command, and holds each process under it for an instant when it calls exec or exits.
-//
-// That is how a check finds the program among a tool's processes, however it was started, and reads what the
-// kernel forgets at exit. It takes a seccomp filter and no ptrace, so the tool may be a tracer itself. The
-// filter costs other system calls nothing but the test. Without root it denies setuid programs their
-// privilege.
+// holder.h: runs a command, and holds the processes under it for an instant, so that a check can find the
+// program among them and count it from its exec to its end. There are two methods.
 #pragma once
 
 #include <pthread.h>
@@ -13,42 +9,67 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "launch/onlooker.h"
 
 struct launch {
 	const char *path;
 	char *const *arguments;
+	strings_t *environment;
 	int streams[3]; // its standard input, output and error
 	const sigset_t *signal_mask;
-	enum { HOLD_EXECS, HOLD_EXITS, HOLD_THREAD_EXITS } holds; // each with those before it
+	bool is_recording; // the command is `tare record`
+	bool spares_exits; // does not hold them, and does without what is read there
 };
 
 struct held_call {
-	enum { CALL_EXEC, CALL_EXIT, CALL_THREAD_EXIT } kind;
+	enum {
+		CALL_EXEC,
+		CALL_EXIT,
+		CALL_THREAD_EXIT,
+		CALL_PROGRAM_EXEC, // known to start the program
+		CALL_REAPED,       // that process is gone
+	} kind;
 	pid_t tid;
-	int status;               // of an exit
-	int folder;               // of an exec: the descriptor that `path` is relative to, or AT_FDCWD
+	int status;               // of an exit or a reaping: as from wait()
+	int folder;               // of CALL_EXEC: the descriptor that `path` is relative to, or AT_FDCWD
 	uint64_t path, arguments; // and addresses in the caller
+	struct rusage usage;      // of a reaping
 	uint64_t id;
+	bool strands_threads; // an exit that would end only its own thread
 };
 
 struct holder {
-	int calls; // readable when holder_next() has something
+	int calls; // readable when next() has something
 	pid_t pid; // leads a process group of its own; 0 until it is known
 	bool ended;
-	int status;  // after holder_close(): as from wait()
+	int status;  // once ended: as from wait()
 	int errnum;  // once ended: why it could not be started, or 0
 	bool missed; // a signal interrupted a held call, which may then have failed with EINTR
 
+	// The method's own.
 	struct launch launch;
 	pthread_t thread;
 	pid_t thread_id;
 	sem_t ready;
 	uint64_t last_id;
+	int other_end;
 };
 
-struct error *holder_start(struct holder *holder, const struct launch *launch);
-// False if there is nothing to release after all.
-bool holder_next(struct holder *holder, struct held_call *call);
-void holder_release(struct holder *holder, const struct held_call *call);
-// Once it has ended. Processes that outlive it are looked after for as long as they run.
-void holder_close(struct holder *holder);
+struct holding {
+	struct error *(*start)(struct holder *holder, const struct launch *launch);
+	// False if there is nothing to release after all.
+	bool (*next)(struct holder *holder, struct held_call *call);
+	void (*release)(struct holder *holder, const struct held_call *call);
+	// Once it has ended.
+	void (*close)(struct holder *holder);
+};
+
+// Holds every exec and exit, however the process was started. It takes a seccomp filter and no ptrace, so a
+// tool may be a tracer itself. The filter costs other system calls nothing but the test. Without root it
+// denies setuid programs their privilege. Processes that outlive the command are looked after until they end.
+extern const struct holding filter_holding;
+// Why that cannot work here, or NULL.
+struct error *filter_holding_check(void);
+
+// Works anywhere, but only if tare is the program's parent: the command is the program, or `tare record`.
+extern const struct holding parent_holding;

@@ -26,6 +26,8 @@ static const char *why_unavailable(const struct gauge *gauge)
 		return "it was never counted for a whole run: something else had the processor's counters";
 	case GAUGE_RECORDED:
 		return "the program did not publish it under this technique";
+	case GAUGE_PEAK_MEMORY:
+		return "the program's exit could not be held, and its peak not be told from tare's own";
 	default:
 		return "it is read at the program's exit, which could not be held";
 	}

@@ -5,6 +5,8 @@
 
 #include "launch/proc.h"
 
+enum { EXEC_GROWTH = 1 << 20 }; // of a process, between its release and its exec
+
 // `label` starts with the line break. 0 if it is not there.
 static long field(const char *status, const char *label)
 {
@@ -53,10 +55,36 @@ static bool descends_from_member(const struct roster *roster, pid_t pid)
 	return map_find(&roster->members, pid);
 }
 
+static double peak_bytes(const char *status)
+{
+	return 1024.0 * (double)field(status, "\nVmHWM:");
+}
+
+static double seconds(struct timeval time)
+{
+	return (double)time.tv_sec + 1e-6 * (double)time.tv_usec;
+}
+
+static pid_t note_reaping(struct roster *roster, const struct held_call *call)
+{
+	const struct rusage *usage = &call->usage;
+	if (!map_find(&roster->members, call->tid))
+		return 0;
+	roster->usage.cpu_s += seconds(usage->ru_utime) + seconds(usage->ru_stime);
+	roster->usage.faults += (double)(usage->ru_minflt + usage->ru_majflt);
+	roster->usage.switches += (double)(usage->ru_nvcsw + usage->ru_nivcsw);
+	// This peak outlasts an exec, so a low one may be that of the process which became the program.
+	double peak = 1024.0 * (double)usage->ru_maxrss;
+	roster->usage.peak_bytes = peak > roster->peak_before_exec + EXEC_GROWTH ? peak : NAN;
+	return call->tid;
+}
+
 pid_t roster_note(struct roster *roster, const struct held_call *call)
 {
 	if (!roster->members.count)
 		return 0;
+	if (call->kind == CALL_REAPED)
+		return note_reaping(roster, call);
 	scoped(mem) char *status = proc_read(call->tid, "status", NULL);
 	pid_t pid = (pid_t)field(status, "\nTgid:");
 	if (!pid || pid == roster->last_exited ||
@@ -64,7 +92,7 @@ pid_t roster_note(struct roster *roster, const struct held_call *call)
 	      descends_from_member(roster, (pid_t)field(status, "\nPPid:"))))
 		return 0;
 	roster->holds++;
-	roster->usage.peak_bytes = fmax(roster->usage.peak_bytes, 1024.0 * (double)field(status, "\nVmHWM:"));
+	roster->usage.peak_bytes = fmax(roster->usage.peak_bytes, peak_bytes(status));
 	if (call->kind == CALL_EXEC) {
 		map_insert(&roster->members, pid);
 	} else if (call->kind == CALL_THREAD_EXIT) {
@@ -83,6 +111,7 @@ pid_t roster_admit(struct roster *roster, const struct held_call *exec)
 	pid_t pid = (pid_t)field(status, "\nTgid:") ?: exec->tid;
 	map_insert(&roster->members, pid);
 	add_process(roster, pid, -1);
+	roster->peak_before_exec = peak_bytes(status);
 	return pid;
 }
 

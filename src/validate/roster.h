@@ -1,7 +1,8 @@
-// roster.h: which processes are the program's, and what /proc says that they used.
+// roster.h: which processes are the program's, and what they used.
 //
-// Their parent may be a tool, so wait() cannot be asked. Each is read while its exit is held. One that dies
-// of a signal is therefore missed, and so is one that was orphaned before it ever called exec.
+// Their parent may be a tool, so each is read from /proc while its exit is held. One that dies of a signal is
+// therefore missed, and so is one that was orphaned before it ever called exec. Where exits cannot be held,
+// the parent is tare, and wait4() tells of the program and the descendants that it waited for.
 #pragma once
 
 #include "base/map.h"
@@ -19,6 +20,7 @@ struct roster {
 	size_t holds; // of the program's threads: each is a context switch that the program did not ask for
 	struct map members;
 	pid_t last_exited;
+	double peak_before_exec;
 };
 
 // Notes a call if one of the program's processes made it, and gives that process; else 0.

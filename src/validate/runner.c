@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "launch/child.h"
+#include "launch/environment.h"
 #include "launch/program.h"
 #include "profile/folder.h"
 #include "validate/trial.h"
@@ -77,8 +78,18 @@ struct error *runner_open(struct runner *runner)
 	runner->deadline = INFINITY;
 	runner->interrupts = -1;
 	sigprocmask(SIG_BLOCK, NULL, &runner->original_mask);
+	runner->no_filter = filter_holding_check();
 	TRY(find_input(runner));
 	return take_signals(runner);
+}
+
+struct error *runner_check_arm(const struct runner *runner, const struct arm *arm)
+{
+	if (!runner->no_filter || arm->is_tare || !arm->tool.count)
+		return NULL;
+	return error_new("the program cannot be told from the tool: %s. tare's own techniques, --against and "
+			 "--with NAME=VALUE work all the same",
+			 error_message(runner->no_filter));
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
@@ -94,6 +105,7 @@ void drop_runner(struct runner *runner)
 	nftw(runner->scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 	free(take(runner->scratch));
 	free(take(runner->input_path));
+	error_free(take(runner->no_filter));
 	// A second Ctrl-C that came late must not cost the results.
 	for (struct signalfd_siginfo late; read(runner->interrupts, &late, sizeof(late)) > 0;) {
 	}
@@ -132,10 +144,22 @@ static bool spares_exits(const struct runner *runner)
 	return runner->disturbed_runs >= MOST_DISTURBED_RUNS;
 }
 
+// As a shell does. Gives the rest of the command.
+static char *const *take_assignments(char *const *command, strings_t *environment)
+{
+	for (; command[1] && is_assignment(*command); command++) {
+		scoped(mem) char *name = estrndup(*command, strcspn(*command, "="));
+		environment_set(environment, name, *command + strlen(name) + 1);
+	}
+	return command;
+}
+
 // Fills in the trial's command, streams and limits.
 static struct error *execute(struct runner *runner, char *const *command, struct trial *trial,
 			     struct outcome *outcome, double *values)
 {
+	scoped(strings) strings_t environment = environment_inherit();
+	command = take_assignments(command, &environment);
 	scoped(program) struct program program = { 0 };
 	TRY(program_find(command[0], &program));
 	const char *input_path = trial->subject ? runner->input_path : "/dev/null";
@@ -146,9 +170,14 @@ static struct error *execute(struct runner *runner, char *const *command, struct
 	scoped(fd) int errors = create_scratch_file(runner, "error output");
 	if (output < 0 || errors < 0)
 		return error_os(errno, "create a file in %s", runner->scratch);
-	trial->launch =
-		(struct launch){ program.path, command, { input, output, errors }, &runner->original_mask };
-	trial->spares_exits = spares_exits(runner);
+	trial->holding = runner->no_filter ? &parent_holding : &filter_holding;
+	trial->launch = (struct launch){ .path = program.path,
+					 .arguments = command,
+					 .environment = &environment,
+					 .streams = { input, output, errors },
+					 .signal_mask = &runner->original_mask,
+					 .is_recording = trial->launch.is_recording,
+					 .spares_exits = spares_exits(runner) };
 	trial->interrupts = runner->interrupts;
 	trial->deadline = runner->deadline;
 	TRY(trial_run(trial, outcome, values));
@@ -181,7 +210,7 @@ static struct error *prepare(struct runner *runner, struct outcome *outcome)
 static struct error *find_fault(const struct runner *runner, const struct arm *arm,
 				const struct outcome *outcome)
 {
-	bool has_tool = arm->is_tare || arm->tool.count;
+	bool has_tool = arm->is_tare || arm->tool.count || arm->variables.count;
 	scoped(mem) char *who =
 		eformat(strcmp(arm->name, "baseline") != 0 ? "a run of '%s'" : "a %s run", arm->name);
 	if (!outcome->starts && !outcome->guess.likeness)
@@ -239,7 +268,10 @@ struct error *runner_run(struct runner *runner, struct arm *arm, struct gauges *
 	scoped(strings) strings_t command =
 		arm_command(arm, recording, is_recorded ? &gauges->recorded : &(strings_t){ 0 });
 	scoped(mem) double *unused = ecalloc(gauges->list.count + 1, sizeof(*unused));
-	struct trial trial = { .subject = &arm->subject, .gauges = gauges, .pass = pass };
+	struct trial trial = { .launch.is_recording = arm->is_tare || is_recorded,
+			       .subject = &arm->subject,
+			       .gauges = gauges,
+			       .pass = pass };
 	struct outcome outcome;
 	unlink(recording);
 	folder_remove(recording);

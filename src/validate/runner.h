@@ -17,6 +17,7 @@ struct runner {
 	bool interrupted, out_of_time;
 	char *scratch; // a private folder
 
+	struct error *no_filter; // why exec and exit cannot be held, or NULL
 	char *input_path;
 	int interrupts;
 	sigset_t original_mask;
@@ -25,6 +26,8 @@ struct runner {
 };
 
 struct error *runner_open(struct runner *runner);
+// Fails if the program could not be told from the tool on this machine.
+struct error *runner_check_arm(const struct runner *runner, const struct arm *arm);
 // Sets `values`, by gauge, unless the run was cut short. Without `values` it is a warm-up, which learns how
 // the tool starts the program and, from the baseline, which counters `gauges->recorded` stands for. A failed
 // run's error ends with what the run printed.

@@ -2,21 +2,20 @@
 
 #include <math.h>
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "collect/counters/counting.h"
 #include "validate/roster.h"
 
-#define LATE_START_S 0.5 // for a tool that returns at once, and starts the program in the background
-#define GRACE_S 1.0      // from a signal to SIGKILL
+#define LATE_START_S 10.0 // for a tool that returns at once, and starts the program in the background
+#define GRACE_S 1.0       // from a signal to SIGKILL
 
-enum {
-	CALLS,
-	INTERRUPTS,
-	FIRST_PROGRAM
-}; // in `watched`; the rest are pidfds of the program's running starts
+// Places in `watched`. The rest are pidfds of the program's running starts, where the kernel gives those.
+enum { CALLS, INTERRUPTS, FIRST_PROGRAM };
 
 struct open_event {
 	size_t gauge;
@@ -31,7 +30,7 @@ struct running {
 	VEC(struct pollfd) watched;
 	VEC(struct open_event) events;
 	struct map roots; // processes that made the program's exec, and have not called exit
-	double started_at, ended_at, command_ended_at, stop_at;
+	double started_at, exited_at, ended_at, command_ended_at, stop_at;
 };
 
 static void drop_running(struct running *running)
@@ -73,31 +72,39 @@ static void start_counting(struct running *running, const struct held_call *exec
 		running->started_at = clock_now();
 }
 
+static void note_end(struct running *running, pid_t root, int status)
+{
+	struct outcome *outcome = running->outcome;
+	map_remove(&running->roots, root);
+	running->exited_at = clock_now();
+	if (WIFEXITED(status)) {
+		outcome->exits++;
+		outcome->program_status = MAX(outcome->program_status, WEXITSTATUS(status));
+	}
+}
+
 static void examine(struct running *running, const struct held_call *call)
 {
 	const struct subject *subject = running->trial->subject;
-	struct outcome *outcome = running->outcome;
 	pid_t member = roster_note(&running->roster, call);
-	if (member && call->kind == CALL_EXIT && map_find(&running->roots, member)) {
-		map_remove(&running->roots, member);
-		outcome->exits++;
-		outcome->program_status =
-			call->status > outcome->program_status ? call->status : outcome->program_status;
-	} else if (!member && call->kind == CALL_EXEC && subject_is_started_by(subject, call)) {
+	bool is_end = call->kind == CALL_EXIT || call->kind == CALL_REAPED;
+	if (member && is_end && map_find(&running->roots, member))
+		note_end(running, member, call->status);
+	else if (call->kind == CALL_PROGRAM_EXEC ||
+		 (!member && call->kind == CALL_EXEC && subject_is_started_by(subject, call)))
 		start_counting(running, call);
-	} else if (!outcome->starts) {
-		subject_guess(subject, call, &outcome->guess);
-	}
+	else if (!running->outcome->starts)
+		subject_guess(subject, call, &running->outcome->guess);
 }
 
 static void take_call(struct running *running)
 {
 	struct held_call call;
-	if (!holder_next(&running->holder, &call))
+	if (!running->trial->holding->next(&running->holder, &call))
 		return;
 	if (running->trial->subject)
 		examine(running, &call);
-	holder_release(&running->holder, &call);
+	running->trial->holding->release(&running->holder, &call);
 }
 
 // The tool may have moved the program to another process group.
@@ -141,8 +148,11 @@ static bool is_over(const struct running *running)
 {
 	if (!running->holder.ended || running->watched.count > FIRST_PROGRAM)
 		return false;
-	return running->outcome->starts || !running->trial->subject || running->watched.items[CALLS].fd < 0 ||
-	       clock_now() > running->command_ended_at + LATE_START_S;
+	const struct outcome *outcome = running->outcome;
+	bool may_yet_start = running->trial->subject && !outcome->starts && !outcome->guess.likeness &&
+			     outcome->end == TRIAL_ENDED && !running->holder.status &&
+			     running->watched.items[CALLS].fd >= 0;
+	return !may_yet_start || clock_now() > running->command_ended_at + LATE_START_S;
 }
 
 static double perf_value(const struct running *running, size_t gauge)
@@ -160,13 +170,13 @@ static double perf_value(const struct running *running, size_t gauge)
 
 static double gauge_value(const struct running *running, const struct gauge *gauge)
 {
-	// /proc is read at the exit.
 	const struct usage *usage = running->outcome->exits == running->outcome->starts
 					    ? &running->roster.usage
 					    : &(struct usage){ NAN, NAN, NAN, NAN };
 	switch (gauge->kind) {
 	case GAUGE_WALL_TIME:
-		return running->ended_at > 0 ? running->ended_at - running->started_at : NAN;
+		return (isnan(running->ended_at) ? running->exited_at : running->ended_at) -
+		       running->started_at;
 	case GAUGE_PEAK_MEMORY:
 		return usage->peak_bytes;
 	case GAUGE_PERF:
@@ -200,13 +210,12 @@ struct error *trial_run(const struct trial *trial, struct outcome *outcome, doub
 	*outcome = (struct outcome){ 0 };
 	scoped(running) struct running running = { .trial = trial,
 						   .outcome = outcome,
+						   .exited_at = NAN,
+						   .ended_at = NAN,
 						   .stop_at = trial->deadline };
-	struct launch launch = trial->launch;
-	bool needs_threads = pass_has(trial, GAUGE_SWITCHES);
-	launch.holds = trial->spares_exits ? HOLD_EXECS : needs_threads ? HOLD_THREAD_EXITS : HOLD_EXITS;
-	running.roster.counts_all =
-		needs_threads || pass_has(trial, GAUGE_CPU_TIME) || pass_has(trial, GAUGE_FAULTS);
-	TRY(holder_start(&running.holder, &launch));
+	running.roster.counts_all = pass_has(trial, GAUGE_SWITCHES) || pass_has(trial, GAUGE_CPU_TIME) ||
+				    pass_has(trial, GAUGE_FAULTS);
+	TRY(trial->holding->start(&running.holder, &trial->launch));
 	vec_push(&running.watched, { .fd = running.holder.calls, .events = POLLIN });
 	vec_push(&running.watched, { .fd = trial->interrupts, .events = POLLIN });
 	while (!is_over(&running)) {
@@ -219,8 +228,9 @@ struct error *trial_run(const struct trial *trial, struct outcome *outcome, doub
 		stop(&running, SIGKILL);
 	else if (outcome->starts)
 		read_values(&running, values);
-	holder_close(&running.holder);
+	trial->holding->close(&running.holder);
 	outcome->status = running.holder.status;
 	outcome->was_disturbed = running.holder.missed;
-	return running.holder.errnum ? error_os(running.holder.errnum, "cannot run %s", launch.path) : NULL;
+	return running.holder.errnum ? error_os(running.holder.errnum, "cannot run %s", trial->launch.path)
+				     : NULL;
 }

@@ -8,13 +8,13 @@
 #include "validate/subject.h"
 
 struct trial {
+	const struct holding *holding;
 	struct launch launch;
 	const struct subject *subject; // NULL to run the command without measuring
 	const struct gauges *gauges;
 	size_t pass;
-	bool spares_exits; // does not hold them, and does without what is read there
-	int interrupts;    // a signalfd: each signal is passed on, and ends the trial
-	double deadline;   // by clock_now(); so does this
+	int interrupts;  // a signalfd: each signal is passed on, and ends the trial
+	double deadline; // by clock_now(); so does this
 };
 
 struct outcome {

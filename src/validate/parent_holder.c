@@ -1,0 +1,103 @@
+// Holding without a filter: the program waits before its exec, and its parent tells what wait4() said of it.
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "launch/environment.h"
+#include "validate/holder.h"
+
+static _Noreturn void become(const struct launch *launch, char *const *variables, int socket)
+{
+	setpgid(0, 0);
+	for (int fd = 0; fd < 3; fd++)
+		dup2(launch->streams[fd], fd);
+	sigprocmask(SIG_SETMASK, launch->signal_mask, NULL);
+	if (launch->is_recording)
+		fcntl(socket, F_SETFD, 0);
+	else
+		onlooker_tell(socket, &(struct onlooker_news){ NEWS_STARTING, getpid() });
+	execve(launch->path, launch->arguments, variables);
+	onlooker_tell(socket, &(struct onlooker_news){ NEWS_EXEC_FAILED, getpid(), errno });
+	_exit(127);
+}
+
+// Linux has no descriptor for a child's end before 5.3, so a thread waits for it.
+static void *reap(void *context)
+{
+	const struct holder *holder = context;
+	struct onlooker_news news = { NEWS_REAPED, holder->pid };
+	while (wait4(holder->pid, &news.status, 0, &news.usage) < 0 && errno == EINTR) {
+	}
+	onlooker_tell(holder->other_end, &news);
+	return NULL;
+}
+
+static struct error *start_command(struct holder *holder, const struct launch *launch)
+{
+	scoped(mem) char *number = eformat("%d", holder->other_end);
+	if (launch->is_recording)
+		environment_set(launch->environment, ONLOOKER_VARIABLE, number);
+	scoped(mem) char **variables = environment_list(launch->environment);
+	holder->pid = fork();
+	if (holder->pid < 0)
+		return error_os(errno, "start a process");
+	if (holder->pid == 0)
+		become(launch, variables, holder->other_end);
+	setpgid(holder->pid, holder->pid); // A signal for the group may come before the child has run.
+	int errnum = pthread_create(&holder->thread, NULL, reap, holder);
+	if (!errnum)
+		return NULL;
+	kill(holder->pid, SIGKILL);
+	waitpid(holder->pid, NULL, 0);
+	return error_os(errnum, "start a thread");
+}
+
+static struct error *start(struct holder *holder, const struct launch *launch)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return error_os(errno, "create a socket");
+	*holder = (struct holder){ .calls = ends[0], .other_end = ends[1], .launch = *launch };
+	struct error *error = start_command(holder, launch);
+	if (error) {
+		close(ends[0]);
+		close(ends[1]);
+	}
+	return error;
+}
+
+static bool next(struct holder *holder, struct held_call *call)
+{
+	struct onlooker_news news;
+	if (read(holder->calls, &news, sizeof(news)) != sizeof(news))
+		return false;
+	if (news.kind == NEWS_EXEC_FAILED) {
+		holder->errnum = news.status;
+		return false;
+	}
+	if (news.kind == NEWS_REAPED && news.pid == holder->pid) {
+		holder->ended = true;
+		holder->status = news.status;
+	}
+	*call = (struct held_call){ .kind = news.kind == NEWS_STARTING ? CALL_PROGRAM_EXEC : CALL_REAPED,
+				    .tid = news.pid,
+				    .status = news.status,
+				    .usage = news.usage };
+	return true;
+}
+
+static void release(struct holder *holder, const struct held_call *call)
+{
+	if (call->kind == CALL_PROGRAM_EXEC)
+		send(holder->calls, "", 1, MSG_NOSIGNAL);
+}
+
+static void close_holder(struct holder *holder)
+{
+	pthread_join(holder->thread, NULL);
+	close(holder->calls);
+	close(holder->other_end);
+}
+
+const struct holding parent_holding = { start, next, release, close_holder };
