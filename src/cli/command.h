@@ -49,6 +49,9 @@ flag_setter add_text, add_list; // strings_t; a list is split at commas
 struct error *command_parse(const struct command *command, char **arguments, void *settings);
 
 void print_notice(const char *message);
+struct profile;
+// For output that has no place for every mark: names the counters that `record --validate` found perturbed.
+void warn_of_perturbed(struct profile *profile, const char *path);
 // Prints and frees the error, and returns `status`; returns 0 for success.
 int fail_with(int status, struct error *error);
 // The same for a program that could not be started: 127, 126 or 125 by the error's errno.

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "launch/child.h"
+#include "profile/profile.h"
 
 void print_notice(const char *message)
 {
@@ -64,4 +65,16 @@ struct error *finish_stream(FILE *out, const char *name)
 		return error_os(errno, "write %s", name);
 	// Whoever closed the pipe has seen enough.
 	return failed && errnum != EPIPE ? error_os(errnum, "write %s", name) : NULL;
+}
+
+void warn_of_perturbed(struct profile *profile, const char *path)
+{
+	scoped(query) sqlite3_stmt *row = NULL;
+	scoped(error) struct error *error =
+		profile_query(profile, "SELECT group_concat(name, ', ') FROM _perturbed", &row);
+	if (error || !profile_next_row(profile, row, &error) || !sqlite3_column_text(row, 0))
+		return;
+	scoped(mem) char *message = eformat("%s: perturbed by the recording: %s", path,
+					    (const char *)sqlite3_column_text(row, 0));
+	print_notice(message);
 }

@@ -1,10 +1,13 @@
 """tare check and tare record --validate. Verdicts are asserted on counts, which a loaded machine does not change."""
 import os
 import pty
+import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 
@@ -59,12 +62,13 @@ def test_what_a_tool_does_inside_the_program_counts_and_nothing_else(here):
     result = check(here, *tools, "--against", "./instrumented", "./toucher", 4 * PAGES, status=1,
                    events="page-faults,peak-memory", runs=6)
     table = verdicts(here)
-    for counter, more in ("page-faults", 1000), ("peak-memory", 1000 << 12):
+    # The kernel counts resident pages in batches, which grow with the number of processors.
+    for counter, more, slack in ("page-faults", 1000, 0.1), ("peak-memory", 1000 << 12, 0.5):
         assert [table[tool, counter]["verdict"] for tool in harmless] == ["valid"] * 4
         for tool in PRELOAD, "./instrumented":
             row = table[tool, counter]
             assert row["verdict"] == "perturbed" and row["low"] <= row["ratio"] <= row["high"]
-            assert row["measured"] - row["baseline"] == pytest.approx(more, rel=0.1)
+            assert row["measured"] - row["baseline"] == pytest.approx(more, rel=slack)
     assert 0 < table["env", "page-faults"]["baseline"] - 4 * PAGES < 200
     assert "page-faults, peak-memory: use env or ./forks or ./execs or ./detaches; perturbed by LD_" in result.stdout
 
@@ -219,8 +223,9 @@ def test_a_daemon_that_outlives_its_run_is_unharmed(here):
     wait_for(lambda: (here.path / "late").exists() and (here.path / "late").read_text() == "ok\n" * 5)
 
 
-def test_timer_signals_at_exit_do_not_fail_a_run(here):
-    check(here, "--with", "env", here.build("validity/alarmed.c"), runs=20, events=None, status=None)
+@pytest.mark.parametrize("arguments", [[], ["threaded"]])
+def test_timer_signals_at_exit_neither_fail_nor_hang_a_run(here, arguments):
+    check(here, "--with", "env", here.build("validity/alarmed.c"), *arguments, runs=20, events=None, status=None)
     assert verdicts(here)["env", "page-faults"]["runs"] == 20
 
 
@@ -247,6 +252,28 @@ def test_where_perf_is_refused_proc_gives_the_same_counts(here):
     assert major["verdict"] == "unavailable"
 
 
+def test_without_seccomp_notifications_the_parent_gives_the_same_counts(here):
+    old_kernel = here.build("validity/old_kernel.c")
+    arms = ["-x", "*", "--with", PRELOAD, "--against", "./instrumented", "./toucher", 6 * PAGES]
+    tables = []
+    for prefix in [], [old_kernel]:
+        here.run(*prefix, TARE, "check", "--runs", 3, *arms, status=None)
+        tables.append(verdicts(here))
+    held, reaped = tables
+    assert held.keys() == reaped.keys() and all(row["runs"] == 3 for row in reaped.values())
+    for technique in "record -x '*'", PRELOAD, "./instrumented":
+        for counter, slack in ("page-faults", 50), ("peak-memory", 2 << 20):
+            key = technique, counter
+            assert reaped[key]["measured"] == pytest.approx(held[key]["measured"], abs=slack)
+    assert reaped[PRELOAD, "page-faults"]["verdict"] == "perturbed"
+
+    def complaint(*arguments):
+        return here.run(old_kernel, TARE, "check", *arguments, status=2).stderr
+    assert "lacks the seccomp notifications of Linux 5.9" in complaint("--with", "nice", "true")
+    assert "baseline run died of signal 11" in complaint("sh", "-c", "kill -SEGV $$")
+    here.run(old_kernel, TARE, "check", "--runs", 1, "-F", 0, "sh", "-c", '[ -z "$TARE_ONLOOKER" ]')
+
+
 def test_mpirun_inside_works_and_a_rank_refuses(here):
     assert "single rank" in check(here, "true", env={"PMI_RANK": "0", "PMI_SIZE": "2"}, status=2).stderr
     if not shutil.which("mpirun.mpich"):
@@ -267,6 +294,21 @@ def test_validate_marks_a_perturbed_counter_wherever_it_appears(here):
     for text in said.stderr, here.tare("report").stdout, *views:
         assert any("(perturbed)" in line and "page-faults" in line for line in text.splitlines())
     assert here.view("summary")[0]["exit_status"] == 3
+
+
+def test_every_view_and_export_of_a_perturbed_counter_marks_it(here):
+    shutil.copyfile(ROOT / "tests/profiles/format-1.tare", here.path / "profile.tare")
+    with closing(sqlite3.connect(here.path / "profile.tare")) as database, database:
+        database.execute("""INSERT INTO verdict (run, technique, counter, runs, verdict)
+                            SELECT (SELECT min(id) FROM run WHERE kind = 'record'), 'default', name, 3, 'perturbed'
+                            FROM (SELECT name FROM counter UNION VALUES ('wall-time'), ('task-clock'))""")
+    for view in ("summary", "processes", "threads", "ranks", "counters", "counters-by-function", "counters-by-process",
+                 "counters-by-thread", "counter-series", "sde-recorders", "sde-sets"):
+        assert "(perturbed)" in here.tare("report", "--view", view).stdout, view
+    for name, mark in ("chrome", "(perturbed)"), ("callgrind", "_perturbed_"):
+        assert mark in here.tare("export", "--to", name).stdout
+    for command in ["export", "--to", "folded"], ["diff", "profile.tare", "profile.tare"]:
+        assert re.search("perturbed by the recording: .*task-clock", here.tare(*command).stderr)
 
 
 def test_validate_keeps_the_recording_if_a_rerun_fails(here):

@@ -50,7 +50,7 @@ async function headlineTiles(summary) {
   return tiles(
     wall !== null &&
       tile(
-        'Elapsed',
+        `Elapsed${summary.wall_mark ?? ''}`,
         duration(wall),
         [status !== null && `exit status ${status}`, startup > 0 && `${duration(startup)} of it tare's start-up`]
           .filter(Boolean)
@@ -58,7 +58,7 @@ async function headlineTiles(summary) {
       ),
     cpu !== null &&
       tile(
-        'CPU time',
+        `CPU time${summary.cpu_mark ?? ''}`,
         duration(cpu),
         [wall > 0 && `${(cpu / wall).toFixed(1)} cores`, ...sizes].filter(Boolean).join(', '),
       ),
@@ -129,7 +129,7 @@ async function threadsCard() {
   return (
     busiest.length > 0 &&
     card(
-      'What the threads did',
+      `What the threads did${busiest[0].cpu_mark ?? ''}`,
       rows.length > busiest.length && `The busiest of ${count(rows.length)}`,
       stackedBars(
         busiest.map((thread) => ({

@@ -53,7 +53,7 @@ function timesCard(all) {
   return (
     rows.length > 0 &&
     card(
-      'Elapsed time by rank',
+      `Elapsed time by rank${rows[0].wall_mark ?? ''}`,
       all.length > MOST && `The ${MOST} longest of ${count(all.length)}`,
       stackedBars(
         rows.map(({ rank, host, wall_s: wall, mpi_s: mpi }) => ({

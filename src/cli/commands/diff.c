@@ -186,6 +186,8 @@ static struct error *diff_files(char **arguments, long *failures)
 	scoped(profile) struct profile *before = NULL, *after = NULL;
 	TRY(profile_open(arguments[0], &before));
 	TRY(profile_open(arguments[1], &after));
+	warn_of_perturbed(before, arguments[0]);
+	warn_of_perturbed(after, arguments[1]);
 	return diff_profiles(&(struct profiles){ before, after }, arguments, &settings, failures);
 }
 

@@ -47,7 +47,9 @@ static struct error *export_profile(char **arguments)
 	if (arguments[0] && arguments[1])
 		return error_new("export takes one profile; 'tare merge' joins several");
 	scoped(profile) struct profile *profile = NULL;
-	TRY(profile_open(arguments[0] ? arguments[0] : DEFAULT_PROFILE, &profile));
+	const char *path = arguments[0] ? arguments[0] : DEFAULT_PROFILE;
+	TRY(profile_open(path, &profile));
+	warn_of_perturbed(profile, path);
 	if (settings.output && strcmp(settings.output, "-") != 0)
 		return export_to_file(profile, &settings);
 	if (settings.exporter->binary && isatty(STDOUT_FILENO))

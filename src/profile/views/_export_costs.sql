@@ -22,8 +22,8 @@ costs (position, metric, unit, function, file, line, value) AS (
                        WHEN 'DLmw' THEN DLmw WHEN 'Bc' THEN Bc WHEN 'Bcm' THEN Bcm WHEN 'Bi' THEN Bi ELSE Bim END
     FROM cache_line CROSS JOIN events
     UNION ALL
-    SELECT 100 + counter.id, name, 'count', function, NULL, NULL, self
-    FROM counter_function JOIN counter ON counter.id = counter_function.counter
+    SELECT 100 + counter.id, name || coalesce(mark, ''), 'count', function, NULL, NULL, self
+    FROM counter_function JOIN counter ON counter.id = counter_function.counter LEFT JOIN _perturbed USING (name)
     WHERE typeof(self) = 'integer' OR self >= 1)
 SELECT position, metric, unit, function, path AS file, line, CAST(round(value) AS INTEGER) AS value
 FROM costs LEFT JOIN source_file ON source_file.id = costs.file

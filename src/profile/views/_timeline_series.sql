@@ -2,8 +2,9 @@
 WITH origins AS MATERIALIZED (SELECT * FROM _run_origins),
 points (kind, name, unit, run, owner, time_s, end_s, value) AS (
     SELECT CASE WHEN name GLOB 'power:::*' THEN 'power' WHEN name GLOB 'sde:::*' THEN 'event' ELSE 'counter' END,
-           name, unit, series.run, 'pid ' || pid, time_s, NULL, value
+           name || coalesce(mark, ''), unit, series.run, 'pid ' || pid, time_s, NULL, value
     FROM counter_series series JOIN counter ON counter.id = series.counter LEFT JOIN process ON process.id = series.process
+    LEFT JOIN _perturbed USING (name)
     UNION ALL
     SELECT 'device', name || ' ' || ordinal || ' busy', '%', run, NULL, start_s, end_s,
            min(100 * (kernel_s + transfer_s) / (end_s - start_s), 100)

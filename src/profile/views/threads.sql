@@ -6,6 +6,8 @@ SELECT pid, tid, thread.name, thread.members, process.rank, thread.start_s, thre
        exact AND spinning_s + overhead_s = 0 AS running_exact,
        min(spinning_s, coalesce(on_cpu_s, spinning_s)) AS spinning_s, 0 AS spinning_exact,
        ready_s, exact AS ready_exact, blocked_s, exact AS blocked_exact,
-       overhead_s, 0 AS overhead_exact, on_cpu_s AS cpu_s, samples
+       overhead_s, 0 AS overhead_exact, on_cpu_s AS cpu_s, samples,
+       mark AS running_mark, mark AS cpu_mark
 FROM thread_time JOIN thread ON thread.id = thread_time.thread JOIN process ON process.id = thread.process
+LEFT JOIN _perturbed ON _perturbed.name = 'task-clock'
 ORDER BY process.id, thread.id
