@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define AIM 0.9      // of the budget: costs come from a model, and the next beat may be a hotter one
+#define CAP_AIM 0.7  // of a cap, which is spent mostly before the model has been checked against the program
 #define SETTLE_S 0.5 // over which a surplus is spent or a debt repaid
 #define RATE_MEMORY_S 0.25
 
@@ -80,14 +81,14 @@ static double share_reserve(const struct budget *budget)
 
 double budget_reserve(const struct budget *budget)
 {
-	return fmin(share_reserve(budget), AIM * budget->cap - budget->added);
+	return fmin(share_reserve(budget), CAP_AIM * budget->cap - budget->added);
 }
 
 double budget_allowance(const struct budget *budget)
 {
 	// A run's length is unknown, so a cap is spent as if it will last twice as long again: it never runs
 	// out.
-	double by_cap = (AIM * budget->cap - budget->added) / (2 * budget->elapsed + 1);
+	double by_cap = (CAP_AIM * budget->cap - budget->added) / (2 * budget->elapsed + 1);
 	if (!isfinite(budget->share))
 		return fmax(by_cap, 0);
 	// Savings are drawn on only so fast, for the sake of threads that start late and have none.

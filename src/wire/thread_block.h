@@ -30,7 +30,6 @@ enum {
 	MOST_HISTOGRAMS = 7168,
 	MOST_FRAMES = 1 << 14,
 	BACKTRACE_NESTING = 16,
-	CHILL_TICKS = 4096, // after which the agent has left the nearest caches
 };
 
 #define CALLED_NOTHING UINT32_MAX
@@ -81,9 +80,6 @@ struct thread_block {
 	int64_t overhead; // ticks spent in timed probes
 	int64_t settled;  // the weighted self time of all calls that have returned
 	uint64_t timed;
-	uint64_t chills; // one for a timed call long after the last, and one for a call that was picked from
-			 // many
-	int64_t last_start;
 	uint32_t called_count, histogram_count;
 	uint32_t has_thinned; // some call has stood for others
 

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "collect/budget.h"
 #include "collect/probes/control.h"
+#include "collect/probes/costs.h"
 #include "collect/probes/estimate.h"
 #include "collect/probes/pace.h"
 #include "collect/probes/timings.h"
@@ -11,7 +12,7 @@
 #include "wire/agent.h"
 
 #define COUNT_S 4e-9
-#define TIMING_S 200e-9
+#define TIMING_S 60e-9
 
 enum { FUNCTIONS = 200 };
 
@@ -32,7 +33,8 @@ static double load_of(const struct demand *demands, double duty)
 	double load = 0;
 	for (const struct demand *demand = demands; demand < demands + FUNCTIONS; demand++) {
 		double present = demand->presence == PRESENT ? 1 : demand->presence == WINDOWED ? duty : 0;
-		load += present * demand->rate * (COUNT_S + ldexp(TIMING_S, -demand->stride));
+		double timed = ldexp(present * demand->rate, -demand->stride);
+		load += present * demand->rate * COUNT_S + timed * TIMING_S * timing_cost_factor(timed);
 	}
 	return load;
 }
@@ -109,7 +111,7 @@ static void the_ledger_holds_a_share_and_a_cap(void **state)
 
 	budget_init(&budget, INFINITY, 0.2);
 	spend(&budget, 1.5);
-	assert_near(budget.added, 0.175, 0.025);
+	assert_near(budget.added, 0.135, 0.025);
 	assert_true(budget_allowance(&budget) > 0);
 }
 
@@ -127,7 +129,8 @@ static void intervals_cover_the_true_count(void **state)
 			estimate_begin_gap(&estimate, time, seen, 0.002);
 			time += 0.05 * (0.5 + random_unit(&seed));
 			seen = (time < step_at ? 1e6 : 2e5) * (0.6 + 0.8 * random_unit(&seed));
-			estimate_end_gap(&estimate, time, seen, 1);
+			estimate_end_gap(&estimate,
+					 (struct gap_end){ time, seen, .pace = 1, .phase_change = NAN });
 		}
 		double truth = 1e6 * step_at + 2e5 * (time - step_at);
 		covered += fabs(estimate.missed - truth) <= estimate_margin(&estimate);
@@ -142,19 +145,64 @@ static void one_long_gap_is_no_estimate(void **state)
 {
 	struct call_estimate estimate = { 0 };
 	estimate_begin_gap(&estimate, 0.01, 1e6, 0.01);
-	estimate_end_gap(&estimate, 5, NAN, 1);
+	estimate_end_gap(&estimate, (struct gap_end){ 5, NAN, .pace = 1, .phase_change = NAN });
 	assert_false(estimate_is_usable(&estimate, 5));
+}
+
+#define WINDOW_S 0.002
+
+static double speed_told_by(struct bystander each)
+{
+	return window_speed((struct bystander[]){ each, each, each, { 1e6, 1, 1e6, 1 } }, 4, WINDOW_S);
+}
+
+static double change_told_by(struct bystander each)
+{
+	return phase_change_in_gap((struct bystander[]){ each, each, each }, 3, WINDOW_S);
 }
 
 static void the_pace_corrects_the_calibration(void **state)
 {
-	struct cost_correction correction = { 0 };
-	assert_near(cost_correction_factor(&correction), 1, 1e-9);
-	for (int window = 0; window < 300; window++)
-		cost_correction_observe(&correction, 0.1,
-					pace_of_gap((double[]){ 1.18, 9, 1.18, 0.1, 1.18 }, 5));
-	assert_near(cost_correction_factor(&correction), 1.55, 0.1);
-	assert_true(isnan(pace_of_gap((double[]){ 8, 9, 10 }, 3)));
+	struct pace_model model = { 0 };
+	const struct window_load load = { .counting = 0.1 };
+	assert_near(pace_of(&model, load), 1 / 0.9, 1e-9);
+	for (int window = 0; window < 1000; window++)
+		pace_observe(&model, load, speed_told_by((struct bystander){ 1e5, 8.5e4, 1e5, 8.5e4 }));
+	assert_near(pace_cost_correction(&model), 1.5, 0.05);
+	assert_near(pace_of(&model, load), 1 / 0.85, 1e-3);
+	assert_true(isnan(speed_told_by((struct bystander){ 1e5, 9e5, 1e5, 9e5 })));
+}
+
+// They are called in bursts of three, and a window holds one burst or two.
+static void coarse_bystanders_do_not_bias_the_pace(void **state)
+{
+	enum { WINDOWS = 4000 };
+	struct pace_model model = { 0 };
+	const struct window_load load = { .counting = 0.2 };
+	const double burst = 3 / WINDOW_S, gap = 1.5 * burst / 0.8;
+	uint64_t seed = 3;
+	double before = burst, mean_pace = 0;
+	for (int window = 0; window < WINDOWS; window++) {
+		double after = random_unit(&seed) < 0.5 ? burst : 2 * burst;
+		pace_observe(&model, load, speed_told_by((struct bystander){ gap, before, gap, after }));
+		mean_pace += pace_of(&model, load) / WINDOWS;
+		before = after;
+	}
+	assert_near(mean_pace * 0.8, 1, 0.025);
+}
+
+static void a_change_of_phase_is_placed_within_its_gap(void **state)
+{
+	double share = change_told_by((struct bystander){ 1e4, 9e3, 2e3, 0 });
+	assert_near(share, 0.2, 1e-9);
+	struct call_estimate estimate = { 0 };
+	estimate_begin_gap(&estimate, 1, 1e6, WINDOW_S);
+	estimate_end_gap(&estimate, (struct gap_end){ 2, 1e3, .pace = 1, .phase_change = 1 + share });
+	assert_near(estimate.missed, 0.2 * 1e6 + 0.8 * 1e3, 1e-3);
+
+	// A function that works in bursts is often silent.
+	assert_true(isnan(change_told_by((struct bystander){ 1e4, 5e4, 7e3, 0 })));
+	assert_true(isnan(change_told_by((struct bystander){ 1e4, 9e3, 2e3, 1e3 })));
 }
 
 static void a_time_below_the_clocks_noise_is_zero_not_unknown(void **state)
@@ -182,6 +230,8 @@ int main(void)
 		cmocka_unit_test(one_long_gap_is_no_estimate),
 		cmocka_unit_test(a_time_below_the_clocks_noise_is_zero_not_unknown),
 		cmocka_unit_test(the_pace_corrects_the_calibration),
+		cmocka_unit_test(coarse_bystanders_do_not_bias_the_pace),
+		cmocka_unit_test(a_change_of_phase_is_placed_within_its_gap),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

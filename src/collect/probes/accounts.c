@@ -74,12 +74,26 @@ static void list_new_functions(struct prober *prober, struct account *account)
 		add_entry(account, account->space->estimated.items[account->estimated_listed++]);
 }
 
+// Gives what the function's timed calls have cost beyond the usual, for being few.
+static double read_tally(const struct prober *prober, struct ledger_entry *entry, const struct tally *tally,
+			 double span)
+{
+	if (!tally || tally->timed <= entry->timed)
+		return 0;
+	double more = (double)(tally->timed - entry->timed);
+	entry->timed = tally->timed;
+	if (entry->timed >= 16)
+		entry->state->demand.mean_s =
+			(double)tally->sum / (double)tally->weight * prober->ticks.seconds_per_tick;
+	return more * prober->costs.timing * (timing_cost_factor(more / span) - 1);
+}
+
 void account_read(struct prober *prober, struct account *account)
 {
 	const struct thread_block *block = account->block;
 	double now = session_time(prober->session),
 	       span = fmax(now - fmax(account->read_at, account->started), 1e-4);
-	double correction = cost_correction_factor(&account->space->correction);
+	double correction = pace_cost_correction(&account->space->pace);
 	account->read_at = now;
 	list_new_functions(prober, account);
 	vec_each (entry, &account->entries) {
@@ -92,21 +106,13 @@ void account_read(struct prober *prober, struct account *account)
 		state->beat_calls += more;
 		state->beat_peak = MAX(state->beat_peak, more);
 		double rate = state->in_cycle ? state->demand.rate : (double)more / span;
-		account->cost += (double)more * state->count_cost * count_cost_factor(rate) *
-				 (state->in_cycle ? correction : 1);
-		const struct tally *tally = isnan(state->demand.mean_s) || state->demand.stride
-						    ? tally_in(block, state->slot)
-						    : NULL;
-		if (tally && tally->timed >= 16)
-			state->demand.mean_s =
-				(double)tally->sum / (double)tally->weight * prober->ticks.seconds_per_tick;
+		account->cost += (double)more * state->count_cost * count_cost_factor(rate) * correction +
+				 read_tally(prober, entry, tally_in(block, state->slot), span);
 	}
-	uint64_t timed = MAX(block->timed, account->timed), chills = MAX(block->chills, account->chills);
+	uint64_t timed = MAX(block->timed, account->timed);
 	account->cost +=
-		(double)(timed - account->timed) * (prober->costs.timing + account->space->observer_cost) +
-		(double)(chills - account->chills) * prober->costs.chill;
+		(double)(timed - account->timed) * (prober->costs.timing + account->space->observer_cost);
 	account->timed = timed;
-	account->chills = chills;
 }
 
 void accounts_describe(struct prober *prober, const struct space *space)

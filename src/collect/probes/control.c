@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/vec.h"
+#include "collect/probes/costs.h"
 #include "wire/agent.h"
 
 #define BURST_S 0.25      // a reserve is spread over this long
@@ -11,7 +12,7 @@
 #define TIMING_SHARE 0.08 // kept for timing, whatever counting wants
 #define LEAST_WINDOW_SHARE 0.2
 #define ENOUGH_TIMINGS 500.0 // a second: more would hardly improve a thinned function's figures
-#define TOO_BRIEF 1          // timing costs: a call this short is not worth thinned timing
+#define TOO_BRIEF 4          // timing costs: a call this short is not worth thinned timing
 
 struct ranked {
 	double key;
@@ -95,6 +96,25 @@ static void set_stride(struct demand *demand, double calls_a_timing)
 		demand->stride = (uint8_t)wanted;
 }
 
+static double timing_cost_at(const struct allowance *allowance, double rate)
+{
+	return allowance->timing_cost * timing_cost_factor(rate) + allowance->observer_cost;
+}
+
+static double timing_load(const struct allowance *allowance, double rate)
+{
+	return rate * timing_cost_at(allowance, rate);
+}
+
+// Its inverse, for thinned functions.
+static double affordable_rate(const struct allowance *allowance, double load)
+{
+	double rate = ENOUGH_TIMINGS;
+	for (int step = 0; step < 3; step++)
+		rate = fmin(load / timing_cost_at(allowance, rate), ENOUGH_TIMINGS);
+	return rate;
+}
+
 static void share_timing(struct demand *demands, size_t count, double duty, double left,
 			 const struct allowance *allowance)
 {
@@ -103,19 +123,16 @@ static void share_timing(struct demand *demands, size_t count, double duty, doub
 		if (demand->can_time && demand->presence != REMOVED && demand->rate > 0)
 			vec_push(&ranking, { timed_rate(demand, duty) * (demand->stride ? 2 : 1), demand });
 	vec_sort(&ranking, by_key);
-	double thinned_cost = allowance->timing_cost + allowance->thinning_cost;
 	for (size_t i = 0; i < ranking.count; i++) {
 		struct demand *demand = ranking.items[i].demand;
 		double rate = timed_rate(demand, duty), fair = left / (double)(ranking.count - i);
-		if (ranking.items[i].key * allowance->timing_cost <= fair) {
+		if (timing_load(allowance, ranking.items[i].key) <= fair)
 			demand->stride = 0;
-			left -= rate * allowance->timing_cost;
-		} else if (demand->mean_s < TOO_BRIEF * allowance->timing_cost) {
+		else if (demand->mean_s < TOO_BRIEF * allowance->timing_cost + allowance->observer_cost)
 			demand->stride = STRIDE_COUNTED;
-		} else {
-			set_stride(demand, rate / fmin(fair / thinned_cost, ENOUGH_TIMINGS));
-			left = fmax(left - ldexp(rate, -demand->stride) * thinned_cost, 0);
-		}
+		else
+			set_stride(demand, rate / affordable_rate(allowance, fair));
+		left = fmax(left - timing_load(allowance, ldexp(rate, -demand->stride)), 0);
 	}
 }
 

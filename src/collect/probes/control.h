@@ -31,8 +31,8 @@ struct allowance {
 	double switching;           // the part of it that windows take by opening and closing
 	double least_windowed_load; // a probe that costs less a second is cheaper left in than switched
 	double reserve;             // seconds that may be spent beyond it, once
-	double timing_cost;         // of a timed call
-	double thinning_cost;       // on top, if it was picked from many
+	double timing_cost;         // of a timed call, if there are many
+	double observer_cost;       // on top, however many
 };
 
 // Gives the share of the time that windows may be open.

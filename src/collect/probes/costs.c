@@ -16,10 +16,10 @@
 // A real program has more work for a count to overlap with than the specimens have, and evicts the agent from
 // the caches between rare timings. These factors bring the costs to those that bench/probes.py measures in
 // SQLite.
-#define REAL_COUNT_FACTOR 0.68
+#define REAL_COUNT_FACTOR 0.8
 
 #define REAL_TIMING_FACTOR 1.3
-#define CHILL_FACTOR 3.5
+
 #define TOGGLE_FACTOR 70.0 // branch predictors take milliseconds to forget a jump, or to learn it
 
 // Relative to a plain count.
@@ -52,9 +52,14 @@ double count_cost_factor(double rate)
 	return fmin(fmax(sqrt(sqrt(1e6 / rate)), 0.6), 2.2);
 }
 
+double timing_cost_factor(double rate)
+{
+	return fmin(fmax(sqrt(14e3 / rate), 1), 11);
+}
+
 double toggle_cost_at(const struct probe_costs *costs, double rate)
 {
-	return costs->toggle * fmin(fmax(rate / 5e5, 0.1), 1);
+	return costs->toggle * fmin(fmax(rate / 5e5, 0.25), 1);
 }
 
 // The closest of a few pairs of readings: tare may be preempted between two.
@@ -179,7 +184,7 @@ struct error *calibrate(const struct agent_image *agent, struct probe_costs *cos
 	*costs = (struct probe_costs){
 		.count = REAL_COUNT_FACTOR * fmax(counted - native, native / 4) * tick,
 		.timing = REAL_TIMING_FACTOR * timing,
-		.chill = CHILL_FACTOR * timing,
+
 		.least_timed_call = (timed - native) * tick,
 		.inner = inner * tick,
 		.first_call = 2e-6,

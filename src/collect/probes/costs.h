@@ -7,7 +7,7 @@
 struct probe_costs {
 	double count;  // a counted call
 	double timing; // what timing adds to that
-	double chill;  // what a rarely timed call adds on top, in cache misses and mispredictions
+
 	// What is subtracted from measured times: the least that a timed call costs, and the part between its
 	// clock readings.
 	double least_timed_call, inner;
@@ -23,6 +23,9 @@ struct error *calibrate(const struct agent_image *agent, struct probe_costs *cos
 double count_cost_of(const struct probe_costs *costs, const struct probe *probe);
 // What to multiply that by at another rate: the less often a trampoline runs, the further away it is cached.
 double count_cost_factor(double rate);
+// The same for timing, by the rate of the function's timed calls: they touch a dozen cache lines of their
+// own.
+double timing_cost_factor(double rate);
 
 // Of switching a probe in or out. The predictors of a rarely called function have little to unlearn.
 double toggle_cost_at(const struct probe_costs *costs, double rate);

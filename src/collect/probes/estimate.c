@@ -13,15 +13,19 @@ void estimate_begin_gap(struct call_estimate *estimate, double time, double rate
 	estimate->in_gap = true;
 }
 
-void estimate_end_gap(struct call_estimate *estimate, double time, double rate, double pace)
+void estimate_end_gap(struct call_estimate *estimate, struct gap_end end)
 {
 	if (!estimate->in_gap)
 		return;
-	double gap = fmax(time - estimate->gap_start, 0);
-	double calls = pace * gap * (isnan(rate) ? estimate->rate : (estimate->rate + rate) / 2);
-	double step = isnan(rate) ? calls / 2 : gap * (rate - estimate->rate);
+	double gap = fmax(end.time - estimate->gap_start, 0);
+	double earlier = isnan(end.phase_change) ? gap / 2
+						 : fmin(fmax(end.phase_change - estimate->gap_start, 0), gap);
+	double later_rate = isnan(end.rate) ? estimate->rate : end.rate;
+	double calls = end.pace * (earlier * estimate->rate + (gap - earlier) * later_rate);
+	double step = isnan(end.rate) ? calls / 2 : gap * (end.rate - estimate->rate);
 	double hidden = calls * fmin(gap / PHASE_S, 0.5);
 	estimate->missed += calls;
+	estimate->doubt += end.doubt * calls;
 	estimate->variance += step * step / 2 + hidden * hidden;
 	estimate->gap_time += gap;
 	estimate->longest_gap = fmax(estimate->longest_gap, gap);

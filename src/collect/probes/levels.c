@@ -118,16 +118,16 @@ static void control_space(struct prober *prober, struct space *space, struct all
 		    (*state)->demand.presence != REMOVED && placement_of(space, *state)->loaded)
 			vec_push(&states, *state);
 	scoped(mem) struct demand *demands = ecalloc(states.count, sizeof(*demands));
-	allowance.timing_cost += space->observer_cost;
+	allowance.observer_cost = space->observer_cost;
 	space->cycle.allowance = allowance.rate;
 	allowance.switching = windows_switching_load(prober, &space->cycle);
-	double correction = cost_correction_factor(&space->correction);
+	double correction = pace_cost_correction(&space->pace);
 	for (bool settled = false; !settled;) {
 		for (size_t i = 0; i < states.count; i++) {
 			const struct probe_state *state = states.items[i];
 			demands[i] = state->demand;
-			demands[i].count_cost = state->count_cost * count_cost_factor(state->demand.rate) *
-						(state->in_cycle ? correction : 1);
+			demands[i].count_cost =
+				state->count_cost * count_cost_factor(state->demand.rate) * correction;
 		}
 		space->cycle.duty = control_decide(demands, states.count, &allowance);
 		settled = true;
@@ -145,12 +145,12 @@ static void grant_credit(struct prober *prober, const struct allowance *allowanc
 {
 	double seconds =
 		allowance->rate * CREDIT_HORIZON_S + fmin(fmax(allowance->reserve, 0), BUDGET_GRACE_S) / 2;
-	uint64_t calls = (uint64_t)(seconds / (2 * prober->costs.timing));
-	prober->host.board->initial_credit = calls / 2;
+	double each = 2 * prober->costs.timing;
+	prober->host.board->initial_credit = (uint64_t)(seconds / each / 2);
 	vec_each (space, &prober->spaces) {
-		double share = allowance->timing_cost / (allowance->timing_cost + (*space)->observer_cost);
+		uint64_t calls = (uint64_t)(seconds / (each + (*space)->observer_cost));
 		vec_each (account, &(*space)->accounts)
-			(*account)->block->credit = (*account)->timed + (uint64_t)((double)calls * share);
+			(*account)->block->credit = (*account)->timed + calls;
 	}
 }
 
@@ -165,10 +165,9 @@ static struct allowance current_allowance(const struct prober *prober, double yo
 		.rate = fmax(budget_allowance_for(budget, COST_PROBES), budget_allowance(budget) / 10),
 		.reserve = fmin(budget_reserve(budget) - unbooked,
 				isfinite(budget->share) ? savings : budget_reserve(budget) / 16),
-		// Under a budget, timed calls are too far apart to keep the agent in the caches.
-		.timing_cost = prober->costs.timing + prober->costs.chill,
+		.timing_cost = prober->costs.timing,
 		.least_windowed_load = 2 * toggle_cost_at(&prober->costs, 0) / USUAL_PERIOD_S,
-		.thinning_cost = prober->costs.chill,
+
 	};
 }
 

@@ -55,10 +55,10 @@ struct probe_state {
 	const char *stopped; // why it is gone for good, or NULL
 	struct toggle toggle;
 	struct call_estimate estimate;
-	double switched_in;                    // when the open window began for it; 0 if it is out
-	uint64_t calls_at_change;              // when its space's window last opened or closed
-	uint32_t watched_since, watched_until; // changes of the window over which it was watched for the pace
-	double rate_before_gap, rate_in_gap;
+	double switched_in;       // when the open window began for it; 0 if it is out
+	uint64_t calls_at_change; // when its space's window last opened or closed
+	uint32_t watched_until;   // the last change of the window at which it was a bystander
+	struct bystander bystander;
 
 	uint64_t calls_of_ended;           // threads
 	double missed_given, margin_given; // to those
@@ -67,7 +67,7 @@ struct probe_state {
 // One function in one thread's block.
 struct ledger_entry {
 	struct probe_state *state;
-	uint64_t calls;
+	uint64_t calls, timed;
 	int64_t row;
 	uint64_t written_calls;
 	bool under_way; // when it was last written
@@ -83,7 +83,7 @@ struct account {
 	VEC(struct ledger_entry) entries;
 	uint8_t has_entry[MOST_SLOTS / 8];
 	uint32_t listed, estimated_listed; // how far it has read the block's and the space's lists
-	uint64_t timed, chills;
+	uint64_t timed;
 	double read_at;
 	double cost; // since the last beat
 };
@@ -132,7 +132,7 @@ struct space {
 	VEC(uint8_t) strides;
 	VEC(uint64_t) stub_returns;
 	struct window_cycle cycle;
-	struct cost_correction correction;
+	struct pace_model pace;
 	double observer_cost;
 	double cost; // to each of its threads, since the last beat
 };

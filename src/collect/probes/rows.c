@@ -6,6 +6,8 @@
 #include "profile/histogram.h"
 #include "profile/names.h"
 
+#define SHORTEST_THINNED_MEAN 5.5 // timing costs: the first cache misses of a rare timing would swamp less
+
 enum {
 	MOST_STAT_ROWS = 100000, // of threads that have ended; the rest are pooled by function
 	MOST_LEVEL_ROWS = 20000,
@@ -84,7 +86,8 @@ void rows_write_account(struct prober *prober, struct account *account, uint64_t
 	const struct thread_block *block = account->block;
 	scoped(map_and_values) struct map open = { 0 };
 	close_open_calls(block, end_ticks, block->end_sp, &open);
-	struct timing_scale scale = { prober->ticks.seconds_per_tick, 2 * prober->costs.chill };
+	struct timing_scale scale = { prober->ticks.seconds_per_tick,
+				      SHORTEST_THINNED_MEAN * prober->costs.timing };
 	bool pool = last && (account->thread->pooled || prober->stat_rows >= MOST_STAT_ROWS);
 	vec_each (entry, &account->entries) {
 		const struct probe_state *state = entry->state;

@@ -71,7 +71,7 @@ void space_copy_from_parent(struct space *child, const struct space *parent)
 	child->retired = parent->retired;
 	child->announced = true;
 	child->armed = parent->armed;
-	child->correction = parent->correction;
+	child->pace = parent->pace;
 	child->observer_cost = parent->observer_cost;
 	vec_each (state, &parent->states)
 		if ((*state)->placement < child->placements.count)

@@ -8,25 +8,11 @@
 #define SHORTEST_WINDOW_S 0.0025
 #define SHORTEST_PERIOD_S 0.03
 #define LONGEST_PERIOD_S 0.1 // unless one of the other limits asks for more
-#define PERIODS_A_RUN                                                                                        \
-	300             // the period grows with the run, which needs fewer windows a second the longer it is
-#define OWN_SHARE 0.005 // of a core, for tare to write code with
+#define PERIODS_A_RUN 300    // a longer run needs fewer windows a second
+#define OWN_SHARE 0.005      // of a core, for tare to write code with
 #define SWITCHING_SHARE 0.33 // of the allowance, for what that costs the program
 
-enum {
-	FEWEST_PACE_CALLS = 4,  // in a window, for a function to tell of the pace
-	MOST_PACE_READS = 2048, // functions times threads
-};
-
-// The share of a window's time that its probes take, by the calibrated costs.
-static double window_share(const struct space *space)
-{
-	double share = 0;
-	vec_each (member, &space->cycle.members)
-		share += (*member)->last_rate * (*member)->concentration * (*member)->count_cost *
-			 count_cost_factor((*member)->demand.rate);
-	return share;
-}
+enum { MOST_BYSTANDER_READS = 2048 }; // functions times threads
 
 // Of switching all its probes, one way.
 static double switching_cost(const struct prober *prober, const struct window_cycle *cycle)
@@ -37,16 +23,14 @@ static double switching_cost(const struct prober *prober, const struct window_cy
 	return cost;
 }
 
-// The share of a window that goes on getting used to its probes.
-static double settling_share(const struct prober *prober, const struct window_cycle *cycle)
+static struct window_load load_of(const struct prober *prober, const struct window_cycle *cycle)
 {
-	return fmin(switching_cost(prober, cycle) / fmax(cycle->length, SHORTEST_WINDOW_S), 0.1);
-}
-
-static double predicted_pace(const struct prober *prober, const struct space *space)
-{
-	return pace_predicted(window_share(space) * cost_correction_factor(&space->correction) +
-			      settling_share(prober, &space->cycle));
+	double settling = switching_cost(prober, cycle) / fmax(cycle->length, SHORTEST_WINDOW_S);
+	struct window_load load = { .settling = fmin(settling, 0.1) };
+	vec_each (member, &cycle->members)
+		load.counting += (*member)->last_rate * (*member)->concentration * (*member)->count_cost *
+				 count_cost_factor((*member)->demand.rate);
+	return load;
 }
 
 // Calls a second since the window last changed.
@@ -57,30 +41,34 @@ static double take_rate(const struct space *space, struct probe_state *state, do
 	return fmax((double)state->calls_at_change - (double)before, 0) / span;
 }
 
-// Reads the probes that stay in, as a window opens or closes after `span`. At a close, gives the last gap's
-// pace.
-static double watch_pace(struct space *space, double span)
+typedef VEC(struct bystander) bystanders_t;
+
+// Reads the probes that stay in, as a window opens or closes after `span`.
+static bystanders_t hear_bystanders(struct space *space, double span)
 {
 	struct window_cycle *cycle = &space->cycle;
-	scoped(vec) VEC(double) ratios = { 0 };
+	bystanders_t bystanders = { 0 };
 	cycle->changes++;
 	size_t reads = 0;
 	vec_each (item, &space->states) {
 		struct probe_state *state = *item;
-		if (state->in_cycle || state->demand.rate * SHORTEST_WINDOW_S < 1)
+		struct bystander *bystander = &state->bystander;
+		if (state->in_cycle || fmax(state->demand.rate, bystander->gap) * SHORTEST_WINDOW_S < 1)
 			continue;
-		if ((reads += space->accounts.count) > MOST_PACE_READS)
+		if ((reads += space->accounts.count) > MOST_BYSTANDER_READS)
 			break;
+		double rate = take_rate(space, state, span);
 		if (state->watched_until + 1 != cycle->changes)
-			state->watched_since = cycle->changes;
+			*bystander = (struct bystander){ NAN, NAN, NAN, NAN };
+		else if (cycle->open)
+			bystander->after = rate;
+		else
+			*bystander = (struct bystander){ bystander->gap, bystander->after, rate, NAN };
 		state->watched_until = cycle->changes;
-		double rate = take_rate(space, state, span), around = (state->rate_before_gap + rate) / 2;
-		if (cycle->open && cycle->changes - state->watched_since >= 3 &&
-		    around * span >= FEWEST_PACE_CALLS)
-			vec_push(&ratios, state->rate_in_gap / around);
-		*(cycle->open ? &state->rate_before_gap : &state->rate_in_gap) = rate;
+		if (!isnan(bystander->after))
+			vec_push(&bystanders, *bystander);
 	}
-	return pace_of_gap(ratios.items, ratios.count);
+	return bystanders;
 }
 
 static bool prepare_toggle(struct space *space, struct probe_state *state)
@@ -134,8 +122,11 @@ void window_dismiss(struct prober *prober, struct space *space, struct probe_sta
 	if (space->leaving_ticks) // Tearing a large process down takes a while, in which it calls nothing.
 		end -= session_time(prober->session) + prober->session->origin -
 		       tick_clock_time(&prober->ticks, space->leaving_ticks);
-	estimate_end_gap(&state->estimate, state->switched_in > 0 ? state->switched_in : end, NAN,
-			 predicted_pace(prober, space));
+	struct gap_end gap = { .time = state->switched_in > 0 ? state->switched_in : end,
+			       .rate = NAN,
+			       .pace = pace_of(&space->pace, load_of(prober, &space->cycle)),
+			       .phase_change = NAN };
+	estimate_end_gap(&state->estimate, gap);
 	leave_cycle(space, state);
 }
 
@@ -166,7 +157,7 @@ static void open_window(struct prober *prober, struct space *space)
 	double now = program_time(prober);
 	vec_each (member, &cycle->members)
 		(*member)->calls_at_change = calls_counted(space, *member);
-	watch_pace(space, fmax(now - cycle->changed, 1e-5));
+	scoped(vec) bystanders_t bystanders = hear_bystanders(space, fmax(now - cycle->changed, 1e-5));
 	cycle->open = true;
 	cycle->changed = now;
 	space->cost += 2 * switching_cost(prober, cycle);
@@ -179,6 +170,23 @@ static double take_contention(struct space *space, double span)
 	double before = space->cycle.waited;
 	space->cycle.waited = times ? 1e-9 * strtod(strchrnul(times, ' '), NULL) : before;
 	return fmin((space->cycle.waited - before) / span, 0.9);
+}
+
+// What holds for all members of the gap before the window that closes `now`.
+static struct gap_end review_gap(const struct prober *prober, struct space *space, double now)
+{
+	struct window_cycle *cycle = &space->cycle;
+	scoped(vec) bystanders_t bystanders = hear_bystanders(space, cycle->length);
+	double change = phase_change_in_gap(bystanders.items, bystanders.count, cycle->length);
+	double speed = isnan(change) ? window_speed(bystanders.items, bystanders.count, cycle->length) : NAN;
+	struct window_load load = load_of(prober, cycle);
+	if (!isnan(speed))
+		pace_observe(&space->pace, load, speed);
+	// tare opens windows when it gets a core, which on a crowded machine is when the program does too.
+	double contention = take_contention(space, now - cycle->closed);
+	return (struct gap_end){ .pace = pace_of(&space->pace, load),
+				 .phase_change = cycle->closed + change * (cycle->changed - cycle->closed),
+				 .doubt = isnan(speed) ? contention : 0 };
 }
 
 static void close_window(struct prober *prober, struct space *space)
@@ -194,21 +202,14 @@ static void close_window(struct prober *prober, struct space *space)
 		state->demand.rate += (state->last_rate * state->concentration - state->demand.rate) *
 				      (state->last_rate > 0 ? 0.5 : 0.9);
 	}
-	double pace = watch_pace(space, length);
-	// tare opens windows when it gets a core, which on a crowded machine is when the program does too.
-	double contention = take_contention(space, now - cycle->closed), doubt = isnan(pace) ? contention : 0;
-	if (isnan(pace))
-		pace = predicted_pace(prober, space);
-	else
-		cost_correction_observe(&space->correction, window_share(space),
-					pace / pace_predicted(settling_share(prober, cycle)));
+	struct gap_end gap = review_gap(prober, space, now);
 	for (size_t i = cycle->members.count; i--;) {
 		struct probe_state *state = cycle->members.items[i];
 		if (state->switched_in <= 0)
 			continue;
-		double before = state->estimate.missed;
-		estimate_end_gap(&state->estimate, state->switched_in, state->last_rate, pace);
-		state->estimate.doubt += doubt * (state->estimate.missed - before);
+		gap.time = state->switched_in;
+		gap.rate = state->last_rate;
+		estimate_end_gap(&state->estimate, gap);
 		state->switched_in = 0;
 		if (state->demand.presence == WINDOWED && toggle_set(space->memory, &state->toggle, false))
 			estimate_begin_gap(&state->estimate, program_time(prober), state->last_rate, length);

@@ -71,7 +71,7 @@ static __attribute__((noinline)) void choose_gap(block_t *thread, tally_t *tally
 	random = (random ^ random >> 31) * 0xbf58476d1ce4e5b9 >> 32;
 	tally->gap = random * (2 * mean - 1) >> 32;
 	let_pass(thread, slot, tally->gap);
-	thread->chills += mean > 2;
+
 	thread->has_thinned = 1;
 }
 
@@ -189,9 +189,7 @@ static INLINE void push_frame(block_t *thread, tally_t *tally, uint64_t sp, uint
 	tally->active++;
 	int64_t overhead = thread->overhead + shared_board->outer_ticks;
 	thread->overhead = overhead + shared_board->inner_ticks;
-	int64_t start = frame->start = (int64_t)__builtin_ia32_rdtsc() - overhead;
-	thread->chills += start - thread->last_start > CHILL_TICKS;
-	thread->last_start = start;
+	frame->start = (int64_t)__builtin_ia32_rdtsc() - overhead;
 	publish();
 	thread->depth = depth + 1;
 }
