@@ -102,32 +102,39 @@ static bool write_all(int fd, const char *data, size_t size)
 }
 
 // The file has no name while it is written, so a crash leaves nothing. Not every file system can do that.
-static bool create_unnamed_first(const char *path, const void *data, size_t size)
+static bool create_unnamed_first(const char *path, mode_t mode, const void *data, size_t size)
 {
 	scoped(mem) char *folder = estrdup(path);
-	scoped(fd) int fd = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+	scoped(fd) int fd = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
 	if (fd < 0 || !write_all(fd, data, size))
 		return false;
 	scoped(mem) char *handle = eformat("/proc/self/fd/%d", fd);
 	return !linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
 }
 
-static bool write_to(const char *path, int flags, const void *data, size_t size)
+static bool write_to(const char *path, int flags, mode_t mode, const void *data, size_t size)
 {
-	scoped(fd) int fd = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+	scoped(fd) int fd = open(path, O_WRONLY | O_CLOEXEC | flags, mode);
 	return fd >= 0 && write_all(fd, data, size) && !close(take_fd(&fd));
+}
+
+mode_t file_mode_to_replace(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) ? 0666 : 0600 | (status.st_mode & 0066);
 }
 
 struct error *file_replace(const char *path, const void *data, size_t size)
 {
 	struct stat status;
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return write_to(path, 0, data, size) ? NULL : error_os(errno, "write %s", path);
+		return write_to(path, 0, 0, data, size) ? NULL : error_os(errno, "write %s", path);
 	scoped(mem) char *resolved = realpath(path, NULL);
 	const char *target = resolved ? resolved : path;
 	scoped(mem) char *temporary = eformat("%s.%d.part", target, getpid());
-	if ((create_unnamed_first(temporary, data, size) ||
-	     write_to(temporary, O_CREAT | O_EXCL, data, size)) &&
+	mode_t mode = file_mode_to_replace(target);
+	if ((create_unnamed_first(temporary, mode, data, size) ||
+	     write_to(temporary, O_CREAT | O_EXCL, mode, data, size)) &&
 	    !rename(temporary, target))
 		return NULL;
 	int errnum = errno;

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -20,6 +21,8 @@ long file_read_number(const char *path, long otherwise);
 // Replaces the file in one step: a reader sees the old contents or the new, whatever happens.
 // A link is followed, and a device or pipe is simply written to.
 struct error *file_replace(const char *path, const void *data, size_t size);
+// The mode to create a file with, so that it is no more open to others than the one that it will replace.
+mode_t file_mode_to_replace(const char *path);
 
 // Whether both paths lead to one regular file.
 bool file_is_same(const char *a, const char *b);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <math.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -10,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/sweeper.h"
 #include "base/text.h"
 #include "launch/child.h"
 #include "launch/environment.h"
@@ -71,10 +71,7 @@ static struct error *take_signals(struct runner *runner)
 
 struct error *runner_open(struct runner *runner)
 {
-	scoped(mem) char *folder = eformat("%s/tare-XXXXXX", file_temporary_folder());
-	if (!mkdtemp(folder))
-		return error_os(errno, "create %s", folder);
-	runner->scratch = take(folder);
+	TRY(sweeper_make_folder(&runner->scratch));
 	runner->deadline = INFINITY;
 	runner->interrupts = -1;
 	sigprocmask(SIG_BLOCK, NULL, &runner->original_mask);
@@ -92,17 +89,11 @@ struct error *runner_check_arm(const struct runner *runner, const struct arm *ar
 			 error_message(runner->no_filter));
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-	remove(path);
-	return 0;
-}
-
 void drop_runner(struct runner *runner)
 {
 	if (!runner->scratch)
 		return;
-	nftw(runner->scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	sweeper_remove(runner->scratch);
 	free(take(runner->scratch));
 	free(take(runner->input_path));
 	error_free(take(runner->no_filter));

@@ -108,7 +108,7 @@ def layerless(here):
 def test_a_loader_without_layers_is_replaced(here, program, layerless):
     here.tare(*RECORD, program, "basics", env={"LD_LIBRARY_PATH": str(layerless), "TMPDIR": str(here.path)})
     assert launches(here) == {"add": 40, "churn": 1}
-    assert not list(here.path.glob("tare-opencl*"))
+    assert not list(here.path.glob("tare-*"))
     bound = here.build("devices/opencl.c", "-Wl,--disable-new-dtags,-rpath,'$ORIGIN/lib'")
     here.tare(*RECORD, bound, "basics")
     assert launches(here) == {"add": 40, "churn": 1}

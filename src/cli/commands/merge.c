@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/sweeper.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
@@ -21,26 +23,22 @@ struct settings {
 };
 
 // The result grows under this name, which an interrupted merge must not leave behind.
-static char *unfinished;
-
-static void remove_and_die(int number)
-{
-	unlink(unfinished);
-	signal(number, SIG_DFL);
-	raise(number);
-}
-
-static struct error *start_unfinished(const struct output *output)
+static struct error *start_unfinished(const struct output *output, char **unfinished)
 {
 	scoped(mem) char *real = realpath(output->path, NULL);
-	unfinished = eformat("%s.%d.part", real ?: output->path, getpid());
-	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		if (signal(endings[i], remove_and_die) == SIG_IGN)
-			signal(endings[i], SIG_IGN);
+	*unfinished = eformat("%s.%d.part", real ?: output->path, getpid());
+	sweeper_add_file(*unfinished);
 	signal(SIGXFSZ, SIG_IGN);
-	scoped(fd) int fd = open(unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	scoped(fd) int fd = open(*unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+				 file_mode_to_replace(output->path));
 	return fd < 0 ? error_os(errno, "write %s", output->path) : NULL;
+}
+
+static void drop_unfinished(char **unfinished)
+{
+	if (*unfinished)
+		sweeper_remove(*unfinished);
+	free(*unfinished);
 }
 
 static struct error *add_all(struct merger *merger, char **inputs, bool quiet)
@@ -60,7 +58,8 @@ static struct error *add_all(struct merger *merger, char **inputs, bool quiet)
 static struct error *merge_into(struct output *output, char **inputs, bool quiet)
 {
 	bool is_stream = output_is_special(output);
-	TRY(is_stream ? NULL : start_unfinished(output));
+	scoped(unfinished) char *unfinished = NULL;
+	TRY(is_stream ? NULL : start_unfinished(output, &unfinished));
 	scoped(profile) struct profile *merged = NULL;
 	TRY(profile_create_on_disk(is_stream ? "" : unfinished, &merged));
 	scoped(merger) struct merger *merger = NULL;
@@ -87,10 +86,7 @@ static struct error *merge(char **arguments)
 		return error_new("name the profiles and the result: tare merge a.tare b.tare -o all.tare");
 	scoped(output) struct output output = { 0 };
 	TRY(output_init_file(&output, settings.output, getpid()));
-	struct error *error = merge_into(&output, arguments, settings.quiet);
-	if (error && unfinished)
-		unlink(unfinished);
-	return error;
+	return merge_into(&output, arguments, settings.quiet);
 }
 
 static int run(char **arguments)

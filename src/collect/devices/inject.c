@@ -1,8 +1,10 @@
 #include "collect/devices/inject.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/sweeper.h"
 #include "base/text.h"
 #include "collect/devices/loader.h"
 
@@ -13,18 +15,17 @@ char *device_library(const char *name)
 }
 
 // A folder that holds nothing but the loader can go first in the search without changing any other library.
+// It is named by a descriptor: the program may outlive it, and then anybody could make one of the same name.
 static void put_loader_first(struct injection *injection, strings_t *environment, const char *loader)
 {
-	scoped(mem) char *folder = eformat("%s/tare-opencl-XXXXXX", file_temporary_folder());
-	if (!mkdtemp(folder))
+	scoped(error) struct error *error = sweeper_make_folder(&injection->loader_folder);
+	if (error)
 		return;
-	scoped(mem) char *link = eformat("%s/" OPENCL_LOADER, folder);
-	scoped(mem) char *bare_link = eformat("%s/libOpenCL.so", folder);
-	const char *others = environment_get(environment, "LD_LIBRARY_PATH");
-	scoped(mem) char *path = others && *others ? eformat("%s:%s", folder, others) : estrdup(folder);
-	if (!symlink(loader, link) && !symlink(loader, bare_link))
+	int fd = injection->loader_fd = open(injection->loader_folder, O_PATH | O_CLOEXEC);
+	const char *others = environment_get(environment, "LD_LIBRARY_PATH") ?: "";
+	scoped(mem) char *path = eformat("/proc/%d/fd/%d%s%s", getpid(), fd, *others ? ":" : "", others);
+	if (!symlinkat(loader, fd, OPENCL_LOADER) && !symlinkat(loader, fd, "libOpenCL.so"))
 		environment_set(environment, "LD_LIBRARY_PATH", path);
-	injection->loader_folder = take(folder);
 }
 
 // Loaders are interchangeable: each finds the same drivers, by /etc/OpenCL/vendors.
@@ -96,9 +97,6 @@ void drop_injection(struct injection *injection)
 	scoped(mem) char *folder = take(injection->loader_folder);
 	if (!folder)
 		return;
-	scoped(mem) char *link = eformat("%s/" OPENCL_LOADER, folder);
-	scoped(mem) char *bare_link = eformat("%s/libOpenCL.so", folder);
-	unlink(link);
-	unlink(bare_link);
-	rmdir(folder);
+	drop_fd(&injection->loader_fd);
+	sweeper_remove(folder);
 }

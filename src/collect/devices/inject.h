@@ -9,6 +9,7 @@
 
 struct injection {
 	char *loader_folder; // temporary: it leads to a loader that runs layers
+	int loader_fd;
 };
 
 // Changes the session's environment and arguments.

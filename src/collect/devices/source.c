@@ -5,6 +5,7 @@
 
 #include "advice/store.h"
 #include "base/shared_memory.h"
+#include "base/sweeper.h"
 #include "collect/devices/feed.h"
 #include "collect/devices/inject.h"
 #include "collect/devices/unseen.h"
@@ -21,7 +22,7 @@ struct devices {
 	struct ledger ledger;
 	struct map frame_rows;
 	findings_t findings; // of feeds that have ended
-	pids_t perf_maps;
+	strings_t perf_maps;
 	struct injection injection;
 	struct unseen unseen;
 };
@@ -84,8 +85,6 @@ static void conclude_feed(struct devices *devices, struct feed *feed)
 	buffers_write(&feed->account.buffers);
 	if (devices->findings.count < MOST_ADVICE_ROWS)
 		advisor_conclude(feed->account.advisor, &devices->findings);
-	if (feed->made_perf_map)
-		vec_push(&devices->perf_maps, feed->account.pid);
 	if (feed->ring.damaged) {
 		devices->session->lost_records++;
 		session_notice(devices->session,
@@ -133,6 +132,14 @@ static void share_pauses(struct devices *devices, struct feed *jvm)
 	jvm->recent_pauses.count = 0;
 }
 
+static void adopt_perf_map(struct devices *devices, struct feed *jvm)
+{
+	if (jvm->made_perf_map)
+		sweeper_add_file(
+			*vec_push(&devices->perf_maps, eformat("/tmp/perf-%d.map", jvm->account.pid)));
+	jvm->made_perf_map = false;
+}
+
 // The JVMs are read last, so that no command is known without the pauses before it.
 static void read_feeds(struct devices *devices)
 {
@@ -146,6 +153,7 @@ static void read_feeds(struct devices *devices)
 		if (feed->account.api == API_JVM) {
 			feed_read(feed);
 			share_pauses(devices, feed);
+			adopt_perf_map(devices, feed);
 		}
 	}
 	charge(devices);
@@ -226,11 +234,9 @@ static void close_devices(void *state)
 	struct devices *devices = state;
 	vec_each (feed, &devices->feeds)
 		drop_feed(feed);
-	vec_each (pid, &devices->perf_maps) {
-		scoped(mem) char *path = eformat("/tmp/perf-%d.map", *pid);
-		unlink(path);
-	}
-	vec_free(&devices->perf_maps);
+	vec_each (path, &devices->perf_maps)
+		sweeper_remove(*path);
+	drop_strings(&devices->perf_maps);
 	vec_free(&devices->feeds);
 	drop_findings(&devices->findings);
 	drop_map(&devices->frame_rows);
