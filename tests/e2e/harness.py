@@ -5,6 +5,7 @@ import re
 import signal
 import sqlite3
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -15,6 +16,14 @@ TARE = Path(os.environ.get("TARE", ROOT / "build" / "bin" / "tare")).resolve()
 def annotations(source, key):
     """The values of a test program's `// key: value` lines."""
     return re.findall(rf"^(?://|!) {key}: (.*)$", source.read_text(), re.M)
+
+
+def wait_until(condition):
+    """Polls. The limit is there to end a failing test, so it is far above what a loaded machine needs."""
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 class Workspace:

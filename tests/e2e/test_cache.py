@@ -1,14 +1,13 @@
 """tare cache: counts, options, endings and the export."""
 import os
-import pty
 import shutil
 import signal
-import time
 from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, TARE, annotations
+from harness import PROGRAMS, TARE, annotations, wait_until
+from terminal import Terminal
 
 GEOMETRY = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"]
 EVENTS = "Ir I1mr ILmr Dr D1mr DLmr Dw D1mw DLmw Bc Bcm Bi Bim".split()
@@ -152,16 +151,10 @@ def test_a_process_that_outlives_the_program_is_reported_and_runs_on(here):
     assert out == "done\n" and "1 of the program's processes outlived it" in err
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def test_the_program_outlives_a_killed_tare(here):
     process = here.start(TARE, "cache", here.build("cache/endings.c"), "wait")
     wait_until((here.path / "profile.tare").exists)
+    wait_until(lambda: here.named("cache").get("work", {"Ir": 0})["Ir"] > 200000)
     process.kill()
     (here.path / "go").touch()
     assert process.communicate(timeout=60)[0] == "done\n"
@@ -169,13 +162,11 @@ def test_the_program_outlives_a_killed_tare(here):
 
 
 def test_a_terminal_shows_progress(here):
-    screen, terminal = pty.openpty()
     program = here.build("cache/endings.c")
-    process = here.start(TARE, "cache", *GEOMETRY, program, "wait", stderr=terminal, env={"TERM": "xterm"})
-    try:
-        assert b"of trace simulated" in os.read(screen, 200)
-    finally:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.communicate()
-        os.close(screen)
-        os.close(terminal)
+    with Terminal() as terminal:
+        process = here.start(TARE, "cache", *GEOMETRY, program, "wait", stderr=terminal.device, env={"TERM": "xterm"})
+        try:
+            wait_until(lambda: "of trace simulated" in terminal.text())
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.communicate()

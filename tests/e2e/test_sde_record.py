@@ -3,11 +3,10 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 
 import pytest
 
-from harness import TARE, Workspace
+from harness import TARE, Workspace, wait_until
 from sde_support import HEADERS, LIB, OURS, compile_c, events, needs_papi, values
 
 PLAIN = {"steps": 1003, "total": 2006, "level": 2.5, "answer": 42, "both": 3009, "keys": 10, "sizes:CNT": 1003,
@@ -159,10 +158,8 @@ def test_variables_have_a_series_and_survive_sigkill(here, scenes):
         for expected in (200, 400):
             tare.stdin.write("go\n")
             tare.stdin.flush()
-            deadline = time.monotonic() + 60
-            while not (here.path / "profile.tare").exists() or expected not in series(here, "sde:::s::total"):
-                assert time.monotonic() < deadline
-                time.sleep(0.1)
+            wait_until((here.path / "profile.tare").exists)
+            wait_until(lambda: expected in series(here, "sde:::s::total"))
         os.kill(here.view("processes")[0]["pid"], signal.SIGKILL)
         tare.wait(timeout=60)
     finally:
@@ -217,8 +214,7 @@ def test_a_plugins_events_are_read_before_it_is_unloaded(here):
 @needs_papi
 def test_a_papi_reader_in_the_process_is_not_disturbed(here):
     program = compile_c(here, "papi_reader", "-lpapi", "-lsde")
-    added = set(record(here, program).stdout.splitlines()) - set(here.run(program).stdout.splitlines())
-    assert not [line for line in added if line.startswith(("LD_", "TARE_SDE", "mapped"))]
+    assert record(here, program).stdout == here.run(program).stdout
     assert values(here, "p")["counter"] == 100
 
 

@@ -1,6 +1,5 @@
 """The files that tare view writes. What they show is tested in tests/web/."""
-import time
-
+from harness import wait_until
 from made_up import made_up
 
 NO_DISPLAY = {"BROWSER": "", "DISPLAY": "", "WAYLAND_DISPLAY": ""}
@@ -12,9 +11,7 @@ def test_the_page_goes_beside_the_profile_and_is_opened(here):
     browser.write_text('#!/bin/sh\necho "$@" > opening && mv opening opened\n')
     browser.chmod(0o755)
     assert "wrote run.html" in here.tare("view", "run.tare", env={"BROWSER": str(browser)}).stderr
-    deadline = time.monotonic() + 60
-    while not (here.path / "opened").exists() and time.monotonic() < deadline:
-        time.sleep(0.01)
+    wait_until((here.path / "opened").exists)
     assert (here.path / "opened").read_text() == f"{(here.path / 'run.html').resolve()}\n"
     again = here.tare("view", "run.tare", env=NO_DISPLAY).stderr
     assert "wrote run.html" in again and "no display" in again

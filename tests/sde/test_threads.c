@@ -229,6 +229,8 @@ static void on_tick(int signal)
 	if (sde_ti_read_counter(watched_id, &value) == SDE_OK)
 		ticks++;
 	records_in_handler += papi_sde_record(recorder, sizeof(value), &value) == SDE_OK;
+	if (ticks == 100) // Where a signal takes longer than a period, nothing else would run.
+		setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
 }
 
 static void a_signal_handler_may_count_and_read(void **state)
@@ -242,7 +244,6 @@ static void a_signal_handler_may_count_and_read(void **state)
 		papi_sde_inc_counter(counter, 1);
 		papi_sde_record(recorder, sizeof(own), &own);
 	}
-	assert_ok(setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL));
 	assert_true(signal(SIGALRM, SIG_IGN) != SIG_ERR);
 	assert_int_equal(read_integer("t::c"), own + ticks);
 	assert_int_equal(read_integer("t::r:CNT"), own + records_in_handler);

@@ -22,19 +22,25 @@ static long run(int n)
 }
 static void *root;
 static volatile int samples, lost;
+// One shot at a time: where the handler takes longer than a period, main would never run again.
+static void arm(void)
+{
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 0 }, { 0, 200 } }, 0);
+}
 static void tick(int s)
 {
 	void *pcs[64];
 	int n = backtrace(pcs, 64);
 	lost += pcs[n - 1] != root;
-	samples++;
+	if (++samples < 400)
+		arm();
 }
 int main(void)
 {
 	void *pcs[64];
 	root = pcs[backtrace(pcs, 64) - 1];
 	signal(SIGALRM, tick);
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 200 }, { 0, 200 } }, 0);
+	arm();
 	while (samples < 400)
 		run(100);
 	signal(SIGALRM, SIG_IGN);

@@ -22,10 +22,18 @@ static void tick_every(long microseconds)
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, microseconds }, { 0, microseconds } }, NULL);
 }
 
+// The storm ends by itself: where a signal takes longer than a period, nothing else would run.
+static void count_storm(int signal, siginfo_t *info, void *context)
+{
+	if (seen == 99)
+		tick_every(0);
+	count(signal, info, context);
+}
+
 // The carry flag, r11, a vector register and the red zone stay live across every branch.
 static bool state_survives_a_storm(void)
 {
-	handle(SIGALRM, count, 0);
+	handle(SIGALRM, count_storm, 0);
 	tick_every(300);
 	long wrong = 0;
 	while (seen < 100)

@@ -1,0 +1,27 @@
+"""A pseudo-terminal to give a command as its output."""
+import fcntl
+import os
+import pty
+import select
+import struct
+import termios
+
+
+class Terminal:
+    def __init__(self, columns=80):
+        self.screen, self.device = pty.openpty()
+        fcntl.ioctl(self.device, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+        self.written = b""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *failure):
+        os.close(self.screen)
+        os.close(self.device)
+
+    def text(self):
+        """All that has been written so far."""
+        while select.select([self.screen], [], [], 0)[0]:
+            self.written += os.read(self.screen, 1 << 16)
+        return self.written.decode(errors="replace").replace("\r\n", "\n")
