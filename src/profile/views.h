@@ -2,6 +2,7 @@
 //
 // A file is one SELECT. Its first line is a comment that says what it shows; these may follow:
 //   -- text: a, b      the columns that text output shows, in order (default: all)
+//   -- spare: a, b     those of them to leave out, in order, where a terminal is too narrow
 //   -- flags: a, b     the columns that are true or false
 //   -- overview: N     its first rows belong in the short report, in the order of N
 //   -- layout: record  it has one row, printed a column a line

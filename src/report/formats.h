@@ -12,10 +12,9 @@ struct format {
 
 struct error *format_find(const char *name, const struct format **format);
 
-// Aligned, in readable units, and cut to fit if `out` is a terminal. Column names decide the units: *_s and
-// seconds are times, *_pct percentages, *bytes sizes. Beside a column X or X_s, a false X_exact marks its
-// value as an estimate with ~, and the text of X_mark follows it. Columns that are null throughout are left
-// out.
+// Aligned, in the units of readable.h, and made to fit if `out` is a terminal. Beside a column X or X_s, a
+// false X_exact marks its value as an estimate with ~, and the text of X_mark follows it. Columns that are
+// null throughout are left out.
 void table_write_text(const struct table *table, FILE *out);
 void table_write_csv(const struct table *table, FILE *out);
 // An array of row objects.

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "profile/views.h"
 #include "report/formats.h"
+#include "report/terminal.h"
 
 struct main_view {
 	const char *name;
@@ -50,7 +51,7 @@ static struct error *write_messages(struct profile *profile, const char *sql, FI
 	TRY(table_from_query(profile, sql, &messages));
 	for (size_t row = 0; row < table_rows(&messages); row++) {
 		scoped(mem) char *line = text_printable(words(&messages, row, "message"));
-		fprintf(out, "%s\n", line);
+		terminal_write_wrapped(line, 0, 2, out);
 	}
 	return NULL;
 }
@@ -58,9 +59,7 @@ static struct error *write_messages(struct profile *profile, const char *sql, FI
 static void write_outcome(const struct table *summary, FILE *out)
 {
 	scoped(mem) char *name = text_printable(words(summary, 0, "command"));
-	const char *cut = name;
-	for (int i = 0; i < 60 && *cut; i++)
-		utf8_next(&cut);
+	const char *cut = text_fitting(name, 60);
 	fprintf(out, "%.*s%s", (int)(cut - name), name, *cut ? "…" : "");
 	if (!isnan(figure(summary, "wall_s")))
 		fprintf(out, ": %s elapsed%s", format_duration(figure(summary, "wall_s")).text,

@@ -11,6 +11,12 @@ void table_add_column(struct table *table, const char *name)
 	vec_push(&table->columns, { .name = estrdup(name) });
 }
 
+void table_add_columns(struct table *table, const char *const *names)
+{
+	for (; *names; names++)
+		table_add_column(table, *names);
+}
+
 void table_add_integer(struct table *table, int64_t integer)
 {
 	vec_push(&table->cells, { .kind = CELL_INTEGER, .integer = integer });
@@ -80,10 +86,13 @@ struct error *table_from_query(struct profile *profile, const char *sql, struct 
 {
 	scoped(query) sqlite3_stmt *query = NULL;
 	TRY(profile_prepare(profile, sql, &query));
+	const char *rest = query ? sql + strlen(sqlite3_sql(query)) : NULL;
+	if (!rest || rest[strspn(rest, "; \t\r\n")])
+		return error_new("give one query, such as 'SELECT * FROM view_functions'");
 	for (int i = 0; i < sqlite3_column_count(query); i++)
 		table_add_column(table, sqlite3_column_name(query, i));
 	struct error *error = NULL;
-	while (query && profile_next_row(profile, query, &error))
+	while (profile_next_row(profile, query, &error))
 		add_query_row(table, query);
 	return error;
 }
@@ -100,14 +109,15 @@ static struct error *append_order(sqlite3_str *sql, const struct table *shape, c
 		}
 		suggester_offer(&near, column->name);
 	}
-	return error_new("has no column '%s'%s", sort, suggester_text(&near));
+	return error_new("there is no column '%s'%s", sort,
+			 near.count ? suggester_text(&near) : "; --format csv shows them all");
 }
 
 static struct error *append_filter(sqlite3_str *sql, const struct table *shape, const char *glob)
 {
 	const char *column = table_find_column(shape, "function") >= 0 ? "function" : "name";
 	if (table_find_column(shape, column) < 0)
-		return error_new("has no functions to choose from");
+		return error_new("there are no functions to choose from");
 	// A C++ name also matches without its parameters.
 	sqlite3_str_appendf(sql, " WHERE %s = %Q OR %s GLOB %Q OR %s GLOB '%q(*'", column, glob, column, glob,
 			    column, glob);
@@ -130,26 +140,36 @@ static struct error *append_clauses(sqlite3_str *sql, struct profile *profile,
 	return error_wrap(error, "view %s", request->view);
 }
 
+// The table's columns that an attribute of its view names. The caller frees the vector.
+static columns_t columns_named_by(const struct table *table, const struct embedded_file *view,
+				  const char *key)
+{
+	columns_t columns = { 0 };
+	scoped(strings) strings_t names = view_attribute_list(view, key);
+	vec_each (name, &names) {
+		int column = table_find_column(table, *name);
+		if (column >= 0)
+			vec_push(&columns, column);
+	}
+	return columns;
+}
+
 static void apply_attributes(struct table *table, const struct embedded_file *view)
 {
-	scoped(strings) strings_t flags = view_attribute_list(view, "flags");
-	vec_each (name, &flags) {
-		int column = table_find_column(table, *name);
-		if (column >= 0)
-			table->columns.items[column].is_flag = true;
-	}
-	scoped(strings) strings_t shown = view_attribute_list(view, "text");
-	vec_each (name, &shown) {
-		int column = table_find_column(table, *name);
-		if (column >= 0)
-			vec_push(&table->text_columns, column);
-	}
+	scoped(vec) columns_t flags = columns_named_by(table, view, "flags"),
+			      spare = columns_named_by(table, view, "spare");
+	vec_each (column, &flags)
+		table->columns.items[*column].is_flag = true;
+	for (size_t turn = 0; turn < spare.count; turn++)
+		table->columns.items[spare.items[turn]].spare = (int)turn + 1;
+	table->text_columns = columns_named_by(table, view, "text");
 	table->as_record = !strcmp(view_attribute(view, "layout").text, "record");
 }
 
 // Whoever sorts by a column wants to see it.
 static void show_first(struct table *table, size_t column)
 {
+	table->columns.items[column].spare = NEVER_SPARE;
 	vec_each (shown, &table->text_columns)
 		if (*shown == column)
 			return;

@@ -15,17 +15,23 @@ struct cell {
 	};
 };
 
+enum { NEVER_SPARE = -1 };
+
 struct column {
 	char *name;
-	bool is_flag; // true or false
+	bool is_flag;   // true or false
+	bool is_figure; // its text is a number with a unit
+	int spare;      // if above 0, its turn to be left out of a table that is too wide
 };
+
+typedef VEC(size_t) columns_t;
 
 // Zero-initialised it is empty. Add all columns, then cells row by row.
 struct table {
 	VEC(struct column) columns;
 	VEC(struct cell) cells;
-	VEC(size_t) text_columns; // those that text output shows; all if empty
-	bool as_record;           // text output puts each column on its own line
+	columns_t text_columns; // those that text output shows; all if empty
+	bool as_record;         // text output puts each column on its own line
 };
 
 struct view_request {
@@ -40,6 +46,8 @@ struct error *table_from_view(struct profile *profile, const struct view_request
 struct error *table_from_query(struct profile *profile, const char *sql, struct table *table);
 
 void table_add_column(struct table *table, const char *name);
+// The list ends with NULL.
+void table_add_columns(struct table *table, const char *const *names);
 void table_add_integer(struct table *table, int64_t integer);
 void table_add_real(struct table *table, double real);      // NAN is null
 void table_add_text(struct table *table, const char *text); // copied; NULL is null

@@ -18,12 +18,6 @@ static void drop_settings(struct settings *settings)
 	drop_record_options(&settings->options);
 }
 
-static void add_columns(struct table *table, const char *const *names)
-{
-	for (; *names; names++)
-		table_add_column(table, *names);
-}
-
 static void add_function(void *table, const struct listed_function *function)
 {
 	bool probed = strcmp(function->probe, "no") != 0;
@@ -44,8 +38,8 @@ static struct error *tabulate_functions(const struct settings *settings, char **
 	scoped(error) struct error *unrunnable = program_find(command[0], &program);
 	if (unrunnable && access(command[0], R_OK))
 		return take(unrunnable);
-	add_columns(table, (const char *const[]){ "probe", "name", "module", "not_probed", "not_timed",
-						  "bytes", NULL });
+	table_add_columns(table, (const char *const[]){ "probe", "name", "module", "not_probed", "not_timed",
+							"bytes", NULL });
 	for (size_t column = 0; column + 1 < table->columns.count; column++)
 		vec_push(&table->text_columns, column);
 	scoped(strings) strings_t notices = { 0 };
@@ -75,7 +69,7 @@ static void add_event(void *table, const char *name, const char *description, co
 
 static struct error *tabulate_events(char **command, struct table *table)
 {
-	add_columns(table, (const char *const[]){ "name", "description", "not_measured", NULL });
+	table_add_columns(table, (const char *const[]){ "name", "description", "not_measured", NULL });
 	for (const struct source *const *source = sources; *source; source++)
 		TRY((*source)->list_events ? (*source)->list_events(command, add_event, table) : NULL);
 	return NULL;

@@ -1,5 +1,6 @@
 -- What could make better use of the device, by the most that it could save
 -- text: saving_s, kind, subject, message
+-- spare: kind
 -- overview: 29
 WITH counted AS (
     -- A recording sees all that a log of the same run does, and more.

@@ -1,5 +1,6 @@
 -- Simulated references, cache misses and mispredictions by source line
 -- text: Ir, I1mr, Dr, D1mr, DLmr, Dw, D1mw, DLmw, Bcm, Bim, location, name
+-- spare: I1mr, Bim, DLmw, Dw, Dr, DLmr, name
 -- key: name, module, file, line
 -- compare: Ir
 SELECT name, module, path AS file, line,

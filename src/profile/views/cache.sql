@@ -1,5 +1,6 @@
 -- Simulated references, cache misses and mispredictions by function
 -- text: Ir, I1mr, Dr, D1mr, DLmr, Dw, D1mw, DLmw, Bcm, Bim, name, module
+-- spare: I1mr, Bim, DLmw, Dw, module, Dr
 -- compare: Ir
 -- overview: 1
 SELECT name, module,

@@ -1,5 +1,6 @@
 -- What each function calls, by sampled CPU time; choose one with --function
 -- text: total_s, share_pct, function, callee, callee_module
+-- spare: callee_module
 -- flags: total_exact
 SELECT caller.name AS function, caller.module, callee.name AS callee, callee.module AS callee_module,
        _calls.total_s, 0 AS total_exact, 100 * _calls.total_s / whole.total_s AS share_pct, samples

@@ -1,5 +1,6 @@
 -- Who calls each function, by sampled CPU time; choose one with --function
 -- text: total_s, share_pct, function, caller, caller_module
+-- spare: caller_module
 -- flags: total_exact
 SELECT callee.name AS function, callee.module, caller.name AS caller, caller.module AS caller_module,
        _calls.total_s, 0 AS total_exact, 100 * _calls.total_s / whole.total_s AS share_pct, samples

@@ -1,5 +1,6 @@
 -- The functions that -f asked for, by their total time
 -- text: calls, total_s, mean_s, median_s, p99_s, name, module
+-- spare: median_s, p99_s, module
 -- flags: calls_exact, total_exact
 -- overview: 2
 SELECT name, module, calls, calls_exact, calls_low, calls_high, total_s, time_exact AS total_exact,

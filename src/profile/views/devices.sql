@@ -1,5 +1,6 @@
 -- Each recorded device, with its time split into stages
 -- text: busy_pct, compile_s, copy_in_s, kernel_s, copy_out_s, on_device_s, dispatch_s, name, ordinal, api
+-- spare: ordinal, api, on_device_s
 WITH stages AS MATERIALIZED (
     SELECT device AS id,
            sum(total_s) FILTER (WHERE kind = 'build') AS compile_s,

@@ -1,5 +1,6 @@
 -- What probes saw of each function in each process
 -- text: pid, calls, total_s, self_s, mean_s, p99_s, name, module
+-- spare: p99_s, mean_s
 -- flags: calls_exact, total_exact, self_exact
 SELECT process.pid, process.command, f.name, f.module, calls, calls_exact, calls_low, calls_high,
        total_s, time_exact AS total_exact, self_s, probe_self_exact AS self_exact,

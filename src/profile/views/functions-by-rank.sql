@@ -1,5 +1,6 @@
 -- Calls and time of each function on each rank
 -- text: rank, calls, total_s, self_s, cpu_total_s, cpu_self_s, name, module
+-- spare: cpu_total_s, module
 -- flags: calls_exact, total_exact, self_exact
 SELECT rank, name, module, calls, calls_exact, total_s, time_exact AS total_exact, self_s, time_exact AS self_exact,
        cpu_total_s, cpu_self_s

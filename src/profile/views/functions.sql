@@ -1,5 +1,6 @@
 -- Calls and time by function
 -- text: calls, total_s, self_s, mean_s, p99_s, name, module, not_probed
+-- spare: p99_s, mean_s, not_probed, module
 -- flags: calls_exact, total_exact, self_exact
 -- overview: 1
 -- Without likely(), SQLite expects a few rows here and joins them by scanning, which is quadratic.

@@ -1,5 +1,6 @@
 -- Each function's least, mean and greatest time over ranks
 -- text: min_s, mean_s, max_s, imbalance_pct, slowest_rank, calls_min, calls_max, time_from, name, module
+-- spare: calls_min, calls_max, time_from, module, min_s
 -- flags: min_exact, mean_exact, max_exact, calls_min_exact, calls_max_exact
 -- overview: 8
 -- compare: max_s

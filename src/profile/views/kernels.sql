@@ -1,5 +1,6 @@
 -- Kernels that ran on a device, and imported tasks
 -- text: launches, device_s, mean_s, dispatch_s, energy_j, name, device
+-- spare: dispatch_s, mean_s
 -- flags: device_exact, energy_j_exact
 -- overview: 20
 WITH joined AS MATERIALIZED (SELECT kernel, group_concat(DISTINCT task_name) AS tasks FROM _task_kernels GROUP BY kernel)

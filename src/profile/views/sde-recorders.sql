@@ -1,5 +1,6 @@
 -- The distribution of each recorder of software-defined events
 -- text: count, min, q1, median, q3, max, type, name
+-- spare: type, q1, q3
 -- flags: min_exact, q1_exact, median_exact, q3_exact, max_exact, type_exact
 SELECT name, count, min, q1, median, q3, max, type,
        ends_exact AS min_exact, quartiles_exact AS q1_exact, quartiles_exact AS median_exact,

@@ -1,5 +1,6 @@
 -- Imported TornadoVM tasks
 -- text: launches, kernel_s, compile_s, power_w, energy_j, name, method, recorded_kernel
+-- spare: recorded_kernel, power_w, method
 -- flags: energy_j_exact
 WITH builds AS MATERIALIZED (SELECT task, sum(seconds) AS seconds FROM task_build GROUP BY task),
      joined AS MATERIALIZED (SELECT task, min(kernel) AS kernel FROM _task_kernels GROUP BY task)

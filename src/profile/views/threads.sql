@@ -1,5 +1,6 @@
 -- Each thread's time: working, spinning in OpenMP or MPI, ready but without a core, and blocked
 -- text: pid, tid, running_s, spinning_s, ready_s, blocked_s, overhead_s, name
+-- spare: pid, overhead_s
 -- flags: running_exact, spinning_exact, ready_exact, blocked_exact, overhead_exact
 SELECT pid, tid, thread.name, thread.members, process.rank, thread.start_s, thread.end_s,
        max(on_cpu_s - spinning_s - overhead_s, 0.0) AS running_s,

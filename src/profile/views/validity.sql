@@ -1,5 +1,6 @@
 -- Which counters each way of measuring leaves as they were
 -- text: counter, technique, baseline, measured, unit, ratio, low, high, verdict
+-- spare: baseline, measured, unit
 -- overview: 20
 -- key: technique, counter
 -- compare: ratio

@@ -8,8 +8,6 @@
 #include "base/embedded.h"
 #include "report/table.h"
 
-typedef VEC(size_t) columns_t;
-
 // The two tables are the same view of two profiles.
 columns_t key_columns(const struct embedded_file *view, const struct table *before,
 		      const struct table *after);

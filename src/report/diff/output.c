@@ -1,12 +1,11 @@
 // A comparison as a table for programs, and as text for people.
 #include <math.h>
-#include <string.h>
-#include <sys/param.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "report/diff/diff.h"
 #include "report/formats.h"
+#include "report/readable.h"
 
 static const char *const verdicts[] = {
 	[VERDICT_SAME] = "same",
@@ -79,50 +78,27 @@ void diff_to_table(const struct diff *diff, long top, struct table *table)
 	}
 }
 
-static char *in_units(const char *prefix, const char *column, double number)
+static char *in_units(const char *prefix, const struct diff *diff, const struct change *change, double number)
 {
-	if (isnan(number))
-		return estrdup("-");
-	if (ends_with(column, "_s") || !strcmp(column, "seconds"))
-		return eformat("%s%s", prefix, format_duration(number).text);
-	if (ends_with(column, "bytes"))
-		return eformat("%s%s", prefix, format_size(number).text);
-	if (ends_with(column, "_pct"))
-		return eformat("%s%.1f%%", prefix, number);
-	if (fabs(number) < 1e18 && (number == rint(number) || fabs(number) >= 1e4))
-		return eformat("%s%s", prefix, format_count(llround(number)).text);
-	return eformat("%s%.4g", prefix, number);
+	bool is_gone = change->rows.after == NO_ROW;
+	const struct table *table = is_gone ? &diff->before : &diff->after;
+	size_t row = is_gone ? change->rows.before : change->rows.after;
+	return isnan(number)
+		       ? estrdup("-")
+		       : eformat("%s%s", prefix, readable_number(table, row, change->column, number).text);
 }
 
 enum { BEFORE, AFTER, GROWTH, SHARE, FIGURES };
 
 static strings_t figures_in_words(const struct diff *diff, const struct change *change)
 {
-	const char *column = column_name(diff, change->column);
 	double growth = change->after.value - change->before.value, share = change_share(change);
 	strings_t words = { 0 };
-	vec_push(&words, in_units(change->before.exact ? "" : "~", column, change->before.value));
-	vec_push(&words, in_units(change->after.exact ? "" : "~", column, change->after.value));
-	vec_push(&words, in_units(growth > 0 ? "+" : "", column, growth));
+	vec_push(&words, in_units(change->before.exact ? "" : "~", diff, change, change->before.value));
+	vec_push(&words, in_units(change->after.exact ? "" : "~", diff, change, change->after.value));
+	vec_push(&words, in_units(growth > 0 ? "+" : "", diff, change, growth));
 	vec_push(&words, isfinite(share) ? eformat("%+.1f%%", 100 * share) : estrdup("-"));
 	return words;
-}
-
-static void pad_on_the_left(char **text, size_t width)
-{
-	scoped(mem) char *unpadded = *text;
-	*text = eformat("%*s", (int)width, unpadded);
-}
-
-// Figures in mixed units are text to the table, which would set them flush left.
-static void align_right(struct table *table, size_t column)
-{
-	size_t width = strlen(table->columns.items[column].name);
-	for (size_t row = 0; row < table_rows(table); row++)
-		width = MAX(width, strlen(table_cell(table, row, column)->text));
-	pad_on_the_left(&table->columns.items[column].name, width);
-	for (size_t row = 0; row < table_rows(table); row++)
-		pad_on_the_left(&table->cells.items[row * table->columns.count + column].text, width);
 }
 
 static void add_text_row(const struct diff *diff, const struct change *change, struct table *table)
@@ -154,10 +130,9 @@ static void write_heading(const struct diff *diff, FILE *out)
 
 void diff_write_text(const struct diff *diff, long top, FILE *out)
 {
-	static const char *const names[] = { "before", "after", "change", "%", "note", "column" };
+	static const char *const names[] = { "before", "after", "change", "%", "note", "column", NULL };
 	scoped(table) struct table table = { 0 };
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		table_add_column(&table, names[i]);
+	table_add_columns(&table, names);
 	add_key_columns(diff, &table);
 	long differing = 0;
 	bool estimates = false;
@@ -172,7 +147,11 @@ void diff_write_text(const struct diff *diff, long top, FILE *out)
 		return;
 	}
 	for (size_t column = 0; column < FIGURES; column++)
-		align_right(&table, column);
+		table.columns.items[column].is_figure = true;
+	int module = table_find_column(&table, "module");
+	if (module >= 0)
+		table.columns.items[module].spare = 1;
+	table.columns.items[GROWTH].spare = 2;
 	table_write_text(&table, out);
 	if (top && differing > top)
 		fprintf(out, "and %s smaller changes\n", format_count(differing - top).text);
