@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 struct unit {
 	const char *name;
@@ -18,8 +19,17 @@ struct unit {
 
 static const struct unit percents[] = { { "", 0.01 }, { "%", 0.01 }, { 0 } };
 static const struct unit durations[] = {
-	{ "", 1 },    { "ns", 1e-9 }, { "us", 1e-6 }, { "µs", 1e-6 }, { "ms", 1e-3 }, { "s", 1 },
-	{ "sec", 1 }, { "m", 60 },    { "min", 60 },  { "h", 3600 },  { 0 },
+	{ "", 1 },         { "ns", 1e-9 },
+	{ "us", 1e-6 },    { "µs", 1e-6 },
+	{ "μs", 1e-6 },    { "usec", 1e-6 },
+	{ "ms", 1e-3 },    { "msec", 1e-3 },
+	{ "s", 1 },        { "sec", 1 },
+	{ "secs", 1 },     { "second", 1 },
+	{ "seconds", 1 },  { "m", 60 },
+	{ "min", 60 },     { "mins", 60 },
+	{ "minute", 60 },  { "minutes", 60 },
+	{ "h", 3600 },     { "hour", 3600 },
+	{ "hours", 3600 }, { 0 },
 };
 static const struct unit sizes[] = {
 	{ "", 1 },       { "B", 1 },       { "K", KIB },      { "KB", KIB },
@@ -36,9 +46,21 @@ static bool has_ambiguous_comma(const char *digits)
 	return comma && comma > digits && digits[0] != '0' && strlen(comma + 1) == 3;
 }
 
+// Text that was pasted from a document has no-break spaces before its units.
+static const char *skip_spaces(const char *text)
+{
+	for (const char *next = text; *next; text = next) {
+		uint32_t code = utf8_next(&next);
+		if (code != ' ' && code != '\t' && code != 0xa0 && code != 0x202f)
+			break;
+	}
+	return text;
+}
+
 static bool parse_quantity(const char *text, const struct unit *units, double *value)
 {
-	text += strspn(text, " \t");
+	text = skip_spaces(text);
+	text += *text == '+';
 	size_t length = strspn(text, "0123456789.,");
 	scoped(mem) char *digits = estrndup(text, length);
 	if (has_ambiguous_comma(digits))
@@ -49,7 +71,7 @@ static bool parse_quantity(const char *text, const struct unit *units, double *v
 	double number = strtod(digits, &end);
 	if (end == digits || *end)
 		return false;
-	const char *suffix = text + length + strspn(text + length, " \t");
+	const char *suffix = skip_spaces(text + length);
 	size_t suffix_length = strlen(suffix);
 	while (suffix_length && isspace((unsigned char)suffix[suffix_length - 1]))
 		suffix_length--;

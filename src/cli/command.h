@@ -19,8 +19,8 @@ enum exit_status {
 typedef struct error *flag_setter(void *field, const char *text);
 
 struct flag {
-	const char *name; // without dashes; may be NULL if there is a letter
-	char letter;
+	const char *name;  // without dashes
+	char letter;       // or 0
 	const char *value; // its placeholder in --help, or NULL if it takes none
 	flag_setter *set;
 	size_t offset; // of the field in the command's settings
@@ -28,13 +28,15 @@ struct flag {
 	const struct flag *group; // instead of the above: shared flags, whose struct is at `offset`
 };
 
+#define OUTPUT_HELP "the profile (profile.tare); %p pid, %h host, %q{VAR}"
+
 struct command {
 	const char *name;
 	int position; // in --help
 	const char *operands, *summary, *examples;
 	const struct flag *flags; // ends with a zeroed row
 	bool runs_program;        // flags end at the first operand
-	void (*more_help)(FILE *out);
+	void (*more_help)(void);
 	// `arguments` follow the command's name, and end with NULL. Returns the exit status.
 	int (*run)(char **arguments);
 };
@@ -49,11 +51,14 @@ flag_setter add_text, add_list; // strings_t; a list is split at commas
 struct error *command_parse(const struct command *command, char **arguments, void *settings);
 
 void print_notice(const char *message);
+void print_noticef(const char *format, ...) PRINTF_LIKE(1);
 struct profile;
 // For output that has no place for every mark: names the counters that `record --validate` found perturbed.
 void warn_of_perturbed(struct profile *profile, const char *path);
 // Prints and frees the error, and returns `status`; returns 0 for success.
 int fail_with(int status, struct error *error);
+// The same for an error of several lines.
+int fail_with_lines(int status, struct error *error);
 // The same for a program that could not be started: 127, 126 or 125 by the error's errno.
 int fail_to_start(struct error *error);
 // Dies of the signal that the program died of, or else returns its exit status.

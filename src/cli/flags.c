@@ -1,15 +1,19 @@
-// Parses a command's flags from its table, and prints its help from the same.
+// Parses a command's flags from its table.
 #include <string.h>
 
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/help.h"
 #include "report/formats.h"
 
 struct error *set_true(void *field, const char *text)
 {
-	*(bool *)field = true;
+	// Valgrind's users write --branch-sim=yes.
+	if (text && strcmp(text, "yes") != 0 && strcmp(text, "no") != 0)
+		return error_new("'%s' is not yes or no", text);
+	*(bool *)field = !text || *text == 'y';
 	return NULL;
 }
 
@@ -74,26 +78,17 @@ static void flatten(const struct flag *table, size_t offset, flags_t *flags)
 	}
 }
 
-static _Noreturn void print_help(const struct command *command, const flags_t *flags)
+static struct error *unknown_flag(const flags_t *flags, const char *word, const char *name)
 {
-	printf("usage: tare %s %s%s\n\n%s.\n", command->name, flags->count ? "[options] " : "",
-	       command->operands, command->summary);
-	if (flags->count)
-		puts("\nOptions:");
+	scoped(mem) char *wanted = eformat("--%s", name);
+	struct suggester near = { .wanted = wanted };
+	suggester_offer(&near, "--help");
 	vec_each (flag, flags) {
-		char letter[] = { '-', flag->letter, '\0' };
-		scoped(mem) char *spelling = eformat("%s%s%s%s %s", flag->letter ? letter : "  ",
-						     !flag->name    ? ""
-						     : flag->letter ? ", "
-								    : "  ",
-						     flag->name ? "--" : "", flag->name ? flag->name : "",
-						     flag->value ? flag->value : "");
-		printf("  %-26s %s\n", spelling, flag->help);
+		scoped(mem) char *spelling = eformat("--%s", flag->name);
+		suggester_offer(&near, spelling);
 	}
-	if (command->more_help)
-		command->more_help(stdout);
-	printf("\nExamples:\n%s", command->examples);
-	exit(fail_with(EXIT_ERROR, finish_stream(stdout, "the help")));
+	return error_new("unknown option %.*s%s", (int)strcspn(word, "="), word,
+			 near.count && strlen(name) > 1 ? suggester_text(&near) : "; see --help");
 }
 
 // Also gives the value that is attached to it, as in --top=5 or -F100.
@@ -101,21 +96,20 @@ static struct error *find_flag(const flags_t *flags, const char *word, const str
 			       const char **value)
 {
 	bool is_long = word[1] == '-';
-	const char *start = word + 1 + is_long;
-	scoped(mem) char *name = eformat("--%.*s", (int)strcspn(start, "="), start);
-	struct suggester near = { .wanted = name };
+	const char *start = word + 1 + is_long, *end = strchrnul(start, '=');
+	scoped(mem) char *name = estrndup(start, end - start);
+	const struct flag *by_name = NULL, *by_letter = NULL;
 	vec_each (flag, flags) {
-		if (is_long ? flag->name && !strcmp(flag->name, name + 2) : flag->letter == word[1]) {
-			const char *rest = is_long ? word + strlen(name) : word + 2;
-			*value = !*rest ? NULL : is_long ? rest + 1 : rest;
-			*found = flag;
-			return NULL;
-		}
-		scoped(mem) char *spelling = eformat("--%s", flag->name ? flag->name : "help");
-		suggester_offer(&near, spelling);
+		by_name = strcmp(flag->name, name) ? by_name : flag;
+		by_letter = flag->letter == word[1] ? flag : by_letter;
 	}
-	return error_new("unknown option %s%s", is_long ? name : word,
-			 near.count ? suggester_text(&near) : "; see --help");
+	// -output is a slip, not -o with the value "utput".
+	*found = is_long ? by_name : by_name ? NULL : by_letter;
+	if (!*found)
+		return unknown_flag(flags, word, name);
+	const char *rest = is_long ? end : start + 1;
+	*value = *rest ? rest + (*rest == '=') : NULL;
+	return NULL;
 }
 
 // Moves `*next` past the flag and its value.
@@ -125,7 +119,7 @@ static struct error *parse_flag(const flags_t *flags, char ***next, void *settin
 	const struct flag *flag = NULL;
 	TRY(find_flag(flags, word, &flag, &value));
 	int length = word[1] == '-' ? (int)strcspn(word, "=") : 2;
-	if (value && !flag->value)
+	if (value && !flag->value && word[length] != '=')
 		return error_new("%.*s takes no value", length, word);
 	if (!value && flag->value && !(value = *(*next)++))
 		return error_new("%s needs a value: %s %s", word, word, flag->value);
@@ -145,7 +139,8 @@ struct error *command_parse(const struct command *command, char **arguments, voi
 			flags_ended = true;
 			next++;
 		} else if (!strcmp(*next, "--help") || !strcmp(*next, "-h")) {
-			print_help(command, &flags);
+			help_print(command, flags.items, flags.count);
+			exit(fail_with(EXIT_ERROR, finish_stream(stdout, "the help")));
 		} else {
 			TRY(parse_flag(&flags, &next, settings));
 		}

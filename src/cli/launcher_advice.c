@@ -41,9 +41,7 @@ void advise_on_launcher(const char *verb, char *const *command)
 	vec_push(&launcher, NULL);
 	scoped(mem) char *before = text_shell_words(launcher.items);
 	scoped(mem) char *after = program ? text_shell_words(program) : estrdup("PROGRAM");
-	scoped(mem) char *advice =
-		eformat("%s has a daemon start the ranks, so this profiles only %s itself. Put tare inside: "
-			"%s tare %s -o job.tare -- %s",
-			base_name(command[0]), base_name(command[0]), before, verb, after);
-	print_notice(advice);
+	print_noticef("%s has a daemon start the ranks, so this profiles only %s itself. Put tare inside: "
+		      "%s tare %s -o job.tare -- %s",
+		      base_name(command[0]), base_name(command[0]), before, verb, after);
 }

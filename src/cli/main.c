@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "cli/command.h"
+#include "launch/program.h"
 #include "registry/commands.h"
 #include "registry/features.h"
 
@@ -25,7 +26,7 @@ static void print_usage(FILE *out)
 	qsort(commands, COUNT_OF(commands), sizeof(void *), by_position);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
-	fputs("\nStart with 'tare record -- ./app'. 'tare COMMAND --help' has options and examples.\n", out);
+	fputs("\nStart with 'tare record -- ./app'. 'tare COMMAND --help' has more.\n", out);
 }
 
 static int run_command(const char *name, char **arguments)
@@ -36,8 +37,14 @@ static int run_command(const char *name, char **arguments)
 			return commands[i]->run(arguments);
 		suggester_offer(&near, commands[i]->name);
 	}
-	return fail_with(EXIT_ERROR, error_new("there is no command '%s'%s", name,
-					       near.count ? suggester_text(&near) : "; see 'tare --help'"));
+	suggester_offer(&near, "--help");
+	suggester_offer(&near, "--version");
+	scoped(program) struct program program = { 0 };
+	scoped(error) struct error *no_program = program_find(name, &program);
+	scoped(mem) char *advice = near.count   ? estrdup(suggester_text(&near))
+				   : no_program ? estrdup("; see 'tare --help'")
+						: eformat("; 'tare record -- %s' profiles it", name);
+	return fail_with(EXIT_ERROR, error_new("there is no command '%s'%s", name, advice));
 }
 
 int main(int argc, char **argv)
@@ -51,7 +58,7 @@ int main(int argc, char **argv)
 		return run_command(argv[2], (char *[]){ "--help", NULL });
 	if (wants_help)
 		print_usage(stdout);
-	else if (!strcmp(argv[1], "--version"))
+	else if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V"))
 		printf("tare %s\nbuilt with: %s\nbuilt without: %s\n", TARE_VERSION, FEATURES_BUILT,
 		       FEATURES_LEFT_OUT);
 	else

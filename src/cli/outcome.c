@@ -1,6 +1,7 @@
 // How a command ends: its messages and its exit status.
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -15,12 +16,36 @@ void print_notice(const char *message)
 	fprintf(stderr, "tare: %s\n", printable);
 }
 
+void print_noticef(const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	scoped(mem) char *message = evformat(format, arguments);
+	va_end(arguments);
+	print_notice(message);
+}
+
 int fail_with(int status, struct error *error)
 {
 	if (!error)
 		return 0;
 	print_notice(error_message(error));
 	error_free(error);
+	return status;
+}
+
+int fail_with_lines(int status, struct error *error)
+{
+	if (!error)
+		return 0;
+	scoped(mem) char *lines = estrdup(error_message(error));
+	error_free(error);
+	char *rest = lines;
+	print_notice(strsep(&rest, "\n"));
+	while (rest) {
+		scoped(mem) char *line = text_printable(strsep(&rest, "\n"));
+		fprintf(stderr, "  %s\n", line);
+	}
 	return status;
 }
 

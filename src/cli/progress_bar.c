@@ -2,9 +2,9 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "report/terminal.h"
 
 #define REDRAW_EVERY_S 0.1
 
@@ -12,7 +12,7 @@ void progress_bar_show(struct progress_bar *progress, size_t done, size_t total,
 {
 	static const char full[] = "##############################";
 	if (progress->hidden || !total || clock_now() < progress->drawn_at + REDRAW_EVERY_S ||
-	    !isatty(STDERR_FILENO))
+	    !terminal_is_smart(stderr))
 		return;
 	int width = sizeof(full) - 1;
 	fprintf(stderr, "\r[%-*.*s] %zu/%zu", width, (int)(width * done / total), full, done, total);

@@ -63,8 +63,7 @@ const struct flag function_flags[] = {
 };
 
 const struct flag recording_flags[] = {
-	{ "output", 'o', "FILE", set_text, FIELD(output),
-	  "the profile (profile.tare); %p pid, %h host, %q{VAR}" },
+	{ "output", 'o', "FILE", set_text, FIELD(output), OUTPUT_HELP },
 	{ "budget", 0, "PERCENT", set_budget, FIELD(budget),
 	  "most time added to any thread (5%), or 'none'" },
 	{ "max-cost", 0, "TIME", set_cap, FIELD(max_cost), "a cap on all time added, such as 200ms" },

@@ -124,18 +124,3 @@ struct error *validate_recording(struct session *session, const struct check_opt
 	TRY(experiment_open(&experiment, &same_ending, session->options, true, command));
 	return validation_run(&experiment, quiet, session->profile, session->run, &perturbed);
 }
-
-int fail_with_lines(int status, struct error *error)
-{
-	if (!error)
-		return 0;
-	scoped(mem) char *lines = estrdup(error_message(error));
-	error_free(error);
-	char *rest = lines;
-	print_notice(strsep(&rest, "\n"));
-	while (rest) {
-		scoped(mem) char *line = text_printable(strsep(&rest, "\n"));
-		fprintf(stderr, "  %s\n", line);
-	}
-	return status;
-}

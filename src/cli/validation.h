@@ -17,5 +17,3 @@ struct error *validation_run(struct experiment *experiment, bool quiet, struct p
 // Saves a recording that has just ended, then judges its options and adds the verdicts to its profile.
 struct error *validate_recording(struct session *session, const struct check_options *options,
 				 char *const *command, bool quiet);
-// As fail_with(), for an error of several lines.
-int fail_with_lines(int status, struct error *error);

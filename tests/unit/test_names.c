@@ -49,6 +49,8 @@ static void quantities_are_taken_as_typed(void **state)
 	assert_near(value, 0.005, 1e-12);
 	assert_succeeds(parse_duration("200ms", &value));
 	assert_near(value, 0.2, 1e-12);
+	assert_succeeds(parse_duration("+2\u00a0minutes", &value));
+	assert_near(value, 120, 0);
 	assert_succeeds(parse_size("32KiB", &bytes));
 	assert_int_equal(bytes, 32768);
 	assert_fails_with(parse_percent("-5", &value), "such as 5%");

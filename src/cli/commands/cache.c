@@ -4,13 +4,19 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/launcher_advice.h"
+#include "cli/progress_line.h"
+#include "cli/summary.h"
 #include "collect/cache/simulation.h"
-#include "report/overview.h"
 
 // More threads than this find nothing to do for a program with one thread.
-enum { SUMMARY_ROWS = 16, MOST_DEFAULT_THREADS = 15 };
+enum { MOST_DEFAULT_THREADS = 15 };
 
 extern const struct command cache_command;
+
+struct settings {
+	struct simulation_options options;
+	bool quiet;
+};
 
 static struct error *set_geometry(void *field, const char *text)
 {
@@ -34,37 +40,42 @@ static unsigned default_threads(void)
 	return MIN(cores - 1, MOST_DEFAULT_THREADS);
 }
 
-static struct error *conclude(struct simulation *simulation)
+static void show_progress(double elapsed_s, uint64_t record_bytes)
 {
-	scoped(error) struct error *unsaved = output_finish(&simulation->output, simulation->profile);
-	if (!simulation->options->quiet && !simulation->output.is_later_rank) {
-		fputs("\ntare: ", stderr);
-		TRY(overview_write(simulation->profile, SUMMARY_ROWS, stderr));
-		if (!unsaved)
-			fprintf(stderr, "\nWrote %s; 'tare report --view cache-lines' shows source lines.\n",
-				simulation->output.folder ?: simulation->output.path);
-	}
-	return take(unsaved);
+	scoped(mem) char *text = eformat(" tare: %.0f s, %s of trace simulated", elapsed_s,
+					 format_size((double)record_bytes).text);
+	progress_line_show(text);
+}
+
+static void show_notice(const char *message)
+{
+	progress_line_clear();
+	print_notice(message);
 }
 
 // Returns tare's own exit status if it failed; else 0, with the program's in `*wait_status`.
 static int simulate(char **arguments, int *wait_status)
 {
-	struct simulation_options options = { .model.threads = default_threads() };
-	struct error *error = command_parse(&cache_command, arguments, &options);
+	struct settings settings = { .options.model.threads = default_threads() };
+	struct error *error = command_parse(&cache_command, arguments, &settings);
 	if (!error && !arguments[0])
 		error = error_new("name a program to simulate: tare cache -- ./app");
 	if (error)
 		return fail_with(EXIT_TARE_FAILED, error);
 	advise_on_launcher("cache", arguments);
+	settings.options.show_progress = settings.quiet ? NULL : show_progress;
 	scoped(simulation) struct simulation simulation = { 0 };
-	error = simulation_open(&simulation, &options, arguments, print_notice);
+	error = simulation_open(&simulation, &settings.options, arguments, show_notice);
 	if (error && !simulation.program.path)
 		return fail_to_start(error);
-	if (error || (error = simulation_run(&simulation)))
+	error = error ?: simulation_run(&simulation);
+	progress_line_clear();
+	if (error)
 		return fail_with(EXIT_TARE_FAILED, error);
 	*wait_status = simulation.child.status;
-	int own_status = fail_with(EXIT_TARE_FAILED, conclude(&simulation));
+	int own_status = fail_with(EXIT_TARE_FAILED,
+				   save_and_summarise(&simulation.output, simulation.profile, settings.quiet,
+						      " --view cache-lines", "source lines"));
 	return *wait_status ? 0 : own_status;
 }
 
@@ -74,7 +85,7 @@ static int run(char **arguments)
 	return simulate(arguments, &wait_status) ?: end_as_program_did(wait_status);
 }
 
-#define OPTION(field) offsetof(struct simulation_options, field)
+#define OPTION(field) offsetof(struct settings, options.field)
 
 const struct command cache_command = {
 	.name = "cache",
@@ -86,10 +97,9 @@ const struct command cache_command = {
 		    "  tare cache --mrc -- ./app\n",
 	.flags =
 		(const struct flag[]){
-			{ "output", 'o', "FILE", set_text, OPTION(output),
-			  "the profile to write (default " DEFAULT_PROFILE ")" },
+			{ "output", 'o', "FILE", set_text, OPTION(output), OUTPUT_HELP },
 			{ "I1", 0, "SIZE,WAYS,LINE", set_geometry, OPTION(model.levels[LEVEL_I1]),
-			  "the instruction cache (default: this machine's)" },
+			  "the instruction cache (this machine's)" },
 			{ "D1", 0, "SIZE,WAYS,LINE", set_geometry, OPTION(model.levels[LEVEL_D1]),
 			  "the data cache" },
 			{ "LL", 0, "SIZE,WAYS,LINE", set_geometry, OPTION(model.levels[LEVEL_LL]),
@@ -99,10 +109,11 @@ const struct command cache_command = {
 			{ "mrc", 0, NULL, set_true, OPTION(model.miss_curve),
 			  "also give the miss ratio for each cache size" },
 			{ "jobs", 'j', "N", set_threads, OPTION(model.threads),
-			  "simulation threads, 0 for none (default: one for each other core)" },
+			  "simulation threads, or 0 (one for each other core)" },
 			{ "no-source", 0, NULL, set_true, OPTION(omit_source),
 			  "keep no source text in the profile" },
-			{ "quiet", 'q', NULL, set_true, OPTION(quiet), "print no summary or progress" },
+			{ "quiet", 'q', NULL, set_true, offsetof(struct settings, quiet),
+			  "print no summary or progress" },
 			{ 0 },
 		},
 	.runs_program = true,

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/record_flags.h"
+#include "cli/summary.h"
 #include "cli/validation.h"
 #include "profile/names.h"
 #include "profile/output.h"
@@ -37,8 +38,7 @@ static struct error *conclude(struct profile *profile, struct output *output, bo
 	TRY(overview_write_verdicts(profile, stdout));
 	TRY(finish_stream(stdout, "the verdicts"));
 	if (!quiet && !unsaved)
-		fprintf(stderr, "\nWrote %s; 'tare report --view trials' shows every run.\n",
-			output->folder ?: output->path);
+		print_where_to_look(output, " --view trials", "every run");
 	return take(unsaved);
 }
 

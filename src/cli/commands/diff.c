@@ -93,11 +93,8 @@ static void warn_of_unlike_runs(const struct diff *summary)
 {
 	double before = cell_number(table_cell_named(&summary->before, 0, "exit_status")),
 	       after = cell_number(table_cell_named(&summary->after, 0, "exit_status"));
-	if (islessgreater(before, after)) {
-		scoped(mem) char *message =
-			eformat("the program's exit status was %.0f before and %.0f after", before, after);
-		print_notice(message);
-	}
+	if (islessgreater(before, after))
+		print_noticef("the program's exit status was %.0f before and %.0f after", before, after);
 }
 
 static struct error *check_complete(const struct table *summary, const char *path)
@@ -113,8 +110,7 @@ static void gate_change(const struct diff *diff, const struct change *change, do
 	if (!change_exceeds(change, threshold) || ++*failures > NAMED_FAILURES)
 		return;
 	scoped(mem) char *sentence = change_describe(diff, change);
-	scoped(mem) char *message = eformat("over the threshold of %g%%: %s", 100 * threshold, sentence);
-	print_notice(message);
+	print_noticef("over the threshold of %g%%: %s", 100 * threshold, sentence);
 }
 
 static double smallest_gated(const struct diff *diff)
@@ -163,6 +159,10 @@ static struct error *diff_profiles(const struct profiles *profiles, char **paths
 	TRY(finish_stream(stdout, "the comparison"));
 
 	warn_of_unlike_runs(&summary);
+	if (!table_rows(&diff.before) != !table_rows(&diff.after) && !request->function)
+		print_noticef(
+			"%s has nothing for view %s, which counts as 0 here but may not have been measured",
+			paths[table_rows(&diff.before) > 0], request->view);
 	struct error *incomplete =
 		check_complete(&summary.before, paths[0]) ?: check_complete(&summary.after, paths[1]);
 	if (isnan(settings->threshold)) {

@@ -19,6 +19,7 @@
 #include "collect/perf/ring.h"
 #include "launch/proc.h"
 #include "report/formats.h"
+#include "report/terminal.h"
 
 extern const struct command doctor_command;
 
@@ -205,15 +206,16 @@ static void examine(struct table *table)
 	devices_describe_support(add_row, table);
 }
 
-// A table would cut the fixes short to fit the terminal.
 static void write_checklist(const struct table *table)
 {
 	for (size_t row = 0; row < table_rows(table); row++) {
 		bool works = table_cell(table, row, WORKS)->integer;
 		printf("%-4s %-18s %s\n", works ? "ok" : "NO", table_cell(table, row, NAME)->text,
 		       table_cell(table, row, GIVES)->text);
-		if (!works)
-			printf("     -> %s\n", table_cell(table, row, FIX)->text);
+		if (!works) {
+			int indent = printf("     -> ");
+			terminal_write_wrapped(table_cell(table, row, FIX)->text, indent, indent, stdout);
+		}
 	}
 }
 

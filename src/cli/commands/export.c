@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/suggest.h"
 #include "cli/command.h"
+#include "cli/help.h"
 #include "profile/output.h"
 #include "report/exporter.h"
 
@@ -17,7 +18,7 @@ static struct error *set_exporter(void *field, const char *name)
 {
 	struct suggester near = { .wanted = name };
 	for (const struct exporter *const *exporter = exporters; *exporter; exporter++) {
-		if (!strcmp((*exporter)->name, name)) {
+		if (!strcasecmp((*exporter)->name, name)) {
 			*(const struct exporter **)field = *exporter;
 			return NULL;
 		}
@@ -47,7 +48,9 @@ static struct error *export_profile(char **arguments)
 	if (arguments[0] && arguments[1])
 		return error_new("export takes one profile; 'tare merge' joins several");
 	scoped(profile) struct profile *profile = NULL;
-	const char *path = arguments[0] ? arguments[0] : DEFAULT_PROFILE;
+	const char *path = arguments[0] ?: DEFAULT_PROFILE;
+	if (settings.output && file_is_same(settings.output, path))
+		return error_new("-o names the file to write, and %s is the profile", settings.output);
 	TRY(profile_open(path, &profile));
 	warn_of_perturbed(profile, path);
 	if (settings.output && strcmp(settings.output, "-") != 0)
@@ -63,11 +66,11 @@ static int run(char **arguments)
 	return fail_with(EXIT_ERROR, export_profile(arguments));
 }
 
-static void list_formats(FILE *out)
+static void list_formats(void)
 {
-	fputs("\nFormats:\n", out);
+	puts("\nFormats:");
 	for (const struct exporter *const *exporter = exporters; *exporter; exporter++)
-		fprintf(out, "  %-26s %s\n", (*exporter)->name, (*exporter)->description);
+		help_print_row((*exporter)->name, (*exporter)->description);
 }
 
 const struct command export_command = {

@@ -1,12 +1,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/summary.h"
 #include "import/tornado.h"
 #include "profile/names.h"
 #include "profile/output.h"
-#include "report/overview.h"
-
-enum { SUMMARY_ROWS = 12 };
 
 extern const struct command import_command;
 
@@ -41,13 +39,7 @@ static struct error *import(char **arguments)
 	TRY(profile_create(&profile));
 	scoped(mem) char *logs = text_shell_words(arguments);
 	TRY(tornado_import(profile, profile_add_run(profile, "import", logs), arguments, print_notice));
-	TRY(output_finish(&output, profile));
-	if (settings.quiet)
-		return NULL;
-	fputs("tare: ", stderr);
-	TRY(overview_write(profile, SUMMARY_ROWS, stderr));
-	fprintf(stderr, "\nWrote %s; 'tare report' shows more.\n", output.path);
-	return NULL;
+	return save_and_summarise(&output, profile, settings.quiet, "", "more");
 }
 
 static int run(char **arguments)
@@ -64,8 +56,7 @@ const struct command import_command = {
 		    "  tare import console.log tornadovm_bytecodes.log -o tornado.tare\n",
 	.flags =
 		(const struct flag[]){
-			{ "output", 'o', "FILE", set_text, offsetof(struct settings, output),
-			  "the profile to write (default: " DEFAULT_PROFILE ")" },
+			{ "output", 'o', "FILE", set_text, offsetof(struct settings, output), OUTPUT_HELP },
 			{ "quiet", 'q', NULL, set_true, offsetof(struct settings, quiet),
 			  "print no summary" },
 			{ 0 },

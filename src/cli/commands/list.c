@@ -40,6 +40,7 @@ static struct error *tabulate_functions(const struct settings *settings, char **
 		return take(unrunnable);
 	table_add_columns(table, (const char *const[]){ "probe", "name", "module", "not_probed", "not_timed",
 							"bytes", NULL });
+	table->columns.items[table_find_column(table, "not_timed")].spare = 1;
 	for (size_t column = 0; column + 1 < table->columns.count; column++)
 		vec_push(&table->text_columns, column);
 	scoped(strings) strings_t notices = { 0 };

@@ -72,9 +72,8 @@ static struct error *merge_into(struct output *output, char **inputs, bool quiet
 	if (quiet)
 		return NULL;
 	size_t files = merger_files(merger);
-	scoped(mem) char *message = eformat("merged %s profile%s into %s", format_count((int64_t)files).text,
-					    plural(files), output->path);
-	print_notice(message);
+	print_noticef("merged %s profile%s into %s", format_count((int64_t)files).text, plural(files),
+		      output->path);
 	return overview_write_lost_ranks(merged, stderr);
 }
 

@@ -1,11 +1,9 @@
 #include "base/units.h"
 #include "cli/launcher_advice.h"
 #include "cli/record_flags.h"
+#include "cli/summary.h"
 #include "cli/validation.h"
 #include "collect/session.h"
-#include "report/overview.h"
-
-enum { SUMMARY_ROWS = 12 };
 
 extern const struct command record_command;
 
@@ -38,20 +36,18 @@ static struct error *check_target(const struct settings *settings, char **comman
 	if (!options->pid && options->duration > 0)
 		return error_new(
 			"--duration goes with -p; a program that tare starts is recorded to its end");
+	const struct check_options *check = &settings->check;
+	if (!settings->validate && (check->margin > 0 || check->runs || check->max_time > 0 || check->input ||
+				    check->prepare || check->seed))
+		return error_new(
+			"--margin, --runs, --max-time, --input, --prepare and --seed go with --validate");
 	return settings->validate ? validation_check_setting(command) : NULL;
 }
 
 static struct error *conclude(struct session *session, const struct settings *settings)
 {
-	scoped(error) struct error *unsaved = output_finish(&session->output, session->profile);
-	if (!settings->quiet && !session->output.is_later_rank) {
-		fputs("\ntare: ", stderr);
-		TRY(overview_write(session->profile, SUMMARY_ROWS, stderr));
-		if (!unsaved)
-			fprintf(stderr, "\nWrote %s; 'tare report' shows more.\n",
-				session->output.folder ?: session->output.path);
-	}
-	return unsaved ? take(unsaved) : take(session->failure);
+	return save_and_summarise(&session->output, session->profile, settings->quiet, "", "more")
+		       ?: take(session->failure);
 }
 
 // Returns tare's own exit status if it failed; else 0, with the program's in `*wait_status`.
@@ -105,7 +101,7 @@ const struct command record_command = {
 			{ "source", 0, NULL, set_true, offsetof(struct settings, options.keep_source),
 			  "keep the text of hot source files in the profile" },
 			{ "validate", 0, NULL, set_true, offsetof(struct settings, validate),
-			  "then rerun as 'tare check' does, with these six options:" },
+			  "then rerun as 'tare check' does, with these six:" },
 			{ .group = experiment_flags, .offset = offsetof(struct settings, check) },
 			{ "quiet", 'q', NULL, set_true, offsetof(struct settings, quiet),
 			  "print no summary" },

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/help.h"
 #include "profile/output.h"
 #include "profile/views.h"
 #include "report/formats.h"
@@ -26,6 +27,24 @@ static struct error *write_overview(struct profile *profile, long top)
 	return NULL;
 }
 
+static void explain_emptiness(const struct view_request *request)
+{
+	fflush(stdout);
+	if (request->function)
+		print_noticef("view %s has no function '%s'", request->view, request->function);
+	else
+		print_noticef("the profile has nothing for view %s", request->view);
+}
+
+static struct error *open_profile(const char *path, struct profile **profile)
+{
+	const struct embedded_file *view = NULL;
+	scoped(error) struct error *no_view = view_find(path, &view);
+	if (view && access(path, F_OK))
+		return error_new("there is no profile '%s'; did you mean --view %s?", path, path);
+	return profile_open(path, profile);
+}
+
 static struct error *write_report(struct profile *profile, struct settings *settings)
 {
 	struct view_request *request = &settings->request;
@@ -38,6 +57,8 @@ static struct error *write_report(struct profile *profile, struct settings *sett
 	TRY(settings->sql ? table_from_query(profile, settings->sql, &table)
 			  : table_from_view(profile, request, &table));
 	settings->format->write(&table, stdout);
+	if (as_text && !table_rows(&table) && !settings->sql)
+		explain_emptiness(request);
 	return NULL;
 }
 
@@ -48,8 +69,12 @@ static struct error *report(char **arguments)
 	TRY(command_parse(&report_command, arguments, &settings));
 	if (arguments[0] && arguments[1])
 		return error_new("report takes one profile; 'tare merge' joins several");
+	const struct view_request *request = &settings.request;
+	if (settings.sql && (request->view || request->sort || request->top || request->function))
+		return error_new("--sql does not go with --view, --function, --sort or --top; "
+				 "say FROM, WHERE, ORDER BY or LIMIT in the query");
 	scoped(profile) struct profile *profile = NULL;
-	TRY(profile_open(arguments[0] ? arguments[0] : DEFAULT_PROFILE, &profile));
+	TRY(open_profile(arguments[0] ?: DEFAULT_PROFILE, &profile));
 	TRY(write_report(profile, &settings));
 	return finish_stream(stdout, "the report");
 }
@@ -59,12 +84,12 @@ static int run(char **arguments)
 	return fail_with(EXIT_ERROR, report(arguments));
 }
 
-static void list_views(FILE *out)
+static void list_views(void)
 {
-	fputs("\nViews:\n", out);
+	puts("\nViews:");
 	for (const struct embedded_file *view = view_files; view->name; view++)
 		if (view_is_public(view))
-			fprintf(out, "  %-26s %s\n", view->name, view_description(view).text);
+			help_print_row(view->name, view_description(view).text);
 }
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -76,7 +101,7 @@ const struct command report_command = {
 	.summary = "Show a profile as text, CSV or JSON",
 	.examples = "  tare report\n"
 		    "  tare report --view functions --sort calls --top 20\n"
-		    "  tare report run.tare --view functions-by-thread --function 'solve*' --format csv\n",
+		    "  tare report run.tare --view functions-by-thread -f 'solve*' --format csv\n",
 	.flags =
 		(const struct flag[]){
 			{ "view", 0, "VIEW", set_text, FIELD(request.view),

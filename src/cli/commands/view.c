@@ -85,8 +85,7 @@ static struct error *show(const char *profile, const char *page, size_t size)
 {
 	scoped(mem) char *path = NULL;
 	TRY(write_beside_or_in_temp(profile, page, size, &path));
-	scoped(mem) char *message = eformat("wrote %s (%s)", path, format_size((double)size).text);
-	print_notice(message);
+	print_noticef("wrote %s (%s)", path, format_size((double)size).text);
 	fail_with(0, open_in_browser(path));
 	return NULL;
 }
@@ -147,8 +146,7 @@ const struct command view_command = {
 	.flags =
 		(const struct flag[]){
 			{ "output", 'o', "PAGE", set_text, offsetof(struct settings, output),
-			  "only write this file; without it the page goes beside the profile, and is "
-			  "opened" },
+			  "write this file, and do not open it" },
 			{ 0 },
 		},
 	.run = run,

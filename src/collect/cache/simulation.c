@@ -27,10 +27,8 @@ static PRINTF_LIKE(2) void notice(struct simulation *simulation, const char *for
 	va_start(arguments, format);
 	scoped(mem) char *message = evformat(format, arguments);
 	va_end(arguments);
-	if (profile_add_notice(simulation->profile, simulation->run, message)) {
-		progress_clear(&simulation->progress);
+	if (profile_add_notice(simulation->profile, simulation->run, message))
 		simulation->show_notice(message);
-	}
 }
 
 static struct geometry default_geometry(struct simulation *simulation, enum cache_level level)
@@ -90,9 +88,7 @@ static struct error *start_translator(struct simulation *simulation, char *const
 struct error *simulation_open(struct simulation *simulation, const struct simulation_options *options,
 			      char *const *command, void (*show_notice)(const char *message))
 {
-	*simulation = (struct simulation){ .options = options,
-					   .show_notice = show_notice,
-					   .progress.wanted = !options->quiet };
+	*simulation = (struct simulation){ .options = options, .show_notice = show_notice };
 	TRY(program_find(command[0], &simulation->program));
 	TRY(profile_create(&simulation->profile));
 	scoped(mem) char *command_line = text_shell_words(command);
@@ -200,9 +196,9 @@ static void tick(void *context)
 	double now = clock_now();
 	if (now >= simulation->next_save)
 		save(simulation);
-	if (now >= simulation->next_progress) {
-		progress_show(&simulation->progress, now - simulation->origin,
-			      pipeline_status(simulation->pipeline).record_bytes);
+	if (now >= simulation->next_progress && simulation->options->show_progress) {
+		simulation->options->show_progress(now - simulation->origin,
+						   pipeline_status(simulation->pipeline).record_bytes);
 		simulation->next_progress = now + PROGRESS_EVERY_S;
 	}
 	simulation->tick.due = clock_now() + TICK_S;
@@ -273,7 +269,6 @@ struct error *simulation_run(struct simulation *simulation)
 
 	report_survivors(simulation);
 	pipeline_finish(simulation->pipeline);
-	progress_clear(&simulation->progress);
 	write_results(simulation, true);
 	if (!simulation->options->omit_source)
 		keep_sources(simulation);

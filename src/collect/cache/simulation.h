@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collect/cache/pipeline.h"
-#include "collect/cache/progress.h"
 #include "collect/cache/tally.h"
 #include "launch/child.h"
 #include "launch/program.h"
@@ -11,7 +10,9 @@
 struct simulation_options {
 	struct model model; // A level of size 0 is taken from the host.
 	const char *output;
-	bool omit_source, quiet;
+	bool omit_source;
+	// Called twice a second in a long run. May be NULL.
+	void (*show_progress)(double elapsed_s, uint64_t record_bytes);
 };
 
 struct simulation {
@@ -29,7 +30,6 @@ struct simulation {
 	struct pipeline *pipeline;
 	struct locator locator;
 	struct tally finished; // Of the images that have ended.
-	struct progress progress;
 
 	double origin, next_save, next_progress;
 };
