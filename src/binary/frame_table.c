@@ -36,13 +36,24 @@ static uint64_t start_of(const struct frame_table *table, size_t index)
 	return table->base + read_i32(table->entries + index * ENTRY_SIZE);
 }
 
+// Its entry starts a byte before its code, in the middle of another instruction, since unwinders look up a
+// return address less one.
+static bool is_signal_trampoline(const struct image *image, uint64_t common_entry)
+{
+	enum { AUGMENTATION_AT = 9, LONGEST_AUGMENTATION = 6 }; // after the length, id and version
+	const char *augmentation =
+		(const char *)image_bytes_at(image, common_entry + AUGMENTATION_AT, LONGEST_AUGMENTATION);
+	return augmentation && memchr(augmentation, 'S', strnlen(augmentation, LONGEST_AUGMENTATION));
+}
+
 struct address_range frame_table_range(const struct frame_table *table, size_t index)
 {
 	uint64_t start = start_of(table, index);
 	uint64_t entry = table->base + read_i32(table->entries + index * ENTRY_SIZE + 4);
 	// Length, CIE, start and size. The start must agree, or the entry has another encoding.
 	const uint8_t *fields = image_bytes_at(table->image, entry, 16);
-	bool usual = fields && entry + 8 + read_i32(fields + 8) == start;
+	bool usual = fields && entry + 8 + read_i32(fields + 8) == start &&
+		     !is_signal_trampoline(table->image, entry + 4 - read_i32(fields + 4));
 	return (struct address_range){ start, usual ? start + (uint32_t)read_i32(fields + 12) : start };
 }
 
