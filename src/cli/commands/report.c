@@ -39,7 +39,7 @@ static void explain_emptiness(const struct view_request *request)
 static struct error *open_profile(const char *path, struct profile **profile)
 {
 	const struct embedded_file *view = NULL;
-	scoped(error) struct error *no_view = view_find(path, &view);
+	error_free(view_find(path, &view));
 	if (view && access(path, F_OK))
 		return error_new("there is no profile '%s'; did you mean --view %s?", path, path);
 	return profile_open(path, profile);
