@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/vec.h"
@@ -147,6 +148,20 @@ bool file_is_same(const char *a, const char *b)
 	struct stat first, second;
 	return !stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
 	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+uint64_t file_identity(const struct stat *status)
+{
+	const uint64_t facts[] = { status->st_dev,         status->st_ino,          status->st_size,
+				   status->st_mtim.tv_sec, status->st_mtim.tv_nsec, status->st_ctim.tv_sec,
+				   status->st_ctim.tv_nsec };
+	return hash_bytes(facts, sizeof(facts));
+}
+
+uint64_t file_identity_at(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) ? 0 : file_identity(&status);
 }
 
 const char *file_temporary_folder(void)

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
+#include <stdint.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 
@@ -26,6 +28,9 @@ mode_t file_mode_to_replace(const char *path);
 
 // Whether both paths lead to one regular file.
 bool file_is_same(const char *a, const char *b);
+// A number that changes when the file is written to or replaced; 0 if there is none at the path.
+uint64_t file_identity(const struct stat *status);
+uint64_t file_identity_at(const char *path);
 // $TMPDIR, or /tmp.
 const char *file_temporary_folder(void);
 

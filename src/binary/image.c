@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "binary/lines.h"
 #include "binary/symbols.h"
@@ -18,7 +19,7 @@
 enum { PAGE = 4096 };
 
 // The mapping outlives the descriptor: a process tree may use more files than tare can hold open.
-static struct error *map_elf(const char *path, Elf **elf)
+static struct error *map_elf(const char *path, Elf **elf, uint64_t *identity)
 {
 	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat status;
@@ -29,6 +30,8 @@ static struct error *map_elf(const char *path, Elf **elf)
 	if (!*elf)
 		return error_new("%s is not an ELF file", path);
 	elf_cntl(*elf, ELF_C_FDREAD);
+	if (identity)
+		*identity = file_identity(&status);
 	return NULL;
 }
 
@@ -81,7 +84,7 @@ static struct error *load(struct image *image, const char *path)
 struct error *image_open_as(const char *source, const char *path, struct image **image)
 {
 	scoped(image) struct image *opened = ecalloc(1, sizeof(*opened));
-	TRY(map_elf(source, &opened->elf));
+	TRY(map_elf(source, &opened->elf, &opened->identity));
 	TRY(load(opened, path));
 	*image = take(opened);
 	return NULL;
@@ -172,7 +175,7 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name)
 static Elf *open_if_matching(const struct image *image, char *path, uint32_t checksum)
 {
 	Elf *elf = NULL;
-	error_free(strcmp(path, image->path) ? map_elf(path, &elf) : NULL);
+	error_free(strcmp(path, image->path) ? map_elf(path, &elf, NULL) : NULL);
 	free(path);
 	if (!elf)
 		return NULL;

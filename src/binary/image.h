@@ -20,6 +20,7 @@ struct image {
 	char *path;
 	const char *name;  // the base name
 	char build_id[65]; // hexadecimal, or empty
+	uint64_t identity; // see file_identity(); 0 if it is from memory
 	uint64_t entry;
 	uint64_t low, high; // the span of its segments
 	VEC(struct segment) segments;

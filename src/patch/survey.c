@@ -16,7 +16,14 @@ void survey_init(struct survey *survey, struct image *image)
 	if (survey->low >= survey->high || survey->high - survey->low > LARGEST_TEXT)
 		survey->low = survey->high = 0;
 	for (int mark = 0; mark < MARK_KINDS; mark++)
-		survey->marks[mark] = ecalloc((survey->high - survey->low) / 8 + 1, 1);
+		survey->marks[mark] = ecalloc(survey_marks_size(survey), 1);
+}
+
+void survey_free_scratch(struct survey *survey)
+{
+	vec_free(&survey->stack.depth_at);
+	vec_free(&survey->tables);
+	vec_free(&survey->tail_calls);
 }
 
 void drop_survey(struct survey *survey)
@@ -24,9 +31,7 @@ void drop_survey(struct survey *survey)
 	for (int mark = 0; mark < MARK_KINDS; mark++)
 		free(take(survey->marks[mark]));
 	free(take(survey->traits));
-	vec_free(&survey->stack.depth_at);
-	vec_free(&survey->tables);
-	vec_free(&survey->tail_calls);
+	survey_free_scratch(survey);
 }
 
 const uint8_t *survey_instruction(const struct survey *survey, uint64_t address, uint64_t limit,
@@ -145,66 +150,4 @@ unsigned survey_function(struct survey *survey, struct address_range function, u
 		mark_padding(survey, function.end, MIN(limit, survey->high));
 	return traits | (survey->stack.touches_return_address ? TRAIT_TOUCHES_RETURN_ADDRESS : 0) |
 	       (survey->stack.walks_frames ? TRAIT_WALKS_FRAMES : 0);
-}
-
-static void spread_along_tail_calls(struct survey *survey)
-{
-	const struct symbol *first = image_symbols(survey->image)->functions.items;
-	for (bool changed = true; changed;) {
-		changed = false;
-		vec_each (call, &survey->tail_calls) {
-			const struct symbol *to = image_symbol_at(survey->image, call->to);
-			if (!to || to->address != call->to ||
-			    !(survey->traits[to - first] &
-			      (TRAIT_TOUCHES_RETURN_ADDRESS | TRAIT_JUMPS_TO_READER)))
-				continue;
-			const struct symbol *from = image_symbol_at(survey->image, call->from);
-			if (from && !(survey->traits[from - first] & TRAIT_JUMPS_TO_READER)) {
-				survey->traits[from - first] |= TRAIT_JUMPS_TO_READER;
-				changed = true;
-			}
-		}
-	}
-}
-
-// Past the end of a list comes a range that sorts last.
-static const struct address_range no_more = { UINT64_MAX, UINT64_MAX };
-
-static struct address_range nth_named(const struct symbols *symbols, size_t index)
-{
-	if (index >= symbols->functions.count)
-		return no_more;
-	const struct symbol *symbol = &symbols->functions.items[index];
-	return (struct address_range){ symbol->address, symbol->address + symbol->size };
-}
-
-static struct address_range nth_framed(const struct frame_table *frames, size_t index)
-{
-	return index < frames->count ? frame_table_range(frames, index) : no_more;
-}
-
-void survey_module(struct survey *survey)
-{
-	const struct symbols *symbols = image_symbols(survey->image);
-	struct frame_table frames = image_frame_table(survey->image);
-	survey->traits = ecalloc(symbols->functions.count, 1);
-	// Merges the two lists by address. An unwind entry counts only where no symbol does.
-	uint64_t covered = 0;
-	for (size_t named = 0, framed = 0; named < symbols->functions.count || framed < frames.count;) {
-		struct address_range symbol = nth_named(symbols, named), frame = nth_framed(&frames, framed);
-		bool is_named = named < symbols->functions.count && symbol.start <= frame.start;
-		struct address_range function = is_named ? symbol : frame;
-		named += is_named;
-		framed += frame.start == function.start;
-		uint64_t limit = MIN(nth_named(symbols, named).start, nth_framed(&frames, framed).start);
-		if (is_named)
-			survey->traits[named - 1] =
-				survey_function(survey, function, function.end < covered ? 0 : limit);
-		else if (function.end > covered)
-			survey_function(survey, function, limit);
-		covered = MAX(covered, function.end);
-	}
-	spread_along_tail_calls(survey);
-	vec_free(&survey->tail_calls);
-	vec_free(&survey->stack.depth_at);
 }

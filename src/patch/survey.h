@@ -33,29 +33,38 @@ struct survey {
 	uint8_t *traits; // by symbol; set by survey_module()
 	bool writes_gs;
 
+	// Scratch space.
 	struct stack_use stack;
 	VEC(uint64_t) tables; // what the current function refers to that may be a jump table
 	VEC(struct tail_call) tail_calls;
 };
 
 void survey_init(struct survey *survey, struct image *image);
-// Reads all its functions, named or not.
+// Reads all its functions, named or not. It must come first.
 void survey_module(struct survey *survey);
 // Reads one function, and the padding after it up to `limit`. Gives its traits.
 unsigned survey_function(struct survey *survey, struct address_range function, uint64_t limit);
+void survey_free_scratch(struct survey *survey);
 void drop_survey(struct survey *survey);
+
+static inline size_t survey_marks_size(const struct survey *survey)
+{
+	return (survey->high - survey->low) / 8 + 1;
+}
 
 static inline bool has_mark(const struct survey *survey, enum mark mark, uint64_t address)
 {
 	uint64_t bit = address - survey->low;
-	return bit < survey->high - survey->low && survey->marks[mark][bit / 8] >> bit % 8 & 1;
+	return bit < survey->high - survey->low &&
+	       __atomic_load_n(&survey->marks[mark][bit / 8], __ATOMIC_RELAXED) >> bit % 8 & 1;
 }
 
+// Several threads may set marks at once.
 static inline void set_mark(struct survey *survey, enum mark mark, uint64_t address)
 {
 	uint64_t bit = address - survey->low;
-	if (bit < survey->high - survey->low)
-		survey->marks[mark][bit / 8] |= 1 << bit % 8;
+	if (bit < survey->high - survey->low && !has_mark(survey, mark, address))
+		__atomic_fetch_or(&survey->marks[mark][bit / 8], 1 << bit % 8, __ATOMIC_RELAXED);
 }
 
 // The instruction at an address, which must end by `limit`. Gives its bytes, or NULL.

@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "base/shared_memory.h"
+#include "base/thread.h"
 #include "collect/cache/schedule.h"
 
 #include <errno.h>
 #include <immintrin.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -209,17 +209,15 @@ struct error *pipeline_create(const struct model *model, const char *translator,
 
 struct error *pipeline_start(struct pipeline *pipeline)
 {
-	sigset_t all, previous;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
+
 	int failure = 0;
 	while (!failure && pipeline->worker_count <= pipeline->model->threads) {
 		struct worker *worker = &pipeline->workers[pipeline->worker_count];
 		*worker = (struct worker){ .pipeline = pipeline, .number = pipeline->worker_count };
-		failure = pthread_create(&worker->thread, NULL, run_thread, worker);
+		failure = thread_start(&worker->thread, run_thread, worker);
 		pipeline->worker_count += !failure;
 	}
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+
 	return failure ? error_os(failure, "start a simulation thread") : NULL;
 }
 

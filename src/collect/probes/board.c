@@ -1,9 +1,9 @@
 #include "collect/probes/board.h"
+#include "base/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -68,11 +68,7 @@ static void answer_requests(void *context)
 
 static struct error *start_listener(struct board_host *host)
 {
-	sigset_t all, mask;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &mask);
-	int errnum = pthread_create(&host->listener, NULL, listen_for_doorbell, host);
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	int errnum = thread_start(&host->listener, listen_for_doorbell, host);
 	if (errnum)
 		return error_os(errnum, "start a thread");
 	host->listening = true;

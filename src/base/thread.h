@@ -1,0 +1,16 @@
+// thread.h: threads of tare's own, which leave all signals to the main one.
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+
+// Gives 0 or an error number.
+static inline int thread_start(pthread_t *thread, void *(*run)(void *), void *context)
+{
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	int errnum = pthread_create(thread, NULL, run, context);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return errnum;
+}

@@ -1,0 +1,186 @@
+// Surveys all of a module's functions. That is most of tare's start-up, so a large module's are shared among
+// threads, and the result is stored for other ranks and later runs.
+#include <sched.h>
+#include <sys/param.h>
+
+#include "base/file.h"
+#include "base/map.h"
+#include "base/store.h"
+#include "base/thread.h"
+#include "patch/survey.h"
+
+enum {
+	MOST_THREADS = 8,
+	THREAD_BYTES = 256 << 10, // of code; less is not worth a thread
+	STORED_BYTES = 2 << 20,   // nor a file
+	BATCH = 256,              // functions that a thread takes at a time
+};
+
+#define SLOWEST_BYTES_A_SECOND 5e6
+
+struct function {
+	struct address_range range;
+	uint64_t limit;  // of the padding after it
+	uint8_t *traits; // NULL if it has no name
+	bool overlaps;   // one before it
+};
+
+struct function_list {
+	VEC(struct function) all;
+	size_t taken;
+};
+
+// Its survey shares the marks, and has scratch space of its own.
+struct surveyor {
+	struct survey survey;
+	struct function_list *functions;
+	pthread_t thread;
+	bool started;
+};
+
+static void spread_along_tail_calls(struct survey *survey)
+{
+	const struct symbol *first = image_symbols(survey->image)->functions.items;
+	for (bool changed = true; changed;) {
+		changed = false;
+		vec_each (call, &survey->tail_calls) {
+			const struct symbol *to = image_symbol_at(survey->image, call->to);
+			if (!to || to->address != call->to ||
+			    !(survey->traits[to - first] &
+			      (TRAIT_TOUCHES_RETURN_ADDRESS | TRAIT_JUMPS_TO_READER)))
+				continue;
+			const struct symbol *from = image_symbol_at(survey->image, call->from);
+			if (from && !(survey->traits[from - first] & TRAIT_JUMPS_TO_READER)) {
+				survey->traits[from - first] |= TRAIT_JUMPS_TO_READER;
+				changed = true;
+			}
+		}
+	}
+}
+
+// Past the end of a list comes a range that sorts last.
+static const struct address_range no_more = { UINT64_MAX, UINT64_MAX };
+
+static struct address_range nth_named(const struct symbols *symbols, size_t index)
+{
+	if (index >= symbols->functions.count)
+		return no_more;
+	const struct symbol *symbol = &symbols->functions.items[index];
+	return (struct address_range){ symbol->address, symbol->address + symbol->size };
+}
+
+static struct address_range nth_framed(const struct frame_table *frames, size_t index)
+{
+	return index < frames->count ? frame_table_range(frames, index) : no_more;
+}
+
+// Merges the symbols and the unwind entries by address. An entry counts only where no symbol does.
+static void list_functions(const struct survey *survey, struct function_list *list)
+{
+	const struct symbols *symbols = image_symbols(survey->image);
+	struct frame_table frames = image_frame_table(survey->image);
+	uint64_t covered = 0;
+	for (size_t named = 0, framed = 0; named < symbols->functions.count || framed < frames.count;) {
+		struct address_range symbol = nth_named(symbols, named), frame = nth_framed(&frames, framed);
+		bool is_named = named < symbols->functions.count && symbol.start <= frame.start;
+		struct address_range range = is_named ? symbol : frame;
+		named += is_named;
+		framed += frame.start == range.start;
+		uint64_t limit = MIN(nth_named(symbols, named).start, nth_framed(&frames, framed).start);
+		if (is_named || range.end > covered)
+			vec_push(&list->all, { .range = range,
+					       .limit = range.end < covered ? 0 : limit,
+					       .traits = is_named ? &survey->traits[named - 1] : NULL,
+					       .overlaps = range.start < covered });
+		covered = MAX(covered, range.end);
+	}
+}
+
+// Functions that overlap read each other's marks, so they stay on one thread, in order.
+static size_t batch_start(const struct function_list *list, size_t index)
+{
+	while (index < list->all.count && list->all.items[index].overlaps)
+		index++;
+	return MIN(index, list->all.count);
+}
+
+static void *survey_batches(void *context)
+{
+	struct surveyor *surveyor = context;
+	struct function_list *list = surveyor->functions;
+	for (size_t first;
+	     (first = __atomic_fetch_add(&list->taken, BATCH, __ATOMIC_RELAXED)) < list->all.count;)
+		for (size_t i = batch_start(list, first), end = batch_start(list, first + BATCH); i < end;
+		     i++) {
+			const struct function *function = &list->all.items[i];
+			unsigned traits =
+				survey_function(&surveyor->survey, function->range, function->limit);
+			if (function->traits)
+				*function->traits = traits;
+		}
+	return NULL;
+}
+
+static size_t threads_for(const struct survey *survey)
+{
+	cpu_set_t cpus;
+	size_t cores = sched_getaffinity(0, sizeof(cpus), &cpus) ? MOST_THREADS : CPU_COUNT(&cpus);
+	return MIN(MIN(cores, MOST_THREADS), 1 + (survey->high - survey->low) / THREAD_BYTES);
+}
+
+static void survey_afresh(struct survey *survey)
+{
+	struct function_list functions = { 0 };
+	list_functions(survey, &functions);
+	struct surveyor team[MOST_THREADS], *end = team + threads_for(survey);
+	for (struct surveyor *member = team; member < end; member++) {
+		*member = (struct surveyor){ .survey = *survey, .functions = &functions };
+		member->started = member > team && !thread_start(&member->thread, survey_batches, member);
+	}
+	survey_batches(team);
+	for (struct surveyor *member = team; member < end; member++) {
+		if (member->started)
+			pthread_join(member->thread, NULL);
+		survey->writes_gs |= member->survey.writes_gs;
+		vec_each (call, &member->survey.tail_calls)
+			vec_push(&survey->tail_calls, *call);
+		survey_free_scratch(&member->survey);
+	}
+	spread_along_tail_calls(survey);
+	survey_free_scratch(survey);
+	vec_free(&functions.all);
+}
+
+// The symbols may come from a debug file, which can be installed or removed.
+static uint64_t key_of(struct image *image)
+{
+	const uint64_t files[] = { image->identity, file_identity_at("/proc/self/exe") };
+	uint64_t key = hash_bytes(files, sizeof(files)) ^ hash_text(image->build_id);
+	vec_each (symbol, &image_symbols(image)->functions)
+		key = hash_number(key + symbol->address) + symbol->size;
+	return key;
+}
+
+void survey_module(struct survey *survey)
+{
+	size_t functions = image_symbols(survey->image)->functions.count, code = survey->high - survey->low;
+	survey->traits = ecalloc(functions, 1);
+	if (code < STORED_BYTES || !survey->image->identity) {
+		survey_afresh(survey);
+		return;
+	}
+	struct iovec parts[] = {
+		{ survey->marks[MARK_ENTERED], survey_marks_size(survey) },
+		{ survey->marks[MARK_TARGETED], survey_marks_size(survey) },
+		{ survey->marks[MARK_SPARE], survey_marks_size(survey) },
+		{ survey->traits, functions },
+		{ &survey->writes_gs, sizeof(survey->writes_gs) },
+	};
+	scoped(stored) struct stored entry = { .key = key_of(survey->image),
+					       .parts = parts,
+					       .part_count = COUNT_OF(parts) };
+	if (store_get(&entry, (double)code / SLOWEST_BYTES_A_SECOND))
+		return;
+	survey_afresh(survey);
+	store_put(&entry);
+}
