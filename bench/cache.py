@@ -1,8 +1,6 @@
 #!/usr/bin/env python3
-"""cache.py [NAME...]: tare cache beside Cachegrind: speed, agreement, memory and the cost of each stage.
-
-SCALE=10 in the environment shrinks the inputs to a tenth. At full size Cachegrind needs about four minutes.
-"""
+"""tare cache beside Cachegrind: speed, agreement, memory and the cost of each stage. It takes five minutes."""
+import argparse
 import os
 import re
 import subprocess
@@ -12,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from common import PROGRAMS, SCRATCH, TARE, print_table, run, view
+from common import SCRATCH, TARE, print_table, run, view
+from workloads import WORKLOADS, prepare
 
 GEOMETRY = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"]
 # Valgrind presents a processor of its own, so glibc is told to choose the same string routines under both.
@@ -87,11 +86,11 @@ def measure(name: str, command: list[str]) -> Result:
 
 
 def main() -> None:
-    run(PROGRAMS / "workloads.sh", "prepare", SCRATCH)
-    commands = dict(line.split("\t") for line in run(PROGRAMS / "workloads.sh", "list", SCRATCH).out.splitlines())
-    if not set(sys.argv[1:]) <= set(commands):
-        sys.exit(f"the programs are: {' '.join(commands)}")
-    results = [measure(name, commands[name].split()) for name in sys.argv[1:] or commands]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=int, default=100, help="of the inputs, in percent")
+    parser.add_argument("--only", action="append", choices=WORKLOADS)
+    options = parser.parse_args()
+    results = [measure(name, prepare(name, options.scale)) for name in options.only or WORKLOADS]
 
     print_table(["Program", "Native s", "Cachegrind s", "tare s", "Times faster", "Slowdown", "Added MB"], [
         *([r.name, f"{r.native_s:.2f}", f"{r.peer_s:.1f}", f"{r.tare_s:.1f}", f"{r.peer_s / r.tare_s:.1f}",

@@ -11,7 +11,8 @@ import time
 from collections import Counter
 from typing import Callable, Sequence
 
-from common import PROGRAMS, SCRATCH, TARE, build, print_table, run, view
+from common import SCRATCH, TARE, build, print_table, run, view
+from workloads import prepare
 
 HZ = 997
 PERF = ["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", HZ, "--call-graph", "dwarf", "--"]
@@ -21,10 +22,7 @@ ARMS: dict[str, Sequence[object]] = {"native": [], "perf": PERF, "tare": SAMPLIN
 
 
 def workloads(scale: int) -> dict[str, str]:
-    script = PROGRAMS / "workloads.sh"
-    run("sh", script, "prepare", SCRATCH / "inputs", env={"SCALE": str(scale)})
-    commands = dict(line.split("\t") for line in run("sh", script, "list", SCRATCH / "inputs").out.splitlines())
-    return {name: commands[name] for name in ("cc1", "sqlite")}
+    return {name: " ".join(prepare(name, scale)) for name in ("cc1", "sqlite")}
 
 
 def profile(prefix: Sequence[object], command: str) -> tuple[float, float]:

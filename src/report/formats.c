@@ -6,22 +6,6 @@
 
 #include "base/text.h"
 
-static const struct format formats[] = {
-	{ "text", table_write_text },
-	{ "csv", table_write_csv },
-	{ "json", table_write_json },
-};
-
-struct error *format_find(const char *name, const struct format **format)
-{
-	for (size_t i = 0; i < COUNT_OF(formats); i++)
-		if (!strcasecmp(formats[i].name, name)) {
-			*format = &formats[i];
-			return NULL;
-		}
-	return error_new("'%s' is not text, csv or json", name);
-}
-
 static void write_number(const struct cell *cell, bool is_flag, FILE *out)
 {
 	if (is_flag)
@@ -59,7 +43,8 @@ void json_write_cell(const struct cell *cell, bool is_flag, FILE *out)
 		write_number(cell, is_flag, out);
 }
 
-void table_write_json(const struct table *table, FILE *out)
+// An array of row objects.
+static void write_json(const struct table *table, FILE *out)
 {
 	fputc('[', out);
 	for (size_t row = 0; row < table_rows(table); row++) {
@@ -94,7 +79,7 @@ static void write_csv_text(const char *text, FILE *out)
 		fputc('"', out);
 }
 
-void table_write_csv(const struct table *table, FILE *out)
+static void write_csv(const struct table *table, FILE *out)
 {
 	size_t columns = table->columns.count;
 	for (size_t column = 0; column < columns; column++) {
@@ -110,4 +95,20 @@ void table_write_csv(const struct table *table, FILE *out)
 				write_number(cell, table->columns.items[column].is_flag, out);
 			fputc(column + 1 < columns ? ',' : '\n', out);
 		}
+}
+
+static const struct format formats[] = {
+	{ "text", table_write_text },
+	{ "csv", write_csv },
+	{ "json", write_json },
+};
+
+struct error *format_find(const char *name, const struct format **format)
+{
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		if (!strcasecmp(formats[i].name, name)) {
+			*format = &formats[i];
+			return NULL;
+		}
+	return error_new("'%s' is not text, csv or json", name);
 }

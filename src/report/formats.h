@@ -16,9 +16,6 @@ struct error *format_find(const char *name, const struct format **format);
 // false X_exact marks its value as an estimate with ~, and the text of X_mark follows it. Columns that are
 // null throughout are left out.
 void table_write_text(const struct table *table, FILE *out);
-void table_write_csv(const struct table *table, FILE *out);
-// An array of row objects.
-void table_write_json(const struct table *table, FILE *out);
 
 // A JSON string of valid UTF-8 that is also safe inside an HTML script element.
 void json_write_string(const char *text, FILE *out);

@@ -9,14 +9,13 @@
 
 #include "x86/machine.h"
 
-enum asm_condition { CC_O = 0, CC_B = 2, CC_AE = 3, CC_E = 4, CC_NE = 5, CC_BE = 6, CC_A = 7 };
+enum asm_condition { CC_AE = 3, CC_E = 4, CC_NE = 5, CC_A = 7 };
 
-// Opcodes with a ModRM byte. Those named _TO write or compare the r/m operand.
+// Opcodes with a ModRM byte.
 enum asm_opcode {
 	OP_ADD = 0x03,
 	OP_SUB = 0x2b,
 	OP_XOR = 0x33,
-	OP_CMP_TO = 0x39,
 	OP_CMP = 0x3b,
 	OP_ARITH_IMM32 = 0x81,
 	OP_ARITH_IMM8 = 0x83,
@@ -36,8 +35,8 @@ enum asm_opcode {
 // What stands in the reg field of opcodes that have only one operand.
 enum asm_arith { ARITH_ADD = 0, ARITH_AND = 4, ARITH_SUB = 5, ARITH_CMP = 7 };
 enum asm_prefetch { PREFETCH_TO_L1 = 1 };
-enum asm_shift { SHIFT_LEFT = 4, SHIFT_RIGHT = 5 };
-enum asm_unary { UNARY_INC = 0, UNARY_CALL = 2, UNARY_JMP = 4, UNARY_PUSH = 6 };
+enum asm_shift { SHIFT_LEFT = 4 };
+enum asm_unary { UNARY_INC = 0, UNARY_JMP = 4 };
 
 enum { PREFIX_FS = 0x64, PREFIX_GS = 0x65, PREFIX_ADDRESS_32 = 0x67 };
 

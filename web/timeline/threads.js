@@ -18,7 +18,7 @@ const MOST_ROWS = 28;
 const STRIP = 4; // shows how much of the time the thread ran
 const BRIDGED = 6; // pixels: a shorter gap shows in the strip alone
 
-export class ThreadTrack extends Track {
+class ThreadTrack extends Track {
   /**
    * @param {string} name
    * @param {Lane} lane

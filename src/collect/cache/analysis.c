@@ -4,7 +4,7 @@
 
 const struct analysis *const analyses[MAX_ANALYSES] = { &cache_hierarchy, &branch_prediction, &miss_curve };
 
-bool analysis_is_wanted(const struct analysis *analysis, const struct model *model)
+static bool is_wanted(const struct analysis *analysis, const struct model *model)
 {
 	for (unsigned phase = 0; phase < analysis->phase_count; phase++)
 		if (analysis->lanes(model, phase))
@@ -16,8 +16,7 @@ struct states states_create(const struct model *model, enum scope scope)
 {
 	struct states states = { 0 };
 	for (unsigned i = 0; i < MAX_ANALYSES; i++) {
-		size_t size =
-			analysis_is_wanted(analyses[i], model) ? analyses[i]->state_size(model, scope) : 0;
+		size_t size = is_wanted(analyses[i], model) ? analyses[i]->state_size(model, scope) : 0;
 		states.of[i] = size ? pages_allocate(size) : NULL;
 	}
 	return states;

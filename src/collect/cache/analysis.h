@@ -44,8 +44,6 @@ struct analysis {
 extern const struct analysis cache_hierarchy, branch_prediction, miss_curve;
 extern const struct analysis *const analyses[MAX_ANALYSES];
 
-bool analysis_is_wanted(const struct analysis *analysis, const struct model *model);
-
 // One scope's state for each analysis; NULL where there is none.
 struct states {
 	void *of[MAX_ANALYSES];

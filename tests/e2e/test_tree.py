@@ -1,0 +1,52 @@
+"""The source tree keeps to its own description."""
+import re
+import shutil
+import sys
+
+from harness import ROOT
+
+SOURCE = ROOT / "src"
+
+
+def layers():
+    """From the table in docs/architecture.md: the folders that each may use."""
+    rows = re.findall(r"^\| `(\w+)/` \|.*\| (.*) \|$", (ROOT / "docs/architecture.md").read_text(), re.M)
+    return {folder: {folder, *re.findall(r"`([\w/.]+)`", allowed)} for folder, allowed in rows}
+
+
+def test_includes_follow_the_direction_of_the_design():
+    allowed = layers()
+    assert set(allowed) == {path.name for path in SOURCE.iterdir() if path.is_dir()}
+    order = list(allowed)
+    assert all(order.index(used.split("/")[0]) <= order.index(folder) for folder in order for used in allowed[folder])
+    for path in SOURCE.rglob("*.[chS]"):
+        folder = path.relative_to(SOURCE).parts[0]
+        for header in re.findall(r'^#include "(\w+/.*)"', path.read_text(), re.M):
+            is_generated = not (SOURCE / header).exists()
+            assert is_generated or {header, header.split("/")[0]} & allowed[folder], f"{path} includes {header}"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_manual_has_no_broken_link():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {path}#{anchor}"
+
+
+def test_the_benchmark_script_rewrites_tables_and_nothing_else(here):
+    for folder in "scripts", "docs", "bench":
+        (here.path / folder).mkdir()
+    script, page = shutil.copy(ROOT / "scripts/benchmarks", here.path / "scripts"), here.path / "docs/benchmarks.md"
+    (here.path / "bench/two.py").write_text(r"import sys; print(f'| {sys.argv[1]} |\n\nwords\n\n| second |')")
+    (here.path / "bench/bad.py").write_text("print('| half |'); exit(1)")
+    text = "`bench/two.py 7` on {0}:\n\n| {1} |\n\nWhy.\n\n`bench/two.py 7` on {0}:\n\n| {2} |\n\n" \
+           "`bench/bad.py` on an abacus:\n\n| old |\n"
+    page.write_text(text.format("an abacus", "old", "old"))
+    assert "keeps the old" in here.run(sys.executable, script, status=1).stderr
+    assert page.read_text() == text.format(re.search(r"\d+ cores of .*(?=:)", page.read_text())[0], 7, "second")
+    assert "two bad" in here.run(sys.executable, script, "three", status=1).stderr
