@@ -5,6 +5,7 @@
 //   -- spare: a, b     those of them to leave out, in order, where a terminal is too narrow
 //   -- flags: a, b     the columns that are true or false
 //   -- overview: N     its first rows belong in the short report, in the order of N
+//   -- only-if: QUERY  it is empty if this is; that spares the short report the time to compile it
 //   -- layout: record  it has one row, printed a column a line
 // In SQL a view is called view_NAME, with _ for -. A file named _NAME is a building block: it keeps that
 // name, and users do not see it.

@@ -21,12 +21,20 @@ static int by_position(const void *a, const void *b)
 	return ORDER(((const struct main_view *)a)->position, ((const struct main_view *)b)->position);
 }
 
-static main_views_t main_views(void)
+static bool may_have_rows(struct profile *profile, const struct embedded_file *view)
+{
+	struct view_text sql = view_attribute(view, "only-if");
+	scoped(query) sqlite3_stmt *query = NULL;
+	scoped(error) struct error *error = *sql.text ? profile_prepare(profile, sql.text, &query) : NULL;
+	return !query || profile_next_row(profile, query, &error) || error; // The view will report the error.
+}
+
+static main_views_t main_views(struct profile *profile)
 {
 	main_views_t views = { 0 };
 	for (const struct embedded_file *view = view_files; view->name; view++) {
 		long position = strtol(view_attribute(view, "overview").text, NULL, 10);
-		if (position)
+		if (position && may_have_rows(profile, view))
 			vec_push(&views, { view->name, position });
 	}
 	vec_sort(&views, by_position);
@@ -148,7 +156,7 @@ struct error *overview_write(struct profile *profile, long rows, FILE *out)
 	write_outcome(&summary, out);
 	TRY(write_job(profile, out));
 	write_cost(&summary, out);
-	scoped(vec) main_views_t views = main_views();
+	scoped(vec) main_views_t views = main_views(profile);
 	vec_each (view, &views) {
 		scoped(table) struct table table = { 0 };
 		TRY(table_from_view(profile, &(struct view_request){ .view = view->name, .top = rows },
@@ -167,7 +175,7 @@ struct error *overview_write(struct profile *profile, long rows, FILE *out)
 
 struct error *overview_leading_view(struct profile *profile, const char **view)
 {
-	scoped(vec) main_views_t views = main_views();
+	scoped(vec) main_views_t views = main_views(profile);
 	*view = "functions";
 	vec_each (candidate, &views) {
 		scoped(table) struct table table = { 0 };

@@ -2,6 +2,7 @@
 -- text: saving_s, kind, subject, message
 -- spare: kind
 -- overview: 29
+-- only-if: SELECT 1 FROM advice
 WITH counted AS (
     -- A recording sees all that a log of the same run does, and more.
     SELECT * FROM advice

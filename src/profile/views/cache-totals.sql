@@ -2,6 +2,7 @@
 -- key: unit
 -- compare: misses
 -- overview: 2
+-- only-if: SELECT 1 FROM cache_geometry UNION ALL SELECT 1 FROM cache_line
 WITH total AS MATERIALIZED (
          SELECT sum(Ir) AS i, sum(I1mr) AS i1, sum(Dr + Dw) AS d, sum(D1mr + D1mw) AS d1,
                 sum(ILmr + DLmr + DLmw) AS ll, sum(Bc) AS bc, sum(Bcm) AS bcm, sum(Bi) AS bi, sum(Bim) AS bim

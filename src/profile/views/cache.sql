@@ -3,6 +3,7 @@
 -- spare: I1mr, Bim, DLmw, Dw, module, Dr
 -- compare: Ir
 -- overview: 1
+-- only-if: SELECT 1 FROM cache_line
 SELECT name, module,
        sum(Ir) AS Ir, sum(I1mr) AS I1mr, sum(ILmr) AS ILmr,
        sum(Dr) AS Dr, sum(D1mr) AS D1mr, sum(DLmr) AS DLmr,

@@ -3,6 +3,7 @@
 -- spare: median_s, p99_s, module
 -- flags: calls_exact, total_exact
 -- overview: 2
+-- only-if: SELECT 1 FROM probe_pattern
 SELECT name, module, calls, calls_exact, calls_low, calls_high, total_s, time_exact AS total_exact,
        mean_s, min_s, median_s, p99_s, max_s
 FROM _probe_totals JOIN _function_names USING (function)

@@ -2,6 +2,7 @@
 -- text: value, unit, name, not_measured
 -- flags: value_exact
 -- overview: 5
+-- only-if: SELECT 1 FROM counter
 WITH totals AS MATERIALIZED (
     SELECT counter.id, name,
            CASE combine WHEN 'min' THEN min(value) WHEN 'max' THEN max(value) WHEN 'mean' THEN avg(value)

@@ -3,6 +3,7 @@
 -- spare: calls_min, calls_max, time_from, module, min_s
 -- flags: min_exact, mean_exact, max_exact, calls_min_exact, calls_max_exact
 -- overview: 8
+-- only-if: SELECT 1 FROM run WHERE rank NOT NULL UNION ALL SELECT 1 FROM process WHERE rank NOT NULL
 -- compare: max_s
 -- key: name, module
 -- A rank that never ran the function counts as 0. All ranks' times come from one source: probes if they timed

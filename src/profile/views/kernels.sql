@@ -3,6 +3,7 @@
 -- spare: dispatch_s, mean_s
 -- flags: device_exact, energy_j_exact
 -- overview: 20
+-- only-if: SELECT 1 FROM device_work UNION ALL SELECT 1 FROM task_graph
 WITH joined AS MATERIALIZED (SELECT kernel, group_concat(DISTINCT task_name) AS tasks FROM _task_kernels GROUP BY kernel)
 SELECT work.name, device.name AS device, sum(count) AS launches,
        sum(total_s) AS device_s, sum(timed) = sum(count) AS device_exact, sum(timed) AS timed_launches,

@@ -2,6 +2,7 @@
 -- text: count, bytes, device_s, dispatch_s, direction
 -- flags: device_exact
 -- overview: 21
+-- only-if: SELECT 1 FROM device_work UNION ALL SELECT 1 FROM task_graph
 WITH imported AS MATERIALIZED (SELECT * FROM _task_graphs WHERE NOT recorded),
      parts (direction, count, bytes, device_s, exact, dispatch_s, host_s) AS (
          SELECT detail, count, bytes, total_s, timed = count, dispatch_s, host_s FROM device_work WHERE kind = 'transfer'
