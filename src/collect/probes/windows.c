@@ -157,7 +157,7 @@ static void open_window(struct prober *prober, struct space *space)
 	double now = program_time(prober);
 	vec_each (member, &cycle->members)
 		(*member)->calls_at_change = calls_counted(space, *member);
-	scoped(vec) bystanders_t bystanders = hear_bystanders(space, fmax(now - cycle->changed, 1e-5));
+	free(hear_bystanders(space, fmax(now - cycle->changed, 1e-5)).items);
 	cycle->open = true;
 	cycle->changed = now;
 	space->cost += 2 * switching_cost(prober, cycle);
