@@ -3,14 +3,25 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/units.h"
+
+size_t shared_memory_limit(void)
+{
+	struct rlimit limit;
+	return getrlimit(RLIMIT_FSIZE, &limit) ? SIZE_MAX : limit.rlim_cur;
+}
 
 // Takes over the descriptor, which may be -1 for a failure.
 static struct error *set_up(struct shared_memory *memory, int descriptor, size_t size, size_t mapped)
 {
 	scoped(fd) int fd = descriptor;
+	if (size > shared_memory_limit()) // ftruncate() would raise SIGXFSZ.
+		return error_new("the limit on file sizes (ulimit -f) must be at least %s, for shared memory",
+				 format_size((double)size).text);
 	if (fd < 0 || fchmod(fd, 0700) || ftruncate(fd, (off_t)size) ||
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		return error_os(errno, "create shared memory");

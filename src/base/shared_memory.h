@@ -15,6 +15,8 @@ struct shared_memory {
 	char path[40]; // what a profiled process opens, while tare lives
 };
 
+// The greatest size. The file is sparse, but its length counts against the limit on file sizes.
+size_t shared_memory_limit(void);
 struct error *shared_memory_create(struct shared_memory *memory, const char *label, size_t size,
 				   size_t mapped);
 // The same from an empty memfd that another process has created, with MFD_ALLOW_SEALING.

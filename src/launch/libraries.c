@@ -34,8 +34,8 @@ strings_t linked_libraries(const char *executable)
 	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
 	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
 	scoped(strings) strings_t environment = environment_inherit();
-	environment_set(&environment, "LD_TRACE_LOADED_OBJECTS",
-			"1"); // Unlike --list, it goes on past a missing one.
+	// Unlike --list, it goes on past a missing one.
+	environment_set(&environment, "LD_TRACE_LOADED_OBJECTS", "1");
 	vec_push(&environment, NULL);
 	pid_t pid;
 	bool started = !posix_spawn(&pid, SYSTEM_LOADER, &actions, NULL,

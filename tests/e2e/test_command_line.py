@@ -124,3 +124,12 @@ def test_a_function_list_from_any_editor(here, encoding):
     (here.path / "list").write_bytes("malloc\r\n\r\n# the other\r\n  free  # too\r\n".encode(encoding))
     listed = here.tare("list", "functions", "--functions-from", "list", "--format", "csv", "true").stdout
     assert {line.split(",")[1] for line in listed.splitlines() if "libc.so" in line} == {"malloc", "free"}
+
+
+@pytest.mark.parametrize("command, mebibytes, status, suffices", [
+    ("record", 60, 0, True), ("record", 5, 0, False), ("cache", 600, 0, True), ("cache", 5, 125, False)])
+def test_a_limit_on_file_sizes_is_met_or_named(here, command, mebibytes, status, suffices):
+    program = here.build("awkward/tiny_thread_stacks.c")
+    result = here.run("prlimit", f"--fsize={mebibytes << 20}", TARE, command, "-q", program, status=status)
+    assert ("ulimit -f" in result.stderr) != suffices
+    assert status or result.stdout == here.run(program).stdout

@@ -68,8 +68,8 @@ static struct states *find_thread(struct census *census, struct process *process
 bool census_admit(struct census *census, const struct cache_origin *origin, struct owners *owners,
 		  struct ended *ended)
 {
-	if (map_find(&census->processes,
-		     origin->replaces)) { // To users, an exec makes no new process or thread.
+	// To users, an exec makes no new process or thread.
+	if (map_find(&census->processes, origin->replaces)) {
 		census->process_count--;
 		census->thread_count--;
 		census_end_process(census, origin->replaces, ended);

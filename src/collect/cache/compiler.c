@@ -19,8 +19,8 @@ typedef const uint64_t *entry_point(const uint64_t *next, const uint64_t *end, s
 
 // What the interpreter saw of a path. Races only spoil the guesses.
 struct history {
-	_Atomic uint32_t
-		votes[SUCCESSORS]; // Misra and Gries's frequent items: a path's id, and above it a count.
+	// Misra and Gries's frequent items: a path's id, and above it a count.
+	_Atomic uint32_t votes[SUCCESSORS];
 	_Atomic bool misaligned;
 };
 

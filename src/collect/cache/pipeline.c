@@ -9,8 +9,8 @@
 #include <immintrin.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 enum { HELPER = 0, MOST_IMAGES = 1 << 24 };
@@ -127,8 +127,8 @@ static void help(struct pipeline *pipeline)
 		uint64_t seen = work(pipeline, HELPER, enough);
 		if (atomic_load(&channel->backlog) <= CACHE_BACKLOG_LOW)
 			return;
-		if (schedule_is_drained(
-			    pipeline)) { // The count is wrong: a writer was killed, or wrote over it.
+		if (schedule_is_drained(pipeline)) {
+			// The count is wrong: a writer was killed, or wrote over it.
 			atomic_store(&channel->backlog, 0);
 			return;
 		}
@@ -163,20 +163,6 @@ static void *run_thread(void *argument)
 	return NULL;
 }
 
-// The file is sparse, but its size counts against the limit on file sizes.
-static struct error *choose_file_size(size_t *size)
-{
-	struct rlimit limit;
-	*size = cache_image_offset(MOST_IMAGES);
-	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < *size)
-		*size = limit.rlim_cur;
-	if (*size < cache_image_offset(2))
-		return error_new(
-			"the limit on file sizes (ulimit -f) must be at least %d MiB, for shared memory",
-			(int)(cache_image_offset(2) >> 20));
-	return NULL;
-}
-
 static void hold_liveness(struct cache_channel *channel)
 {
 	pthread_mutexattr_t attributes;
@@ -189,8 +175,7 @@ static void hold_liveness(struct cache_channel *channel)
 
 struct error *pipeline_create(const struct model *model, const char *translator, struct pipeline **created)
 {
-	size_t size;
-	TRY(choose_file_size(&size));
+	size_t size = MAX(MIN(shared_memory_limit(), cache_image_offset(MOST_IMAGES)), cache_image_offset(2));
 	scoped(mem) struct pipeline *pipeline = ecalloc(1, sizeof(*pipeline));
 	TRY(shared_memory_create(&pipeline->memory, "tare-cache", size, sizeof(struct cache_channel)));
 	struct cache_channel *channel = pipeline->channel = pipeline->memory.base;
@@ -209,7 +194,6 @@ struct error *pipeline_create(const struct model *model, const char *translator,
 
 struct error *pipeline_start(struct pipeline *pipeline)
 {
-
 	int failure = 0;
 	while (!failure && pipeline->worker_count <= pipeline->model->threads) {
 		struct worker *worker = &pipeline->workers[pipeline->worker_count];
@@ -217,7 +201,6 @@ struct error *pipeline_start(struct pipeline *pipeline)
 		failure = thread_start(&worker->thread, run_thread, worker);
 		pipeline->worker_count += !failure;
 	}
-
 	return failure ? error_os(failure, "start a simulation thread") : NULL;
 }
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -77,16 +78,25 @@ static struct error *start_listener(struct board_host *host)
 	return NULL;
 }
 
+// Threads that find no block share their counters.
+static uint32_t blocks_allowed(void)
+{
+	size_t room = MAX(shared_memory_limit(), (size_t)block_offset(1)) - BLOCKS_AT;
+	return MIN(room / BLOCK_SIZE, MOST_BLOCKS);
+}
+
 struct error *board_open(struct board_host *host, const char *file, const struct agent_image *agent,
 			 struct loop *loop, request_handler *handle, void *context)
 {
 	*host = (struct board_host){
 		.agent = agent, .handle = handle, .context = context, .loop = loop, .bell = -1
 	};
-	TRY(file ? shared_memory_adopt(&host->memory, file, block_offset(MOST_BLOCKS), BLOCKS_AT)
-		 : shared_memory_create(&host->memory, AGENT_FILE_LABEL, block_offset(MOST_BLOCKS),
-					BLOCKS_AT));
+	host->block_count = file ? MOST_BLOCKS : blocks_allowed();
+	size_t size = block_offset(host->block_count);
+	TRY(file ? shared_memory_adopt(&host->memory, file, size, BLOCKS_AT)
+		 : shared_memory_create(&host->memory, AGENT_FILE_LABEL, size, BLOCKS_AT));
 	host->board = (struct board *)((char *)host->memory.base + BOARD_AT);
+	memset(host->board->block_taken + host->block_count, true, MOST_BLOCKS - host->block_count);
 	host->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (host->bell < 0 || getrandom(&host->token, sizeof(host->token), 0) < 0)
 		return error_os(errno, "set up the agent's mailboxes");
@@ -130,7 +140,7 @@ void board_supply_stubs(struct board_host *host, size_t count)
 
 struct thread_block *board_block(struct board_host *host, uint32_t index)
 {
-	if (!host->board->block_taken[index])
+	if (index >= host->block_count || !host->board->block_taken[index])
 		return NULL;
 	if (!host->blocks[index]) {
 		void *block = mmap(NULL, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, host->memory.fd,

@@ -26,6 +26,7 @@ struct board_host {
 	const struct agent_image *agent;
 	uint64_t token;
 	uint32_t stubs_ready;
+	uint32_t block_count;                     // that the file has room for
 	struct thread_block *blocks[MOST_BLOCKS]; // mapped on first use
 
 	request_handler *handle;

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 enum { MOST_WINDOWS = 1 << 20, LONGEST_STRING = 1 << 16 };
@@ -16,13 +16,7 @@ static off_t offset_of_window(uint32_t index)
 
 struct error *sde_channel_create(struct sde_channel *channel)
 {
-	// The file is sparse, but its length counts against the limit on file sizes.
-	struct rlimit limit;
-	rlim_t parts = getrlimit(RLIMIT_FSIZE, &limit) ? RLIM_INFINITY : limit.rlim_cur / SDE_WINDOW_SIZE;
-	if (parts < 2)
-		return error_new("the limit on file sizes (ulimit -f) is below %d MiB",
-				 2 * SDE_WINDOW_SIZE >> 20);
-	channel->window_limit = parts > MOST_WINDOWS ? MOST_WINDOWS : (uint32_t)parts - 1;
+	channel->window_limit = MIN(MAX(shared_memory_limit() / SDE_WINDOW_SIZE, 2) - 1, MOST_WINDOWS);
 	TRY(shared_memory_create(&channel->memory, "tare-sde",
 				 (size_t)offset_of_window(channel->window_limit),
 				 sizeof(struct sde_session)));

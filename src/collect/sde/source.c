@@ -264,7 +264,7 @@ static void finish(struct sde *sde)
 	changes_write(&sde->changes, session);
 	for (const char *pattern = sde->patterns; *pattern; pattern += strlen(pattern) + 1)
 		if (!sde->matched[pattern - sde->patterns])
-			session_notice(session, "no event matched sde:::%s; see `tare list events PROGRAM`",
+			session_notice(session, "no event matched sde:::%s; see 'tare list events PROGRAM'",
 				       pattern);
 	if (!sde->preloads)
 		warn_if_bypassed(session);

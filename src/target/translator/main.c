@@ -33,7 +33,7 @@ static struct thread *create_first_thread(void)
 static int launch(int argc, char **argv, char **environment)
 {
 	if (argc < 5)
-		sys_give_up("the translator is started by `tare cache`, not by hand", "");
+		sys_give_up("the translator is started by 'tare cache', not by hand", "");
 	const char *key = argv[2], *path = argv[3];
 	if (!recorder_connect(argv[1], scan_number(&key, 16)))
 		sys_give_up("the translator cannot map ", argv[1]);
@@ -82,7 +82,7 @@ int main(int argc, char **argv, char **environment)
 	}
 	struct thread *thread = create_first_thread();
 	if (!recorder_new_image() || !store_reserve())
-		sys_give_up("no address space for translated code (see `ulimit -v`) in ", handover.name);
+		sys_give_up("no address space for translated code (see 'ulimit -v') in ", handover.name);
 	thread->context.pc = loader_load(handover.program, handover.name, close_gap(environment));
 	if (!thread->context.pc || !code_cache_init())
 		sys_give_up("cannot map the segments of ", handover.name);

@@ -89,8 +89,8 @@ static bool write_fpu_state(uint64_t address, size_t bytes, const struct fpu_lay
 		uint32_t end = XSTATE_END_MAGIC;
 		memcpy(state + FPU_LEGACY_BYTES - sizeof(*layout), layout, sizeof(*layout));
 		memcpy(state + layout->state_size, &end, sizeof(end));
-		state[FPU_LEGACY_BYTES] |=
-			3; // A handler's changes to the x87 and SSE registers must take effect.
+		// A handler's changes to the x87 and SSE registers must take effect.
+		state[FPU_LEGACY_BYTES] |= 3;
 	}
 	return guest_copy(as_pointer(address), state, bytes);
 }

@@ -111,8 +111,8 @@ static void on_signal(int signal, siginfo_t *info, void *argument)
 	greg_t *pc = &interrupted->uc_mcontext.gregs[REG_RIP];
 	if (is_fault(info)) {
 		on_fault(thread, info, interrupted);
-	} else if (thread->context
-			   .signal) { // Someone sent a fault signal, which stays unblocked. Put it back.
+	} else if (thread->context.signal) {
+		// Someone sent a fault signal, which stays unblocked. Put it back.
 		*mask_in(interrupted) |= signal_bit(signal);
 		sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), sys(SYS_gettid), signal, info);
 	} else {
