@@ -17,8 +17,8 @@ def server(here):
     assert process.communicate(timeout=60)[0] == "wrong 0 interrupted 0 changed 0\n"
 
 
-def attach(here, server, *flags):
-    result = here.tare("record", "-q", "-p", server.pid, "--duration", "60ms", *flags, status=None)
+def attach(here, pid, *flags):
+    result = here.tare("record", "-q", "-p", pid, "--duration", "60ms", *flags, status=None)
     if "ptrace_scope" in result.stderr:
         pytest.skip(result.stderr)
     assert result.returncode == 0 and "not probed" not in result.stderr, result.stderr
@@ -27,7 +27,7 @@ def attach(here, server, *flags):
 def test_attaching_again_and_again_harms_and_grows_nothing(here, server):
     sizes = []
     for flags in [[], ["--budget", "none"], ["--budget", "0.1%"], ["-f", "libc.so*:*", "-f", "leaf"]] * 3:
-        attach(here, server, *flags)
+        attach(here, server.pid, *flags)
         assert here.named("functions")["leaf"]["calls_low"] > 0
         sizes.append(len(Path(f"/proc/{server.pid}/maps").read_text().splitlines()))
     assert max(sizes[4:]) <= max(sizes[:4]) + 2
@@ -37,7 +37,7 @@ def test_attaching_again_and_again_harms_and_grows_nothing(here, server):
 
 
 def test_ctrl_c_ends_the_recording_and_not_the_process(here, server):
-    attach(here, server)
+    attach(here, server.pid)
     tare = here.start(TARE, "record", "-o", "live.tare", "-p", server.pid)
     while not (here.path / "live.tare").exists():
         time.sleep(0.01)
@@ -57,3 +57,23 @@ def test_delay_skips_the_start(here):
     here.tare("record", "--delay", "150ms", ticker, 700)
     rows = here.named("functions")
     assert 0 < rows["tick"]["calls"] < 700 and not rows.get("main", {}).get("calls")
+
+
+def test_a_process_in_a_container_is_read_through_its_own_root(here):
+    program = here.build("probes/server.c")
+    (here.path / "only-inside").mkdir()
+    inside = "mount -t tmpfs none only-inside && mv server only-inside && exec only-inside/server"
+    container = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "--mount-proc"]
+    if here.run(*container, "true", status=None).returncode:
+        pytest.skip("this system allows no user namespaces")
+    unshare = here.start(*container, "sh", "-c", inside, stdin=subprocess.PIPE)
+    assert unshare.stdout.readline() == "ready\n" and not program.exists()
+    attach(here, int(Path(f"/proc/{unshare.pid}/task/{unshare.pid}/children").read_text()))
+    assert here.named("functions")["leaf"]["calls_low"] > 0 and here.view("summary")[0]["threads"] == 3
+    assert unshare.communicate(timeout=60)[0] == "wrong 0 interrupted 0 changed 0\n"
+
+
+def test_a_replaced_program_keeps_its_names(here, server):
+    here.build("probes/ticker.c").replace(here.path / "server")
+    attach(here, server.pid)
+    assert here.named("functions")["leaf"]["calls_low"] > 0
