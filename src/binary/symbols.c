@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "binary/demangle.h"
+#include "binary/loaded.h"
 
 struct name {
 	uint64_t address, size, section_end;
@@ -13,6 +14,35 @@ struct name {
 
 typedef VEC(struct name) names_t;
 
+static bool is_function(const GElf_Sym *symbol)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+	return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF;
+}
+
+// Unless it lies outside the code of `size` bytes from `start`.
+static void add_name(names_t *names, const GElf_Sym *symbol, const char *text, uint64_t start, uint64_t size)
+{
+	if (text && *text && symbol->st_value - start < size)
+		vec_push(names, { symbol->st_value, symbol->st_size, start + size, text,
+				  GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC,
+				  GELF_ST_BIND(symbol->st_info) == STB_LOCAL });
+}
+
+static void read_exports(const struct image *image, names_t *names)
+{
+	struct exports exports = image_exports(image);
+	for (size_t i = 0; i < exports.count; i++) {
+		GElf_Sym symbol;
+		memcpy(&symbol, exports.symbols + i * sizeof(symbol), sizeof(symbol));
+		vec_each (segment, &image->segments)
+			if (segment->executable && is_function(&symbol) &&
+			    symbol.st_name < exports.names_size)
+				add_name(names, &symbol, exports.names + symbol.st_name, segment->address,
+					 segment->file_size);
+	}
+}
+
 static bool read_table(Elf *elf, const char *section_name, names_t *names)
 {
 	Elf_Scn *section = elf_section_named(elf, section_name);
@@ -21,17 +51,11 @@ static bool read_table(Elf *elf, const char *section_name, names_t *names)
 	if (!data || !gelf_getshdr(section, &table))
 		return false;
 	GElf_Sym symbol;
-	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-		int type = GELF_ST_TYPE(symbol.st_info);
-		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
-		    !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) ||
-		    !(home.sh_flags & SHF_EXECINSTR) || symbol.st_value - home.sh_addr >= home.sh_size)
-			continue;
-		const char *text = elf_strptr(elf, table.sh_link, symbol.st_name);
-		if (text && *text)
-			vec_push(names, { symbol.st_value, symbol.st_size, home.sh_addr + home.sh_size, text,
-					  type == STT_GNU_IFUNC, GELF_ST_BIND(symbol.st_info) == STB_LOCAL });
-	}
+	for (int i = 0; gelf_getsym(data, i, &symbol); i++)
+		if (is_function(&symbol) && gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) &&
+		    home.sh_flags & SHF_EXECINSTR)
+			add_name(names, &symbol, elf_strptr(elf, table.sh_link, symbol.st_name), home.sh_addr,
+				 home.sh_size);
 	return true;
 }
 
@@ -84,7 +108,8 @@ const struct symbols *image_symbols(struct image *image)
 	scoped(vec) names_t names = { 0 };
 	image->symbols->stripped = !read_table(image->elf, ".symtab", &names) &&
 				   !read_table(image_debug_elf(image), ".symtab", &names);
-	read_table(image->elf, ".dynsym", &names);
+	if (!read_table(image->elf, ".dynsym", &names))
+		read_exports(image, &names);
 	vec_sort(&names, by_address_then_merit);
 	group_by_address(image->symbols, &names);
 	return image->symbols;

@@ -1,11 +1,14 @@
 #include "collect/modules.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
+#include "binary/loaded.h"
 #include "profile/names.h"
 
 #define DELETED " (deleted)"
@@ -39,24 +42,39 @@ static char *find_mapped_file(pid_t pid, const struct mapping *mapping, struct s
 	return found;
 }
 
+// Only an administrator may open a library that has been replaced, as by an upgrade under a running server.
+static struct image *open_in_memory(pid_t pid, const struct mapping *code, const char *path)
+{
+	scoped(mappings) struct mappings mappings = { 0 };
+	error_free(proc_mappings(pid, &mappings));
+	uint64_t header = 0;
+	vec_each (mapping, &mappings.list)
+		if (mapping->inode == code->inode && mapping->offset == 0 && mapping->start <= code->start)
+			header = mapping->start;
+	scoped(fd) int memory = proc_open_memory(pid, O_RDONLY);
+	struct image *image = NULL;
+	error_free(image_from_process(memory, header, path, &image));
+	return image;
+}
+
 struct module *modules_find(struct modules *modules, pid_t pid, const struct mapping *mapping)
 {
-	bool vdso = !strcmp(mapping->path, "[vdso]");
-	struct stat status = { 0 };
+	bool vdso = !strcmp(mapping->path, "[vdso]"), deleted = ends_with(mapping->path, DELETED);
+	struct stat status;
 	scoped(mem) char *source = mapping->path[0] == '/' ? find_mapped_file(pid, mapping, &status) : NULL;
-	if (!source && !vdso)
+	if (!source && !vdso && !(deleted && !mapping->shared))
 		return NULL;
 	// An inode comes back when a program is rebuilt during the run.
-	uint64_t identity[] = { status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
-				status.st_mtim.tv_nsec };
-	uint64_t key = hash_bytes(identity, sizeof(identity));
+	const uint64_t place[] = { mapping->inode, mapping->start, mapping->end };
+	uint64_t key = source ? file_identity(&status)
+			      : hash_text(mapping->path) ^ (vdso ? 0 : hash_bytes(place, sizeof(place)));
 	const struct map_entry *known = map_find(&modules->by_file, key);
 	if (known)
 		return known->pointer;
 
-	struct image *image = vdso ? open_vdso() : NULL;
-	size_t length = strlen(mapping->path) - (ends_with(mapping->path, DELETED) ? strlen(DELETED) : 0);
-	scoped(mem) char *path = estrndup(mapping->path, length);
+	scoped(mem) char *path =
+		estrndup(mapping->path, strlen(mapping->path) - (deleted ? strlen(DELETED) : 0));
+	struct image *image = vdso ? open_vdso() : source ? NULL : open_in_memory(pid, mapping, path);
 	if (source)
 		error_free(image_open_as(source, path, &image));
 	struct module *module = image ? ecalloc(1, sizeof(*module)) : NULL;

@@ -236,7 +236,7 @@ struct error *session_run(struct session *session)
 	loop_add_timer(&session->loop, &session->saving);
 	session->leaving = (struct timer){ .fire = leave, .context = session };
 	if (session->options->duration > 0)
-		session->leaving.due = session->origin + session->options->delay + session->options->duration;
+		session->leaving.due = clock_now() + session->options->delay + session->options->duration;
 	loop_add_timer(&session->loop, &session->leaving);
 	while (!session->child.ended)
 		loop_turn(&session->loop);

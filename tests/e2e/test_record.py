@@ -54,6 +54,12 @@ def test_a_hot_function_is_estimated_and_a_rare_one_stays_exact(here):
     assert sum(row["added_s"] for row in here.view("overhead")) == pytest.approx(here.view("summary")[0]["added_s"])
 
 
+def test_calls_between_windows_are_kept_when_threads_are_short(here):
+    tiny = int(record(here, "--budget", "2%", here.build("probes/hot.c"), 1.5, "threads").stdout.split()[0])
+    row = here.named("functions")["tiny"]
+    assert tiny / 4 < row["calls_high"] and row["calls_low"] < tiny * 4  # Windows alone see a tenth of them.
+
+
 def test_a_cap_replaces_the_budget(here):
     record(here, "--max-cost", "50ms", "--count-only", here.build("probes/ticker.c"), 5)
     summary, tick = here.view("summary")[0], here.named("functions")["tick"]

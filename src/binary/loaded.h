@@ -1,0 +1,18 @@
+// loaded.h: what can be read of an ELF file that is gone, from a process that has loaded it.
+//
+// Section headers and .symtab are never loaded, so only its exported names are known.
+#pragma once
+
+#include "binary/image.h"
+
+// `memory` is the process's /proc/PID/mem, and `header` the address of the file's first byte there.
+struct error *image_from_process(int memory, uint64_t header, const char *path, struct image **image);
+
+struct exports {
+	const uint8_t *symbols; // Elf64_Sym, perhaps unaligned
+	const char *names;      // ends in a NUL
+	size_t count, names_size;
+};
+
+// By the dynamic segment, as the loader finds them. Empty if there are none.
+struct exports image_exports(const struct image *image);
