@@ -1,16 +1,21 @@
 #!/usr/bin/env python3
 """What recording OpenCL costs, beside timing each launch by waiting for it, as TornadoVM's profiler does.
 
-devices.py [overhead] [memory] [transformer] runs some parts; by default all. PAIRS sets the number of repeats.
+devices.py [tiny] [long] [memory] [transformer] runs some parts; by default all. REPEATS sets how often each starts.
 """
 import os
+import random
+import subprocess
 import sys
+import time
 from statistics import median
-from typing import Callable, Sequence
+from typing import Sequence
 
 from common import PROGRAMS, ROOT, SCRATCH, TARE, build, print_table, run, view
 
-PAIRS = int(os.environ.get("PAIRS", 9))
+REPEATS = int(os.environ.get("REPEATS", 5))
+TURNS, WARM_UP_TURNS = 10, 2
+PAUSE_S = 0.06  # Between turns, so that tare does not read one program's records in another's time.
 RECORD = (TARE, "record", "-q", "-F", "0")
 UNPROBED = (*RECORD, "-x", "*")
 EXAMPLE = ROOT / "examples" / "transformer"
@@ -19,35 +24,72 @@ JAVA = ("java", "-Djava.library.path=/usr/lib/jni", "-cp", f"{LWJGL}:{SCRATCH}")
 Command = Sequence[object]
 
 
-def launch_time(command: Command) -> float:
-    return float(run(*command).out.split()[0])
+class Player:
+    """A program that stays alive, and launches only when it is its turn."""
+
+    def __init__(self, command: Command) -> None:
+        self.process = subprocess.Popen([str(word) for word in command], cwd=SCRATCH, bufsize=0,
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.launch_time()
+
+    def launch_time(self) -> float:
+        assert self.process.stdout
+        microseconds = float(self.process.stdout.readline())
+        time.sleep(PAUSE_S)
+        return microseconds
+
+    def take_turn(self) -> float:
+        assert self.process.stdin
+        self.process.stdin.write(b"\n")
+        return self.launch_time()
 
 
-def compare(measure: Callable[[Command], float], *commands: Command) -> list[str]:
-    """The first command's median time, then each other's change from the run next to it: median and quartiles."""
-    measure(commands[0])
-    repeats = [[measure(command) for command in commands] for _ in range(PAIRS)]
+def take_turns(commands: Sequence[Command]) -> list[list[float]]:
+    """Each command's time, turn by turn. A shared machine changes speed within seconds, and turns are shorter."""
+    players = [Player(command) for command in commands]
+    turns = []
+    for _ in range(WARM_UP_TURNS + TURNS):
+        times = {player: player.take_turn() for player in random.sample(players, len(players))}
+        turns.append([times[player] for player in players])
+    for player in players:
+        player.process.communicate()
+    return turns[WARM_UP_TURNS:]
+
+
+def compare(repeats: Sequence[Sequence[float]]) -> list[str]:
+    """The first column's median, then each other's change from it: the median and its 95% interval."""
     cells = [f"{median(times[0] for times in repeats):,.1f} us"]
-    for arm in range(1, len(commands)):
-        changes = sorted(times[arm] / times[0] - 1 for times in repeats)
-        cells.append(f"{median(changes):+.1%} ({changes[PAIRS // 4]:+.1%} to {changes[-1 - PAIRS // 4]:+.1%})")
+    outside = max(int(len(repeats) / 2 - len(repeats) ** 0.5), 0)
+    for column in range(1, len(repeats[0])):
+        changes = sorted(times[column] / times[0] - 1 for times in repeats)
+        cells.append(f"{median(changes):+.1%} ({changes[outside]:+.1%} to {changes[-1 - outside]:+.1%})")
     return cells
 
 
-def overhead() -> None:
-    program = build("launches", "-DCL_TARGET_OPENCL_VERSION=200", "-lOpenCL")
+def build_launches() -> object:
+    return build("launches", "-DCL_TARGET_OPENCL_VERSION=200", "-lOpenCL")
+
+
+def overhead(kernels: str, rounds: int, loops: int) -> None:
     run("javac", "-cp", LWJGL, "-d", SCRATCH, EXAMPLE / "Gpu.java", PROGRAMS / "Launches.java")
-    loops = int(1000 / launch_time([program, 5, 1, 1_000_000]) * 1_000_000)
+    c, java = [build_launches(), rounds, 16, loops], [*JAVA, "Launches", rounds, 16, loops]
     rows = []
-    for name, shape in ("tiny kernels", [1500, 16, 0]), ("1 ms kernels", [10, 16, loops]):
-        c, java = [program, *shape], [*JAVA, "Launches", *shape]
-        rows.append([f"C, {name}", *compare(launch_time, c, [*UNPROBED, *c], [*RECORD, *c], [*c, "wait"])])
-        rows.append([f"Java, {name}", *compare(launch_time, java, [*UNPROBED, *java], [*RECORD, *java]), ""])
-    print_table(["Program", "A launch", "-F 0 -x '*'", "-F 0", "Waiting for each launch"], rows)
+    for language, commands in ("C", [c, [*RECORD, *c], [*c, "wait"]]), ("Java", [java, [*RECORD, *java]]):
+        cells = compare([turn for _ in range(REPEATS) for turn in take_turns(commands)])
+        rows.append([f"{language}, {kernels}", *cells, ""][:4])
+    print_table(["Program", "A launch", "`tare record -F 0`", "Waiting for each launch"], rows)
+
+
+def tiny() -> None:
+    overhead("tiny kernels", 1200, 0)
+
+
+def long() -> None:
+    overhead("1 ms kernels", 8, int(1000 / float(run(build_launches(), 5, 1, 1_000_000).out) * 1_000_000))
 
 
 def memory() -> None:
-    command = [build("launches", "-DCL_TARGET_OPENCL_VERSION=200", "-lOpenCL"), 4000, 250, 0]
+    command = [build_launches(), 4000, 250, 0]
     rows = []
     for name, record in ("-F 0 -x '*'", UNPROBED), ("-F 0", RECORD):
         # The shell reads tare's peak while tare still runs, after the last launch.
@@ -62,16 +104,17 @@ def transformer() -> None:
     checksums = set()
 
     def token_time(command: Command) -> float:
-        checksum, time = run(*command).out.splitlines()
+        checksum, timing = run(*command).out.splitlines()
         checksums.add(checksum)
-        return float(time.split()[0])
+        return float(timing.split()[0])
 
-    cells = compare(token_time, [EXAMPLE / "run", "plain", 200], [EXAMPLE / "run", "fused", 200])
+    cells = compare([[token_time([EXAMPLE / "run", version, 200]) for version in ("plain", "fused")]
+                     for _ in range(2 * REPEATS)])
     results = "identical" if len(checksums) == 1 else "DIFFERENT"
     print_table(["A token, 19 launches a layer", "Fused to 13", "Results"], [[*cells, results]])
 
 
 os.environ.setdefault("POCL_CACHE_DIR", str(SCRATCH))
-PARTS = {part.__name__: part for part in (overhead, memory, transformer)}
+PARTS = {part.__name__: part for part in (tiny, long, memory, transformer)}
 for chosen in sys.argv[1:] or PARTS:
     PARTS[chosen]()

@@ -1,4 +1,3 @@
-import java.util.Arrays;
 import org.lwjgl.opencl.CLMem;
 
 /** launches.c in Java, 30 frames deep. It uses the case study's Gpu class. */
@@ -19,16 +18,16 @@ public final class Launches {
 
     public static void main(String[] arguments) throws Exception {
         int batch = Integer.parseInt(arguments[1]), loops = Integer.parseInt(arguments[2]);
-        double[] times = new double[Integer.parseInt(arguments[0])];
+        int rounds = Integer.parseInt(arguments[0]);
         Gpu gpu = new Gpu(SOURCE, "");
         CLMem buffer = gpu.zeros(1);
         round(0, gpu, buffer, 1, loops);
-        for (int i = 0; i < times.length; i++) {
+        do {
             long began = System.nanoTime();
-            round(25, gpu, buffer, batch, loops);
-            times[i] = (System.nanoTime() - began) / 1e3 / batch;
-        }
-        Arrays.sort(times);
-        System.out.println(times[times.length / 2] + " " + Arrays.stream(times).average().orElseThrow());
+            for (int i = 0; i < rounds; i++) {
+                round(25, gpu, buffer, batch, loops);
+            }
+            System.out.println((System.nanoTime() - began) / 1e3 / rounds / batch);
+        } while (System.in.read() == '\n');
     }
 }

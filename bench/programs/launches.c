@@ -1,7 +1,7 @@
 // lint: -DCL_TARGET_OPENCL_VERSION=200
 // launches ROUNDS BATCH LOOPS [wait]: rounds of BATCH launches and a clFinish, of a kernel that loops LOOPS
-// times. With "wait" it times each launch as TornadoVM's profiler does, by waiting for it. Prints the median
-// and the mean microseconds a launch.
+// times. With "wait" it times each launch as TornadoVM's profiler does, by waiting for it. Prints the mean
+// microseconds a launch, and does it all again for each line of its input.
 #include <CL/cl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,11 +12,6 @@ static double microseconds(void)
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
-}
-
-static int ascending(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, int wait)
@@ -56,15 +51,14 @@ int main(int count, char **words)
 		  clSetKernelArg(kernel, 1, sizeof(loops), &loops);
 	failed |= launch(queue, kernel, wait) | clFinish(queue); // The first compiles.
 
-	double *times = calloc(rounds, sizeof(*times)), total = 0;
-	for (long round = 0; round < rounds; round++) {
+	do {
 		double began = microseconds();
-		for (long i = 0; i < batch; i++)
-			failed |= launch(queue, kernel, wait);
-		failed |= clFinish(queue);
-		total += times[round] = (microseconds() - began) / (double)batch;
-	}
-	qsort(times, rounds, sizeof(*times), ascending);
-	printf("%.3f %.3f\n", times[rounds / 2], total / (double)rounds);
+		for (long round = 0; round < rounds; round++) {
+			for (long i = 0; i < batch; i++)
+				failed |= launch(queue, kernel, wait);
+			failed |= clFinish(queue);
+		}
+		printf("%.3f\n", (microseconds() - began) / (double)(rounds * batch));
+	} while (!fflush(stdout) && getchar() == '\n');
 	return failed != 0;
 }

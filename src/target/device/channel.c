@@ -159,9 +159,18 @@ static void populate_ahead(uint64_t head, size_t size)
 	madvise(self.ring + start, STRETCH, POPULATE_WRITE);
 }
 
+// No line of the ring is in the cache, and the unlock after a record would wait for the stores to it.
+static void prefetch_ahead(uint64_t head, size_t size)
+{
+	enum { LINE = 64, DISTANCE = 1024 };
+	for (uint64_t at = head + DISTANCE; at < head + DISTANCE + size; at += LINE)
+		__asm__("prefetchw %0" : : "m"(self.ring[at % DEVICE_RING_SIZE]));
+}
+
 static void publish(size_t size)
 {
 	populate_ahead(self.head, size);
+	prefetch_ahead(self.head, size);
 	self.head += size;
 	atomic_store_explicit(&self.channel->head, self.head, memory_order_release);
 }

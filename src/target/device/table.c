@@ -5,74 +5,97 @@
 
 #define GOLDEN 0x9e3779b97f4a7c15
 
-struct table_entry {
-	uint64_t key, value;
+struct slots {
+	size_t capacity;
+	struct slots *outgrown;
+	struct slot {
+		_Atomic uint64_t key, value;
+	} items[];
 };
 
-static size_t home(const struct table *table, uint64_t key)
+// The key's slot, or the empty one where it belongs. At least half are empty, even in the midst of a change.
+static struct slot *probe(struct slots *slots, uint64_t key)
 {
-	return (key * GOLDEN >> 32) & (table->capacity - 1);
+	size_t mask = slots->capacity - 1, at = (key * GOLDEN >> 32) & mask;
+	for (uint64_t found; (found = slots->items[at].key) && found != key;)
+		at = (at + 1) & mask;
+	return &slots->items[at];
 }
 
-// The key's entry, or the empty one where it belongs.
-static struct table_entry *probe(const struct table *table, uint64_t key)
+static void place(struct slots *slots, uint64_t key, uint64_t value)
 {
-	size_t at = home(table, key);
-	while (table->entries[at].key && table->entries[at].key != key)
-		at = (at + 1) & (table->capacity - 1);
-	return &table->entries[at];
+	struct slot *slot = probe(slots, key);
+	slot->key = key;
+	slot->value = value;
 }
 
+// A reader may still be in the old slots, so they stay: together they are smaller than the new ones.
 static bool make_room(struct table *table)
 {
-	if (2 * table->count < table->capacity)
+	struct slots *old = table->slots;
+	size_t old_capacity = old ? old->capacity : 0, capacity = old ? 2 * old_capacity : 64;
+	if (2 * table->count < old_capacity)
 		return true;
-	struct table grown = { .capacity = table->capacity ? 2 * table->capacity : 64 };
-	grown.entries = calloc(grown.capacity, sizeof(*grown.entries));
-	if (!grown.entries)
+	struct slots *grown = calloc(1, sizeof(*grown) + capacity * sizeof(*grown->items));
+	if (!grown)
 		return false;
-	for (size_t i = 0; i < table->capacity; i++)
-		if (table->entries[i].key)
-			*probe(&grown, table->entries[i].key) = table->entries[i];
-	free(table->entries);
-	table->entries = grown.entries;
-	table->capacity = grown.capacity;
+	*grown = (struct slots){ capacity, old };
+	for (size_t i = 0; i < old_capacity; i++)
+		if (old->items[i].key)
+			place(grown, old->items[i].key, old->items[i].value);
+	table->slots = grown;
 	return true;
 }
 
 // Later entries of the same cluster are placed anew, so that none is cut off from its home.
-static void erase(struct table *table, struct table_entry *entry)
+static void erase(struct slots *slots, struct slot *slot)
 {
-	*entry = (struct table_entry){ 0 };
-	table->count--;
-	size_t mask = table->capacity - 1;
-	for (size_t at = (entry - table->entries + 1) & mask; table->entries[at].key; at = (at + 1) & mask) {
-		struct table_entry moved = table->entries[at];
-		table->entries[at] = (struct table_entry){ 0 };
-		*probe(table, moved.key) = moved;
-	}
+	size_t mask = slots->capacity - 1;
+	slot->key = slot->value = 0;
+	for (size_t at = (slot - slots->items + 1) & mask; slots->items[at].key; at = (at + 1) & mask)
+		place(slots, atomic_exchange(&slots->items[at].key, 0),
+		      atomic_exchange(&slots->items[at].value, 0));
+}
+
+static uint64_t look_up(const struct table *table, uint64_t key)
+{
+	struct slots *slots = table->slots;
+	return slots ? probe(slots, key)->value : 0;
 }
 
 uint64_t table_get(struct table *table, uint64_t key)
 {
+	uint64_t version = table->version, value = look_up(table, key);
+	if (version % 2 == 0 && version == table->version)
+		return value;
 	pthread_mutex_lock(&table->lock);
-	uint64_t value = table->count ? probe(table, key)->value : 0;
+	value = look_up(table, key);
 	pthread_mutex_unlock(&table->lock);
 	return value;
+}
+
+static bool change(struct table *table, uint64_t key, uint64_t value)
+{
+	if (!key || !make_room(table))
+		return false;
+	struct slot *slot = probe(table->slots, key);
+	table->count += !slot->key;
+	table->count -= !value;
+	if (value)
+		place(table->slots, key, value);
+	else if (slot->key)
+		erase(table->slots, slot);
+	return true;
 }
 
 bool table_set(struct table *table, uint64_t key, uint64_t value)
 {
 	pthread_mutex_lock(&table->lock);
-	struct table_entry *entry = key && make_room(table) ? probe(table, key) : NULL;
-	if (entry && value) {
-		table->count += !entry->key;
-		*entry = (struct table_entry){ key, value };
-	} else if (entry && entry->key) {
-		erase(table, entry);
-	}
+	table->version++;
+	bool changed = change(table, key, value);
+	table->version++;
 	pthread_mutex_unlock(&table->lock);
-	return entry;
+	return changed;
 }
 
 void table_abandon(struct table *table)

@@ -1,17 +1,20 @@
 // table.h: a hash table from non-zero keys to numbers, for code that must outlive a lack of memory.
 //
 // Zero-initialised it is empty. Threads: it has its own lock, and calls nothing but the allocator under it.
+// A reader takes the lock only if it meets a change.
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct table {
 	pthread_mutex_t lock;
-	struct table_entry *entries;
-	size_t count, capacity;
+	_Atomic uint64_t version; // odd during a change
+	struct slots *_Atomic slots;
+	size_t count;
 };
 
 // 0 if the key is absent.

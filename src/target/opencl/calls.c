@@ -52,10 +52,8 @@ void call_report(struct call *call)
 	channel_send_command(command);
 }
 
-// The thread is about to stand still, so what it does here is nearly free.
 static void begin_wait(struct call *call, uint32_t function)
 {
-	pending_harvest();
 	call_begin(call, COMMAND_WAIT, function, NULL);
 	stack_sample(&call->command, call->command.called);
 	if (call->command.stack)
@@ -71,16 +69,22 @@ static cl_int end_wait(struct call *call, cl_int status)
 	return status;
 }
 
-static cl_int finish(cl_command_queue queue)
+static cl_int finish(cl_command_queue handle)
 {
 	struct call call;
+	struct queue *queue = find_queue(handle);
+	size_t mark = pending_harvest_before_finish(queue);
 	begin_wait(&call, LITERAL_ID("clFinish"));
-	return end_wait(&call, next.clFinish(queue));
+	cl_int status = next.clFinish(handle);
+	if (queue && !status)
+		pending_note_drained(queue, mark);
+	return end_wait(&call, status);
 }
 
 static cl_int wait_for_events(cl_uint count, const cl_event *events)
 {
 	struct call call;
+	pending_harvest();
 	begin_wait(&call, LITERAL_ID("clWaitForEvents"));
 	return end_wait(&call, next.clWaitForEvents(count, events));
 }

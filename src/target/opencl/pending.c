@@ -33,11 +33,10 @@ static bool make_room(struct queue *queue)
 	if (!grown)
 		return false;
 	for (size_t i = 0; i < queue->count; i++)
-		grown[i] = *nth(queue, i);
+		grown[(queue->first + i) & (capacity - 1)] = *nth(queue, i);
 	free(queue->pending);
 	queue->pending = grown;
 	queue->capacity = capacity;
-	queue->first = 0;
 	return true;
 }
 
@@ -85,12 +84,13 @@ static struct timing_record read_timing(const struct pending *pending, bool with
 
 // Reports and releases the finished commands of a batch. Moves the rest to its front, and returns their
 // number.
-static size_t harvest_batch(struct pending *batch, size_t count, bool in_order)
+static size_t harvest_batch(struct pending *batch, size_t count, bool in_order, bool all_finished)
 {
 	struct timing_record timings[BATCH];
-	size_t finished = 0, unfinished = 0, front = in_order ? count_finished(batch, count) : 0;
+	size_t finished = 0, unfinished = 0;
+	size_t front = all_finished ? count : in_order ? count_finished(batch, count) : 0;
 	for (size_t i = 0; i < count; i++) {
-		if (in_order ? i >= front : !is_finished(batch[i].event)) {
+		if (i >= front && (in_order || !is_finished(batch[i].event))) {
 			batch[unfinished++] = batch[i];
 			continue;
 		}
@@ -105,16 +105,22 @@ static size_t harvest_batch(struct pending *batch, size_t count, bool in_order)
 	return unfinished;
 }
 
-// Called with the lock held, which it drops while it talks to the driver.
-static void harvest_queue(struct queue *queue)
+// How many at the front a clFinish has shown to be finished.
+static size_t count_drained(const struct queue *queue)
 {
-	for (bool more = true; more && queue->count;) {
+	return queue->drained > queue->first ? queue->drained - queue->first : 0;
+}
+
+// Called with the lock held, which it drops while it talks to the driver.
+static void harvest_queue(struct queue *queue, bool only_drained)
+{
+	for (bool more = true; more && (only_drained ? count_drained(queue) : queue->count);) {
 		struct pending batch[BATCH];
-		size_t count = MIN(queue->count, BATCH);
+		size_t drained = count_drained(queue), count = MIN(drained ?: queue->count, BATCH);
 		for (size_t i = 0; i < count; i++)
 			batch[i] = *nth(queue, i);
 		pthread_mutex_unlock(&lock);
-		size_t left = harvest_batch(batch, count, !queue->out_of_order);
+		size_t left = harvest_batch(batch, count, !queue->out_of_order, drained);
 		pthread_mutex_lock(&lock);
 		queue->first += count - left;
 		queue->count -= count - left;
@@ -144,24 +150,24 @@ static size_t claim_queues(struct queue **claimed)
 }
 
 // Returns whether it may be worth going on at once: there were too many queues, and some were emptied.
-static bool harvest_some_queues(void)
+static bool harvest_some_queues(bool only_drained)
 {
 	struct queue *claimed[MOST_QUEUES];
 	bool emptied = false;
 	size_t count = claim_queues(claimed);
 	for (size_t i = 0; i < count; i++) {
-		harvest_queue(claimed[i]);
+		harvest_queue(claimed[i], only_drained);
 		claimed[i]->harvesting = false;
 		emptied |= !claimed[i]->count;
 	}
 	return emptied && count == MOST_QUEUES;
 }
 
-static uint64_t timed_harvest(uint64_t began)
+static uint64_t timed_harvest(uint64_t began, bool only_drained)
 {
 	KEEP_ERRNO;
 	pthread_mutex_lock(&lock);
-	while (harvest_some_queues())
+	while (harvest_some_queues(only_drained))
 		continue;
 	pthread_mutex_unlock(&lock);
 	uint64_t cost = now_ns() - began;
@@ -171,13 +177,31 @@ static uint64_t timed_harvest(uint64_t began)
 
 void pending_harvest(void)
 {
-	timed_harvest(now_ns());
+	timed_harvest(now_ns(), false);
+}
+
+size_t pending_harvest_before_finish(struct queue *queue)
+{
+	timed_harvest(now_ns(), true);
+	if (!queue)
+		return 0;
+	pthread_mutex_lock(&lock);
+	size_t mark = queue->first + queue->count;
+	pthread_mutex_unlock(&lock);
+	return mark;
+}
+
+void pending_note_drained(struct queue *queue, size_t mark)
+{
+	pthread_mutex_lock(&lock);
+	queue->drained = MAX(queue->drained, mark);
+	pthread_mutex_unlock(&lock);
 }
 
 void pending_harvest_after_wait(uint64_t now)
 {
 	if (allowance_left(&prompt_harvests, now) > 0)
-		allowance_spend(&prompt_harvests, now, timed_harvest(now));
+		allowance_spend(&prompt_harvests, now, timed_harvest(now, false));
 }
 
 // The parent's commands are not the child's to report, and the driver's threads are gone.
@@ -197,8 +221,9 @@ static void prepare_for_exit(void)
 
 void pending_add(struct queue *queue, cl_event event, uint32_t command, bool fills_host_memory)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	pthread_once(&once, prepare_for_exit);
+	static atomic_bool prepared;
+	if (!prepared && !atomic_exchange(&prepared, true))
+		prepare_for_exit();
 	if (fills_host_memory)
 		host_fills++;
 	pthread_mutex_lock(&lock);

@@ -40,7 +40,7 @@ uint32_t context_device_id(cl_context context)
 	return device_id(device);
 }
 
-static struct queue *find_queue(cl_command_queue handle)
+struct queue *find_queue(cl_command_queue handle)
 {
 	return (struct queue *)table_get(&queues, (uintptr_t)handle);
 }

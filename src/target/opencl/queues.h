@@ -14,11 +14,14 @@ struct queue {
 
 	// Private to pending.c.
 	struct pending *pending;
-	size_t first, count, capacity;
+	size_t first, count, capacity; // `first` counts those that have left
+	size_t drained;                // and this those that a clFinish has waited for
 	bool harvesting, listed;
 	struct queue *next_listed;
 };
 
+// NULL if the handle is not known to be a queue.
+struct queue *find_queue(cl_command_queue handle);
 // NULL if there is no memory. The handle must be valid.
 struct queue *queue_of(cl_command_queue handle);
 uint32_t device_id(cl_device_id handle);
