@@ -34,6 +34,11 @@ static double cpu_of(const struct session *session, const struct process *proces
 	return proc_cpu_seconds(process->pid) - (process == session->root ? session->cpu_before : 0);
 }
 
+void session_announce_exec(struct session *session, pid_t pid)
+{
+	EACH_SOURCE_DO(session, at_exec, pid);
+}
+
 void session_announce(struct session *session, enum task_event event, struct thread *thread)
 {
 	struct process *process = thread->process;

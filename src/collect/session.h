@@ -71,5 +71,6 @@ void session_hasten(struct session *session);
 void session_notice(struct session *session, const char *format, ...) PRINTF_LIKE(2);
 // Tells every source. PROCESS_ENDED and THREAD_ENDED also end the task.
 void session_announce(struct session *session, enum task_event event, struct thread *thread);
+void session_announce_exec(struct session *session, pid_t pid);
 // The state of another source, or NULL if it is not active.
 void *session_source_state(const struct session *session, const struct source *source);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -33,6 +34,8 @@ struct source {
 	struct error *(*open)(struct session *session, void **state);
 	// session->root exists: held before its exec or, if options->pid is set, already running.
 	struct error *(*attach)(void *state);
+	// Where tare's agent follows the program: a thread has stopped at its exec, under ptrace.
+	void (*at_exec)(void *state, pid_t pid);
 	void (*task_event)(void *state, enum task_event event, struct thread *thread);
 	// Every 5 to 50 ms. Charges its cost with budget_charge().
 	void (*beat)(void *state);

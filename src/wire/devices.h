@@ -38,7 +38,8 @@ struct device_channel {
 	uint32_t pid, api;
 	_Atomic uint64_t head;
 	_Atomic uint64_t lost;
-	_Atomic uint64_t cost_ns; // what measuring has added to the process's threads
+	_Atomic uint64_t held_since; // commands from this time on may be yet to come; 0 if none is held back
+	_Atomic uint64_t cost_ns;    // what measuring has added to the process's threads
 	alignas(64) _Atomic uint64_t tail;
 };
 
@@ -66,7 +67,7 @@ enum record_type {
 	RECORD_COMMAND,
 	RECORD_TIMING,
 	RECORD_METHOD,
-	RECORD_STARTED,  // a bare header: the driver has started the library, which now answers for its API
+	RECORD_STARTED,  // a bare header: its runtime has started the library, which now answers for its API
 	RECORD_PERF_MAP, // a bare header: the process has created /tmp/perf-PID.map for tare's sake
 };
 

@@ -1,16 +1,24 @@
 """The JVMTI agent, and the case study."""
 from pathlib import Path
 
-from devices import RECORD, TRANSFORMER, column, needs, needs_opencl
-from harness import PROGRAMS
+import pytest
+
+from devices import RECORD, TRANSFORMER, column, needs, needs_opencl, notices
+from harness import PROGRAMS, Workspace
 
 pytestmark = needs("libtare-jvm.so", "java", "javac")
 
 
-def test_pauses_and_compiled_methods_without_a_word_from_the_jvm(here):
-    here.run("javac", "-d", ".", PROGRAMS / "devices/Garbage.java")
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory):
+    folder = Workspace(tmp_path_factory.mktemp("classes"))
+    folder.run("javac", "-d", ".", PROGRAMS / "devices/Garbage.java")
+    return folder.path
+
+
+def test_pauses_and_compiled_methods_without_a_word_from_the_jvm(here, classes):
     command = ("java", "-XX:+UseSerialGC", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,*::churn",
-               "Garbage")
+               "-cp", classes, "Garbage")
     plain, recorded = here.run(*command), here.tare("record", "-q", "-x", "*", *command)
     assert recorded.stdout == plain.stdout
     assert [line for line in recorded.stderr.splitlines() if not line.startswith("tare:")] == plain.stderr.splitlines()
@@ -20,12 +28,21 @@ def test_pauses_and_compiled_methods_without_a_word_from_the_jvm(here):
     assert not Path(f"/tmp/perf-{here.view('processes')[0]['pid']}.map").exists()
 
 
+def test_a_jvm_that_a_script_starts_gets_the_agent(here, classes):
+    script = ("sh", "-c", f"java -XX:+UseSerialGC -cp {classes} Garbage; true")
+    result = here.tare("record", "-q", "-F", 0, "-f", "main", *script)
+    assert column(here, "pauses", "name", "count") == {"garbage collection": 3}
+    assert "JVM" not in notices(here) and "Picked up" not in result.stderr
+    here.tare("record", "-q", "-F", 0, "-f", "main", "env", "-uTARE_DEVICES", "java", "-version")
+    assert "were not recorded: TARE_DEVICES was removed" in notices(here)
+
+
 @needs_opencl
 @needs("libtare-jvm.so", "/usr/share/java/lwjgl.jar", "/usr/lib/jni/liblwjgl.so")
 def test_the_case_study_fuses_19_launches_to_13_with_equal_results(here):
     tokens, layers, checksums = 20, 4, set()
     for version, launches, kernel in ("plain", 19, "rope"), ("fused", 13, "rope_and_store"):
-        # A script starts this JVM, so the agent joins it at its first OpenCL call.
+        # A script starts this JVM and nothing is probed, so the agent joins it at its first OpenCL call.
         result = here.tare(*RECORD, TRANSFORMER, version, tokens, env={"CLASSES": str(here.path)})
         checksums.add(result.stdout.splitlines()[0])
         assert sum(row["launches"] for row in here.view("kernels")) == launches * layers * tokens

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/sweeper.h"
-#include "base/text.h"
+#include "collect/devices/jvm_start.h"
 #include "collect/devices/loader.h"
 
 char *device_library(const char *name)
@@ -64,32 +64,11 @@ static void inject_cuda(strings_t *environment)
 			environment_set(environment, variables[i], library);
 }
 
-static void insert_argument(strings_t *arguments, char *argument)
-{
-	vec_push(arguments, NULL);
-	memmove(arguments->items + 2, arguments->items + 1, (arguments->count - 2) * sizeof(char *));
-	arguments->items[1] = argument;
-}
-
-// JAVA_TOOL_OPTIONS would reach every JVM, but each would announce it on standard error. Those that this
-// misses get the agent when they first use a device.
-static void inject_jvm(struct session *session)
-{
-	scoped(mem) char *launcher = realpath(session->program.path, NULL);
-	scoped(mem) char *executable = realpath(session->program.executable, NULL);
-	if (!launcher || !executable || strcmp(launcher, executable) != 0 ||
-	    !ends_with(launcher, "/bin/java"))
-		return;
-	scoped(mem) char *library = device_library(JVM_LIBRARY);
-	if (library && !strchr(library, '='))
-		insert_argument(&session->arguments, eformat("-agentpath:%s", library));
-}
-
 void inject(struct injection *injection, struct session *session)
 {
 	inject_opencl(injection, session);
 	inject_cuda(&session->environment);
-	inject_jvm(session);
+	jvm_add_agent(session);
 }
 
 void drop_injection(struct injection *injection)

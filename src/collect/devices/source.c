@@ -8,6 +8,7 @@
 #include "base/sweeper.h"
 #include "collect/devices/feed.h"
 #include "collect/devices/inject.h"
+#include "collect/devices/jvm_start.h"
 #include "collect/devices/unseen.h"
 
 enum { MOST_ADVICE_ROWS = 4096 };
@@ -31,7 +32,7 @@ static struct error *offer_channels(struct devices *devices)
 {
 	struct session *session = devices->session;
 	if (session->options->pid)
-		return error_new("tare has to start a program to follow its devices");
+		return error_new("a running program cannot load tare's libraries; start it with tare record");
 	TRY(shared_memory_create(&devices->memory, "tare-devices", device_ring_offset(DEVICE_CHANNELS),
 				 DEVICE_DIRECTORY_SIZE));
 	devices->directory = devices->memory.base;
@@ -98,7 +99,7 @@ static void free_channel(struct devices *devices, unsigned index)
 	struct device_channel *channel = &devices->directory->channels[index];
 	fallocate(devices->memory.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 		  (off_t)device_ring_offset(index), DEVICE_RING_SIZE);
-	channel->head = channel->tail = channel->lost = channel->cost_ns = 0;
+	channel->head = channel->tail = channel->lost = channel->held_since = channel->cost_ns = 0;
 	channel->state = CHANNEL_FREE;
 	devices->has_feed[index] = false;
 }
@@ -143,18 +144,17 @@ static void adopt_perf_map(struct devices *devices, struct feed *jvm)
 // The JVMs are read last, so that no command is known without the pauses before it.
 static void read_feeds(struct devices *devices)
 {
-	vec_each (feed, &devices->feeds) {
+	vec_each (feed, &devices->feeds)
 		if (feed->account.api != API_JVM)
 			feed_read(feed);
-		if (feed->started)
-			unseen_acquit(&devices->unseen, feed->account.pid, feed->account.api);
-	}
 	vec_each (feed, &devices->feeds) {
 		if (feed->account.api == API_JVM) {
 			feed_read(feed);
 			share_pauses(devices, feed);
 			adopt_perf_map(devices, feed);
 		}
+		if (feed->started)
+			unseen_acquit(&devices->unseen, feed->account.pid, feed->account.api);
 	}
 	charge(devices);
 }
@@ -179,6 +179,21 @@ static void follow_feeds(struct devices *devices, bool last)
 		drop_feed(feed);
 		vec_swap_remove(&devices->feeds, i);
 	}
+}
+
+static struct error *attach(void *state)
+{
+	struct devices *devices = state;
+	if (devices->session->options->pid)
+		unseen_inspect(&devices->unseen, devices->session->root);
+	return NULL;
+}
+
+static void at_exec(void *state, pid_t pid)
+{
+	const struct devices *devices = state;
+	if (devices->directory)
+		jvm_add_agent_at_exec(pid);
 }
 
 static void task_event(void *state, enum task_event event, struct thread *thread)
@@ -250,6 +265,8 @@ static void close_devices(void *state)
 const struct source devices_source = {
 	.name = "devices",
 	.open = open_devices,
+	.attach = attach,
+	.at_exec = at_exec,
 	.task_event = task_event,
 	.beat = beat,
 	.flush = flush,

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "collect/devices/inject.h"
+#include "collect/devices/jvm_start.h"
 #include "collect/devices/loader.h"
 
 // No driver starts in less CPU time, which spares a build's many small processes the inspection.
@@ -56,7 +57,7 @@ static bool started_with(pid_t pid, const char *variable, const char *library)
 	return !environment;
 }
 
-// The causes that every API has; NULL if it is none of them.
+// The causes that every API has; NULL if it is none of them. `variable` names the library, or is NULL.
 static char *common_reason(const struct unseen *unseen, pid_t pid, const char *variable, const char *library)
 {
 	scoped(mem) char *built = device_library(library);
@@ -64,7 +65,7 @@ static char *common_reason(const struct unseen *unseen, pid_t pid, const char *v
 		return estrdup(error_message(unseen->no_channels));
 	if (!built)
 		return eformat("this tare was built without %s, for want of the headers", library);
-	if (!started_with(pid, variable, library))
+	if (variable && !started_with(pid, variable, library))
 		return eformat("%s was removed from the environment, or names another tool", variable);
 	if (!started_with(pid, DEVICES_VARIABLE, ""))
 		return estrdup(DEVICES_VARIABLE " was removed from the environment");
@@ -106,11 +107,23 @@ static bool is_judged(const struct unseen *unseen, pid_t pid, unsigned api)
 	return map_find(&unseen->verdicts, verdict_key(pid, api));
 }
 
-void unseen_inspect(struct unseen *unseen, const struct process *process)
+static void inspect_jvm(struct unseen *unseen, pid_t pid)
 {
-	pid_t pid = process->pid;
-	if (process->cpu_s < LEAST_CPU_S || is_judged(unseen, pid, API_OPENCL) ||
-	    is_judged(unseen, pid, API_CUDA) || is_judged(unseen, pid, OTHER_API))
+	scoped(mem) char *executable = is_judged(unseen, pid, API_JVM) ? NULL : proc_executable(pid);
+	if (!is_java_launcher(executable))
+		return;
+	scoped(mem) char *library = device_library(JVM_LIBRARY);
+	scoped(mem) char *reason =
+		common_reason(unseen, pid, NULL, JVM_LIBRARY)
+			?: eformat("it did not load tare's agent; give it -agentpath:%s", library);
+	map_insert(&unseen->verdicts, verdict_key(pid, API_JVM))->pointer =
+		eformat("a JVM's collection pauses and compiled methods were not recorded: %s", reason);
+}
+
+static void inspect_drivers(struct unseen *unseen, pid_t pid)
+{
+	if (is_judged(unseen, pid, API_OPENCL) || is_judged(unseen, pid, API_CUDA) ||
+	    is_judged(unseen, pid, OTHER_API))
 		return;
 	scoped(mappings) struct mappings mappings = { 0 };
 	error_free(proc_mappings(pid, &mappings));
@@ -122,6 +135,15 @@ void unseen_inspect(struct unseen *unseen, const struct process *process)
 		accuse(unseen, pid, OTHER_API, "HIP", estrdup("tare follows only OpenCL and CUDA"));
 	else if (MAPPED(&mappings, "libze_intel_gpu.so*"))
 		accuse(unseen, pid, OTHER_API, "Level Zero", estrdup("tare follows only OpenCL and CUDA"));
+}
+
+void unseen_inspect(struct unseen *unseen, const struct process *process)
+{
+	// The time of a process that tare attached to counts from then.
+	if (process->cpu_s < LEAST_CPU_S && !unseen->session->options->pid)
+		return;
+	inspect_jvm(unseen, process->pid);
+	inspect_drivers(unseen, process->pid);
 }
 
 void unseen_patrol(struct unseen *unseen)

@@ -1,4 +1,4 @@
-// unseen.h: notices processes that use a device without reporting it, and tells the user why.
+// unseen.h: notices processes that use a device or run a JVM without reporting it, and tells the user why.
 //
 // It goes by the drivers that a process has mapped. A driver is loaded just before tare's library is, so
 // nothing is said until the run is over.

@@ -208,6 +208,7 @@ void follow_trace_event(void *context, pid_t tid, int status)
 	if (old)
 		space_end(prober, old);
 	accounts_end_process(prober, tid);
+	session_announce_exec(prober->session, tid);
 	scoped(mem) char *program = proc_executable(tid) ?: estrdup("a program");
 	scoped(error) struct error *error = inject_agent(tid, &prober->agent, prober->host.memory.path);
 	if (error) {

@@ -86,6 +86,7 @@ static void start(JavaVM *vm, bool late)
 	if (atomic_flag_test_and_set(&starting) || !channel_open(API_JVM) ||
 	    (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2))
 		return;
+	channel_send_bare(RECORD_STARTED);
 	java = vm;
 	pause_name = name_id("garbage collection");
 	(*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof(callbacks));
