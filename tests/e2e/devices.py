@@ -12,7 +12,8 @@ CUDA_INCLUDE = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
 # No samples and no probes: these tests are about devices.
 RECORD = ("record", "-q", "-F", "0", "-x", "*")
 # PoCL takes seconds to compile what it then keeps.
-os.environ["POCL_CACHE_DIR"] = str(TARE.parents[1] / "pocl-cache")
+if os.access(TARE.parents[1], os.W_OK):
+    os.environ["POCL_CACHE_DIR"] = str(TARE.parents[1] / f"pocl-cache-{os.geteuid()}")
 TRANSFORMER = ROOT / "examples" / "transformer" / "run"
 
 

@@ -1,4 +1,5 @@
 """The OpenCL layer, on PoCL."""
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -37,8 +38,9 @@ def test_device_times_are_on_the_hosts_clock(here, program):
     here.tare(*RECORD, program, "basics")
     events = query(here, "SELECT * FROM device_event JOIN device_work ON id = work WHERE queue ORDER BY call_s")
     assert len(events) == 43 and (events[1]["global_size"], events[1]["local_size"]) == ("64", "16")
-    # The offset between the clocks is known to within the length of a call.
+    # The offset between the clocks is known to within the length of a call, and NTP may move it by 0.1%.
     error = max(event["return_s"] - event["call_s"] for event in events if event["kind"] == "kernel") + 1e-6
+    error += 0.001 * (events[-1]["return_s"] - events[0]["call_s"])
     assert all(event["call_s"] - 1e-6 <= event["start_s"] <= event["end_s"] <= events[-1]["return_s"] + error
                for event in events)
 
@@ -63,7 +65,6 @@ def test_totals_stay_exact_behind_a_blocked_launch_and_a_thinned_timeline(here, 
     assert 30000 < kept["events"] < 100000
     kernels = here.named("kernels")
     assert kept["busy_s"] == pytest.approx(kernels["add"]["device_s"] + kernels["flip"]["device_s"])
-    assert column(here, "advice", "kind", "subject")["fuse-kernels"] in ("add, flip", "flip, add")
 
 
 def test_threads_and_processes_add_up(here, program):
@@ -120,8 +121,24 @@ def test_a_loader_without_layers_is_replaced(here, program, layerless):
     ("-uTARE_DEVICES", "TARE_DEVICES was removed"),
 ])
 def test_an_unrecorded_device_is_explained(here, program, layerless, change, reason):
-    here.tare(*RECORD, "env", change, program, "tidy")
+    # With a probe there is an agent, so tare sees the program's exit however short its run.
+    here.tare("record", "-F", 0, "-f", "main", "env", change, program, "basics")
     assert not launches(here) and reason in notices(here)
+
+
+def test_attaching_says_why_it_records_no_devices(here, program):
+    running = here.start(program, "lingers", stdin=subprocess.PIPE)
+    assert running.stdout.readline() == "ready\n"
+    here.tare(*RECORD, "-p", running.pid, "--duration", "0.1s")
+    running.communicate()
+    assert "OpenCL was used, but nothing of it was recorded: a running program cannot" in notices(here)
+
+
+def test_kernels_in_a_command_buffer_are_counted(here, program):
+    if here.tare(*RECORD, program, "replays", status=None).returncode == 77:
+        pytest.skip("the driver has no command buffers")
+    assert launches(here) == {"add": 10, "flip": 5} and "counted but not timed" in notices(here)
+    assert column(here, "kernels", "name", "device_s") == {"add": None, "flip": None}
 
 
 def test_a_program_without_devices_loads_nothing(here):

@@ -1,6 +1,7 @@
 #include "target/device/contents.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "target/device/channel.h"
 #include "target/device/table.h"
@@ -55,7 +56,8 @@ struct fingerprint contents_fingerprint(enum direction direction, const void *by
 		uint64_t began = now_ns();
 		fingerprint.digest = hash_memory(0, bytes, size);
 		uint64_t ended = now_ns();
-		allowance_spend(&allowance, ended, ended - began);
+		// At less than a byte a nanosecond it was preempted, which must not cost the second digest.
+		allowance_spend(&allowance, ended, MIN(ended - began, size));
 		channel_charge(ended - began);
 	}
 	return fingerprint;

@@ -17,7 +17,8 @@
 #include "target/jvm/jvm.h"
 
 enum {
-	ALWAYS_SAMPLED = 4,
+	ALWAYS_SAMPLED = 4, // for each name
+	FREE_SAMPLES = 64,  // in all. The first are dear, since nothing is in any cache.
 	LONGEST_STRIDE_LOG = 12,
 	DEBT_PER_DOUBLING_NS = 400000, // Slow changes keep the weights alike, and so the estimates steady.
 	// A dearer sample was preempted, or did something that is done only once.
@@ -33,6 +34,7 @@ static struct allowance allowance = { .parts = 400, .burst_ns = 2000000 };
 static _Atomic uint8_t sightings[MOST_NAMES + 1];
 static struct table stack_ids; // by hash
 static _Atomic uint32_t stack_count;
+static _Atomic uint64_t samples;
 static _Atomic uint64_t modules_told; // the loader's count of changes when tare last heard of them
 
 static _Atomic(java_stack_reader *) read_java_stack;
@@ -150,7 +152,8 @@ static __attribute__((noinline)) uint32_t capture(void)
 	}
 	uint32_t id = stack_id(&stack);
 	uint64_t ended = now_ns();
-	allowance_spend(&allowance, ended, MIN(ended - began, DEAREST_SAMPLE_NS));
+	if (samples++ >= FREE_SAMPLES)
+		allowance_spend(&allowance, ended, MIN(ended - began, DEAREST_SAMPLE_NS));
 	channel_charge(ended - began);
 	return id;
 }

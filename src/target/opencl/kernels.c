@@ -1,4 +1,5 @@
-// Kernel launches.
+#include "target/opencl/kernels.h"
+
 #include <stdlib.h>
 
 #include "target/device/table.h"
@@ -20,6 +21,16 @@ static uint32_t kernel_name(cl_kernel kernel)
 	free(name);
 	table_set(&kernel_names, (uintptr_t)kernel, id);
 	return id;
+}
+
+void kernel_describe(struct command_record *command, cl_kernel kernel, cl_uint dimensions,
+		     const size_t *global, const size_t *local)
+{
+	command->name = kernel_name(kernel);
+	for (cl_uint i = 0; i < dimensions && i < COUNT_OF(command->kernel.global); i++) {
+		command->kernel.global[i] = global ? global[i] : 0;
+		command->kernel.local[i] = local ? local[i] : 0;
+	}
 }
 
 // A new kernel may have the handle of one that was released.
@@ -59,11 +70,7 @@ static cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint di
 						    wait_list, call.event);
 	if (!call_end(&call, status))
 		return status;
-	call.command.name = kernel_name(kernel);
-	for (cl_uint i = 0; i < dimensions && i < COUNT_OF(call.command.kernel.global); i++) {
-		call.command.kernel.global[i] = global ? global[i] : 0;
-		call.command.kernel.local[i] = local ? local[i] : 0;
-	}
+	kernel_describe(&call.command, kernel, dimensions, global, local);
 	call_report_enqueued(&call, queue);
 	return status;
 }
@@ -76,8 +83,7 @@ static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint wai
 	cl_int status = next.clEnqueueTask(queue, kernel, waits, wait_list, call.event);
 	if (!call_end(&call, status))
 		return status;
-	call.command.name = kernel_name(kernel);
-	call.command.kernel.global[0] = call.command.kernel.local[0] = 1;
+	kernel_describe(&call.command, kernel, 1, &(size_t){ 1 }, &(size_t){ 1 });
 	call_report_enqueued(&call, queue);
 	return status;
 }

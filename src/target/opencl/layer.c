@@ -43,6 +43,7 @@ EXPORTED cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_d
 	hook_memory(&hooks);
 	hook_programs(&hooks);
 	hook_waits(&hooks);
+	hook_extensions(&hooks);
 	*num_entries_ret = MIN(num_entries, ENTRIES);
 	*layer_dispatch_ret = &hooks;
 	return CL_SUCCESS;

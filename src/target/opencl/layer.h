@@ -21,3 +21,4 @@ void hook_transfers(cl_icd_dispatch *table);
 void hook_memory(cl_icd_dispatch *table);
 void hook_programs(cl_icd_dispatch *table);
 void hook_waits(cl_icd_dispatch *table);
+void hook_extensions(cl_icd_dispatch *table);

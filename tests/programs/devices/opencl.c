@@ -3,6 +3,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -20,6 +21,7 @@ static const char *source = "kernel void add(global int *x) { x[get_global_id(0)
 			    "kernel void flip(global int *x) { x[get_global_id(0)] ^= 5; }"
 			    "kernel void churn(global uint *x) { uint v = x[0];"
 			    "  for (int i = 0; i < 4000000; i++) v = v * v + i; x[0] = v; }";
+static cl_platform_id platform;
 static cl_device_id device;
 static cl_context context;
 static cl_command_queue queue;
@@ -184,6 +186,28 @@ static void forks(void)
 	wait(NULL);
 }
 
+#define FETCH(name) ((name##_fn)clGetExtensionFunctionAddressForPlatform(platform, #name))
+
+static void replays(void)
+{
+	if (!FETCH(clCreateCommandBufferKHR))
+		exit(77);
+	cl_command_buffer_khr commands = FETCH(clCreateCommandBufferKHR)(1, &queue, NULL, NULL);
+	for (int i = 0; i < 3; i++)
+		MUST(FETCH(clCommandNDRangeKernelKHR)(commands, NULL, NULL, i == 1 ? flip : add, 1, NULL,
+						      &(size_t){ 64 }, &(size_t){ 16 }, NO_EVENTS, NULL));
+	MUST(FETCH(clFinalizeCommandBufferKHR)(commands));
+	for (int i = 0; i < 5; i++)
+		MUST(FETCH(clEnqueueCommandBufferKHR)(0, NULL, commands, NO_EVENTS) || clFinish(queue));
+}
+
+// Until its input ends.
+static void lingers(void)
+{
+	MUST(puts("ready") < 0 || fflush(stdout));
+	getchar();
+}
+
 static void tidy(void)
 {
 	for (int i = 0; i < 12; i++) {
@@ -227,19 +251,16 @@ static void rebuilds(void)
 
 int main(int count, char **words)
 {
-#define SCENARIO(name)                                                                                       \
-	{                                                                                                    \
-#name, name                                                                                  \
-	}
+	// clang-format off
+#define SCENARIO(name) { #name, name }
+	// clang-format on
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} scenarios[] = {
-		SCENARIO(basics),  SCENARIO(transfers), SCENARIO(introspection), SCENARIO(gated),
-		SCENARIO(threads), SCENARIO(killed),    SCENARIO(forks),         SCENARIO(tidy),
-		SCENARIO(repeats), SCENARIO(sparse),    SCENARIO(bounces),       SCENARIO(rebuilds)
-	};
-	cl_platform_id platform;
+	} scenarios[] = { SCENARIO(basics),  SCENARIO(transfers), SCENARIO(introspection), SCENARIO(gated),
+			  SCENARIO(threads), SCENARIO(killed),    SCENARIO(forks),         SCENARIO(tidy),
+			  SCENARIO(repeats), SCENARIO(sparse),    SCENARIO(bounces),       SCENARIO(rebuilds),
+			  SCENARIO(replays), SCENARIO(lingers) };
 	MUST(count != 2 || clGetPlatformIDs(1, &platform, NULL));
 	MUST(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
 	context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
