@@ -37,11 +37,11 @@ def test_counters_wrap_around(here, powercap):
 @needs("libtare-cuda.so", CUDA_INCLUDE / "nvtx3")
 def test_regions_get_their_share(here, powercap):
     here.run("gcc", "-pthread", "-isystem", CUDA_INCLUDE, PROGRAMS / "devices/nvtx.c", "-o", "nvtx")
-    burn = f"i=0; while [ ! -e done ]; do i=$((i + 1000)); {set_counter('0', '$((90000000 + i))')}; done"
-    here.tare(*RECORD, "sh", "-c", f"({burn}) & ./nvtx; touch done; wait", env=powercap)
+    here.tare(*RECORD, "./nvtx", set_counter("0", "$(($(cat intel-rapl:0/energy_uj) + 1000000))"), env=powercap)
     regions = here.named("regions")
     total = here.named("counters")["energy:::package-0"]["value"]
-    assert 0 < regions["inner µ"]["energy_j"] <= regions["outer"]["energy_j"] <= total
+    assert total == pytest.approx(3)
+    assert 0 < regions["inner µ"]["energy_j"] <= regions["outer"]["energy_j"] + 1e-9 <= total + 2e-9
 
 
 @needs_opencl

@@ -8,6 +8,8 @@
 #define READ_EVERY_S 0.02
 // A counter that has not moved is probably just slow to update; after this long, it is taken at its word.
 #define STALEST_S 0.25
+// A reading that took longer was interrupted, and cannot be placed in time.
+#define SLOWEST_READING_S 0.05
 
 enum { MOST_METERS = 64 };
 
@@ -32,6 +34,12 @@ struct energy *energy_of(const struct session *session)
 	return session_source_state(session, &energy_source);
 }
 
+// Unlike session_time(), it goes on after the program's end, as the meters do.
+static double meter_time(const struct session *session)
+{
+	return clock_now() - session->origin;
+}
+
 static void start_meter(struct meter *meter, double now)
 {
 	meter->read(meter, 0);
@@ -39,15 +47,19 @@ static void start_meter(struct meter *meter, double now)
 	history_add(&meter->history, now, 0);
 }
 
-static void read_meter(struct meter *meter, double now, bool last)
+static void read_meter(struct meter *meter, const struct session *session)
 {
-	double elapsed = now - meter->read_at;
+	bool last = session->ended_at > 0;
+	double now = meter_time(session), elapsed = now - meter->read_at;
 	double joules = elapsed > (last ? 0 : READ_EVERY_S) ? meter->read(meter, elapsed) : NAN;
-	if (isnan(joules) || (joules == 0 && elapsed < STALEST_S))
+	// Without a last reading, the power before it would be taken to go on.
+	bool may_be_stale = elapsed < STALEST_S && !(last && meter->joules > 0);
+	if (isnan(joules) || (joules == 0 && may_be_stale))
 		return;
 	meter->joules += joules;
 	meter->read_at = now;
-	history_add(&meter->history, now, meter->joules);
+	if (last || meter_time(session) - now < SLOWEST_READING_S)
+		history_add(&meter->history, now, meter->joules);
 }
 
 static int64_t find_counter(struct energy *energy, const char *quantity, const char *meter)
@@ -112,7 +124,7 @@ meter_set energy_gpu_meter(struct energy *energy, const uint8_t uuid[16])
 			return (meter_set)1 << i;
 		}
 	}
-	start_meter(meter, session_time(energy->session));
+	start_meter(meter, meter_time(energy->session));
 	vec_push(&energy->meters, meter);
 	return (meter_set)1 << (energy->meters.count - 1);
 }
@@ -155,7 +167,7 @@ static void beat(void *state)
 {
 	struct energy *energy = state;
 	vec_each (meter, &energy->meters)
-		read_meter(*meter, session_time(energy->session), energy->session->ended_at > 0);
+		read_meter(*meter, energy->session);
 }
 
 static void flush(void *state, bool last)

@@ -1,8 +1,10 @@
 // lint: -isystem /usr/local/cuda/include
 // NVTX ranges of every spelling, with known counts and least lengths. It needs no GPU.
+// An argument is a shell command to run in each inner range.
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,11 +14,13 @@ static void *end_range(void *id)
 	return NULL;
 }
 
-int main(void)
+int main(int count, char **words)
 {
 	printf("%d\n", nvtxRangePushA("outer"));
 	for (int i = 0; i < 3; i++) {
 		nvtxRangePushW(L"inner \u00b5");
+		if (count > 1 && system(words[1]))
+			return 1;
 		usleep(20000);
 		nvtxRangePop();
 	}
