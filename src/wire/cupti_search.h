@@ -25,8 +25,8 @@ static inline void *cupti_open_under(const char *root)
 // `runtime_root` is the folder above the program's CUDA runtime, or NULL. Gives a dlopen handle, or NULL.
 static inline void *cupti_open(const char *runtime_root)
 {
-	static const char *const names[] = { "libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8",
-					     "libcupti.so" };
+	static const char *const names[] = { "libcupti.so.13",   "libcupti.so.12",   "libcupti.so.11.8",
+					     "libcupti.so.11.7", "libcupti.so.11.6", "libcupti.so" };
 	const char *chosen = secure_getenv("TARE_CUPTI");
 	if (chosen)
 		return dlopen(chosen, RTLD_LAZY);

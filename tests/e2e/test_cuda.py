@@ -15,6 +15,7 @@ def standins(tmp_path_factory):
     folder.run(*GCC, "-shared", "-fPIC", PROGRAMS / "devices/standin_cuda.c", "-o", "libcupti.so.13")
     folder.run(*GCC, "-shared", "-fPIC", PROGRAMS / "devices/standin_nvml.c", "-o", "libnvidia-ml.so.1")
     folder.run(*GCC, PROGRAMS / "devices/cuda.c", "-o", "cuda", "-L.", "-l:libcupti.so.13")
+    (folder.path / "libcuda.so.1").symlink_to("libcupti.so.13")
     return folder.path
 
 
@@ -41,8 +42,12 @@ def test_kernels_graphs_copies_and_their_calls(here, standins):
 
 
 @needs_cupti
-def test_advice_holds_although_records_come_out_of_order(here, standins):
-    record(here, standins)
+def test_advice_holds_although_records_come_late_and_out_of_order(here, standins):
+    record(here, standins, STANDIN_BUSY="1")
+    calls = [row["time"] for row in query(here, "SELECT coalesce(call_s, start_s) AS time FROM device_event JOIN "
+                                                "device_work ON id = work WHERE kind IN ('kernel', 'wait') "
+                                                "ORDER BY device_event.rowid")]
+    assert len(calls) == 903 and calls == sorted(calls)
     advice = {row["kind"]: row for row in here.view("advice")}
     assert (advice["repeated-upload"]["occurrences"], advice["repeated-build"]["subject"]) == (5, "shift")
     assert "were unchanged" in advice["repeated-upload"]["message"]
@@ -50,20 +55,20 @@ def test_advice_holds_although_records_come_out_of_order(here, standins):
 
 
 @needs_cupti
-@pytest.mark.parametrize("variables", [{}, {"STANDIN_OLD": "1"}])
+@pytest.mark.parametrize("variables", [{}, {"STANDIN_OLD": "1", "STANDIN_LATE": "1"}])
 def test_gpu_energy_is_shared_out_as_an_estimate(here, standins, variables):
-    record(here, standins, **variables)
-    # A loaded machine can delay tare between a reading and its time stamp.
-    assert here.named("counters")["power:::gpu-3"]["value"] == pytest.approx(200, rel=0.5)
+    record(here, standins, STANDIN_READINGS="readings", **variables)
+    assert here.named("counters")["power:::gpu-3"]["value"] > 0
     slow = here.named("kernels")["slow"]
     assert slow["energy_j"] == pytest.approx(200 * 0.6, rel=0.5) and not slow["energy_j_exact"]
+    assert slow["device"] == "Stand-in GPU"
     assert query(here, "SELECT count(*) > 0 AS any_points FROM counter_series") == [{"any_points": 1}]
 
 
 @needs_cupti
 @pytest.mark.parametrize("variables, reason", [
     ({"STANDIN_TAKEN": "1"}, "another profiler"),
-    ({"STANDIN_VERSION": "12"}, "older than CUDA 11.6"),
+    ({"STANDIN_VERSION": "16"}, "older than CUDA 11.6"),
     ({"STANDIN_VERSION": "140000"}, "does not know"),
     ({"TARE_CUPTI": "/nonexistent"}, "libcupti was not found"),
 ])
@@ -80,3 +85,13 @@ def test_nvtx_ranges_become_regions(here):
     assert column(here, "regions", "name", "count") == {"outer": 1, "inner µ": 3, "solver:step": 2, "across threads": 1}
     assert regions["outer"]["total_s"] >= regions["inner µ"]["total_s"] >= 0.06
     assert regions["outer"]["energy_j"] is None
+
+
+@needs("libtare-cuda.so", CUDA_INCLUDE / "nvrtc.h")
+def test_the_time_of_nvrtc_is_a_build(here):
+    # The real one takes seconds to probe.
+    here.run(*GCC, PROGRAMS / "devices/standin_nvrtc.c", "-o", "compile")
+    for options, count in (["-x", "*"], None), (["-F", 0, "-f", "nvrtcCompileProgram"], 1):
+        here.tare("record", *options, "./compile")
+        [build] = here.view("builds")
+        assert (build["name"], build["count"], build["seconds_exact"]) == ("(NVRTC)", count, bool(count))

@@ -35,9 +35,14 @@ static void a_drifting_device_clock_is_followed(void **state)
 static void commands_leave_in_the_order_of_their_calls(void **state)
 {
 	scoped(command_backlog) struct command_backlog backlog = { 0 };
-	for (uint64_t called = 1000; called; called--)
-		command_backlog_add(&backlog, &(struct command_record){ .called = called, .end = called });
-	command_backlog_sort(&backlog);
+	// Two buffers, each backwards: the odd calls and the early ones, then the rest.
+	for (int buffer = 0; buffer < 2; buffer++) {
+		for (uint64_t called = 1000; called; called--)
+			if ((called % 2 == 0 && called > 300) == buffer)
+				command_backlog_add(&backlog, &(struct command_record){ .called = called,
+											.end = called });
+		command_backlog_sort(&backlog);
+	}
 	for (uint64_t called = 1; called <= 600; called++)
 		assert_int_equal(command_backlog_take(&backlog, 600)->called, called);
 	assert_null(command_backlog_take(&backlog, 600));

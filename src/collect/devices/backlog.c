@@ -70,20 +70,34 @@ static int by_call(const void *a, const void *b)
 		       ?: ORDER(left->start, right->start);
 }
 
+static struct command_record *nth(const struct command_backlog *backlog, uint32_t index)
+{
+	return numbered(backlog, backlog->taken + 1 + index);
+}
+
+// How many at the front are in their final places. Usually that is all but the latest buffer's.
+static uint32_t count_settled(const struct command_backlog *backlog)
+{
+	uint32_t count = waiting(backlog), settled = 1;
+	while (settled < count && by_call(nth(backlog, settled - 1), nth(backlog, settled)) <= 0)
+		settled++;
+	for (uint32_t i = settled; i < count; i++)
+		while (settled && by_call(nth(backlog, settled - 1), nth(backlog, i)) > 0)
+			settled--;
+	return MIN(settled, count);
+}
+
 void command_backlog_sort(struct command_backlog *backlog)
 {
-	uint32_t count = waiting(backlog), sorted = 1;
-	while (sorted < count && by_call(numbered(backlog, backlog->taken + sorted),
-					 numbered(backlog, backlog->taken + sorted + 1)) <= 0)
-		sorted++;
-	if (sorted >= count)
+	uint32_t first = count_settled(backlog), count = waiting(backlog) - first;
+	if (!count)
 		return;
 	scoped(mem) struct command_record *line = ecalloc(count, sizeof(*line));
 	for (uint32_t i = 0; i < count; i++)
-		line[i] = *numbered(backlog, backlog->taken + 1 + i);
+		line[i] = *nth(backlog, first + i);
 	qsort(line, count, sizeof(*line), by_call);
 	for (uint32_t i = 0; i < count; i++)
-		*numbered(backlog, backlog->taken + 1 + i) = line[i];
+		*nth(backlog, first + i) = line[i];
 }
 
 const struct command_record *command_backlog_take(struct command_backlog *backlog, uint64_t horizon)

@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 
-// CUPTI hands its records over in buffers, some a flush period or two after later ones.
+// From a CUDA call until CUPTI has a buffer for its record.
 #define CUDA_DELAY_S 0.5
+// Commands wait no longer for a buffer, so that the profile of a running program keeps growing.
+#define LONGEST_HOLD_S 30
 
 // Defines an id in a vector that grows with zeros.
 #define DEFINE(vec, id, value)                                                                               \
@@ -123,6 +125,8 @@ static void take_in(struct feed *feed, const union record *record)
 void feed_read(struct feed *feed)
 {
 	union record record;
+	double now = clock_now(), held_since = 1e-9 * (double)feed->ring.channel->held_since;
+	feed->read_until = held_since > 0 ? fmin(fmax(held_since, now - LONGEST_HOLD_S), now) : now;
 	device_ring_look(&feed->ring);
 	while (device_ring_read(&feed->ring, &record))
 		take_in(feed, &record);
@@ -135,7 +139,7 @@ void feed_settle(struct feed *feed, bool ended)
 		command_backlog_sort(&feed->backlog);
 		delay = CUDA_DELAY_S;
 	}
-	enter_until(feed, ended ? NOTHING_MORE_COMES : (uint64_t)((clock_now() - delay) * 1e9));
+	enter_until(feed, ended ? NOTHING_MORE_COMES : (uint64_t)(fmax(feed->read_until - delay, 0) * 1e9));
 }
 
 void drop_feed(struct feed *feed)

@@ -2,50 +2,22 @@
 // it.
 #include "target/cuda/activity.h"
 
-#include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
-
+#include "target/cuda/buffers.h"
 #include "target/cuda/calls.h"
+#include "target/cuda/gpus.h"
 #include "target/device/names.h"
-
-enum { BUFFER_SIZE = 1 << 20, MOST_GPUS = 256 };
-
-// tare hears only of those that are used, since it then starts to read their power.
-static struct gpu {
-	struct device_record record;
-	bool used, announced;
-} gpus[MOST_GPUS];
-
-// Buffers arrive on CUPTI's thread, and on any that flushes.
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-static void announce(struct gpu *gpu)
-{
-	if (gpu->used && gpu->record.name && !gpu->announced)
-		gpu->announced = channel_send(&gpu->record.header, sizeof(gpu->record), NULL, 0);
-}
 
 static void read_device(const CUpti_ActivityDevice4 *device)
 {
-	if (device->id >= MOST_GPUS || !device->isCudaVisible)
-		return;
-	struct gpu *gpu = &gpus[device->id];
-	gpu->record = (struct device_record){ { RECORD_DEVICE, .id = device->id + 1 },
-					      .name = name_id(device->name ? device->name : "GPU") };
-	memcpy(gpu->record.uuid, &device->uuid, sizeof(gpu->record.uuid));
-	announce(gpu);
+	if (device->isCudaVisible)
+		gpu_describe(device->id, device->name, &device->uuid);
 }
 
 // Work that had not finished by the last flush has no times, and is only counted.
 static void report(struct command_record *command, uint32_t device, uint32_t stream, uint64_t start,
 		   uint64_t end)
 {
-	if (device < MOST_GPUS) {
-		gpus[device].used = true;
-		announce(&gpus[device]);
-	}
-	command->device = device + 1;
+	command->device = gpu_use(device);
 	command->queue = stream;
 	command->start = start && end ? start : 0;
 	command->end = start && end ? end : 0;
@@ -167,24 +139,16 @@ static void read_record(const void *record)
 	}
 }
 
-static void provide_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
-{
-	*buffer = malloc(BUFFER_SIZE);
-	*size = *buffer ? BUFFER_SIZE : 0;
-	*most_records = 0;
-}
-
+// On CUPTI's thread, or any that flushes.
 static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t filled)
 {
 	KEEP_ERRNO;
-	pthread_mutex_lock(&lock);
 	for (CUpti_Activity *record = NULL; filled && !cupti.ActivityGetNextRecord(buffer, filled, &record);)
 		read_record(record);
-	pthread_mutex_unlock(&lock);
 	size_t dropped = 0;
 	if (!cupti.ActivityGetNumDroppedRecords(context, stream, &dropped))
 		channel_count_lost(dropped);
-	free(buffer);
+	buffer_take_back(buffer);
 }
 
 bool activity_enable(void)
@@ -196,7 +160,7 @@ bool activity_enable(void)
 		CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_JIT,
 	};
 	if (!succeeded(cupti.ActivityRegisterTimestampCallback(now_ns), "use tare's clock") ||
-	    !succeeded(cupti.ActivityRegisterCallbacks(provide_buffer, take_buffer), "take buffers") ||
+	    !succeeded(cupti.ActivityRegisterCallbacks(buffer_lend, take_buffer), "take buffers") ||
 	    !succeeded(cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "trace kernels"))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(optional); i++)

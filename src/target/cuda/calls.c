@@ -14,7 +14,7 @@
 enum { MOST_CALLBACK_IDS = 2048, REMEMBERED_CALLS = 1 << 16 };
 
 // What a function's arguments begin with, where that is of use.
-enum arguments { OPAQUE, SYMBOL, COPY, COPY_IN, COPY_OUT, COPY_WITH_KIND, IMAGE };
+enum arguments { OPAQUE, SYMBOL, COPY, COPY_IN, COPY_OUT, COPY_WITH_KIND, IMAGE, LINK_STEP };
 
 // The first match counts.
 static const struct function_class {
@@ -32,6 +32,8 @@ static const struct function_class {
 	{ "cuMemcpyDtoH_v2*", COMMAND_TRANSFER, COPY_OUT, BLOCKING },
 	{ "cuMemcpyAsync*", COMMAND_TRANSFER, COPY },
 	{ "cuMemcpy", COMMAND_TRANSFER, COPY, BLOCKING },
+	{ "cuMemcpy_ptds", COMMAND_TRANSFER, COPY, BLOCKING },
+	{ "cuMemcpyDtoD*", COMMAND_TRANSFER, COPY },
 	{ "cudaMemcpyAsync_*", COMMAND_TRANSFER, COPY_WITH_KIND },
 	{ "cudaMemcpy_*", COMMAND_TRANSFER, COPY_WITH_KIND, BLOCKING },
 	{ "cu*Memcpy*Async*", COMMAND_TRANSFER },
@@ -42,6 +44,10 @@ static const struct function_class {
 	{ "cu*Synchronize*", COMMAND_WAIT },
 	{ "cuModuleLoadData*", COMMAND_BUILD, IMAGE },
 	{ "cuModuleLoad*", COMMAND_BUILD },
+	{ "cu*LibraryLoadData*", COMMAND_BUILD, IMAGE },
+	{ "cu*LibraryLoad*", COMMAND_BUILD },
+	{ "cuLinkAdd*", COMMAND_BUILD, LINK_STEP },
+	{ "cuLinkComplete", COMMAND_BUILD, LINK_STEP },
 	{ "cuMemAlloc*", COMMAND_ALLOCATION },
 	{ "cudaMalloc*", COMMAND_ALLOCATION },
 	{ "cuMemFree*", COMMAND_FREE },
@@ -164,7 +170,7 @@ static void describe_load(struct command_record *command, const struct function_
 		command->program = hash_memory(0, image, strlen(image));
 	}
 	command->name = name_id(name);
-	command->detail = STAGE_LOAD;
+	command->detail = class->arguments == LINK_STEP ? STAGE_LINK : STAGE_LOAD;
 }
 
 static void enter(struct function *function, const CUpti_CallbackData *details)

@@ -8,7 +8,7 @@
 
 // The fields that are read lie at the same offsets in all of these. Versions were counted from 1 until
 // CUDA 13, and are written as 130001 since.
-enum { OLDEST_VERSION = 16, FIRST_UNKNOWN_VERSION = 140000 };
+enum { OLDEST_VERSION = 17, FIRST_UNKNOWN_VERSION = 140000 };
 
 struct cupti cupti;
 

@@ -6,12 +6,19 @@
 
 #include "target/cuda/activity.h"
 #include "target/cuda/calls.h"
+#include "target/cuda/gpus.h"
 
 enum { FLUSH_EVERY_NS = 100 * 1000 * 1000 };
 
 static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
 static bool exiting;
 static pid_t owner;
+
+static void flush(uint32_t flags)
+{
+	cupti.ActivityFlushAll(flags);
+	gpus_describe_the_rest();
+}
 
 // CUPTI's own timer hands over only full buffers. A flush does not wait for the device.
 static void *flush_regularly(void *unused)
@@ -21,7 +28,7 @@ static void *flush_regularly(void *unused)
 		pthread_mutex_lock(&flushing);
 		stop = exiting;
 		if (!stop)
-			cupti.ActivityFlushAll(0);
+			flush(0);
 		pthread_mutex_unlock(&flushing);
 	}
 	return NULL;
@@ -34,7 +41,7 @@ static void flush_at_exit(void)
 		return;
 	pthread_mutex_lock(&flushing);
 	exiting = true;
-	cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+	flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 	pthread_mutex_unlock(&flushing);
 }
 

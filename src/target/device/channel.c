@@ -251,3 +251,9 @@ void channel_count_lost(uint64_t records)
 	if (self.channel)
 		self.channel->lost += records;
 }
+
+void channel_hold_since(uint64_t time)
+{
+	if (self.channel)
+		self.channel->held_since = time;
+}

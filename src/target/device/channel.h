@@ -26,6 +26,8 @@ void channel_notice(const char *format, ...) __attribute__((format(printf, 1, 2)
 // Adds to the time that measuring has cost.
 void channel_charge(uint64_t cost_ns);
 void channel_count_lost(uint64_t records);
+// Says that commands from this time on may be yet to come; 0 once all have been sent.
+void channel_hold_since(uint64_t time);
 
 // Of the calling thread, without a system call.
 uint32_t thread_id(void);

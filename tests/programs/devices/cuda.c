@@ -2,6 +2,9 @@
 // Drives standin_cuda.c, which takes a kernel's name for its handle.
 #include <cuda.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { SIZE = 1 << 20 };
 
@@ -16,6 +19,20 @@ __attribute__((noinline)) void iterate(void)
 		launch("_Z5scaleIfEvPT_", 4);
 		launch("shift", 2);
 	}
+}
+
+static off_t count_readings(void)
+{
+	struct stat file;
+	return stat(getenv("STANDIN_READINGS"), &file) ? 0 : file.st_size;
+}
+
+// However slow tare is, the slow kernel then lies between readings of the power.
+static void await_readings(void)
+{
+	for (off_t enough = getenv("STANDIN_READINGS") ? count_readings() + 5 : 0;
+	     enough && count_readings() < enough;)
+		usleep(1000);
 }
 
 int main(void)
@@ -36,8 +53,10 @@ int main(void)
 	for (int i = 0; i < 50; i++)
 		cuGraphLaunch(NULL, NULL);
 	cuStreamSynchronize(NULL);
+	await_readings();
 	launch("slow", 600000);
 	cuStreamSynchronize(NULL);
+	await_readings();
 	cuMemcpyDtoH(data, buffer, 1000);
 	cuMemFree(buffer);
 	puts("done");

@@ -2,7 +2,9 @@
 // Stands in for both the CUDA driver and CUPTI, with the real headers' newest records.
 //
 // Its GPU finishes work at once, and says that a kernel took 1 us a block and a copy 1 ns a byte. As with
-// CUPTI, records come in buffers, not in order. STANDIN_VERSION and STANDIN_TAKEN make it another CUPTI.
+// CUPTI, records come in buffers, not in order. STANDIN_VERSION and STANDIN_TAKEN make it another CUPTI. With
+// STANDIN_BUSY it keeps its buffer until the end, and with STANDIN_LATE it came too late to describe the
+// GPUs.
 #include <cupti.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -48,6 +50,8 @@ static record records[MOST_RECORDS];
 static size_t record_count, dropped;
 static uint32_t correlation;
 static uint64_t busy_until;
+static uint8_t *buffer_in_use;
+static size_t buffer_size;
 
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
@@ -130,16 +134,23 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
 	return CUPTI_SUCCESS;
 }
 
+static void need_buffer(void)
+{
+	if (record_count && !buffer_in_use)
+		request_buffer(&buffer_in_use, &buffer_size, &(size_t){ 0 });
+}
+
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
 	pthread_mutex_lock(&lock);
-	while (record_count) {
-		uint8_t *buffer;
-		size_t size, most, filled = 0;
-		request_buffer(&buffer, &size, &most);
-		for (; record_count && filled + sizeof(record) <= size; filled += sizeof(record))
+	while (record_count && (flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || !getenv("STANDIN_BUSY"))) {
+		size_t filled = 0;
+		uint8_t *buffer = buffer_in_use;
+		for (; record_count && filled + sizeof(record) <= buffer_size; filled += sizeof(record))
 			memcpy(buffer + filled, &records[--record_count], sizeof(record));
-		complete_buffer(NULL, 0, buffer, size, filled);
+		buffer_in_use = NULL;
+		need_buffer();
+		complete_buffer(NULL, 0, buffer, buffer_size, filled);
 	}
 	pthread_mutex_unlock(&lock);
 	return CUPTI_SUCCESS;
@@ -152,6 +163,7 @@ static void emit(record made)
 		dropped++;
 	else if (enabled_kinds[made.any.kind])
 		records[record_count++] = made;
+	need_buffer();
 	pthread_mutex_unlock(&lock);
 }
 
@@ -229,12 +241,25 @@ CUresult cuInit(unsigned Flags)
 	int (*initialise)(void) = tool ? (int (*)(void))dlsym(tool, "InitializeInjection") : NULL;
 	if (initialise && initialise() != 1)
 		return CUDA_ERROR_UNKNOWN;
-	for (unsigned id = 0; id < 2; id++)
+	for (unsigned id = 0; id < 2 && !getenv("STANDIN_LATE"); id++)
 		emit((record){ .device = { .kind = CUPTI_ACTIVITY_KIND_DEVICE,
 					   .id = id,
 					   .uuid = { { 0x12, 0x34, (char)id } },
 					   .name = "Stand-in GPU",
 					   .isCudaVisible = 1 } });
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
+{
+	strncpy(name, "Stand-in GPU", len);
+	return CUDA_SUCCESS;
+}
+
+#undef cuDeviceGetUuid
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)
+{
+	*uuid = (CUuuid){ { 0x12, 0x34, (char)dev } };
 	return CUDA_SUCCESS;
 }
 

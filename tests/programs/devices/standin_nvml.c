@@ -1,5 +1,7 @@
 // Stands in for NVML: one GPU, standin_cuda.c's first, that draws 200 W. With STANDIN_OLD it has no energy
 // counter. Where NVIDIA's header is installed, the compiler checks these definitions against it.
+// Each reading adds a byte to the file that STANDIN_READINGS names.
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -12,6 +14,13 @@ typedef struct gpu *nvmlDevice_t;
 #endif
 
 enum { WATTS = 200 };
+
+static void count_reading(void)
+{
+	FILE *file = getenv("STANDIN_READINGS") ? fopen(getenv("STANDIN_READINGS"), "a") : NULL;
+	if (file && (fputc('.', file) < 0 || fclose(file)))
+		abort();
+}
 
 nvmlReturn_t nvmlInit_v2(void)
 {
@@ -37,12 +46,14 @@ nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned *index)
 
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned *power)
 {
+	count_reading();
 	*power = 1000 * WATTS;
 	return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)
 {
+	count_reading();
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	*energy = (now.tv_sec * 1000000ULL + now.tv_nsec / 1000) * WATTS / 1000;
