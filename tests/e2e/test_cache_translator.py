@@ -1,5 +1,7 @@
 """Programs behave under the translator as they do without it."""
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +12,8 @@ def assert_unchanged(here, *command, env=None):
     """Runs a command both ways, and gives the simulated functions."""
     native = here.run(*command, env=env)
     translated = here.tare("cache", "-q", "--no-source", "--LL=8M,16,64", "--", *command, env=env)
+    if "fsgsbase" not in Path("/proc/cpuinfo").read_text():  # Uses of gs are then left to the processor.
+        translated.stderr = re.sub(r"tare: cannot translate .*\(bytes 65 .*\n", "", translated.stderr)
     assert (translated.stdout, translated.stderr) == (native.stdout, native.stderr)
     assert here.view("summary")[0]["lost_records"] == 0
     return here.view("cache")

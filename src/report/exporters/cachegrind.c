@@ -2,16 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/memory.h"
-#include "base/text.h"
+#include "report/call_tree.h"
 #include "report/exporter.h"
 
 enum { CACHE_EVENTS = 9, ALL_EVENTS = 13, FIRST_EVENT_COLUMN = 3 };
-
-static char *printable_column(sqlite3_stmt *query, int column)
-{
-	return text_printable((const char *)sqlite3_column_text(query, column) ?: "???");
-}
 
 static struct error *write_header(struct profile *profile, bool branches, FILE *out)
 {
@@ -38,7 +32,7 @@ static bool write_name(const char *key, sqlite3_stmt *query, int column, char **
 	scoped(mem) char *name = printable_column(query, column);
 	if (*current && !strcmp(*current, name))
 		return false;
-	fprintf(out, "%s=%s\n", key, name);
+	fprintf(out, "%s=%s\n", key, *name ? name : "???");
 	free(*current);
 	*current = take(name);
 	return true;

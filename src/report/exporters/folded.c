@@ -1,24 +1,11 @@
 // Folded stacks: "outer;inner WEIGHT" for each call path, the weight in microseconds of CPU time.
 #include <string.h>
 
-#include "base/map.h"
-#include "base/text.h"
-#include "base/vec.h"
+#include "report/call_tree.h"
 #include "report/exporter.h"
 
+// Far beyond what a sampler unwinds. It keeps a made-up profile's export from growing with its size squared.
 enum { DEEPEST = 4096 };
-
-struct node {
-	const struct node *parent;
-	const char *name;
-	size_t depth;
-	double self_s;
-};
-
-struct tree {
-	struct map nodes; // by row
-	struct map names; // by function
-};
 
 struct line {
 	char *path;
@@ -27,70 +14,40 @@ struct line {
 
 typedef VEC(struct line) lines_t;
 
-static void drop_tree(struct tree *tree)
+static void drop_lines(lines_t *lines)
 {
-	map_each (entry, &tree->nodes)
-		free(entry->pointer);
-	map_each (entry, &tree->names)
-		free(entry->pointer);
-	drop_map(&tree->nodes);
-	drop_map(&tree->names);
+	vec_each (line, lines)
+		free(line->path);
+	vec_free(lines);
 }
 
 // The format has no quoting, so a semicolon becomes a colon.
-static const char *frame_name(struct tree *tree, int64_t function, const char *name)
+static void write_path(const struct call_tree *tree, uint32_t index, unsigned room, FILE *out)
 {
-	struct map_entry *entry = map_insert(&tree->names, function);
-	if (!entry->pointer) {
-		entry->pointer = text_printable(name && *name ? name : "[unknown]");
-		for (char *semicolon = entry->pointer; (semicolon = strchr(semicolon, ';'));)
-			*semicolon = ':';
+	const struct tree_node *node = &tree->nodes.items[index];
+	if (node->parent && room) {
+		write_path(tree, node->parent, room - 1, out);
+		fputc_unlocked(';', out);
 	}
-	return entry->pointer;
+	for (const char *at = tree->functions.items[node->function].name; *at; at++)
+		fputc_unlocked(*at == ';' ? ':' : *at, out);
 }
 
-// Parents come first, so a damaged profile cannot make a loop.
-static struct error *read_tree(struct profile *profile, struct tree *tree)
+static struct error *read_lines(struct profile *profile, lines_t *lines)
 {
+	scoped(call_tree) struct call_tree tree = { 0 };
 	scoped(query) sqlite3_stmt *query = NULL;
-	TRY(profile_query(profile,
-			  "SELECT stack.id, parent, function, name, self_s FROM stack "
-			  "JOIN function ON function.id = stack.function "
-			  "LEFT JOIN _stack_self own ON own.stack = stack.id ORDER BY stack.id",
-			  &query));
+	TRY(call_tree_load(profile, &tree));
+	TRY(profile_query(profile, "SELECT stack, self_s FROM _stack_self WHERE self_s > 0", &query));
 	struct error *error = NULL;
 	while (profile_next_row(profile, query, &error)) {
-		const struct node *parent = map_pointer(&tree->nodes, sqlite3_column_int64(query, 1));
-		struct map_entry *entry = map_insert(&tree->nodes, sqlite3_column_int64(query, 0));
-		if (entry->pointer)
-			continue;
-		struct node *node = entry->pointer = ecalloc(1, sizeof(*node));
-		node->parent = parent && parent->depth < DEEPEST ? parent : NULL;
-		node->depth = node->parent ? node->parent->depth + 1 : 0;
-		node->name = frame_name(tree, sqlite3_column_int64(query, 2),
-					(const char *)sqlite3_column_text(query, 3));
-		node->self_s = sqlite3_column_double(query, 4);
+		struct line *line = vec_push(lines, { .seconds = sqlite3_column_double(query, 1) });
+		size_t size;
+		FILE *out = open_memstream(&line->path, &size);
+		write_path(&tree, call_tree_node(&tree, sqlite3_column_int64(query, 0)), DEEPEST, out);
+		fclose(out);
 	}
 	return error;
-}
-
-static void write_path(const struct node *node, FILE *out)
-{
-	if (node->parent) {
-		write_path(node->parent, out);
-		fputc(';', out);
-	}
-	fputs(node->name, out);
-}
-
-static struct line line_for(const struct node *node)
-{
-	struct line line = { .seconds = node->self_s };
-	size_t size;
-	FILE *out = open_memstream(&line.path, &size);
-	write_path(node, out);
-	fclose(out);
-	return line;
 }
 
 static int by_path(const void *a, const void *b)
@@ -100,16 +57,11 @@ static int by_path(const void *a, const void *b)
 
 static struct error *write_folded(struct profile *profile, FILE *out)
 {
-	scoped(tree) struct tree tree = { 0 };
-	TRY(read_tree(profile, &tree));
-	scoped(vec) lines_t lines = { 0 };
-	map_each (entry, &tree.nodes)
-		if (((const struct node *)entry->pointer)->self_s > 0)
-			vec_push(&lines, line_for(entry->pointer));
+	scoped(lines) lines_t lines = { 0 };
+	TRY(read_lines(profile, &lines));
 	if (!lines.count)
-		return error_new("the profile has no sampled call stacks; 'tare record' takes them unless -F "
-				 "is 0 or the "
-				 "program ends at once");
+		return error_new("the profile has no sampled call stacks; 'tare record' takes them "
+				 "unless -F is 0 or the program ends at once");
 	vec_sort(&lines, by_path);
 	vec_each (line, &lines) {
 		// Functions of different modules can share a name.
@@ -117,7 +69,6 @@ static struct error *write_folded(struct profile *profile, FILE *out)
 			line[1].seconds += line->seconds;
 		else
 			fprintf(out, "%s %.0f\n", line->path, 1e6 * line->seconds);
-		free(line->path);
 	}
 	return NULL;
 }
