@@ -167,13 +167,13 @@ struct startup_timer {
 
 static struct startup_timer begin_startup(struct session *session)
 {
-	return (struct startup_timer){ session, clock_now(), clock_seconds(CLOCK_THREAD_CPUTIME_ID) };
+	return (struct startup_timer){ session, clock_now(), clock_seconds(CLOCK_PROCESS_CPUTIME_ID) };
 }
 
 static void drop_startup(struct startup_timer *timer)
 {
 	timer->session->startup_s += clock_now() - timer->began;
-	timer->session->startup_cpu_s += clock_seconds(CLOCK_THREAD_CPUTIME_ID) - timer->began_cpu;
+	timer->session->startup_cpu_s += clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - timer->began_cpu;
 }
 
 enum answer follow_request(void *context, struct letter *letter)

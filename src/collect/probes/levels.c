@@ -7,6 +7,8 @@
 #define CREDIT_HORIZON_S 0.05
 #define DECIDE_EVERY_S 0.18
 #define USUAL_PERIOD_S 0.1
+#define OWN_SHARE 0.005 // of a core, for these beats
+#define LONGEST_REST_S 0.25
 
 // Gives what the probes cost the thread that they cost most; with more threads than cores, each pays for
 // others too.
@@ -139,12 +141,17 @@ static void control_space(struct prober *prober, struct space *space, struct all
 		rows_log_level(prober, space, *state);
 }
 
+static double rest_of(const struct prober *prober)
+{
+	return fmin(prober->beat_cost / OWN_SHARE, LONGEST_REST_S);
+}
+
 // How many calls a thread may time before it backs off by itself. That bounds what a sudden hot function can
 // cost before the next beat hears of it.
 static void grant_credit(struct prober *prober, const struct allowance *allowance)
 {
-	double seconds =
-		allowance->rate * CREDIT_HORIZON_S + fmin(fmax(allowance->reserve, 0), BUDGET_GRACE_S) / 2;
+	double seconds = allowance->rate * fmax(CREDIT_HORIZON_S, rest_of(prober)) +
+			 fmin(fmax(allowance->reserve, 0), BUDGET_GRACE_S) / 2;
 	double each = 2 * prober->costs.timing;
 	prober->host.board->initial_credit = (uint64_t)(seconds / each / 2);
 	vec_each (space, &prober->spaces) {
@@ -179,7 +186,7 @@ void levels_start(struct prober *prober)
 		grant_credit(prober, &allowance);
 }
 
-void levels_beat(struct prober *prober)
+static void account_and_decide(struct prober *prober)
 {
 	struct session *session = prober->session;
 	double now = program_time(prober), span = fmax(now - prober->last_beat, 1e-3), youngest_age = now;
@@ -206,4 +213,17 @@ void levels_beat(struct prober *prober)
 	}
 	grant_credit(prober, &allowance);
 	windows_schedule(prober);
+}
+
+// With thousands of active functions, beats are left out. Not the fast ones at the start, when costs are
+// furthest from what they should be.
+void levels_beat(struct prober *prober)
+{
+	const struct session *session = prober->session;
+	double now = program_time(prober), began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	if (session->ended_at == 0 &&
+	    now - prober->last_beat < fmin(rest_of(prober), (now - session->hastened) / 6))
+		return;
+	account_and_decide(prober);
+	prober->beat_cost += (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began - prober->beat_cost) / 4;
 }

@@ -159,6 +159,7 @@ struct prober {
 	struct timer window_timer;
 	uint64_t random;
 	double write_cost; // to tare, of switching one probe
+	double beat_cost;  // to tare
 	double last_beat, last_decision;
 	double ended_peak_cost, ended_cost; // of threads that ended since the last beat
 	size_t stat_rows, level_rows;

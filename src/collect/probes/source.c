@@ -94,8 +94,8 @@ static void task_event(void *state, enum task_event event, struct thread *thread
 	scoped(mem) char *silent = map_pointer(&prober->injected, pid);
 	if (silent && !proc_is_running(pid))
 		note_unprobed(prober, silent,
-			      "it cannot open tare's shared memory through /proc, as when it runs as another "
-			      "user or in a sandbox");
+			      "it was killed as it started, or cannot open tare's shared memory through "
+			      "/proc, as when it runs as another user or in a sandbox");
 	map_remove(&prober->injected, pid);
 }
 
