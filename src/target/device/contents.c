@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "target/device/allowance.h"
 #include "target/device/channel.h"
 #include "target/device/table.h"
 

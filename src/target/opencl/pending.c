@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "target/device/allowance.h"
+
 enum { BATCH = 64, CLOCK_STRIDE = 16, MOST_QUEUES = 64 };
 
 struct pending {
