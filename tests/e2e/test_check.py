@@ -223,9 +223,13 @@ def test_a_daemon_that_outlives_its_run_is_unharmed(here):
     wait_for(lambda: (here.path / "late").exists() and (here.path / "late").read_text() == "ok\n" * 5)
 
 
-@pytest.mark.parametrize("arguments", [[], ["threaded"]])
-def test_timer_signals_at_exit_neither_fail_nor_hang_a_run(here, arguments):
-    check(here, "--with", "env", here.build("validity/alarmed.c"), *arguments, runs=20, events=None, status=None)
+def test_an_interrupted_exit_leaves_no_thread_behind(here):
+    check(here, "--with", "env", here.build("validity/stranded.c"), runs=1)
+    assert verdicts(here)["env", "page-faults"]["runs"] == 1
+
+
+def test_timer_signals_at_exit_do_not_fail_a_run(here):
+    check(here, "--with", "env", here.build("validity/alarmed.c"), runs=20, events=None, status=None)
     assert verdicts(here)["env", "page-faults"]["runs"] == 20
 
 
