@@ -1,5 +1,6 @@
 // Places probes in a process's modules as they are loaded, and takes them out again.
 #include "base/text.h"
+#include "collect/devices/jvm_start.h"
 #include "collect/probes/prober.h"
 #include "patch/freeze.h"
 
@@ -37,7 +38,8 @@ static bool was_examined(const struct space *space, uint64_t address)
 static void note_if_stripped(struct prober *prober, const struct space *space, struct image *image)
 {
 	scoped(mem) char *program = realpath(prober->session->program.executable, NULL);
-	if (space->id == 1 && program && !strcmp(program, image->path) && image_symbols(image)->stripped)
+	bool is_program = space->id == 1 && program && !strcmp(program, image->path);
+	if (is_program && !is_java_launcher(program) && image_symbols(image)->stripped)
 		session_notice(prober->session, STRIPPED_NOTICE, image->name);
 }
 
