@@ -1,19 +1,20 @@
 #!/usr/bin/env python3
 """What recording OpenCL costs, beside timing each launch by waiting for it, as TornadoVM's profiler does.
 
-devices.py [tiny] [long] [memory] [transformer] runs some parts; by default all. REPEATS sets how often each starts.
+devices.py [overhead] [memory] [transformer] runs some parts; by default all. REPEATS sets how often each starts.
 """
 import os
 import random
 import subprocess
 import sys
 import time
+from pathlib import Path
 from statistics import median
 from typing import Sequence
 
 from common import PROGRAMS, ROOT, SCRATCH, TARE, build, print_table, run, view
 
-REPEATS = int(os.environ.get("REPEATS", 5))
+REPEATS = int(os.environ.get("REPEATS", 4))
 TURNS, WARM_UP_TURNS = 10, 2
 PAUSE_S = 0.06  # Between turns, so that tare does not read one program's records in another's time.
 RECORD = (TARE, "record", "-q", "-F", "0")
@@ -66,32 +67,27 @@ def compare(repeats: Sequence[Sequence[float]]) -> list[str]:
     return cells
 
 
-def build_launches() -> object:
+def build_launches() -> Path:
     return build("launches", "-DCL_TARGET_OPENCL_VERSION=200", "-lOpenCL")
 
 
-def overhead(kernels: str, rounds: int, loops: int) -> None:
+def overhead() -> None:
+    program = build_launches()
     run("javac", "-cp", LWJGL, "-d", SCRATCH, EXAMPLE / "Gpu.java", PROGRAMS / "Launches.java")
-    c, java = [build_launches(), rounds, 16, loops], [*JAVA, "Launches", rounds, 16, loops]
+    loops = int(1000 / float(run(program, 5, 1, 1_000_000).out) * 1_000_000)
     rows = []
-    for language, commands in ("C", [c, [*RECORD, *c], [*c, "wait"]]), ("Java", [java, [*RECORD, *java]]):
-        cells = compare([turn for _ in range(REPEATS) for turn in take_turns(commands)])
-        rows.append([f"{language}, {kernels}", *cells, ""][:4])
+    for kernels, shape in ("tiny kernels", [1200, 16, 0]), ("1 ms kernels", [8, 16, loops]):
+        c, java = [program, *shape], [*JAVA, "Launches", *shape]
+        for language, commands in ("C", [c, [*RECORD, *c], [*c, "wait"]]), ("Java", [java, [*RECORD, *java]]):
+            cells = compare([turn for _ in range(REPEATS) for turn in take_turns(commands)])
+            rows.append([f"{language}, {kernels}", *cells, ""][:4])
     print_table(["Program", "A launch", "`tare record -F 0`", "Waiting for each launch"], rows)
-
-
-def tiny() -> None:
-    overhead("tiny kernels", 1200, 0)
-
-
-def long() -> None:
-    overhead("1 ms kernels", 8, int(1000 / float(run(build_launches(), 5, 1, 1_000_000).out) * 1_000_000))
 
 
 def memory() -> None:
     command = [build_launches(), 4000, 250, 0]
     rows = []
-    for name, record in ("-F 0 -x '*'", UNPROBED), ("-F 0", RECORD):
+    for name, record in ("`-F 0 -x '*'`", UNPROBED), ("`-F 0`", RECORD):
         # The shell reads tare's peak while tare still runs, after the last launch.
         peak = run(*record, "sh", "-c", '"$@" >/dev/null; grep VmHWM /proc/$PPID/status', "sh", *command).out
         rows.append([name, f"{view('kernels')[0]['timed_launches']:,}", f"{int(peak.split()[1]) * 1024 / 1e6:.0f} MB",
@@ -115,6 +111,6 @@ def transformer() -> None:
 
 
 os.environ.setdefault("POCL_CACHE_DIR", str(SCRATCH))
-PARTS = {part.__name__: part for part in (tiny, long, memory, transformer)}
+PARTS = {part.__name__: part for part in (overhead, memory, transformer)}
 for chosen in sys.argv[1:] or PARTS:
     PARTS[chosen]()

@@ -32,7 +32,7 @@ def test_a_jvm_that_a_script_starts_gets_the_agent(here, classes):
     script = ("sh", "-c", f"java -XX:+UseSerialGC -cp {classes} Garbage; true")
     result = here.tare("record", "-q", "-F", 0, "-f", "main", *script)
     assert column(here, "pauses", "name", "count") == {"garbage collection": 3}
-    assert "JVM" not in notices(here) and "Picked up" not in result.stderr
+    assert "JVM" not in notices(here) and "libtare" not in result.stderr
     here.tare("record", "-q", "-F", 0, "-f", "main", "env", "-uTARE_DEVICES", "java", "-version")
     assert "were not recorded: TARE_DEVICES was removed" in notices(here)
 
