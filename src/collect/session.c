@@ -117,9 +117,7 @@ void session_hasten(struct session *session)
 
 static double cpu_seconds(const struct session *session)
 {
-	const struct rusage *usage = &session->child.usage;
-	double reaped = (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
-			(double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1e-6;
+	double reaped = child_cpu_seconds(&session->child);
 	double followed =
 		1e-6 * (double)profile_write(session->profile, "SELECT 1e6 * total(cpu_s) FROM process");
 	vec_each (process, &session->tasks.running)

@@ -160,6 +160,13 @@ void child_destroy(struct child *child)
 	child->loop = NULL;
 }
 
+double child_cpu_seconds(const struct child *child)
+{
+	const struct rusage *usage = &child->usage;
+	return (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
+	       (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1e-6;
+}
+
 int shell_status(int wait_status)
 {
 	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

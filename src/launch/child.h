@@ -38,5 +38,8 @@ struct error *child_release(struct child *child);
 // Kills it if it was never released. Safe on a zeroed struct.
 void child_destroy(struct child *child);
 
+// The CPU time of the program and of the descendants that it waited for; 0 until it has ended.
+double child_cpu_seconds(const struct child *child);
+
 // A wait status as a shell reports it: 128 + N for signal N.
 int shell_status(int wait_status);

@@ -5,26 +5,34 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "launch/environment.h"
+#include "base/text.h"
 
-// Not the one that the program names, which could be anything.
-#define SYSTEM_LOADER "/lib64/ld-linux-x86-64.so.2"
-
-// Lines are "NAME => PATH (ADDRESS)", or "PATH (ADDRESS)".
-static void add_library(strings_t *libraries, char *line)
+// A line is "\tNAME => PATH (0xADDRESS)" or "\tPATH (0xADDRESS)".
+static void add_library(strings_t *libraries, const char *line)
 {
-	char *arrow = strstr(line, " => "), *address = strrchr(line, '(');
-	if (!address || address == line)
-		return;
-	address[-1] = '\0';
-	char *path = realpath(arrow ? arrow + strlen(" => ") : line + strspn(line, "\t "), NULL);
-	if (path)
-		vec_push(libraries, path);
+	const char *address = strrchr(line, '('), *arrow = strstr(line, " => ");
+	const char *path = arrow ? arrow + strlen(" => ") : line + 1;
+	if (line[0] == '\t' && address && address > path && strchr(path, '/'))
+		vec_push(libraries, estrndup(path, address - 1 - path));
 }
 
-strings_t linked_libraries(const char *executable)
+// NULL-terminated. The strings are borrowed.
+static strings_t tracing_environment(const strings_t *environment)
+{
+	strings_t variables = { 0 };
+	// Unlike --list, this goes on past a missing library.
+	vec_push(&variables, "LD_TRACE_LOADED_OBJECTS=1");
+	vec_each (variable, environment)
+		if (starts_with(*variable, "LD_LIBRARY_PATH=") || starts_with(*variable, "LD_PRELOAD="))
+			vec_push(&variables, *variable);
+	vec_push(&variables, NULL);
+	return variables;
+}
+
+strings_t linked_libraries(const char *loader, const char *executable, const strings_t *environment)
 {
 	strings_t libraries = { 0 };
+	// $ORIGIN is the folder of the file itself, not of a link to it.
 	scoped(mem) char *path = realpath(executable, NULL);
 	int ends[2];
 	if (!path || pipe2(ends, O_CLOEXEC))
@@ -33,13 +41,10 @@ strings_t linked_libraries(const char *executable)
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
 	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	scoped(strings) strings_t environment = environment_inherit();
-	// Unlike --list, it goes on past a missing one.
-	environment_set(&environment, "LD_TRACE_LOADED_OBJECTS", "1");
-	vec_push(&environment, NULL);
+	scoped(vec) strings_t variables = tracing_environment(environment);
 	pid_t pid;
-	bool started = !posix_spawn(&pid, SYSTEM_LOADER, &actions, NULL,
-				    (char *[]){ SYSTEM_LOADER, path, NULL }, environment.items);
+	bool started = !posix_spawn(&pid, loader, &actions, NULL, (char *[]){ (char *)loader, path, NULL },
+				    variables.items);
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
 	scoped(file) FILE *lines = fdopen(ends[0], "r");

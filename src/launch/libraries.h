@@ -3,6 +3,8 @@
 
 #include "base/vec.h"
 
-// Their real paths, as the system's loader finds them. None of the program's code runs. Empty for a static
-// one.
-strings_t linked_libraries(const char *executable);
+#define SYSTEM_LOADER "/lib64/ld-linux-x86-64.so.2"
+
+// Their paths, as glibc's dynamic loader at `loader` names them. It runs none of the program's code. Empty
+// for a static program.
+strings_t linked_libraries(const char *loader, const char *executable, const strings_t *environment);

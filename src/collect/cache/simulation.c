@@ -148,14 +148,6 @@ static void write_results(struct simulation *simulation, bool last)
 					  simulation->run);
 }
 
-static double program_cpu_seconds(const struct child *child)
-{
-	const struct rusage *usage = &child->usage;
-	return !child->ended ? NAN
-			     : (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
-				       (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1e-6;
-}
-
 // Threads and processes are not told apart in the results, so one row stands for them all.
 static void write_run(struct simulation *simulation, bool last)
 {
@@ -169,7 +161,7 @@ static void write_run(struct simulation *simulation, bool last)
 		      "UPDATE run SET exit_status = ?, complete = ?, wall_s = ?, cpu_s = ?, tare_cpu_s = ?, "
 		      "lost_records = ? WHERE id = ?",
 		      sql_integer_if(child->ended, shell_status(child->status)), last,
-		      clock_now() - simulation->origin, program_cpu_seconds(child),
+		      clock_now() - simulation->origin, child->ended ? child_cpu_seconds(child) : NAN,
 		      clock_seconds(CLOCK_PROCESS_CPUTIME_ID), status.lost_chunks, simulation->run);
 }
 
@@ -236,7 +228,7 @@ static void write_stages(struct simulation *simulation, const struct pipeline_st
 		double cpu_s;
 	} stages[] = {
 		{ "translation", status->translation_s },
-		{ "recording", fmax(program_cpu_seconds(&simulation->child) - status->translation_s, 0) },
+		{ "recording", fmax(child_cpu_seconds(&simulation->child) - status->translation_s, 0) },
 		{ "recovery", status->recovery_s },
 		{ "simulation", status->analysis_s },
 		{ "attribution", clock_seconds(CLOCK_THREAD_CPUTIME_ID) - status->caller_s },

@@ -1,6 +1,7 @@
 #include "collect/probes/listing.h"
 
 #include "collect/probes/selection.h"
+#include "launch/environment.h"
 #include "launch/libraries.h"
 #include "patch/plan.h"
 
@@ -51,9 +52,12 @@ struct error *list_functions(const char *executable, const struct record_options
 	vec_push(&listing.images, image);
 	if (image_symbols(image)->stripped)
 		vec_push(notices, eformat(STRIPPED_NOTICE, image->name));
-	scoped(strings) strings_t libraries = linked_libraries(executable);
-	vec_each (path, &libraries) {
-		scoped(error) struct error *error = image_open(*path, &image);
+	scoped(strings) strings_t environment = environment_inherit();
+	// Not the loader that the program names, which could be anything.
+	scoped(strings) strings_t libraries = linked_libraries(SYSTEM_LOADER, executable, &environment);
+	vec_each (library, &libraries) {
+		scoped(mem) char *path = realpath(*library, NULL);
+		scoped(error) struct error *error = image_open(path ?: *library, &image);
 		if (error)
 			vec_push(notices, estrdup(error_message(error)));
 		else

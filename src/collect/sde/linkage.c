@@ -1,15 +1,11 @@
 #include "collect/sde/linkage.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "base/text.h"
 #include "binary/image.h"
+#include "launch/libraries.h"
 #include "wire/sde.h"
-
-#define SYSTEM_LINKER "/lib64/ld-linux-x86-64.so.2"
 
 static void note_symbol(struct linked_module *module, const char *name, bool defined)
 {
@@ -67,57 +63,12 @@ static char *interpreter_of(const struct image *image)
 	return estrndup(bytes ? (const char *)bytes : "", header.p_filesz);
 }
 
-// Returns the read end of the linker's output, or -1.
-static int start_listing(const char *linker, const char *path, const strings_t *environment, pid_t *pid)
-{
-	int ends[2];
-	if (pipe2(ends, O_CLOEXEC))
-		return -1;
-	scoped(fd) int output = ends[0], input = ends[1];
-	scoped(vec) strings_t variables = { 0 };
-	vec_each (variable, environment)
-		if (starts_with(*variable, "LD_LIBRARY_PATH=") || starts_with(*variable, "LD_PRELOAD="))
-			vec_push(&variables, *variable);
-	vec_push(&variables, NULL);
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, input, STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	char *arguments[] = { (char *)linker, "--list", (char *)path, NULL };
-	int failure = posix_spawn(pid, linker, &actions, NULL, arguments, variables.items);
-	posix_spawn_file_actions_destroy(&actions);
-	return failure ? -1 : take_fd(&output);
-}
-
-// A line is "\tNAME => PATH (0xADDRESS)" or "\tPATH (0xADDRESS)".
-static void add_listed(struct linkage *linkage, char *line)
-{
-	char *address = strrchr(line, '('), *arrow = strstr(line, " => ");
-	char *path = arrow ? arrow + strlen(" => ") : line + 1;
-	if (line[0] != '\t' || !address || address <= path || !strchr(path, '/'))
-		return;
-	address[-1] = '\0';
-	struct linked_module module = linkage_examine(path);
-	module.path = estrdup(path);
-	vec_push(&linkage->modules, module);
-}
-
 static void add_dependencies(struct linkage *linkage, const char *linker, const char *path,
 			     const strings_t *environment)
 {
-	pid_t pid;
-	int fd = start_listing(linker, path, environment, &pid);
-	if (fd < 0)
-		return;
-	FILE *listing = fdopen(fd, "r");
-	scoped(mem) char *line = NULL;
-	for (size_t room = 0; listing && getline(&line, &room, listing) > 0;)
-		add_listed(linkage, line);
-	if (listing)
-		fclose(listing);
-	else
-		close(fd);
-	waitpid(pid, NULL, 0);
+	scoped(strings) strings_t libraries = linked_libraries(linker, path, environment);
+	vec_each (library, &libraries)
+		vec_push(&linkage->modules, linkage_examine(*library))->path = estrdup(*library);
 }
 
 static bool has_needs(Elf *elf)
@@ -134,7 +85,6 @@ static bool has_needs(Elf *elf)
 struct linkage linkage_read(const char *path, const strings_t *environment)
 {
 	struct linkage linkage = { 0 };
-	// $ORIGIN is the folder of the file itself, not of a link to it.
 	scoped(mem) char *real_path = realpath(path, NULL);
 	scoped(image) struct image *image = NULL;
 	error_free(real_path ? image_open(real_path, &image) : NULL);
@@ -150,7 +100,7 @@ struct linkage linkage_read(const char *path, const strings_t *environment)
 	if (!own->imports_sde)
 		note_symbols(own, image->elf, SHT_SYMTAB);
 	if (linkage.is_dynamic)
-		add_dependencies(&linkage, linker ?: SYSTEM_LINKER, real_path, environment);
+		add_dependencies(&linkage, linker ?: SYSTEM_LOADER, real_path, environment);
 	return linkage;
 }
 
