@@ -102,8 +102,8 @@ void dispatch(struct thread *thread)
 			signals_deliver(thread);
 			continue;
 		}
-		if (context->flags &
-		    FLAG_TRAP) { // The program steps itself, and expects a trap at each instruction.
+		if (context->flags & FLAG_TRAP) {
+			// The program steps itself, and expects a trap at each instruction.
 			recorder_stop(thread);
 			signals_step(thread);
 			continue;
