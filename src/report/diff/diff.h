@@ -52,7 +52,7 @@ bool change_exceeds(const struct change *change, double share);
 // Infinite from 0.
 double change_share(const struct change *change);
 
-// The first `top` changes, or all for 0, with the columns that docs/viewer.md lists.
+// The first `top` changes, or all for 0, with the columns that docs/diff.md lists.
 void diff_to_table(const struct diff *diff, long top, struct table *table);
 // For people: in units, and without the rows that are the same.
 void diff_write_text(const struct diff *diff, long top, FILE *out);
