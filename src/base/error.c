@@ -37,6 +37,15 @@ struct error *error_os(int errnum, const char *format, ...)
 	return error;
 }
 
+struct error *error_explained(int errnum, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	struct error *error = create(errnum, NULL, format, arguments);
+	va_end(arguments);
+	return error;
+}
+
 struct error *error_wrap(struct error *cause, const char *format, ...)
 {
 	if (!cause)

@@ -8,6 +8,8 @@ struct error;
 struct error *error_new(const char *format, ...) PRINTF_LIKE(1);
 // "what: strerror(errnum)"
 struct error *error_os(int errnum, const char *format, ...) PRINTF_LIKE(2);
+// For a message that says more than strerror(errnum) would.
+struct error *error_explained(int errnum, const char *format, ...) PRINTF_LIKE(2);
 // "what: cause". Takes over `cause`, and passes success through.
 struct error *error_wrap(struct error *cause, const char *format, ...) PRINTF_LIKE(2);
 
