@@ -2,7 +2,9 @@
 
 #include <math.h>
 #include <sched.h>
+#include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "launch/running.h"
 #include "profile/names.h"
@@ -86,13 +88,25 @@ static void poll_processes(struct session *session, double *cpu_since_beat)
 	}
 }
 
-// With a core to spare, tare's own work costs the program nothing.
+static bool machine_is_full(void)
+{
+	scoped(mem) char *load = NULL; // 0.52 0.58 0.59 3/467 12345
+	error_free(file_read("/proc/loadavg", 256, &load, NULL));
+	const char *slash = load ? strchr(load, '/') : NULL;
+	const char *runnable = slash ? memrchr(load, ' ', slash - load) : NULL;
+	return runnable && strtol(runnable, NULL, 10) > sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+// With a core to spare, tare's own work costs the program nothing. A rank's spare cores may have other ranks
+// on them, whose tares cost it as much as this one costs them.
 static void charge_own_cpu(struct session *session, double program_cpu, double span)
 {
 	double own = own_cpu(session) - session->own_cpu_at_beat;
 	session->own_cpu_at_beat += own;
 	if (own > 0 && program_cpu + own > (session->cores - 0.5) * span)
 		budget_charge(&session->budget, COST_TARE, own / session->cores);
+	else if (own > 0 && session->output.rank.launcher && machine_is_full())
+		budget_charge(&session->budget, COST_TARE, own / fmax(program_cpu / span, 1));
 }
 
 static void beat(void *context)
