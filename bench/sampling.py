@@ -1,23 +1,34 @@
 #!/usr/bin/env python3
 """Sampling beside `perf record --call-graph dwarf` at the same rate.
 
-usage: sampling.py [overhead] [short] [long]    (default: all; they take about 80, 15 and 60 s)
+usage: sampling.py [overhead] [busy] [wakers] [short] [long]    (default: all; they take 15 to 90 s each)
 """
+import contextlib
 import math
+import os
+import random
 import re
+import select
 import shlex
+import signal
+import statistics
+import subprocess
 import sys
 import time
 from collections import Counter
-from typing import Callable, Sequence
+from pathlib import Path
+from typing import Callable, Mapping, Sequence
 
 from common import SCRATCH, TARE, build, print_table, run, view
 from workloads import prepare
 
 HZ = 997
+RACES = 10
+TURN_S = 0.03
+ONE_CORE = ["taskset", "-c", "0"]
 PERF = ["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", HZ, "--call-graph", "dwarf", "--"]
 PERF_REPORT = ["perf", "report", "-i", "perf.data", "--stdio", "--no-inline", "-g", "none", "-n", "--sort", "sym"]
-SAMPLING = [TARE, "record", "-x", "*", "-F", HZ, "--"]
+SAMPLING = [TARE, "record", "-q", "-x", "*", "-F", HZ, "--"]
 ARMS: dict[str, Sequence[object]] = {"native": [], "perf": PERF, "tare": SAMPLING}
 
 
@@ -62,6 +73,7 @@ def compare_profiles(scale: int) -> None:
         run(*PERF_REPORT)
         perf_wait = time.time() - ended
         _, ended = profile(SAMPLING, command)
+        run(TARE, "report")
         tare_wait = time.time() - ended
         perf_size, tare_size = ((SCRATCH / file).stat().st_size for file in ("perf.data", "profile.tare"))
         rows.append([name, f"{view('summary')[0]['cpu_s']:.1f} s",
@@ -71,24 +83,75 @@ def compare_profiles(scale: int) -> None:
                  "Ten hottest: worst difference in standard errors"], rows)
 
 
+class Contestant:
+    """A program that runs only in its turns, as does the profiler around it."""
+
+    def __init__(self, folder: Path, prefix: Sequence[object], command: str):
+        folder.mkdir(exist_ok=True)
+        script = f"(echo $BASHPID; kill -STOP $BASHPID; exec {shlex.join(command.split())} >/dev/null); exit"
+        self.profiler = subprocess.Popen([*map(str, prefix), "bash", "-c", script], cwd=folder,
+                                         stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        assert self.profiler.stdout
+        self.program = os.pidfd_open(int(self.profiler.stdout.readline()))
+        self.seconds, self.ended = 0.0, False
+        time.sleep(0.1)
+        self.profiler.send_signal(signal.SIGSTOP)
+
+    def send(self, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            signal.pidfd_send_signal(self.program, number)
+        self.profiler.send_signal(number)
+
+    def take_turn(self) -> None:
+        began = time.monotonic()
+        self.send(signal.SIGCONT)
+        self.ended = bool(select.select([self.program], [], [], TURN_S)[0])
+        self.send(signal.SIGSTOP)
+        self.seconds += time.monotonic() - began
+
+    def finish(self) -> None:
+        self.send(signal.SIGCONT)
+        self.profiler.communicate()
+        os.close(self.program)
+
+
+def race(command: str, arms: Mapping[str, Sequence[object]]) -> dict[str, float]:
+    """The command's run time under each prefix. They take short turns, so a machine's drift hits all alike."""
+    contestants = {arm: Contestant(SCRATCH / arm, prefix, command) for arm, prefix in arms.items()}
+    while running := [contestant for contestant in contestants.values() if not contestant.ended]:
+        for contestant in random.sample(running, len(running)):
+            contestant.take_turn()
+    for contestant in contestants.values():
+        contestant.finish()
+    return {arm: contestant.seconds for arm, contestant in contestants.items()}
+
+
+def mean_and_error(values: Sequence[float]) -> str:
+    return f"{statistics.mean(values):+.1%} ± {100 * statistics.stdev(values) / math.sqrt(len(values)):.1f}"
+
+
 def compare_overhead() -> None:
     rows = []
-    for name, command in workloads(60).items():
-        least = dict.fromkeys(ARMS, math.inf)
-        for _ in range(7):
-            for arm, prefix in ARMS.items():
-                began, ended = profile(prefix, command)
-                least[arm] = min(least[arm], ended - began)
-        rows.append([f"{name}, run time", *(f"{least[arm] / least['native'] - 1:+.1%}" for arm in ("perf", "tare"))])
-    watcher = build("stolen_time")
-    for threads in (1, 2):
-        least = dict.fromkeys(ARMS, math.inf)
+    for name, command in workloads(100).items():
+        races = [race(command, ARMS) for _ in range(RACES)]
+        rows.append([name, *(mean_and_error([times[arm] / times[base] - 1 for times in races])
+                             for arm, base in (("perf", "native"), ("tare", "native"), ("tare", "perf")))])
+    print_table(["Run time, with its standard error", "perf", "tare", "tare over perf"], rows)
+
+
+def compare_busy_threads() -> None:
+    watcher, rows = build("stolen_time"), []
+    for label, pinning, threads in ("1 on two cores", [], 1), ("2 on two cores", [], 2), ("1 on one core", ONE_CORE, 1):
+        taken: dict[str, list[float]] = {arm: [] for arm in ARMS}
+        reported = []
         for _ in range(5):
             for arm, prefix in ARMS.items():
-                least[arm] = min(least[arm], float(run(*prefix, watcher, threads, 0.5).out))
-        rows.append([f"time taken from each of {threads} busy threads",
-                     *(f"{least[arm] - least['native']:+.1%}" for arm in ("perf", "tare"))])
-    print_table(["Overhead", "perf", "tare"], rows)
+                taken[arm].append(float(run(*pinning, *prefix, watcher, threads, 0.5).out))
+            reported.append(view("summary")[0]["overhead_pct"] / 100)
+        native = statistics.median(taken["native"])
+        rows.append([label, *(f"{statistics.median(taken[arm]) - native:.1%}" for arm in ("perf", "tare")),
+                     f"{statistics.median(reported):.1%}"])
+    print_table(["Time taken from busy threads", "perf", "tare", "tare reports"], rows)
 
     run(*SAMPLING, watcher, 2, 4)
     summary, sampling = view("summary")[0], view("sampling")[0]
@@ -97,9 +160,30 @@ def compare_overhead() -> None:
                   f"{summary['tare_cpu_s'] / summary['wall_s']:.1%}"]])
 
 
+def waker_row(label: str, command: str) -> list[str]:
+    arms = {**ARMS, "budget": [TARE, "record", "-q", "-x", "*", "--"]}
+    added: dict[str, list[float]] = {arm: [] for arm in arms}
+    reported: dict[str, list[float]] = {"tare": [], "budget": []}
+    for _ in range(RACES):
+        times = race(command, arms)
+        for arm in arms:
+            added[arm].append(times[arm] / times["native"] - 1)
+        for arm in reported:
+            reported[arm].append(view("summary", f"{arm}/profile.tare")[0]["added_s"] / times["native"])
+    return [label, mean_and_error(added["perf"]),
+            *(f"{mean_and_error(added[arm])} ({statistics.mean(reported[arm]):.1%})" for arm in reported)]
+
+
+def compare_wakers() -> None:
+    rally = build("rally")
+    print_table(["Threads that wake each other", "perf", "tare (it reports)", "tare under a budget"],
+                [waker_row("on one core", f"{rally} 80000 1"), waker_row("on two cores", f"{rally} 30000 2")])
+
+
 if __name__ == "__main__":
     parts: dict[str, Callable[[], None]] = {
-        "overhead": compare_overhead, "short": lambda: compare_profiles(100), "long": lambda: compare_profiles(600)}
+        "overhead": compare_overhead, "busy": compare_busy_threads, "wakers": compare_wakers,
+        "short": lambda: compare_profiles(100), "long": lambda: compare_profiles(600)}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     for part in sys.argv[1:] or parts:

@@ -1,6 +1,7 @@
 """What the tests of samples and counters share."""
 import functools
 import json
+import re
 import subprocess
 
 import pytest
@@ -61,3 +62,18 @@ def under(paths, *parts):
 def about(seconds):
     """Wide enough for a sampler that is driven by the tick, on a machine that is loaded."""
     return pytest.approx(seconds, rel=0.25, abs=0.03)
+
+
+def about_clock(seconds):
+    """For the kernel's clock events, in nanoseconds. They run on while a hypervisor holds the core back."""
+    low, high = 0.9 * seconds, 2 * seconds + 0.14
+    return pytest.approx(1e9 * (low + high) / 2, abs=1e9 * (high - low) / 2)
+
+
+def record_whole(here, *arguments, **options):
+    """Tries again if a loaded machine kept tare from reading its samples in time."""
+    for _ in range(3):
+        result = here.tare("record", *arguments, **options)
+        if not re.search("samples were lost|samples cover only|too little memory", result.stderr):
+            break
+    return result

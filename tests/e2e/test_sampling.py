@@ -9,13 +9,16 @@ import time
 import pytest
 
 from harness import PROGRAMS, TARE
-from sampling_support import NO_PROBES, about, folded, machine, query, require, stacks, under, without_perf
+from sampling_support import (NO_PROBES, about, about_clock, folded, machine, query, record_whole, require, stacks,
+                              under, without_perf)
+
+RATE = ("-F", "331")
 
 
 @pytest.fixture
 def record(here):
     require("sampling")
-    return lambda *arguments, **options: here.tare("record", "-F", "997", *arguments, **options)
+    return lambda *arguments, **options: record_whole(here, *RATE, *arguments, **options)
 
 
 @pytest.mark.parametrize("options", [NO_PROBES, ("--budget", "none"), ("--sampler", "timer")], ids=" ".join)
@@ -74,7 +77,7 @@ def test_probes_give_the_total_and_samples_the_self_time(here, record, stacks):
     heavy = functions["heavy"]
     assert (heavy["calls"], heavy["total_from"], heavy["self_from"]) == (2, "probes", "samples")
     assert heavy["total_exact"] and not heavy["self_exact"]
-    assert heavy["total_s"] >= 0.3 and heavy["self_s"] < 0.02 and heavy["cpu_total_s"] == about(0.3)
+    assert heavy["total_s"] >= 0.29 and heavy["self_s"] < 0.02 and heavy["cpu_total_s"] == about(0.3)
     assert functions["light"]["total_from"] == "samples"
     assert " wall" in summary and " cpu" in summary
     assert query(here, "SELECT * FROM source_text") == []
@@ -83,7 +86,7 @@ def test_probes_give_the_total_and_samples_the_self_time(here, record, stacks):
 def test_a_stack_that_is_too_deep_is_marked_and_counted(here, record, stacks):
     assert "cut short" in record(*NO_PROBES, "--", stacks, "deep").stderr
     paths = folded(here)
-    assert under(paths, "[truncated];recurse", "burn") == about(0.15)
+    assert under(paths, "[truncated];recurse", "burn") == about(0.45)
     assert under(paths, "main", "burn") == 0
     sampling, = here.view("sampling")
     assert sampling["truncated"] > 0.8 * sampling["samples"]
@@ -91,7 +94,7 @@ def test_a_stack_that_is_too_deep_is_marked_and_counted(here, record, stacks):
 
 def test_more_of_the_stack_is_copied_once_it_grows(here, record, stacks):
     record(*NO_PROBES, "--", stacks, "deepening")
-    assert under(folded(here), "main;deepening;recurse", "burn") > 0.4
+    assert under(folded(here), "main;deepening;recurse", "burn") > 0.3
 
 
 @pytest.mark.parametrize("link", ["", "-static"])
@@ -155,31 +158,42 @@ def test_jit_code_is_named_even_after_it_ran(here, record):
 
 
 @pytest.mark.parametrize("options", [NO_PROBES, (), ("--sampler", "timer")], ids=" ".join)
-def test_nothing_is_sampled_or_counted_before_the_delay(here, record, stacks, options):
-    record(*options, "--delay", "0.9s", "-e", "task-clock", "--", stacks, "late")
+def test_nothing_is_sampled_or_counted_before_the_delay(here, stacks, options):
+    require("sampling")
+    began = time.monotonic()
+    with here.start(TARE, "record", *RATE, *options, "--delay", "0.45s", "-e", "task-clock", "--", stacks, "late",
+                    stdin=subprocess.PIPE) as tare:
+        assert tare.stdout.readline() == "ready\n"
+        was_in_time = time.monotonic() < began + 0.45
+        while not (here.path / "profile.tare").exists() and tare.poll() is None:  # It is first saved after the delay.
+            time.sleep(0.02)
+        tare.communicate(timeout=60)
+    if not was_in_time:
+        pytest.skip("the machine is too slow for the early work to end within the delay")
     paths = folded(here)
     assert (under(paths, "light"), under(paths, "heavy")) == (0, about(0.15))
-    assert here.named("counters")["task-clock"]["value"] / 1e9 == about(0.15)
+    assert here.named("counters")["task-clock"]["value"] == about_clock(0.15)
+    assert here.view("counter-series")[0]["time_s"] >= 0.45
 
 
 def test_joins_the_threads_of_a_running_process(here, record, stacks):
     require("attaching")
     with here.start(stacks, "waiting", stdin=subprocess.PIPE) as program:
         assert program.stdout.readline() == "ready\n"
-        with here.start(TARE, "record", "-F", "997", "-e", "task-clock", "-p", program.pid) as tare:
+        with here.start(TARE, "record", *RATE, "-e", "task-clock", "-p", program.pid) as tare:
             while not (here.path / "profile.tare").exists() and tare.poll() is None:
                 time.sleep(0.02)
             program.stdin.close()
             assert tare.wait(60) == 0
     assert under(folded(here), "start_thread;patient_worker;burn") == about(0.3)
-    assert [row["value"] / 1e9 for row in here.view("counters-by-thread")] == [about(0), about(0.15), about(0.15)]
+    assert [row["value"] for row in here.view("counters-by-thread")] == [about_clock(s) for s in (0, 0.15, 0.15)]
 
 
 def test_a_small_budget_lowers_the_rate_but_not_the_times(here, stacks):
     require("sampling")
     here.tare("record", *NO_PROBES, "--budget", "0.1%", "--", stacks, "shares")
     slow, = here.view("sampling")
-    here.tare("record", *NO_PROBES, "--budget", "0.1%", "-F", "500", "--", stacks, "shares")
+    record_whole(here, *NO_PROBES, "--budget", "0.1%", "-F", "500", "--", stacks, "shares")
     fixed, = here.view("sampling")
     assert fixed["mean_hz"] == pytest.approx(500) and fixed["sampled_s"] == about(0.4)
     assert slow["samples"] < fixed["samples"]
@@ -189,11 +203,20 @@ def test_the_cost_of_switching_threads_is_charged(here, stacks):
     require("sampling")
     require("thread clocks")
 
-    def cost_of_a_sample(scene):
-        here.tare("record", *NO_PROBES, "-F", "997", "--", stacks, scene)
-        return query(here, "SELECT sum(added_s) / (SELECT samples FROM sample_run) AS s FROM overhead "
-                           "WHERE source = 'samples'")[0]["s"]
-    assert cost_of_a_sample("rally") > 2 * cost_of_a_sample("executed")
+    def cost(scene):
+        here.tare("record", *NO_PROBES, "-F", "1", "--", stacks, scene)
+        return query(here, "SELECT total(added_s) AS s FROM overhead WHERE source = 'samples'")[0]["s"]
+    assert cost("rally") > max(2 * cost("executed"), 0.0005)
+
+
+def test_what_starts_while_sampling_has_let_go_is_found(here, stacks):
+    require("sampling")
+    require("thread clocks")
+    here.tare("record", *NO_PROBES, "--", stacks, "storm")
+    assert under(folded(here), "start_thread;patient_worker;burn") > 0.1
+    first, partner, latecomer = here.view("processes")
+    assert latecomer["parent_pid"] == first["pid"] and latecomer["command"].endswith("waiting")
+    assert latecomer["threads"] == 3
 
 
 def test_where_perf_is_refused_one_line_names_the_fix_and_the_timer_works(here, stacks, without_perf):

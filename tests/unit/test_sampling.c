@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "collect/counters/pmu.h"
 #include "collect/counters/tree_count.h"
-#include "collect/samples/pace.h"
+#include "collect/samples/ladder.h"
 #include "collect/samples/roles.h"
 #include "collect/samples/spans.h"
 #include "collect/samples/timeline.h"
@@ -26,38 +26,92 @@ static void spans_agree_with_painting_each_address(void **state)
 	}
 }
 
-static double cost_of(const struct pace *pace, const struct sampling_costs *costs, double turn_hz)
+static const struct sampling_costs costs = {
+	20e-6, { .attached_s = 0.1e-6, .timer_s = 0.5e-6, .alarm_s = 4e-6, .tick_s = 0.004 }
+};
+
+static double cost_of(const struct ladder *ladder, double turn_hz)
 {
-	return pace->duty *
-	       (costs->sample_s / pace->period_s[pace->rung] + costs->turn_s[pace->rung] * turn_hz);
+	double period_s = ladder->period_s[ladder->rung];
+	return costs.turn.attached_s * turn_hz +
+	       ladder->duty * (costs.sample_s / period_s + cold_turn_cost(&costs.turn, period_s) * turn_hz);
 }
 
-static void the_pace_keeps_to_its_allowance_and_recovers(void **state)
+static void the_ladder_keeps_to_its_allowance_and_recovers(void **state)
 {
-	const struct sampling_costs costs = { 20e-6, { 4e-6, 4e-6, 1e-6, 1e-6 } };
-	const double allowances[] = { 0.05, 0.025, 0.005, 0.001 }, turn_rates[] = { 100, 5000, 20000 };
+	const double allowances[] = { 0.05, 0.025, 0.005, 0.003 }, turn_rates[] = { 100, 5000, 20000 };
 	for (size_t a = 0; a < COUNT_OF(allowances); a++) {
-		struct pace pace = pace_ladder(allowances[a], costs.sample_s, MOST_RUNGS);
-		assert_near(1 / pace.period_s[0], fmin(FASTEST_HZ, 0.85 * allowances[a] / costs.sample_s),
+		struct ladder ladder = ladder_within(allowances[a], costs.sample_s, MOST_RUNGS);
+		assert_near(1 / ladder.period_s[0], fmin(FASTEST_HZ, 0.85 * allowances[a] / costs.sample_s),
 			    0.01);
 		for (size_t t = 0; t < COUNT_OF(turn_rates); t++) {
-			pace_steer(&pace, &costs, allowances[a], turn_rates[t], 0.025);
-			assert_true(cost_of(&pace, &costs, turn_rates[t]) <= allowances[a] * 1.0001);
-			assert_true(pace.duty > 0);
+			ladder_steer(&ladder, &costs, allowances[a],
+				     (struct turns){ turn_rates[t], turn_rates[t] }, 0.025);
+			assert_true(cost_of(&ladder, turn_rates[t]) <= allowances[a] * 1.0001);
+			assert_true(ladder.duty > 0);
 		}
-		pace_steer(&pace, &costs, allowances[a], 0, 1);
-		assert_int_equal(pace.rung, 0);
-		assert_near(pace.duty, 1, 0);
+		ladder_steer(&ladder, &costs, allowances[a], (struct turns){ 0 }, 1);
+		assert_int_equal(ladder.rung, 0);
+		assert_near(ladder.duty, 1, 0);
 	}
 }
 
-static void the_pace_does_not_climb_back_at_once(void **state)
+static void the_ladder_does_not_climb_back_at_once(void **state)
 {
-	const struct sampling_costs costs = { 20e-6, { 4e-6, 1e-6 } };
-	struct pace pace = pace_ladder(0.025, costs.sample_s, 2);
-	pace_steer(&pace, &costs, 0.025, 5000, 0.025);
-	pace_steer(&pace, &costs, 0.025, 0, 0.025);
-	assert_int_equal(pace.rung, 1);
+	struct ladder ladder = ladder_within(0.025, costs.sample_s, 2);
+	ladder_steer(&ladder, &costs, 0.025, (struct turns){ 5000, 5000 }, 0.025);
+	ladder_steer(&ladder, &costs, 0.025, (struct turns){ 0 }, 0.025);
+	assert_int_equal(ladder.rung, 1);
+}
+
+static void what_no_rung_saves_does_not_end_sampling(void **state)
+{
+	struct ladder ladder = ladder_within(0.025, costs.sample_s, MOST_RUNGS);
+	ladder_steer(&ladder, &costs, 0.025, (struct turns){ .all = 1e6 }, 0.025);
+	assert_int_equal(ladder.rung, 2);
+	assert_near(ladder.duty, 1, 0);
+}
+
+static void letting_go_saves_what_no_rung_does(void **state)
+{
+	struct sampling_costs free_to_go = costs;
+	free_to_go.can_let_go = true;
+	struct ladder ladder = ladder_within(0.025, costs.sample_s, MOST_RUNGS);
+	ladder_steer(&ladder, &free_to_go, 0.025, (struct turns){ 1e4, 1e4 }, 0.025);
+	assert_false(ladder.lets_go);
+	ladder_steer(&ladder, &free_to_go, 0.025, (struct turns){ .all = 5e5 }, 0.025);
+	assert_true(ladder.lets_go);
+	struct ladder always_on = ladder;
+	always_on.duty = 1;
+	assert_near(ladder.duty * cost_of(&always_on, 5e5), 0.025 - 0.2 * 0.05, 1e-9);
+}
+
+static void a_duty_cycle_weighs_all_time_alike_however_long_its_spans(void **state)
+{
+	struct duty_cycle cycle = { 0 };
+	uint64_t random = 1;
+	double elapsed = 0, weighed = 0, span = 0;
+	while (elapsed < 100) {
+		double scale = duty_cycle_advance(&cycle, 0.05, span, random_unit(&random));
+		span = (scale > 0 ? 0.02 : 0.2) * random_unit(&random);
+		elapsed += span;
+		weighed += scale * span;
+	}
+	assert_near(weighed / elapsed, 1, 0.01);
+}
+
+static void a_timer_costs_less_the_less_often_it_beats_the_tick(void **state)
+{
+	enum { TRIALS = 100000 };
+	uint64_t random = 1;
+	const double periods[] = { 0.001, 0.004, 0.02 };
+	for (size_t p = 0; p < COUNT_OF(periods); p++) {
+		double alarms = 0;
+		for (int i = 0; i < TRIALS; i++)
+			alarms +=
+				periods[p] * random_unit(&random) < costs.turn.tick_s * random_unit(&random);
+		assert_near(1e6 * cold_turn_cost(&costs.turn, periods[p]), 0.5 + 4 * alarms / TRIALS, 0.03);
+	}
 }
 
 static void a_long_timeline_is_bounded_and_fair(void **state)
@@ -143,8 +197,12 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(spans_agree_with_painting_each_address),
-		cmocka_unit_test(the_pace_keeps_to_its_allowance_and_recovers),
-		cmocka_unit_test(the_pace_does_not_climb_back_at_once),
+		cmocka_unit_test(the_ladder_keeps_to_its_allowance_and_recovers),
+		cmocka_unit_test(the_ladder_does_not_climb_back_at_once),
+		cmocka_unit_test(what_no_rung_saves_does_not_end_sampling),
+		cmocka_unit_test(letting_go_saves_what_no_rung_does),
+		cmocka_unit_test(a_duty_cycle_weighs_all_time_alike_however_long_its_spans),
+		cmocka_unit_test(a_timer_costs_less_the_less_often_it_beats_the_tick),
 		cmocka_unit_test(a_long_timeline_is_bounded_and_fair),
 		cmocka_unit_test(a_pause_stays_a_gap_in_the_timeline),
 		cmocka_unit_test(only_a_runtime_waits),

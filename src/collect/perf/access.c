@@ -94,7 +94,7 @@ static char *explain_denial(int errnum, const struct perf_event_attr *attr)
 		"container a seccomp profile that allows them (Docker: --cap-add PERFMON)");
 }
 
-char *perf_explain(int errnum, const struct perf_event_attr *attr)
+static char *explain(int errnum, const struct perf_event_attr *attr)
 {
 	if (errnum == EACCES || errnum == EPERM || errnum == ENOSYS)
 		return explain_denial(errnum, attr);
@@ -111,4 +111,10 @@ char *perf_explain(int errnum, const struct perf_event_attr *attr)
 			"this machine has no hardware counters; a virtual machine needs its PMU turned on");
 	return estrdup(on_core ? "this processor does not count it"
 			       : "the kernel cannot count it for a program");
+}
+
+struct error *perf_error(int errnum, const struct perf_event_attr *attr)
+{
+	scoped(mem) char *reason = explain(errnum, attr);
+	return error_explained(errnum, "%s", reason);
 }

@@ -22,5 +22,5 @@ processors_t perf_processors(void);
 int perf_refusal(void);
 // Whether events may count and sample in the kernel too.
 bool perf_sees_kernel(void);
-// Why perf_open() gave this errno, with the fix where there is one. The caller frees it.
-char *perf_explain(int errnum, const struct perf_event_attr *attr);
+// Why perf_open() gave this errno, with the fix where there is one.
+struct error *perf_error(int errnum, const struct perf_event_attr *attr);

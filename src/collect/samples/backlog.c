@@ -21,8 +21,8 @@ bool backlog_keep(struct backlog *backlog, const struct thread *thread, const st
 		return false;
 	struct held_sample *held = vec_push(&backlog->held, { thread, *sample, *stack });
 	held->sample.stack = (struct stack_copy){ 0 };
-	held->stack.frames = memcpy(ecalloc(stack->depth, sizeof(struct frame)), stack->frames,
-				    stack->depth * sizeof(struct frame));
+	held->stack.frames = memcpy(ecalloc(stack->depth, sizeof(struct stack_frame)), stack->frames,
+				    stack->depth * sizeof(struct stack_frame));
 	return true;
 }
 
@@ -31,25 +31,24 @@ bool backlog_is_full(const struct backlog *backlog)
 	return backlog->held.count >= MOST_HELD;
 }
 
-static void name_frames(struct call_stack *stack, struct address_space *space, bool give_up)
+static void name_frames(struct call_stack *stack, struct code_map *map, bool give_up)
 {
-	for (struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
+	for (struct stack_frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
 		if (!frame->function)
-			frame->function = space_jit_function(space, frame->jit_address);
+			frame->function = code_map_jit_function(map, frame->jit_address);
 		if (!frame->function && give_up)
-			frame->function = codebook_pseudo(&space->atlas->book, PSEUDO_UNNAMED_JIT);
+			frame->function = codebook_pseudo(&map->atlas->book, PSEUDO_UNNAMED_JIT);
 	}
 }
 
-void backlog_settle(struct backlog *backlog, struct address_space *space, struct stack_tally *tally,
-		    double now)
+void backlog_settle(struct backlog *backlog, struct code_map *map, struct stack_tally *tally, double now)
 {
 	if (!backlog->held.count)
 		return;
-	jit_names_refresh(&space->jit);
+	jit_names_refresh(&map->jit);
 	size_t done = 0;
 	vec_each (held, &backlog->held) {
-		name_frames(&held->stack, space, now > held->sample.time + PATIENCE_S);
+		name_frames(&held->stack, map, now > held->sample.time + PATIENCE_S);
 		if (!is_named(&held->stack))
 			break;
 		stack_tally_add(tally, held->thread, &held->sample, &held->stack);

@@ -2,7 +2,7 @@
 // Zero-initialised it is empty.
 #pragma once
 
-#include "collect/samples/space.h"
+#include "collect/samples/code_map.h"
 #include "collect/samples/stack_tally.h"
 
 struct held_sample {
@@ -20,6 +20,5 @@ bool backlog_keep(struct backlog *backlog, const struct thread *thread, const st
 		  const struct call_stack *stack);
 bool backlog_is_full(const struct backlog *backlog);
 // Tallies, in order, the samples that have their names now or have waited long enough by `now`.
-void backlog_settle(struct backlog *backlog, struct address_space *space, struct stack_tally *tally,
-		    double now);
+void backlog_settle(struct backlog *backlog, struct code_map *map, struct stack_tally *tally, double now);
 void drop_backlog(struct backlog *backlog);

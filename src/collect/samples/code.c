@@ -15,10 +15,10 @@ enum {
 	ENTRY_CODE_SIZE = 64,
 };
 
-static struct code *add_code(struct codebook *book, struct image *image, struct module *module)
+static struct image_code *add_code(struct codebook *book, struct image *image, struct module *module)
 {
-	struct code *code = ecalloc(1, sizeof(*code));
-	*code = (struct code){
+	struct image_code *code = ecalloc(1, sizeof(*code));
+	*code = (struct image_code){
 		.image = image, .module = module, .tables = { image }, .extents = image_frame_table(image)
 	};
 	scoped(vec) address_ranges_t scanned =
@@ -28,16 +28,16 @@ static struct code *add_code(struct codebook *book, struct image *image, struct 
 	return map_insert(&book->by_image, (uintptr_t)image)->pointer = code;
 }
 
-struct code *codebook_module(struct codebook *book, struct module *module)
+struct image_code *codebook_module(struct codebook *book, struct module *module)
 {
-	struct code *known = map_pointer(&book->by_image, (uintptr_t)module->image);
+	struct image_code *known = map_pointer(&book->by_image, (uintptr_t)module->image);
 	if (known)
 		return known;
 	scoped(mem) char *own_folder = file_in_private_lib("");
 	return add_code(book, module->image, starts_with(module->image->path, own_folder) ? NULL : module);
 }
 
-struct code *codebook_own_image(struct codebook *book, struct image *image)
+struct image_code *codebook_own_image(struct codebook *book, struct image *image)
 {
 	return map_pointer(&book->by_image, (uintptr_t)image) ?: add_code(book, image, NULL);
 }
@@ -65,9 +65,9 @@ int64_t codebook_jit_function(struct codebook *book, const char *name)
 void drop_codebook(struct codebook *book)
 {
 	map_each (entry, &book->by_image) {
-		struct code *code = entry->pointer;
+		struct image_code *code = entry->pointer;
 		map_each (known, &code->sites) {
-			struct site *site = known->pointer;
+			struct sampled_site *site = known->pointer;
 			drop_frame_rule(&site->rule);
 			free(site);
 		}
@@ -95,7 +95,7 @@ static bool in_linkage_table(const struct image *image, uint64_t address)
 	return false;
 }
 
-static void name_by_offset(struct code *code, uint64_t start, struct site *site)
+static void name_by_offset(struct image_code *code, uint64_t start, struct sampled_site *site)
 {
 	const struct image *image = code->image;
 	bool is_plt = in_linkage_table(image, start);
@@ -105,7 +105,7 @@ static void name_by_offset(struct code *code, uint64_t start, struct site *site)
 	site->role = role_of(image->name, "");
 }
 
-static void name_by_symbol(struct code *code, const struct symbol *symbol, struct site *site)
+static void name_by_symbol(struct image_code *code, const struct symbol *symbol, struct sampled_site *site)
 {
 	const struct symbol *origin = symbol_origin(code->image, symbol);
 	site->function = module_function_id(code->module, origin);
@@ -113,7 +113,7 @@ static void name_by_symbol(struct code *code, const struct symbol *symbol, struc
 	site->role = role_of(code->image->name, origin->names[0]);
 }
 
-static struct address_range extent_at(const struct code *code, uint64_t address)
+static struct address_range extent_at(const struct image_code *code, uint64_t address)
 {
 	struct address_range extent;
 	if (frame_table_find(&code->extents, address, &extent))
@@ -123,7 +123,7 @@ static struct address_range extent_at(const struct code *code, uint64_t address)
 	return (struct address_range){ start, span ? span->end : start + NAMELESS_GRAIN };
 }
 
-static void name_site(struct code *code, uint64_t address, struct site *site)
+static void name_site(struct image_code *code, uint64_t address, struct sampled_site *site)
 {
 	const struct symbol *symbol = image_symbol_at(code->image, address);
 	struct address_range extent =
@@ -132,7 +132,7 @@ static void name_site(struct code *code, uint64_t address, struct site *site)
 	// An unnamed piece can start where a named function does.
 	struct map_entry *entry = map_insert(&code->functions, 2 * extent.start + !symbol);
 	if (!entry->pointer) {
-		struct site *common = entry->pointer = ecalloc(1, sizeof(*common));
+		struct sampled_site *common = entry->pointer = ecalloc(1, sizeof(*common));
 		if (symbol)
 			name_by_symbol(code, symbol, common);
 		else
@@ -142,15 +142,15 @@ static void name_site(struct code *code, uint64_t address, struct site *site)
 		    code_spins(image_bytes_at(code->image, extent.start, size), size))
 			common->role = ROLE_WAITING;
 	}
-	*site = *(const struct site *)entry->pointer;
+	*site = *(const struct sampled_site *)entry->pointer;
 }
 
-struct site *code_site(struct code *code, uint64_t address)
+struct sampled_site *code_site(struct image_code *code, uint64_t address)
 {
 	struct map_entry *entry = map_insert(&code->sites, address);
 	if (entry->pointer)
 		return entry->pointer;
-	struct site *site = entry->pointer = ecalloc(1, sizeof(*site));
+	struct sampled_site *site = entry->pointer = ecalloc(1, sizeof(*site));
 	site->role = ROLE_TARE;
 	if (code->module)
 		name_site(code, address, site);

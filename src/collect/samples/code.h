@@ -9,7 +9,7 @@
 #include "collect/samples/roles.h"
 #include "collect/samples/spans.h"
 
-struct site {
+struct sampled_site {
 	struct frame_rule rule;
 	int64_t function; // its row; for an outlined piece, that of the function that it came from
 	bool is_piece;
@@ -18,7 +18,7 @@ struct site {
 	double self_s;
 };
 
-struct code {
+struct image_code {
 	struct image *image;
 	struct module *module; // NULL for tare's own code, which is unwound but never named
 	struct unwind_tables tables;
@@ -39,11 +39,11 @@ struct codebook {
 	struct map pollers; // the rows of a runtime's functions that were seen to call one that waits
 };
 
-struct code *codebook_module(struct codebook *book, struct module *module);
-struct code *codebook_own_image(struct codebook *book, struct image *image);
+struct image_code *codebook_module(struct codebook *book, struct module *module);
+struct image_code *codebook_own_image(struct codebook *book, struct image *image);
 int64_t codebook_pseudo(struct codebook *book, enum pseudo which);
 int64_t codebook_jit_function(struct codebook *book, const char *name);
 void drop_codebook(struct codebook *book);
 
 // `address` is the file's own.
-struct site *code_site(struct code *code, uint64_t address);
+struct sampled_site *code_site(struct image_code *code, uint64_t address);

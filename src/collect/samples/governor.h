@@ -11,15 +11,19 @@ struct governor {
 
 	struct sampler_abilities abilities;
 	struct sampling_costs costs;
-	struct pace pace;
-	bool is_free; // the rate was given, or nothing limits it
-	bool knows_turn_costs;
+	double birth_s; // what each new thread or process costs
+	struct ladder ladder;
+	bool is_free;                  // the rate was given, or nothing limits it
 	bool has_paused;               // the duty has been below 1
-	VEC(struct channel) channels;  // the pace's rungs, then the counters
-	double turn_hz;                // lately, of the thread that is affected most
+	VEC(struct channel) channels;  // the ladder's rungs, then the counters
+	struct turns turn_hz;          // lately, of the thread that is affected most
 	double counter_hz;             // lately, the counters' samples if they were always on
 	double own_cpu_s, own_samples; // lately, tare's work on samples; its owner adds to the first
+	double longest_period_s;       // of the rungs that have been on
+	double attached_s;             // charged in all for what no rung saves
 	double charged_until;
+	struct duty_cycle clock_cycle, counter_cycle;
+	bool has_let_go; // of the program, just now
 	uint64_t random;
 };
 
@@ -30,4 +34,6 @@ struct error *governor_attach(struct governor *governor, bool is_running);
 void governor_charge(struct governor *governor);
 // Decides what is on until the next call.
 void governor_steer(struct governor *governor, double span);
+// Whether sampling is on for a window, which should end after DUTY_WINDOW_S.
+bool governor_is_in_window(const struct governor *governor);
 void drop_governor(struct governor *governor);

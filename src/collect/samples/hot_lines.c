@@ -13,7 +13,7 @@ enum { FEWEST_SAMPLES_FOR_DEBUG_FILE = 100 };
 
 struct hot_site {
 	uint64_t address;
-	const struct site *site;
+	const struct sampled_site *site;
 };
 
 struct hot_line {
@@ -96,11 +96,11 @@ void hot_lines_write(struct session *session, const struct codebook *book, int64
 {
 	scoped(vec) hot_lines_t lines = { 0 };
 	map_each (entry, &book->by_image) {
-		const struct code *code = entry->pointer;
+		const struct image_code *code = entry->pointer;
 		scoped(vec) hot_sites_t sites = { 0 };
 		int64_t samples = 0;
 		map_each (known, &code->sites) {
-			const struct site *site = known->pointer;
+			const struct sampled_site *site = known->pointer;
 			if (site->samples)
 				vec_push(&sites, { known->key, site });
 			samples += site->samples;

@@ -9,8 +9,9 @@
 
 #define GUESSED_SAMPLE_S 20e-6
 #define GUESSED_TURN_S 5e-6
-#define LEAST_TURN_S 0.3e-6
+#define LEAST_TURN_S 0.1e-6
 #define TRIAL_PERIOD_S 60e-6
+#define LATE_PERIOD_S 1.0
 #define LONGEST_TRIAL_S 0.003
 // A real sample finds the kernel's code and its part of the ring cold, and evicts the program's data.
 #define COLD_FACTOR 1.5
@@ -64,7 +65,7 @@ double perf_sample_cost(uint32_t stack_size, bool in_kernel)
 }
 
 // NAN if the event cannot be opened.
-static double time_on_and_off(struct perf_event_attr attr)
+static double time_requests(struct perf_event_attr attr, unsigned long first, unsigned long second)
 {
 	scoped(fd) int fd = perf_open(&attr, 0, -1);
 	if (fd < 0)
@@ -72,18 +73,33 @@ static double time_on_and_off(struct perf_event_attr attr)
 	double trials[TRIALS];
 	for (size_t i = 0; i < TRIALS; i++) {
 		double start = clock_now();
-		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+		ioctl(fd, first, 0);
+		ioctl(fd, second, 0);
 		trials[i] = clock_now() - start;
 	}
 	return lower_quartile(trials, TRIALS);
 }
 
-// Turning an event on and off does to its timer what getting and leaving a core does. An event without a
-// timer shows how much of that is the system calls.
-double perf_turn_cost(double period_s)
+static double time_on_and_off(struct perf_event_attr attr)
 {
-	double cost =
-		time_on_and_off(perf_clock_event(period_s, 0, false)) - time_on_and_off(perf_dummy_event());
-	return isnan(cost) ? GUESSED_TURN_S : fmax(cost, LEAST_TURN_S);
+	return time_requests(attr, PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_DISABLE);
+}
+
+// Turning an event on and off does to its timer what getting and leaving a core does, and to the thread's
+// other events twice that.
+struct turn_costs perf_turn_costs(void)
+{
+	double calls = time_requests(perf_dummy_event(), PERF_EVENT_IOC_DISABLE, PERF_EVENT_IOC_DISABLE);
+	double no_timer = time_on_and_off(perf_dummy_event());
+	double late_timer = time_on_and_off(perf_clock_event(LATE_PERIOD_S, 0, false));
+	double early_timer = time_on_and_off(perf_clock_event(TRIAL_PERIOD_S, 0, false));
+	struct timespec tick = { .tv_nsec = 4000000 };
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	double tick_s = 1e-9 * (double)tick.tv_nsec;
+	if (isnan(calls + no_timer + late_timer + early_timer))
+		return (struct turn_costs){ GUESSED_TURN_S / 5, GUESSED_TURN_S / 5, GUESSED_TURN_S, tick_s };
+	return (struct turn_costs){ .attached_s = fmax((no_timer - calls) / 2, LEAST_TURN_S),
+				    .timer_s = fmax(late_timer - no_timer, LEAST_TURN_S),
+				    .alarm_s = fmax(early_timer - late_timer, LEAST_TURN_S),
+				    .tick_s = tick_s };
 }

@@ -3,8 +3,9 @@
 // cannot measure.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
+#include "collect/samples/ladder.h"
+
 double perf_sample_cost(uint32_t stack_size, bool in_kernel);
-double perf_turn_cost(double period_s);
+struct turn_costs perf_turn_costs(void);

@@ -50,6 +50,11 @@ struct lost_record {
 	uint64_t id, count;
 };
 
+struct throttle_record {
+	struct perf_event_header header;
+	uint64_t time, id;
+};
+
 // Ends every record but a sample.
 struct record_trailer {
 	uint32_t pid, tid;
@@ -61,7 +66,16 @@ struct perf_event_attr perf_tracking_event(void)
 	struct perf_event_attr attr = perf_dummy_event();
 	attr.sample_type = SAMPLE_ID;
 	attr.sample_id_all = attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	return attr;
+}
+
+double perf_tracked_s(int fd)
+{
+	struct {
+		uint64_t count, running_ns;
+	} reading;
+	return read(fd, &reading, sizeof(reading)) == sizeof(reading) ? 1e-9 * (double)reading.running_ns : 0;
 }
 
 static struct perf_event_attr with_stacks(struct perf_event_attr attr, uint32_t stack_size)
@@ -172,6 +186,15 @@ static void deliver_name(const struct name_record *record, double time, struct t
 		tracker_rename(tracker, (pid_t)record->pid, (pid_t)record->tid, record->name, time);
 }
 
+// A hardware event is held back as a matter of course, while the kernel is searching for its period.
+static void deliver_throttle(const struct perf_stream *stream, struct tracker *tracker)
+{
+	if (stream && stream->period > 0)
+		session_notice(tracker->session,
+			       "the kernel held sampling back, so sampled figures are too low; "
+			       "lower -F, or raise kernel.perf_event_max_sample_rate");
+}
+
 void perf_record_deliver(const struct perf_event_header *record, const struct map *streams,
 			 struct tracker *tracker)
 {
@@ -198,9 +221,7 @@ void perf_record_deliver(const struct perf_event_header *record, const struct ma
 		tracker_lose(tracker, (int64_t)((const struct lost_record *)record)->count);
 		break;
 	case PERF_RECORD_THROTTLE:
-		session_notice(tracker->session,
-			       "the kernel held sampling back, so sampled figures are too low; "
-			       "lower -F, or raise kernel.perf_event_max_sample_rate");
+		deliver_throttle(map_pointer(streams, ((const struct throttle_record *)record)->id), tracker);
 		break;
 	default:
 		break;

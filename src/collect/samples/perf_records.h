@@ -10,10 +10,13 @@ struct perf_event_attr perf_tracking_event(void);
 struct perf_event_attr perf_clock_event(double period_s, uint32_t stack_size, bool in_kernel);
 struct perf_event_attr perf_counter_event(const struct event *event, uint32_t stack_size);
 
+// For how long the program has run on the processor of this tracking event.
+double perf_tracked_s(int fd);
+
 // What an event's id stands for.
 struct perf_stream {
-	struct channel *channel;
-	double period; // 0 if each sample has its own
+	struct channel *channel; // NULL for the tracking event
+	double period;           // 0 if each sample has its own
 };
 
 // On CLOCK_MONOTONIC, in nanoseconds.

@@ -1,6 +1,7 @@
 // Samples by perf_event_open. Events that threads inherit must be bound to a processor, so each channel has
 // one for each processor, and all those of a processor write to its ring.
 #include <errno.h>
+#include <math.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -16,13 +17,14 @@ enum {
 	ALL_RINGS_SIZE = 8192 * KIB, // the usual limit on locked memory
 	LARGEST_RING = 4096 * KIB,
 	USUAL_RING = 512 * KIB, // which the kernel grants for each processor besides
-	SPARE_RING = 128 * KIB, // for a processor that the program is not expected on
 	SMALLEST_RING = 32 * KIB,
 	LARGEST_STACK = 32 * KIB,
 
 	SAMPLES_IN_RING = 32,
+	SAMPLES_IN_SPARE_RING = 4, // for a processor that the program is not expected on
 	FIRST_PATIENCE = 128,
 	FEW_PROCESSORS = 32,
+	FEW_EVENTS = 768, // to open and close several times a second
 };
 
 // Copying one event to a new thread, and freeing it when the thread ends.
@@ -32,33 +34,36 @@ struct processor {
 	int number;
 	struct perf_ring ring;
 	const struct perf_event_header *next;
+	double used_s; // by the program, at `used_until`
+};
+
+struct bound_event {
+	int fd;
+	struct processor *processor;
 };
 
 struct event_set {
+	struct perf_event_attr attr;
 	struct perf_stream stream;
-	VEC(int) fds;
+	VEC(struct bound_event) events;
 };
 
 struct perf_state {
 	struct tracker *tracker;
 	VEC(struct processor) processors;
-	struct event_set tracking, *sets; // one for each channel
-	size_t set_count;
+	VEC(struct event_set) sets; // one for each channel, then these two
+	struct event_set *tracking;
 	// The first channel again, copying less of the stack. That takes a quarter off the cost of a sample,
 	// so it stands in while no stack has been deep for `patience` samples.
-	struct event_set shallow;
+	struct event_set *shallow; // or NULL
 	bool is_shallow;
 	int64_t patience;
 	struct map streams;
+	double used_until;
+	bool shares_events; // all threads inherited theirs, so one can hand a core over to another
 	uint32_t stack_size;
 	bool sees_kernel;
 };
-
-static struct error *refusal(int errnum, const struct perf_event_attr *attr)
-{
-	scoped(mem) char *reason = perf_explain(errnum, attr);
-	return error_new("%s", reason);
-}
 
 static struct error *open_perf(struct tracker *tracker, void **state)
 {
@@ -97,13 +102,13 @@ static void read_records(struct perf_state *perf)
 
 static void switch_set(const struct event_set *set, bool on)
 {
-	vec_each (fd, &set->fds)
-		ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	vec_each (event, &set->events)
+		ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 static const struct event_set *set_in_use(const struct perf_state *perf, size_t channel)
 {
-	return channel == 0 && perf->is_shallow ? &perf->shallow : &perf->sets[channel];
+	return channel == 0 && perf->is_shallow ? perf->shallow : &perf->sets.items[channel];
 }
 
 static void toggle(void *state, size_t channel)
@@ -115,7 +120,7 @@ static void toggle(void *state, size_t channel)
 static void choose_depth(struct perf_state *perf)
 {
 	bool suffices = perf->tracker->shallow_streak >= perf->patience;
-	if (!perf->shallow.fds.count || suffices == perf->is_shallow)
+	if (!perf->shallow || suffices == perf->is_shallow)
 		return;
 	switch_set(set_in_use(perf, 0), false);
 	perf->is_shallow = suffices;
@@ -153,13 +158,19 @@ static void close_rings(struct perf_state *perf)
 	vec_free(&perf->processors);
 }
 
+static uint32_t stack_size_for(size_t ring_size)
+{
+	return MAX(MIN(ring_size / SAMPLES_IN_RING, LARGEST_STACK), SHALLOW_STACK_SIZE);
+}
+
 static int open_rings(struct perf_state *perf, const cpu_set_t *expected, size_t size)
 {
 	scoped(vec) processors_t numbers = perf_processors();
 	vec_each (number, &numbers) {
 		struct processor processor = { .number = *number };
-		int errnum = open_ring(&processor.ring, *number,
-				       CPU_ISSET(*number, expected) ? size : MIN(size, SPARE_RING));
+		int errnum = open_ring(
+			&processor.ring, *number,
+			CPU_ISSET(*number, expected) ? size : SAMPLES_IN_SPARE_RING * stack_size_for(size));
 		if (errnum) {
 			close_rings(perf);
 			return errnum;
@@ -167,11 +178,6 @@ static int open_rings(struct perf_state *perf, const cpu_set_t *expected, size_t
 		vec_push(&perf->processors, processor);
 	}
 	return 0;
-}
-
-static uint32_t stack_size_for(size_t ring_size)
-{
-	return MAX(MIN(ring_size / SAMPLES_IN_RING, LARGEST_STACK), SHALLOW_STACK_SIZE);
 }
 
 static struct error *prepare(void *state, struct sampler_abilities *abilities)
@@ -193,8 +199,8 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 		return error_new(
 			"too little memory may be locked; raise 'ulimit -l' or kernel.perf_event_mlock_kb");
 	if (errnum)
-		return refusal(errnum,
-			       &(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1 });
+		return perf_error(
+			errnum, &(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1 });
 	perf->stack_size = stack_size_for(size);
 	size_t processors = perf->processors.count;
 	*abilities = (struct sampler_abilities){ .sample_s = sample_s,
@@ -207,52 +213,77 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 	return NULL;
 }
 
-static struct error *open_set(struct perf_state *perf, struct event_set *set, struct perf_event_attr attr,
-			      const pids_t *tids)
-{
-	attr.inherit = 1;
-	vec_each (tid, tids)
-		vec_each (processor, &perf->processors) {
-			int fd = perf_open(&attr, *tid, processor->number);
-			if (fd < 0 && errno == ESRCH)
-				break;
-			uint64_t id = 0;
-			if (fd >= 0)
-				vec_push(&set->fds, fd);
-			if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, processor->ring.fd) ||
-			    ioctl(fd, PERF_EVENT_IOC_ID, &id))
-				return refusal(errno, &attr);
-			map_insert(&perf->streams, id)->pointer = &set->stream;
-		}
-	return NULL;
-}
-
 static void close_set(struct event_set *set)
 {
-	vec_each (fd, &set->fds)
-		close(*fd);
-	vec_free(&set->fds);
+	vec_each (event, &set->events)
+		close(event->fd);
+	vec_free(&set->events);
 }
 
-static struct error *open_channel(struct perf_state *perf, struct event_set *set, struct channel *channel,
-				  const pids_t *tids)
+// 0, or the errno.
+static int open_for_thread(struct perf_state *perf, struct event_set *set, pid_t tid)
 {
-	const struct counter *counter = channel->counter;
+	vec_each (processor, &perf->processors) {
+		int fd = perf_open(&set->attr, tid, processor->number);
+		// The thread has ended, or this kind of core lacks the event.
+		if (fd < 0 && (errno == ESRCH || (errno == ENOENT && set->attr.freq)))
+			continue;
+		uint64_t id = 0;
+		if (fd >= 0)
+			vec_push(&set->events, { fd, processor });
+		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, processor->ring.fd) ||
+		    ioctl(fd, PERF_EVENT_IOC_ID, &id))
+			return errno;
+		map_insert(&perf->streams, id)->pointer = &set->stream;
+	}
+	return 0;
+}
+
+static struct error *open_set(struct perf_state *perf, struct event_set *set, const pids_t *tids)
+{
+	int errnum = 0;
+	for (size_t i = 0; !errnum && i < tids->count; i++)
+		errnum = open_for_thread(perf, set, tids->items[i]);
+	const struct counter *counter = set->stream.channel ? set->stream.channel->counter : NULL;
+	if (counter && (errnum || !set->events.count)) {
+		close_set(set);
+		session_notice(perf->tracker->session, "%s is counted, but cannot be sampled by function",
+			       counter->name);
+		return NULL;
+	}
+	return errnum ? perf_error(errnum, &set->attr) : NULL;
+}
+
+static struct event_set *add_set(struct perf_state *perf, struct perf_event_attr attr,
+				 struct channel *channel)
+{
+	attr.inherit = 1;
+	double period = !channel || attr.freq ? 0
+			: channel->counter    ? (double)attr.sample_period
+					      : channel->period_s;
+	return vec_push(&perf->sets, { attr, { channel, period } });
+}
+
+static void add_sets(struct perf_state *perf, struct channel *channels, size_t count, bool is_running)
+{
+	vec_reserve(&perf->sets, count + 2);
 	// A burst of a counter's samples must not fill the ring.
-	struct perf_event_attr attr =
-		counter ? perf_counter_event(&counter->event, MAX(perf->stack_size / 2, SHALLOW_STACK_SIZE))
-			: perf_clock_event(channel->period_s, perf->stack_size, perf->sees_kernel);
-	attr.enable_on_exec = channel->scale > 0;
-	set->stream = (struct perf_stream){ channel, attr.freq ? 0
-						     : counter ? (double)attr.sample_period
-							       : channel->period_s };
-	scoped(error) struct error *error = open_set(perf, set, attr, tids);
-	if (!error || !counter)
-		return take(error);
-	close_set(set);
-	session_notice(perf->tracker->session, "%s is counted, but cannot be sampled by function",
-		       counter->name);
-	return NULL;
+	uint32_t counter_stack_size = MAX(perf->stack_size / 2, SHALLOW_STACK_SIZE);
+	for (struct channel *channel = channels; channel < channels + count; channel++) {
+		struct perf_event_attr attr =
+			channel->counter
+				? perf_counter_event(&channel->counter->event, counter_stack_size)
+				: perf_clock_event(channel->period_s, perf->stack_size, perf->sees_kernel);
+		attr.enable_on_exec = channel->scale > 0;
+		add_set(perf, attr, channel);
+	}
+	struct perf_event_attr tracking = perf_tracking_event();
+	tracking.disabled = tracking.enable_on_exec = !is_running;
+	perf->tracking = add_set(perf, tracking, NULL);
+	if (perf->stack_size > SHALLOW_STACK_SIZE && perf->processors.count <= FEW_PROCESSORS)
+		perf->shallow = add_set(
+			perf, perf_clock_event(channels->period_s, SHALLOW_STACK_SIZE, perf->sees_kernel),
+			channels);
 }
 
 static struct error *attach(void *state, struct channel *channels, size_t count, bool is_running)
@@ -262,40 +293,91 @@ static struct error *attach(void *state, struct channel *channels, size_t count,
 	vec_each (processor, &perf->processors)
 		loop_watch(&session->loop, processor->ring.fd, drain, perf);
 	scoped(vec) pids_t tids = proc_threads(session->root->pid);
-	struct perf_event_attr tracking = perf_tracking_event();
-	tracking.disabled = tracking.enable_on_exec = !is_running;
-	TRY(open_set(perf, &perf->tracking, tracking, &tids));
-	perf->sets = ecalloc(count, sizeof(*perf->sets));
-	perf->set_count = count;
-	for (size_t i = 0; i < count; i++)
-		TRY(open_channel(perf, &perf->sets[i], &channels[i], &tids));
-	if (perf->stack_size == SHALLOW_STACK_SIZE || perf->processors.count > FEW_PROCESSORS)
-		return NULL;
-	perf->shallow.stream = perf->sets[0].stream;
-	return open_set(perf, &perf->shallow,
-			perf_clock_event(channels->period_s, SHALLOW_STACK_SIZE, perf->sees_kernel), &tids);
+	perf->shares_events = tids.count == 1;
+	add_sets(perf, channels, count, is_running);
+	vec_each (set, &perf->sets)
+		TRY(open_set(perf, set, &tids));
+	return NULL;
 }
 
-static double turn_cost(void *state, double period_s)
+static bool can_let_go(const void *state)
 {
-	return perf_turn_cost(period_s);
+	const struct perf_state *perf = state;
+	return perf->tracker->clocks.count * perf->processors.count * perf->sets.count <= FEW_EVENTS;
+}
+
+static void let_go(struct perf_state *perf)
+{
+	vec_each (set, &perf->sets)
+		close_set(set);
+	read_records(perf);
+	drop_map(&perf->streams);
+	perf->shares_events = false;
+}
+
+// A thread that may not be observed any more, since it changed its user, is left out.
+static void take_hold(struct perf_state *perf)
+{
+	scoped(vec) pids_t tids = tracker_find_threads(perf->tracker);
+	vec_each (set, &perf->sets) {
+		set->attr.enable_on_exec = 0;
+		set->attr.disabled = set != perf->tracking;
+		vec_each (tid, &tids)
+			if (open_for_thread(perf, set, *tid) == EMFILE)
+				session_notice(perf->tracker->session, "some threads are not sampled: too "
+								       "many open files; raise 'ulimit -Hn'");
+	}
+	tracker_read_mappings(perf->tracker, 0);
+}
+
+static void set_hold(void *state, bool holds)
+{
+	struct perf_state *perf = state;
+	(holds ? take_hold : let_go)(perf);
+	perf->tracker->tells_tasks = holds;
+}
+
+static double coming_and_going_s(void *state)
+{
+	struct perf_state *perf = state;
+	if (!perf->shares_events)
+		return INFINITY;
+	scoped(mem) double *used_s = ecalloc(perf->processors.count, sizeof(*used_s));
+	vec_each (event, &perf->tracking->events)
+		used_s[event->processor - perf->processors.items] += perf_tracked_s(event->fd);
+	double now = session_time(perf->tracker->session), sum = 0;
+	vec_each (processor, &perf->processors) {
+		double had = used_s[processor - perf->processors.items] - processor->used_s;
+		sum += fmax(fmin(had, now - perf->used_until - had), 0);
+		processor->used_s += had;
+	}
+	perf->used_until = now;
+	return sum;
 }
 
 static void close_perf(void *state)
 {
 	struct perf_state *perf = state;
-	for (size_t i = 0; i < perf->set_count; i++)
-		close_set(&perf->sets[i]);
-	close_set(&perf->shallow);
-	close_set(&perf->tracking);
+	vec_each (set, &perf->sets)
+		close_set(set);
 	vec_each (processor, &perf->processors)
 		loop_unwatch(&perf->tracker->session->loop, processor->ring.fd);
 	close_rings(perf);
 	drop_map(&perf->streams);
-	free(perf->sets);
+	vec_free(&perf->sets);
 	free(perf);
 }
 
 const struct sampler perf_sampler = {
-	"perf", open_perf, prepare, attach, toggle, drain, turn_cost, close_perf
+	.name = "perf",
+	.open = open_perf,
+	.prepare = prepare,
+	.attach = attach,
+	.toggle = toggle,
+	.drain = drain,
+	.measure_turns = perf_turn_costs,
+	.coming_and_going_s = coming_and_going_s,
+	.can_let_go = can_let_go,
+	.set_hold = set_hold,
+	.close = close_perf,
 };

@@ -17,7 +17,7 @@ struct sample {
 	struct stack_copy stack;
 };
 
-struct frame {
+struct stack_frame {
 	int64_t function;     // 0 for JIT code that has no name yet
 	uint64_t jit_address; // of such code
 	bool is_piece;        // an outlined one
@@ -27,10 +27,10 @@ struct frame {
 enum { MOST_FRAMES = 512, SHALLOW_STACK_SIZE = 8192 };
 
 struct call_stack {
-	struct frame *frames; // innermost first; never empty unless `is_overhead`
+	struct stack_frame *frames; // innermost first; never empty unless `is_overhead`
 	size_t depth;
-	struct site *leaf; // NULL outside ELF code
-	bool is_overhead;  // the thread was in tare's own code
-	bool is_deep;      // it took, or would have taken, more than SHALLOW_STACK_SIZE to unwind
+	struct sampled_site *leaf; // NULL outside ELF code
+	bool is_overhead;          // the thread was in tare's own code
+	bool is_deep;              // it took, or would have taken, more than SHALLOW_STACK_SIZE to unwind
 	bool truncated, spinning;
 };

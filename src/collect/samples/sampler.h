@@ -2,10 +2,10 @@
 #pragma once
 
 #include "collect/counters/counters.h"
-#include "collect/samples/pace.h"
+#include "collect/samples/ladder.h"
 #include "collect/samples/tracker.h"
 
-// A series of samples that can be turned on and off: a rung of the pace, or a counter.
+// A series of samples that can be turned on and off: a rung of the ladder, or a counter.
 struct channel {
 	double period_s;
 	const struct counter *counter;
@@ -32,9 +32,15 @@ struct sampler {
 	// A channel's scale has changed to or from 0.
 	void (*toggle)(void *state, size_t channel);
 	void (*drain)(void *state);
-	// Measures what a thread pays for each turn on a core while it is sampled at this period. May be
-	// NULL.
-	double (*turn_cost)(void *state, double period_s);
+	// These four are NULL if turns on a core cost nothing.
+	struct turn_costs (*measure_turns)(void);
+	// Since the last call, for how long the program had each core or did not, whichever is less, added
+	// up. Cold turns take some of both.
+	double (*coming_and_going_s)(void *state);
+	// Whether the program has so few threads that set_hold() is quick.
+	bool (*can_let_go)(const void *state);
+	// Lets go of the program, or takes hold of it again. All channels are off. Meanwhile nothing is told.
+	void (*set_hold)(void *state, bool holds);
 	void (*close)(void *state);
 };
 

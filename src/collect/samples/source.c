@@ -7,25 +7,26 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "collect/samples/governor.h"
+#include "collect/samples/caveats.h"
 #include "collect/samples/hot_lines.h"
 #include "collect/samples/samples.h"
 
 #define TICK_S 0.025
-#define FIRST_TICK_S 0.002 // the fastest rate can double the time of threads that keep waking each other
-#define PAUSING_TICK_S 0.008
+#define FIRST_TICK_S 0.002  // the fastest rate can double the time of threads that keep waking each other
+#define SETTLED_TICK_S 0.06 // with nothing to steer
+#define SETTLED_AFTER_S 0.25
 #define SLOWEST_REVIEW_S 1.0
 #define REVIEW_SHARE 0.003 // of a core: reading every thread's clock and turning channels takes time too
+#define WINDOW_REVIEW_SHARE 0.2
 #define HIGHEST_HZ 20000
 #define LOWEST_HZ 0.01
-
-enum { ENOUGH_TO_JUDGE = 100 }; // samples
 
 struct samples {
 	struct session *session;
 	struct tracker tracker;
 	struct governor governor;
 	struct timer tick;
+	double may_tick_from;
 	double begun_at, reviewed_at, next_review, review_cpu_s;
 	bool attached, ticking, begun;
 
@@ -107,8 +108,7 @@ static void attach_sampler(struct samples *samples, bool is_running)
 
 static bool is_traced(pid_t pid)
 {
-	scoped(mem) char *status = proc_read(pid, "status", NULL);
-	return status && !strstr(status, "\nTracerPid:\t0\n");
+	return proc_status_number(pid, "TracerPid") != 0;
 }
 
 // The machine's first perf event waits some 15 ms for the kernel to rewrite its scheduler, and the rings take
@@ -165,11 +165,17 @@ static void review(struct samples *samples, double now)
 	governor_charge(&samples->governor);
 	governor_steer(&samples->governor, now - samples->reviewed_at);
 	samples->reviewed_at = now;
-	// Averaged, or the span after a review that turned sampling on would be longer, and its samples weigh
-	// too much.
-	samples->review_cpu_s += (own_cpu() - before - samples->review_cpu_s) / 16;
-	samples->next_review = now + fmin(fmin(samples->review_cpu_s / REVIEW_SHARE, SLOWEST_REVIEW_S),
+	samples->review_cpu_s += (own_cpu() - before - samples->review_cpu_s) / 4;
+	double share = governor_is_in_window(&samples->governor) ? WINDOW_REVIEW_SHARE : REVIEW_SHARE;
+	samples->next_review = now + fmin(fmin(samples->review_cpu_s / share, SLOWEST_REVIEW_S),
 					  (now - samples->begun_at) / 2);
+}
+
+static double tick_period(const struct governor *governor, double age)
+{
+	if (governor->is_free && age > SETTLED_AFTER_S)
+		return SETTLED_TICK_S;
+	return fmin(fmax(age / 2, FIRST_TICK_S), governor_is_in_window(governor) ? DUTY_WINDOW_S : TICK_S);
 }
 
 static void tick(void *context)
@@ -183,9 +189,10 @@ static void tick(void *context)
 	double now = session_time(samples->session), wait = samples->session->options->delay - now;
 	if (wait <= 0 && now >= samples->next_review)
 		review(samples, now);
-	double usual = samples->governor.pace.duty < 1 ? PAUSING_TICK_S : TICK_S;
-	samples->tick.due = clock_now() +
-			    fmin(wait > 0 ? wait : fmax((now - samples->begun_at) / 2, FIRST_TICK_S), usual);
+	double pause =
+		wait > 0 ? fmin(wait, TICK_S) : tick_period(&samples->governor, now - samples->begun_at);
+	samples->tick.due = clock_now() + pause;
+	samples->may_tick_from = samples->tick.due - pause / 2;
 }
 
 static void start_ticking(struct samples *samples)
@@ -227,6 +234,8 @@ static void beat(void *state)
 		start_ticking(samples);
 	if (samples->attached && samples->session->ended_at > 0)
 		governor_charge(&samples->governor);
+	else if (samples->attached && clock_now() >= samples->may_tick_from)
+		tick(samples); // Waking up costs tare more than what it does then.
 }
 
 // The clocks among the counters need no samples of their own.
@@ -240,47 +249,6 @@ static void write_clock_counters(struct session *session)
 				"REPLACE INTO counter_function SELECT run, ?, function, 1000 * self_us, "
 				"1000 * total_us, 0 FROM sample_function",
 				counter->id);
-}
-
-static void warn_of_unsampled_time(struct samples *samples)
-{
-	struct session *session = samples->session;
-	const struct governor *governor = &samples->governor;
-	const struct rusage *usage = &session->child.usage;
-	double cpu_s = (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
-		       1e-6 * (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
-	double share = samples->tracker.tally.sampled_s / cpu_s;
-	if (session->options->delay > 0 || cpu_s < 2 * ENOUGH_TO_JUDGE * governor->pace.period_s[0] ||
-	    share > 0.7)
-		return;
-	session_notice(
-		session,
-		"samples cover only %.0f%% of the CPU time: they miss threads that end within a period%s",
-		100 * share,
-		governor->abilities.sees_kernel
-			? ""
-			: ", and the kernel, which 'sysctl kernel.perf_event_paranoid=1' lets them see");
-}
-
-static void warn_of_gaps(struct samples *samples)
-{
-	const struct stack_tally *tally = &samples->tracker.tally;
-	if (tally->samples >= ENOUGH_TO_JUDGE && 10 * tally->truncated > tally->samples)
-		session_notice(samples->session,
-			       "%.0f%% of the call stacks were cut short, being too deep or passing through "
-			       "code with "
-			       "neither unwind tables nor frame pointers; their callers' totals are too low",
-			       100.0 * (double)tally->truncated / (double)tally->samples);
-	if (100 * samples->tracker.lost > tally->samples)
-		session_notice(samples->session,
-			       "samples were lost while tare waited for a core, so sampled figures "
-			       "are too low; lower -F");
-	else if (samples->governor.has_paused && tally->samples < 10 * ENOUGH_TO_JUDGE)
-		session_notice(samples->session,
-			       "sampling was off part of the time to keep to the budget, so sampled "
-			       "figures are rough; raise --budget, or give -F");
-	else if (!samples->governor.has_paused)
-		warn_of_unsampled_time(samples);
 }
 
 static void flush(void *state, bool last)
@@ -302,7 +270,7 @@ static void flush(void *state, bool last)
 	close_sampler(&samples->governor);
 	samples->attached = false;
 	hot_lines_write(session, &samples->tracker.atlas.book, tally->samples);
-	warn_of_gaps(samples);
+	caveats_tell(&samples->governor);
 }
 
 static void close_samples(void *state)

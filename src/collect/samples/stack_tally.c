@@ -50,7 +50,7 @@ static void add_to_functions(struct stack_tally *tally, const struct sample *sam
 			     const struct call_stack *stack)
 {
 	tally->serial++;
-	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+	for (const struct stack_frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
 		add_to_total(tally, sample, frame->function, stack->spinning);
 	struct sum *leaf = sum_for(&tally->by_function, sample->counter, stack->frames[0].function);
 	leaf->self_samples++;

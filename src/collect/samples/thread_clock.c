@@ -27,7 +27,7 @@ bool thread_clock_read(struct thread_clock *clock, double now)
 		return !kill(clock->thread->tid, 0) || errno != ESRCH;
 	if (fd < MOST_KEPT_OPEN)
 		clock->fd = take_fd(&fd);
-	struct schedule schedule = { .time = now };
+	struct scheduler_clocks schedule = { .time = now };
 	schedule.on_cpu_s = 1e-9 * (double)strtoull(at, &at, 10);
 	schedule.ready_s = 1e-9 * (double)strtoull(at, &at, 10);
 	schedule.turns = strtoll(at, &at, 10);
@@ -62,7 +62,7 @@ double thread_clock_cpu(const struct thread_clock *clock)
 
 void thread_clock_write(const struct thread_clock *clock, struct profile *profile, double time)
 {
-	const struct schedule *first = &clock->first, *last = &clock->last;
+	const struct scheduler_clocks *first = &clock->first, *last = &clock->last;
 	double life = fmax(time, last->time) - first->time, seen = last->time - first->time;
 	double seen_on_cpu = last->on_cpu_s - first->on_cpu_s, seen_ready = last->ready_s - first->ready_s;
 	double on_cpu = fmin(seen_on_cpu + clock->sampled_since_s, life), off_cpu = life - on_cpu;

@@ -7,7 +7,7 @@
 #include "collect/samples/sample.h"
 #include "collect/session.h"
 
-struct schedule {
+struct scheduler_clocks {
 	double time, on_cpu_s, ready_s;
 	int64_t turns; // on a core
 };
@@ -16,7 +16,7 @@ struct thread_clock {
 	struct thread *thread;
 	int fd;
 	char name[16];
-	struct schedule first, last;
+	struct scheduler_clocks first, last;
 	double sampled_since_s; // since `last`
 	double spinning_s, overhead_s;
 	int64_t samples;

@@ -173,5 +173,11 @@ static void close_timer(void *state)
 }
 
 const struct sampler timer_sampler = {
-	"timer", open_timer, prepare, attach, toggle, drain, NULL, close_timer
+	.name = "timer",
+	.open = open_timer,
+	.prepare = prepare,
+	.attach = attach,
+	.toggle = toggle,
+	.drain = drain,
+	.close = close_timer,
 };

@@ -9,7 +9,7 @@
 #include "collect/samples/walk.h"
 
 struct tracked_process {
-	struct address_space space;
+	struct code_map map;
 	struct backlog backlog;
 	size_t threads;
 	double cpu_s; // of those that have ended
@@ -21,19 +21,20 @@ void tracker_init(struct tracker *tracker, struct session *session)
 		.session = session,
 		.atlas = { .modules = &session->modules, .book = { .profile = session->profile } },
 		.tally = { .session = session, .book = &tracker->atlas.book },
+		.tells_tasks = true,
 		.not_before = session->options->pid ? 0 : clock_seconds(CLOCK_REALTIME),
 	};
 }
 
-static void reset_space(struct tracker *tracker, struct tracked_process *process, pid_t pid)
+static void reset_code_map(struct tracker *tracker, struct tracked_process *process, pid_t pid)
 {
-	backlog_settle(&process->backlog, &process->space, &tracker->tally, INFINITY);
+	backlog_settle(&process->backlog, &process->map, &tracker->tally, INFINITY);
 	if (!tracker->tells_mappings) { // What was read since the exec may be all that there is.
-		space_read_mappings(&process->space);
+		code_map_read_mappings(&process->map);
 		return;
 	}
-	drop_space(&process->space);
-	space_init(&process->space, &tracker->atlas, pid, tracker->not_before);
+	drop_code_map(&process->map);
+	code_map_init(&process->map, &tracker->atlas, pid, tracker->not_before);
 }
 
 static struct tracked_process *need_process(struct tracker *tracker, pid_t pid)
@@ -41,7 +42,7 @@ static struct tracked_process *need_process(struct tracker *tracker, pid_t pid)
 	struct map_entry *entry = map_insert(&tracker->processes, pid);
 	if (!entry->pointer) {
 		struct tracked_process *process = entry->pointer = ecalloc(1, sizeof(*process));
-		space_init(&process->space, &tracker->atlas, pid, tracker->not_before);
+		code_map_init(&process->map, &tracker->atlas, pid, tracker->not_before);
 	}
 	return entry->pointer;
 }
@@ -49,7 +50,7 @@ static struct tracked_process *need_process(struct tracker *tracker, pid_t pid)
 static void free_process(struct tracked_process *process)
 {
 	drop_backlog(&process->backlog);
-	drop_space(&process->space);
+	drop_code_map(&process->map);
 	free(process);
 }
 
@@ -58,7 +59,7 @@ static void forget_process(struct tracker *tracker, pid_t pid)
 	struct tracked_process *process = map_pointer(&tracker->processes, pid);
 	if (!process)
 		return;
-	backlog_settle(&process->backlog, &process->space, &tracker->tally, INFINITY);
+	backlog_settle(&process->backlog, &process->map, &tracker->tally, INFINITY);
 	free_process(process);
 	map_remove(&tracker->processes, pid);
 }
@@ -81,20 +82,6 @@ static void name_thread(struct tracker *tracker, struct thread_clock *clock, con
 		tasks_name_thread(&tracker->session->tasks, clock->thread, clock->name);
 }
 
-void tracker_adopt(struct tracker *tracker, pid_t pid)
-{
-	double now = session_time(tracker->session);
-	scoped(vec) pids_t tids = proc_threads(pid);
-	vec_each (tid, &tids) {
-		struct thread_clock *clock = need_clock(tracker, pid, *tid, now);
-		scoped(mem) char *name = proc_read(*tid, "comm", NULL);
-		name_thread(tracker, clock, name ?: "");
-		thread_clock_read(clock, now);
-		thread_clock_reset(clock);
-	}
-	space_read_mappings(&need_process(tracker, pid)->space);
-}
-
 // Another source may have heard of the task first. One that ended before it started had the id earlier.
 static void add_task(struct tracker *tracker, pid_t pid, pid_t tid, struct process *parent, double time)
 {
@@ -115,9 +102,87 @@ void tracker_start(struct tracker *tracker, pid_t pid, pid_t tid, pid_t creator,
 	add_task(tracker, pid, tid, parent ? parent->thread->process : NULL, time);
 	name_thread(tracker, need_clock(tracker, pid, tid, time), parent ? parent->name : "");
 	if (parent && pid == tid)
-		space_inherit(&need_process(tracker, pid)->space,
-			      &need_process(tracker, parent->thread->process->pid)->space);
+		code_map_inherit(&need_process(tracker, pid)->map,
+				 &need_process(tracker, parent->thread->process->pid)->map);
 	tracker->activity.births++;
+}
+
+static void read_name(struct tracker *tracker, struct thread_clock *clock)
+{
+	scoped(mem) char *name = proc_read(clock->thread->tid, "comm", NULL);
+	if (name)
+		name_thread(tracker, clock, name);
+}
+
+// Its clocks count from now.
+static void adopt_thread(struct tracker *tracker, pid_t pid, pid_t tid, struct process *parent)
+{
+	double now = session_time(tracker->session);
+	add_task(tracker, pid, tid, parent, now);
+	struct thread_clock *clock = need_clock(tracker, pid, tid, now);
+	read_name(tracker, clock);
+	thread_clock_read(clock, now);
+	thread_clock_reset(clock);
+}
+
+void tracker_adopt(struct tracker *tracker, pid_t pid)
+{
+	scoped(vec) pids_t tids = proc_threads(pid);
+	vec_each (tid, &tids)
+		adopt_thread(tracker, pid, *tid, NULL);
+	tracker_read_mappings(tracker, pid);
+}
+
+// /proc lists a thread for a while after its end, and a main thread for as long as any other lives.
+static bool is_new(const struct tracker *tracker, pid_t tid)
+{
+	const struct thread *known = tasks_find_thread(&tracker->session->tasks, tid);
+	bool lingers = known && known->ended && !known->process->ended;
+	return !map_find(&tracker->clocks, tid) && !lingers && proc_is_running(tid);
+}
+
+static void adopt_children(struct tracker *tracker, const struct thread *thread, pids_t *pids)
+{
+	scoped(mem) char *name = eformat("task/%d/children", thread->tid);
+	scoped(mem) char *children = proc_read(thread->process->pid, name, NULL);
+	pid_t child;
+	for (char *at = children; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
+		if (!map_find(&tracker->processes, child) && is_new(tracker, child)) {
+			adopt_thread(tracker, child, child, thread->process);
+			vec_push(pids, child);
+		}
+}
+
+// It may be new, or have been renamed, executed or forked from.
+static void review_thread(struct tracker *tracker, pid_t pid, pid_t tid, pids_t *pids)
+{
+	if (is_new(tracker, tid))
+		adopt_thread(tracker, pid, tid, NULL);
+	struct thread_clock *clock = map_pointer(&tracker->clocks, tid);
+	if (!clock)
+		return;
+	read_name(tracker, clock);
+	if (tid == pid && clock->thread->process != tracker->session->root)
+		tasks_describe_process(&tracker->session->tasks, clock->thread->process);
+	adopt_children(tracker, clock->thread, pids);
+}
+
+pids_t tracker_find_threads(struct tracker *tracker)
+{
+	pids_t found = { 0 };
+	scoped(vec) pids_t pids = { 0 };
+	vec_each (process, &tracker->session->tasks.running) {
+		need_process(tracker, (*process)->pid);
+		vec_push(&pids, (*process)->pid);
+	}
+	for (size_t i = 0; i < pids.count; i++) {
+		scoped(vec) pids_t tids = proc_threads(pids.items[i]);
+		vec_each (tid, &tids) {
+			review_thread(tracker, pids.items[i], *tid, &pids);
+			vec_push(&found, *tid);
+		}
+	}
+	return found;
 }
 
 void tracker_exec(struct tracker *tracker, pid_t pid, const char *name, double time)
@@ -125,7 +190,7 @@ void tracker_exec(struct tracker *tracker, pid_t pid, const char *name, double t
 	struct session *session = tracker->session;
 	struct thread_clock *clock = need_clock(tracker, pid, pid, time);
 	name_thread(tracker, clock, name);
-	reset_space(tracker, need_process(tracker, pid), pid);
+	reset_code_map(tracker, need_process(tracker, pid), pid);
 	const struct process *process = clock->thread->process;
 	if (process == session->root || process->pooled)
 		return;
@@ -144,28 +209,32 @@ void tracker_rename(struct tracker *tracker, pid_t pid, pid_t tid, const char *n
 
 void tracker_map(struct tracker *tracker, pid_t pid, const struct mapping *mapping)
 {
-	space_add_mapping(&need_process(tracker, pid)->space, mapping);
+	code_map_add_mapping(&need_process(tracker, pid)->map, mapping);
 }
 
 void tracker_read_mappings(struct tracker *tracker, pid_t pid)
 {
-	space_read_mappings(&need_process(tracker, pid)->space);
+	if (pid)
+		code_map_read_mappings(&need_process(tracker, pid)->map);
+	else
+		map_each (entry, &tracker->processes)
+			code_map_read_mappings(&((struct tracked_process *)entry->pointer)->map);
 }
 
 void tracker_sample(struct tracker *tracker, const struct sample *sample)
 {
 	struct thread_clock *clock = need_clock(tracker, sample->pid, sample->tid, sample->time);
 	struct tracked_process *process = need_process(tracker, sample->pid);
-	process->space.is_told = tracker->tells_mappings;
-	struct frame room[MOST_FRAMES];
-	struct call_stack stack = walk_sample(tracker->session, &process->space, sample, room);
+	process->map.is_told = tracker->tells_mappings;
+	struct stack_frame room[MOST_FRAMES];
+	struct call_stack stack = walk_sample(tracker->session, &process->map, sample, room);
 	tracker->shallow_streak = stack.is_deep ? 0 : tracker->shallow_streak + 1;
 	if (!sample->counter)
 		thread_clock_add_sample(clock, sample, &stack);
 	if (!backlog_keep(&process->backlog, clock->thread, sample, &stack))
 		stack_tally_add(&tracker->tally, clock->thread, sample, &stack);
 	else if (backlog_is_full(&process->backlog))
-		backlog_settle(&process->backlog, &process->space, &tracker->tally, INFINITY);
+		backlog_settle(&process->backlog, &process->map, &tracker->tally, INFINITY);
 }
 
 static void free_clock(struct thread_clock *clock)
@@ -233,19 +302,19 @@ void tracker_lose(struct tracker *tracker, int64_t records)
 
 void tracker_read_clocks(struct tracker *tracker, pid_t pid)
 {
-	struct activity *activity = &tracker->activity;
+	struct thread_activity *activity = &tracker->activity;
 	double now = session_time(tracker->session);
 	int64_t most_turns = 0;
 	scoped(vec) pids_t tids = threads_of(tracker, pid);
 	vec_each (tid, &tids) {
 		struct thread_clock *clock = map_pointer(&tracker->clocks, *tid);
-		struct schedule before = clock->last;
+		struct scheduler_clocks before = clock->last;
 		bool lives = thread_clock_read(clock, now);
 		activity->cpu_s += clock->last.on_cpu_s - before.on_cpu_s;
 		activity->turns += clock->last.turns - before.turns;
 		most_turns = MAX(most_turns, clock->last.turns - before.turns);
 		// The word of its end may still be on its way; after a second it was lost.
-		if (!lives && now > before.time + 1)
+		if (!lives && (!tracker->tells_tasks || now > before.time + 1))
 			tracker_end_thread(tracker, *tid, before.time);
 	}
 	activity->most_turns += most_turns;
@@ -256,7 +325,7 @@ void tracker_reset_clocks(struct tracker *tracker)
 	tracker_read_clocks(tracker, 0);
 	map_each (entry, &tracker->clocks)
 		thread_clock_reset(entry->pointer);
-	tracker->activity = (struct activity){ 0 };
+	tracker->activity = (struct thread_activity){ 0 };
 }
 
 void tracker_flush(struct tracker *tracker, bool last)
@@ -267,7 +336,7 @@ void tracker_flush(struct tracker *tracker, bool last)
 		end_threads(tracker, 0, now);
 	map_each (entry, &tracker->processes) {
 		struct tracked_process *process = entry->pointer;
-		backlog_settle(&process->backlog, &process->space, &tracker->tally, now);
+		backlog_settle(&process->backlog, &process->map, &tracker->tally, now);
 	}
 	map_each (entry, &tracker->clocks) {
 		const struct thread_clock *clock = entry->pointer;

@@ -2,11 +2,11 @@
 // time, and takes each sample from there to the tally. Times are on the run's clock.
 #pragma once
 
-#include "collect/samples/space.h"
+#include "collect/samples/code_map.h"
 #include "collect/samples/stack_tally.h"
 
 // What the threads did between two readings of their clocks.
-struct activity {
+struct thread_activity {
 	double cpu_s;
 	int64_t turns, most_turns; // on a core: of all threads, and of one
 	int64_t births;
@@ -16,11 +16,12 @@ struct tracker {
 	struct session *session;
 	struct atlas atlas;
 	struct stack_tally tally;
-	struct map processes;     // by pid
-	struct map clocks;        // by tid
-	struct activity activity; // adds up until its reader clears it
-	double not_before;        // Unix time
-	bool tells_mappings;      // the sampler tells of every one; it clears this if it loses records
+	struct map processes;            // by pid
+	struct map clocks;               // by tid
+	struct thread_activity activity; // adds up until its reader clears it
+	double not_before;               // Unix time
+	bool tells_mappings;             // the sampler tells of every one; it clears this if it loses records
+	bool tells_tasks;                // of each start and end; not while it has let go of the program
 	int64_t lost;
 	int64_t shallow_streak; // samples since the last with a deep stack
 };
@@ -30,12 +31,14 @@ void drop_tracker(struct tracker *tracker);
 
 // A process that is running already, with its threads and mappings.
 void tracker_adopt(struct tracker *tracker, pid_t pid);
+// After a time in which nothing was told: looks for new threads and processes, and gives all threads.
+pids_t tracker_find_threads(struct tracker *tracker);
 // A new thread, or if `tid` is `pid` a new process. `creator` is a thread, or 0.
 void tracker_start(struct tracker *tracker, pid_t pid, pid_t tid, pid_t creator, double time);
 void tracker_exec(struct tracker *tracker, pid_t pid, const char *name, double time);
 void tracker_rename(struct tracker *tracker, pid_t pid, pid_t tid, const char *name, double time);
 void tracker_map(struct tracker *tracker, pid_t pid, const struct mapping *mapping);
-// For a sampler that does not tell of mappings: reads them now, while the process waits.
+// For a sampler that does not tell of mappings: reads those of one process now, or for 0 of all.
 void tracker_read_mappings(struct tracker *tracker, pid_t pid);
 void tracker_sample(struct tracker *tracker, const struct sample *sample);
 void tracker_end_thread(struct tracker *tracker, pid_t tid, double time);

@@ -8,7 +8,7 @@ enum progress { GOING, COMPLETE, LOST };
 
 struct walk {
 	struct session *session;
-	struct address_space *space;
+	struct code_map *map;
 	const struct sample *sample;
 	struct registers registers;
 	bool after_call; // rip is a return address, which may already be the next function's first byte
@@ -16,19 +16,19 @@ struct walk {
 	struct call_stack stack;
 };
 
-static void push(struct walk *walk, struct frame frame)
+static void push(struct walk *walk, struct stack_frame frame)
 {
 	walk->stack.frames[walk->stack.depth++] = frame;
 }
 
 static void push_pseudo(struct walk *walk, enum pseudo which, enum role role)
 {
-	push(walk,
-	     (struct frame){ .function = codebook_pseudo(&walk->space->atlas->book, which), .role = role });
+	push(walk, (struct stack_frame){ .function = codebook_pseudo(&walk->map->atlas->book, which),
+					 .role = role });
 }
 
 // An OpenMP region that its own function started through the runtime is one frame of that function.
-static void push_site(struct walk *walk, const struct site *site)
+static void push_site(struct walk *walk, const struct sampled_site *site)
 {
 	struct call_stack *stack = &walk->stack;
 	size_t below = stack->depth;
@@ -39,9 +39,9 @@ static void push_site(struct walk *walk, const struct site *site)
 	    stack->frames[below - 1].function == site->function)
 		stack->depth = below;
 	else
-		push(walk, (struct frame){ .function = site->function,
-					   .is_piece = site->is_piece,
-					   .role = site->role });
+		push(walk, (struct stack_frame){ .function = site->function,
+						 .is_piece = site->is_piece,
+						 .role = site->role });
 }
 
 // Whether the instruction before `address` is a call that can have led to the present code.
@@ -50,7 +50,7 @@ static bool returns_from_here(struct walk *walk, uint64_t address)
 	enum { LONGEST_CALL = 7, LONGEST_FUNCTION = 1 << 16 };
 	address = probes_locate(walk->session, walk->sample->pid, walk->sample->time, address).address
 			  ?: address;
-	struct location place = space_locate(walk->space, address);
+	struct code_address place = code_map_locate(walk->map, address);
 	const uint8_t *bytes =
 		place.code ? image_bytes_at(place.code->image, place.address - LONGEST_CALL, LONGEST_CALL)
 			   : NULL;
@@ -83,9 +83,9 @@ static enum progress guess_caller(struct walk *walk)
 	return found && walk->registers.value[DWARF_RIP] ? GOING : LOST;
 }
 
-static enum progress step_from_site(struct walk *walk, struct code *code, uint64_t address)
+static enum progress step_from_site(struct walk *walk, struct image_code *code, uint64_t address)
 {
-	struct site *site = code_site(code, address - walk->after_call);
+	struct sampled_site *site = code_site(code, address - walk->after_call);
 	if (site->role != ROLE_TARE)
 		push_site(walk, site);
 	else if (walk->innermost)
@@ -104,14 +104,14 @@ static enum progress step_from_site(struct walk *walk, struct code *code, uint64
 
 static enum progress step_from_program(struct walk *walk, uint64_t address)
 {
-	struct location place = space_locate(walk->space, address);
+	struct code_address place = code_map_locate(walk->map, address);
 	if (place.code)
 		return step_from_site(walk, place.code, place.address);
 	if (!place.is_mapped)
 		return LOST;
 	address -= walk->after_call;
-	push(walk,
-	     (struct frame){ .function = space_jit_function(walk->space, address), .jit_address = address });
+	push(walk, (struct stack_frame){ .function = code_map_jit_function(walk->map, address),
+					 .jit_address = address });
 	return guess_caller(walk);
 }
 
@@ -128,7 +128,7 @@ static enum progress step(struct walk *walk)
 	if (!place.address)
 		return LOST;
 	if (place.kind == CODE_AGENT)
-		return step_from_site(walk, codebook_own_image(&walk->space->atlas->book, place.image),
+		return step_from_site(walk, codebook_own_image(&walk->map->atlas->book, place.image),
 				      place.address);
 	*rip = place.address;
 	if (place.kind == CODE_STUB) {
@@ -144,7 +144,7 @@ static enum progress step(struct walk *walk)
 // runtime's polling loop has no name to tell it by, but shows itself by what it calls at other times.
 static bool is_spinning(const struct call_stack *stack, struct map *pollers)
 {
-	const struct frame *frame = stack->frames, *end = frame + stack->depth;
+	const struct stack_frame *frame = stack->frames, *end = frame + stack->depth;
 	while (frame < end && frame->role == ROLE_SYSTEM)
 		frame++;
 	if (frame < end && frame->role == ROLE_RUNTIME && map_find(pollers, frame->function))
@@ -158,12 +158,10 @@ static bool is_spinning(const struct call_stack *stack, struct map *pollers)
 	return true;
 }
 
-struct call_stack walk_sample(struct session *session, struct address_space *space,
-			      const struct sample *sample, struct frame room[static MOST_FRAMES])
+struct call_stack walk_sample(struct session *session, struct code_map *map, const struct sample *sample,
+			      struct stack_frame room[static MOST_FRAMES])
 {
-	struct walk walk = {
-		session, space, sample, sample->registers, .innermost = true, .stack = { room }
-	};
+	struct walk walk = { session, map, sample, sample->registers, .innermost = true, .stack = { room } };
 	if (sample->in_kernel)
 		push_pseudo(&walk, PSEUDO_KERNEL, ROLE_SYSTEM);
 	enum progress progress = sample->has_registers ? GOING : LOST;
@@ -180,7 +178,7 @@ struct call_stack walk_sample(struct session *session, struct address_space *spa
 	walk.stack.is_deep = reach >= SHALLOW_STACK_SIZE;
 	if (!walk.stack.depth)
 		push_pseudo(&walk, PSEUDO_UNKNOWN, ROLE_PROGRAM);
-	walk.stack.spinning = is_spinning(&walk.stack, &space->atlas->book.pollers);
+	walk.stack.spinning = is_spinning(&walk.stack, &map->atlas->book.pollers);
 	if (walk.stack.truncated)
 		push_pseudo(&walk, PSEUDO_TRUNCATED, ROLE_PROGRAM);
 	return walk.stack;

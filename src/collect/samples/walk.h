@@ -1,10 +1,10 @@
 // walk.h: unwinds a sample into the call stack that the program would have had without tare.
 #pragma once
 
+#include "collect/samples/code_map.h"
 #include "collect/samples/sample.h"
-#include "collect/samples/space.h"
 #include "collect/session.h"
 
 // The stack's frames are put in `room`.
-struct call_stack walk_sample(struct session *session, struct address_space *space,
-			      const struct sample *sample, struct frame room[static MOST_FRAMES]);
+struct call_stack walk_sample(struct session *session, struct code_map *map, const struct sample *sample,
+			      struct stack_frame room[static MOST_FRAMES]);

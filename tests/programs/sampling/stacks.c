@@ -82,14 +82,15 @@ FUNCTION void frames(void)
 
 FUNCTION void deep(void)
 {
-	recurse(100, 4096);
+	for (int round = 0; round < 3; round++)
+		recurse(100, 4096);
 }
 
 FUNCTION void deepening(void)
 {
-	burn(0.3);
+	burn(0.5);
 	for (int round = 0; round < 4; round++)
-		recurse(4, 4096);
+		recurse(1, 5000);
 }
 
 FUNCTION void *worker(void *unused)
@@ -106,13 +107,30 @@ FUNCTION void *sleeper(void *unused)
 	return NULL;
 }
 
-// On one core, so that each worker waits for the other.
-FUNCTION void threads(void)
+static void move_to(int core)
 {
 	cpu_set_t one;
 	CPU_ZERO(&one);
-	CPU_SET(sched_getcpu(), &one);
+	CPU_SET(core, &one);
 	sched_setaffinity(0, sizeof(one), &one);
+}
+
+// On the first two cores that it may use.
+FUNCTION void moving(void)
+{
+	cpu_set_t allowed;
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (int core = 0, visited = 0; core < CPU_SETSIZE && visited < 2; core++)
+		if (CPU_ISSET(core, &allowed)) {
+			move_to(core);
+			(visited++ ? light : heavy)();
+		}
+}
+
+// On one core, so that each worker waits for the other.
+FUNCTION void threads(void)
+{
+	move_to(sched_getcpu());
 	pthread_t started[3];
 	for (int i = 0; i < 3; i++)
 		pthread_create(&started[i], NULL, i ? worker : sleeper, NULL);
@@ -158,11 +176,14 @@ FUNCTION void family(void)
 	wait(NULL);
 }
 
+// It goes on when the input ends.
 FUNCTION void late(void)
 {
 	light();
-	sleep(1);
-	heavy();
+	puts("ready");
+	fflush(stdout);
+	if (getchar() == EOF)
+		heavy();
 }
 
 FUNCTION void touch(size_t pages)
@@ -192,19 +213,60 @@ FUNCTION void faults(void)
 	touch(6000);
 }
 
+static int there[2], back[2];
+
+// Starts a process that sends each byte back, on the same core.
+static void start_partner(void)
+{
+	move_to(sched_getcpu());
+	if (pipe(there) || pipe(back))
+		exit(1);
+	if (fork())
+		return;
+	close(there[1]);
+	char ball;
+	while (read(there[0], &ball, 1) == 1 && write(back[1], &ball, 1) == 1)
+		continue;
+	_exit(0);
+}
+
+static void play_for(double seconds)
+{
+	char ball = 0;
+	for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
+		for (int i = 0; i < 100; i++)
+			if (write(there[1], &ball, 1) != 1 || read(back[0], &ball, 1) != 1)
+				exit(1);
+}
+
 // Two processes that do little but wake each other.
 FUNCTION void rally(void)
 {
-	int there[2], back[2];
-	if (pipe(there) || pipe(back))
-		exit(1);
-	int is_child = fork() == 0;
-	char ball = 0;
-	for (int i = 0; i < 40000; i++)
-		if (write(is_child ? back[1] : there[1], &ball, 1) != 1 ||
-		    read(is_child ? there[0] : back[0], &ball, 1) != 1)
-			exit(1);
+	start_partner();
+	play_for(0.15);
+	close(there[1]);
 	wait(NULL);
+}
+
+// A process that is started and executed in the middle of a rally, and works after it.
+FUNCTION void storm(void)
+{
+	int gate[2];
+	start_partner();
+	if (pipe(gate))
+		exit(1);
+	play_for(0.1);
+	if (fork() == 0) {
+		close(gate[1]);
+		dup2(gate[0], STDIN_FILENO);
+		execl(program, program, "waiting", NULL);
+	}
+	play_for(0.1);
+	sleep(1);
+	close(there[1]);
+	close(gate[1]);
+	while (wait(NULL) > 0)
+		continue;
 }
 
 static volatile sig_atomic_t urgent_signals;
@@ -233,9 +295,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { SCENE(shares),  SCENE(frames), SCENE(deep),     SCENE(deepening),
-		       SCENE(threads), SCENE(family), SCENE(executed), SCENE(late),
-		       SCENE(waiting), SCENE(faults), SCENE(rally),    SCENE(urgent) };
+	} scenes[] = { SCENE(shares), SCENE(frames),   SCENE(deep),   SCENE(deepening), SCENE(threads),
+		       SCENE(family), SCENE(executed), SCENE(late),   SCENE(waiting),   SCENE(faults),
+		       SCENE(rally),  SCENE(urgent),   SCENE(moving), SCENE(storm) };
 	program = argv[0];
 	for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (!strcmp(argv[1], scenes[i].name)) {

@@ -1,0 +1,74 @@
+// ladder.h: how often to sample so as to stay within an allowance. Pure.
+//
+// The kernel cannot change the period of an event that other threads have inherited, but it can turn one on
+// and off. So a run has a ladder of rates, one of them on at a time. If none is cheap enough, sampling is on
+// only for a part of the time, its duty, and the samples are weighted up.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// A prime, so as not to keep step with a program that works in milliseconds.
+#define FASTEST_HZ 997.0
+
+// For how long a duty cycle is on at a time, if its owner calls back by then.
+#define DUTY_WINDOW_S 0.005
+
+enum { MOST_RUNGS = 4 };
+
+struct ladder {
+	size_t rungs, rung;
+	double period_s[MOST_RUNGS]; // the fastest first
+	double duty;
+	bool lets_go;  // outside the duty
+	double held_s; // since the rung changed
+};
+
+// Seconds that a thread pays for a turn on a core. The turn is cold unless another of the program's threads
+// hands the core over, and with it a running timer.
+struct turn_costs {
+	double attached_s; // a cold one, even while sampling is off; any other takes half
+	double timer_s;    // while it is on, to start and stop its timer
+	double alarm_s;    // and, if that is due before the kernel's tick, to set the processor's alarm
+	double tick_s;     // the period of that tick
+};
+
+struct sampling_costs {
+	double sample_s;
+	struct turn_costs turn;
+	bool can_let_go; // of the program while sampling is off, which saves most of `attached_s`
+};
+
+// How many turns, or how many a second.
+struct turns {
+	double all, cold;
+};
+
+struct ladder ladder_fixed(double hertz);
+// `allowance` is in seconds a second.
+struct ladder ladder_within(double allowance, double sample_s, size_t rungs);
+// Chooses the rung and the duty, `span` seconds after the last call.
+void ladder_steer(struct ladder *ladder, const struct sampling_costs *costs, double allowance,
+		  struct turns turn_hz, double span);
+// The part of the time for which something that costs this much when on can be on. Never 0, or nothing could
+// be estimated.
+double duty_within(double cost, double allowance);
+
+// Zero-initialised it is off.
+struct duty_cycle {
+	double owed_s; // time for which it should have been on, and was not
+	double duty;
+	bool is_on;
+};
+
+// `span` seconds after the last call: decides whether to be on until the next, and gives the scale of the
+// samples, or 0. However the calls are spaced, it is on for `duty` of the time. `chance` is random, from 0 to
+// 1, so as not to keep step with the program.
+double duty_cycle_advance(struct duty_cycle *cycle, double duty, double span, double chance);
+
+// What these turns cost even while sampling is off.
+double attached_cost(const struct turn_costs *costs, struct turns turns);
+// And even after letting go: the kernel keeps an empty list of events for each thread.
+double residual_cost(const struct turn_costs *costs, struct turns turns);
+// What sampling at this period adds to a cold turn, on average.
+double cold_turn_cost(const struct turn_costs *costs, double period_s);
