@@ -1,15 +1,17 @@
 """Counters, against a program that takes a known number of page faults in each thread."""
 # flake8: noqa: F401, F811
+import os
+
 import pytest
 
 from harness import TARE
-from sampling_support import NO_PROBES, about, machine, query, require, stacks, without_perf
+from sampling_support import NO_PROBES, about, about_clock, machine, query, record_whole, require, stacks, without_perf
 
 
 @pytest.fixture
 def count(here):
     require("software counters")
-    return lambda events, *arguments, **options: here.tare("record", *NO_PROBES, "-e", events, *arguments, **options)
+    return lambda events, *arguments, **options: record_whole(here, *NO_PROBES, "-e", events, *arguments, **options)
 
 
 def planted(faults):
@@ -39,9 +41,9 @@ def test_counts_need_no_samples(here, count, stacks):
 
 
 def test_a_clock_is_shared_out_by_the_ordinary_samples(here, count, stacks):
-    count("task-clock", "-F", "997", "--", stacks, "executed")
+    count("task-clock", "-F", "331", "--", stacks, "executed")
     clock = here.named("counters")["task-clock"]
-    assert (clock["value"] / 1e9, clock["unit"]) == (about(0.15), "ns")
+    assert (clock["value"], clock["unit"]) == (about_clock(0.15), "ns")
     assert here.named("counters-by-function")["executed"]["total"] / 1e9 == about(0.15)
 
 
@@ -81,7 +83,8 @@ def test_where_perf_is_refused_the_program_still_runs(here, without_perf):
 
 @pytest.mark.parametrize("name, hint", [("page-fault", "page-faults"), ("PAPI_TOT_INST", "PAPI_TOT_INS"),
                                         ("instrucitons:u", "instructions"), ("zzzzzz", "tare list events"),
-                                        ("software/colour=1/", "no event or field 'colour'")])
+                                        ("software/colour=1/", "no event or field 'colour'"),
+                                        ("{cycles,instructions}", "leave out the braces")])
 def test_a_misspelt_event_is_refused_before_the_program_runs(here, name, hint):
     result = here.tare("record", "-e", name, "--", "echo", "ran", status=125)
     assert hint in result.stderr and result.stdout == ""
@@ -91,12 +94,40 @@ def test_figures_are_derived_when_their_inputs_are_there(here):
     here.tare("record", *NO_PROBES, "-F", "0", "--", "true")
     with here.edit("profile.tare") as profile:
         for name, value, exact in [("PAPI_TOT_INS", 3000, 1), ("cycles", 2000, 0), ("branch-misses", 6, 1),
-                                   ("branches", None, 1)]:
+                                   ("branches", None, 1), ("Instructions:u", 1000, 1), ("cycles:u", 500, 1)]:
             counter = profile.execute("INSERT INTO counter (name) VALUES (?)", [name]).lastrowid
             profile.execute("INSERT INTO counter_value (run, counter, value, exact) VALUES (1, ?, ?, ?)",
                             [counter, value, exact])
-    derived = {row["name"]: (row["value"], row["value_exact"]) for row in here.view("counters")[4:]}
-    assert derived == {"instructions-per-cycle": (1.5, False), "branch-misses-per-1000-instructions": (2, True)}
+    derived = {row["name"]: (row["value"], row["value_exact"]) for row in here.view("counters")[6:]}
+    assert derived == {"instructions-per-cycle": (1.5, False), "instructions-per-cycle:u": (2, True),
+                       "branch-misses-per-1000-instructions": (2, True)}
+
+
+@pytest.fixture
+def fake_counters(here):
+    return {"LD_PRELOAD": str(here.build("sampling/fake_counters.c")), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
+def test_hardware_events_are_sampled_in_turn_and_a_dead_counter_is_not_zero(here, count, stacks, fake_counters):
+    notices = count("cycles,PAPI_TOT_INS,branches", "--budget", "none", "--", stacks, "shares", env=fake_counters).stderr
+    rows = here.named("counters")
+    assert rows["cycles"]["value"] == about_clock(0.4)
+    assert rows["instructions-per-cycle"]["value"] == pytest.approx(1, rel=0.05)
+    assert rows["branches"]["value"] is None and "branches is not measured: its counter never moved" in notices
+    sampled = query(here, "SELECT name FROM view_counters_by_function WHERE self > 0 ORDER BY self DESC")
+    assert "burn" in [row["name"] for row in sampled]
+
+
+def test_an_event_that_only_some_cores_have_is_counted_there_and_not_scaled(here, count, stacks, fake_counters):
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        pytest.skip("a hybrid processor has two cores")
+    first, second = (f"r{core:x}" for core in cores[:2])
+    notices = count(f"{first},{second},cpu-clock,rfffff", "--", stacks, "moving", env=fake_counters).stderr
+    assert f"{first} counts only on the 1 of " in notices
+    values = {name: row["value"] for name, row in here.named("counters").items()}
+    assert values["rfffff"] is None and values[first] / 1e9 >= 0.14 and values[second] / 1e9 >= 0.045
+    assert values[first] + values[second] <= 1.05 * values["cpu-clock"]
 
 
 def test_hardware_counters(here, count, stacks):

@@ -25,12 +25,14 @@ struct error *event_open_on(struct event *event, pid_t tid, int processor, enum 
 	    !event->kernel_only) {
 		event->attr.exclude_kernel = event->attr.exclude_hv = 1;
 		opened = open_counting(event, tid, processor, from);
-		errnum = errno;
+		// Some units cannot tell the modes apart, and then the first refusal is the reason.
+		if (opened < 0 && errno == EINVAL && event->attr.type >= PERF_TYPE_MAX)
+			event->attr.exclude_kernel = event->attr.exclude_hv = 0;
+		else
+			errnum = errno;
 	}
-	if (opened < 0) {
-		scoped(mem) char *reason = perf_explain(errnum, &event->attr);
-		return error_new("%s", reason);
-	}
+	if (opened < 0)
+		return perf_error(errnum, &event->attr);
 	*fd = opened;
 	return NULL;
 }

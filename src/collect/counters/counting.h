@@ -15,7 +15,8 @@ struct reading {
 // The error's message is the reason that the event is not measured. Where the user may not observe the
 // kernel, the event is changed to user mode: see `attr.exclude_kernel`.
 struct error *event_open(struct event *event, pid_t tid, enum count_from from, int *fd);
-// The same for the time on one processor. Such an event can have a ring, for each descendant's final reading.
+// The same for the time on one processor. It fails with ENOENT on a kind of core that lacks the event.
+// Such an event can have a ring, for each descendant's final reading.
 struct error *event_open_on(struct event *event, pid_t tid, int processor, enum count_from from, int *fd);
 // The count so far, or the final one once they have all ended.
 bool event_read(int fd, struct reading *reading);

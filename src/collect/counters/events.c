@@ -154,6 +154,8 @@ static const char *cut_modes(const char *name, char *stem)
 		at--;
 	if (!at || at == length || !strchr(":/", name[at - 1]))
 		return "";
+	if (at > 3 && name[at - 3] == ':' && strchr("uk", name[at - 2])) // libpfm4's :u:k
+		at -= 2;
 	stem[name[at - 1] == ':' ? at - 1 : at] = '\0';
 	return name + at;
 }
@@ -189,6 +191,8 @@ struct error *event_find(const char *name, struct event *event)
 {
 	scoped(mem) char *stem = estrdup(name);
 	const char *modes = cut_modes(name, stem);
+	if (strpbrk(name, "{}"))
+		return error_new("event '%s': events cannot be grouped; leave out the braces", name);
 	if (strchr(stem, '/')) {
 		TRY(error_wrap(pmu_find_event(stem, event), "event '%s'", name));
 	} else if (!find_known(stem, event) && !find_raw(stem, event) && !libpfm_find_event(stem, event)) {

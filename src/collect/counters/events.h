@@ -29,6 +29,15 @@ strings_t event_names_rejoin(const strings_t *pieces);
 // Every name that this machine knows, with the reason if it cannot be counted.
 void events_list(event_visitor *visit, void *context);
 
+// Whether no program can run without it.
+static inline bool event_always_happens(const struct event *event)
+{
+	uint64_t which = event->attr.config;
+	return event->attr.type == PERF_TYPE_HARDWARE && !event->attr.exclude_user &&
+	       (which == PERF_COUNT_HW_CPU_CYCLES || which == PERF_COUNT_HW_INSTRUCTIONS ||
+		which == PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
+}
+
 static inline bool event_is_clock(const struct event *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||

@@ -9,7 +9,7 @@
 #define FINEST_INTERVAL_S 0.01
 #define READING_SHARE 0.002 // of the time: a reading interrupts each thread that is running
 
-enum { MOST_POINTS = 512 };
+enum { MOST_POINTS = 512, LONG_ENOUGH_NS = 50000000 };
 
 struct point {
 	double time, value;
@@ -81,6 +81,10 @@ static void open_counter(struct live_counter *live, const pids_t *tids, enum cou
 	else if (event->attr.exclude_kernel && !event->mode_given && !event_is_clock(event))
 		session_notice(live->session, "counters leave out what happens inside system calls; "
 					      "'sysctl kernel.perf_event_paranoid=1' lets them count it");
+	if (!refusal && live->count.lacking)
+		session_notice(live->session, "%s counts only on the %zu of %zu cores that have it",
+			       counter->name, live->count.processors - live->count.lacking,
+			       live->count.processors);
 }
 
 static void start_counting(void *context)
@@ -116,7 +120,7 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 	schedule_start(state);
 }
 
-static void add_thread_count(void *context, pid_t pid, pid_t tid, const struct reading *part)
+static void add_thread_count(void *context, pid_t pid, pid_t tid, struct reading part)
 {
 	struct live_counter *live = context;
 	struct thread *thread = tasks_thread(&live->session->tasks, pid, tid, session_time(live->session));
@@ -171,8 +175,8 @@ static void beat(void *state)
 	double now = session_time(session);
 	if (counters->counting && (now >= counters->next_reading || session->ended_at > 0))
 		take_reading(counters, now);
-	samples_catch_up(
-		session); // so that a thread is known, with its parent and start, before its count is
+	// So that a thread is known, with its parent and start, before its count is.
+	samples_catch_up(session);
 	vec_each (live, &counters->list)
 		tree_count_ended(&live->count, add_thread_count, live);
 }
@@ -244,11 +248,25 @@ static void write_threads(struct live_counter *live)
 		      live->counter.id);
 }
 
+// Some hypervisors offer counters that never move.
+static void doubt_zero(struct live_counter *live)
+{
+	struct counter *counter = &live->counter;
+	struct reading total = read_total(live);
+	if (!counter_is_measured(counter) || !event_always_happens(&counter->event) || total.count ||
+	    total.running_ns < LONG_ENOUGH_NS)
+		return;
+	counter->not_measured = estrdup("its counter never moved; a virtual machine needs its PMU turned on");
+	session_notice(live->session, "%s is not measured: %s", counter->name, counter->not_measured);
+	live->series.count = 0;
+}
+
 static void flush(void *state, bool last)
 {
 	struct counters *counters = state;
 	struct session *session = counters->session;
 	vec_each (live, &counters->list) {
+		doubt_zero(live);
 		profile_write(session->profile, "DELETE FROM counter_value WHERE counter = ?",
 			      live->counter.id);
 		profile_write(session->profile, "DELETE FROM counter_series WHERE counter = ?",

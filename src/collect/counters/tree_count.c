@@ -1,11 +1,13 @@
 #include "collect/counters/tree_count.h"
 
+#include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "collect/perf/access.h"
 
 enum { ALL_RINGS_SIZE = 256 * 1024, LARGEST_RING = 128 * 1024, SMALLEST_RING = 4096 };
+enum { READING_TIME_NS = 100000 };
 
 struct report {
 	struct perf_event_header header;
@@ -18,9 +20,16 @@ static struct error *open_parts(struct tree_count *count, struct event *event, p
 {
 	scoped(vec) processors_t processors = perf_processors();
 	count->processors = processors.count;
+	count->lacking = 0;
 	vec_each (processor, &processors) {
 		struct count_part part = { .tid = tid };
-		TRY(event_open_on(event, tid, *processor, from, &part.fd));
+		scoped(error) struct error *refusal = event_open_on(event, tid, *processor, from, &part.fd);
+		if (refusal && (error_errno(refusal) != ENOENT || ++count->lacking == count->processors))
+			return take(refusal);
+		part.only_times = refusal != NULL;
+		if (part.only_times)
+			TRY(event_open_on(&(struct event){ .attr = perf_dummy_event() }, tid, *processor,
+					  from, &part.fd));
 		vec_push(&count->parts, part);
 	}
 	// To switch faster, the kernel swaps the events of threads that inherited all theirs. If a descendant
@@ -61,12 +70,22 @@ void tree_count_enable(const struct tree_count *count)
 		ioctl(part->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
+// Time on a core that lacks the event is taken out of the time for which each part was enabled, so that it is
+// not mistaken for multiplexing.
+static struct reading contribution(const struct tree_count *count, const struct count_part *part,
+				   struct reading reading)
+{
+	if (!part->only_times)
+		return reading;
+	return (struct reading){ .enabled_ns = reading.enabled_ns - count->processors * reading.running_ns };
+}
+
 struct reading tree_count_total(const struct tree_count *count)
 {
 	struct reading sum = { 0 }, reading;
 	vec_each (part, &count->parts)
 		if (event_read(part->fd, &reading))
-			reading_add(&sum, &reading);
+			reading_add(&sum, contribution(count, part, reading));
 	return sum;
 }
 
@@ -74,8 +93,9 @@ struct reading tree_count_total(const struct tree_count *count)
 // read one after another, so the times never agree to the last digit.
 struct reading tree_count_join(const struct tree_count *count, struct reading sum)
 {
-	sum.enabled_ns /= MAX(count->processors, 1);
-	if (!count->can_multiplex || sum.running_ns >= sum.enabled_ns - sum.enabled_ns / 200)
+	sum.enabled_ns = MAX((int64_t)sum.enabled_ns, 0) / MAX(count->processors, 1);
+	uint64_t slack_ns = sum.enabled_ns / 200 + (count->lacking ? READING_TIME_NS : 0);
+	if (!count->can_multiplex || sum.running_ns + slack_ns >= sum.enabled_ns)
 		sum.enabled_ns = sum.running_ns;
 	return sum;
 }
@@ -93,8 +113,9 @@ static void read_reports(struct tree_count *count, struct count_part *part, coun
 		count->is_whole &= record->type != PERF_RECORD_LOST;
 		if (record->type != PERF_RECORD_READ || record->size < sizeof(*report))
 			continue;
-		reading_add(&part->reported, &report->reading);
-		visit(context, (pid_t)report->pid, (pid_t)report->tid, &report->reading);
+		reading_add(&part->reported, report->reading);
+		visit(context, (pid_t)report->pid, (pid_t)report->tid,
+		      contribution(count, part, report->reading));
 	}
 }
 
@@ -116,9 +137,11 @@ void tree_count_remainders(const struct tree_count *count, pid_t pid, count_visi
 	vec_each (part, &count->parts)
 		if (event_read(part->fd, &all))
 			visit(context, pid, part->tid,
-			      &(struct reading){ less(all.count, part->reported.count),
-						 less(all.enabled_ns, part->reported.enabled_ns),
-						 less(all.running_ns, part->reported.running_ns) });
+			      contribution(
+				      count, part,
+				      (struct reading){ less(all.count, part->reported.count),
+							less(all.enabled_ns, part->reported.enabled_ns),
+							less(all.running_ns, part->reported.running_ns) }));
 }
 
 void drop_tree_count(struct tree_count *count)

@@ -12,6 +12,7 @@
 struct count_part {
 	pid_t tid;
 	int fd;
+	bool only_times;          // this kind of core lacks the event
 	struct perf_ring reports; // zeroed if no memory could be locked for it
 	struct reading reported;  // their sum
 };
@@ -20,13 +21,13 @@ struct count_part {
 struct tree_count {
 	VEC(struct count_part) parts;
 	VEC(int) anchors;
-	size_t processors;
+	size_t processors, lacking; // of a hybrid processor, some may lack the event
 	bool can_multiplex;
 	bool is_whole; // every thread that ended has been reported
 };
 
 // Called for each part of a thread's count.
-typedef void count_visitor(void *context, pid_t pid, pid_t tid, const struct reading *part);
+typedef void count_visitor(void *context, pid_t pid, pid_t tid, struct reading part);
 
 // For the threads that exist now. Fails as event_open() does.
 struct error *tree_count_open(struct tree_count *count, struct event *event, const pids_t *tids,
@@ -42,9 +43,9 @@ void tree_count_remainders(const struct tree_count *count, pid_t pid, count_visi
 struct reading tree_count_join(const struct tree_count *count, struct reading sum);
 void drop_tree_count(struct tree_count *count);
 
-static inline void reading_add(struct reading *sum, const struct reading *part)
+static inline void reading_add(struct reading *sum, struct reading part)
 {
-	sum->count += part->count;
-	sum->enabled_ns += part->enabled_ns;
-	sum->running_ns += part->running_ns;
+	sum->count += part.count;
+	sum->enabled_ns += part.enabled_ns;
+	sum->running_ns += part.running_ns;
 }

@@ -1,5 +1,6 @@
 -- The figures that follow from two counters, which go by the names in _counter_kinds
-SELECT column1 AS name, column2 AS numerator, column3 AS denominator, column4 AS scale, column5 AS unit
+SELECT column1 AS name, lower(column2) AS numerator, lower(column3) AS denominator,
+       column4 AS scale, column5 AS unit
 FROM (VALUES ('instructions-per-cycle', 'instructions', 'cycles', 1.0, NULL),
              ('branch-miss-rate', 'branch-misses', 'branches', 100.0, '%'),
              ('cache-miss-rate', 'cache-misses', 'cache-references', 100.0, '%'),

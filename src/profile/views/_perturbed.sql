@@ -5,6 +5,6 @@ WITH found AS (SELECT counter AS name FROM verdict JOIN run ON run.id = verdict.
 SELECT name, ' (perturbed)' AS mark
 FROM (SELECT name FROM found
       UNION
-      SELECT ratio.name
+      SELECT ratio.name || mode
       FROM found JOIN counter USING (name) JOIN _counter_kinds ON _counter_kinds.counter = counter.id
       JOIN _counter_ratios ratio ON kind IN (numerator, denominator))

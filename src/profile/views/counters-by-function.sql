@@ -10,11 +10,11 @@ SELECT counter, name, module, self, exact AS self_exact, total, exact AS total_e
 FROM (SELECT id, name AS counter, function, self, total, exact, unit, self AS weight
       FROM totals JOIN counter USING (id)
       UNION ALL
-      SELECT NULL, ratio.name, a.function, scale * a.self / b.self, scale * a.total / b.total,
+      SELECT NULL, ratio.name || a.mode, a.function, scale * a.self / b.self, scale * a.total / b.total,
              a.exact AND b.exact, unit, b.self
       FROM _counter_ratios ratio JOIN inputs a ON a.kind = numerator
-      JOIN inputs b ON b.kind = denominator AND b.function = a.function
-      GROUP BY ratio.name, a.function)
+      JOIN inputs b ON b.kind = denominator AND b.mode = a.mode AND b.function = a.function
+      GROUP BY ratio.name, a.mode, a.function)
 JOIN _function_names USING (function)
 LEFT JOIN (SELECT name AS counter, mark FROM _perturbed) USING (counter)
 ORDER BY id IS NULL, id, counter, weight DESC, total DESC, name

@@ -17,10 +17,11 @@ inputs AS MATERIALIZED (SELECT * FROM totals JOIN _counter_kinds ON counter = id
 SELECT name, value, unit, value_exact, not_measured, description, mark AS value_mark
 FROM (SELECT * FROM totals
       UNION ALL
-      SELECT NULL, ratio.name, scale * a.value / b.value, ratio.unit, a.value_exact AND b.value_exact, NULL,
+      SELECT NULL, ratio.name || a.mode, scale * a.value / b.value, ratio.unit, a.value_exact AND b.value_exact, NULL,
              'derived from ' || a.name || ' and ' || b.name
-      FROM _counter_ratios ratio JOIN inputs a ON a.kind = numerator JOIN inputs b ON b.kind = denominator
+      FROM _counter_ratios ratio JOIN inputs a ON a.kind = numerator
+      JOIN inputs b ON b.kind = denominator AND b.mode = a.mode
       WHERE b.value > 0
-      GROUP BY ratio.name)
+      GROUP BY ratio.name, a.mode)
 LEFT JOIN _perturbed USING (name)
 ORDER BY id IS NULL, id, name
