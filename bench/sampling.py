@@ -25,7 +25,6 @@ from workloads import prepare
 HZ = 997
 RACES = 10
 TURN_S = 0.03
-ONE_CORE = ["taskset", "-c", "0"]
 PERF = ["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", HZ, "--call-graph", "dwarf", "--"]
 PERF_REPORT = ["perf", "report", "-i", "perf.data", "--stdio", "--no-inline", "-g", "none", "-n", "--sort", "sym"]
 SAMPLING = [TARE, "record", "-q", "-x", "*", "-F", HZ, "--"]
@@ -141,7 +140,8 @@ def compare_overhead() -> None:
 
 def compare_busy_threads() -> None:
     watcher, rows = build("stolen_time"), []
-    for label, pinning, threads in ("1 on two cores", [], 1), ("2 on two cores", [], 2), ("1 on one core", ONE_CORE, 1):
+    for threads, cores in (1, 2), (2, 2), (1, 1):
+        pinning = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))]
         taken: dict[str, list[float]] = {arm: [] for arm in ARMS}
         reported = []
         for _ in range(5):
@@ -149,7 +149,8 @@ def compare_busy_threads() -> None:
                 taken[arm].append(float(run(*pinning, *prefix, watcher, threads, 0.5).out))
             reported.append(view("summary")[0]["overhead_pct"] / 100)
         native = statistics.median(taken["native"])
-        rows.append([label, *(f"{statistics.median(taken[arm]) - native:.1%}" for arm in ("perf", "tare")),
+        rows.append([f"{threads} on {cores} core{'s' * (cores > 1)}",
+                     *(f"{statistics.median(taken[arm]) - native:.1%}" for arm in ("perf", "tare")),
                      f"{statistics.median(reported):.1%}"])
     print_table(["Time taken from busy threads", "perf", "tare", "tare reports"], rows)
 
@@ -161,23 +162,27 @@ def compare_busy_threads() -> None:
 
 
 def waker_row(label: str, command: str) -> list[str]:
-    arms = {**ARMS, "budget": [TARE, "record", "-q", "-x", "*", "--"]}
+    """Whole runs in turn: to stop tare would hide from it how often the threads switch."""
+    arms: dict[str, Sequence[object]] = {**ARMS, "budget": [TARE, "record", "-q", "-x", "*", "--"]}
     added: dict[str, list[float]] = {arm: [] for arm in arms}
     reported: dict[str, list[float]] = {"tare": [], "budget": []}
     for _ in range(RACES):
-        times = race(command, arms)
+        seconds = {}
+        for arm in random.sample(list(arms), len(arms)):
+            began, ended = profile(arms[arm], command)
+            seconds[arm] = ended - began
+            if arm in reported:
+                reported[arm].append(view("summary")[0]["overhead_pct"])
         for arm in arms:
-            added[arm].append(times[arm] / times["native"] - 1)
-        for arm in reported:
-            reported[arm].append(view("summary", f"{arm}/profile.tare")[0]["added_s"] / times["native"])
-    return [label, mean_and_error(added["perf"]),
-            *(f"{mean_and_error(added[arm])} ({statistics.mean(reported[arm]):.1%})" for arm in reported)]
+            added[arm].append(seconds[arm] / seconds["native"] - 1)
+    cells = {arm: f"{statistics.median(added[arm]):.0%}" for arm in arms}
+    return [label, cells["perf"], *(f"{cells[arm]} ({statistics.median(reported[arm]):.0f}%)" for arm in reported)]
 
 
 def compare_wakers() -> None:
     rally = build("rally")
-    print_table(["Threads that wake each other", "perf", "tare (it reports)", "tare under a budget"],
-                [waker_row("on one core", f"{rally} 80000 1"), waker_row("on two cores", f"{rally} 30000 2")])
+    print_table(["Threads that wake each other", "perf", "tare (reported)", "tare at its default budget (reported)"],
+                [waker_row("on one core", f"{rally} 60000 1"), waker_row("on two cores", f"{rally} 20000 2")])
 
 
 if __name__ == "__main__":
