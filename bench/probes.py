@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""probes.py [calls|start|budget|cap ...]: what probes cost beside uftrace, and how well the budget holds."""
+"""probes.py [calls|start|footprint|budget|cap ...]: what probes cost beside uftrace, and how well the budget holds."""
 import json
+import os
 import shutil
 import sys
 from dataclasses import dataclass
@@ -8,10 +9,10 @@ from functools import cache
 from statistics import median
 from typing import Any
 
-from common import SCRATCH, TARE, build, print_table, run, view
+from common import SCRATCH, TARE, Run, build, print_table, run, view
+from workloads import prepare, two_sqlites
 
 RECORD = [TARE, "record", "-q", "-F", "0"]
-SQLITE = "/usr/lib/x86_64-linux-gnu/libsqlite3.so.0"
 REPEATS = 2000
 
 
@@ -28,19 +29,39 @@ def calls() -> None:
                  for name, ns in added.items() if name != "native"])
 
 
+def fastest(*command: object, stored: bool = True) -> Run:
+    runs = []
+    for _ in range(5):
+        if not stored:
+            shutil.rmtree(SCRATCH / f"tare-{os.geteuid()}", ignore_errors=True)
+        runs.append(run(*command, env={"TMPDIR": str(SCRATCH)}))
+    return min(runs, key=lambda result: result.seconds)
+
+
 def start() -> None:
     (SCRATCH / "empty.c").touch()
     cc1 = run("gcc", "-print-prog-name=cc1").out.strip()
     rows = []
     for name, command in ("true", ["true"]), ("sqlite3", ["sqlite3", ":memory:", ""]), \
             ("cc1", [cc1, "-quiet", "empty.c", "-o", "/dev/null"]):
-        native = min(run(*command).seconds for _ in range(5))
-        fastest = min((run(*RECORD, *command) for _ in range(5)), key=lambda result: result.seconds)
+        native, first = fastest(*command).seconds, fastest(*RECORD, *command, stored=False)
+        again = fastest(*RECORD, *command)
         listed = json.loads(run(TARE, "list", "functions", "--format", "json", command[0]).out)
         probed = sum(row["not_probed"] is None for row in listed)
-        rows.append([name, f"{probed:,} of {len(listed):,}", f"{1000 * (fastest.seconds - native):.0f} ms",
-                     f"{fastest.peak_bytes >> 20} MiB"])
-    print_table(["Program", "Functions probed", "Added from start to profile", "Peak memory"], rows)
+        rows.append([name, f"{probed:,} of {len(listed):,}",
+                     *(f"{1000 * (result.seconds - native):.0f} ms" for result in (first, again))])
+    print_table(["Program", "Functions probed", "Added from start to profile", "In later runs"], rows)
+
+
+def footprint() -> None:
+    rows = []
+    for name in "sqlite", "lua", "cc1":
+        result = run(*RECORD, *prepare(name, 500))
+        summary = view("summary")[0]
+        rows.append([name, f"{summary['wall_s']:.0f} s", f"{len(view('functions')):,}",
+                     f"{summary['tare_cpu_s'] / summary['wall_s']:.1%}", f"{result.peak_bytes >> 20} MiB"])
+    print_table(["Program", "Run", "Functions called", "tare's CPU, of a core", "Peak memory, of tare or the program"],
+                rows)
 
 
 @dataclass
@@ -52,10 +73,8 @@ class Recording:
 
 
 def record_sqlite(*options: str) -> Recording:
-    for name in "libprobed.so", "libplain.so":
-        shutil.copy(SQLITE, SCRATCH / name)
-    command = [build("two_sqlites"), "./libprobed.so", "./libplain.so", REPEATS]
-    probed, plain = map(float, run(*RECORD, "-f", "libprobed.so:*", *options, *command).out.split())
+    command = two_sqlites(REPEATS)
+    probed, plain, *_ = map(float, run(*RECORD, "-f", "libprobed.so:*", *options, *command).out.split())
     return Recording(100 * (probed - plain) / (2 * plain), probed - plain, view("summary")[0],
                      {row["name"]: row for row in view("functions")})
 
@@ -94,7 +113,7 @@ def cap() -> None:
                 [describe("--budget 2%", held), describe(f"--max-cost {1000 * cost:.0f}ms", capped)])
 
 
-PARTS = {"calls": calls, "start": start, "budget": budget, "cap": cap}
+PARTS = {"calls": calls, "start": start, "footprint": footprint, "budget": budget, "cap": cap}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

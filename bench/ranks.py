@@ -1,42 +1,36 @@
 #!/usr/bin/env python3
-"""The budget when MPI ranks fill every core, each pinned to one and sharing it with its tare: Debian's hpcc.
-
-usage: ranks.py [PAIRS]
-"""
+"""ranks.py [RUNS]: the budget when ranks fill every core, each pinned to one and sharing it with its tare."""
 import os
-import re
-import statistics
 import sys
-from pathlib import Path
+from statistics import mean, median
 
-from common import SCRATCH, TARE, print_table, run, view
+from common import TARE, print_table, run, view
+from workloads import two_sqlites
 
 RANKS = len(os.sched_getaffinity(0))
-MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--use-hwthread-cpus", "--bind-to", "hwthread", "-n", str(RANKS)]
-EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--use-hwthread-cpus", "--bind-to", "hwthread", "-n", RANKS]
 
 
-def write_input() -> None:
-    text = EXAMPLE.read_text()
-    for name, value in ("Ns", 1000), ("Ps", 1), ("Qs", RANKS):
-        text = re.sub(rf"^\d+(?=\s+{name}$)", str(value), text, flags=re.M)
-    (SCRATCH / "hpccinf.txt").write_text(text)
+def slowdowns(*prefix: object) -> tuple[float, float]:
+    """Of the mean rank: by probes, and by whatever took its core, such as samples and tare itself."""
+    lines = run(*MPIRUN, *prefix, *two_sqlites(600), "watch").out.splitlines()
+    ranks = [[float(word) for word in line.split()] for line in lines]
+    return (mean((probed - plain) / (2 * plain + watched) for probed, plain, watched, _ in ranks),
+            mean(stolen / watched for _, _, watched, stolen in ranks))
 
 
 def main() -> None:
-    write_input()
-    env = {"OPENBLAS_NUM_THREADS": "1"}
+    runs = range(int(sys.argv[1]) if sys.argv[1:] else 3)
+    background = median(slowdowns()[1] for _ in runs)
     rows = []
-    for _ in range(int(sys.argv[1]) if sys.argv[1:] else 5):
-        plain = run(*MPIRUN, "hpcc", env=env).seconds
-        profiled = run(*MPIRUN, TARE, "record", "-q", "-o", "job.tare", "--", "hpcc", env=env).seconds
-        summary = view("summary", "job.tare")[0]
-        rows.append([plain, profiled, summary["startup_s"], 100 * ((profiled - summary["startup_s"]) / plain - 1),
-                     summary["overhead_pct"]])
-    plain, profiled, startup, measured, reported = (statistics.median(row[at] for row in rows) for at in range(5))
-    print_table(["Ranks", "Unprofiled", "Profiled", "Start-up", "Added beyond start-up", "Range", "Reported"],
-                [[RANKS, f"{plain:.2f} s", f"{profiled:.2f} s", f"{startup:.2f} s", f"{measured:.1f}%",
-                  f"{min(row[3] for row in rows):.1f}% to {max(row[3] for row in rows):.1f}%", f"{reported:.1f}%"]])
+    for budget in "2%", "5%", "10%":
+        results = []
+        for _ in runs:
+            probes, stolen = slowdowns(TARE, "record", "-q", "-o", "job.tare", "--budget", budget, "-x", "libplain.so:*")
+            reported = mean(rank["overhead_pct"] for rank in view("ranks", "job.tare")) / 100
+            results.append([probes, stolen - background, probes + stolen - background, reported])
+        rows.append([RANKS, budget, *(f"{median(column):.1%}" for column in zip(*results))])
+    print_table(["Ranks", "Budget", "Probes", "Samples and tare itself", "Real overhead", "Reported"], rows)
 
 
 if __name__ == "__main__":

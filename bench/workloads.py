@@ -1,5 +1,6 @@
 """Real programs with made-up inputs: single-threaded, the same on every run, and about a second each at scale 100."""
 import random
+import shutil
 from pathlib import Path
 from typing import Callable
 
@@ -59,6 +60,13 @@ def cc1(size: float) -> Command:
 
 def stencil(size: float) -> Command:
     return [str(build("stencil")), str(max(1, round(70 * size)))]
+
+
+def two_sqlites(repeats: int) -> Command:
+    """For overheads below the machine's drift: probe libprobed.so, and compare it with its twin."""
+    for name in "libprobed.so", "libplain.so":
+        shutil.copy("/usr/lib/x86_64-linux-gnu/libsqlite3.so.0", SCRATCH / name)
+    return [str(build("two_sqlites")), "./libprobed.so", "./libplain.so", str(repeats)]
 
 
 WORKLOADS: dict[str, Callable[[float], Command]] = {

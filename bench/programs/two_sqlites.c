@@ -1,5 +1,7 @@
-// two_sqlites PROBED.so PLAIN.so REPEATS: runs a workload with phases on two copies of SQLite, taking turns
-// statement by statement, so that the machine's drift hits both alike. Prints the CPU seconds of each.
+// two_sqlites PROBED.so PLAIN.so REPEATS [watch]: runs a workload with phases on two copies of SQLite, taking
+// turns statement by statement, so that the machine's drift hits both alike. Prints the CPU seconds of each.
+// With `watch` it also watches the clock between turns, and prints for how long, and for how much of that
+// something else had its core.
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,17 +24,37 @@ struct sqlite {
 	double seconds;
 };
 
+static double seconds_on(clockid_t clock)
+{
+	struct timespec time;
+	clock_gettime(clock, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static double watched, stolen;
+
+static void watch(double seconds)
+{
+	const double shortest_theft = 1e-6;
+	double before = seconds_on(CLOCK_MONOTONIC);
+	for (double own = 0; own < seconds;) {
+		double step = seconds_on(CLOCK_MONOTONIC) - before;
+		*(step < shortest_theft ? &own : &stolen) += step;
+		before += step;
+	}
+	watched += seconds;
+}
+
 static void execute(struct sqlite *sqlite, const char *sql)
 {
-	struct timespec start, end;
+
 	char *error = NULL;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+	double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
 	if (sqlite->exec(sqlite->database, sql, NULL, NULL, &error)) {
 		fprintf(stderr, "%s\n", error);
 		exit(1);
 	}
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
-	sqlite->seconds += (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) * 1e-9;
+	sqlite->seconds += seconds_on(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
 static struct sqlite load(const char *path)
@@ -51,13 +73,15 @@ static struct sqlite load(const char *path)
 
 int main(int argc, char **argv)
 {
-	if (argc != 4)
+	if (argc < 4)
 		return 2;
 	struct sqlite copies[] = { load(argv[1]), load(argv[2]) };
 	for (size_t phase = 0; phase < sizeof(phases) / sizeof(*phases); phase++)
 		for (long i = strtol(argv[3], NULL, 10); i > 0; i--) {
 			execute(&copies[i % 2], phases[phase]);
 			execute(&copies[!(i % 2)], phases[phase]);
+			if (argc > 4)
+				watch(2 * copies[1].seconds - watched);
 		}
-	printf("%f %f\n", copies[0].seconds, copies[1].seconds);
+	printf("%f %f %f %f\n", copies[0].seconds, copies[1].seconds, watched, stolen);
 }
