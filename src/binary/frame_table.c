@@ -46,15 +46,36 @@ static bool is_signal_trampoline(const struct image *image, uint64_t common_entr
 	return augmentation && memchr(augmentation, 'S', strnlen(augmentation, LONGEST_AUGMENTATION));
 }
 
+static uint64_t entry_of(const struct frame_table *table, size_t index)
+{
+	return table->base + read_i32(table->entries + index * ENTRY_SIZE + 4);
+}
+
 struct address_range frame_table_range(const struct frame_table *table, size_t index)
 {
 	uint64_t start = start_of(table, index);
-	uint64_t entry = table->base + read_i32(table->entries + index * ENTRY_SIZE + 4);
+	uint64_t entry = entry_of(table, index);
 	// Length, CIE, start and size. The start must agree, or the entry has another encoding.
 	const uint8_t *fields = image_bytes_at(table->image, entry, 16);
 	bool usual = fields && entry + 8 + read_i32(fields + 8) == start &&
 		     !is_signal_trampoline(table->image, entry + 4 - read_i32(fields + 4));
 	return (struct address_range){ start, usual ? start + (uint32_t)read_i32(fields + 12) : start };
+}
+
+// Then its first rule changes the frame, where a function's passes an instruction first.
+bool frame_table_starts_in_frame(const struct frame_table *table, size_t index)
+{
+	enum { AUGMENTATION_AT = 16, LONGEST_RULE = 3, DWARF_RSP = 7 };
+	uint64_t entry = entry_of(table, index);
+	const uint8_t *fields = image_bytes_at(table->image, entry, AUGMENTATION_AT + 1);
+	uint32_t rule_at = fields ? AUGMENTATION_AT + 1 + fields[AUGMENTATION_AT] : 0;
+	const uint8_t *rule = image_bytes_at(table->image, entry + rule_at, LONGEST_RULE);
+	if (!fields || !rule || rule_at + LONGEST_RULE > 4 + (uint32_t)read_i32(fields))
+		return false;
+	return (rule[0] == DW_CFA_def_cfa_offset && rule[1] != 8) ||
+	       (rule[0] == DW_CFA_def_cfa && (rule[1] != DWARF_RSP || rule[2] != 8)) ||
+	       (rule[0] == DW_CFA_def_cfa_register && rule[1] != DWARF_RSP) ||
+	       rule[0] == DW_CFA_def_cfa_expression;
 }
 
 bool frame_table_find(const struct frame_table *table, uint64_t address, struct address_range *range)

@@ -17,5 +17,7 @@ struct address_range {
 struct frame_table image_frame_table(const struct image *image);
 // Entries are in address order. A damaged one gives an empty range, and so does a signal trampoline's.
 struct address_range frame_table_range(const struct frame_table *table, size_t index);
+// Whether the stack holds more than a return address at the entry's start, as in a part of a split function.
+bool frame_table_starts_in_frame(const struct frame_table *table, size_t index);
 // The function that holds the address.
 bool frame_table_find(const struct frame_table *table, uint64_t address, struct address_range *range);

@@ -65,7 +65,7 @@ static void plan_function(struct plan *plan, const struct symbol *symbol, bool w
 	probe.permanent = probe.hook != HOOK_NONE;
 
 	uint64_t address = plan->runtime == RUNTIME_GO ? past_stack_check(survey, function) : function.start;
-	const char *refusal = is_glue(symbol)
+	const char *refusal = is_glue(symbol) || traits & TRAIT_STARTS_IN_FRAME
 				      ? "it is not called as functions are"
 				      : site_at_entry(survey, address, function, traits, &probe.entry);
 	if (!refusal) {

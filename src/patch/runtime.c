@@ -61,8 +61,12 @@ enum hook hook_for(const struct symbol *symbol)
 
 bool is_fragment(const struct symbol *symbol)
 {
-	const char *suffix = strstr(symbol->names[0], ".cold");
-	return (suffix && (suffix[5] == '\0' || suffix[5] == '.')) || strstr(symbol->names[0], ".__part.");
+	static const char *const suffixes[] = { "cold", "warm", "eh", "__part" }; // gcc's, BOLT's and LLVM's
+	for (const char *dot = strchr(symbol->names[0], '.'); dot; dot = strchr(dot + 1, '.'))
+		for (size_t i = 0, length = strcspn(dot + 1, "./"); i < COUNT_OF(suffixes); i++)
+			if (strlen(suffixes[i]) == length && starts_with(dot + 1, suffixes[i]))
+				return true;
+	return false;
 }
 
 bool is_glue(const struct symbol *symbol)

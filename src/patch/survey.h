@@ -20,6 +20,7 @@ enum trait {
 	TRAIT_WALKS_FRAMES = 4,
 	TRAIT_JUMPS_INDIRECTLY = 8,
 	TRAIT_JUMPS_TO_READER = 16, // it tail-calls a function that touches its return address
+	TRAIT_STARTS_IN_FRAME = 32,
 };
 
 struct tail_call {

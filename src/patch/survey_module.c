@@ -84,6 +84,9 @@ static void list_functions(const struct survey *survey, struct function_list *li
 		struct address_range symbol = nth_named(symbols, named), frame = nth_framed(&frames, framed);
 		bool is_named = named < symbols->functions.count && symbol.start <= frame.start;
 		struct address_range range = is_named ? symbol : frame;
+		if (is_named && frame.start == range.start && frame.end > frame.start &&
+		    frame_table_starts_in_frame(&frames, framed))
+			survey->traits[named] = TRAIT_STARTS_IN_FRAME;
 		named += is_named;
 		framed += frame.start == range.start;
 		uint64_t limit = MIN(nth_named(symbols, named).start, nth_framed(&frames, framed).start);
@@ -116,7 +119,7 @@ static void *survey_batches(void *context)
 			unsigned traits =
 				survey_function(&surveyor->survey, function->range, function->limit);
 			if (function->traits)
-				*function->traits = traits;
+				*function->traits |= traits;
 		}
 	return NULL;
 }
