@@ -26,13 +26,15 @@ static inline void publish(void)
 }
 
 // Adds a slot to the list that tare reads. A signal handler may be doing the same.
+// Here and below gs is spelt out, since clang leaves it off a memory operand.
 static COLD uint32_t note_first_call(block_t *thread, uint32_t slot)
 {
 	uint32_t index = 1, earlier = 0;
-	__asm__ volatile("lock xadd %0, %1" : "+r"(index), "+m"(thread->called_count));
-	__asm__ volatile("lock cmpxchg %2, %1"
-			 : "+a"(earlier), "+m"(thread->position[slot])
-			 : "r"(index + 1));
+	__asm__ volatile("lock xadd %0, %%gs:(%1)" : "+r"(index) : "r"(&thread->called_count) : "memory");
+	__asm__ volatile("lock cmpxchg %2, %%gs:(%1)"
+			 : "+a"(earlier)
+			 : "r"(&thread->position[slot]), "r"(index + 1)
+			 : "memory");
 	thread->called[index % MOST_SLOTS] = earlier ? CALLED_NOTHING : slot + 1;
 	return earlier ? earlier : index + 1;
 }
@@ -42,10 +44,10 @@ static void let_pass(block_t *thread, uint32_t slot, int64_t calls)
 {
 	THREAD_LOCAL struct cell *cell = &thread->cells[slot];
 	int64_t ticket = cell->ticket, base = cell->base;
-	__asm__ volatile("cmpxchg16b %0"
-			 : "+m"(*cell), "+a"(ticket), "+d"(base)
-			 : "b"(-calls - 1), "c"(base + ticket + calls + 1)
-			 : "cc");
+	__asm__ volatile("cmpxchg16b %%gs:(%2)"
+			 : "+a"(ticket), "+d"(base)
+			 : "r"(cell), "b"(-calls - 1), "c"(base + ticket + calls + 1)
+			 : "cc", "memory");
 }
 
 // Until tare's next beat, a thread that has used up its credit halves a function's share every other call.
