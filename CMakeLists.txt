@@ -3,6 +3,7 @@ project(tare VERSION 0.1.0 DESCRIPTION "A profiler that holds its overhead to a 
 
 option(TARE_WERROR "Treat compiler warnings as errors" OFF)
 option(TARE_SANITIZE "Build the tare process under AddressSanitizer and UBSan" OFF)
+option(TARE_LIBFUZZER "Build the fuzz targets for libFuzzer, as scripts/fuzz does" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)

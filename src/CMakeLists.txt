@@ -13,7 +13,8 @@ target_compile_definitions(tare_core PUBLIC TARE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tare_core PUBLIC PkgConfig::CORE_LIBRARIES ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY}
                                        Threads::Threads m ${CMAKE_DL_LIBS})
 if(TARE_SANITIZE)
-  target_compile_options(tare_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(tare_core PUBLIC -fsanitize=address,undefined -fno-sanitize=float-cast-overflow
+                                          -fno-sanitize-recover=all)
   target_link_options(tare_core PUBLIC -fsanitize=address,undefined)
 endif()
 

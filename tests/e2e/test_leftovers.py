@@ -3,14 +3,13 @@ import os
 import re
 import shutil
 import signal
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from devices import needs, needs_opencl
-from harness import ROOT, TARE
+from harness import ROOT, TARE, wait_until
 
 PROFILE = ROOT / "tests/profiles/format-1.tare"
 WAITER = ("sh", "-c", "echo $$ >starting; mv starting pid; exec sleep 300")
@@ -27,17 +26,9 @@ def temporary(here, monkeypatch):
     os.umask(mask)
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-    return result
-
-
 def start_waiter(here, *arguments, **options):
     tare = here.start(TARE, *arguments, "-o", "/dev/null", "--", *WAITER, **options)
-    wait_for(lambda: (here.path / "pid").exists() or tare.poll() is not None)
+    wait_until(lambda: (here.path / "pid").exists() or tare.poll() is not None)
     assert tare.poll() is None, tare.communicate()
     return tare, int((here.path / "pid").read_text())
 
@@ -71,7 +62,7 @@ def test_nothing_is_open_to_others_or_left_after_a_kill(here, temporary, command
         os.kill(program, signal.SIGKILL)
     tare.communicate(timeout=120)
     assert modes and not any(mode & 0o077 for mode in modes)
-    wait_for(lambda: not processes_using(temporary))
+    wait_until(lambda: not processes_using(temporary))
     assert {path.name for path in here.path.rglob("*")} == {"pid", "temporary"}
 
 
@@ -80,7 +71,9 @@ def test_a_program_that_outlives_tare_seeks_no_library_where_others_can_write(he
     loader = Path("/usr/lib/x86_64-linux-gnu/libOpenCL.so.1")
     (here.path / loader.name).write_bytes(loader.read_bytes().replace(b"OPENCL_LAYERS", b"NOTHING_AT_AL"))
     tare, program = start_waiter(here, "record", env={"LD_LIBRARY_PATH": str(here.path)})
-    environment = wait_for(Path(f"/proc/{program}/environ").read_bytes)
+    wait_until(lambda: Path(f"/proc/{program}/cmdline").read_bytes().startswith(b"sleep"))
+    wait_until(Path(f"/proc/{program}/environ").read_bytes)
+    environment = Path(f"/proc/{program}/environ").read_bytes()
     links = list(temporary.glob("*/libOpenCL.so.1"))
     os.killpg(tare.pid, signal.SIGKILL)
     tare.communicate(timeout=120)
@@ -97,7 +90,7 @@ def test_the_perf_map_of_a_jvm_goes_when_both_are_killed(here, temporary):
     perf_map = Path(f"/tmp/perf-{int(tare.stdout.readline())}.map")
     mode = perf_map.stat().st_mode
     # tare has heard of the file once it has saved a compiled method.
-    wait_for(lambda: (here.path / "profile.tare").exists() and here.view("jit"))
+    wait_until(lambda: (here.path / "profile.tare").exists() and here.view("jit"))
     os.killpg(tare.pid, signal.SIGKILL)
     tare.communicate(timeout=120)
     assert not mode & 0o077 and not perf_map.exists()
@@ -106,7 +99,7 @@ def test_the_perf_map_of_a_jvm_goes_when_both_are_killed(here, temporary):
 def test_a_killed_merge_leaves_no_part_of_its_result(here):
     (here.path / "p").symlink_to(PROFILE)
     tare = here.start(TARE, "merge", *["p"] * 20000, "-o", "all.tare")
-    wait_for(lambda: list(here.path.glob("*.part")) or tare.poll() is not None)
+    wait_until(lambda: list(here.path.glob("*.part")) or tare.poll() is not None)
     tare.kill()
     tare.communicate(timeout=120)
     assert tare.returncode == -signal.SIGKILL and [path.name for path in here.path.iterdir()] == ["p"]
