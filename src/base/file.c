@@ -18,17 +18,20 @@ struct error *file_read(const char *path, size_t limit, char **data, size_t *siz
 	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return error_os(errno, "open %s", path);
+	struct stat status; // A file in /sys claims a page, whatever it holds.
+	bool is_too_large =
+		!fstat(fd, &status) && status.st_size > getpagesize() && (size_t)status.st_size > limit;
 	scoped(vec) VEC(char) bytes = { 0 };
-	for (ssize_t got = 1; got;) {
+	for (ssize_t got = 1; got && !is_too_large;) {
 		vec_reserve(&bytes, bytes.count + 16384);
 		got = read(fd, bytes.items + bytes.count, bytes.capacity - bytes.count - 1);
 		if (got < 0)
 			return error_os(errno, "read %s", path);
 		bytes.count += got;
-		if (bytes.count > limit)
-			return error_new("%s is larger than the limit of %s", path,
-					 format_size((double)limit).text);
+		is_too_large = bytes.count > limit;
 	}
+	if (is_too_large)
+		return error_new("%s is larger than the limit of %s", path, format_size((double)limit).text);
 	bytes.items[bytes.count] = '\0';
 	if (size)
 		*size = bytes.count;

@@ -133,19 +133,24 @@ struct log_reading read_profiler_log(const char *text, struct graphs *graphs)
 	struct log_reading reading = { 0 };
 	struct profiler_record record = { 0 };
 	const char *rest = text;
+	size_t wasted = 0;
 	for (const char *at = text; (at = record_find(at));) {
-		enum parse_result result = record_parse(&at, &record);
+		const char *end = at;
+		enum parse_result result = record_parse(&end, &record);
 		if (result == RECORD_WHOLE) {
 			add_record(graphs, &record);
 			reading.records++;
-			rest = at;
+			rest = at = end;
 			continue;
 		}
 		if (result != RECORD_FOREIGN)
 			log_fault(&reading, at,
 				  result == RECORD_CUT ? "is cut off"
 						       : "has a time or size that is not a whole number");
-		at = strchr(at, '{') + 1;
+		// The next record may begin inside this one. But no text is read over and over.
+		enum { MOST_READINGS = 8 };
+		wasted += end - at;
+		at = wasted > MOST_READINGS * (size_t)(end - text) && end > at ? end : strchr(at, '{') + 1;
 	}
 	if (reading.records && find_stub(rest))
 		log_fault(&reading, find_stub(rest), "is cut off");

@@ -9,6 +9,8 @@
 // Beyond this a double cannot count exactly, and no timer or size is so large.
 #define LARGEST_NUMBER 0x1p53
 
+enum { LONGEST_NAME = 1024, LONGEST_VALUE = 4096 };
+
 static const struct spelling {
 	const char *text;
 	enum key key;
@@ -83,7 +85,6 @@ static enum key find_key(struct slice name)
 // At a quote. Reads "name": and gives what follows it; NULL if this is not one. The name may hold quotes.
 static const char *parse_name(const char *text, struct slice *name)
 {
-	enum { LONGEST_NAME = 1024 };
 	for (const char *end = text + 1; *end && *end != '\n' && end - text < LONGEST_NAME; end++) {
 		if (*end != '"')
 			continue;
@@ -105,7 +106,8 @@ static const char *parse_value(const char *text, struct slice *value)
 		*value = (struct slice){ text, (int)strcspn(text, ",}" BLANKS) };
 		return text + value->length;
 	}
-	for (const char *end = text + 1; *(end += strcspn(end, "\"\n")) == '"'; end++) {
+	for (const char *end = text + 1; *(end += strcspn(end, "\"\n")) == '"' && end - text < LONGEST_VALUE;
+	     end++) {
 		const char *after = end + 1 + strspn(end + 1, " \t");
 		if (strchr(",}\n/#", *after)) {
 			*value = (struct slice){ text + 1, (int)(end - text - 1) };
@@ -174,28 +176,29 @@ static enum parse_result parse_task(const char **text, struct slice name, struct
 	return task.has_graph_keys && !task.has_task_keys ? RECORD_CUT : result;
 }
 
-// From just inside the opening brace. `record` is NULL in a task.
+// From just inside the opening brace to as far as it gets. `record` is NULL in a task.
 static enum parse_result parse_section(const char **text, struct section *section,
 				       struct profiler_record *record)
 {
-	for (const char *at = *text; *(at = skip_filler(at)) && *at != '{';) {
-		if (*at == '}') {
-			*text = at + 1;
+	while (*(*text = skip_filler(*text)) && **text != '{') {
+		if (**text == '}') {
+			++*text;
 			return RECORD_WHOLE;
 		}
 		struct slice name, value;
-		if (!(at = parse_name(at, &name)))
-			break;
-		if (*at == '{') {
-			at++;
-			enum parse_result result = record ? parse_task(&at, name, record) : RECORD_CUT;
+		const char *at = parse_name(*text, &name);
+		if (at && *at == '{') {
+			*text = at + 1;
+			enum parse_result result = record ? parse_task(text, name, record) : RECORD_CUT;
 			if (result != RECORD_WHOLE)
 				return result;
-		} else if (!(at = parse_value(at, &value))) {
-			break;
-		} else if (!set_value(section, find_key(name), value)) {
-			return *at ? RECORD_BAD_NUMBER : RECORD_CUT;
+			continue;
 		}
+		if (!at || !(at = parse_value(at, &value)))
+			break;
+		*text = at;
+		if (!set_value(section, find_key(name), value))
+			return *at ? RECORD_BAD_NUMBER : RECORD_CUT;
 	}
 	return RECORD_CUT;
 }
@@ -213,7 +216,7 @@ const char *record_find(const char *text)
 			at--;
 		if (at == text || *--at != '"')
 			continue;
-		while (at > text && *--at != '\n')
+		while (at > text && brace - at < LONGEST_NAME && *--at != '\n')
 			if (*at == '"' && (at == text || strchr("{,:]>" BLANKS, at[-1])))
 				return at;
 	}
@@ -229,12 +232,11 @@ enum parse_result record_parse(const char **text, struct profiler_record *record
 	record->tasks.count = 0;
 	start_section(&record->graph, name);
 	enum parse_result result = parse_section(&at, &record->graph, record);
+	*text = at;
 	if (!record->graph.has_keys)
 		return RECORD_FOREIGN;
 	// A task without its graph: the beginning is missing.
 	if (result == RECORD_WHOLE && record->graph.has_task_keys && !record->graph.has_graph_keys)
 		return RECORD_CUT;
-	if (result == RECORD_WHOLE)
-		*text = at;
 	return result;
 }

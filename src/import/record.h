@@ -70,5 +70,5 @@ enum parse_result { RECORD_WHOLE, RECORD_FOREIGN, RECORD_CUT, RECORD_BAD_NUMBER 
 
 // Finds the next "name": { at or after `text`; NULL if there is none.
 const char *record_find(const char *text);
-// `*text` is from record_find(), and moves past a whole record. The caller frees the tasks in the end.
+// `*text` is from record_find(), and moves past what was read. The caller frees the tasks in the end.
 enum parse_result record_parse(const char **text, struct profiler_record *record);

@@ -146,3 +146,19 @@ def test_odd_patterns(here, originals, seed):
     for pattern in patterns[:3]:
         survives(here, "list", "functions", "-f", pattern, "-x", chance.choice(patterns), originals / "program")
         survives(here, "report", originals / "profile.tare", "--view", "functions", "--function", pattern)
+
+
+@pytest.mark.parametrize("command, limit", [("import huge", "8.00 GiB"),
+                                            ("list functions --functions-from huge ls", "64.0 MiB")])
+def test_a_file_past_its_limit_is_refused(here, command, limit):
+    with open(here.path / "huge", "wb") as sparse:
+        sparse.truncate(9 << 30)
+    assert f"huge is larger than the limit of {limit}" in here.tare(*command.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("piece", ['"g": { "COPY_IN_TIME": "1", // "h": { ', '"k": "1", // "h": {\n', '"g": {'])
+def test_a_log_of_endless_beginnings_is_not_read_again_for_each(here, piece):
+    """That would take many minutes."""
+    (here.path / "log").write_text('{"g": {"TOTAL_TASK_GRAPH_TIME": "9000"}}\n' + piece * 200000)
+    here.tare("import", "-q", "log")
+    assert here.named("task-graphs")["g"]["executions"] == 1

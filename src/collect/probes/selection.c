@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/suggest.h"
 #include "base/text.h"
@@ -45,6 +46,15 @@ static const char *find_module_end(const char *text)
 	return NULL;
 }
 
+static void index_by_start(struct pattern_set *set, struct pattern *pattern)
+{
+	size_t length = pattern->group ? 0 : MIN(strcspn(pattern->name, "*?[\\"), 63);
+	struct map_entry *chain = map_insert(&set->by_start, hash_bytes(pattern->name, length));
+	pattern->same_start = chain->pointer;
+	chain->pointer = pattern;
+	set->start_lengths |= 1ULL << length;
+}
+
 static struct error *parse_patterns(struct pattern_set *set, const strings_t *texts)
 {
 	vec_reserve(&set->patterns, texts->count);
@@ -59,7 +69,7 @@ static struct error *parse_patterns(struct pattern_set *set, const strings_t *te
 		if (pattern->name[0] == '@')
 			TRY(group_find(pattern->name, &pattern->group));
 		if (pattern->group || strpbrk(pattern->name, "*?["))
-			vec_push(&set->wild, pattern);
+			index_by_start(set, pattern);
 		struct map_entry *chain = map_insert(&set->by_name, hash_text(pattern->name));
 		pattern->same_name = chain->pointer;
 		chain->pointer = pattern;
@@ -79,7 +89,7 @@ static void drop_patterns(struct pattern_set *set)
 	vec_each (pattern, &set->patterns)
 		free(pattern->module);
 	vec_free(&set->patterns);
-	vec_free(&set->wild);
+	drop_map(&set->by_start);
 	drop_map(&set->by_name);
 }
 
@@ -152,12 +162,17 @@ static bool match_literally(struct selection *selection, struct pattern_set *set
 static bool match_spelling(struct selection *selection, struct pattern_set *set, const char *spelling)
 {
 	bool any = match_literally(selection, set, spelling);
-	vec_each (item, &set->wild) {
-		struct pattern *pattern = *item;
-		if ((pattern->group ? pattern->group->contains(spelling)
-				    : !fnmatch(pattern->name, spelling, 0)) &&
-		    reaches(selection, set, pattern))
-			any = pattern->matched = true;
+	size_t longest = strlen(spelling);
+	for (uint64_t lengths = set->start_lengths; lengths; lengths &= lengths - 1) {
+		size_t length = __builtin_ctzll(lengths);
+		if (length > longest)
+			break;
+		for (struct pattern *pattern = map_pointer(&set->by_start, hash_bytes(spelling, length));
+		     pattern; pattern = pattern->same_start)
+			if ((pattern->group ? pattern->group->contains(spelling)
+					    : !fnmatch(pattern->name, spelling, 0)) &&
+			    reaches(selection, set, pattern))
+				any = pattern->matched = true;
 	}
 	return any;
 }

@@ -13,14 +13,17 @@ struct pattern {
 	char *module;     // a glob, or NULL
 	const char *name; // a glob
 	const struct group *group;
-	struct pattern *same_name; // the next in its chain in `by_name`
+	struct pattern *same_name;  // the next in its chain in `by_name`
+	struct pattern *same_start; // and in `by_start`
 	bool matched;
 };
 
 struct pattern_set {
 	VEC(struct pattern) patterns;
-	VEC(struct pattern *) wild; // those that must be tried one by one
-	struct map by_name;         // all, by the hash of their name: a list may have thousands
+	// A list may have thousands, so no name is tried against them all.
+	struct map by_name;     // all, by the hash of their name
+	struct map by_start;    // globs and groups, by the hash of the plain text that they start with
+	uint64_t start_lengths; // a bit for each length of those
 };
 
 struct selection {

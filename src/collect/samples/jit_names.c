@@ -6,7 +6,7 @@
 
 #include "launch/proc.h"
 
-enum { LONGEST_NAME = 1024 };
+enum { LONGEST_NAME = 1024, LARGEST_MAP = 1 << 30 };
 
 // Anybody can put a file in /tmp.
 static FILE *open_if_trusted(const struct jit_names *names, const char *path)
@@ -40,15 +40,14 @@ static struct jit_name *intern(struct jit_names *names, const char *text, size_t
 }
 
 // START SIZE NAME, the numbers in hexadecimal.
-static void add_line(struct jit_names *names, char *line)
+static void add_line(struct jit_names *names, spans_t *lines, char *line)
 {
 	uint64_t start = strtoull(line, &line, 16), size = strtoull(line, &line, 16);
 	size_t gap = strspn(line, " \t"), length = strcspn(line + gap, "\r\n");
 	if (gap && length && size)
-		spans_cover(&names->spans,
-			    (struct span){ start, start + size,
-					   .owner = intern(names, line + gap,
-							   length < LONGEST_NAME ? length : LONGEST_NAME) });
+		vec_push(lines, { start, start + size,
+				  .owner = intern(names, line + gap,
+						  length < LONGEST_NAME ? length : LONGEST_NAME) });
 }
 
 void jit_names_refresh(struct jit_names *names)
@@ -56,18 +55,22 @@ void jit_names_refresh(struct jit_names *names)
 	if (!names->file && !(names->file = open_map(names)))
 		return;
 	struct stat status;
-	if (!fstat(fileno(names->file), &status) && status.st_size < ftello(names->file))
+	if (fstat(fileno(names->file), &status) || status.st_size > LARGEST_MAP)
+		return;
+	if (status.st_size < ftello(names->file))
 		rewind(names->file);
 	clearerr(names->file);
 	scoped(mem) char *line = NULL;
 	size_t room = 0;
+	scoped(vec) spans_t lines = { 0 };
 	for (ssize_t length; (length = getline(&line, &room, names->file)) > 0;) {
-		add_line(names, line);
+		add_line(names, &lines, line);
 		if (line[length - 1] != '\n') { // It may be half written: read it again next time.
 			fseeko(names->file, -length, SEEK_CUR);
-			return;
+			break;
 		}
 	}
+	spans_cover_all(&names->spans, lines.items, lines.count);
 }
 
 struct jit_name *jit_names_find(const struct jit_names *names, uint64_t address)

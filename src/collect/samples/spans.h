@@ -14,4 +14,6 @@ struct span {
 typedef VEC(struct span) spans_t;
 
 void spans_cover(spans_t *spans, struct span span);
+// The same for each in turn, without the time that many out of order would take.
+void spans_cover_all(spans_t *spans, const struct span *list, size_t count);
 const struct span *spans_find(const spans_t *spans, uint64_t address);
