@@ -13,22 +13,22 @@ MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--use-hwthread-cpus", "--bin
 
 def slowdowns(*prefix: object) -> tuple[float, float]:
     """Of the mean rank: by probes, and by whatever took its core, such as samples and tare itself."""
-    lines = run(*MPIRUN, *prefix, *two_sqlites(600), "watch").out.splitlines()
+    lines = run(*MPIRUN, *prefix, *two_sqlites(400), "watch").out.splitlines()
     ranks = [[float(word) for word in line.split()] for line in lines]
     return (mean((probed - plain) / (2 * plain + watched) for probed, plain, watched, _ in ranks),
             mean(stolen / watched for _, _, watched, stolen in ranks))
 
 
+def measure(budget: str) -> list[float]:
+    probes, stolen = slowdowns(TARE, "record", "-q", "-o", "job.tare", "--budget", budget, "-x", "libplain.so:*")
+    stolen -= slowdowns()[1]  # by the machine's own interrupts and daemons
+    return [probes, stolen, probes + stolen, mean(rank["overhead_pct"] for rank in view("ranks", "job.tare")) / 100]
+
+
 def main() -> None:
-    runs = range(int(sys.argv[1]) if sys.argv[1:] else 3)
-    background = median(slowdowns()[1] for _ in runs)
     rows = []
     for budget in "2%", "5%", "10%":
-        results = []
-        for _ in runs:
-            probes, stolen = slowdowns(TARE, "record", "-q", "-o", "job.tare", "--budget", budget, "-x", "libplain.so:*")
-            reported = mean(rank["overhead_pct"] for rank in view("ranks", "job.tare")) / 100
-            results.append([probes, stolen - background, probes + stolen - background, reported])
+        results = [measure(budget) for _ in range(int(sys.argv[1]) if sys.argv[1:] else 3)]
         rows.append([RANKS, budget, *(f"{median(column):.1%}" for column in zip(*results))])
     print_table(["Ranks", "Budget", "Probes", "Samples and tare itself", "Real overhead", "Reported"], rows)
 
