@@ -3,6 +3,9 @@
 // One shared file holds a directory of channels and, after it, a ring for each. A library claims a channel
 // for its process; tare frees it when the process is gone.
 //
+// A ring is made of chunks, which the writer takes as it goes: always the first that is free. So while tare
+// keeps up, the same few serve again and again, and the rest cost neither memory nor page faults.
+//
 // Invariants: head - tail never exceeds the ring's size. head moves (release) only past whole records, so a
 //   killed writer tears nothing. A writer never waits for room: it counts what it drops.
 // Trust: the reader checks every size and id.
@@ -11,6 +14,7 @@
 
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define OPENCL_LIBRARY "libtare-opencl.so"
@@ -22,8 +26,10 @@
 
 enum {
 	DEVICE_CHANNELS = 512,
-	DEVICE_DIRECTORY_SIZE = 128 << 10,
-	DEVICE_RING_SIZE = 32 << 20,
+	DEVICE_DIRECTORY_SIZE = 256 << 10,
+	CHUNK_SIZE = 256 << 10,
+	RING_CHUNKS = 128,
+	DEVICE_RING_SIZE = RING_CHUNKS * CHUNK_SIZE,
 	LONGEST_RECORD = 8192,
 	MOST_NAMES = 1 << 16,
 	MOST_STACKS = 1 << 14,
@@ -40,6 +46,7 @@ struct device_channel {
 	_Atomic uint64_t lost;
 	_Atomic uint64_t held_since; // commands from this time on may be yet to come; 0 if none is held back
 	_Atomic uint64_t cost_ns;    // what measuring has added to the process's threads
+	_Atomic uint8_t chunks[RING_CHUNKS]; // in the order in which they were taken, round and round
 	alignas(64) _Atomic uint64_t tail;
 };
 
@@ -56,6 +63,13 @@ _Static_assert(sizeof(struct device_directory) <= DEVICE_DIRECTORY_SIZE, "the di
 static inline uint64_t device_ring_offset(unsigned channel)
 {
 	return DEVICE_DIRECTORY_SIZE + (uint64_t)channel * DEVICE_RING_SIZE;
+}
+
+// Where in the ring's memory the byte at a position lies.
+static inline size_t device_ring_place(const struct device_channel *channel, uint64_t position)
+{
+	size_t chunk = channel->chunks[position / CHUNK_SIZE % RING_CHUNKS] % RING_CHUNKS;
+	return chunk * CHUNK_SIZE + position % CHUNK_SIZE;
 }
 
 enum record_type {

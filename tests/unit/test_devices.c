@@ -90,16 +90,17 @@ static void energy_is_interpolated_and_survives_thinning(void **state)
 	assert_near(history_between(&history, 100000, 100002), 100, 1e-6);
 }
 
-// Puts one record across the ring's end, and says whether it is read.
+// Puts one record across the end of a chunk, and says whether it is read.
 static bool is_accepted(const void *bytes, size_t size, uint64_t published)
 {
 	static char memory[DEVICE_RING_SIZE];
 	static union record record;
 	uint64_t tail = DEVICE_RING_SIZE - 8;
-	struct device_channel channel = { .head = tail + published };
+	struct device_channel channel = { .head = tail + published,
+					  .chunks = { [0] = 2, [RING_CHUNKS - 1] = 5 } };
 	struct device_ring ring = { .channel = &channel, .bytes = memory, .tail = tail };
 	for (size_t i = 0; i < size; i++)
-		memory[(tail + i) % DEVICE_RING_SIZE] = ((const char *)bytes)[i];
+		memory[i < 8 ? 6 * CHUNK_SIZE - 8 + i : 2 * CHUNK_SIZE + i - 8] = ((const char *)bytes)[i];
 	device_ring_look(&ring);
 	bool accepted = device_ring_read(&ring, &record);
 	assert_true(accepted ? !memcmp(&record, bytes, size) : ring.damaged);

@@ -25,10 +25,11 @@ void device_ring_look(struct device_ring *ring)
 
 static void copy_out(const struct device_ring *ring, void *to, size_t size)
 {
-	size_t at = ring->tail % DEVICE_RING_SIZE, room = DEVICE_RING_SIZE - at;
-	memcpy(to, ring->bytes + at, size < room ? size : room);
+	size_t room = CHUNK_SIZE - ring->tail % CHUNK_SIZE;
+	memcpy(to, ring->bytes + device_ring_place(ring->channel, ring->tail), size < room ? size : room);
 	if (size > room)
-		memcpy((char *)to + room, ring->bytes, size - room);
+		memcpy((char *)to + room, ring->bytes + device_ring_place(ring->channel, ring->tail + room),
+		       size - room);
 }
 
 static bool is_sound_header(struct record_header header, uint64_t available)

@@ -22,7 +22,8 @@ static struct {
 	struct device_directory *directory;
 	struct device_channel *channel;
 	char *ring;
-	uint64_t head;
+	uint64_t head, chunks_end; // positions
+	unsigned highest_chunk;
 	uint32_t commands;
 	bool forked; // and yet to claim a channel
 } self = { .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -93,7 +94,7 @@ static void leave_parents_channel(void)
 	}
 	self.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	self.channel = NULL;
-	self.head = self.commands = cached_tid = 0;
+	self.head = self.chunks_end = self.highest_chunk = self.commands = cached_tid = 0;
 	self.forked = true;
 }
 
@@ -125,52 +126,72 @@ bool channel_wants_jit_names(void)
 	return self.channel && self.directory->wants_jit_names;
 }
 
-static bool has_room(size_t size)
+// The first that holds nothing which tare has yet to read.
+static unsigned find_free_chunk(uint64_t tail)
+{
+	bool in_use[RING_CHUNKS] = { false };
+	for (uint64_t at = tail - tail % CHUNK_SIZE; at < self.chunks_end; at += CHUNK_SIZE)
+		in_use[device_ring_place(self.channel, at) / CHUNK_SIZE] = true;
+	unsigned chunk = 0;
+	while (chunk < RING_CHUNKS - 1 && in_use[chunk])
+		chunk++;
+	return chunk;
+}
+
+// One request for a new chunk's pages costs less than a fault for each. Kernels before 5.14 refuse it, and
+// fault as usual. A process that fills no chunk needs only a few.
+static void take_chunk(uint64_t tail)
+{
+	enum { POPULATE_WRITE = 23 };
+	KEEP_ERRNO;
+	unsigned chunk = find_free_chunk(tail);
+	if (chunk > self.highest_chunk)
+		madvise(self.ring + (size_t)chunk * CHUNK_SIZE, CHUNK_SIZE, POPULATE_WRITE);
+	self.highest_chunk = MAX(self.highest_chunk, chunk);
+	self.channel->chunks[self.chunks_end / CHUNK_SIZE % RING_CHUNKS] = chunk;
+	self.chunks_end += CHUNK_SIZE;
+}
+
+// Readies the ring for `size` bytes, if that leaves room for `reserve` more.
+static bool make_room(size_t size, size_t reserve)
 {
 	if (!self.channel)
 		return false;
-	uint64_t used = self.head - atomic_load_explicit(&self.channel->tail, memory_order_acquire);
-	if (used <= DEVICE_RING_SIZE - size)
-		return true;
-	self.channel->lost++;
-	return false;
+	uint64_t tail = atomic_load_explicit(&self.channel->tail, memory_order_acquire);
+	if (self.head - tail > DEVICE_RING_SIZE - CHUNK_SIZE - size - reserve) {
+		self.channel->lost++;
+		return false;
+	}
+	if (self.head + size > self.chunks_end)
+		take_chunk(tail);
+	return true;
 }
 
 static inline void put(uint64_t position, const void *bytes, size_t size)
 {
-	size_t at = position % DEVICE_RING_SIZE, room = DEVICE_RING_SIZE - at;
+	char *place = self.ring + device_ring_place(self.channel, position);
+	size_t room = CHUNK_SIZE - position % CHUNK_SIZE;
 	if (size <= room) {
-		memcpy(self.ring + at, bytes, size);
+		memcpy(place, bytes, size);
 	} else {
-		memcpy(self.ring + at, bytes, room);
-		memcpy(self.ring, (const char *)bytes + room, size - room);
+		memcpy(place, bytes, room);
+		memcpy(self.ring + device_ring_place(self.channel, position + room),
+		       (const char *)bytes + room, size - room);
 	}
 }
 
-// On the ring's first lap every page is new, and one request for many costs less than a fault for each.
-// Kernels before 5.14 refuse it, and fault as usual.
-static void populate_ahead(uint64_t head, size_t size)
-{
-	enum { STRETCH = 256 << 10, POPULATE_WRITE = 23 };
-	uint64_t start = (head + size) / STRETCH * STRETCH;
-	if (start <= head || start >= DEVICE_RING_SIZE)
-		return;
-	KEEP_ERRNO;
-	madvise(self.ring + start, STRETCH, POPULATE_WRITE);
-}
-
-// No line of the ring is in the cache, and the unlock after a record would wait for the stores to it.
-static void prefetch_ahead(uint64_t head, size_t size)
+// tare had these lines last, and the unlock after a record would wait for the stores to them.
+static void prefetch_ahead(size_t size)
 {
 	enum { LINE = 64, DISTANCE = 1024 };
-	for (uint64_t at = head + DISTANCE; at < head + DISTANCE + size; at += LINE)
-		__asm__("prefetchw %0" : : "m"(self.ring[at % DEVICE_RING_SIZE]));
+	const char *ahead = self.ring + device_ring_place(self.channel, self.head) + DISTANCE;
+	for (size_t i = 0; i < size; i += LINE)
+		__asm__("prefetchw (%0)" : : "r"(ahead + i));
 }
 
 static void publish(size_t size)
 {
-	populate_ahead(self.head, size);
-	prefetch_ahead(self.head, size);
+	prefetch_ahead(size);
 	self.head += size;
 	atomic_store_explicit(&self.channel->head, self.head, memory_order_release);
 }
@@ -180,7 +201,7 @@ bool channel_send(struct record_header *record, size_t size, const void *trailer
 	trailer_size = MIN(trailer_size, LONGEST_RECORD - size);
 	record->size = roundup(size + trailer_size, 8);
 	lock();
-	bool sent = has_room(record->size);
+	bool sent = make_room(record->size, 0);
 	if (sent) {
 		put(self.head, record, size);
 		if (trailer_size)
@@ -206,7 +227,7 @@ uint32_t channel_send_command(struct command_record *command)
 	command->header = (struct record_header){ .type = RECORD_COMMAND, .size = sizeof(*command) };
 	uint32_t number = 0;
 	lock();
-	if (has_room(sizeof(*command) + RESERVE)) {
+	if (make_room(sizeof(*command), RESERVE)) {
 		put(self.head, command, sizeof(*command));
 		publish(sizeof(*command));
 		number = ++self.commands;
@@ -222,7 +243,7 @@ void channel_send_timings(struct timing_record *timings, size_t count)
 		timings[i].header.size = sizeof(*timings);
 	}
 	lock();
-	if (has_room(count * sizeof(*timings))) {
+	if (make_room(count * sizeof(*timings), 0)) {
 		put(self.head, timings, count * sizeof(*timings));
 		publish(count * sizeof(*timings));
 	}
