@@ -65,15 +65,17 @@ def disagreement() -> float:
     return max(errors)
 
 
-def compare_profiles(scale: int) -> None:
+def wait_for_report(prefix: Sequence[object], command: str, report: Sequence[object]) -> float:
+    _, ended = profile(prefix, command)
+    run(*report)
+    return time.time() - ended
+
+
+def compare_profiles(scale: int, tries: int) -> None:
     rows = []
     for name, command in workloads(scale).items():
-        _, ended = profile(PERF, command)
-        run(*PERF_REPORT)
-        perf_wait = time.time() - ended
-        _, ended = profile(SAMPLING, command)
-        run(TARE, "report")
-        tare_wait = time.time() - ended
+        perf_wait = min(wait_for_report(PERF, command, PERF_REPORT) for _ in range(tries))
+        tare_wait = min(wait_for_report(SAMPLING, command, [TARE, "report"]) for _ in range(tries))
         perf_size, tare_size = ((SCRATCH / file).stat().st_size for file in ("perf.data", "profile.tare"))
         rows.append([name, f"{view('summary')[0]['cpu_s']:.1f} s",
                      f"{perf_size / 1e6:.0f} MB / {tare_size / 1e6:.2f} MB = {perf_size / tare_size:.0f}",
@@ -188,7 +190,8 @@ def compare_wakers() -> None:
 if __name__ == "__main__":
     parts: dict[str, Callable[[], None]] = {
         "overhead": compare_overhead, "busy": compare_busy_threads, "wakers": compare_wakers,
-        "short": lambda: compare_profiles(100), "long": lambda: compare_profiles(600)}
+        "short": lambda: compare_profiles(100, 2),
+        "long": lambda: compare_profiles(400, 1)}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     for part in sys.argv[1:] or parts:

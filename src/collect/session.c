@@ -97,15 +97,22 @@ static bool machine_is_full(void)
 	return runnable && strtol(runnable, NULL, 10) > sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-// With a core to spare, tare's own work costs the program nothing. A rank's spare cores may have other ranks
-// on them, whose tares cost it as much as this one costs them.
+// Threads that keep waking each other leave a core only for moments. And a rank's spare cores may have other
+// ranks on them, whose tares cost it as much as this one costs them.
+static bool only_seems_idle(const struct session *session)
+{
+	return session->restless_threads >= session->cores ||
+	       (session->output.rank.launcher && machine_is_full());
+}
+
+// With a core to spare, tare's own work costs the program nothing.
 static void charge_own_cpu(struct session *session, double program_cpu, double span)
 {
 	double own = own_cpu(session) - session->own_cpu_at_beat;
 	session->own_cpu_at_beat += own;
 	if (own > 0 && program_cpu + own > (session->cores - 0.5) * span)
 		budget_charge(&session->budget, COST_TARE, own / session->cores);
-	else if (own > 0 && session->output.rank.launcher && machine_is_full())
+	else if (own > 0 && only_seems_idle(session))
 		budget_charge(&session->budget, COST_TARE, own / fmax(program_cpu / span, 1));
 }
 

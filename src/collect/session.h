@@ -35,6 +35,7 @@ struct session {
 	struct modules modules;
 	struct budget budget;
 	int64_t lost_records;  // sources add what they had to drop
+	int restless_threads;  // that get a core thousands of times a second, if the sampler knows
 	double startup_s;      // sources add the time that the program waited for a module to be prepared
 	double startup_cpu_s;  // and the CPU time that tare spent on it
 	double origin;         // clock_now() when the program was released: time 0 of the profile

@@ -8,6 +8,8 @@
 #include "collect/samples/thread_clock.h"
 #include "collect/samples/walk.h"
 
+#define RESTLESS_HZ 4000
+
 struct tracked_process {
 	struct code_map map;
 	struct backlog backlog;
@@ -305,19 +307,24 @@ void tracker_read_clocks(struct tracker *tracker, pid_t pid)
 	struct thread_activity *activity = &tracker->activity;
 	double now = session_time(tracker->session);
 	int64_t most_turns = 0;
+	int restless = 0;
 	scoped(vec) pids_t tids = threads_of(tracker, pid);
 	vec_each (tid, &tids) {
 		struct thread_clock *clock = map_pointer(&tracker->clocks, *tid);
 		struct scheduler_clocks before = clock->last;
 		bool lives = thread_clock_read(clock, now);
 		activity->cpu_s += clock->last.on_cpu_s - before.on_cpu_s;
-		activity->turns += clock->last.turns - before.turns;
-		most_turns = MAX(most_turns, clock->last.turns - before.turns);
+		int64_t turns = clock->last.turns - before.turns;
+		activity->turns += turns;
+		most_turns = MAX(most_turns, turns);
+		restless += (double)turns > RESTLESS_HZ * (now - before.time);
 		// The word of its end may still be on its way; after a second it was lost.
 		if (!lives && (!tracker->tells_tasks || now > before.time + 1))
 			tracker_end_thread(tracker, *tid, before.time);
 	}
 	activity->most_turns += most_turns;
+	if (!pid)
+		tracker->session->restless_threads = restless;
 }
 
 void tracker_reset_clocks(struct tracker *tracker)

@@ -75,5 +75,5 @@ CREATE TABLE sample_run (
     truncated INTEGER NOT NULL,      -- samples whose stack was cut short
     lost INTEGER NOT NULL,
     overhead_s REAL NOT NULL,        -- the part of sampled_s inside tare's own code
-    UNIQUE (run)
-);
+    PRIMARY KEY (run)
+) WITHOUT ROWID;
