@@ -1,5 +1,6 @@
 """Counters, against a program that takes a known number of page faults in each thread."""
 # flake8: noqa: F401, F811
+import json
 import os
 
 import pytest
@@ -88,6 +89,14 @@ def test_where_perf_is_refused_the_program_still_runs(here, without_perf):
 def test_a_misspelt_event_is_refused_before_the_program_runs(here, name, hint):
     result = here.tare("record", "-e", name, "--", "echo", "ran", status=125)
     assert hint in result.stderr and result.stdout == ""
+
+
+def test_each_event_is_listed_once_with_its_reason(here):
+    rows = json.loads(here.tare("list", "events", "--format", "json").stdout)
+    reasons = {row["name"]: row["not_measured"] for row in rows}
+    assert len(reasons) == len(rows)
+    assert (reasons["page-faults"] is None) == machine()["software counters"]["works"]
+    assert (reasons["PAPI_TOT_CYC"] is None) == machine()["hardware counters"]["works"]
 
 
 def test_figures_are_derived_when_their_inputs_are_there(here):

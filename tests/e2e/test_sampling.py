@@ -93,7 +93,8 @@ def test_a_stack_that_is_too_deep_is_marked_and_counted(here, record, stacks):
 
 
 def test_more_of_the_stack_is_copied_once_it_grows(here, record, stacks):
-    record(*NO_PROBES, "--", stacks, "deepening")
+    if "deeper than 8 KB" in record(*NO_PROBES, "--", stacks, "deepening").stderr:
+        pytest.skip("too little memory may be locked to copy more than 8 KB of a stack")
     assert under(folded(here), "main;deepening;recurse", "burn") > 0.3
 
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/map.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "collect/counters/counting.h"
@@ -233,14 +234,17 @@ strings_t event_names_rejoin(const strings_t *pieces)
 	return names;
 }
 
-struct listing {
+struct event_listing {
 	event_visitor *visit;
 	void *context;
+	struct map listed; // by the hash of their names: libpfm4 can take a processor for two models
 };
 
 static void list_with_reason(void *context, const char *name, const struct event *event)
 {
-	const struct listing *listing = context;
+	struct event_listing *listing = context;
+	if (map_insert(&listing->listed, hash_text(name))->number++)
+		return;
 	struct event tried = *event;
 	scoped(fd) int fd = -1;
 	scoped(error) struct error *refusal = event_open(&tried, 0, COUNT_WHEN_ENABLED, &fd);
@@ -249,5 +253,7 @@ static void list_with_reason(void *context, const char *name, const struct event
 
 void events_list(event_visitor *visit, void *context)
 {
-	each_name(list_with_reason, &(struct listing){ visit, context });
+	struct event_listing listing = { visit, context };
+	each_name(list_with_reason, &listing);
+	drop_map(&listing.listed);
 }

@@ -83,7 +83,7 @@ static char *explain_denial(int errnum, const struct perf_event_attr *attr)
 	if (!perf_refusal())
 		return attr->exclude_kernel || perf_sees_kernel()
 			       ? estrdup("this user may not observe that process or event")
-			       : estrdup("it happens in the kernel, which this user may not observe; "
+			       : estrdup("it counts in the kernel, which this user may not observe; "
 					 "'sysctl kernel.perf_event_paranoid=1' allows it");
 	if (level > 2 && errnum == EACCES)
 		return eformat("perf events are refused, as kernel.perf_event_paranoid is %ld; "

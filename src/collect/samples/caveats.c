@@ -4,14 +4,15 @@
 
 enum { ENOUGH_TO_JUDGE = 100 }; // samples
 
-static void tell_of_cut_stacks(struct session *session, const struct stack_tally *tally)
+static void tell_of_cut_stacks(struct session *session, const struct governor *governor)
 {
+	const struct stack_tally *tally = &governor->tracker->tally;
 	if (tally->samples >= ENOUGH_TO_JUDGE && 10 * tally->truncated > tally->samples)
-		session_notice(
-			session,
-			"%.0f%% of the call stacks were cut short, being too deep or passing through code "
-			"with neither unwind tables nor frame pointers; their callers' totals are too low",
-			100.0 * (double)tally->truncated / (double)tally->samples);
+		session_notice(session,
+			       "%.0f%% of the call stacks were cut short, being deeper than %zu KB or passing "
+			       "through code with neither unwind tables nor frame pointers; their callers' "
+			       "totals are too low",
+			       100.0 * (double)tally->truncated / (double)tally->samples, governor->abilities.stack_size / 1024);
 }
 
 static void tell_of_unsampled_time(struct session *session, const struct governor *governor)
@@ -59,7 +60,7 @@ static void tell_of_overdraft(struct session *session, const struct governor *go
 void caveats_tell(const struct governor *governor)
 {
 	struct session *session = governor->tracker->session;
-	tell_of_cut_stacks(session, &governor->tracker->tally);
+	tell_of_cut_stacks(session, governor);
 	tell_of_missing_samples(session, governor);
 	tell_of_overdraft(session, governor);
 }

@@ -15,7 +15,7 @@ struct channel {
 
 struct sampler_abilities {
 	double sample_s, birth_s; // what a sample costs, and a new thread for each channel
-	size_t most_rungs;
+	size_t most_rungs, stack_size;
 	bool sees_kernel, samples_counters;
 };
 
