@@ -23,7 +23,7 @@ from common import SCRATCH, TARE, build, print_table, run, view
 from workloads import prepare
 
 HZ = 997
-RACES = 10
+RACES = 8
 TURN_S = 0.03
 PERF = ["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", HZ, "--call-graph", "dwarf", "--"]
 PERF_REPORT = ["perf", "report", "-i", "perf.data", "--stdio", "--no-inline", "-g", "none", "-n", "--sort", "sym"]

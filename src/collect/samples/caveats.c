@@ -8,11 +8,13 @@ static void tell_of_cut_stacks(struct session *session, const struct governor *g
 {
 	const struct stack_tally *tally = &governor->tracker->tally;
 	if (tally->samples >= ENOUGH_TO_JUDGE && 10 * tally->truncated > tally->samples)
-		session_notice(session,
-			       "%.0f%% of the call stacks were cut short, being deeper than %zu KB or passing "
-			       "through code with neither unwind tables nor frame pointers; their callers' "
-			       "totals are too low",
-			       100.0 * (double)tally->truncated / (double)tally->samples, governor->abilities.stack_size / 1024);
+		session_notice(
+			session,
+			"%.0f%% of the call stacks were cut short, being deeper than %zu KB or passing "
+			"through code with neither unwind tables nor frame pointers; their callers' "
+			"totals are too low",
+			100.0 * (double)tally->truncated / (double)tally->samples,
+			governor->abilities.stack_size / 1024);
 }
 
 static void tell_of_unsampled_time(struct session *session, const struct governor *governor)

@@ -208,7 +208,8 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 						 .most_rungs = processors <= 8                ? 4
 							       : processors <= FEW_PROCESSORS ? 3
 											      : 2,
-						 .stack_size = perf->stack_size, .sees_kernel = perf->sees_kernel,
+						 .stack_size = perf->stack_size,
+						 .sees_kernel = perf->sees_kernel,
 						 .samples_counters = true };
 	return NULL;
 }

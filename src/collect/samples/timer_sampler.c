@@ -56,7 +56,8 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 				 image->name);
 	*abilities = (struct sampler_abilities){ .sample_s = SAMPLE_COST_S,
 						 .birth_s = TIMER_SETUP_S,
-						 .most_rungs = MOST_RUNGS, .stack_size = TIMER_STACK_SIZE,
+						 .most_rungs = MOST_RUNGS,
+						 .stack_size = TIMER_STACK_SIZE,
 						 .sees_kernel = true };
 	return NULL;
 }
