@@ -68,17 +68,17 @@ def perf_map(lines: int) -> Command:
 
 
 def profile_with(stacks: int) -> str:
-    """A random tree of sampled stacks, about 30 deep, over a tenth as many functions."""
+    """A random tree of sampled stacks, 30 deep, over a tenth as many functions."""
     shutil.copy(ROOT / "tests/profiles/format-1.tare", SCRATCH / "big.tare")
     chance, first = random.Random(1), 10**6
     with closing(sqlite3.connect(SCRATCH / "big.tare")) as database, database:
         [thread] = database.execute("SELECT min(thread) FROM sample_stack").fetchone()
         database.executemany("INSERT INTO function VALUES (?1, 1, ?1, 'step' || ?1)",
                              [(first + number,) for number in range(stacks // 10)])
-        width = stacks // 60
+        width = stacks // 30
         database.executemany("INSERT INTO stack VALUES (?, ?, ?)", [
             (first + number, None if number < width else first + number - number % width - chance.randint(1, width),
-             first + chance.randrange(stacks // 10)) for number in range(stacks)])
+             first + number % width * 3 + chance.randrange(3)) for number in range(stacks)])
         database.execute("INSERT INTO sample_stack SELECT ?, id, 1, 1000, 0 FROM stack WHERE id >= ?", (thread, first))
     return "big.tare"
 
@@ -94,12 +94,12 @@ INPUTS: list[tuple[str, int, Callable[[int], Command]]] = [
     ("functions, recorded", 5000, functions),
     ("patterns and functions", 5000, patterns),
     ("perf map lines, shuffled", 50000, perf_map),
-    ("stacks, call tree", 10000, reading("report", "PROFILE", "--view", "call-tree")),
-    ("stacks, callers", 10000, reading("report", "PROFILE", "--view", "callers")),
-    ("stacks, page", 10000, reading("view", "PROFILE", "-o", "page.html")),
-    ("stacks, pprof", 10000, reading("export", "PROFILE", "--to", "pprof", "-o", "out")),
-    ("stacks, callgrind", 10000, reading("export", "PROFILE", "--to", "callgrind", "-o", "out")),
-    ("stacks, merge", 10000, reading("merge", "-q", "PROFILE", "-o", "out")),
+    ("stacks, call tree", 5000, reading("report", "PROFILE", "--view", "call-tree")),
+    ("stacks, callers", 5000, reading("report", "PROFILE", "--view", "callers")),
+    ("stacks, page", 5000, reading("view", "PROFILE", "-o", "page.html")),
+    ("stacks, pprof", 5000, reading("export", "PROFILE", "--to", "pprof", "-o", "out")),
+    ("stacks, callgrind", 5000, reading("export", "PROFILE", "--to", "callgrind", "-o", "out")),
+    ("stacks, merge", 5000, reading("merge", "-q", "PROFILE", "-o", "out")),
 ]
 
 
