@@ -162,3 +162,12 @@ def test_a_log_of_endless_beginnings_is_not_read_again_for_each(here, piece):
     (here.path / "log").write_text('{"g": {"TOTAL_TASK_GRAPH_TIME": "9000"}}\n' + piece * 200000)
     here.tare("import", "-q", "log")
     assert here.named("task-graphs")["g"]["executions"] == 1
+
+
+@pytest.mark.parametrize("depth, status", [(4096, 0), (4097, 2)])
+def test_a_stack_past_the_limit_is_refused(here, originals, depth, status):
+    shutil.copy(originals / "profile.tare", here.path)
+    with closing(sqlite3.connect(here.path / "profile.tare")) as database, database:
+        database.executemany("INSERT INTO stack VALUES (1000000 + ?1, 1000000 + nullif(?1, 0) - 1, 1)",
+                             [(level,) for level in range(depth)])
+    assert ("deeper than the limit of 4096 frames" in here.tare("report", status=status).stderr) == bool(status)
