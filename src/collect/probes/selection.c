@@ -30,7 +30,9 @@ static const char *const runtimes[] = {
 	"libverify.so",
 	// Devices
 	"libOpenCL*", "libpocl*", "libLLVM*", "libclang-cpp*", "libMesaOpenCL*", "libRusticl*", "libigdrcl*", "libintelocl*",
-	"libze_*", "libamdocl*", "libamdhip*", "libhsa*", "libcuda.*", "libcudart*", "libcupti*", "libnv*", "libz3.so*", NULL,
+	"libze_*", "libamdocl*", "libamdhip*", "libhsa*", "libcuda.*", "libcudart*", "libcupti*", "libnv*", "libz3.so*",
+	// Java's bindings to them, which only pass on calls that are recorded anyway
+	"liblwjgl*", "libJOCL*", "libJCuda*", "libtornado-*", "libaparapi*", NULL,
 };
 // clang-format on
 
