@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""tare cache beside Cachegrind: speed, agreement, memory and the cost of each stage. It takes five minutes."""
+"""tare cache beside Cachegrind: speed, agreement, memory and the cost of each stage."""
 import argparse
 import os
 import re
