@@ -32,7 +32,8 @@ enum sde_entry_state sde_peek_variable(const struct event *event, union sde_numb
 		return SDE_UNLOADED;
 	if (source->module.inside)
 		bytes = sde_load_variable(source->address, event->type);
-	else if (syscall(SYS_process_vm_readv, syscall(SYS_gettid), &to, 1, &from, 1, 0) != (long)to.iov_len)
+	else if (syscall(SYS_process_vm_readv, syscall(SYS_gettid), &to, 1L, &from, 1L, 0L) !=
+		 (long)to.iov_len)
 		return SDE_UNREADABLE;
 	*number = sde_number_from(&bytes, event->type);
 	return SDE_SETTLED;

@@ -92,7 +92,7 @@ static void send_sample(const mcontext_t *context, uint64_t cpu_ns)
 	// The kernel stops at the stack's end, wherever that is; memcpy() would fault.
 	struct iovec to = { slot->stack, TIMER_STACK_SIZE },
 		     from = { (void *)context->gregs[REG_RSP], TIMER_STACK_SIZE };
-	long copied = syscall(SYS_process_vm_readv, self.tid, &to, 1, &from, 1, 0);
+	long copied = syscall(SYS_process_vm_readv, self.tid, &to, 1L, &from, 1L, 0L);
 	slot->stack_size = copied > 0 ? copied : 0;
 	publish(slot);
 }
