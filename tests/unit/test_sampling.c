@@ -83,7 +83,7 @@ static void letting_go_saves_what_no_rung_does(void **state)
 	assert_true(ladder.lets_go);
 	struct ladder always_on = ladder;
 	always_on.duty = 1;
-	assert_near(ladder.duty * cost_of(&always_on, 5e5), 0.025 - 0.2 * 0.05, 1e-9);
+	assert_near(ladder.duty * cost_of(&always_on, 5e5), 0.025 - 0.15 * 0.05, 1e-9);
 }
 
 static void a_duty_cycle_weighs_all_time_alike_however_long_its_spans(void **state)

@@ -5,7 +5,7 @@
 #define TOP_SHARE 0.85     // of the allowance: the top rung leaves room for a few turns
 #define CLIMBING_SHARE 0.9 // a rung is climbed only if it fits this well
 #define LEAST_PART_FOR_SAMPLES 0.3
-#define RESIDUAL_SHARE 0.2
+#define RESIDUAL_SHARE 0.15
 #define LEAST_HOLD_S 0.2
 #define SLOWEST_HZ 1.0
 #define LEAST_DUTY 0.02

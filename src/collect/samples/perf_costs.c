@@ -15,6 +15,8 @@
 #define LONGEST_TRIAL_S 0.003
 // A real sample finds the kernel's code and its part of the ring cold, and evicts the program's data.
 #define COLD_FACTOR 1.5
+// A real turn comes with another task's branch history, often on a core that was idle.
+#define COLD_TURN_FACTOR 2.0
 
 enum { TRIALS = 7, TRIAL_RING_SIZE = 1 << 18 };
 
@@ -98,8 +100,8 @@ struct turn_costs perf_turn_costs(void)
 	double tick_s = 1e-9 * (double)tick.tv_nsec;
 	if (isnan(calls + no_timer + late_timer + early_timer))
 		return (struct turn_costs){ GUESSED_TURN_S / 5, GUESSED_TURN_S / 5, GUESSED_TURN_S, tick_s };
-	return (struct turn_costs){ .attached_s = fmax((no_timer - calls) / 2, LEAST_TURN_S),
-				    .timer_s = fmax(late_timer - no_timer, LEAST_TURN_S),
-				    .alarm_s = fmax(early_timer - late_timer, LEAST_TURN_S),
+	return (struct turn_costs){ .attached_s = COLD_TURN_FACTOR * fmax((no_timer - calls) / 2, LEAST_TURN_S),
+				    .timer_s = COLD_TURN_FACTOR * fmax(late_timer - no_timer, LEAST_TURN_S),
+				    .alarm_s = COLD_FACTOR * fmax(early_timer - late_timer, LEAST_TURN_S),
 				    .tick_s = tick_s };
 }
