@@ -100,7 +100,8 @@ struct turn_costs perf_turn_costs(void)
 	double tick_s = 1e-9 * (double)tick.tv_nsec;
 	if (isnan(calls + no_timer + late_timer + early_timer))
 		return (struct turn_costs){ GUESSED_TURN_S / 5, GUESSED_TURN_S / 5, GUESSED_TURN_S, tick_s };
-	return (struct turn_costs){ .attached_s = COLD_TURN_FACTOR * fmax((no_timer - calls) / 2, LEAST_TURN_S),
+	return (struct turn_costs){ .attached_s =
+					    COLD_TURN_FACTOR * fmax((no_timer - calls) / 2, LEAST_TURN_S),
 				    .timer_s = COLD_TURN_FACTOR * fmax(late_timer - no_timer, LEAST_TURN_S),
 				    .alarm_s = COLD_FACTOR * fmax(early_timer - late_timer, LEAST_TURN_S),
 				    .tick_s = tick_s };
