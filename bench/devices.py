@@ -105,7 +105,7 @@ def transformer() -> None:
         return float(timing.split()[0])
 
     cells = compare([[token_time([EXAMPLE / "run", version, 200]) for version in ("plain", "fused")]
-                     for _ in range(2 * REPEATS)])
+                     for _ in range(REPEATS + 2)])
     results = "identical" if len(checksums) == 1 else "DIFFERENT"
     print_table(["A token, 19 launches a layer", "Fused to 13", "Results"], [[*cells, results]])
 
