@@ -6,7 +6,8 @@
 
 #include "advice/rule.h"
 
-#define LEAST_SHARE 0.02
+#define LEAST_SHARE 0.02 // of all sequences together
+#define LEAST_OWN_SHARE 0.005
 
 enum {
 	LONGEST_RUN = 512,
@@ -145,13 +146,21 @@ static char *join_names(const struct sequence *sequence)
 	return names;
 }
 
-static void judge(const struct sequence *sequence, double span_s, findings_t *findings)
+// 0 if it is not worth a word. Fusing leaves one launch a repeat; one kernel's repeats can themselves be a
+// single launch.
+static double saving_of(const struct sequence *sequence, double span_s)
 {
-	// Fusing leaves one launch a repeat; one kernel's repeats can themselves be a single launch.
+	double fused = (double)(sequence->length > 1 ? (int64_t)sequence->length : sequence->repeats);
+	double saving = sequence->overhead_s * (fused - 1) / fused;
+	return sequence->repeats >= LEAST_REPEATS && is_significant(saving, span_s, LEAST_OWN_SHARE) ? saving
+												     : 0;
+}
+
+static void tell(const struct sequence *sequence, double span_s, findings_t *findings)
+{
 	double length = (double)sequence->length, launches = length * (double)sequence->repeats;
-	double saving =
-		sequence->overhead_s * (length > 1 ? (length - 1) / length : (launches - 1) / launches);
-	if (sequence->repeats < LEAST_REPEATS || !is_significant(saving, span_s, LEAST_SHARE))
+	double saving = saving_of(sequence, span_s);
+	if (saving == 0)
 		return;
 	scoped(mem) char *what =
 		length > 1 ? eformat("These %zu kernels", sequence->length) : estrdup("This kernel");
@@ -171,8 +180,12 @@ static void conclude(void *state, double span_s, findings_t *findings)
 	struct fusion *fusion = state;
 	map_each (run, &fusion->runs)
 		end_run(fusion, run->pointer);
+	double saving = 0;
 	map_each (sequence, &fusion->sequences)
-		judge(sequence->pointer, span_s, findings);
+		saving += saving_of(sequence->pointer, span_s);
+	if (is_significant(saving, span_s, LEAST_SHARE))
+		map_each (sequence, &fusion->sequences)
+			tell(sequence->pointer, span_s, findings);
 }
 
 static void drop(void *state)

@@ -80,6 +80,24 @@ static const struct finding *only_finding(const char *kind, const char *subject)
 	return world.findings.items;
 }
 
+static void run_two_sequences(double between)
+{
+	for (int i = 0; i < 800; i++) {
+		kernel(i % 2 ? a : c, 5 * US);
+		kernel(b, 5 * US);
+		kernel(big, between);
+	}
+}
+
+// Each would save 1.4% of the time at first, and then 0.8%.
+static void sequences_count_together(void **state)
+{
+	run_two_sequences(150 * US);
+	assert_int_equal(conclude(), 2);
+	run_two_sequences(400 * US);
+	assert_int_equal(conclude(), 0);
+}
+
 static void long_kernels_and_new_data_get_no_advice(void **state)
 {
 	for (int i = 1; i <= 500; i++) {
@@ -196,6 +214,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(long_kernels_and_new_data_get_no_advice),
+		TEST(sequences_count_together),
 		TEST(short_kernels_between_long_ones_are_one_sequence),
 		TEST(an_endless_stream_is_reduced_to_its_period),
 		TEST(contents_are_called_unchanged_only_when_hashed),
