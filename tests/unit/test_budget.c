@@ -7,6 +7,7 @@
 #include "collect/probes/costs.h"
 #include "collect/probes/estimate.h"
 #include "collect/probes/pace.h"
+#include "collect/probes/phases.h"
 #include "collect/probes/timings.h"
 #include "unit.h"
 #include "wire/agent.h"
@@ -49,6 +50,10 @@ static void the_allowance_is_used_and_not_exceeded(void **state)
 			demands, FUNCTIONS, &(struct allowance){ .rate = rates[i], .timing_cost = TIMING_S });
 		assert_near(load_of(demands, duty), 0.9 * rates[i], 0.11 * rates[i]);
 		assert_int_equal(demands[0].presence, WINDOWED);
+		int guide = 1;
+		while (demands[guide].presence == WINDOWED)
+			guide++;
+		assert_true(demands[guide].guides && demands[guide + 1].presence == WINDOWED);
 		assert_int_equal(demands[FUNCTIONS - 1].presence, PRESENT);
 		assert_int_equal(demands[FUNCTIONS - 1].stride, 0);
 	}
@@ -153,12 +158,7 @@ static void one_long_gap_is_no_estimate(void **state)
 
 static double speed_told_by(struct bystander each)
 {
-	return window_speed((struct bystander[]){ each, each, each, { 1e6, 1, 1e6, 1 } }, 4, WINDOW_S);
-}
-
-static double change_told_by(struct bystander each)
-{
-	return phase_change_in_gap((struct bystander[]){ each, each, each }, 3, WINDOW_S);
+	return window_speed((struct bystander[]){ each, each, each, { 1, 1e6, 1 } }, 4, WINDOW_S);
 }
 
 static void the_pace_corrects_the_calibration(void **state)
@@ -167,10 +167,10 @@ static void the_pace_corrects_the_calibration(void **state)
 	const struct window_load load = { .counting = 0.1 };
 	assert_near(pace_of(&model, load), 1 / 0.9, 1e-9);
 	for (int window = 0; window < 1000; window++)
-		pace_observe(&model, load, speed_told_by((struct bystander){ 1e5, 8.5e4, 1e5, 8.5e4 }));
+		pace_observe(&model, load, speed_told_by((struct bystander){ 8.5e4, 1e5, 8.5e4 }));
 	assert_near(pace_cost_correction(&model), 1.5, 0.05);
 	assert_near(pace_of(&model, load), 1 / 0.85, 1e-3);
-	assert_true(isnan(speed_told_by((struct bystander){ 1e5, 9e5, 1e5, 9e5 })));
+	assert_true(isnan(speed_told_by((struct bystander){ 9e5, 1e5, 9e5 })));
 }
 
 // They are called in bursts of three, and a window holds one burst or two.
@@ -184,25 +184,60 @@ static void coarse_bystanders_do_not_bias_the_pace(void **state)
 	double before = burst, mean_pace = 0;
 	for (int window = 0; window < WINDOWS; window++) {
 		double after = random_unit(&seed) < 0.5 ? burst : 2 * burst;
-		pace_observe(&model, load, speed_told_by((struct bystander){ gap, before, gap, after }));
+		pace_observe(&model, load, speed_told_by((struct bystander){ before, gap, after }));
 		mean_pace += pace_of(&model, load) / WINDOWS;
 		before = after;
 	}
 	assert_near(mean_pace * 0.8, 1, 0.025);
 }
 
+// Windows fall on busy and on slack moments by turns. Gives the last pace.
+static double pace_with_guide(double busy_guide, double slack_guide)
+{
+	struct pace_model model = { 0 };
+	double pace = NAN;
+	for (int window = 0; window < 10; window++) {
+		struct bystander guide = { window % 2 ? busy_guide : slack_guide, 1e6,
+					   window % 2 ? slack_guide : busy_guide };
+		struct window_load load = { .counting = window % 2 ? 0.1 : 0.2 };
+		pace = pace_by_guide(&model, load, (struct bystander[]){ { 9e4, 6e4, 9e4 }, guide }, 2,
+				     WINDOW_S);
+	}
+	return pace;
+}
+
+static void a_guide_is_followed_only_while_it_is_in_step(void **state)
+{
+	assert_near(pace_with_guide(1e6, 5e5), 1e6 / 7.5e5, 1e-9);
+	assert_true(isnan(pace_with_guide(5e5, 1e6)));
+}
+
+// Ten of fifty functions change their rate.
+static void beat(struct phase_watch *watch, double now, double before, double after)
+{
+	for (int i = 0; i < 50; i++)
+		phases_compare(watch, i < 10 ? before : 1e4, i < 10 ? after : 1e4, 0.1);
+	phases_end_beat(watch, now, 0.1);
+}
+
 static void a_change_of_phase_is_placed_within_its_gap(void **state)
 {
-	double share = change_told_by((struct bystander){ 1e4, 9e3, 2e3, 0 });
-	assert_near(share, 0.2, 1e-9);
+	struct phase_watch watch = { 0 };
+	beat(&watch, 1.15, 1e4, 2e4);
+	beat(&watch, 1.25, 0, 1e3);
+	beat(&watch, 1.35, 1e3, 1e4);
 	struct call_estimate estimate = { 0 };
 	estimate_begin_gap(&estimate, 1, 1e6, WINDOW_S);
-	estimate_end_gap(&estimate, (struct gap_end){ 2, 1e3, .pace = 1, .phase_change = 1 + share });
+	estimate_end_gap(&estimate,
+			 (struct gap_end){ 2, 1e3, .pace = 1, .phase_change = phases_take_change(&watch) });
 	assert_near(estimate.missed, 0.2 * 1e6 + 0.8 * 1e3, 1e-3);
 
-	// A function that works in bursts is often silent.
-	assert_true(isnan(change_told_by((struct bystander){ 1e4, 5e4, 7e3, 0 })));
-	assert_true(isnan(change_told_by((struct bystander){ 1e4, 9e3, 2e3, 1e3 })));
+	beat(&watch, 2.1, 0, 100);
+	assert_true(isnan(phases_take_change(&watch)));
+	// A program that works in bursts has no one moment of change.
+	for (int i = 0; i < 4; i++)
+		beat(&watch, 3 + 0.1 * i, i % 2 ? 1e4 : 0, i % 2 ? 0 : 1e4);
+	assert_true(isnan(phases_take_change(&watch)));
 }
 
 static void a_time_below_the_clocks_noise_is_zero_not_unknown(void **state)
@@ -231,6 +266,7 @@ int main(void)
 		cmocka_unit_test(a_time_below_the_clocks_noise_is_zero_not_unknown),
 		cmocka_unit_test(the_pace_corrects_the_calibration),
 		cmocka_unit_test(coarse_bystanders_do_not_bias_the_pace),
+		cmocka_unit_test(a_guide_is_followed_only_while_it_is_in_step),
 		cmocka_unit_test(a_change_of_phase_is_placed_within_its_gap),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,8 @@
 
 #define BURST_S 0.25      // a reserve is spread over this long
 #define EXACT_SHARE 0.3   // of the allowance, for exact counts when not all can be
-#define FIXED_SHARE 0.45  // for those and the probes that have no window site
+#define FIXED_SHARE 0.4   // for those and the probes that have no window site
+#define GUIDE_SHARE 0.15  // for one hot function, on top
 #define TIMING_SHARE 0.08 // kept for timing, whatever counting wants
 #define LEAST_WINDOW_SHARE 0.2
 #define ENOUGH_TIMINGS 500.0 // a second: more would hardly improve a thinned function's figures
@@ -44,6 +45,28 @@ static double shed_fixed(const ranking_t *ranking, double load, double limit)
 	return load;
 }
 
+// The hottest that is affordable; but a guide is of use only while it stays the same. Gives its load.
+static double choose_guide(const ranking_t *ranking, double limit)
+{
+	struct demand *guide = NULL;
+	double best = 0;
+	vec_each (item, ranking) {
+		struct demand *demand = item->demand;
+		double merit = demand->rate * (demand->guides ? 4 : 1);
+		if (demand->can_window && merit > best &&
+		    count_load(demand) <= limit * (demand->guides ? 2.5 : 1)) {
+			guide = demand;
+			best = merit;
+		}
+		demand->guides = false;
+	}
+	if (guide) {
+		guide->guides = true;
+		guide->presence = PRESENT;
+	}
+	return guide ? count_load(guide) : 0;
+}
+
 // Gives the duty, and in `*spent` what counting will then cost.
 static double share_counting(struct demand *demands, size_t count, const struct allowance *allowance,
 			     double *spent)
@@ -63,9 +86,10 @@ static double share_counting(struct demand *demands, size_t count, const struct 
 		fixed = shed_fixed(&ranking, fixed, FIXED_SHARE * allowance->rate);
 	double room = fmin(EXACT_SHARE * allowance->rate, FIXED_SHARE * allowance->rate - fixed), exact = 0,
 	       windowed = 0;
+	double guide = choose_guide(&ranking, GUIDE_SHARE * allowance->rate);
 	vec_each (item, &ranking) {
 		struct demand *demand = item->demand;
-		if (!demand->can_window)
+		if (!demand->can_window || demand->guides)
 			continue;
 		bool not_worth_switching = item->key <= allowance->least_windowed_load;
 		bool stays = !item->key ||
@@ -76,10 +100,11 @@ static double share_counting(struct demand *demands, size_t count, const struct 
 		demand->presence = stays ? PRESENT : WINDOWED;
 		*(stays ? &exact : &windowed) += count_load(demand);
 	}
-	double left = fmax((1 - TIMING_SHARE) * allowance->rate - allowance->switching - fixed - exact,
-			   LEAST_WINDOW_SHARE * allowance->rate);
+	double left =
+		fmax((1 - TIMING_SHARE) * allowance->rate - allowance->switching - fixed - exact - guide,
+		     LEAST_WINDOW_SHARE * allowance->rate);
 	double duty = windowed > left ? left / windowed : 1;
-	*spent = fixed + exact + duty * windowed + allowance->switching;
+	*spent = fixed + exact + guide + duty * windowed + allowance->switching;
 	return duty;
 }
 

@@ -24,6 +24,7 @@ struct demand {
 	// As they are, and then as they should be.
 	enum presence presence;
 	uint8_t stride; // time one call in 2^stride
+	bool guides;    // it is hot, but stays in to tell what the windowed ones miss: see pace.h
 };
 
 struct allowance {

@@ -39,7 +39,7 @@ static double read_all_accounts(struct prober *prober, double *youngest_age)
 }
 
 // A rate rises at once and falls slowly. Gives whether any function was called.
-static bool update_rates(struct space *space, double span, int cores)
+static bool update_rates(struct space *space, double now, double span, int cores)
 {
 	double kept = exp(-span / RATE_MEMORY_S);
 	bool busy = false;
@@ -53,11 +53,13 @@ static bool update_rates(struct space *space, double span, int cores)
 		if (state->demand.presence == PRESENT && !state->estimate.in_gap) {
 			double rate = felt / span, smoothed = rate + kept * (state->demand.rate - rate);
 			state->demand.rate = fmax(rate, smoothed < 1 ? 0 : smoothed);
+			phases_compare(&space->phases, state->last_rate, calls / span, span);
 			state->last_rate = calls / span;
 		}
 		busy |= calls > 0 || state->demand.presence == WINDOWED;
 		state->beat_calls = state->beat_peak = 0;
 	}
+	phases_end_beat(&space->phases, now, span);
 	return busy;
 }
 
@@ -82,6 +84,7 @@ static bool apply(struct prober *prober, struct space *space, struct probe_state
 {
 	struct demand *demand = &state->demand;
 	demand->stride = decided->stride;
+	demand->guides = decided->guides;
 	if (decided->presence == REMOVED && demand->presence != REMOVED)
 		remove_probe(prober, space, state);
 	else if (decided->presence == WINDOWED && demand->presence == PRESENT &&
@@ -198,7 +201,7 @@ static void account_and_decide(struct prober *prober)
 	struct allowance allowance = current_allowance(prober, youngest_age, cost);
 	int busy = 0;
 	vec_each (space, &prober->spaces)
-		busy += update_rates(*space, span, session->cores);
+		busy += update_rates(*space, now, span, session->cores);
 	if (busy > session->cores) {
 		allowance.rate *= (double)session->cores / busy;
 		allowance.reserve *= (double)session->cores / busy;

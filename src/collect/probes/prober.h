@@ -12,6 +12,7 @@
 #include "collect/probes/costs.h"
 #include "collect/probes/estimate.h"
 #include "collect/probes/pace.h"
+#include "collect/probes/phases.h"
 #include "collect/probes/selection.h"
 #include "collect/probes/timings.h"
 #include "collect/session.h"
@@ -133,6 +134,7 @@ struct space {
 	VEC(uint64_t) stub_returns;
 	struct window_cycle cycle;
 	struct pace_model pace;
+	struct phase_watch phases;
 	double observer_cost;
 	double cost; // to each of its threads, since the last beat
 };

@@ -59,11 +59,11 @@ static bystanders_t hear_bystanders(struct space *space, double span)
 			break;
 		double rate = take_rate(space, state, span);
 		if (state->watched_until + 1 != cycle->changes)
-			*bystander = (struct bystander){ NAN, NAN, NAN, NAN };
+			*bystander = (struct bystander){ NAN, cycle->open ? NAN : state->last_rate, NAN };
 		else if (cycle->open)
 			bystander->after = rate;
 		else
-			*bystander = (struct bystander){ bystander->gap, bystander->after, rate, NAN };
+			*bystander = (struct bystander){ bystander->after, rate, NAN };
 		state->watched_until = cycle->changes;
 		if (!isnan(bystander->after))
 			vec_push(&bystanders, *bystander);
@@ -177,15 +177,17 @@ static struct gap_end review_gap(const struct prober *prober, struct space *spac
 {
 	struct window_cycle *cycle = &space->cycle;
 	scoped(vec) bystanders_t bystanders = hear_bystanders(space, cycle->length);
-	double change = phase_change_in_gap(bystanders.items, bystanders.count, cycle->length);
+	double change = phases_take_change(&space->phases);
 	double speed = isnan(change) ? window_speed(bystanders.items, bystanders.count, cycle->length) : NAN;
 	struct window_load load = load_of(prober, cycle);
 	if (!isnan(speed))
 		pace_observe(&space->pace, load, speed);
+	double guided = pace_by_guide(&space->pace, load, bystanders.items, bystanders.count, cycle->length);
 	// tare opens windows when it gets a core, which on a crowded machine is when the program does too.
 	double contention = take_contention(space, now - cycle->closed);
-	return (struct gap_end){ .pace = pace_of(&space->pace, load),
-				 .phase_change = cycle->closed + change * (cycle->changed - cycle->closed),
+	double pace = isnan(guided) || !isnan(change) ? pace_of(&space->pace, load) : guided;
+	return (struct gap_end){ .pace = pace,
+				 .phase_change = change,
 				 .doubt = isnan(speed) ? contention : 0 };
 }
 
@@ -199,8 +201,8 @@ static void close_window(struct prober *prober, struct space *space)
 		if (state->switched_in <= 0)
 			continue;
 		state->last_rate = take_rate(space, state, length);
-		state->demand.rate += (state->last_rate * state->concentration - state->demand.rate) *
-				      (state->last_rate > 0 ? 0.5 : 0.9);
+		double trust = space->phases.changes == 1 ? 1 : state->last_rate > 0 ? 0.5 : 0.9;
+		state->demand.rate += trust * (state->last_rate * state->concentration - state->demand.rate);
 	}
 	struct gap_end gap = review_gap(prober, space, now);
 	for (size_t i = cycle->members.count; i--;) {
