@@ -110,7 +110,8 @@ static void charge_own_cpu(struct session *session, double program_cpu, double s
 {
 	double own = own_cpu(session) - session->own_cpu_at_beat;
 	session->own_cpu_at_beat += own;
-	if (own > 0 && program_cpu + own > (session->cores - 0.5) * span)
+	bool wants_every_core = program_cpu > (session->cores - 0.85) * span;
+	if (own > 0 && wants_every_core && program_cpu + own > (session->cores - 0.5) * span)
 		budget_charge(&session->budget, COST_TARE, own / session->cores);
 	else if (own > 0 && only_seems_idle(session))
 		budget_charge(&session->budget, COST_TARE, own / fmax(program_cpu / span, 1));

@@ -16,9 +16,9 @@
 // A real program has more work for a count to overlap with than the specimens have, and evicts the agent from
 // the caches between rare timings. These factors bring the costs to those that bench/probes.py measures in
 // SQLite.
-#define REAL_COUNT_FACTOR 0.8
+#define REAL_COUNT_FACTOR 0.88
 
-#define REAL_TIMING_FACTOR 1.3
+#define REAL_TIMING_FACTOR 1.35
 
 #define TOGGLE_FACTOR 70.0 // branch predictors take milliseconds to forget a jump, or to learn it
 
@@ -27,7 +27,7 @@
 #define HOOK_COST 3.0
 #define MOVED_CALL_COST 2.5 // the processor mispredicts returns
 
-enum { SPECIMENS = 64, ROUNDS = 24, AREA_ROOM = 1 << 20 };
+enum { SPECIMENS = 64, ROUNDS = 64, AREA_ROOM = 1 << 20 };
 
 // An agent with a board and a block, all private to this process.
 struct laboratory {
@@ -91,7 +91,7 @@ void tick_clock_refine(struct tick_clock *clock)
 	clock->seconds_per_tick = (time - clock->first_time) / (double)(ticks - clock->first_ticks);
 }
 
-// Ticks a call, in the median round.
+// Ticks a call, in one of the faster rounds: a disturbance of a moment must not set the costs of a whole run.
 static double measure(const struct laboratory *lab, int repeats)
 {
 	double rounds[ROUNDS];
@@ -101,7 +101,8 @@ static double measure(const struct laboratory *lab, int repeats)
 			lab->call_specimens();
 		rounds[round] = (double)(__builtin_ia32_rdtsc() - start) / (repeats * SPECIMENS);
 	}
-	return median_of(rounds, ROUNDS);
+	qsort(rounds, ROUNDS, sizeof(*rounds), doubles_ascending);
+	return rounds[ROUNDS / 8];
 }
 
 static bool is_specimen(void *context, const struct symbol *symbol)

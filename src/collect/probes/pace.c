@@ -33,7 +33,7 @@ double window_speed(const struct bystander *bystanders, size_t count, double win
 double pace_cost_correction(const struct pace_model *model)
 {
 	double prior = 1 / (CALIBRATION_ERROR * CALIBRATION_ERROR);
-	return fmin(fmax((prior + model->evidence) / (prior + model->weight), 0.75), 2);
+	return fmin(fmax((prior + model->evidence) / (prior + model->weight), 0.9), 2);
 }
 
 static double predicted_speed(const struct pace_model *model, struct window_load load)

@@ -9,6 +9,7 @@
 #define SHORTEST_PERIOD_S 0.03
 #define LONGEST_PERIOD_S 0.1 // unless one of the other limits asks for more
 #define PERIODS_A_RUN 300    // a longer run needs fewer windows a second
+#define SPARSE_PERIOD_S 0.3  // rather than go beyond this, windows take up to twice their shares
 #define OWN_SHARE 0.005      // of a core, for tare to write code with
 #define SWITCHING_SHARE 0.33 // of the allowance, for what that costs the program
 
@@ -25,8 +26,9 @@ static double switching_cost(const struct prober *prober, const struct window_cy
 
 static struct window_load load_of(const struct prober *prober, const struct window_cycle *cycle)
 {
-	double settling = switching_cost(prober, cycle) / fmax(cycle->length, SHORTEST_WINDOW_S);
-	struct window_load load = { .settling = fmin(settling, 0.1) };
+	// Half of the unsettling falls after the window has closed.
+	double settling = switching_cost(prober, cycle) / 2 / fmax(cycle->length, SHORTEST_WINDOW_S);
+	struct window_load load = { .settling = fmin(settling, 0.05) };
 	vec_each (member, &cycle->members)
 		load.counting += (*member)->last_rate * (*member)->concentration * (*member)->count_cost *
 				 count_cost_factor((*member)->demand.rate);
@@ -135,7 +137,8 @@ static double period_of(const struct prober *prober, const struct window_cycle *
 	double by_age = fmin(fmax(program_time(prober) / PERIODS_A_RUN, SHORTEST_PERIOD_S), LONGEST_PERIOD_S);
 	double by_own_cost = 2 * (double)cycle->members.count * prober->write_cost / OWN_SHARE;
 	double by_allowance = 2 * switching_cost(prober, cycle) / (SWITCHING_SHARE * cycle->allowance);
-	return fmax(fmax(fmax(by_age, by_own_cost), by_allowance), SHORTEST_WINDOW_S / cycle->duty);
+	double wanted = fmax(fmax(fmax(by_age, by_own_cost), by_allowance), SHORTEST_WINDOW_S / cycle->duty);
+	return fmax(fmin(wanted, SPARSE_PERIOD_S), wanted / 2);
 }
 
 double windows_switching_load(const struct prober *prober, const struct window_cycle *cycle)
