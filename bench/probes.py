@@ -56,12 +56,12 @@ def start() -> None:
 def footprint() -> None:
     rows = []
     for name in "sqlite", "lua", "cc1":
-        result = run(*RECORD, *prepare(name, 500))
+        script = '"$@" >/dev/null && grep VmHWM /proc/$PPID/status'
+        peak_kib = int(run(*RECORD, "sh", "-c", script, "sh", *prepare(name, 1000)).out.split()[1])
         summary = view("summary")[0]
         rows.append([name, f"{summary['wall_s']:.0f} s", f"{len(view('functions')):,}",
-                     f"{summary['tare_cpu_s'] / summary['wall_s']:.1%}", f"{result.peak_bytes >> 20} MiB"])
-    print_table(["Program", "Run", "Functions called", "tare's CPU, of a core", "Peak memory, of tare or the program"],
-                rows)
+                     f"{summary['tare_cpu_s'] / summary['wall_s']:.1%}", f"{peak_kib >> 10} MiB"])
+    print_table(["Program", "Run", "Functions called", "tare's CPU, of a core", "tare's peak memory"], rows)
 
 
 @dataclass

@@ -7,7 +7,7 @@
 #define CREDIT_HORIZON_S 0.05
 #define DECIDE_EVERY_S 0.18
 #define USUAL_PERIOD_S 0.1
-#define OWN_SHARE 0.005 // of a core, for these beats
+#define OWN_SHARE 0.004 // of a core, for these beats
 #define LONGEST_REST_S 0.25
 
 // Gives what the probes cost the thread that they cost most; with more threads than cores, each pays for

@@ -6,11 +6,11 @@
 #include "collect/probes/prober.h"
 
 #define SHORTEST_WINDOW_S 0.0025
-#define SHORTEST_PERIOD_S 0.03
+#define SHORTEST_PERIOD_S 0.05
 #define LONGEST_PERIOD_S 0.1 // unless one of the other limits asks for more
 #define PERIODS_A_RUN 300    // a longer run needs fewer windows a second
 #define SPARSE_PERIOD_S 0.3  // rather than go beyond this, windows take up to twice their shares
-#define OWN_SHARE 0.005      // of a core, for tare to write code with
+#define OWN_SHARE 0.004      // of a core, for tare to write code with
 #define SWITCHING_SHARE 0.33 // of the allowance, for what that costs the program
 
 enum { MOST_BYSTANDER_READS = 2048 }; // functions times threads
