@@ -65,6 +65,7 @@ FUNCTION int compare(const void *a, const void *b)
 FUNCTION void recurse(int depth, size_t frame_size)
 {
 	char frame[frame_size];
+	memset(frame, 0, frame_size); // The kernel stops copying a stack at a page that was never touched.
 	__asm__ volatile("" : : "r"(frame) : "memory");
 	if (depth)
 		recurse(depth - 1, frame_size);
