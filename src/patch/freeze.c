@@ -1,6 +1,7 @@
 #include "patch/freeze.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -82,7 +83,7 @@ static struct error *hold_thread(struct frozen *frozen, pid_t tid)
 
 struct error *freeze(pid_t pid, struct frozen *frozen)
 {
-	*frozen = (struct frozen){ .pid = pid };
+	*frozen = (struct frozen){ .pid = pid, .memory = -1 };
 	// A thread that is still running can start another.
 	for (size_t before = SIZE_MAX; before != frozen->threads.count;) {
 		before = frozen->threads.count;
@@ -90,7 +91,10 @@ struct error *freeze(pid_t pid, struct frozen *frozen)
 		vec_each (tid, &tids)
 			TRY(is_held(frozen, *tid) ? NULL : hold_thread(frozen, *tid));
 	}
-	return frozen->threads.count ? NULL : error_os(ESRCH, "process %d", pid);
+	if (!frozen->threads.count)
+		return error_os(ESRCH, "process %d", pid);
+	frozen->memory = proc_open_memory(frozen->threads.items[0].tid, O_RDWR);
+	return NULL;
 }
 
 void drop_frozen(struct frozen *frozen)
@@ -100,6 +104,9 @@ void drop_frozen(struct frozen *frozen)
 		ptrace(PTRACE_DETACH, thread->tid, 0, thread->signal);
 	}
 	vec_free(&frozen->threads);
+	if (frozen->pid)
+		drop_fd(&frozen->memory);
+	*frozen = (struct frozen){ 0 };
 }
 
 static bool run_to_syscall_exit(pid_t tid, uint64_t end, struct user_regs_struct *registers)

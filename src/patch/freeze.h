@@ -1,7 +1,7 @@
 // freeze.h: holds all the threads of a running process still for a moment, and makes one of them work for
 // tare.
 //
-// Only attaching, leaving and --delay need this; the heartbeat never does. A blocked system call goes on
+// Code that has run is changed only this way. A blocked system call goes on
 // afterwards, but one that the kernel will not resume (epoll_wait, sigtimedwait) starts its timeout again.
 #pragma once
 
@@ -19,6 +19,7 @@ struct frozen_thread {
 
 struct frozen {
 	pid_t pid;
+	int memory; // /proc/PID/mem, once all threads stand still; else -1
 	VEC(struct frozen_thread) threads;
 };
 

@@ -196,27 +196,22 @@ bool place_windows(int memory, struct area *area, size_t *written)
 	return true;
 }
 
-// The kernel copies eight bytes with one store, and fewer with several.
-bool toggle_set(int memory, const struct toggle *toggle, bool on)
+bool toggle_set(const struct frozen *frozen, const struct toggle *toggle, bool on)
 {
-	uint8_t word[8];
-	uint64_t start = MIN(toggle->address, (toggle->address | (ATOMIC_BLOCK - 1)) + 1 - sizeof(word));
-	uint8_t *patch = word + (toggle->address - start);
-	if (toggle->address - start + toggle->size > sizeof(word) ||
-	    !remote_read(memory, start, word, sizeof(word)))
+	uint8_t found[LONG_JUMP];
+	if (frozen->memory < 0 || !remote_read(frozen->memory, toggle->address, found, toggle->size))
 		return false;
 	const uint8_t *wanted = on ? toggle->on : toggle->off, *other = on ? toggle->off : toggle->on;
-	if (memcmp(patch, other, toggle->size) != 0)
-		return !memcmp(patch, wanted, toggle->size);
-	memcpy(patch, wanted, toggle->size);
-	return remote_write(memory, start, word, sizeof(word));
+	if (memcmp(found, other, toggle->size) != 0)
+		return !memcmp(found, wanted, toggle->size);
+	return remote_write(frozen->memory, toggle->address, wanted, toggle->size);
 }
 
-bool set_muted(int memory, const struct area *area, uint32_t probe, bool muted)
+bool set_muted(const struct frozen *frozen, const struct area *area, uint32_t probe, bool muted)
 {
 	struct toggle skip = { .address = area_count_address(area, probe),
 			       .size = SHORT_JUMP,
 			       .on = { 0xeb, COUNT_SIZE - SHORT_JUMP },
 			       .off = { 0x65, 0x48 } };
-	return toggle_set(memory, &skip, muted);
+	return toggle_set(frozen, &skip, muted);
 }

@@ -3,6 +3,7 @@
 
 #include "launch/proc.h"
 #include "patch/area.h"
+#include "patch/freeze.h"
 
 bool remote_read(int memory, uint64_t address, void *bytes, size_t size);
 bool remote_write(int memory, uint64_t address, const void *bytes, size_t size);
@@ -30,7 +31,7 @@ struct toggle {
 };
 
 struct toggle area_toggle(const struct area *area, uint32_t index, const struct site *site);
-// One atomic store. False, and no change, if the bytes there are neither of the two.
-bool toggle_set(int memory, const struct toggle *toggle, bool on);
+// False, and no change, if the bytes there are neither of the two.
+bool toggle_set(const struct frozen *frozen, const struct toggle *toggle, bool on);
 // For a probe that cannot be taken out: makes its trampoline skip the count, or count again.
-bool set_muted(int memory, const struct area *area, uint32_t probe, bool muted);
+bool set_muted(const struct frozen *frozen, const struct area *area, uint32_t probe, bool muted);

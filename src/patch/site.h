@@ -1,7 +1,7 @@
 // site.h: where a jump to a trampoline can go, and which instructions it then displaces.
 //
 // Before a module runs, a jump may cover several instructions. While threads run, a patch can always be taken
-// out, by one store; but it can be put back only if it covers a single instruction, since a thread could be
+// out; but it can be put back only if it covers a single instruction, since a thread could be
 // between two. A function whose entry allows only the first kind gets a second site a little further in.
 #pragma once
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/text.h"
 #include "patch/placement.h"
@@ -63,15 +64,30 @@ static void place(int memory, struct image *image, struct plan *plan, struct are
 	assert_int_equal(place_patches(memory, area, PATCH_ALL), 0);
 }
 
-static void start(struct caller *caller)
+static void *share(size_t size)
 {
-	*caller = (struct caller){ .block = mmap(NULL, BLOCK_SIZE, PROT_READ | PROT_WRITE,
-						 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) };
-	for (int slot = 0; slot < FUNCTIONS; slot++)
-		caller->block->cells[slot].ticket = INT64_MIN; // so that no call reaches the agent
-	assert_int_equal(pthread_create(&caller->thread, NULL, call_until_stopped, caller), 0);
-	while (!__atomic_load_n(&caller->calls, __ATOMIC_RELAXED))
-		sched_yield();
+	return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+}
+
+static pid_t start_callers(struct caller *callers)
+{
+	for (int i = 0; i < THREADS; i++) {
+		callers[i].block = share(BLOCK_SIZE);
+		for (int slot = 0; slot < FUNCTIONS; slot++)
+			callers[i].block->cells[slot].ticket = INT64_MIN; // so that no call reaches the agent
+	}
+	pid_t pid = fork();
+	if (!pid) {
+		for (int i = 0; i < THREADS; i++)
+			pthread_create(&callers[i].thread, NULL, call_until_stopped, &callers[i]);
+		for (int i = 0; i < THREADS; i++)
+			pthread_join(callers[i].thread, NULL);
+		_exit(0);
+	}
+	for (int i = 0; i < THREADS; i++)
+		while (!__atomic_load_n(&callers[i].calls, __ATOMIC_RELAXED))
+			sched_yield();
+	return pid;
 }
 
 static void results_stay_right_while_probes_come_and_go(void **state)
@@ -82,9 +98,8 @@ static void results_stay_right_while_probes_come_and_go(void **state)
 	scoped(plan) struct plan plan = { 0 };
 	scoped(area) struct area area = { 0 };
 	place(memory, image, &plan, &area);
-	struct caller callers[THREADS];
-	for (int i = 0; i < THREADS; i++)
-		start(&callers[i]);
+	struct caller *callers = share(THREADS * sizeof(*callers));
+	pid_t pid = start_callers(callers);
 
 	struct toggle toggles[FUNCTIONS];
 	size_t windows_written = 0;
@@ -92,22 +107,29 @@ static void results_stay_right_while_probes_come_and_go(void **state)
 		struct toggle entry = area_toggle(&area, i, &plan.probes.items[i].entry);
 		const struct site *site = plan_window_site(&plan, i);
 		assert_non_null(site);
-		assert_true(toggle_set(memory, &entry, false) &&
-			    place_windows(memory, &area, &windows_written));
+		scoped(frozen) struct frozen frozen = { 0 };
+		assert_succeeds(freeze(pid, &frozen));
+		assert_true(toggle_set(&frozen, &entry, false) &&
+			    place_windows(frozen.memory, &area, &windows_written));
 		toggles[i] = area_toggle(&area, i, site);
 	}
 	assert_int_equal(toggles[0].size, LONG_JUMP);
 	assert_int_equal(toggles[1].size, SHORT_JUMP);
 	assert_true(toggles[2].address > (uintptr_t)toggled_within);
 	for (int round = 0; round < TOGGLES; round++) {
-		for (int i = 0; i < FUNCTIONS; i++)
-			assert_true(toggle_set(memory, &toggles[i], round % 2 == 0));
 		usleep(10);
+		scoped(frozen) struct frozen frozen = { 0 };
+		assert_succeeds(freeze(pid, &frozen));
+		for (int i = 0; i < FUNCTIONS; i++)
+			assert_true(toggle_set(&frozen, &toggles[i], round % 2 == 0));
 	}
 
+	for (int i = 0; i < THREADS; i++)
+		__atomic_store_n(&callers[i].stop, true, __ATOMIC_RELAXED);
+	int status = -1;
+	waitpid(pid, &status, 0);
+	assert_int_equal(status, 0);
 	for (struct caller *caller = callers; caller < callers + THREADS; caller++) {
-		__atomic_store_n(&caller->stop, true, __ATOMIC_RELAXED);
-		pthread_join(caller->thread, NULL);
 		assert_int_equal(caller->wrong, 0);
 		for (int slot = 0; slot < FUNCTIONS; slot++)
 			assert_in_range(caller->block->cells[slot].ticket - INT64_MIN, 1, caller->calls - 1);

@@ -68,7 +68,7 @@ static void remove_probe(struct prober *prober, struct space *space, struct prob
 	const struct placement *placement = placement_of(space, state);
 	const struct probe *probe = probe_of(space, state);
 	struct toggle entry = area_toggle(&placement->shared->area, state->probe, &probe->entry);
-	if (!toggle_set(space->memory, &entry, false)) {
+	if (!toggle_set(space_held(space), &entry, false)) {
 		state->demand.can_remove = false;
 		return;
 	}
@@ -139,6 +139,7 @@ static void control_space(struct prober *prober, struct space *space, struct all
 		for (size_t i = 0; i < states.count; i++)
 			settled &= apply(prober, space, states.items[i], &demands[i], span);
 	}
+	drop_frozen(&space->frozen);
 	write_strides(space);
 	vec_each (state, &states)
 		rows_log_level(prober, space, *state);

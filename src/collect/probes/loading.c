@@ -239,33 +239,18 @@ enum answer unload_modules(struct prober *prober, struct space *space, struct le
 	return ANSWER_DONE;
 }
 
-// Stops the process when first asked.
-static bool is_held_still(const struct space *space, struct frozen *frozen)
-{
-	scoped(error) struct error *error = frozen->pid ? NULL : freeze(space->process->pid, frozen);
-	if (error)
-		drop_frozen(frozen);
-	return frozen->threads.count;
-}
-
 static void withdraw_probe(struct prober *prober, struct space *space, const struct placement *placement,
-			   uint32_t index, const char *reason, struct frozen *frozen)
+			   uint32_t index, const char *reason)
 {
 	const struct area *area = &placement->shared->area;
 	const struct probe *probe = &area->plan->probes.items[index];
 	uint32_t slot = area->place.first_slot + index;
 	struct probe_state *state = reason ? space_state(prober, space, slot) : space->by_slot.items[slot];
 	if (state && state->entry_gone && state->toggle.size)
-		toggle_set(space->memory, &state->toggle, false);
+		toggle_set(space_held(space), &state->toggle, false);
 	struct toggle entry = area_toggle(area, index, &probe->entry);
-	bool removed =
-		!probe->permanent && probe->entry.removable && toggle_set(space->memory, &entry, false);
-	// The program may be about to write over this jump, so it must go even if that takes more than one
-	// store.
-	if (!removed && reason && !probe->permanent && is_held_still(space, frozen))
-		removed = remote_write(space->memory, entry.address, entry.off, entry.size);
-	if (!removed)
-		set_muted(space->memory, area, index, true);
+	if (probe->permanent || !toggle_set(space_held(space), &entry, false))
+		set_muted(space_held(space), area, index, true);
 	if (!reason || !state)
 		return;
 	window_dismiss(prober, space, state);
@@ -278,16 +263,16 @@ static void withdraw_probe(struct prober *prober, struct space *space, const str
 void withdraw_probes(struct prober *prober, struct space *space, struct address_range range,
 		     const char *reason)
 {
-	scoped(frozen) struct frozen frozen = { 0 };
 	vec_each (placement, &space->placements) {
 		const struct area *area = &placement->shared->area;
 		for (uint32_t i = 0; placement->loaded && i < area->probe_code.count; i++) {
 			const struct probe *probe = &area->plan->probes.items[i];
 			uint64_t start = probe->symbol->address + area->place.bias;
 			if (probe->counts && start < range.end && start + probe->symbol->size > range.start)
-				withdraw_probe(prober, space, placement, i, reason, &frozen);
+				withdraw_probe(prober, space, placement, i, reason);
 		}
 	}
+	drop_frozen(&space->frozen);
 }
 
 void retire_space(struct prober *prober, struct space *space)

@@ -116,6 +116,7 @@ struct space {
 	pid_t inner_pid;        // as the process knows itself
 	struct space *previous; // of the same process, while it is remembered
 	int memory;             // /proc/PID/mem; -1 once it has ended
+	struct frozen frozen;   // see space_held()
 	uint64_t agent;
 	double started;         // on the run's clock
 	uint64_t leaving_ticks; // when it said that it would exit or exec
@@ -213,6 +214,8 @@ struct thread *follow_thread(struct prober *prober, struct space *space, pid_t p
 // NULL if `pid` is not the process whose agent is at `agent`, as from within another PID namespace.
 struct space *space_create(struct prober *prober, pid_t pid, pid_t inner_pid, uint64_t agent);
 void space_copy_from_parent(struct space *child, const struct space *parent);
+// Stops its threads when first asked. They stand still until drop_frozen(&space->frozen).
+const struct frozen *space_held(struct space *space);
 bool space_is_gone(const struct space *space);
 void space_end(struct prober *prober, struct space *space);
 void space_free(struct prober *prober, struct space *space);

@@ -38,9 +38,9 @@ static void restore_probe(struct space *child, const struct probe_state *state)
 	if (!placement->loaded || !state->altered)
 		return;
 	if (state->entry_gone && state->toggle.size)
-		toggle_set(child->memory, &state->toggle, false);
+		toggle_set(space_held(child), &state->toggle, false);
 	struct toggle entry = area_toggle(&placement->shared->area, state->probe, &probe->entry);
-	toggle_set(child->memory, &entry, true);
+	toggle_set(space_held(child), &entry, true);
 }
 
 // The parent has run on since the fork, so the child's own table says which of its modules the child has.
@@ -76,6 +76,7 @@ void space_copy_from_parent(struct space *child, const struct space *parent)
 	vec_each (state, &parent->states)
 		if ((*state)->placement < child->placements.count)
 			restore_probe(child, *state);
+	drop_frozen(&child->frozen);
 	scoped(mem) uint8_t *zeros = ecalloc(parent->strides.count, 1);
 	remote_write(child->memory, STATE_ADDRESS(child, strides), zeros, parent->strides.count);
 }
@@ -106,6 +107,13 @@ struct probe_state *space_state(const struct prober *prober, struct space *space
 		return space->by_slot.items[slot] = *vec_push(&space->states, state);
 	}
 	return NULL;
+}
+
+const struct frozen *space_held(struct space *space)
+{
+	if (!space->frozen.pid)
+		error_free(freeze(space->process->pid, &space->frozen));
+	return &space->frozen;
 }
 
 bool space_is_gone(const struct space *space)

@@ -79,13 +79,14 @@ static bool prepare_toggle(struct space *space, struct probe_state *state)
 	struct area *area = &placement->shared->area;
 	const struct site *entry = &probe_of(space, state)->entry,
 			  *site = plan_window_site(area->plan, state->probe);
-	if (!site || (site != entry && !place_windows(space->memory, area, &placement->windows_written)))
+	if (!site ||
+	    (site != entry && !place_windows(space_held(space)->memory, area, &placement->windows_written)))
 		return false;
 	state->toggle = area_toggle(area, state->probe, site);
 	if (site == entry || state->entry_gone)
 		return true;
 	struct toggle entry_jump = area_toggle(area, state->probe, entry);
-	if (!toggle_set(space->memory, &entry_jump, false))
+	if (!toggle_set(space_held(space), &entry_jump, false))
 		return false;
 	state->entry_gone = true;
 	state->demand.can_time = false;
@@ -95,7 +96,7 @@ static bool prepare_toggle(struct space *space, struct probe_state *state)
 bool window_admit(struct prober *prober, struct space *space, struct probe_state *state, double seen_for)
 {
 	if (!state->in_cycle) {
-		if (!prepare_toggle(space, state) || !toggle_set(space->memory, &state->toggle, false))
+		if (!prepare_toggle(space, state) || !toggle_set(space_held(space), &state->toggle, false))
 			return false;
 		if (!state->inexact)
 			vec_push(&space->estimated, state);
@@ -152,7 +153,7 @@ static void open_window(struct prober *prober, struct space *space)
 	struct window_cycle *cycle = &space->cycle;
 	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	vec_each (member, &cycle->members)
-		if (toggle_set(space->memory, &(*member)->toggle, true))
+		if (toggle_set(space_held(space), &(*member)->toggle, true))
 			(*member)->switched_in = program_time(prober);
 	double each = (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began) / (double)cycle->members.count;
 	prober->write_cost += (each - prober->write_cost) / 8;
@@ -216,7 +217,8 @@ static void close_window(struct prober *prober, struct space *space)
 		gap.rate = state->last_rate;
 		estimate_end_gap(&state->estimate, gap);
 		state->switched_in = 0;
-		if (state->demand.presence == WINDOWED && toggle_set(space->memory, &state->toggle, false))
+		if (state->demand.presence == WINDOWED &&
+		    toggle_set(space_held(space), &state->toggle, false))
 			estimate_begin_gap(&state->estimate, program_time(prober), state->last_rate, length);
 		else
 			leave_cycle(space, state);
@@ -258,6 +260,7 @@ void windows_turn(void *context)
 			close_window(prober, space);
 		else
 			open_window(prober, space);
+		drop_frozen(&space->frozen);
 	}
 	windows_schedule(prober);
 }
