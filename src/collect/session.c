@@ -57,6 +57,11 @@ void session_announce(struct session *session, enum task_event event, struct thr
 		tasks_end_thread(&session->tasks, thread, session_time(session));
 }
 
+void session_catch_up(struct session *session)
+{
+	EACH_SOURCE_DO(session, catch_up);
+}
+
 void *session_source_state(const struct session *session, const struct source *source)
 {
 	vec_each (active, &session->active)
@@ -279,6 +284,7 @@ void drop_session(struct session *session)
 {
 	EACH_SOURCE_DO(session, close);
 	vec_free(&session->active);
+	vec_free(&session->counters);
 	child_destroy(&session->child);
 	drop_loop(&session->loop);
 	drop_modules(&session->modules);

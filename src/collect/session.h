@@ -4,14 +4,16 @@
 
 #include "base/clock.h"
 #include "collect/budget.h"
-#include "collect/modules.h"
 #include "collect/options.h"
 #include "collect/source.h"
-#include "collect/tasks.h"
+#include "follow/modules.h"
+#include "follow/tasks.h"
 #include "launch/child.h"
 #include "launch/environment.h"
 #include "launch/program.h"
 #include "profile/output.h"
+
+struct counter;
 
 struct active_source {
 	const struct source *source;
@@ -34,7 +36,8 @@ struct session {
 	struct tasks tasks;
 	struct modules modules;
 	struct budget budget;
-	int64_t lost_records;  // sources add what they had to drop
+	VEC(const struct counter *) counters; // that are measured; known before the sampler attaches
+	int64_t lost_records;                 // sources add what they had to drop
 	int restless_threads;  // that get a core thousands of times a second, if the sampler knows
 	double startup_s;      // sources add the time that the program waited for a module to be prepared
 	double startup_cpu_s;  // and the CPU time that tare spent on it
@@ -73,5 +76,7 @@ void session_notice(struct session *session, const char *format, ...) PRINTF_LIK
 // Tells every source. PROCESS_ENDED and THREAD_ENDED also end the task.
 void session_announce(struct session *session, enum task_event event, struct thread *thread);
 void session_announce_exec(struct session *session, pid_t pid);
+// Has the sources read what they have recorded so far, and so add the tasks that have started.
+void session_catch_up(struct session *session);
 // The state of another source, or NULL if it is not active.
 void *session_source_state(const struct session *session, const struct source *source);

@@ -37,6 +37,7 @@ struct source {
 	// Where tare's agent follows the program: a thread has stopped at its exec, under ptrace.
 	void (*at_exec)(void *state, pid_t pid);
 	void (*task_event)(void *state, enum task_event event, struct thread *thread);
+	void (*catch_up)(void *state); // see session_catch_up()
 	// Every 5 to 50 ms. Charges its cost with budget_charge().
 	void (*beat)(void *state);
 	// Brings its rows of session->profile up to date: every second or so, and `last` after the program

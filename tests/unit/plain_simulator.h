@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "collect/cache/analysis.h"
+#include "simulate/analysis.h"
 
 struct plain_cache {
 	struct geometry geometry;

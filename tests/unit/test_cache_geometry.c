@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "collect/cache/model.h"
+#include "simulate/model.h"
 #include "unit.h"
 
 static void assert_geometry(struct geometry geometry, uint64_t size, unsigned ways, unsigned line)

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 
 #include "base/random.h"
-#include "collect/cache/miss_curve.h"
-#include "collect/cache/pipeline.h"
 #include "plain_simulator.h"
+#include "simulate/miss_curve.h"
+#include "simulate/pipeline.h"
 #include "unit.h"
 
 enum {

@@ -3,11 +3,11 @@
 #include "base/random.h"
 #include "collect/counters/pmu.h"
 #include "collect/counters/tree_count.h"
-#include "collect/samples/ladder.h"
-#include "collect/samples/roles.h"
-#include "collect/samples/spans.h"
 #include "collect/samples/timeline.h"
+#include "govern/ladder.h"
 #include "unit.h"
+#include "unwind/roles.h"
+#include "unwind/spans.h"
 
 static void spans_agree_with_painting_each_address(void **state)
 {

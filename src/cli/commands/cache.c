@@ -6,7 +6,7 @@
 #include "cli/launcher_advice.h"
 #include "cli/progress_line.h"
 #include "cli/summary.h"
-#include "collect/cache/simulation.h"
+#include "simulate/simulation.h"
 
 // More threads than this find nothing to do for a program with one thread.
 enum { MOST_DEFAULT_THREADS = 15 };

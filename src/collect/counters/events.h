@@ -4,19 +4,9 @@
 // libpfm4's. After perf's and PAPI's names, :u or :k keeps the count to user or kernel mode.
 #pragma once
 
-#include <linux/perf_event.h>
-#include <stdint.h>
-
 #include "base/vec.h"
+#include "collect/perf/counter.h"
 #include "collect/source.h"
-
-struct event {
-	struct perf_event_attr attr;    // only what selects the event
-	const char *unit, *description; // static; either may be NULL
-	const char *unavailable;        // static: why no processor like this one has it; else NULL
-	bool mode_given;                // the name says user or kernel mode
-	bool kernel_only;               // it would read 0 if kept to user mode
-};
 
 typedef void known_visitor(void *context, const char *name, const struct event *event);
 
@@ -36,10 +26,4 @@ static inline bool event_always_happens(const struct event *event)
 	return event->attr.type == PERF_TYPE_HARDWARE && !event->attr.exclude_user &&
 	       (which == PERF_COUNT_HW_CPU_CYCLES || which == PERF_COUNT_HW_INSTRUCTIONS ||
 		which == PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
-}
-
-static inline bool event_is_clock(const struct event *event)
-{
-	return event->attr.type == PERF_TYPE_SOFTWARE && (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-							  event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
 }

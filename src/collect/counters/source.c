@@ -1,9 +1,8 @@
 // Counts the perf events named with -e: in all, over time, and by process and thread.
 #include <math.h>
 
-#include "collect/counters/counters.h"
 #include "collect/counters/tree_count.h"
-#include "collect/samples/samples.h"
+#include "collect/session.h"
 #include "profile/names.h"
 
 #define FINEST_INTERVAL_S 0.01
@@ -30,14 +29,6 @@ struct counters {
 	bool counting;
 	double interval, next_reading;
 };
-
-extern const struct source counters_source;
-
-const struct counter *counters_at(const struct session *session, size_t index)
-{
-	const struct counters *counters = session_source_state(session, &counters_source);
-	return counters && index < counters->list.count ? &counters->list.items[index].counter : NULL;
-}
 
 static struct error *open_counters(struct session *session, void **state)
 {
@@ -104,6 +95,9 @@ static struct error *attach(void *state)
 	scoped(vec) pids_t tids = proc_threads(session->root->pid);
 	vec_each (live, &counters->list)
 		open_counter(live, &tids, counters->counting ? COUNT_FROM_EXEC : COUNT_WHEN_ENABLED);
+	vec_each (live, &counters->list)
+		if (!live->counter.not_measured)
+			vec_push(&session->counters, &live->counter);
 	counters->start = (struct timer){ 0, start_counting, counters };
 	loop_add_timer(&session->loop, &counters->start);
 	return NULL;
@@ -138,7 +132,7 @@ static struct reading read_total(const struct live_counter *live)
 static void extend_series(struct live_counter *live, double time)
 {
 	struct reading total = read_total(live);
-	if (counter_is_measured(&live->counter) && !isnan(reading_value(&total)))
+	if (!live->counter.not_measured && !isnan(reading_value(&total)))
 		vec_push(&live->series, { time, reading_value(&total) });
 }
 
@@ -176,7 +170,7 @@ static void beat(void *state)
 	if (counters->counting && (now >= counters->next_reading || session->ended_at > 0))
 		take_reading(counters, now);
 	// So that a thread is known, with its parent and start, before its count is.
-	samples_catch_up(session);
+	session_catch_up(session);
 	vec_each (live, &counters->list)
 		tree_count_ended(&live->count, add_thread_count, live);
 }
@@ -253,7 +247,7 @@ static void doubt_zero(struct live_counter *live)
 {
 	struct counter *counter = &live->counter;
 	struct reading total = read_total(live);
-	if (!counter_is_measured(counter) || !event_always_happens(&counter->event) || total.count ||
+	if (counter->not_measured || !event_always_happens(&counter->event) || total.count ||
 	    total.running_ns < LONG_ENOUGH_NS)
 		return;
 	counter->not_measured = estrdup("its counter never moved; a virtual machine needs its PMU turned on");
@@ -276,7 +270,7 @@ static void flush(void *state, bool last)
 			profile_write(session->profile,
 				      "INSERT INTO counter_series VALUES (?, ?, NULL, ?, ?)", session->run,
 				      live->counter.id, point->time, round(point->value));
-		if (last && counters->counting && counter_is_measured(&live->counter))
+		if (last && counters->counting && !live->counter.not_measured)
 			write_threads(live);
 	}
 }

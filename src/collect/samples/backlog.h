@@ -2,8 +2,8 @@
 // Zero-initialised it is empty.
 #pragma once
 
-#include "collect/samples/code_map.h"
 #include "collect/samples/stack_tally.h"
+#include "unwind/code_map.h"
 
 struct held_sample {
 	const struct thread *thread;

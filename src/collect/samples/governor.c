@@ -38,10 +38,9 @@ static void add_channels(struct governor *governor, bool from_exec)
 			 { .period_s = governor->ladder.period_s[rung], .scale = from_exec && !rung });
 	if (!governor->abilities.samples_counters)
 		return;
-	const struct counter *counter;
-	for (size_t i = 0; (counter = counters_at(governor->tracker->session, i)); i++)
-		if (counter_is_measured(counter) && !event_is_clock(&counter->event)) {
-			struct channel *channel = vec_push(&governor->channels, { .counter = counter });
+	vec_each (counter, &governor->tracker->session->counters)
+		if (!event_is_clock(&(*counter)->event)) {
+			struct channel *channel = vec_push(&governor->channels, { .counter = *counter });
 			channel->scale = from_exec && !needs_hardware(channel);
 		}
 }
@@ -199,7 +198,7 @@ void governor_steer(struct governor *governor, double span)
 		costs.sample_s +=
 			fmin(governor->own_cpu_s / fmax(governor->own_samples, 1), 2 * costs.sample_s);
 	// A counter would keep its hold all the same.
-	costs.can_let_go = sampler->can_let_go && !counters_at(session, 0) &&
+	costs.can_let_go = sampler->can_let_go && !session->counters.count &&
 			   sampler->can_let_go(governor->sampler_state);
 	steer_clock(governor, &costs, span);
 	steer_counters(governor, costs.sample_s, span);

@@ -1,8 +1,8 @@
 // hot_lines.h: turns the addresses at which samples ended into source lines.
 #pragma once
 
-#include "collect/samples/code.h"
 #include "collect/session.h"
+#include "unwind/code.h"
 
 // Once, when the program has ended, since reading DWARF is slow. Keeps the files' text too if that was asked
 // for.

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "collect/samples/ladder.h"
+#include "govern/ladder.h"
 
 double perf_sample_cost(uint32_t stack_size, bool in_kernel);
 struct turn_costs perf_turn_costs(void);

@@ -1,9 +1,9 @@
 // sampler.h: a way of taking samples, which it hands to a tracker.
 #pragma once
 
-#include "collect/counters/counters.h"
-#include "collect/samples/ladder.h"
+#include "collect/perf/counter.h"
 #include "collect/samples/tracker.h"
+#include "govern/ladder.h"
 
 // A series of samples that can be turned on and off: a rung of the ladder, or a counter.
 struct channel {

@@ -9,7 +9,6 @@
 
 #include "collect/samples/caveats.h"
 #include "collect/samples/hot_lines.h"
-#include "collect/samples/samples.h"
 
 #define TICK_S 0.025
 #define FIRST_TICK_S 0.002  // the fastest rate can double the time of threads that keep waking each other
@@ -35,8 +34,6 @@ struct samples {
 	struct error *refusal;
 	double preparing_cpu_s;
 };
-
-extern const struct source samples_source;
 
 static const struct sampler *const samplers[] = { &perf_sampler, &timer_sampler };
 
@@ -146,10 +143,10 @@ static void drain(struct samples *samples)
 	governor->own_cpu_s += own_cpu() - before;
 }
 
-void samples_catch_up(struct session *session)
+static void catch_up(void *state)
 {
-	struct samples *samples = session_source_state(session, &samples_source);
-	if (samples && samples->attached)
+	struct samples *samples = state;
+	if (samples->attached)
 		drain(samples);
 }
 
@@ -241,14 +238,13 @@ static void beat(void *state)
 // The clocks among the counters need no samples of their own.
 static void write_clock_counters(struct session *session)
 {
-	const struct counter *counter;
-	for (size_t i = 0; (counter = counters_at(session, i)); i++)
-		if (counter_is_measured(counter) && event_is_clock(&counter->event))
+	vec_each (counter, &session->counters)
+		if (event_is_clock(&(*counter)->event))
 			profile_write(
 				session->profile,
 				"REPLACE INTO counter_function SELECT run, ?, function, 1000 * self_us, "
 				"1000 * total_us, 0 FROM sample_function",
-				counter->id);
+				(*counter)->id);
 }
 
 static void flush(void *state, bool last)
@@ -289,6 +285,7 @@ const struct source samples_source = {
 	.open = open_samples,
 	.attach = attach,
 	.task_event = on_task_event,
+	.catch_up = catch_up,
 	.beat = beat,
 	.flush = flush,
 	.close = close_samples,

@@ -5,9 +5,9 @@
 // function, so memory and the file stay bounded; the sums by function are still whole.
 #pragma once
 
-#include "collect/samples/sample.h"
 #include "collect/samples/timeline.h"
 #include "collect/session.h"
+#include "unwind/sample.h"
 
 enum { MOST_STACKS = 250000, MOST_THREAD_STACKS = 250000 };
 

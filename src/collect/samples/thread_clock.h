@@ -4,8 +4,8 @@
 // moments after the last reading.
 #pragma once
 
-#include "collect/samples/sample.h"
 #include "collect/session.h"
+#include "unwind/sample.h"
 
 struct scheduler_clocks {
 	double time, on_cpu_s, ready_s;

@@ -2,8 +2,8 @@
 // time, and takes each sample from there to the tally. Times are on the run's clock.
 #pragma once
 
-#include "collect/samples/code_map.h"
 #include "collect/samples/stack_tally.h"
+#include "unwind/code_map.h"
 
 // What the threads did between two readings of their clocks.
 struct thread_activity {

@@ -1,9 +1,9 @@
 // walk.h: unwinds a sample into the call stack that the program would have had without tare.
 #pragma once
 
-#include "collect/samples/code_map.h"
-#include "collect/samples/sample.h"
 #include "collect/session.h"
+#include "unwind/code_map.h"
+#include "unwind/sample.h"
 
 // The stack's frames are put in `room`.
 struct call_stack walk_sample(struct session *session, struct code_map *map, const struct sample *sample,

@@ -2,9 +2,9 @@
 // profile.
 #include <sys/mman.h>
 
-#include "collect/cache/pipeline.h"
-#include "collect/cache/tally.h"
 #include "recording.h"
+#include "simulate/pipeline.h"
+#include "simulate/tally.h"
 
 enum { PATHS = 6, STEPS_A_PATH = 6, SLOTS = 4, MOST_REPEATS = 200 };
 

@@ -1,7 +1,7 @@
 // Whatever a perf map holds, its spans end up in order and apart, and each can be found.
 // Covering many at once gives what covering them one by one does.
-#include "collect/samples/jit_names.h"
 #include "fuzz.h"
+#include "unwind/jit_names.h"
 
 static void compare_ways_to_cover(struct input input)
 {

@@ -1,0 +1,161 @@
+#include "follow/tasks.h"
+
+#include <string.h>
+
+#include "launch/proc.h"
+#include "profile/rank.h"
+
+static void *allocate(struct tasks *tasks, size_t size)
+{
+	return *vec_push(&tasks->allocations, ecalloc(1, size));
+}
+
+static int64_t pooled_process(struct tasks *tasks)
+{
+	if (!tasks->pooled_process)
+		tasks->pooled_process = profile_write(
+			tasks->profile,
+			"INSERT INTO process (run, command, members) VALUES (?, '(others)', 0)", tasks->run);
+	return tasks->pooled_process;
+}
+
+int64_t tasks_pooled_thread(struct tasks *tasks)
+{
+	if (!tasks->pooled_thread)
+		tasks->pooled_thread =
+			profile_write(tasks->profile,
+				      "INSERT INTO thread (process, name, members) VALUES (?, '(others)', 0)",
+				      pooled_process(tasks));
+	return tasks->pooled_thread;
+}
+
+struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pid_t tid, double time)
+{
+	struct thread *previous = tasks_find_thread(tasks, tid);
+	if (previous)
+		tasks_end_thread(tasks, previous, time);
+	struct thread *thread = allocate(tasks, sizeof(*thread));
+	*thread = (struct thread){ .tid = tid, .process = process };
+	thread->pooled = process->pooled || (tid != process->pid && tasks->thread_rows >= MOST_THREAD_ROWS);
+	if (thread->pooled) {
+		thread->id = tasks_pooled_thread(tasks);
+		profile_write(tasks->profile, "UPDATE thread SET members = members + 1 WHERE id = ?",
+			      thread->id);
+	} else {
+		thread->id = profile_write(tasks->profile,
+					   "INSERT INTO thread (process, tid, start_s) VALUES (?, ?, ?)",
+					   process->id, tid, time);
+		tasks->thread_rows++;
+	}
+	map_insert(&tasks->threads, tid)->pointer = thread;
+	return thread;
+}
+
+struct process *tasks_add_process(struct tasks *tasks, pid_t pid, struct process *parent, double time)
+{
+	struct thread *previous = tasks_find_thread(tasks, pid);
+	if (previous && previous->process->pid == pid)
+		tasks_end_process(tasks, previous->process, time);
+	struct process *process = allocate(tasks, sizeof(*process));
+	*process = (struct process){ .pid = pid,
+				     .parent = parent,
+				     .pooled = tasks->process_rows >= MOST_PROCESS_ROWS };
+	if (process->pooled) {
+		process->id = pooled_process(tasks);
+		profile_write(tasks->profile, "UPDATE process SET members = members + 1 WHERE id = ?",
+			      process->id);
+	} else {
+		process->id = profile_write(
+			tasks->profile,
+			"INSERT INTO process (run, parent, pid, start_s, command, rank) "
+			"SELECT ?1, ?2, ?3, ?4, max(command), max(rank) FROM process WHERE id = ?2",
+			tasks->run, sql_id(parent ? parent->id : 0), pid, time);
+		tasks->process_rows++;
+	}
+	process->main_thread = tasks_add_thread(tasks, process, pid, time);
+	vec_push(&tasks->running, process);
+	return process;
+}
+
+struct thread *tasks_find_thread(const struct tasks *tasks, pid_t tid)
+{
+	return map_pointer(&tasks->threads, tid);
+}
+
+struct thread *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, double time)
+{
+	struct thread *thread = tasks_find_thread(tasks, tid);
+	if (thread && thread->process->pid == pid)
+		return thread;
+	struct thread *leader = tasks_find_thread(tasks, pid);
+	struct process *process = leader && leader->process->pid == pid
+					  ? leader->process
+					  : tasks_add_process(tasks, pid, NULL, time);
+	return tid == pid ? process->main_thread : tasks_add_thread(tasks, process, tid, time);
+}
+
+// Only a launch that began under tare counts. If tare is itself a rank, its run says so.
+static void note_rank(struct tasks *tasks, const struct process *process)
+{
+	struct rank rank = rank_of_process(process->pid);
+	if (!rank.launcher)
+		return;
+	struct rank own = rank_of_self();
+	if (own.launcher && !strcmp(own.launch, rank.launch))
+		return;
+	profile_write(tasks->profile, "UPDATE process SET rank = ? WHERE id = ?", rank.number, process->id);
+	profile_add_job(tasks->profile, tasks->run, &rank);
+}
+
+void tasks_describe_process(struct tasks *tasks, const struct process *process)
+{
+	scoped(mem) char *command = process->pooled ? NULL : proc_command(process->pid);
+	if (!command)
+		return;
+	profile_write(tasks->profile, "UPDATE process SET command = substr(?, 1, 1000) WHERE id = ?", command,
+		      process->id);
+	note_rank(tasks, process);
+}
+
+void tasks_name_thread(struct tasks *tasks, const struct thread *thread, const char *name)
+{
+	if (!thread->pooled)
+		profile_write(tasks->profile, "UPDATE thread SET name = ? WHERE id = ?", name, thread->id);
+}
+
+void tasks_end_thread(struct tasks *tasks, struct thread *thread, double time)
+{
+	if (thread->ended)
+		return;
+	thread->ended = true;
+	profile_write(tasks->profile,
+		      "UPDATE thread SET end_s = ?, cpu_s = nullif(coalesce(cpu_s, 0) + ?, 0) WHERE id = ?",
+		      time, thread->cpu_s, thread->id);
+}
+
+void tasks_end_process(struct tasks *tasks, struct process *process, double time)
+{
+	if (process->ended)
+		return;
+	process->ended = true;
+	profile_write(tasks->profile,
+		      "UPDATE process SET end_s = ?, cpu_s = nullif(coalesce(cpu_s, 0) + ?, 0) WHERE id = ?",
+		      time, process->cpu_s, process->id);
+	tasks_end_thread(tasks, process->main_thread, time);
+	if (!process->pooled)
+		profile_write(tasks->profile,
+			      "UPDATE thread SET end_s = ? WHERE process = ? AND end_s IS NULL", time,
+			      process->id);
+	for (size_t i = 0; i < tasks->running.count; i++)
+		if (tasks->running.items[i] == process)
+			vec_swap_remove(&tasks->running, i);
+}
+
+void drop_tasks(struct tasks *tasks)
+{
+	vec_each (allocation, &tasks->allocations)
+		free(*allocation);
+	vec_free(&tasks->allocations);
+	vec_free(&tasks->running);
+	drop_map(&tasks->threads);
+}

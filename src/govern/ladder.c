@@ -1,0 +1,115 @@
+#include "govern/ladder.h"
+
+#include <math.h>
+
+#define TOP_SHARE 0.85     // of the allowance: the top rung leaves room for a few turns
+#define CLIMBING_SHARE 0.9 // a rung is climbed only if it fits this well
+#define LEAST_PART_FOR_SAMPLES 0.3
+#define RESIDUAL_SHARE 0.15
+#define LEAST_HOLD_S 0.2
+#define SLOWEST_HZ 1.0
+#define LEAST_DUTY 0.02
+
+struct ladder ladder_fixed(double hertz)
+{
+	return (struct ladder){ .rungs = 1, .period_s = { 1 / hertz }, .duty = 1 };
+}
+
+struct ladder ladder_within(double allowance, double sample_s, size_t rungs)
+{
+	static const double slowdowns[MOST_RUNGS + 1][MOST_RUNGS] = {
+		[1] = { 1 }, [2] = { 1, 7.1 }, [3] = { 1, 2.3, 13.1 }, [4] = { 1, 1.7, 4.3, 19.1 }
+	};
+	double top = fmax(fmin(TOP_SHARE * allowance / sample_s, FASTEST_HZ), SLOWEST_HZ);
+	struct ladder ladder = { .rungs = rungs, .duty = 1 };
+	for (size_t i = 0; i < rungs; i++)
+		ladder.period_s[i] = slowdowns[rungs][i] / top;
+	return ladder;
+}
+
+double duty_within(double cost, double allowance)
+{
+	return cost <= allowance ? 1 : fmax(allowance / cost, LEAST_DUTY);
+}
+
+double attached_cost(const struct turn_costs *costs, struct turns turns)
+{
+	return costs->attached_s * (turns.all + turns.cold) / 2;
+}
+
+double residual_cost(const struct turn_costs *costs, struct turns turns)
+{
+	return RESIDUAL_SHARE * costs->attached_s * turns.all;
+}
+
+double cold_turn_cost(const struct turn_costs *costs, double period_s)
+{
+	// What is left of the period, and of the tick's, is anything up to the whole.
+	double is_first = period_s < costs->tick_s ? 1 - period_s / (2 * costs->tick_s)
+						   : costs->tick_s / (2 * period_s);
+	return costs->timer_s + is_first * costs->alarm_s;
+}
+
+// As if the thread were always busy: a rate that followed each pause would be too high when the pause ends.
+static double rung_cost(const struct ladder *ladder, const struct sampling_costs *costs, size_t rung,
+			double cold_hz)
+{
+	double period_s = ladder->period_s[rung];
+	return costs->sample_s / period_s + cold_turn_cost(&costs->turn, period_s) * cold_hz;
+}
+
+// When no rung fits, the one that gives the most samples for its cost.
+static void choose_duty(struct ladder *ladder, const struct sampling_costs *costs, double allowance,
+			double cold_hz, double attached)
+{
+	double best_hz = 0;
+	ladder->rung = ladder->rungs - 1;
+	for (size_t rung = 0; rung < ladder->rungs; rung++) {
+		double cost = rung_cost(ladder, costs, rung, cold_hz) + attached;
+		double hertz = allowance / cost / ladder->period_s[rung];
+		if (hertz > best_hz && allowance / cost >= LEAST_DUTY) {
+			best_hz = hertz;
+			ladder->rung = rung;
+		}
+	}
+	ladder->duty = duty_within(rung_cost(ladder, costs, ladder->rung, cold_hz) + attached, allowance);
+}
+
+// To pay what no rung saves and then take no samples would be a waste.
+static double part_left(double allowance, double unavoidable)
+{
+	return fmax(allowance - unavoidable, LEAST_PART_FOR_SAMPLES * allowance);
+}
+
+void ladder_steer(struct ladder *ladder, const struct sampling_costs *costs, double allowance,
+		  struct turns turn_hz, double span)
+{
+	double attached = attached_cost(&costs->turn, turn_hz);
+	double left = part_left(allowance, attached);
+	size_t before = ladder->rung, rung = before;
+	ladder->held_s += span;
+	while (rung + 1 < ladder->rungs && rung_cost(ladder, costs, rung, turn_hz.cold) > left)
+		rung++;
+	while (rung && ladder->held_s >= LEAST_HOLD_S &&
+	       rung_cost(ladder, costs, rung - 1, turn_hz.cold) <= CLIMBING_SHARE * left)
+		rung--;
+	ladder->rung = rung;
+	ladder->duty = 1;
+	ladder->lets_go = costs->can_let_go && attached > (1 - LEAST_PART_FOR_SAMPLES) * allowance;
+	// Threads that it takes hold of one by one cannot hand a timer over.
+	if (ladder->lets_go)
+		choose_duty(ladder, costs, part_left(allowance, residual_cost(&costs->turn, turn_hz)),
+			    turn_hz.all, costs->turn.attached_s * turn_hz.all);
+	else if (rung_cost(ladder, costs, rung, turn_hz.cold) > left)
+		choose_duty(ladder, costs, left, turn_hz.cold, 0);
+	if (ladder->rung != before)
+		ladder->held_s = 0;
+}
+
+double duty_cycle_advance(struct duty_cycle *cycle, double duty, double span, double chance)
+{
+	cycle->owed_s = duty < 1 ? cycle->owed_s + span * (cycle->duty - cycle->is_on) : 0;
+	cycle->duty = duty;
+	cycle->is_on = duty >= 1 || cycle->owed_s > chance * DUTY_WINDOW_S;
+	return cycle->is_on ? 1 / duty : 0;
+}

@@ -1,0 +1,46 @@
+// census.h: the threads, processes and images that chunks come from, each with its analyses' state.
+//
+// Not thread-safe. What a chunk ends is kept, in that chunk's `ended`, until the chunks before it are done.
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "simulate/traced_code.h"
+#include "wire/cache_channel.h"
+
+typedef VEC(struct traced_code *) traced_codes_t;
+
+struct known_process {
+	uint32_t id;
+	pid_t pid;
+};
+
+typedef VEC(struct known_process) known_processes_t;
+
+struct census {
+	const struct model *model;
+	int fd;
+	struct map processes, images;
+	traced_codes_t finished; // Images that nothing will add to any more.
+	uint64_t process_count, thread_count;
+};
+
+struct owners {
+	struct states thread, process;
+	struct traced_code *code;
+};
+
+struct ended {
+	VEC(struct states) threads, processes;
+	traced_codes_t images;
+};
+
+// False if the chunk's image is unknown or gone, so that its records mean nothing.
+bool census_admit(struct census *census, const struct cache_origin *origin, struct owners *owners,
+		  struct ended *ended);
+// Lists the processes whose pid is known; the caller frees the list.
+known_processes_t census_list(const struct census *census);
+// For a process that has gone without a word.
+void census_end_process(struct census *census, uint32_t id, struct ended *ended);
+void census_release(struct census *census, struct ended *ended);
+void census_destroy(struct census *census);

@@ -1,0 +1,314 @@
+#include "simulate/pipeline.h"
+
+#include "base/clock.h"
+#include "base/shared_memory.h"
+#include "base/thread.h"
+#include "simulate/schedule.h"
+
+#include <errno.h>
+#include <immintrin.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+
+enum { HELPER = 0, MOST_IMAGES = 1 << 24 };
+
+// A sleep and its waking cost tens of microseconds, about what one piece takes.
+static const double longest_spin_s = 100e-6;
+// Sleepers also look round by themselves, for the few chunks that are not worth a wake-up.
+static const double longest_sleep_s = 0.05;
+
+struct worker {
+	struct pipeline *pipeline;
+	unsigned number;
+	pthread_t thread;
+};
+
+struct pipeline {
+	const struct model *model;
+	struct shared_memory memory;
+	struct cache_channel *channel;
+	struct worker workers[MAX_SIMULATION_THREADS + 1];
+	unsigned worker_count;
+	_Atomic bool stopping;
+
+	pthread_mutex_t lock;
+	_Atomic uint64_t pieces_done;
+	double recovery_s, analysis_s, caller_s;
+	struct schedule schedule;
+};
+
+static void wake(_Atomic uint32_t *asleep)
+{
+	if (atomic_load(asleep) && atomic_exchange(asleep, 0))
+		syscall(SYS_futex, asleep, FUTEX_WAKE, INT_MAX);
+}
+
+static void sleep_on(_Atomic uint32_t *asleep, double seconds)
+{
+	struct timespec limit = timespec_from_seconds(seconds);
+	syscall(SYS_futex, asleep, FUTEX_WAIT, 1, &limit);
+}
+
+// Runs pieces until none is ready or the backlog is down to `enough`. Returns pieces_done as it last was.
+static uint64_t work(struct pipeline *pipeline, unsigned worker, int32_t enough)
+{
+	struct schedule *schedule = &pipeline->schedule;
+	struct cache_channel *channel = pipeline->channel;
+	pthread_mutex_lock(&pipeline->lock);
+	for (double start = 0;;) {
+		if (!atomic_load(&pipeline->stopping))
+			schedule_admit(schedule);
+		struct piece piece = atomic_load(&channel->backlog) > enough ? schedule_take(schedule)
+									     : (struct piece){ 0 };
+		if (!piece.job)
+			break;
+		bool leaves_work = atomic_load(&channel->workers_asleep) && schedule_has_ready(schedule);
+		pthread_mutex_unlock(&pipeline->lock);
+		if (leaves_work)
+			wake(&channel->workers_asleep);
+		start = start ?: clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+		schedule_run(schedule, piece, worker);
+		double spent = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start;
+		start += spent;
+		pthread_mutex_lock(&pipeline->lock);
+		*(piece.stage ? &pipeline->analysis_s : &pipeline->recovery_s) += spent;
+		schedule_finish(schedule, piece);
+		atomic_fetch_add(&pipeline->pieces_done, 1);
+	}
+	uint64_t seen = atomic_load(&pipeline->pieces_done);
+	pthread_mutex_unlock(&pipeline->lock);
+	return seen;
+}
+
+static bool has_news(struct pipeline *pipeline, uint64_t seen)
+{
+	return atomic_load(&pipeline->pieces_done) != seen || atomic_load(&pipeline->channel->full) ||
+	       atomic_load(&pipeline->stopping);
+}
+
+static bool spin_for_news(struct pipeline *pipeline, uint64_t seen)
+{
+	for (double end = clock_now() + longest_spin_s; !has_news(pipeline, seen); _mm_pause())
+		if (clock_now() > end)
+			return false;
+	return true;
+}
+
+static void run_worker(struct pipeline *pipeline, unsigned number)
+{
+	struct cache_channel *channel = pipeline->channel;
+	while (!atomic_load(&pipeline->stopping)) {
+		uint64_t seen = work(pipeline, number, INT32_MIN);
+		if (spin_for_news(pipeline, seen))
+			continue;
+		atomic_store(&channel->workers_asleep, 1);
+		if (!has_news(pipeline, seen))
+			sleep_on(&channel->workers_asleep, longest_sleep_s);
+	}
+}
+
+static bool schedule_is_drained(struct pipeline *pipeline)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	bool drained = schedule_is_empty(&pipeline->schedule) && !atomic_load(&pipeline->channel->full);
+	pthread_mutex_unlock(&pipeline->lock);
+	return drained;
+}
+
+// Works until the backlog is small, or until the program could make better use of the core.
+static void help(struct pipeline *pipeline)
+{
+	struct cache_channel *channel = pipeline->channel;
+	int32_t enough = pipeline->model->threads ? CACHE_BACKLOG_LOW : INT32_MIN;
+	while (!atomic_load(&pipeline->stopping)) {
+		uint64_t seen = work(pipeline, HELPER, enough);
+		if (atomic_load(&channel->backlog) <= CACHE_BACKLOG_LOW)
+			return;
+		if (schedule_is_drained(pipeline)) {
+			// The count is wrong: a writer was killed, or wrote over it.
+			atomic_store(&channel->backlog, 0);
+			return;
+		}
+		if (spin_for_news(pipeline, seen))
+			continue;
+		if (atomic_load(&channel->backlog) < CACHE_BACKLOG_HIGH)
+			return;
+		nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
+	}
+}
+
+static void run_helper(struct pipeline *pipeline)
+{
+	struct cache_channel *channel = pipeline->channel;
+	while (!atomic_load(&pipeline->stopping)) {
+		atomic_store(&channel->helper_asleep, 1);
+		wake(&channel->writers_asleep);
+		sleep_on(&channel->helper_asleep, longest_sleep_s);
+		atomic_store(&channel->helper_asleep, 0);
+		help(pipeline);
+	}
+}
+
+static void *run_thread(void *argument)
+{
+	struct worker *worker = argument;
+	pthread_setname_np(pthread_self(), worker->number == HELPER ? "tare-helper" : "tare-simulate");
+	if (worker->number == HELPER)
+		run_helper(worker->pipeline);
+	else
+		run_worker(worker->pipeline, worker->number);
+	return NULL;
+}
+
+static void hold_liveness(struct cache_channel *channel)
+{
+	pthread_mutexattr_t attributes;
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(&channel->collector.mutex, &attributes);
+	pthread_mutex_lock(&channel->collector.mutex);
+}
+
+struct error *pipeline_create(const struct model *model, const char *translator, struct pipeline **created)
+{
+	size_t size = MAX(MIN(shared_memory_limit(), cache_image_offset(MOST_IMAGES)), cache_image_offset(2));
+	scoped(mem) struct pipeline *pipeline = ecalloc(1, sizeof(*pipeline));
+	TRY(shared_memory_create(&pipeline->memory, "tare-cache", size, sizeof(struct cache_channel)));
+	struct cache_channel *channel = pipeline->channel = pipeline->memory.base;
+	channel->version = CACHE_CHANNEL_VERSION;
+	channel->records_targets = model->branch_sim;
+	channel->key = hash_number((uint64_t)(clock_now() * 1e9));
+	snprintf(channel->path, sizeof(channel->path), "%s", pipeline->memory.path);
+	snprintf(channel->translator, sizeof(channel->translator), "%s", translator);
+	hold_liveness(channel);
+	pipeline->model = model;
+	pipeline->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+	schedule_init(&pipeline->schedule, model, channel, pipeline->memory.fd);
+	*created = take(pipeline);
+	return NULL;
+}
+
+struct error *pipeline_start(struct pipeline *pipeline)
+{
+	int failure = 0;
+	while (!failure && pipeline->worker_count <= pipeline->model->threads) {
+		struct worker *worker = &pipeline->workers[pipeline->worker_count];
+		*worker = (struct worker){ .pipeline = pipeline, .number = pipeline->worker_count };
+		failure = thread_start(&worker->thread, run_thread, worker);
+		pipeline->worker_count += !failure;
+	}
+	return failure ? error_os(failure, "start a simulation thread") : NULL;
+}
+
+known_processes_t pipeline_bury_killed(struct pipeline *pipeline)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	schedule_admit(&pipeline->schedule);
+	scoped(vec) known_processes_t known = census_list(&pipeline->schedule.census);
+	pthread_mutex_unlock(&pipeline->lock);
+	known_processes_t living = { 0 };
+	vec_each (process, &known) {
+		if (kill(process->pid, 0) == 0 || errno != ESRCH) {
+			vec_push(&living, *process);
+			continue;
+		}
+		pthread_mutex_lock(&pipeline->lock);
+		schedule_bury(&pipeline->schedule, process->id);
+		pthread_mutex_unlock(&pipeline->lock);
+	}
+	return living;
+}
+
+void pipeline_finish(struct pipeline *pipeline)
+{
+	struct cache_channel *channel = pipeline->channel;
+	if (atomic_exchange(&pipeline->stopping, true))
+		return;
+	pthread_mutex_unlock(&channel->collector.mutex);
+	wake(&channel->writers_asleep);
+	for (unsigned i = 0; i < pipeline->worker_count; i++) {
+		wake(&channel->workers_asleep);
+		wake(&channel->helper_asleep);
+		pthread_join(pipeline->workers[i].thread, NULL);
+	}
+	double start = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	work(pipeline, HELPER, INT32_MIN);
+	schedule_admit(&pipeline->schedule);
+	schedule_admit_held(&pipeline->schedule);
+	work(pipeline, HELPER, INT32_MIN);
+	pipeline->caller_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	pipeline_finish(pipeline);
+	schedule_destroy(&pipeline->schedule);
+	shared_memory_destroy(&pipeline->memory);
+	free(pipeline);
+}
+
+struct cache_channel *pipeline_channel(struct pipeline *pipeline)
+{
+	return pipeline->channel;
+}
+
+int pipeline_channel_fd(const struct pipeline *pipeline)
+{
+	return pipeline->memory.fd;
+}
+
+const struct states *pipeline_run_states(const struct pipeline *pipeline)
+{
+	return &pipeline->schedule.run;
+}
+
+struct pipeline_status pipeline_status(struct pipeline *pipeline)
+{
+	const struct schedule *schedule = &pipeline->schedule;
+	pthread_mutex_lock(&pipeline->lock);
+	struct pipeline_status status = {
+		.processes = schedule->census.process_count,
+		.threads = schedule->census.thread_count,
+		.native_execs = atomic_load(&pipeline->channel->native_execs),
+		.record_bytes = schedule->record_bytes,
+		.lost_chunks = schedule->lost_chunks + atomic_load(&pipeline->channel->lost_chunks),
+		.translation_s = 1e-9 * (double)atomic_load(&pipeline->channel->translation_ns),
+		.caller_s = pipeline->caller_s,
+		.recovery_s = pipeline->recovery_s,
+		.analysis_s = pipeline->analysis_s,
+	};
+	pthread_mutex_unlock(&pipeline->lock);
+	return status;
+}
+
+traced_codes_t pipeline_take_finished(struct pipeline *pipeline)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	traced_codes_t finished = pipeline->schedule.census.finished;
+	pipeline->schedule.census.finished = (traced_codes_t){ 0 };
+	pthread_mutex_unlock(&pipeline->lock);
+	return finished;
+}
+
+traced_codes_t pipeline_list_unfinished(struct pipeline *pipeline)
+{
+	struct schedule *schedule = &pipeline->schedule;
+	traced_codes_t codes = { 0 };
+	pthread_mutex_lock(&pipeline->lock);
+	map_each (entry, &schedule->census.images)
+		if (entry->pointer)
+			vec_push(&codes, entry->pointer);
+	for (uint64_t number = schedule->oldest; number < schedule->newest; number++)
+		vec_each (code, &schedule->jobs[number % MAX_JOBS].ended.images)
+			vec_push(&codes, *code);
+	vec_each (code, &schedule->census.finished)
+		vec_push(&codes, *code);
+	pthread_mutex_unlock(&pipeline->lock);
+	return codes;
+}

@@ -1,0 +1,284 @@
+#include "simulate/simulation.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "launch/environment.h"
+#include "profile/names.h"
+#include "profile/sources.h"
+
+#define HOST_CACHES "/sys/devices/system/cpu/cpu0/cache"
+#define TICK_S 0.05
+#define PROGRESS_AFTER_S 2.0
+#define PROGRESS_EVERY_S 0.5
+// Saving goes through all the code that has run, so a large program is saved less often.
+#define SAVE_EVERY_S 1.5
+#define SAVE_SHARE 0.02
+
+static PRINTF_LIKE(2) void notice(struct simulation *simulation, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	scoped(mem) char *message = evformat(format, arguments);
+	va_end(arguments);
+	if (profile_add_notice(simulation->profile, simulation->run, message))
+		simulation->show_notice(message);
+}
+
+static struct geometry default_geometry(struct simulation *simulation, enum cache_level level)
+{
+	const char *name = level_names[level];
+	struct geometry host, used = geometry_typical(level);
+	if (!geometry_of_host(HOST_CACHES, level, &host)) {
+		notice(simulation,
+		       "this machine does not describe its %s cache; simulating --%s=%" PRIu64 ",%u,%u", name,
+		       name, used.size, used.ways, used.line);
+		return used;
+	}
+	used = geometry_round(host);
+	if (used.size != host.size || used.ways != host.ways)
+		notice(simulation,
+		       "this machine's %s cache is %" PRIu64
+		       ",%u,%u, but the number of sets must be a power of two; "
+		       "simulating --%s=%" PRIu64 ",%u,%u",
+		       name, host.size, host.ways, host.line, name, used.size, used.ways, used.line);
+	return used;
+}
+
+static void choose_model(struct simulation *simulation)
+{
+	struct model *model = &simulation->model;
+	*model = simulation->options->model;
+	for (enum cache_level level = 0; level < LEVEL_COUNT; level++) {
+		struct geometry *geometry = &model->levels[level];
+		if (!geometry->size)
+			*geometry = default_geometry(simulation, level);
+		profile_write(simulation->profile, "INSERT INTO cache_geometry VALUES (?, ?, ?, ?, ?)",
+			      simulation->run, level_names[level], geometry->size, geometry->ways,
+			      geometry->line);
+	}
+	model_complete(model);
+}
+
+static struct error *start_translator(struct simulation *simulation, char *const *command)
+{
+	scoped(mem) char *translator = file_in_private_lib("tare-translator");
+	if (access(translator, X_OK))
+		return error_os(errno, "tare is not fully installed: %s", translator);
+	TRY(pipeline_create(&simulation->model, translator, &simulation->pipeline));
+	struct cache_channel *channel = pipeline_channel(simulation->pipeline);
+	scoped(mem) char *key = eformat("%" PRIx64, channel->key);
+	scoped(vec) strings_t arguments = { 0 };
+	char *leading[] = { translator, channel->path, key, simulation->program.path };
+	for (size_t i = 0; i < COUNT_OF(leading); i++)
+		vec_push(&arguments, leading[i]);
+	do
+		vec_push(&arguments, *command);
+	while (*command++);
+	scoped(strings) strings_t environment = environment_inherit();
+	return child_create(&simulation->child, &simulation->loop, translator, arguments.items, &environment);
+}
+
+struct error *simulation_open(struct simulation *simulation, const struct simulation_options *options,
+			      char *const *command, void (*show_notice)(const char *message))
+{
+	*simulation = (struct simulation){ .options = options, .show_notice = show_notice };
+	TRY(program_find(command[0], &simulation->program));
+	TRY(profile_create(&simulation->profile));
+	scoped(mem) char *command_line = text_shell_words(command);
+	simulation->run = profile_add_run(simulation->profile, "cache", command_line);
+	simulation->locator.modules.profile = simulation->profile;
+	choose_model(simulation);
+	TRY(start_translator(simulation, command));
+	TRY(output_init(&simulation->output, options->output, simulation->child.pid));
+	return pipeline_start(simulation->pipeline);
+}
+
+static void report_untranslated(struct simulation *simulation, const struct traced_code *code)
+{
+	for (size_t i = 0; i < CACHE_MAX_UNTRANSLATED && code->image->untranslated[i].runs; i++) {
+		const struct cache_untranslated *entry = &code->image->untranslated[i];
+		char bytes[3 * sizeof(entry->bytes) + 1] = "";
+		for (size_t b = 0; b < MIN(entry->length, sizeof(entry->bytes)); b++)
+			snprintf(bytes + 3 * b, sizeof(bytes) - 3 * b, " %02x", entry->bytes[b]);
+		scoped(mem) char *where =
+			locator_describe(&simulation->locator, code, entry->module, entry->address);
+		notice(simulation,
+		       "cannot translate the instruction at 0x%" PRIx64
+		       " (bytes%s) in %s; it was left to the processor "
+		       "%s time%s, and is not in the counts",
+		       entry->address, bytes, where, format_count((int64_t)entry->runs).text,
+		       plural(entry->runs));
+	}
+}
+
+static void retire_finished_images(struct simulation *simulation)
+{
+	scoped(vec) traced_codes_t finished = pipeline_take_finished(simulation->pipeline);
+	vec_each (code, &finished) {
+		tally_add_image(&simulation->finished, &simulation->locator, &simulation->model, *code);
+		report_untranslated(simulation, *code);
+		locator_forget(&simulation->locator, *code);
+		traced_code_destroy(*code, &simulation->model, pipeline_channel_fd(simulation->pipeline));
+	}
+}
+
+static void write_results(struct simulation *simulation, bool last)
+{
+	scoped(tally) struct tally tally = { 0 };
+	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
+	tally_add_tally(&tally, &simulation->finished);
+	vec_each (code, &unfinished) {
+		tally_add_image(&tally, &simulation->locator, &simulation->model, *code);
+		if (last)
+			report_untranslated(simulation, *code);
+	}
+	uint64_t totals[EVENT_COUNT] = { 0 };
+	tally_write(&tally, &simulation->model, simulation->profile, simulation->run, totals);
+	const struct states *states = pipeline_run_states(simulation->pipeline);
+	for (unsigned a = 0; a < MAX_ANALYSES; a++)
+		if (analyses[a]->save && states->of[a])
+			analyses[a]->save(&simulation->model, states->of[a], totals, simulation->profile,
+					  simulation->run);
+}
+
+// Threads and processes are not told apart in the results, so one row stands for them all.
+static void write_run(struct simulation *simulation, bool last)
+{
+	struct profile *profile = simulation->profile;
+	const struct child *child = &simulation->child;
+	struct pipeline_status status = pipeline_status(simulation->pipeline);
+	profile_write(profile, "REPLACE INTO process (id, run, pid, members) VALUES (1, ?, ?, ?)",
+		      simulation->run, sql_integer_if(status.processes == 1, child->pid), status.processes);
+	profile_write(profile, "REPLACE INTO thread (id, process, members) VALUES (1, 1, ?)", status.threads);
+	profile_write(profile,
+		      "UPDATE run SET exit_status = ?, complete = ?, wall_s = ?, cpu_s = ?, tare_cpu_s = ?, "
+		      "lost_records = ? WHERE id = ?",
+		      sql_integer_if(child->ended, shell_status(child->status)), last,
+		      clock_now() - simulation->origin, child->ended ? child_cpu_seconds(child) : NAN,
+		      clock_seconds(CLOCK_PROCESS_CPUTIME_ID), status.lost_chunks, simulation->run);
+}
+
+static void save(struct simulation *simulation)
+{
+	double start = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	write_results(simulation, false);
+	write_run(simulation, false);
+	scoped(error) struct error *error = output_update(&simulation->output, simulation->profile);
+	if (error)
+		notice(simulation, "%s; trying again until the program ends", error_message(error));
+	double cost = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start;
+	simulation->next_save = clock_now() + fmax(SAVE_EVERY_S, cost / SAVE_SHARE);
+}
+
+static void tick(void *context)
+{
+	struct simulation *simulation = context;
+	free(pipeline_bury_killed(simulation->pipeline).items);
+	retire_finished_images(simulation);
+	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
+	vec_each (code, &unfinished)
+		locator_update(&simulation->locator, *code);
+	double now = clock_now();
+	if (now >= simulation->next_save)
+		save(simulation);
+	if (now >= simulation->next_progress && simulation->options->show_progress) {
+		simulation->options->show_progress(now - simulation->origin,
+						   pipeline_status(simulation->pipeline).record_bytes);
+		simulation->next_progress = now + PROGRESS_EVERY_S;
+	}
+	simulation->tick.due = clock_now() + TICK_S;
+}
+
+static void report_survivors(struct simulation *simulation)
+{
+	scoped(vec) known_processes_t living = pipeline_bury_killed(simulation->pipeline);
+	size_t running = 0;
+	vec_each (process, &living)
+		running += proc_is_running(process->pid);
+	if (running)
+		notice(simulation, "%zu of the program's processes outlived it; their counts end here",
+		       running);
+}
+
+static void report_gaps(struct simulation *simulation, const struct pipeline_status *status)
+{
+	if (status->native_execs)
+		notice(simulation,
+		       "%" PRIu64
+		       " of the programs that it ran could not be simulated: they are not x86-64, are setuid "
+		       "or unreadable, or ran as another user or in another root",
+		       status->native_execs);
+	if (status->lost_chunks)
+		notice(simulation,
+		       "the counts are too low: %" PRIu64 " buffers of records were lost or overwritten",
+		       status->lost_chunks);
+}
+
+static void write_stages(struct simulation *simulation, const struct pipeline_status *status)
+{
+	const struct {
+		const char *name;
+		double cpu_s;
+	} stages[] = {
+		{ "translation", status->translation_s },
+		{ "recording", fmax(child_cpu_seconds(&simulation->child) - status->translation_s, 0) },
+		{ "recovery", status->recovery_s },
+		{ "simulation", status->analysis_s },
+		{ "attribution", clock_seconds(CLOCK_THREAD_CPUTIME_ID) - status->caller_s },
+	};
+	for (size_t i = 0; i < COUNT_OF(stages); i++)
+		profile_write(simulation->profile, "INSERT INTO cache_stage VALUES (?, ?, ?)",
+			      simulation->run, stages[i].name, stages[i].cpu_s);
+}
+
+static void keep_sources(struct simulation *simulation)
+{
+	scoped(error) struct error *error =
+		profile_keep_sources(simulation->profile, simulation->run,
+				     "SELECT file FROM cache_line WHERE run = ? AND file IS NOT NULL GROUP "
+				     "BY file ORDER BY sum(Ir) DESC");
+	if (error)
+		notice(simulation, "source text was left out: %s", error_message(error));
+}
+
+struct error *simulation_run(struct simulation *simulation)
+{
+	simulation->origin = clock_now();
+	simulation->next_save = simulation->origin + SAVE_EVERY_S;
+	simulation->next_progress = simulation->origin + PROGRESS_AFTER_S;
+	TRY(error_wrap(child_release(&simulation->child), "cannot start the translator"));
+	simulation->tick = (struct timer){ simulation->origin + TICK_S / 5, tick, simulation };
+	loop_add_timer(&simulation->loop, &simulation->tick);
+	while (!simulation->child.ended)
+		loop_turn(&simulation->loop);
+
+	report_survivors(simulation);
+	pipeline_finish(simulation->pipeline);
+	write_results(simulation, true);
+	if (!simulation->options->omit_source)
+		keep_sources(simulation);
+	struct pipeline_status status = pipeline_status(simulation->pipeline);
+	report_gaps(simulation, &status);
+	write_stages(simulation, &status);
+	write_run(simulation, true);
+	return NULL;
+}
+
+void drop_simulation(struct simulation *simulation)
+{
+	child_destroy(&simulation->child);
+	pipeline_destroy(take(simulation->pipeline));
+	drop_loop(&simulation->loop);
+	drop_tally(&simulation->finished);
+	drop_locator(&simulation->locator);
+	drop_output(&simulation->output);
+	profile_close(take(simulation->profile));
+	drop_program(&simulation->program);
+}

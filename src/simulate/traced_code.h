@@ -1,0 +1,63 @@
+// traced_code.h: the collector's side of one image: its paths, their recovery code, and all that was
+// counted at its sites.
+#pragma once
+
+#include "simulate/analysis.h"
+
+#include <pthread.h>
+
+// Each simulation thread counts on its own.
+struct executions {
+	uint64_t paths[CACHE_MAX_PATHS];
+	uint64_t steps[CACHE_MAX_STEPS]; // Only those that may make any number of references each time.
+};
+
+struct traced_code {
+	uint32_t id;
+	const struct cache_image *image; // Shared with the program, so never trusted.
+	struct states states;
+	_Atomic(struct executions *) executions[MAX_SIMULATION_THREADS + 1];
+	struct compiler *compiler; // NULL if paths are only interpreted.
+	unsigned processes;        // That use it now.
+};
+
+// `fd` is the channel's file. NULL if the image cannot be mapped.
+struct traced_code *traced_code_create(const struct model *model, int fd, uint32_t id);
+// Also gives the image's memory back.
+void traced_code_destroy(struct traced_code *code, const struct model *model, int fd);
+
+struct executions *traced_code_executions(struct traced_code *code, unsigned worker);
+
+// Copies a path; false if there is none of that id, or its steps are out of bounds.
+static inline bool traced_code_path(const struct traced_code *code, uint32_t id, struct cache_path *path)
+{
+	*path = *(const volatile struct cache_path *)&code->image->paths[id % CACHE_MAX_PATHS];
+	return id < CACHE_MAX_PATHS && path->slot_count && path->step_count &&
+	       path->first_step <= (uint32_t)CACHE_MAX_STEPS - path->step_count;
+}
+
+static inline bool step_is_vector(const struct cache_step *step)
+{
+	return step->kind != CACHE_FETCH && step->flags & (CACHE_MASK_BITS | CACHE_MASK_SIGNS);
+}
+
+static inline bool step_is_repeated(const struct cache_step *step)
+{
+	return step->kind == CACHE_FETCH && step->flags & CACHE_REPEATED;
+}
+
+// Only this one can be an indirect branch.
+static inline unsigned path_last_fetch(const struct cache_path *path, const struct cache_step *steps)
+{
+	unsigned position = path->step_count - 1;
+	while (position > 0 && steps[position].kind != CACHE_FETCH)
+		position--;
+	return position;
+}
+
+// Whether the conditional branch at `position` in the path was taken.
+static inline bool path_takes(const struct cache_path *path, const struct cache_step *step, unsigned position)
+{
+	bool leaves = path->leaves_trace && position + 1 == path->step_count;
+	return leaves != !!(step->flags & CACHE_FOLLOWS_TAKEN);
+}

@@ -1,0 +1,49 @@
+// code.h: what is known of each address that a sample has touched: its function and how to unwind from it.
+//
+// Each address is worked out once for all processes, so memory follows the size of the program.
+#pragma once
+
+#include "binary/frame_table.h"
+#include "binary/unwind.h"
+#include "follow/modules.h"
+#include "unwind/roles.h"
+#include "unwind/spans.h"
+
+struct sampled_site {
+	struct frame_rule rule;
+	int64_t function; // its row; for an outlined piece, that of the function that it came from
+	bool is_piece;
+	enum role role;
+	uint32_t samples; // that ended here
+	double self_s;
+};
+
+struct image_code {
+	struct image *image;
+	struct module *module; // NULL for tare's own code, which is unwound but never named
+	struct unwind_tables tables;
+	struct frame_table extents;
+	spans_t scanned_extents; // if that is empty
+	struct map sites;        // by address
+	struct map functions;    // by address: what all sites in each have in common
+};
+
+// Functions that stand for something else.
+enum pseudo { PSEUDO_KERNEL, PSEUDO_TRUNCATED, PSEUDO_UNKNOWN, PSEUDO_UNNAMED_JIT, PSEUDO_COUNT };
+
+// Start with { .profile = profile }.
+struct codebook {
+	struct profile *profile;
+	struct map by_image;
+	int64_t pseudo[PSEUDO_COUNT];
+	struct map pollers; // the rows of a runtime's functions that were seen to call one that waits
+};
+
+struct image_code *codebook_module(struct codebook *book, struct module *module);
+struct image_code *codebook_own_image(struct codebook *book, struct image *image);
+int64_t codebook_pseudo(struct codebook *book, enum pseudo which);
+int64_t codebook_jit_function(struct codebook *book, const char *name);
+void drop_codebook(struct codebook *book);
+
+// `address` is the file's own.
+struct sampled_site *code_site(struct image_code *code, uint64_t address);

@@ -1,0 +1,38 @@
+// code_map.h: the executable memory of one process, as it was at the time of the record that is being read.
+#pragma once
+
+#include "unwind/code.h"
+#include "unwind/jit_names.h"
+
+// What all code maps share. Start with the first two fields.
+struct atlas {
+	struct modules *modules;
+	struct codebook book;
+	struct map files; // by path and inode
+};
+
+struct code_map {
+	pid_t pid;
+	struct atlas *atlas;
+	spans_t mappings;
+	struct jit_names jit;
+	bool is_told; // of each new mapping, so that /proc has nothing to add
+	double maps_read_at, jit_read_at;
+};
+
+struct code_address {
+	bool is_mapped;
+	struct image_code *code; // NULL for code that is not from an ELF file
+	uint64_t address;        // in that file
+};
+
+void code_map_init(struct code_map *map, struct atlas *atlas, pid_t pid, double not_before);
+void code_map_add_mapping(struct code_map *map, const struct mapping *mapping);
+// Takes in the process's present mappings from /proc.
+void code_map_read_mappings(struct code_map *map);
+void code_map_inherit(struct code_map *map, const struct code_map *parent);
+struct code_address code_map_locate(struct code_map *map, uint64_t address);
+// The row of the JIT function at the address, or 0. It looks for new names now and then.
+int64_t code_map_jit_function(struct code_map *map, uint64_t address);
+void drop_code_map(struct code_map *map);
+void drop_atlas(struct atlas *atlas);

@@ -1,0 +1,36 @@
+// sample.h: a thread's state at one moment, and the call stack that it unwinds to.
+#pragma once
+
+#include <sys/types.h>
+
+#include "unwind/code.h"
+
+struct sample {
+	pid_t pid, tid;
+	double time;     // on the run's clock
+	int64_t counter; // the row of the counter that it samples, or 0 for CPU time
+	double period;   // seconds or events since the thread's last sample
+	double weight;   // the period, scaled up for the times when no samples were taken
+	bool in_kernel;
+	bool has_registers; // those of user mode
+	struct registers registers;
+	struct stack_copy stack;
+};
+
+struct stack_frame {
+	int64_t function;     // 0 for JIT code that has no name yet
+	uint64_t jit_address; // of such code
+	bool is_piece;        // an outlined one
+	enum role role;
+};
+
+enum { MOST_FRAMES = 512, SHALLOW_STACK_SIZE = 8192 };
+
+struct call_stack {
+	struct stack_frame *frames; // innermost first; never empty unless `is_overhead`
+	size_t depth;
+	struct sampled_site *leaf; // NULL outside ELF code
+	bool is_overhead;          // the thread was in tare's own code
+	bool is_deep;              // it took, or would have taken, more than SHALLOW_STACK_SIZE to unwind
+	bool truncated, spinning;
+};
