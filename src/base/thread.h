@@ -4,6 +4,15 @@
 #include <pthread.h>
 #include <signal.h>
 
+static inline void drop_lock(pthread_mutex_t **lock)
+{
+	pthread_mutex_unlock(*lock);
+}
+
+// Holds the mutex until the scope ends.
+#define LOCKED(mutex)                                                                                        \
+	__attribute__((cleanup(drop_lock), unused)) pthread_mutex_t *held_ = (pthread_mutex_lock(mutex), (mutex))
+
 // Gives 0 or an error number.
 static inline int thread_start(pthread_t *thread, void *(*run)(void *), void *context)
 {

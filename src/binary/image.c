@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "binary/lines.h"
 #include "binary/symbols.h"
 
@@ -64,6 +65,15 @@ static struct error *read_segments(struct image *image)
 	return image->segments.count ? NULL : error_new("%s has nothing to load", image->path);
 }
 
+// libelf reads headers and strings on first use, which two threads must not do at once.
+static void read_tables_now(Elf *elf)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB)
+			elf_getdata(section, NULL);
+}
+
 static struct error *load(struct image *image, const char *path)
 {
 	image->path = estrdup(path);
@@ -77,6 +87,7 @@ static struct error *load(struct image *image, const char *path)
 		return error_new("%s is built for another processor; tare reads x86-64 only", path);
 	image->entry = header.e_entry;
 	image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
+	read_tables_now(image->elf);
 	read_build_id(image->elf, image->build_id);
 	return read_segments(image);
 }
@@ -179,6 +190,7 @@ static Elf *open_if_matching(const struct image *image, char *path, uint32_t che
 	free(path);
 	if (!elf)
 		return NULL;
+	read_tables_now(elf);
 	char build_id[65];
 	read_build_id(elf, build_id);
 	size_t size = 0;
@@ -209,6 +221,7 @@ static Elf *find_debug_elf(const struct image *image)
 
 Elf *image_debug_elf(struct image *image)
 {
+	LOCKED(&image->debug_lock);
 	if (!image->sought_debug_elf)
 		image->debug_elf = find_debug_elf(image);
 	image->sought_debug_elf = true;

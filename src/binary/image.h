@@ -1,11 +1,12 @@
 // image.h: an x86-64 ELF file with its separate debug file, if one is installed.
 //
 // Addresses are the file's own; a process adds its load bias. Damaged files give errors or fewer symbols.
-// Not thread-safe: tables are read on first use.
+// Tables are read on first use. Any thread may ask for the symbols; the DWARF is for one thread.
 #pragma once
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -29,6 +30,7 @@ struct image {
 	Elf *elf;
 
 	// Private to binary/.
+	pthread_mutex_t symbols_lock, debug_lock;
 	Elf *debug_elf;
 	Dwarf *dwarf;
 	struct symbols *symbols;

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/thread.h"
 #include "binary/demangle.h"
 #include "binary/loaded.h"
 
@@ -100,18 +101,27 @@ static void group_by_address(struct symbols *symbols, const names_t *names)
 	}
 }
 
-const struct symbols *image_symbols(struct image *image)
+static struct symbols *read_symbols(struct image *image)
 {
-	if (image->symbols)
-		return image->symbols;
-	image->symbols = ecalloc(1, sizeof(*image->symbols));
+	struct symbols *symbols = ecalloc(1, sizeof(*symbols));
 	scoped(vec) names_t names = { 0 };
-	image->symbols->stripped = !read_table(image->elf, ".symtab", &names) &&
-				   !read_table(image_debug_elf(image), ".symtab", &names);
+	symbols->stripped = !read_table(image->elf, ".symtab", &names) &&
+			    !read_table(image_debug_elf(image), ".symtab", &names);
 	if (!read_table(image->elf, ".dynsym", &names))
 		read_exports(image, &names);
 	vec_sort(&names, by_address_then_merit);
-	group_by_address(image->symbols, &names);
+	group_by_address(symbols, &names);
+	return symbols;
+}
+
+const struct symbols *image_symbols(struct image *image)
+{
+	const struct symbols *known = __atomic_load_n(&image->symbols, __ATOMIC_ACQUIRE);
+	if (known)
+		return known;
+	LOCKED(&image->symbols_lock);
+	if (!image->symbols)
+		__atomic_store_n(&image->symbols, read_symbols(image), __ATOMIC_RELEASE);
 	return image->symbols;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "binary/loaded.h"
 #include "profile/names.h"
 
@@ -68,6 +69,7 @@ struct module *modules_find(struct modules *modules, pid_t pid, const struct map
 	const uint64_t place[] = { mapping->inode, mapping->start, mapping->end };
 	uint64_t key = source ? file_identity(&status)
 			      : hash_text(mapping->path) ^ (vdso ? 0 : hash_bytes(place, sizeof(place)));
+	LOCKED(&modules->lock);
 	const struct map_entry *known = map_find(&modules->by_file, key);
 	if (known)
 		return known->pointer;

@@ -1,6 +1,8 @@
 // modules.h: the ELF files that a run has met, each opened once, and their functions' rows in the profile.
 #pragma once
 
+#include <pthread.h>
+
 #include "base/map.h"
 #include "binary/symbols.h"
 #include "launch/proc.h"
@@ -16,10 +18,12 @@ struct module {
 struct modules {
 	struct profile *profile;
 	struct map by_file;
+	pthread_mutex_t lock;
 };
 
 // The module behind a mapping, read through the process's own view of the file system while it lives.
-// NULL if the mapping is not of an ELF file that can still be read. "[vdso]" is a module too.
+// NULL if the mapping is not of an ELF file that can still be read. "[vdso]" is a module too. Any thread
+// may call it; the rows are for the one that writes the profile.
 struct module *modules_find(struct modules *modules, pid_t pid, const struct mapping *mapping);
 void drop_modules(struct modules *modules);
 

@@ -29,6 +29,11 @@ int64_t tasks_pooled_thread(struct tasks *tasks)
 	return tasks->pooled_thread;
 }
 
+void tasks_pool_threads(struct tasks *tasks, uint32_t count)
+{
+	profile_write(tasks->profile, "UPDATE thread SET members = members + ? WHERE id = ?", count, tasks_pooled_thread(tasks));
+}
+
 struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pid_t tid, double time)
 {
 	struct thread *previous = tasks_find_thread(tasks, tid);
@@ -39,8 +44,7 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pi
 	thread->pooled = process->pooled || (tid != process->pid && tasks->thread_rows >= MOST_THREAD_ROWS);
 	if (thread->pooled) {
 		thread->id = tasks_pooled_thread(tasks);
-		profile_write(tasks->profile, "UPDATE thread SET members = members + 1 WHERE id = ?",
-			      thread->id);
+		tasks_pool_threads(tasks, 1);
 	} else {
 		thread->id = profile_write(tasks->profile,
 					   "INSERT INTO thread (process, tid, start_s) VALUES (?, ?, ?)",
@@ -107,14 +111,19 @@ static void note_rank(struct tasks *tasks, const struct process *process)
 	profile_add_job(tasks->profile, tasks->run, &rank);
 }
 
+void tasks_set_command(struct tasks *tasks, const struct process *process, const char *command)
+{
+	if (command && !process->pooled)
+		profile_write(tasks->profile, "UPDATE process SET command = substr(?, 1, 1000) WHERE id = ?",
+			      command, process->id);
+}
+
 void tasks_describe_process(struct tasks *tasks, const struct process *process)
 {
 	scoped(mem) char *command = process->pooled ? NULL : proc_command(process->pid);
-	if (!command)
-		return;
-	profile_write(tasks->profile, "UPDATE process SET command = substr(?, 1, 1000) WHERE id = ?", command,
-		      process->id);
-	note_rank(tasks, process);
+	tasks_set_command(tasks, process, command);
+	if (command)
+		note_rank(tasks, process);
 }
 
 void tasks_name_thread(struct tasks *tasks, const struct thread *thread, const char *name)

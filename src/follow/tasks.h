@@ -49,6 +49,10 @@ struct thread *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, double ti
 // The row that pools threads: for a source whose own rows have reached their limit.
 int64_t tasks_pooled_thread(struct tasks *tasks);
 
+// Counts threads of which nothing else is known.
+void tasks_pool_threads(struct tasks *tasks, uint32_t count);
+
+void tasks_set_command(struct tasks *tasks, const struct process *process, const char *command);
 // Reads the process's command line and rank anew, after an exec.
 void tasks_describe_process(struct tasks *tasks, const struct process *process);
 void tasks_name_thread(struct tasks *tasks, const struct thread *thread, const char *name);

@@ -1,5 +1,6 @@
 #include "launch/proc.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
@@ -72,6 +73,53 @@ int proc_open_memory(pid_t pid, int access)
 {
 	scoped(mem) char *path = eformat("/proc/%d/mem", pid);
 	return open(path, access | O_CLOEXEC);
+}
+
+bool remote_read(int memory, uint64_t address, void *bytes, size_t size)
+{
+	return pread(memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+bool remote_write(int memory, uint64_t address, const void *bytes, size_t size)
+{
+	return pwrite(memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+// "running", or the number and eight words, or -1 and two
+bool proc_blocked_call(pid_t tid, struct blocked_call *call)
+{
+	scoped(mem) char *text = proc_read(tid, "syscall", NULL);
+	if (!text || !isdigit((unsigned char)*text))
+		return false;
+	char *at;
+	call->number = strtol(text, &at, 10);
+	for (size_t i = 0; i < COUNT_OF(call->arguments); i++)
+		call->arguments[i] = strtoull(at, &at, 16);
+	call->sp = strtoull(at, &at, 16);
+	call->pc = strtoull(at, &at, 16);
+	return true;
+}
+
+bool proc_has_handlers(pid_t pid)
+{
+	const uint64_t for_threads = 3ULL << 31; // to cancel one, and to change the user of all
+	scoped(mem) char *status = proc_read(pid, "status", NULL);
+	const char *line = status ? strstr(status, "\nSigCgt:") : NULL;
+	return !line || strtoull(line + strlen("\nSigCgt:"), NULL, 16) & ~for_threads;
+}
+
+pids_t proc_children(pid_t pid)
+{
+	pids_t children = { 0 };
+	scoped(vec) pids_t tids = proc_threads(pid);
+	vec_each (tid, &tids) {
+		scoped(mem) char *name = eformat("task/%d/children", *tid);
+		scoped(mem) char *list = proc_read(pid, name, NULL);
+		pid_t child;
+		for (char *at = list; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
+			vec_push(&children, child);
+	}
+	return children;
 }
 
 char *proc_executable(pid_t pid)

@@ -29,6 +29,21 @@ pids_t proc_threads(pid_t pid);
 char *proc_read(pid_t pid, const char *name, size_t *size);
 // Opens /proc/PID/mem with O_RDONLY or O_RDWR. -1 and errno on failure.
 int proc_open_memory(pid_t pid, int access);
+// Through such a descriptor: all of the bytes, or false.
+bool remote_read(int memory, uint64_t address, void *bytes, size_t size);
+bool remote_write(int memory, uint64_t address, const void *bytes, size_t size);
+
+struct blocked_call {
+	long number;
+	uint64_t arguments[6], sp, pc;
+};
+
+// False unless the thread is off its core, within a system call.
+bool proc_blocked_call(pid_t tid, struct blocked_call *call);
+// Whether it catches any signal but the C library's own.
+bool proc_has_handlers(pid_t pid);
+// Of all its threads.
+pids_t proc_children(pid_t pid);
 // The real path of its executable, or NULL. The caller frees it.
 char *proc_executable(pid_t pid);
 // The file that a thread means by execveat(folder, name), as tare can reach it. The caller frees it.

@@ -1,9 +1,10 @@
 #include "patch/agent_image.h"
 
+#include <string.h>
+
 #include "base/embedded.h"
 #include "base/map.h"
 #include "binary/symbols.h"
-#include "patch/unwind_info.h"
 #include "wire/agent.h"
 
 extern const struct embedded_file agent_files[];
@@ -11,13 +12,13 @@ extern const struct embedded_file agent_files[];
 struct error *agent_image_open(struct agent_image *agent)
 {
 	static const char *const names[GATE_KINDS] = { "enter_gate",  "hook_gate",  "syscall_gate",
-						       "loader_gate", "clone_gate", "exit_gate",
+						       "loader_gate", "clone_gate", "exit_gate", "return_gate", "wake_gate", "transfer_gate", "call_gate",
 						       "start_gate",  "attach_gate" };
 	TRY(image_from_memory(agent_files[0].text, agent_files[0].size, "[tare]", &agent->image));
 	const struct segment *code = &agent->image->segments.items[0];
 	const struct symbol *bootstrap = image_symbol_named(agent->image, "bootstrap");
 	// Only the first segment is ever mapped, and nothing relocates it.
-	bool sound = bootstrap && code->executable && !code->address && code->file_size <= STUB_FRAMES_AT &&
+	bool sound = bootstrap && code->executable && !code->address && code->file_size <= AGENT_STATE_AT &&
 		     !elf_section_named(agent->image->elf, ".data") &&
 		     !elf_section_named(agent->image->elf, ".data.rel.ro");
 	for (int gate = 0; sound && gate < GATE_KINDS; gate++) {
@@ -44,22 +45,4 @@ void drop_agent_image(struct agent_image *agent)
 void agent_image_copy(const struct agent_image *agent, uint8_t *base)
 {
 	memcpy(base, agent->image->bytes, agent->image->segments.items[0].file_size);
-	scoped(code) struct code frames = { .origin = STUB_FRAMES_AT };
-	emit_stub_unwind_info(&frames);
-	memcpy(base + STUB_FRAMES_AT, frames.bytes.items, frames.bytes.count);
-}
-
-void agent_image_write_stubs(const struct agent_image *agent, uint8_t *base, uint32_t first, uint32_t end)
-{
-	scoped(code) struct code stub = { 0 };
-	for (uint64_t index = first; index < end; index++) {
-		stub.origin = STUBS_AT + index * STUB_SIZE;
-		stub.bytes.count = 0;
-		emit(&stub, 0x48, 0x8d, 0x64, 0x24, 8);    // lea 8(%rsp),%rsp
-		emit(&stub, 0xff, 0x54, 0x24, 0x100 - 32); // call *-32(%rsp)
-		emit(&stub, 0xff, 0x35);                   // push REAL(%rip)
-		emit_relative(&stub, AGENT_STATE_AT + index * sizeof(struct stub_record));
-		emit_jump(&stub, agent->gates[GATE_EXIT]);
-		memcpy(base + stub.origin, stub.bytes.items, stub.bytes.count);
-	}
 }

@@ -1,4 +1,4 @@
-// agent_image.h: the agent's code, which tare carries within it, and the stubs that go with it.
+// agent_image.h: the agent's code, which tare carries within it.
 #pragma once
 
 #include "binary/image.h"
@@ -10,6 +10,10 @@ enum gate {
 	GATE_LOADER,
 	GATE_CLONE,
 	GATE_EXIT,
+	GATE_RETURN,
+	GATE_WAKE,
+	GATE_TRANSFER,
+	GATE_CALL,
 	GATE_START,
 	GATE_ATTACH,
 	GATE_KINDS
@@ -27,6 +31,4 @@ struct agent_image {
 struct error *agent_image_open(struct agent_image *agent);
 void drop_agent_image(struct agent_image *agent);
 
-// Each writes to its place in a copy of the agent that starts at `base`.
 void agent_image_copy(const struct agent_image *agent, uint8_t *base);
-void agent_image_write_stubs(const struct agent_image *agent, uint8_t *base, uint32_t first, uint32_t end);

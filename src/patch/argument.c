@@ -7,7 +7,6 @@
 #include <sys/user.h>
 
 #include "launch/proc.h"
-#include "patch/placement.h"
 
 enum { COUNT, NAME, FIRST_ARGUMENT, STACK_ALIGNMENT = 16 };
 

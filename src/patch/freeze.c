@@ -2,61 +2,57 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/map.h"
+#include "base/thread.h"
 #include "launch/proc.h"
+#include "patch/interruption.h"
 
-#define PATIENCE_S 2.0
+#define SPIN_S 300e-6   // a thread on a core stops well within this
+#define PATIENCE_S 0.25 // one that does not is deep in the kernel, and may be waiting for tare
 
-// The kernel's own results for an interrupted call.
-enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
-enum { SYSCALL_STOP = SIGTRAP | 0x80, RED_ZONE = 128 };
+struct freezer {
+	const struct freeze_order *order;
+	struct frozen frozen;
+	struct map seized;
+	struct stop stop;
+	double stopped_at;
+	struct error *error;
+};
 
-// Gives the stop's status, or 0. A thread that has died is not reaped: its status may be the program's.
-static int wait_for_stop(pid_t tid)
+static int poll_stop(pid_t tid, bool *is_gone)
 {
-	for (double deadline = clock_now() + PATIENCE_S; clock_now() < deadline; usleep(20)) {
-		siginfo_t stop = { 0 };
-		if (waitid(P_PID, tid, &stop, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL))
-			return 0;
-		if (stop.si_pid)
-			return stop.si_code == CLD_TRAPPED ? stop.si_status : 0;
+	siginfo_t stop = { 0 };
+	*is_gone = waitid(P_PID, tid, &stop, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) ||
+		   (stop.si_pid && stop.si_code != CLD_TRAPPED);
+	return *is_gone ? 0 : stop.si_status;
+}
+
+int frozen_wait(pid_t tid)
+{
+	for (double began = clock_now();;) {
+		bool is_gone;
+		int status = poll_stop(tid, &is_gone);
+		double waited = clock_now() - began;
+		if (status || is_gone || waited > PATIENCE_S)
+			return status;
+		if (waited < SPIN_S)
+			sched_yield();
+		else
+			usleep(50);
 	}
-	return 0;
 }
 
-bool will_restart_syscall(const struct frozen_thread *thread)
+void frozen_move(struct frozen_thread *thread, uint64_t pc)
 {
-	long result = -(long)thread->registers.rax;
-	return (long)thread->registers.orig_rax >= 0 && result >= ERESTARTSYS &&
-	       result <= ERESTART_RESTARTBLOCK;
-}
-
-// The program must not see EINTR for a stop that it knows nothing of. These calls have done nothing by then.
-static void hide_interruption(struct user_regs_struct *registers)
-{
-	enum { EPOLL_PWAIT2 = 441, IO_URING_ENTER = 426 };
-	static const long repeatable[] = {
-		SYS_epoll_wait, SYS_epoll_pwait,  EPOLL_PWAIT2,   SYS_rt_sigtimedwait, SYS_semop,
-		SYS_semtimedop, SYS_io_getevents, IO_URING_ENTER, SYS_accept,          SYS_accept4,
-		SYS_read,       SYS_readv,        SYS_recvfrom,   SYS_recvmsg,         SYS_recvmmsg,
-		SYS_write,      SYS_writev,       SYS_sendto,     SYS_sendmsg
-	};
-	for (size_t i = 0; (long)registers->rax == -EINTR && i < COUNT_OF(repeatable); i++)
-		if ((long)registers->orig_rax == repeatable[i])
-			registers->rax = -ERESTARTNOHAND;
-}
-
-static bool is_held(const struct frozen *frozen, pid_t tid)
-{
-	vec_each (thread, &frozen->threads)
-		if (thread->tid == tid)
-			return true;
-	return false;
+	thread->registers.rip = pc;
+	ptrace(PTRACE_SETREGS, thread->tid, 0, &thread->registers);
 }
 
 static bool has_exited(pid_t tid)
@@ -65,91 +61,146 @@ static bool has_exited(pid_t tid)
 	return !status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX");
 }
 
-static struct error *hold_thread(struct frozen *frozen, pid_t tid)
+// From here on a signal stops the thread instead of running its handler. Lists it, unless it may sleep on.
+static struct error *seize(struct freezer *freezer, pid_t tid, pids_t *to_stop)
 {
+	const struct freeze_order *order = freezer->order;
+	map_insert(&freezer->seized, tid);
 	if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD)) {
 		int errnum = errno;
 		return has_exited(tid) ? NULL : error_os(errnum, "ptrace");
 	}
-	struct frozen_thread thread = { .tid = tid };
-	int status = ptrace(PTRACE_INTERRUPT, tid, 0, 0) ? 0 : wait_for_stop(tid);
+	struct blocked_call call;
+	bool is_asleep = !order->only && proc_blocked_call(tid, &call);
+	if (is_asleep && order->is_gated && order->is_gated(order->context, call.pc)) {
+		vec_push(&freezer->frozen.sleepers, { tid, call.sp });
+		return NULL;
+	}
+	// The child of a vfork runs the same code, and its parent cannot stop.
+	if (is_asleep && (call.number == SYS_vfork || call.number == SYS_clone || call.number == SYS_clone3))
+		return error_explained(EAGAIN, "it is starting a process");
+	if (is_asleep && order->is_patient && interruption_would_show(call.number, call.arguments))
+		return error_explained(EAGAIN, "a thread is waiting with a timeout");
+	freezer->stop.threads += !is_asleep;
+	vec_push(to_stop, tid);
+	return NULL;
+}
+
+static bool take_stopped(struct frozen *frozen, pid_t tid, int status)
+{
+	struct frozen_thread thread = { .tid = tid, .signal = status >> 8 ? 0 : status };
 	if (!status || ptrace(PTRACE_GETREGS, tid, 0, &thread.registers))
-		return has_exited(tid) ? NULL : error_new("thread %d does not stop", tid);
-	thread.signal = status >> 8 ? 0 : status;
-	hide_interruption(&thread.registers);
+		return false;
 	vec_push(&frozen->threads, thread);
-	return NULL;
-}
-
-struct error *freeze(pid_t pid, struct frozen *frozen)
-{
-	*frozen = (struct frozen){ .pid = pid, .memory = -1 };
-	// A thread that is still running can start another.
-	for (size_t before = SIZE_MAX; before != frozen->threads.count;) {
-		before = frozen->threads.count;
-		scoped(vec) pids_t tids = proc_threads(pid);
-		vec_each (tid, &tids)
-			TRY(is_held(frozen, *tid) ? NULL : hold_thread(frozen, *tid));
-	}
-	if (!frozen->threads.count)
-		return error_os(ESRCH, "process %d", pid);
-	frozen->memory = proc_open_memory(frozen->threads.items[0].tid, O_RDWR);
-	return NULL;
-}
-
-void drop_frozen(struct frozen *frozen)
-{
-	vec_each (thread, &frozen->threads) {
-		ptrace(PTRACE_SETREGS, thread->tid, 0, &thread->registers);
-		ptrace(PTRACE_DETACH, thread->tid, 0, thread->signal);
-	}
-	vec_free(&frozen->threads);
-	if (frozen->pid)
-		drop_fd(&frozen->memory);
-	*frozen = (struct frozen){ 0 };
-}
-
-static bool run_to_syscall_exit(pid_t tid, uint64_t end, struct user_regs_struct *registers)
-{
-	for (int arrivals = 0; arrivals < 2;) {
-		int status = ptrace(PTRACE_SYSCALL, tid, 0, 0) ? 0 : wait_for_stop(tid);
-		if ((status != SYSCALL_STOP && !(status >> 8)) || ptrace(PTRACE_GETREGS, tid, 0, registers))
-			return false;
-		arrivals += status == SYSCALL_STOP && registers->rip == end;
-	}
 	return true;
 }
 
-struct error *frozen_run(struct frozen *frozen, uint64_t start, uint64_t end, long number,
-			 const uint64_t arguments[static 6], long *result)
+static struct error *stop_threads(struct freezer *freezer, const pids_t *tids)
 {
-	const struct frozen_thread *thread = frozen->threads.items;
-	while (thread->signal && thread + 1 < frozen->threads.items + frozen->threads.count)
-		thread++;
-	if (thread->signal)
-		return error_os(EAGAIN, "it is taking a signal");
-	struct user_regs_struct registers = thread->registers;
-	registers.rip = start;
-	registers.rsp = (registers.rsp - RED_ZONE) & -16ULL;
-	registers.orig_rax = -1;
-	registers.rax = number;
-	registers.rdi = arguments[0];
-	registers.rsi = arguments[1];
-	registers.rdx = arguments[2];
-	registers.r10 = arguments[3];
-	registers.r8 = arguments[4];
-	registers.r9 = arguments[5];
-	pid_t tid = thread->tid;
-	uint64_t mask, all_signals = ~0ULL;
-	if (ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask) ||
-	    ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &all_signals))
-		return error_os(errno, "ptrace");
-	bool ran = !ptrace(PTRACE_SETREGS, tid, 0, &registers) && run_to_syscall_exit(tid, end, &registers);
-	*result = (long)registers.rax;
-	// Back to a stop like the first, from which the kernel restarts the program's own call.
-	ptrace(PTRACE_SETREGS, tid, 0, &thread->registers);
-	if (ran && !ptrace(PTRACE_INTERRUPT, tid, 0, 0) && !ptrace(PTRACE_CONT, tid, 0, 0))
-		wait_for_stop(tid);
-	ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask);
-	return ran ? NULL : error_new("it did not run tare's code");
+	if (tids->count && freezer->stopped_at == 0)
+		freezer->stopped_at = clock_now();
+	vec_each (tid, tids)
+		ptrace(PTRACE_INTERRUPT, *tid, 0, 0);
+	struct error *error = NULL;
+	vec_each (tid, tids)
+		if (!take_stopped(&freezer->frozen, *tid, frozen_wait(*tid)) && !has_exited(*tid) && !error)
+			error = error_explained(EAGAIN, "thread %d does not stop", *tid);
+	return error;
+}
+
+static struct error *stop_process(struct freezer *freezer)
+{
+	const struct freeze_order *order = freezer->order;
+	struct frozen *frozen = &freezer->frozen;
+	// A thread that is still running can start another.
+	for (bool is_first = true;; is_first = false) {
+		scoped(vec) pids_t tids = order->only ? (pids_t){ 0 } : proc_threads(order->pid);
+		scoped(vec) pids_t to_stop = { 0 };
+		if (order->only)
+			vec_push(&tids, order->only);
+		vec_each (tid, &tids)
+			TRY(map_find(&freezer->seized, *tid) ? NULL : seize(freezer, *tid, &to_stop));
+		if (is_first && !to_stop.count && order->needs_hands && frozen->sleepers.count)
+			return error_explained(EAGAIN, "all its threads are asleep");
+		if (is_first && frozen->memory < 0 && (to_stop.count || frozen->sleepers.count))
+			frozen->memory = proc_open_memory(
+				to_stop.count ? to_stop.items[0] : frozen->sleepers.items[0].tid, O_RDWR);
+		if (!to_stop.count)
+			break;
+		TRY(stop_threads(freezer, &to_stop));
+	}
+	if (!frozen->threads.count && !frozen->sleepers.count)
+		return error_os(ESRCH, "process %d", order->pid);
+	return frozen->memory < 0 ? error_explained(EAGAIN, "its memory cannot be opened") : NULL;
+}
+
+static void thaw(struct frozen *frozen)
+{
+	// A signal that the program ignores wakes a thread that is traced.
+	vec_each (sleeper, &frozen->sleepers) {
+		bool is_gone;
+		take_stopped(frozen, sleeper->tid, poll_stop(sleeper->tid, &is_gone));
+	}
+	vec_each (thread, &frozen->threads) {
+		interruption_hide(thread, frozen->transfer_gate);
+		ptrace(PTRACE_SETREGS, thread->tid, 0, &thread->registers);
+		ptrace(PTRACE_DETACH, thread->tid, 0, thread->signal);
+	}
+}
+
+// Only a tracer may write to code, and only its end lets go of a thread without stopping it.
+static void *trace(void *context)
+{
+	struct freezer *freezer = context;
+	const struct freeze_order *order = freezer->order;
+	freezer->frozen.has_handlers = !order->only && proc_has_handlers(order->pid);
+	freezer->error = stop_process(freezer);
+	freezer->stop.stopping_s = freezer->stopped_at > 0 ? clock_now() - freezer->stopped_at : 0;
+	freezer->error = freezer->error ?: order->work(order->context, &freezer->frozen);
+	thaw(&freezer->frozen);
+	freezer->stop.seconds = freezer->stopped_at > 0 ? clock_now() - freezer->stopped_at : 0;
+	return (void *)(intptr_t)gettid();
+}
+
+struct error *freeze(const struct freeze_order *order, struct stop *stop)
+{
+	struct freezer freezer = { order, { order->pid, .memory = -1, .transfer_gate = order->transfer_gate } };
+	pthread_t tracer;
+	void *tid = NULL;
+	int errnum = thread_start(&tracer, trace, &freezer);
+	if (!errnum)
+		pthread_join(tracer, &tid);
+	// The kernel wakes the joiner before it lets go of the sleepers.
+	while (freezer.seized.count > freezer.frozen.threads.count && !tgkill(getpid(), (pid_t)(intptr_t)tid, 0))
+		sched_yield();
+	drop_fd(&freezer.frozen.memory);
+	vec_free(&freezer.frozen.threads);
+	vec_free(&freezer.frozen.sleepers);
+	drop_map(&freezer.seized);
+	*stop = freezer.stop;
+	return errnum ? error_os(errnum, "start a thread") : freezer.error;
+}
+
+// The kernel saves the interrupted address two words before the segment registers, which are always the same.
+static void find_signal_frames(int memory, uint64_t sp, addresses_t *found)
+{
+	enum { DEEPEST_HANDLER = 64 << 10 };
+	const uint64_t segments = 0x33, segments_mask = 0xffffffffffff;
+	uint64_t words[DEEPEST_HANDLER / 8];
+	ssize_t size = pread(memory, words, sizeof(words), (off_t)(sp & -8ULL));
+	for (ssize_t i = 2; i < size / 8; i++)
+		if ((words[i] & segments_mask) == segments)
+			vec_push(found, words[i - 2]);
+}
+
+addresses_t frozen_interrupted_addresses(const struct frozen *frozen)
+{
+	addresses_t found = { 0 };
+	if (!frozen->has_handlers)
+		return found;
+	vec_each (thread, &frozen->threads)
+		find_signal_frames(frozen->memory, thread->registers.rsp, &found);
+	vec_each (sleeper, &frozen->sleepers)
+		find_signal_frames(frozen->memory, sleeper->sp, &found);
+	return found;
 }

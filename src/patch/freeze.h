@@ -1,8 +1,8 @@
-// freeze.h: holds all the threads of a running process still for a moment, and makes one of them work for
-// tare.
+// freeze.h: keeps every thread of a process from running its code for a moment, unnoticed.
 //
-// Code that has run is changed only this way. A blocked system call goes on
-// afterwards, but one that the kernel will not resume (epoll_wait, sigtimedwait) starts its timeout again.
+// Code that may have run is changed only this way: docs/probes.md has the argument. Threads that are running
+// are stopped with ptrace. One that sleeps in a system call is left asleep if a gate follows that call, and
+// waits there should it wake. Any other is stopped too, and its call goes on afterwards.
 #pragma once
 
 #include <stdint.h>
@@ -17,20 +17,49 @@ struct frozen_thread {
 	struct user_regs_struct registers; // changes take effect at the thaw
 };
 
-struct frozen {
-	pid_t pid;
-	int memory; // /proc/PID/mem, once all threads stand still; else -1
-	VEC(struct frozen_thread) threads;
+struct sleeper {
+	pid_t tid;
+	uint64_t sp;
 };
 
-// Thaw it with drop_frozen(), also if this fails.
-struct error *freeze(pid_t pid, struct frozen *frozen);
-void drop_frozen(struct frozen *frozen);
+struct frozen {
+	pid_t pid;
+	int memory; // /proc/PID/mem, which takes writes to code now
+	VEC(struct frozen_thread) threads;
+	VEC(struct sleeper) sleepers;
+	uint64_t transfer_gate; // finishes a transfer that the stop has cut short; 0 if there is no agent
+	bool has_handlers;      // for signals
+};
+
+struct freeze_order {
+	pid_t pid;
+	pid_t only;       // if not 0, just this thread: the code in question is one that no other can reach
+	bool is_patient;  // fail rather than wake a sleeper whose timeout would start again
+	bool needs_hands; // fail if no thread runs: see remote_call.h
+	uint64_t transfer_gate;
+	bool (*is_gated)(void *context, uint64_t pc); // or NULL
+	struct error *(*work)(void *context, struct frozen *frozen);
+	void *context;
+};
+
+// What the program lost.
+struct stop {
+	double seconds;
+	double stopping_s; // the part until all stood still
+	int threads; // that were running
+};
+
+// Calls `work` on another thread, and waits for it. An errno of EAGAIN means that a later try may succeed.
+struct error *freeze(const struct freeze_order *order, struct stop *stop);
 
 // Whether it stands after a `syscall` instruction that the kernel will run again.
 bool will_restart_syscall(const struct frozen_thread *thread);
+// At once, in case tare dies before the thaw.
+void frozen_move(struct frozen_thread *thread, uint64_t pc);
+// Waits for its next stop, and gives the status, or 0. A thread that has died is not reaped.
+int frozen_wait(pid_t tid);
 
-// Runs code from `start`, with `number` in rax and six arguments as for a system call, until it has made the
-// system call that ends at `end`. Gives that call's result. The thread's registers and red zone are kept.
-struct error *frozen_run(struct frozen *frozen, uint64_t start, uint64_t end, long number,
-			 const uint64_t arguments[static 6], long *result);
+typedef VEC(uint64_t) addresses_t;
+
+// Where the signal handlers that are under way will go back to.
+addresses_t frozen_interrupted_addresses(const struct frozen *frozen);

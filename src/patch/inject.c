@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "launch/proc.h"
-#include "patch/placement.h"
+#include "x86/code.h"
 
 enum { USER_CODE_64 = 0x33, BOOTSTRAP_ROOM = 160 };
 

@@ -1,14 +1,56 @@
 #include "patch/plan.h"
 
+#include <string.h>
 #include <sys/param.h>
 
-#include "base/text.h"
+#include "patch/syscall_sites.h"
+#include "patch/trampoline.h"
 
-enum { HUGE_LIBRARY = 32 << 20 };
+enum {
+	MOST_LATE_PROBES = 8192,
+	PROBE_BYTES = 192, // of trampolines, and entries of the map: well above what the average probe takes
+	PROBE_ENTRIES = 24,
+	SPARE_PROBES = 256, // room for return points
+	LOOK_BACK = 8,
+	MOST_EXITS = 64,
+};
 
-static struct address_range range_of(const struct symbol *symbol)
+static struct host host_of(const struct plan *plan, const struct symbol *symbol)
 {
-	return (struct address_range){ symbol->address, symbol->address + symbol->size };
+	return (struct host){ { symbol->address, symbol->address + symbol->size },
+			      plan->survey.traits[symbol - image_symbols(plan->image)->functions.items] };
+}
+
+// Gives its index, or NO_INDEX if the area would be full.
+static uint32_t add_patch(struct plan *plan, struct patch patch)
+{
+	size_t map_count = plan->map.count;
+	uint32_t end = trampoline_lay_out(plan, &patch);
+	if (plan->room.code_size && (end > plan->room.code_size || plan->map.count > plan->room.map_count)) {
+		plan->map.count = map_count;
+		return NO_INDEX;
+	}
+	plan->code_size = end;
+	uint32_t index = vec_push(&plan->patches, patch) - plan->patches.items;
+	if (patch.is_return_point || patch.kind == PATCH_WAKE)
+		map_insert(patch.kind == PATCH_WAKE ? &plan->wakes : &plan->ends, patch.site.address)->number =
+			index;
+	return index;
+}
+
+static void plan_unwinder_hooks(struct plan *plan)
+{
+	vec_each (symbol, &image_symbols(plan->image)->functions) {
+		struct patch patch = { .kind = PATCH_UNWINDER, .function = symbol->address, .probe = NO_INDEX };
+		patch.hook = hook_for(symbol);
+		if (!patch.hook ||
+		    (patch.hook == HOOK_BACKTRACE && !image_symbol_named(plan->image, "_Unwind_GetIP")))
+			continue;
+		struct host host = { { symbol->address, symbol->address + symbol->size } };
+		host.traits = survey_function(&plan->survey, host.range, roundup(host.range.end, 16));
+		if (!site_at_entry(&plan->survey, symbol->address, host, &patch.site))
+			add_patch(plan, patch);
+	}
 }
 
 // A Go function compares its stack pointer with a limit, and starts over once the stack has grown.
@@ -27,105 +69,174 @@ static uint64_t past_stack_check(const struct survey *survey, struct address_ran
 	return function.start;
 }
 
-static const char *why_untimed(const struct plan *plan, const struct symbol *symbol, unsigned traits)
+static const char *plan_entry(struct plan *plan, const struct symbol *symbol, struct site *site)
 {
-	if (plan->runtime != RUNTIME_NATIVE)
-		return "its runtime walks its own stacks";
-	if (symbol->address == plan->image->entry)
-		return "it is not called, but started";
-	if (traits & (TRAIT_TOUCHES_RETURN_ADDRESS | TRAIT_WALKS_FRAMES))
-		return "it looks at its return address";
-	if (traits & TRAIT_JUMPS_TO_READER)
-		return "it jumps to a function that looks at its return address";
+	struct host host = host_of(plan, symbol);
+	if (is_glue(symbol) || host.traits & TRAIT_STARTS_IN_FRAME)
+		return "it is not called as functions are";
+	if (hook_for(symbol))
+		return "it takes part in unwinding";
+	if (plan->runtime != RUNTIME_GO)
+		return site_at_entry(&plan->survey, symbol->address, host, site);
+	// Go parks goroutines between any two instructions, so a split site could never be put back.
+	uint64_t address = past_stack_check(&plan->survey, host.range);
+	return site_in_prologue(&plan->survey, address, host, site)
+		       ? NULL
+		       : site_at_entry(&plan->survey, address, host, site);
+}
+
+typedef VEC(struct patch) patches_t;
+
+// False if a `ret` can take no patch. One that only the entry's trampoline reaches needs none.
+static bool find_exits(struct plan *plan, struct host host, const struct site *entry, patches_t *exits)
+{
+	struct survey *survey = &plan->survey;
+	uint64_t starts[LOOK_BACK];
+	size_t count = 0;
+	bool follows_call = false, is_entrys = true;
+	struct instruction instruction;
+	for (uint64_t at = host.range.start; survey_instruction(survey, at, host.range.end, &instruction);
+	     at += instruction.length) {
+		is_entrys &= at < entry->address + entry->moved &&
+			     (at == entry->address || entry->is_loop || !is_reached_by_jump(survey, at));
+		follows_call &= count < LOOK_BACK;
+		count = MIN(count + 1, LOOK_BACK);
+		memmove(starts + 1, starts, (count - 1) * sizeof(*starts));
+		starts[0] = at;
+		if (instruction.flow == FLOW_RETURN && !is_entrys) {
+			// It doubles as the return point of a call just before, which would find no room.
+			struct patch *exit = vec_push(exits, { .kind = PATCH_END, .function = host.range.start });
+			if (exits->count > MOST_EXITS ||
+			    !site_at_exit(survey, starts, count, follows_call, host, &exit->site)) {
+				exits->count--;
+				return false;
+			}
+			exit->is_return_point = follows_call && exit->site.address == starts[count - 1];
+		}
+		if (instruction.flow > FLOW_BRANCH || instruction.opcode == OPCODE_SYSCALL) {
+			count = 0;
+			follows_call = flow_is_call(instruction.flow);
+		}
+	}
+	return true;
+}
+
+static const char *why_untimed(const struct plan *plan, const struct symbol *symbol)
+{
+	return plan->runtime == RUNTIME_GO             ? "Go moves its stacks"
+	       : symbol->address == plan->image->entry ? "it is not called, but started"
+						       : NULL;
+}
+
+static const char *add_probe(struct plan *plan, const struct symbol *symbol)
+{
+	static const char no_room[] = "its module has no room for more probes";
+	if (plan->probes.count == plan->room.probes)
+		return no_room;
+	struct patch entry = { .kind = PATCH_ENTRY, .function = symbol->address, .probe = plan->probes.count };
+	const char *refusal = plan_entry(plan, symbol, &entry.site);
+	if (refusal)
+		return refusal;
+	struct probe *probe = vec_push(&plan->probes, { symbol, why_untimed(plan, symbol) });
+	struct host host = host_of(plan, symbol);
+	scoped(vec) patches_t exits = { 0 };
+	if (plan->times && !probe->untimed)
+		probe->by_return_point = host.traits & (TRAIT_TAIL_CALLS | TRAIT_HIDDEN_TARGETS) ||
+					 !find_exits(plan, host, &entry.site, &exits);
+	probe->entry = add_patch(plan, entry);
+	if (probe->entry == NO_INDEX) {
+		plan->probes.count--;
+		return no_room;
+	}
+	// Exits that are of no use to the function still serve as return points.
+	vec_each (exit, &exits) {
+		exit->probe = probe->by_return_point ? NO_INDEX : entry.probe;
+		if (exit->probe == NO_INDEX && !exit->is_return_point)
+			continue;
+		if (add_patch(plan, *exit) == NO_INDEX)
+			probe->untimed = no_room;
+		else
+			probe->exits += !probe->by_return_point;
+	}
 	return NULL;
 }
 
-static void plan_function(struct plan *plan, const struct symbol *symbol, bool wanted, uint64_t next_function)
+uint32_t plan_find_probe(const struct plan *plan, const struct symbol *symbol)
 {
-	struct survey *survey = &plan->survey;
-	struct address_range function = range_of(symbol);
-	unsigned traits =
-		survey->traits ? survey->traits[symbol - image_symbols(plan->image)->functions.items] : 0;
-	struct probe probe = { .symbol = symbol, .counts = wanted };
-	if (plan->times && plan->runtime != RUNTIME_GO)
-		probe.hook = hook_for(symbol)
-				     ?: traits & TRAIT_WALKS_FRAMES && !plan->runtime ? HOOK_REVEAL_ALL
-										      : HOOK_NONE;
-	if (probe.hook == HOOK_BACKTRACE && !image_symbol_named(plan->image, "_Unwind_GetIP"))
-		probe.hook = HOOK_NONE;
-	if (!wanted && !probe.hook)
-		return;
-	if (!survey->traits)
-		traits = survey_function(survey, function, next_function);
-	probe.untimed = why_untimed(plan, symbol, traits) ?: probe.hook ? "it takes part in unwinding" : NULL;
-	if (plan->times && !plan->runtime && !probe.hook && traits & TRAIT_TOUCHES_RETURN_ADDRESS &&
-	    symbol->address != plan->image->entry)
-		probe.hook = HOOK_REVEAL;
-
-	probe.permanent = probe.hook != HOOK_NONE;
-
-	uint64_t address = plan->runtime == RUNTIME_GO ? past_stack_check(survey, function) : function.start;
-	const char *refusal = is_glue(symbol) || traits & TRAIT_STARTS_IN_FRAME
-				      ? "it is not called as functions are"
-				      : site_at_entry(survey, address, function, traits, &probe.entry);
-	if (!refusal) {
-		vec_push(&plan->probes, probe);
-		plan->counting += wanted;
-	} else if (wanted) {
-		vec_push(&plan->refusals, { symbol, refusal });
-	}
+	uint32_t stored = plan->wanted ? plan->probe_of[symbol - image_symbols(plan->image)->functions.items] : 0;
+	return stored ? stored - 2 : NO_INDEX;
 }
 
-void plan_module(struct plan *plan, struct image *image, function_filter *wanted, void *context, bool times)
+uint32_t plan_probe(struct plan *plan, const struct symbol *symbol)
 {
-	*plan = (struct plan){ .image = image, .runtime = runtime_of(image), .times = times };
+	size_t index = symbol - image_symbols(plan->image)->functions.items;
+	if (plan->wanted && plan->is_wanted[index] && !plan->probe_of[index]) {
+		const char *refusal = add_probe(plan, symbol);
+		if (refusal)
+			vec_push(&plan->refusals, { symbol, refusal });
+		plan->probe_of[index] = (refusal ? NO_INDEX : (uint32_t)plan->probes.count - 1) + 2;
+	}
+	return plan_find_probe(plan, symbol);
+}
+
+uint32_t plan_return_point(struct plan *plan, uint64_t address)
+{
+	const struct map_entry *known = map_find(&plan->ends, address);
+	if (known)
+		return known->number;
+	struct patch patch = { .kind = PATCH_END, .probe = NO_INDEX, .is_return_point = true };
+	struct host host;
+	struct instruction first;
+	// After a call that never returns comes padding, or a landing pad.
+	bool is_found = plan->runtime != RUNTIME_GO && survey_host(&plan->survey, address - 1, &host.range, &host.traits) &&
+			survey_instruction(&plan->survey, address, host.range.end, &first) &&
+			!is_padding(&first) && site_from(&plan->survey, address, host, &patch.site);
+	patch.function = is_found ? host.range.start : 0;
+	uint32_t index = is_found ? add_patch(plan, patch) : NO_INDEX;
+	return map_insert(&plan->ends, address)->number = index;
+}
+
+void plan_module(struct plan *plan, struct image *image, struct plan_order order)
+{
+	*plan = (struct plan){ .image = image,
+			       .runtime = runtime_of(image),
+			       .times = order.times,
+			       .is_wanted = order.is_wanted,
+			       .code_size = FIRST_TRAMPOLINE_AT };
 	const struct symbols *symbols = image_symbols(image);
-	size_t count = symbols->functions.count, wanted_count = 0;
-	scoped(mem) bool *is_wanted = ecalloc(count, sizeof(*is_wanted));
-	for (size_t i = 0; wanted && i < count; i++) {
-		is_wanted[i] = !is_fragment(&symbols->functions.items[i]) &&
-			       wanted(context, &symbols->functions.items[i]);
-		wanted_count += is_wanted[i];
-	}
+	for (size_t i = 0; plan->is_wanted && i < symbols->functions.count; i++)
+		plan->wanted += plan->is_wanted[i];
 	survey_init(&plan->survey, image);
-	if (wanted_count)
-		survey_module(&plan->survey);
-	// Compilers within device drivers are huge, and start their threads through libc like any library.
-	if (wanted_count || !starts_with(image->name, "lib") || image->size < HUGE_LIBRARY)
-		plan->syscalls = find_syscall_sites(&plan->survey, is_dynamic_loader(image));
-	for (size_t i = 0; i < count; i++) {
-		const struct symbol *symbol = &symbols->functions.items[i];
-		uint64_t aligned_end = roundup(symbol->address + symbol->size, 16);
-		if (is_wanted[i] || !is_fragment(symbol))
-			plan_function(plan, symbol, is_wanted[i],
-				      i + 1 < count ? MIN(symbol[1].address, aligned_end) : aligned_end);
+	vec_push(&plan->map, { code_map_key(0, MAP_IS_PROBE), 0 });
+	if (plan->wanted && !survey_module(&plan->survey, order.survey)) {
+		plan->wanted = 0;
+		return;
 	}
-}
+	plan->probe_of = ecalloc(plan->wanted ? symbols->functions.count : 0, sizeof(*plan->probe_of));
+	scoped(vec) syscall_sites_t syscalls = find_syscall_sites(&plan->survey, is_dynamic_loader(image));
+	vec_each (patch, &syscalls)
+		add_patch(plan, *patch);
+	if (plan->runtime != RUNTIME_GO)
+		plan_unwinder_hooks(plan);
+	plan->hooks = plan->patches.count;
 
-const struct site *plan_window_site(struct plan *plan, uint32_t index)
-{
-	struct probe *probe = &plan->probes.items[index];
-	if (probe->permanent || !probe->entry.removable)
-		return NULL;
-	if (probe->entry.replaceable)
-		return &probe->entry;
-	if (!probe->window) {
-		struct window_site window = { .probe = index };
-		bool found = plan->windows.count < MOST_WINDOW_SITES &&
-			     site_within(&plan->survey, &probe->entry, range_of(probe->symbol), &window.site);
-		// Room for them all at once, so that pointers to them stay valid.
-		vec_reserve(&plan->windows, MIN(plan->counting, MOST_WINDOW_SITES));
-		probe->window =
-			found ? vec_push(&plan->windows, window) - plan->windows.items + 1 : NO_WINDOW;
-	}
-	return probe->window == NO_WINDOW ? NULL : &plan->windows.items[probe->window - 1].site;
+	plan->room.probes = order.is_whole ? plan->wanted : MIN(plan->wanted, MOST_LATE_PROBES);
+	for (size_t i = 0; order.is_whole && i < symbols->functions.count; i++)
+		plan_probe(plan, &symbols->functions.items[i]);
+	size_t more = (order.is_whole ? 0 : plan->room.probes) + SPARE_PROBES + plan->probes.count / 2;
+	plan->room.code_size = roundup(plan->code_size + more * PROBE_BYTES, 8);
+	plan->room.map_count = plan->map.count + more * PROBE_ENTRIES;
 }
 
 void drop_plan(struct plan *plan)
 {
 	drop_survey(&plan->survey);
+	free(plan->is_wanted);
+	free(plan->probe_of);
+	vec_free(&plan->patches);
 	vec_free(&plan->probes);
 	vec_free(&plan->refusals);
-	vec_free(&plan->windows);
-	vec_free(&plan->syscalls);
+	vec_free(&plan->map);
+	drop_map(&plan->ends);
+	drop_map(&plan->wakes);
 }

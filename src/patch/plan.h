@@ -1,26 +1,41 @@
-// plan.h: every patch that a module gets, worked out once from its file for all the processes that load it.
+// plan.h: the patches of a module, worked out once from its file for all the processes that load it.
+//
+// A plan only grows, and within the room that it was given at first. So a trampoline has the same offset in
+// every process, and a process is up to date with a plan once it has the last of them.
 #pragma once
 
+#include "base/map.h"
 #include "patch/runtime.h"
-#include "patch/syscall_sites.h"
+#include "patch/site.h"
 
-enum { MOST_WINDOW_SITES = 4096 };
+enum patch_kind {
+	PATCH_ENTRY, // counts a call, and may start to time it
+	PATCH_END,   // sees timed calls end: at a `ret` among its instructions, at a return point, or both
+	// These are the module's hooks, which are always in.
+	PATCH_UNWINDER,
+	PATCH_SYSCALL,
+	PATCH_LOADER,
+	PATCH_WAKE,
+};
+
+#define NO_INDEX UINT32_MAX
+
+struct patch {
+	struct site site;
+	uint64_t function;   // the start of the one that it lies in
+	uint64_t syscall;    // the instruction that it hooks: among those that it moves, or the first after
+	uint32_t trampoline; // its offset in an area
+	uint32_t probe;      // whose entry or exit it is, or NO_INDEX
+	uint8_t kind, hook;
+	bool is_return_point;
+};
 
 struct probe {
 	const struct symbol *symbol;
-	struct site entry;
-	const char *untimed; // why it can only be counted, or NULL
-	uint16_t window;     // its place in plan->windows plus one, or NO_WINDOW; 0 until someone asks
-	uint8_t hook;
-	bool counts;    // false if it is there only for its hook
-	bool permanent; // its hook must stay
-};
-
-#define NO_WINDOW UINT16_MAX
-
-struct window_site {
-	struct site site;
-	uint32_t probe;
+	const char *untimed;  // why it can only be counted, or NULL
+	uint32_t entry;       // its patch, which those of its exits follow
+	uint32_t exits;
+	bool by_return_point; // it has an exit that can take no patch, such as a tail call
 };
 
 struct refusal {
@@ -28,23 +43,41 @@ struct refusal {
 	const char *reason;
 };
 
+typedef VEC(struct code_map_entry) code_map_t;
+
 struct plan {
 	struct image *image;
 	struct survey survey;
 	enum runtime runtime;
-	VEC(struct probe) probes; // by address; a probe's slot is its index plus the module's first slot
-	VEC(struct refusal) refusals;
-	VEC(struct window_site) windows;
-	syscall_sites_t syscalls;
-	size_t counting; // probes that count
 	bool times;      // false if no call may be timed
+	bool *is_wanted; // by symbol
+	size_t wanted;
+	uint32_t *probe_of;        // by symbol: see plan_probe(), plus two; 0 until it is planned
+	VEC(struct patch) patches; // the hooks first
+	uint32_t hooks;
+	VEC(struct probe) probes; // a probe's slot is its index plus the module's first slot
+	VEC(struct refusal) refusals;
+	struct map ends, wakes; // patches by address: of return points, and after system calls
+
+	code_map_t map;
+	uint32_t code_size;
+	struct {
+		uint32_t probes, code_size, map_count;
+	} room;
 };
 
-typedef bool function_filter(void *context, const struct symbol *symbol);
+struct plan_order {
+	bool *is_wanted; // by symbol, or NULL for none. The plan takes it over.
+	bool times;
+	bool is_whole; // plan every wanted probe now; else each when it is asked for
+	struct survey_order survey;
+};
 
-// `wanted` may be NULL, for hooks only.
-void plan_module(struct plan *plan, struct image *image, function_filter *wanted, void *context, bool times);
-// A site at which the probe can be switched on and off while threads run, or NULL. It may be the entry
-// itself.
-const struct site *plan_window_site(struct plan *plan, uint32_t index);
+void plan_module(struct plan *plan, struct image *image, struct plan_order order);
+// The index of a function's probe, which is planned now if need be. NO_INDEX if it is not wanted or refused.
+uint32_t plan_probe(struct plan *plan, const struct symbol *symbol);
+// The same, but plans nothing.
+uint32_t plan_find_probe(const struct plan *plan, const struct symbol *symbol);
+// The index of a patch that sees calls return to `address`, or NO_INDEX if there can be none.
+uint32_t plan_return_point(struct plan *plan, uint64_t address);
 void drop_plan(struct plan *plan);

@@ -6,27 +6,19 @@
 
 enum runtime runtime_of(struct image *image)
 {
-	// OCaml, GHC, V8, SpiderMonkey, HotSpot, Mono, .NET, SBCL and LuaJIT.
-	static const char *const landmarks[] = {
-		"caml_start_program",
-		"StgRun",
-		"_ZN2v87Isolate3NewERKNS0_12CreateParamsE",
-		"JS_NewPlainObject",
-		"JNI_CreateJavaVM",
-		"mono_jit_init",
-		"coreclr_initialize",
-		"call_into_lisp",
-		"luaJIT_setmode",
-		NULL,
-	};
-	if (elf_section_named(image->elf, ".go.buildinfo") || elf_section_named(image->elf, ".gopclntab"))
-		return RUNTIME_GO;
-	const struct symbols *symbols = image_symbols(image);
-	vec_each (symbol, &symbols->functions)
-		for (const char *const *landmark = landmarks; *landmark; landmark++)
-			if (symbol->names[0][0] == **landmark && !strcmp(symbol->names[0], *landmark))
-				return RUNTIME_WALKS_STACKS;
-	return RUNTIME_NATIVE;
+	bool is_go = elf_section_named(image->elf, ".go.buildinfo") || elf_section_named(image->elf, ".gopclntab");
+	return is_go ? RUNTIME_GO : RUNTIME_NATIVE;
+}
+
+bool may_park_threads(struct image *image)
+{
+	static const char *const switchers[] = { "swapcontext", "setcontext" };
+	Elf_Data *imports = elf_getdata(elf_section_named(image->elf, ".dynstr"), NULL);
+	for (size_t i = 0; i < COUNT_OF(switchers) && !starts_with(image->name, "libc."); i++)
+		if (imports && imports->d_buf ? !!memmem(imports->d_buf, imports->d_size, switchers[i], strlen(switchers[i]) + 1)
+			    : !!image_symbol_named(image, switchers[i]))
+			return true;
+	return runtime_of(image) == RUNTIME_GO;
 }
 
 bool is_dynamic_loader(const struct image *image)
@@ -43,10 +35,6 @@ enum hook hook_for(const struct symbol *symbol)
 		{ "_dl_find_object", HOOK_FIND_OBJECT },
 		{ "dl_iterate_phdr", HOOK_ITERATE_PHDR },
 		{ "_Unwind_Backtrace", HOOK_BACKTRACE },
-		{ "dlopen", HOOK_REVEAL },
-		{ "dlmopen", HOOK_REVEAL },
-		{ "dlsym", HOOK_REVEAL },
-		{ "dlvsym", HOOK_REVEAL },
 	};
 	for (uint32_t i = 0; i < symbol->name_count; i++) {
 		const char *name = symbol->names[i];

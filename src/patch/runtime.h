@@ -1,4 +1,4 @@
-// runtime.h: what tare knows of the runtimes that care how their stacks look.
+// runtime.h: what tare knows of particular runtimes, and of code that is not as functions are.
 #pragma once
 
 #include "binary/symbols.h"
@@ -6,13 +6,14 @@
 
 enum runtime {
 	RUNTIME_NATIVE,
-	RUNTIME_WALKS_STACKS, // its collector would meet a stub's address, so no call of it may be timed
-	RUNTIME_GO,           // the same; and a function may start again, after its stack has grown
+	RUNTIME_GO, // it moves stacks, and a function may start again after its stack has grown
 };
 
 enum runtime runtime_of(struct image *image);
 bool is_dynamic_loader(const struct image *image);
-// The hook that the function needs for other calls to be timed safely, if any.
+// Whether a signal handler of its may switch to another stack, and leave the interrupted one anywhere.
+bool may_park_threads(struct image *image);
+// The hook that the function needs so that unwinders get through a trampoline, if any.
 enum hook hook_for(const struct symbol *symbol);
 // A piece of a function that the compiler moved away.
 bool is_fragment(const struct symbol *symbol);

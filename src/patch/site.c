@@ -42,12 +42,23 @@ static uint64_t find_island(const struct survey *survey, uint64_t site)
 	return found;
 }
 
-static void reserve(struct survey *survey, const struct site *site)
+// Also the place that its trampoline jumps back to, which no later site may overwrite from before.
+static void reserve(struct survey *survey, struct site *site, unsigned size)
 {
-	for (unsigned i = 0; i < site_patch_size(site); i++)
+	struct instruction first;
+	site->is_split = survey_instruction(survey, site->address, site->address + site->moved, &first) &&
+			 first.length < MIN(site->size, site->moved);
+	for (unsigned i = 0; i < MAX(size, site->size); i++)
 		set_mark(survey, MARK_PATCHED, site->address + i);
 	for (unsigned i = 0; site->island && i < LONG_JUMP; i++)
 		set_mark(survey, MARK_PATCHED, site->island + i);
+	set_mark(survey, MARK_RESUMED, site->address + site->moved);
+}
+
+static bool has_way_in(const struct survey *survey, uint64_t start, uint64_t end)
+{
+	return any_mark(survey, MARK_TARGETED, start, end) || any_mark(survey, MARK_ENTERED, start, end) ||
+	       any_mark(survey, MARK_RESUMED, start, end);
 }
 
 // Adds the next instruction to those that move.
@@ -55,42 +66,39 @@ static bool take_instruction(const struct survey *survey, struct site *site, uin
 			     struct instruction *instruction)
 {
 	if (!survey_instruction(survey, site->address + site->moved, limit, instruction) ||
-	    !x86_can_relocate(instruction) || site->instructions == UINT8_MAX)
+	    !x86_can_relocate(instruction))
 		return false;
 	site->moved += instruction->length;
-	site->code_size += x86_relocated_size(instruction);
-	site->instructions++;
-	site->moves_end = flow_ends_block(instruction->flow);
-	site->moves_call |= flow_is_call(instruction->flow);
+	site->is_call |= flow_is_call(instruction->flow);
 	return true;
 }
 
 // A branch back into the overwritten bytes must move with them, and so must every way of reaching that
 // branch.
-static const char *take_loop(const struct survey *survey, struct site *site, struct address_range function,
-			     unsigned patch_size, unsigned traits)
+static const char *take_loop(const struct survey *survey, struct site *site, struct host host)
 {
 	static const char refusal[] = "a loop starts in its first bytes";
 	struct instruction instruction;
-	uint64_t loop_end = site->address + site->moved;
+	uint64_t loop_end = site->address + MAX(site->moved, site->size);
 	for (uint64_t before = 0; before != loop_end;) {
 		before = loop_end;
-		for (uint64_t at = site->address; survey_instruction(survey, at, function.end, &instruction);
+		for (uint64_t at = site->address; survey_instruction(survey, at, host.range.end, &instruction);
 		     at += instruction.length) {
 			uint64_t into = branch_target(&instruction, at) - site->address;
 			if (flow_is_direct(instruction.flow) && instruction.flow != FLOW_CALL &&
-			    into < MAX(patch_size, before - site->address))
+			    into < before - site->address)
 				loop_end = MAX(loop_end, at + instruction.length);
 		}
 	}
-	if (traits & TRAIT_JUMPS_INDIRECTLY || loop_end - site->address > LONGEST_LOOP ||
+	if (host.traits & TRAIT_JUMPS_INDIRECTLY || loop_end - site->address > LONGEST_LOOP ||
 	    any_mark(survey, MARK_ENTERED, site->address + 1, loop_end) ||
 	    any_mark(survey, MARK_PATCHED, site->address, loop_end))
 		return refusal;
-	while (site->address + site->moved < loop_end)
-		if (!take_instruction(survey, site, function.end, &instruction))
+	while (site->address + site->moved < MIN(loop_end, host.range.end))
+		if (!take_instruction(survey, site, host.range.end, &instruction))
 			return refusal;
-	return site->moves_call ? refusal : NULL;
+	site->is_loop = true;
+	return site->is_call ? refusal : NULL;
 }
 
 static void take_short_tail(const struct survey *survey, struct site *site, uint64_t limit)
@@ -98,7 +106,7 @@ static void take_short_tail(const struct survey *survey, struct site *site, uint
 	struct site longer = *site;
 	struct instruction instruction;
 	while (longer.moved < LONGEST_TAIL && take_instruction(survey, &longer, limit, &instruction) &&
-	       !longer.moves_call && instruction.opcode != OPCODE_SYSCALL)
+	       !longer.is_call && instruction.opcode != OPCODE_SYSCALL)
 		if (flow_ends_block(instruction.flow)) {
 			if (!any_mark(survey, MARK_PATCHED, site->address, site->address + longer.moved))
 				*site = longer;
@@ -106,44 +114,57 @@ static void take_short_tail(const struct survey *survey, struct site *site, uint
 		}
 }
 
-static const char *cover(const struct survey *survey, struct site *site, struct address_range function,
-			 unsigned patch_size, unsigned traits)
+// Takes the instructions under a patch of `site->size` bytes. Gives the last one's flow in `*flow`.
+static const char *take_covered(const struct survey *survey, struct site *site, struct host host, enum flow *flow)
 {
-	uint64_t start = site->address, patch_end = start + patch_size;
+	static const char in_the_way[] = "it starts with a short call, and has no padding in reach";
+	uint64_t start = site->address;
 	struct instruction instruction = { 0 };
-	while (site->moved < patch_size && start + site->moved < function.end &&
+	bool branches = false;
+	while (site->moved < site->size && start + site->moved < host.range.end &&
 	       !flow_ends_block(instruction.flow)) {
-		if (site->moves_call)
-			return "a call returns into its first bytes";
-		if (!take_instruction(survey, site, function.end, &instruction))
+		if (site->is_call)
+			return in_the_way;
+		if (!take_instruction(survey, site, host.range.end, &instruction) ||
+		    instruction.opcode == OPCODE_SYSCALL)
 			return "it starts with an instruction that cannot be moved";
+		branches |= instruction.flow == FLOW_BRANCH;
 	}
-	for (uint64_t at = start + site->moved; at < patch_end; at++)
-		if (!is_free(survey, at) &&
-		    !(at < function.end && has_mark(survey, MARK_TARGETED, start + site->moved)))
-			return too_short;
-	if (any_mark(survey, MARK_PATCHED, start, start + MAX(site->moved, patch_size)))
+	*flow = instruction.flow;
+	if (site->is_call && (branches || site->size == SHORT_JUMP || site->moved > LONGEST_PATCH))
+		return in_the_way;
+	site->size = site->is_call ? site->moved : site->size;
+	if (any_mark(survey, MARK_PATCHED, start, start + MAX(site->moved, site->size)))
 		return "tare hooks a system call in its first bytes";
-	if (any_mark(survey, MARK_ENTERED, start + 1, patch_end))
-		return "other code jumps into its first bytes";
-	site->removable = start / ATOMIC_BLOCK == (patch_end - 1) / ATOMIC_BLOCK;
-	if (any_mark(survey, MARK_TARGETED, start, patch_end)) {
-		// Bytes past a jump or return are in use too.
-		while (site->moved < patch_size && take_instruction(survey, site, function.end, &instruction))
-			;
-		return take_loop(survey, site, function, patch_size, traits);
-	}
-	site->replaceable = site->removable && site->instructions == 1;
-	if (!site->moves_call && !flow_ends_block(instruction.flow))
-		take_short_tail(survey, site, function.end);
 	return NULL;
 }
 
-static bool cover_by_island(const struct survey *survey, struct site *site, struct address_range function,
-			    unsigned traits)
+static bool has_padding_for(const struct survey *survey, const struct site *site)
 {
-	return !cover(survey, site, function, SHORT_JUMP, traits) &&
-	       (site->island = find_island(survey, site->address));
+	for (unsigned i = site->moved; i < site->size; i++)
+		if (!is_free(survey, site->address + i))
+			return false;
+	return true;
+}
+
+static const char *cover_entry(const struct survey *survey, struct site *site, struct host host)
+{
+	enum flow flow = FLOW_NEXT;
+	const char *refusal = take_covered(survey, site, host, &flow);
+	uint64_t start = site->address, end = start + site->size;
+	if (refusal)
+		return refusal;
+	// Bytes past a jump or return may be in use too, and then move as well.
+	bool goes_on = end <= host.range.end && has_mark(survey, MARK_TARGETED, start + site->moved);
+	if (!has_padding_for(survey, site) && !goes_on)
+		return too_short;
+	if (any_mark(survey, MARK_ENTERED, start + 1, end) || any_mark(survey, MARK_RESUMED, start + 1, end))
+		return "other code jumps into its first bytes";
+	if (any_mark(survey, MARK_TARGETED, start, end))
+		return take_loop(survey, site, host);
+	if (!site->is_call && !flow_ends_block(flow))
+		take_short_tail(survey, site, host.range.end);
+	return NULL;
 }
 
 static enum flags_fate flags_at(const struct survey *survey, uint64_t address, uint64_t limit)
@@ -152,37 +173,72 @@ static enum flags_fate flags_at(const struct survey *survey, uint64_t address, u
 	return bytes ? x86_flags_fate(bytes, limit - address) : FLAGS_READ;
 }
 
-const char *site_at_entry(struct survey *survey, uint64_t address, struct address_range function,
-			  unsigned traits, struct site *site)
+const char *site_at_entry(struct survey *survey, uint64_t address, struct host host, struct site *site)
 {
-	if (traits & TRAIT_UNDECODABLE)
+	if (host.traits & TRAIT_UNDECODABLE)
 		return "it holds data, or instructions that tare does not know";
-	struct site direct = { .address = address }, by_island = direct;
-	const char *refusal = cover(survey, &direct, function, LONG_JUMP, traits);
-	// An island costs one more jump, so it must gain something.
-	bool flawed = refusal || !direct.removable || direct.moves_call;
-	bool better = flawed && cover_by_island(survey, &by_island, function, traits) &&
-		      (refusal ||
-		       (by_island.removable && by_island.moves_call < direct.moves_call + !direct.removable));
-	if (refusal && !better)
+	struct site by_island = { .address = address, .size = SHORT_JUMP };
+	*site = (struct site){ .address = address, .size = LONG_JUMP };
+	const char *refusal = cover_entry(survey, site, host);
+	if (refusal && (cover_entry(survey, &by_island, host) || !(by_island.island = find_island(survey, address))))
 		return refusal;
-	*site = better ? by_island : direct;
+	*site = refusal ? by_island : *site;
 	if (flags_at(survey, address, address + site->moved) == FLAGS_READ)
 		return "it takes an argument in the flags";
-	reserve(survey, site);
+	reserve(survey, site, site->is_loop ? site->moved : 0);
 	return NULL;
 }
 
-static bool is_replaceable_at(const struct survey *survey, const struct site *entry, uint64_t address,
-			      struct address_range function, unsigned patch_size, struct site *site)
+// Within a function, where not every way in may be known. It moves all up to `end` at least.
+static bool cover_within(const struct survey *survey, struct site *site, uint64_t end, struct host host,
+			 bool may_split)
 {
-	struct instruction instruction;
-	*site = (struct site){ .address = address, .removable = true, .replaceable = true };
-	uint64_t patch_end = address + patch_size, entry_end = entry->address + site_patch_size(entry);
-	return take_instruction(survey, site, function.end, &instruction) && site->moved >= patch_size &&
-	       !site->moves_call && address / ATOMIC_BLOCK == (patch_end - 1) / ATOMIC_BLOCK &&
-	       !any_mark(survey, MARK_PATCHED, MAX(address, entry_end), address + site->moved) &&
-	       (patch_size == LONG_JUMP || (site->island = find_island(survey, address)));
+	enum flow flow = FLOW_NEXT;
+	struct instruction first, more;
+	if (take_covered(survey, site, host, &flow) || !has_padding_for(survey, site))
+		return false;
+	while (site->address + site->moved < end)
+		if (flow_ends_block(flow) || !take_instruction(survey, site, end, &more))
+			return false;
+	uint64_t last = site->address + MAX(site->moved, site->size);
+	survey_instruction(survey, site->address, host.range.end, &first);
+	return (first.length == site->moved || (may_split && !(host.traits & TRAIT_HIDDEN_TARGETS))) &&
+	       !has_way_in(survey, site->address + 1, last) && !any_mark(survey, MARK_PATCHED, site->address, last) &&
+	       (site->size != SHORT_JUMP || (site->island = find_island(survey, site->address)));
+}
+
+static bool try_within(struct survey *survey, struct site *site, struct site tried, uint64_t end,
+		       struct host host, bool may_split)
+{
+	if (host.traits & TRAIT_UNDECODABLE || !cover_within(survey, &tried, end, host, may_split))
+		return false;
+	*site = tried;
+	reserve(survey, site, site->moved);
+	return true;
+}
+
+static const uint8_t patch_sizes[] = { LONG_JUMP, SHORT_JUMP };
+
+bool site_from(struct survey *survey, uint64_t address, struct host host, struct site *site)
+{
+	for (size_t i = 0; i < COUNT_OF(patch_sizes); i++)
+		if (try_within(survey, site, (struct site){ address, .size = patch_sizes[i] }, 0, host, true))
+			return true;
+	return false;
+}
+
+bool site_at_exit(struct survey *survey, const uint64_t *starts, size_t count, bool prefers_earliest,
+		  struct host host, struct site *site)
+{
+	struct instruction exit;
+	survey_instruction(survey, starts[0], host.range.end, &exit);
+	for (size_t i = 0; i < COUNT_OF(patch_sizes); i++)
+		for (size_t k = !prefers_earliest; k <= count; k++)
+			if (try_within(survey, site,
+				       (struct site){ starts[k ? k - 1 : count - 1], .size = patch_sizes[i] },
+				       starts[0] + exit.length, host, true))
+				return true;
+	return false;
 }
 
 // Whether it may change the flags, as far as can be told from its shape.
@@ -194,25 +250,20 @@ static bool may_write_flags(const struct instruction *instruction)
 		 opcode == (OPCODE_0F | 0xb6) || opcode == (OPCODE_0F | 0xb7));
 }
 
-bool site_within(struct survey *survey, const struct site *entry, struct address_range function,
-		 struct site *site)
+bool site_in_prologue(struct survey *survey, uint64_t address, struct host host, struct site *site)
 {
-	static const unsigned patch_sizes[] = { LONG_JUMP, SHORT_JUMP };
 	for (size_t i = 0; i < COUNT_OF(patch_sizes); i++) {
 		struct instruction instruction = { 0 };
 		bool flags_written = false;
-		// The first block of a function runs exactly once a call.
-		for (uint64_t at = entry->address;
-		     at - entry->address < LONGEST_PROLOGUE && !instruction.flow; at += instruction.length) {
+		for (uint64_t at = address; at - address < LONGEST_PROLOGUE && !instruction.flow;
+		     at += instruction.length) {
 			if (has_mark(survey, MARK_TARGETED, at) ||
-			    (at != entry->address && has_mark(survey, MARK_ENTERED, at)) ||
-			    !survey_instruction(survey, at, function.end, &instruction))
+			    (at != address && has_mark(survey, MARK_ENTERED, at)) ||
+			    !survey_instruction(survey, at, host.range.end, &instruction))
 				break;
-			if (is_replaceable_at(survey, entry, at, function, patch_sizes[i], site) &&
-			    (!flags_written || flags_at(survey, at, function.end) == FLAGS_DEAD)) {
-				reserve(survey, site);
+			if ((!flags_written || flags_at(survey, at, host.range.end) == FLAGS_DEAD) &&
+			    try_within(survey, site, (struct site){ at, .size = patch_sizes[i] }, 0, host, false))
 				return true;
-			}
 			flags_written |= may_write_flags(&instruction);
 		}
 	}
@@ -221,14 +272,13 @@ bool site_within(struct survey *survey, const struct site *entry, struct address
 
 bool site_over(struct survey *survey, uint64_t start, uint64_t end, struct site *site)
 {
-	*site = (struct site){ .address = start };
+	*site = (struct site){ .address = start, .size = LONG_JUMP };
 	struct instruction instruction;
 	while (start + site->moved < end)
 		if (!take_instruction(survey, site, end, &instruction))
 			return false;
 	if (any_mark(survey, MARK_PATCHED, start, end))
 		return false;
-	for (uint64_t at = start; at < end; at++)
-		set_mark(survey, MARK_PATCHED, at);
+	reserve(survey, site, site->moved);
 	return true;
 }

@@ -1,42 +1,41 @@
 // site.h: where a jump to a trampoline can go, and which instructions it then displaces.
 //
-// Before a module runs, a jump may cover several instructions. While threads run, a patch can always be taken
-// out; but it can be put back only if it covers a single instruction, since a thread could be
-// between two. A function whose entry allows only the first kind gets a second site a little further in.
+// No branch and no return leads into the bytes that a site overwrites, but for the first. If a call is among
+// the displaced instructions it is the last, and the patch is itself a call that ends where that one did: so
+// the stack, the return predictor and a shadow stack all get the program's own return address.
 #pragma once
 
 #include "patch/survey.h"
 
-enum {
-	LONG_JUMP = 5,
-	SHORT_JUMP = 2,
-	ATOMIC_BLOCK =
-		32, // an unaligned 8-byte store within one of these is atomic on every x86-64 processor
-};
+enum { LONG_JUMP = 5, SHORT_JUMP = 2, LONGEST_PATCH = 15 };
 
 struct site {
 	uint64_t address;
-	uint64_t island;    // padding that holds the long jump, if the site has room only for a short one
-	uint16_t moved;     // bytes of instructions that the trampoline runs itself
-	uint16_t code_size; // what they take there
-	uint8_t instructions;
-	bool removable, replaceable;
-	bool moves_end;  // so that it needs no jump back
-	bool moves_call; // which unbalances the processor's return predictor
+	uint64_t island; // padding that holds the long jump, if the site has room only for a short one
+	uint16_t moved;  // bytes of instructions that the trampoline runs itself
+	uint8_t size;    // bytes overwritten
+	bool is_call;
+	bool is_loop;  // branches among the moved instructions lead into the patch, so theirs must not run again
+	bool is_split; // a thread can stand within those bytes, between two instructions
 };
 
-static inline unsigned site_patch_size(const struct site *site)
-{
-	return site->island ? SHORT_JUMP : LONG_JUMP;
-}
+// A function, and what the survey found in it.
+struct host {
+	struct address_range range;
+	unsigned traits;
+};
 
 // Each of these reserves the bytes that it will overwrite.
 
 // At `address`, the function's start or just past a runtime's stack check. Gives the reason if there is none.
-const char *site_at_entry(struct survey *survey, uint64_t address, struct address_range function,
-			  unsigned traits, struct site *site);
-// A replaceable one that runs once in every call, for use after the entry's patch is gone.
-bool site_within(struct survey *survey, const struct site *entry, struct address_range function,
-		 struct site *site);
+const char *site_at_entry(struct survey *survey, uint64_t address, struct host host, struct site *site);
+// One that is not split, and runs once in every call: from `address` on, in the function's first block.
+bool site_in_prologue(struct survey *survey, uint64_t address, struct host host, struct site *site);
+// One that takes in the `ret` at `starts[0]`. The others are the straight-line instructions before it, latest
+// first. It starts at the earliest of them if `prefers_earliest`, and if it can.
+bool site_at_exit(struct survey *survey, const uint64_t *starts, size_t count, bool prefers_earliest,
+		  struct host host, struct site *site);
+// One that starts at `address`, within a function.
+bool site_from(struct survey *survey, uint64_t address, struct host host, struct site *site);
 // Over straight-line instructions that the caller has checked, from `start` to `end`.
 bool site_over(struct survey *survey, uint64_t start, uint64_t end, struct site *site);

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "patch/runtime.h"
+
 enum { LONGEST_PADDING = 64, LARGEST_TEXT = 1 << 30, LONGEST_TABLE = 1024, LEA = 0x8d };
 
 void survey_init(struct survey *survey, struct image *image)
@@ -19,19 +21,12 @@ void survey_init(struct survey *survey, struct image *image)
 		survey->marks[mark] = ecalloc(survey_marks_size(survey), 1);
 }
 
-void survey_free_scratch(struct survey *survey)
-{
-	vec_free(&survey->stack.depth_at);
-	vec_free(&survey->tables);
-	vec_free(&survey->tail_calls);
-}
-
 void drop_survey(struct survey *survey)
 {
 	for (int mark = 0; mark < MARK_KINDS; mark++)
 		free(take(survey->marks[mark]));
 	free(take(survey->traits));
-	survey_free_scratch(survey);
+	vec_free(&survey->tables);
 }
 
 const uint8_t *survey_instruction(const struct survey *survey, uint64_t address, uint64_t limit,
@@ -57,7 +52,8 @@ static void mark_padding(struct survey *survey, uint64_t address, uint64_t limit
 		set_mark(survey, MARK_SPARE, address);
 }
 
-static void mark_references(struct survey *survey, const struct instruction *instruction, uint64_t address,
+// Gives the traits that the instruction shows.
+static unsigned mark_references(struct survey *survey, const struct instruction *instruction, uint64_t address,
 			    struct address_range function)
 {
 	if (instruction->rip_relative_at) {
@@ -74,19 +70,22 @@ static void mark_references(struct survey *survey, const struct instruction *ins
 			vec_push(&survey->tables, constant);
 	}
 	if (!flow_is_direct(instruction->flow))
-		return;
+		return instruction->flow == FLOW_INDIRECT_JUMP ? TRAIT_JUMPS_INDIRECTLY : 0;
 	uint64_t target = branch_target(instruction, address);
 	bool within = target - function.start < function.end - function.start;
 	set_mark(survey, within && instruction->flow != FLOW_CALL ? MARK_TARGETED : MARK_ENTERED, target);
-	if (!within && instruction->flow != FLOW_CALL && survey->stack.depth == 0)
-		vec_push(&survey->tail_calls, { function.start, target });
+	if (within || instruction->flow == FLOW_CALL)
+		return 0;
+	const struct symbol *callee = image_symbol_at(survey->image, target);
+	return TRAIT_JUMPS_OUT | (callee && is_fragment(callee) ? 0 : TRAIT_TAIL_CALLS);
 }
 
 // Entries are addresses, or distances from the table. Its length is unknown: it ends where they stop leading
-// to code.
-static void mark_table_targets(struct survey *survey, uint64_t table, size_t entry_size,
+// to code. Gives whether it is a table of this function's, read to its end.
+static bool mark_table_targets(struct survey *survey, uint64_t table, size_t entry_size,
 			       struct address_range function)
 {
+	bool is_its = false;
 	for (size_t i = 0; i < LONGEST_TABLE; i++) {
 		const uint8_t *entry = image_bytes_at(survey->image, table + i * entry_size, entry_size);
 		uint64_t target = 0;
@@ -94,10 +93,31 @@ static void mark_table_targets(struct survey *survey, uint64_t table, size_t ent
 			memcpy(&target, entry, entry_size);
 		target = entry_size == sizeof(int32_t) ? table + (int32_t)target : target;
 		if (target < survey->low || target >= survey->high)
-			return;
-		if (target >= function.start && target < function.end)
+			return is_its;
+		if (target >= function.start && target < function.end) {
 			set_mark(survey, MARK_TARGETED, target);
+			is_its = true;
+		}
 	}
+	return false;
+}
+
+static int ascending(const void *a, const void *b)
+{
+	return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+// Gives how many it found.
+static int mark_tables(struct survey *survey, struct address_range function)
+{
+	int found = 0;
+	vec_sort(&survey->tables, ascending);
+	vec_each (table, &survey->tables)
+		if (table == survey->tables.items || table[-1] != *table) {
+			bool is_relative = mark_table_targets(survey, *table, sizeof(int32_t), function);
+			found += mark_table_targets(survey, *table, sizeof(uint64_t), function) || is_relative;
+		}
+	return found;
 }
 
 static bool is_wrgsbase(const struct instruction *instruction)
@@ -115,11 +135,11 @@ unsigned survey_function(struct survey *survey, struct address_range function, u
 	if (!code || !size)
 		return TRAIT_UNDECODABLE;
 	set_mark(survey, MARK_ENTERED, function.start);
-	stack_use_begin(&survey->stack, size);
 	survey->tables.count = 0;
 	size_t readable = survey->image->bytes + survey->image->size - code;
 	uint64_t gaps[64];
 	unsigned traits = 0, gap_count = 0;
+	int unexplained_jumps = 0;
 	bool writes_gs = false, falls_off = true;
 	struct instruction instruction;
 	for (size_t offset = 0; offset < size; offset += instruction.length) {
@@ -132,22 +152,40 @@ unsigned survey_function(struct survey *survey, struct address_range function, u
 			falls_off |= has_mark(survey, MARK_TARGETED, function.start + offset);
 			continue;
 		}
-		mark_references(survey, &instruction, function.start + offset, function);
-		stack_use_step(&survey->stack, &instruction, offset);
-		traits |= instruction.flow == FLOW_INDIRECT_JUMP ? TRAIT_JUMPS_INDIRECTLY : 0;
+		traits |= mark_references(survey, &instruction, function.start + offset, function);
+		unexplained_jumps += instruction.flow == FLOW_INDIRECT_JUMP;
 		writes_gs |= is_wrgsbase(&instruction);
 		falls_off = !flow_ends_block(instruction.flow);
 	}
 	survey->writes_gs |= writes_gs;
-	for (size_t i = 0; i < survey->tables.count && traits & TRAIT_JUMPS_INDIRECTLY; i++) {
-		mark_table_targets(survey, survey->tables.items[i], sizeof(int32_t), function);
-		mark_table_targets(survey, survey->tables.items[i], sizeof(uint64_t), function);
-	}
+	if (traits & TRAIT_JUMPS_INDIRECTLY)
+		unexplained_jumps -= mark_tables(survey, function);
 	// A jump table that was not found may lead to what looks like padding.
 	for (unsigned i = 0; i < gap_count && !(traits & TRAIT_JUMPS_INDIRECTLY); i++)
 		mark_padding(survey, gaps[i], function.end);
 	if (!falls_off)
 		mark_padding(survey, function.end, MIN(limit, survey->high));
-	return traits | (survey->stack.touches_return_address ? TRAIT_TOUCHES_RETURN_ADDRESS : 0) |
-	       (survey->stack.walks_frames ? TRAIT_WALKS_FRAMES : 0);
+	return traits | (unexplained_jumps > 0 ? TRAIT_HIDDEN_TARGETS : 0);
+}
+
+bool survey_find_function(const struct survey *survey, uint64_t address, struct address_range *function)
+{
+	const struct symbol *symbol = image_symbol_at(survey->image, address);
+	if (symbol) {
+		*function = (struct address_range){ symbol->address, symbol->address + symbol->size };
+		return true;
+	}
+	struct frame_table frames = image_frame_table(survey->image);
+	return frame_table_find(&frames, address, function);
+}
+
+bool survey_host(struct survey *survey, uint64_t address, struct address_range *function, unsigned *traits)
+{
+	if (!survey_find_function(survey, address, function))
+		return false;
+	*traits = survey_function(survey, *function, roundup(function->end, 16));
+	// The code that it jumps to may jump back, and has not been read.
+	if (!survey->traits && *traits & TRAIT_JUMPS_OUT)
+		*traits |= TRAIT_HIDDEN_TARGETS;
+	return !(*traits & TRAIT_UNDECODABLE);
 }

@@ -3,7 +3,7 @@
 
 #include "binary/frame_table.h"
 #include "binary/symbols.h"
-#include "patch/stack_use.h"
+#include "x86/skim.h"
 
 // Each is a bit for every byte of code.
 enum mark {
@@ -11,20 +11,17 @@ enum mark {
 	MARK_TARGETED, // a branch within its function leads here
 	MARK_SPARE,    // padding that never runs
 	MARK_PATCHED,  // overwritten by a patch that is already planned
+	MARK_RESUMED,  // where such a patch's trampoline comes back
 	MARK_KINDS,
 };
 
 enum trait {
 	TRAIT_UNDECODABLE = 1,
-	TRAIT_TOUCHES_RETURN_ADDRESS = 2,
-	TRAIT_WALKS_FRAMES = 4,
-	TRAIT_JUMPS_INDIRECTLY = 8,
-	TRAIT_JUMPS_TO_READER = 16, // it tail-calls a function that touches its return address
+	TRAIT_JUMPS_INDIRECTLY = 2,
+	TRAIT_HIDDEN_TARGETS = 4, // not every way to its instructions is marked
+	TRAIT_JUMPS_OUT = 8,
+	TRAIT_TAIL_CALLS = 16, // it jumps out, and not to a part that the compiler split off
 	TRAIT_STARTS_IN_FRAME = 32,
-};
-
-struct tail_call {
-	uint64_t from, to;
 };
 
 struct survey {
@@ -34,18 +31,23 @@ struct survey {
 	uint8_t *traits; // by symbol; set by survey_module()
 	bool writes_gs;
 
-	// Scratch space.
-	struct stack_use stack;
-	VEC(uint64_t) tables; // what the current function refers to that may be a jump table
-	VEC(struct tail_call) tail_calls;
+	VEC(uint64_t) tables; // scratch: what the current function refers to that may be a jump table
+};
+
+struct survey_order {
+	int threads;           // at most; 0 counts as 1
+	const bool *is_called_off; // or NULL. Another thread may set it.
 };
 
 void survey_init(struct survey *survey, struct image *image);
-// Reads all its functions, named or not. It must come first.
-void survey_module(struct survey *survey);
+// Reads all its functions, named or not. It must come first. False if it was called off.
+bool survey_module(struct survey *survey, struct survey_order order);
+// The function that holds an address, by its symbol or its unwind entry.
+bool survey_find_function(const struct survey *survey, uint64_t address, struct address_range *function);
+// The same, and reads it. False if it is unknown or cannot be decoded.
+bool survey_host(struct survey *survey, uint64_t address, struct address_range *function, unsigned *traits);
 // Reads one function, and the padding after it up to `limit`. Gives its traits.
 unsigned survey_function(struct survey *survey, struct address_range function, uint64_t limit);
-void survey_free_scratch(struct survey *survey);
 void drop_survey(struct survey *survey);
 
 static inline size_t survey_marks_size(const struct survey *survey)
@@ -66,6 +68,11 @@ static inline void set_mark(struct survey *survey, enum mark mark, uint64_t addr
 	uint64_t bit = address - survey->low;
 	if (bit < survey->high - survey->low && !has_mark(survey, mark, address))
 		__atomic_fetch_or(&survey->marks[mark][bit / 8], 1 << bit % 8, __ATOMIC_RELAXED);
+}
+
+static inline bool is_reached_by_jump(const struct survey *survey, uint64_t address)
+{
+	return has_mark(survey, MARK_TARGETED, address) || has_mark(survey, MARK_ENTERED, address);
 }
 
 // The instruction at an address, which must end by `limit`. Gives its bytes, or NULL.

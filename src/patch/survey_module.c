@@ -1,6 +1,5 @@
 // Surveys all of a module's functions. That is most of tare's start-up, so a large module's are shared among
 // threads, and the result is stored for other ranks and later runs.
-#include <sched.h>
 #include <sys/param.h>
 
 #include "base/file.h"
@@ -28,6 +27,7 @@ struct function {
 struct function_list {
 	VEC(struct function) all;
 	size_t taken;
+	const bool *is_called_off;
 };
 
 // Its survey shares the marks, and has scratch space of its own.
@@ -37,26 +37,6 @@ struct surveyor {
 	pthread_t thread;
 	bool started;
 };
-
-static void spread_along_tail_calls(struct survey *survey)
-{
-	const struct symbol *first = image_symbols(survey->image)->functions.items;
-	for (bool changed = true; changed;) {
-		changed = false;
-		vec_each (call, &survey->tail_calls) {
-			const struct symbol *to = image_symbol_at(survey->image, call->to);
-			if (!to || to->address != call->to ||
-			    !(survey->traits[to - first] &
-			      (TRAIT_TOUCHES_RETURN_ADDRESS | TRAIT_JUMPS_TO_READER)))
-				continue;
-			const struct symbol *from = image_symbol_at(survey->image, call->from);
-			if (from && !(survey->traits[from - first] & TRAIT_JUMPS_TO_READER)) {
-				survey->traits[from - first] |= TRAIT_JUMPS_TO_READER;
-				changed = true;
-			}
-		}
-	}
-}
 
 // Past the end of a list comes a range that sorts last.
 static const struct address_range no_more = { UINT64_MAX, UINT64_MAX };
@@ -107,12 +87,17 @@ static size_t batch_start(const struct function_list *list, size_t index)
 	return MIN(index, list->all.count);
 }
 
+static bool is_called_off(const bool *flag)
+{
+	return flag && __atomic_load_n(flag, __ATOMIC_RELAXED);
+}
+
 static void *survey_batches(void *context)
 {
 	struct surveyor *surveyor = context;
 	struct function_list *list = surveyor->functions;
 	for (size_t first;
-	     (first = __atomic_fetch_add(&list->taken, BATCH, __ATOMIC_RELAXED)) < list->all.count;)
+	     !is_called_off(list->is_called_off) && (first = __atomic_fetch_add(&list->taken, BATCH, __ATOMIC_RELAXED)) < list->all.count;)
 		for (size_t i = batch_start(list, first), end = batch_start(list, first + BATCH); i < end;
 		     i++) {
 			const struct function *function = &list->all.items[i];
@@ -124,18 +109,12 @@ static void *survey_batches(void *context)
 	return NULL;
 }
 
-static size_t threads_for(const struct survey *survey)
+static void survey_afresh(struct survey *survey, struct survey_order order)
 {
-	cpu_set_t cpus;
-	size_t cores = sched_getaffinity(0, sizeof(cpus), &cpus) ? MOST_THREADS : CPU_COUNT(&cpus);
-	return MIN(MIN(cores, MOST_THREADS), 1 + (survey->high - survey->low) / THREAD_BYTES);
-}
-
-static void survey_afresh(struct survey *survey)
-{
-	struct function_list functions = { 0 };
+	size_t threads = MIN(MIN(MAX(order.threads, 1), MOST_THREADS), 1 + (int)((survey->high - survey->low) / THREAD_BYTES));
+	struct function_list functions = { .is_called_off = order.is_called_off };
 	list_functions(survey, &functions);
-	struct surveyor team[MOST_THREADS], *end = team + threads_for(survey);
+	struct surveyor team[MOST_THREADS], *end = team + threads;
 	for (struct surveyor *member = team; member < end; member++) {
 		*member = (struct surveyor){ .survey = *survey, .functions = &functions };
 		member->started = member > team && !thread_start(&member->thread, survey_batches, member);
@@ -145,12 +124,8 @@ static void survey_afresh(struct survey *survey)
 		if (member->started)
 			pthread_join(member->thread, NULL);
 		survey->writes_gs |= member->survey.writes_gs;
-		vec_each (call, &member->survey.tail_calls)
-			vec_push(&survey->tail_calls, *call);
-		survey_free_scratch(&member->survey);
+		vec_free(&member->survey.tables);
 	}
-	spread_along_tail_calls(survey);
-	survey_free_scratch(survey);
 	vec_free(&functions.all);
 }
 
@@ -164,13 +139,13 @@ static uint64_t key_of(struct image *image)
 	return key;
 }
 
-void survey_module(struct survey *survey)
+bool survey_module(struct survey *survey, struct survey_order order)
 {
 	size_t functions = image_symbols(survey->image)->functions.count, code = survey->high - survey->low;
 	survey->traits = ecalloc(functions, 1);
 	if (code < STORED_BYTES || !survey->image->identity) {
-		survey_afresh(survey);
-		return;
+		survey_afresh(survey, order);
+		return !is_called_off(order.is_called_off);
 	}
 	struct iovec parts[] = {
 		{ survey->marks[MARK_ENTERED], survey_marks_size(survey) },
@@ -183,7 +158,10 @@ void survey_module(struct survey *survey)
 					       .parts = parts,
 					       .part_count = COUNT_OF(parts) };
 	if (store_get(&entry, (double)code / SLOWEST_BYTES_A_SECOND))
-		return;
-	survey_afresh(survey);
+		return true;
+	survey_afresh(survey, order);
+	if (is_called_off(order.is_called_off))
+		return false;
 	store_put(&entry);
+	return true;
 }

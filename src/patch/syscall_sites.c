@@ -1,22 +1,37 @@
 #include "patch/syscall_sites.h"
 
 #include <emmintrin.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { MOV_TO_EAX = 0xb8, ANY_NUMBER = -1, LOOK_BACK = 8, FARTHEST_FROM_START = 1 << 16 };
+enum { MOV_TO_EAX = 0xb8, ANY_NUMBER = -1, LOOK_BACK = 8, EPOLL_PWAIT2 = 441, IO_URING_ENTER = 426 };
+
+#define IS_AMONG(number, ...)                                                                                \
+	is_among(number, (const int[]){ __VA_ARGS__ }, COUNT_OF(((const int[]){ __VA_ARGS__ })))
+
+static bool is_among(int64_t number, const int *numbers, size_t count)
+{
+	while (count && numbers[count - 1] != number)
+		count--;
+	return count;
+}
 
 // Those that target/agent/syscalls.c acts on.
 static bool is_watched(int64_t number)
 {
-	static const int watched[] = { ANY_NUMBER,     SYS_clone,        SYS_clone3,   SYS_fork,
-				       SYS_vfork,      SYS_execve,       SYS_execveat, SYS_exit,
-				       SYS_exit_group, SYS_rt_sigaction, SYS_mprotect, SYS_pkey_mprotect,
-				       SYS_arch_prctl, SYS_prctl,        SYS_seccomp };
-	for (size_t i = 0; i < COUNT_OF(watched); i++)
-		if (watched[i] == number)
-			return true;
-	return false;
+	return IS_AMONG(number, ANY_NUMBER, SYS_clone, SYS_clone3, SYS_fork, SYS_vfork, SYS_execve, SYS_execveat,
+			SYS_exit, SYS_exit_group, SYS_rt_sigaction, SYS_mprotect, SYS_pkey_mprotect,
+			SYS_arch_prctl, SYS_prctl, SYS_seccomp);
+}
+
+static bool may_sleep(int64_t number)
+{
+	return IS_AMONG(number, ANY_NUMBER, SYS_futex, SYS_nanosleep, SYS_clock_nanosleep, SYS_poll, SYS_ppoll,
+			SYS_select, SYS_pselect6, SYS_epoll_wait, SYS_epoll_pwait, EPOLL_PWAIT2, IO_URING_ENTER,
+			SYS_io_getevents, SYS_rt_sigtimedwait, SYS_semop, SYS_semtimedop, SYS_wait4, SYS_waitid,
+			SYS_accept, SYS_accept4, SYS_connect, SYS_read, SYS_readv, SYS_recvfrom, SYS_recvmsg,
+			SYS_recvmmsg, SYS_write, SYS_writev, SYS_sendto, SYS_sendmsg);
 }
 
 // The next pair of bytes that could be a `syscall`, or `end`.
@@ -31,18 +46,6 @@ static const uint8_t *find_opcode(const uint8_t *at, const uint8_t *end)
 			return at + __builtin_ctz(found);
 	}
 	return memmem(at, end - at, "\x0f\x05", SYSCALL_SIZE) ?: end;
-}
-
-// glibc ends the unwind entry of clone just before its `syscall`.
-static bool find_function(struct survey *survey, uint64_t syscall, struct address_range *function)
-{
-	const struct symbol *symbol = image_symbol_at(survey->image, syscall);
-	struct frame_table frames = image_frame_table(survey->image);
-	if (symbol)
-		*function = (struct address_range){ symbol->address, symbol->address + symbol->size };
-	else if (!frame_table_find(&frames, syscall - 1, function))
-		return false;
-	return syscall - function->start < FARTHEST_FROM_START;
 }
 
 // The constants last moved into each register, reading straight through.
@@ -64,43 +67,63 @@ static void track_constants(int64_t constants[static 16], const struct instructi
 		constants[RAX] = ANY_NUMBER;
 }
 
-static bool is_reached_by_jump(const struct survey *survey, uint64_t address)
-{
-	return has_mark(survey, MARK_TARGETED, address) || has_mark(survey, MARK_ENTERED, address);
-}
-
-// Decodes up to the `syscall`, to learn its number and whether it is an instruction at all. Takes as few
-// instructions before it as hold a jump, and the `syscall` and what follows if they do not.
-static bool plan_by_decoding(struct survey *survey, uint64_t syscall, struct site *site)
-{
-	struct address_range function;
-	if (!find_function(survey, syscall, &function))
-		return false;
+// What leads up to a `syscall`.
+struct approach {
 	int64_t constants[16];
-	memset(constants, 0xff, sizeof(constants));
-	uint64_t starts[LOOK_BACK] = { 0 },
-		 at = function.start; // of the last straight-line instructions, latest first
+	uint64_t starts[LOOK_BACK]; // of the last straight-line instructions, latest first
+};
+
+// False if the bytes are no instruction at all.
+static bool decode_up_to(const struct survey *survey, uint64_t syscall, struct approach *approach)
+{
+	enum { FARTHEST_FROM_START = 1 << 16 };
+	struct address_range function;
+	// glibc ends the unwind entry of clone just before its `syscall`.
+	if (!survey_find_function(survey, syscall - 1, &function) || syscall - function.start > FARTHEST_FROM_START)
+		return false;
+	*approach = (struct approach){ 0 };
+	memset(approach->constants, 0xff, sizeof(approach->constants));
+	uint64_t *starts = approach->starts, at = function.start;
 	struct instruction instruction;
 	for (; survey_instruction(survey, at, syscall, &instruction); at += instruction.length) {
-		track_constants(constants, &instruction);
-		memmove(starts + 1, starts, sizeof(starts) - sizeof(*starts));
+		track_constants(approach->constants, &instruction);
+		memmove(starts + 1, starts, sizeof(approach->starts) - sizeof(*starts));
 		starts[0] = instruction.flow || instruction.opcode == OPCODE_SYSCALL ? 0 : at;
 	}
-	if (at != syscall || !is_watched(constants[RAX]))
-		return false;
-	if (!survey->traits && survey_function(survey, function, 0) & TRAIT_UNDECODABLE)
+	return at == syscall;
+}
+
+// Takes as few instructions before the `syscall` as hold a jump, and it and what follows if they do not.
+static bool site_before(struct survey *survey, uint64_t syscall, const struct approach *approach,
+			struct site *site)
+{
+	struct host host;
+	if (!survey_host(survey, syscall - 1, &host.range, &host.traits))
 		return false;
 	uint64_t start = syscall;
-	for (size_t i = 0;
-	     i < LOOK_BACK && starts[i] && syscall - start < LONG_JUMP && !is_reached_by_jump(survey, start);
+	for (size_t i = 0; i < LOOK_BACK && approach->starts[i] && syscall - start < LONG_JUMP &&
+			   !is_reached_by_jump(survey, start);
 	     i++)
-		start = starts[i];
+		start = approach->starts[i];
 	uint64_t end = syscall - start < LONG_JUMP ? syscall + SYSCALL_SIZE : syscall;
+	struct instruction instruction;
 	while (end - start < LONG_JUMP && !is_reached_by_jump(survey, end) &&
-	       survey_instruction(survey, end, function.end, &instruction) && !instruction.flow)
+	       survey_instruction(survey, end, host.range.end, &instruction) && !instruction.flow)
 		end += instruction.length;
-
 	return end - start >= LONG_JUMP && site_over(survey, start, end, site);
+}
+
+// The gate uses the two registers that a system call destroys, so nothing else may lead there.
+static void plan_wake_gate(struct survey *survey, uint64_t syscall, syscall_sites_t *sites)
+{
+	struct patch patch = { .kind = PATCH_WAKE, .probe = NO_INDEX };
+	struct host host;
+	uint64_t next = syscall + SYSCALL_SIZE;
+	if (survey_host(survey, syscall, &host.range, &host.traits) && !is_reached_by_jump(survey, next) &&
+	    site_from(survey, next, host, &patch.site)) {
+		patch.function = host.range.start;
+		vec_push(sites, patch);
+	}
 }
 
 // `mov $number, %eax` right before it is the common case, and is a jump's size.
@@ -108,6 +131,30 @@ static bool has_number_before(const uint8_t *syscall, int32_t *number)
 {
 	memcpy(number, syscall - sizeof(*number), sizeof(*number));
 	return syscall[-LONG_JUMP] == MOV_TO_EAX && *number >= 0 && *number < 1024;
+}
+
+static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t syscall, bool is_loader,
+			 syscall_sites_t *sites)
+{
+	struct patch patch = { .kind = PATCH_SYSCALL, .function = syscall, .syscall = syscall, .probe = NO_INDEX };
+	int32_t number;
+	bool is_numbered = has_number_before(bytes, &number);
+	if (is_numbered && is_loader && IS_AMONG(number, SYS_mmap, SYS_close, SYS_munmap))
+		patch.kind = PATCH_LOADER;
+	if (is_numbered && (patch.kind == PATCH_LOADER || is_watched(number))) {
+		if (site_over(survey, syscall - LONG_JUMP, syscall, &patch.site))
+			vec_push(sites, patch);
+		return;
+	}
+	struct approach approach;
+	if ((is_numbered && !may_sleep(number)) || !decode_up_to(survey, syscall, &approach))
+		return;
+	int64_t called = approach.constants[RAX], operation = approach.constants[RSI];
+	if (is_watched(called) && site_before(survey, syscall, &approach, &patch.site))
+		vec_push(sites, patch);
+	bool only_wakes = called == SYS_futex && (operation & FUTEX_CMD_MASK) == FUTEX_WAKE;
+	if (may_sleep(called) && !only_wakes && !is_loader)
+		plan_wake_gate(survey, syscall, sites);
 }
 
 syscall_sites_t find_syscall_sites(struct survey *survey, bool is_loader)
@@ -118,19 +165,8 @@ syscall_sites_t find_syscall_sites(struct survey *survey, bool is_loader)
 			continue;
 		const uint8_t *start = survey->image->bytes + segment->offset,
 			      *end = start + segment->file_size;
-		for (const uint8_t *at = start + LONG_JUMP; (at = find_opcode(at, end)) < end; at++) {
-			struct syscall_site found = { .syscall = segment->address + (at - start) };
-			int32_t number;
-			bool numbered = has_number_before(at, &number);
-			found.for_loader =
-				numbered && is_loader && (number == SYS_close || number == SYS_munmap);
-			if (numbered && !found.for_loader && !is_watched(number))
-				continue;
-			if (numbered
-				    ? site_over(survey, found.syscall - LONG_JUMP, found.syscall, &found.site)
-				    : plan_by_decoding(survey, found.syscall, &found.site))
-				vec_push(&sites, found);
-		}
+		for (const uint8_t *at = start + LONG_JUMP; (at = find_opcode(at, end)) < end; at++)
+			plan_syscall(survey, at, segment->address + (at - start), is_loader, &sites);
 	}
 	return sites;
 }

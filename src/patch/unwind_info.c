@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "binary/unwind.h"
-#include "wire/agent.h"
 
 enum { HEADER_SIZE = 20, CIE_SIZE = 24 };
 
@@ -52,37 +51,26 @@ static void emit_tables(struct code *code, uint64_t start, uint64_t end, const s
 	emit_u32(code, 0);
 }
 
-void emit_stub_unwind_info(struct code *code)
-{
-	scoped(code) struct code stack_pointer = { 0 }, return_address = { 0 };
-	// Only at a stub's first and last instruction is the return address on the stack.
-	emit(&stack_pointer, DW_OP_breg16, 0x7f /* -1 */, DW_OP_lit0 + STUB_SIZE - 1, DW_OP_and,
-	     DW_OP_lit0 + STUB_LEAVE - 1, DW_OP_lt, DW_OP_lit3, DW_OP_shl, DW_OP_minus);
-	emit(&return_address, DW_OP_breg16, 0, DW_OP_const1s, (uint8_t)-STUB_SIZE, DW_OP_and);
-	emit_constant(&return_address, AGENT_STATE_AT - STUBS_AT);
-	emit(&return_address, DW_OP_plus, DW_OP_deref);
-	emit_tables(code, STUBS_AT, AGENT_STATE_AT, &stack_pointer, &return_address);
-}
-
-void emit_area_unwind_info(struct code *code, uint64_t map, uint32_t map_count)
+void emit_area_unwind_info(struct code *code, const struct agent_module *module)
 {
 	scoped(code) struct code stack_pointer = { 0 }, search = { 0 };
-	uint64_t area = code->origin;
-	emit(&stack_pointer, DW_OP_lit8, DW_OP_minus);
+	emit(&stack_pointer, DW_OP_breg16, 0, DW_OP_deref_size, 4, DW_OP_const4u);
+	emit_bytes(&stack_pointer, (const uint8_t[]){ DROP_RETURN_ADDRESS }, 4);
+	emit(&stack_pointer, DW_OP_ne, DW_OP_lit3, DW_OP_shl, DW_OP_minus);
 
-	// code_map_find(), unrolled. The stack holds the area, the key and the entry.
+	// code_map_find(), unrolled. The stack holds the key and the entry.
 	emit(&search, DW_OP_const8u);
-	emit_u64(&search, area);
-	emit(&search, DW_OP_breg16, 0, DW_OP_over, DW_OP_minus, DW_OP_dup, DW_OP_plus, DW_OP_plus_uconst, 1,
-	     DW_OP_const8u);
-	emit_u64(&search, map);
-	for (uint32_t count = map_count; count > 1; count -= count / 2) {
+	emit_u64(&search, 2 * module->area + code_map_key(0, MAP_IS_PROBE));
+	emit(&search, DW_OP_breg16, 0, DW_OP_dup, DW_OP_plus, DW_OP_minus, DW_OP_const8u);
+	emit_u64(&search, module->map);
+	for (uint32_t count = module->map_count; count > 1; count -= count / 2) {
 		emit_constant(&search, count / 2 * sizeof(struct code_map_entry));
 		emit(&search, DW_OP_over, DW_OP_over, DW_OP_plus, DW_OP_deref_size, 4, DW_OP_pick, 3,
-		     DW_OP_le, DW_OP_mul, DW_OP_plus);
+		     DW_OP_ge, DW_OP_mul, DW_OP_plus);
 	}
 	// An unwinder looks one byte before a return address, so give it one byte past the original.
-	emit(&search, DW_OP_deref, DW_OP_const1u, 32, DW_OP_shra, DW_OP_pick, 2, DW_OP_plus,
-	     DW_OP_plus_uconst, 1);
-	emit_tables(code, area + UNWIND_INFO_SIZE, map, &stack_pointer, &search);
+	emit(&search, DW_OP_deref, DW_OP_const1u, 32, DW_OP_shra, DW_OP_const8u);
+	emit_u64(&search, module->text + 1);
+	emit(&search, DW_OP_plus);
+	emit_tables(code, module->area + UNWIND_INFO_SIZE, module->map, &stack_pointer, &search);
 }

@@ -1,24 +1,16 @@
 // agent.h: the agent's place in a process, and the private state that tare writes through /proc/PID/mem.
 //
-// One shared file holds, in this order: the agent's code, its return stubs, the board (board.h) and the
-// thread blocks (thread_block.h). A process maps code and stubs, and has its private state right after them.
+// One shared file holds, in this order: the agent's code, the board (board.h) and the thread blocks
+// (thread_block.h). A process maps the code, and has its private state right after it.
 // What the program's correctness depends on is all private; what was measured is all shared.
 #pragma once
 
-#define STUB_FRAMES_AT 0xf000 // unwind information for the stubs
-#define STUBS_AT 0x10000
-#define STUB_SIZE 32
-#define MOST_STUBS 0x40000
-#define AGENT_STATE_AT (STUBS_AT + MOST_STUBS * STUB_SIZE)
-#define AGENT_SIZE (AGENT_STATE_AT + 0x900000)
+#define AGENT_STATE_AT 0x10000
+#define AGENT_SIZE (AGENT_STATE_AT + 0xb0000)
 
-// Offsets in a stub:
-//       lea 8(%rsp),%rsp       drops the real return address
-//       call *-32(%rsp)        to the function, whose return address is now the stub's own
-//       push REAL(%rip)
-//       jmp exit_gate
-#define STUB_RETURN 9
-#define STUB_LEAVE 15
+// The last page, which a fork leaves zeroed.
+#define AGENT_HELD_AT (AGENT_SIZE - 4096) // while this word is set, a thread that wakes up waits
+#define AGENT_UNFORKED_AT (AGENT_HELD_AT + 8)
 
 #ifndef __ASSEMBLER__
 #include <stdint.h>
@@ -28,45 +20,71 @@
 enum {
 	ADDRESS_SPACE_SHARE = 8, // the agent, and its blocks, may each take one part in so many of RLIMIT_AS
 	MOST_MODULES = 2048,
-	STUB_BUCKETS = 1 << 16,
-	STRIDE_COUNTED = 16, // the greatest stride exponent
+	RETURN_POINTS = 1 << 13,
+	RETURN_POINT_TRIES = 16,
+
+	// A stride of N times one call in 2^N.
+	LEAST_STRIDE = 2, // but for 0
+	STRIDE_COUNTED = 15,
 };
 
-// What a trampoline asks of the agent. It calls a gate, then jumps where the gate left word:
+// What a trampoline at a function's entry asks of the agent. It calls a gate, then jumps where the gate left
+// word:
 //       call *GATE(%rip)
 //       jmp *-16(%rsp)
 //       struct gate_arguments
 enum { GATE_ARGUMENTS_AT = 4 };
 
 struct __attribute__((packed)) gate_arguments {
-	uint32_t subject; // a slot, perhaps with SLOT_UNTIMED; or an enum hook
+	uint32_t subject; // a slot, perhaps with the flags below; or an enum hook
 	int32_t resume;   // where to go on, from the start of this struct
-	int32_t helper;   // HOOK_BACKTRACE: _Unwind_GetIP, likewise
+	int32_t other;    // likewise: where a timed call goes on; for HOOK_BACKTRACE, _Unwind_GetIP
 };
 
 #define SLOT_UNTIMED 0x80000000U
+#define SLOT_BY_RETURN_POINT 0x40000000U // not all its exits have probes, so its callers must
+
+// At an exit or a return point the gate's call is followed by a `nopl VALUE(%rax)`: the function's slot, or
+// the return point's distance from that instruction.
+enum { EXIT_VALUE_AT = 3 };
 
 enum hook {
 	HOOK_NONE,
-	HOOK_REVEAL,       // the function reads its return address: a timed tail-caller's stub must go
-	HOOK_REVEAL_ALL,   // it walks frame pointers: every stub on the stack must go
 	HOOK_FIND_OBJECT,  // _dl_find_object
 	HOOK_ITERATE_PHDR, // dl_iterate_phdr
 	HOOK_BACKTRACE,    // _Unwind_Backtrace
 };
 
-// From `key / 2` bytes into an area up to the next entry, the registers are as at `original`.
+// From some offset in an area up to the next entry's, the registers are as at `original`.
 struct code_map_entry {
-	uint32_t key; // odd for the probe's own instructions, even for the program's; UINT32_MAX if unused
-	int32_t original; // from the start of the area
+	uint32_t key;     // see code_map_key(); 0 if unused
+	int32_t original; // from the start of the module's code
 };
+
+enum { MAP_IS_PROBE = 1 }; // the instructions are the probe's own, not the program's
+
+// Keys fall as offsets rise, so that untouched memory is a map's unused end.
+static inline uint32_t code_map_key(uint32_t offset, unsigned is_probe)
+{
+	return ~(2 * offset + is_probe);
+}
+
+static inline uint32_t code_map_offset(const struct code_map_entry *entry)
+{
+	return ~entry->key / 2;
+}
+
+static inline int code_map_is_probe(const struct code_map_entry *entry)
+{
+	return ~entry->key & MAP_IS_PROBE;
+}
 
 // The entry that covers an offset; `count` is at least 1.
 static inline const struct code_map_entry *code_map_find(const struct code_map_entry *map, uint32_t count,
 							 uint32_t offset)
 {
 	for (; count > 1; count -= count / 2)
-		if (map[count / 2].key <= 2 * offset + 1)
+		if (map[count / 2].key >= code_map_key(offset, MAP_IS_PROBE))
 			map += count / 2;
 	return map;
 }
@@ -74,44 +92,51 @@ static inline const struct code_map_entry *code_map_find(const struct code_map_e
 // A module, and the area near it that holds its trampolines. All zero once it is unloaded.
 struct agent_module {
 	uint64_t text, text_size;
-	uint64_t area, code_size; // it starts with its .eh_frame_hdr
-	uint64_t area_size;
-	uint64_t map, map_count;
-
-	uint64_t hides_stubs; // its code is a runtime that walks its own stacks, so calls from it are not
-			      // timed
+	uint64_t area, area_size; // it starts with its .eh_frame_hdr
+	uint64_t map;             // which follows the code
+	uint32_t map_count;
+	uint32_t sites; // whose trampolines are written
 };
 
-struct stub_record {
-	uint64_t return_address; // never changes once set
-	uint32_t next;           // in its bucket: an index plus one
-	uint8_t to_stub_size[STUB_SIZE - 12];
-};
+enum { RETURN_POINT_REFUSED = 1 };
+
+static inline uint64_t return_point_key(uint64_t address, uint32_t slot)
+{
+	return ((address ^ slot * 0xbf58476d1ce4e5b9) * 0x9e3779b97f4a7c15 | 1ULL << 63) &
+	       ~(uint64_t)RETURN_POINT_REFUSED;
+}
+
+static inline uint32_t return_point_index(uint64_t key, unsigned attempt)
+{
+	return ((key >> 40) + attempt) % RETURN_POINTS;
+}
 
 struct agent_state {
-	struct stub_record stubs[MOST_STUBS]; // first, so that each lies at one distance from its stub
-	uint32_t stub_buckets[STUB_BUCKETS];
-	uint32_t stub_count;
 	uint64_t fault_handlers[32];
 
 	// From here on it is of one recording.
-	_Alignas(4096) uint8_t strides[MOST_SLOTS]; // by slot: time one call in 2^N
-	uint32_t space; // tare's number for this address space; 0 if tare does not follow it
+	_Alignas(4096) uint32_t space; // tare's number for this address space; 0 if tare does not follow it
+	uint32_t forked_from;          // then the last of its ancestors that tare did
 	int32_t pid;
 	uint32_t retired;     // gs is not the agent's any more, or tare has left: touch nothing
 	uint32_t sandboxed;   // a system call filter may kill the program for any call that it would not make
 	uint32_t vector_size; // of the area that saves the vector registers; 0 until needed
-	uint64_t token;       // the board's xor the pid, to prove that a pid means this process
-	uint64_t parked_as;   // the agent's identity, once tare has taken every patch out and left
-	uint64_t observer;    // see observer.h
+	uint32_t has_libc;    // until it has, tare hears of every library, whatever that costs
+	uint32_t hears_mappings;
+	uint64_t revision;  // of its code: tare counts its changes here
+	uint64_t token;     // the board's xor the pid, to prove that a pid means this process
+	uint64_t board_token; // the same for a child of vfork, which has another pid
+	uint64_t parked_as; // the agent's identity, once tare has taken every patch out and left
+	uint64_t observer;  // see observer.h
 	uint64_t board;
-	uint64_t *fork_canary; // on a page that a fork leaves zeroed
+	uint64_t mapped_code, mapped_offset; // what the loader has mapped of the file that it has open
+	uint64_t blocks_mapped;
 	uint64_t module_count;
 	struct agent_module modules[MOST_MODULES];
-	uint64_t blocks_mapped;
 	uint64_t block_addresses[MOST_BLOCKS]; // where this process has mapped each, or 0
+	uint64_t return_points[RETURN_POINTS]; // that tare was asked for: see return_point_key()
+	uint8_t strides[MOST_SLOTS];
 };
 
-_Static_assert(AGENT_STATE_AT + sizeof(struct agent_state) + 4096 <= AGENT_SIZE,
-	       "the state and a spare page fit");
+_Static_assert(AGENT_STATE_AT + sizeof(struct agent_state) <= AGENT_HELD_AT, "the state fits");
 #endif

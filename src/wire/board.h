@@ -11,26 +11,28 @@
 #define BOARD_AT AGENT_STATE_AT // in the shared file
 #define BLOCKS_AT (BOARD_AT + BOARD_SIZE)
 
-enum { BOARD_SIZE = 0x10000, MAILBOXES = 256, NS_PER_TICK_BITS = 16 };
+enum { BOARD_SIZE = 0x10000, MAILBOXES = 256, MISS_BUCKETS = 1024, NS_PER_TICK_BITS = 16 };
 
 enum mailbox_state { MAILBOX_FREE, MAILBOX_CLAIMED, MAILBOX_POSTED, MAILBOX_TAKEN, MAILBOX_ANSWERED };
 
 enum request {
-	REQUEST_START,    // a new program. (agent's address)
+	REQUEST_START,    // a new program. (agent's address, its thread's block)
 	REQUEST_FORKED,   // a copy of `space`. (agent's address)
-	REQUEST_LOADED,   // the loader has mapped a library, or an order was carried out. (its result)
+	REQUEST_LOADED,   // the loader has mapped code: (address, offset, descriptor), or zeros if unknown
 	REQUEST_UNLOAD,   // the loader is about to unmap (address, size)
 	REQUEST_WRITABLE, // the program is about to make code writable (address, size)
-	REQUEST_EXEC,     // (path, folder descriptor)
+	REQUEST_RETURN_POINT, // (address, slot of the function that will return there)
+	REQUEST_EXEC,         // (path, folder descriptor, agent's address)
 	REQUEST_EXEC_FAILED,
 	REQUEST_EXIT,
-	REQUEST_RETIRE,  // the program is about to use gs itself
-	REQUEST_SANDBOX, // it is about to filter its system calls
+	REQUEST_RETIRE,   // the program is about to use gs itself
+	REQUEST_DEBUGGED, // another tracer is about to come
+	REQUEST_CLOSING,  // tare may be unable to stop all that runs its code from here on. (if for sharing it)
+	REQUEST_SANDBOX,  // it is about to filter its system calls
 };
 
 enum answer {
 	ANSWER_DONE,
-	ANSWER_MAP,     // map code pages at (address, size), and ask REQUEST_LOADED
 	ANSWER_UNMAP,   // (address, size)
 	ANSWER_TRACING, // tare waits for the exec, and must hear if it fails
 };
@@ -40,20 +42,31 @@ struct mailbox {
 	uint32_t kind; // the request, then the answer
 	uint32_t space;
 	int32_t pid, tid;
-	uint64_t arguments[2];
+	uint64_t arguments[3];
+};
+
+// What happened without a word to tare, for want of budget.
+struct misses {
+	uint32_t forks, loads;
 };
 
 struct board {
 	uint32_t owner; // a robust futex: the kernel marks it when tare dies
 	uint32_t doorbell;
 	uint64_t token;
-	uint32_t stubs_ready;
-	uint32_t block_limit;    // no block from this one on has been used
-	uint64_t initial_credit; // for a new thread
+	uint32_t block_limit;  // no block from this one on has been used
+	uint32_t may_ask;      // the budget has room to follow a fork, an exec, a library or a thread
+	char always_asked[16]; // programs of this name are followed even if it has not
+	struct credit initial_credit; // for a new thread
 
 	_Alignas(64) uint64_t ns_per_tick; // fixed-point: see NS_PER_TICK_BITS
 	int64_t inner_ticks;               // of a timed call's cost, the part between its two clock readings
 	int64_t outer_ticks;               // and the rest
+
+	_Alignas(64) uint32_t alarm; // a thread has used up its credit
+	uint32_t missed_execs;
+	uint64_t lost_ticks;                // that threads spent on requests, and on getting blocks
+	struct misses misses[MISS_BUCKETS]; // by space
 
 	struct mailbox mailboxes[MAILBOXES];
 	uint8_t block_taken[MOST_BLOCKS];

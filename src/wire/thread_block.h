@@ -1,8 +1,8 @@
 // thread_block.h: what one thread's probes have measured. The thread reaches it through gs; tare maps it too.
 //
 // Threads: one writer, whose signal handlers may interrupt it anywhere. tare reads at any time, trusts no
-//   index, and writes only `credit`. The agent bounds its indexes too, so damage cannot hurt the program.
-// A zeroed block is ready for use.
+//   index, and writes only `credit` and an ended block's status. The agent bounds its indexes too, so damage cannot hurt the program.
+// A zeroed block is ready for use. Until it has an `address` it is scratch, which nobody reads.
 #pragma once
 
 // For the thread's last words, which are written without a stack.
@@ -13,8 +13,10 @@
 #define BLOCK_ADDRESS_AT 24
 #define BLOCK_CPU_TIME_AT 32
 #define BLOCK_NAME_AT 48
+#define BLOCK_TOP_AT 64
 #define BLOCK_RUNNING 1
-#define BLOCK_ENDED 2
+#define BLOCK_ENDED 2 // another thread of its process may move in, until tare has claimed it
+#define BLOCK_CLAIMED 3
 #define BLOCK_SIZE 0x1000000
 
 #ifndef __ASSEMBLER__
@@ -46,7 +48,8 @@ struct tally {
 	uint32_t active;      // its calls under way
 	uint32_t gap;         // the weight of the next timed call, less one
 	uint32_t histogram;   // an index plus one; there is none until the third call
-	uint16_t overdraft;   // calls timed since the thread's credit ran out
+	uint8_t overdraft;    // calls timed since the thread's credit ran out
+	uint8_t next_stride;  // of the gap that the next call begins, if any
 	uint16_t credit_seen; // the low bits of that credit
 	uint64_t timed, weight;
 	uint64_t nested;   // timed calls made within another of its own
@@ -58,10 +61,18 @@ struct tally {
 };
 
 struct frame {
-	uint64_t sp;     // where the return address lies
-	int64_t start;   // on the thread's clock, which stands still inside probes
-	int64_t settled; // the thread's `settled` at the start
+	uint64_t sp;           // where the return address lies
+	uint64_t return_point; // that address, if the call's end will be seen there; else 0
+	int64_t start;         // on the thread's clock, which stands still inside probes
+	int64_t settled;       // the thread's `settled` at the start
 	uint32_t slot, weight;
+	uint32_t cost_weight; // see `slow_ticks`
+};
+
+// How far a thread may go before tare looks again.
+struct credit {
+	uint64_t timed;  // once past it, hot functions back off by themselves
+	uint64_t passed; // once past it, the thread raises the alarm
 };
 
 struct thread_block {
@@ -71,8 +82,11 @@ struct thread_block {
 	uint64_t address; // of this block, in its process
 	int64_t cpu_time[2];
 	char name[16];
+	uint64_t top; // minus the top frame's `sp`, or 0
 	uint32_t space;
 	int32_t pid, tid;
+	uint32_t index;
+	uint32_t successors; // threads that moved in after the first had ended
 	uint32_t depth;
 	uint64_t start_ticks;
 
@@ -80,13 +94,17 @@ struct thread_block {
 	int64_t overhead; // ticks spent in timed probes
 	int64_t settled;  // the weighted self time of all calls that have returned
 	uint64_t timed;
+	uint64_t passed; // roughly, the calls of hot functions that were only counted
+	// The agent times itself whenever it takes its general way, as it does for a sample of the usual
+	// calls too. That finds what cache misses and page faults add to the calibrated cost.
+	uint64_t slow_ticks, slow_timed;
 	uint32_t called_count, histogram_count;
 	uint32_t has_thinned; // some call has stood for others
 
 	struct backtrace {
 		uint64_t sp, callback, argument, get_ip;
 	} backtrace[BACKTRACE_NESTING];
-	_Alignas(64) uint64_t credit; // once `timed` passes it, hot functions back off by themselves
+	_Alignas(64) struct credit credit;
 
 	_Alignas(64) struct frame frames[MOST_FRAMES];
 	struct cell cells[MOST_SLOTS];
@@ -105,5 +123,6 @@ BLOCK_FIELD_IS_AT(end_sp, BLOCK_END_SP_AT);
 BLOCK_FIELD_IS_AT(address, BLOCK_ADDRESS_AT);
 BLOCK_FIELD_IS_AT(cpu_time, BLOCK_CPU_TIME_AT);
 BLOCK_FIELD_IS_AT(name, BLOCK_NAME_AT);
+BLOCK_FIELD_IS_AT(top, BLOCK_TOP_AT);
 _Static_assert(BLOCK_SIZE / sizeof(struct thread_block) == 1, "the block fits");
 #endif

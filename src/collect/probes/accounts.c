@@ -1,8 +1,9 @@
-// Reads the threads' blocks: which functions they have called, how often, and what that has cost them.
+#include "collect/probes/accounts.h"
+
 #include <math.h>
 #include <sys/param.h>
 
-#include "collect/probes/prober.h"
+#include "collect/probes/timings.h"
 
 // The agent may move an amount from one half to the other between the two loads.
 static uint64_t cell_calls(const struct cell *cell)
@@ -15,169 +16,189 @@ static uint64_t cell_calls(const struct cell *cell)
 	}
 }
 
-uint64_t calls_counted(const struct space *space, const struct probe_state *state)
+uint64_t accounts_calls(const struct accounts *accounts, const struct probe_state *state)
 {
 	uint64_t calls = state->calls_of_ended;
-	vec_each (account, &space->accounts)
+	vec_each (account, &accounts->running)
 		calls += cell_calls(&(*account)->block->cells[state->slot]);
 	return calls;
 }
 
-static double run_time_of(const struct prober *prober, uint64_t ticks)
+bool accounts_is_active(const struct accounts *accounts, const struct probe_state *state)
 {
-	return fmin(fmax(tick_clock_time(&prober->ticks, ticks) - prober->session->origin, 0),
-		    session_time(prober->session));
+	vec_each (account, &accounts->running) {
+		const struct tally *tally = tally_in((*account)->block, state->slot);
+		if (tally && tally->active)
+			return true;
+	}
+	return false;
 }
 
-void accounts_discover(struct prober *prober)
+void accounts_add(struct accounts *accounts, struct thread_block *block, uint32_t index)
 {
-	uint32_t limit =
-		MIN(__atomic_load_n(&prober->host.board->block_limit, __ATOMIC_ACQUIRE), MOST_BLOCKS);
-	for (uint32_t index = 0; index < limit; index++) {
-		struct thread_block *block =
-			prober->accounts[index] ? NULL : board_block(&prober->host, index);
-		struct space *space = block ? map_pointer(&prober->spaces_by_id, block->space) : NULL;
-		if (!space || space->memory < 0 || block->pid <= 0 || block->tid <= 0)
-			continue;
-		struct account *account = prober->accounts[index] = ecalloc(1, sizeof(*account));
-		account->index = index;
-		account->block = block;
-		account->space = space;
-		account->started = run_time_of(prober, block->start_ticks);
-		account->cost = prober->costs.new_thread;
-		vec_push(&space->accounts, account);
-		account->thread = follow_thread(prober, space, block->pid, block->tid, account->started);
-	}
+	const struct space *space = accounts->states->space;
+	struct account *account = *vec_push(&accounts->running, ecalloc(1, sizeof(*account)));
+	*account = (struct account){ block, index, space->pid, block->tid, block->start_ticks };
+	if (space->inner_pid != space->pid)
+		account->tid = proc_outer_id(space->pid, account->tid) ?: space->pid;
 }
 
 static void add_entry(struct account *account, struct probe_state *state)
 {
-	if (!state || account->has_entry[state->slot / 8] >> state->slot % 8 & 1)
-		return;
-	account->has_entry[state->slot / 8] |= 1 << state->slot % 8;
-	vec_push(&account->entries, { .state = state });
+	if (state && !map_insert(&account->listed_slots, state->slot)->number++)
+		vec_push(&account->entries, { .state = state });
 }
 
-static void list_new_functions(struct prober *prober, struct account *account)
+static void list_new_functions(struct states *states, struct account *account)
 {
 	const struct thread_block *block = account->block;
 	// Only the last place can be one that the thread has claimed and not yet filled.
-	for (uint32_t count = MIN(block->called_count, MOST_SLOTS); account->listed < count;
-	     account->listed++) {
+	for (uint32_t count = MIN(block->called_count, MOST_SLOTS); account->listed < count; account->listed++) {
 		uint32_t called = __atomic_load_n(&block->called[account->listed], __ATOMIC_RELAXED);
 		if (!called && account->listed + 1 == count)
 			break;
-		add_entry(account, space_state(prober, account->space, called - 1));
-		account->cost += prober->costs.first_call;
+		add_entry(account, states_at(states, called - 1));
 	}
-	while (account->estimated_listed < account->space->estimated.count)
-		add_entry(account, account->space->estimated.items[account->estimated_listed++]);
+	// The first thread takes the estimated calls that no other has a claim to.
+	while (account->tid == account->pid && account->estimated_listed < states->estimated.count)
+		add_entry(account, states->estimated.items[account->estimated_listed++]);
 }
 
-// Gives what the function's timed calls have cost beyond the usual, for being few.
-static double read_tally(const struct prober *prober, struct ledger_entry *entry, const struct tally *tally,
-			 double span)
+// The program may have written anything to its block.
+static double growth(uint64_t *known, uint64_t found)
 {
-	if (!tally || tally->timed <= entry->timed)
-		return 0;
-	double more = (double)(tally->timed - entry->timed);
-	entry->timed = tally->timed;
-	if (entry->timed >= 16)
-		entry->state->demand.mean_s =
-			(double)tally->sum / (double)tally->weight * prober->ticks.seconds_per_tick;
-	return more * prober->costs.timing * (timing_cost_factor(more / span) - 1);
+	double more = found > *known && found < 1ULL << 56 ? (double)(found - *known) : 0;
+	*known += (uint64_t)more;
+	return more;
 }
 
-void account_read(struct prober *prober, struct account *account)
+static struct usage read_account(struct states *states, struct account *account, const struct probe_costs *costs, double tick)
 {
+	enum { ENOUGH_FOR_MEAN = 16 };
 	const struct thread_block *block = account->block;
-	double now = session_time(prober->session),
-	       span = fmax(now - fmax(account->read_at, account->started), 1e-4);
-	double correction = pace_cost_correction(&account->space->pace);
-	account->read_at = now;
-	list_new_functions(prober, account);
+	struct usage usage = { 0 };
+	list_new_functions(states, account);
 	vec_each (entry, &account->entries) {
 		struct probe_state *state = entry->state;
-		uint64_t calls = cell_calls(&block->cells[state->slot]);
-		if (calls <= entry->calls)
+		uint64_t more = (uint64_t)growth(&entry->counted, cell_calls(&block->cells[state->slot]));
+		if (!more)
 			continue;
-		uint64_t more = calls - entry->calls;
-		entry->calls = calls;
 		state->beat_calls += more;
 		state->beat_peak = MAX(state->beat_peak, more);
-		double rate = state->in_cycle ? state->demand.rate : (double)more / span;
-		account->cost += (double)more * state->count_cost * count_cost_factor(rate) * correction +
-				 read_tally(prober, entry, tally_in(block, state->slot), span);
+		usage.counting += (double)more * (costs->count + (state->times ? costs->exit : 0));
+		const struct tally *tally = state->times ? tally_in(block, state->slot) : NULL;
+		if (tally && tally->timed >= ENOUGH_FOR_MEAN)
+			state->demand.mean_s = (double)tally->sum / (double)tally->weight * tick;
 	}
-	uint64_t timed = MAX(block->timed, account->timed);
-	account->cost +=
-		(double)(timed - account->timed) * (prober->costs.timing + account->space->observer_cost);
-	account->timed = timed;
+	usage.timed = growth(&account->timed, block->timed);
+	usage.timing = usage.timed * (costs->timing + states->space->observer_cost);
+	usage.slow = fmax(growth(&account->slow_ticks, block->slow_ticks) * tick -
+				  growth(&account->slow_timed, block->slow_timed) * costs->slow, 0);
+	return usage;
 }
 
-void accounts_describe(struct prober *prober, const struct space *space)
+// Calls are estimated for a process, and shared out among its threads by what each was seen to make.
+static struct range missed_by(const struct accounts *accounts, const struct account_entry *entry)
 {
-	vec_each (account, &space->accounts) {
-		struct thread *thread = (*account)->thread;
-		bool wanted = !thread->pooled && (*account)->block->status == BLOCK_RUNNING;
-		scoped(mem) char *name = wanted ? proc_read(thread->tid, "comm", NULL) : NULL;
-		if (name) {
-			name[strcspn(name, "\n")] = '\0';
-			tasks_name_thread(&prober->session->tasks, thread, name);
-		}
+	const struct probe_state *state = entry->state;
+	double unclaimed = (double)(accounts_calls(accounts, state) - state->calls_of_ended);
+	double share = unclaimed > 0 ? fmin((double)entry->counted / unclaimed, 1) : accounts->running.count == 1;
+	struct range left = range_difference(estimate_missed(&state->estimate), state->missed_given);
+	left.likely = fmax(left.likely, 0);
+	return range_times((struct range){ left.likely, fmin(fmax(left.low, 0), left.likely), fmax(left.high, left.likely) }, share);
+}
+
+void accounts_settle(struct accounts *accounts, struct account *account, double cpu_s)
+{
+	vec_each (entry, &account->entries) {
+		const struct probe_state *state = entry->state;
+		bool is_bounded = !state->stopped && !state->is_partial && !account->block->shared &&
+				  estimate_is_usable(&state->estimate, cpu_s);
+		double counted = (double)entry->counted;
+		entry->is_exact = is_bounded && !state->is_estimated;
+		entry->is_timed = state->times;
+		entry->calls = !is_bounded       ? (struct range){ NAN, counted, NAN }
+			       : entry->is_exact ? exactly(counted)
+						 : range_sum(exactly(counted), missed_by(accounts, entry));
 	}
 }
 
-static void take_last_words(struct prober *prober, const struct account *account)
+static void end_account(struct accounts *accounts, size_t index, double cpu_s)
 {
-	const struct thread_block *block = account->block;
-	struct thread *thread = account->thread;
-	scoped(mem) char *name = estrndup(block->name, sizeof(block->name));
-	tasks_name_thread(&prober->session->tasks, thread, name);
-	thread->cpu_s = (double)block->cpu_time[0] + (double)block->cpu_time[1] * 1e-9;
-	if (thread->ended || thread == thread->process->main_thread)
-		return;
-	tasks_end_thread(&prober->session->tasks, thread, run_time_of(prober, block->end_ticks));
-	session_announce(prober->session, THREAD_ENDED, thread);
+	struct account *account = accounts->running.items[index];
+	accounts_settle(accounts, account, cpu_s);
+	vec_each (entry, &account->entries) {
+		entry->state->calls_of_ended += entry->counted;
+		if (!isnan(entry->calls.likely))
+			entry->state->missed_given = range_sum(entry->state->missed_given,
+							       range_difference(entry->calls, exactly((double)entry->counted)));
+	}
+	vec_swap_remove(&accounts->running, index);
+	vec_push(&accounts->ended, account);
 }
 
-void account_end(struct prober *prober, struct account *account, bool block_is_free)
+// After this no new thread moves in.
+static bool claim(struct account *account)
 {
-	struct space *space = account->space;
-	const struct thread_block *block = account->block;
-	bool exited = block->status == BLOCK_ENDED;
-	account_read(prober, account);
-	rows_write_account(prober, account, exited ? block->end_ticks : space->leaving_ticks ?: __builtin_ia32_rdtsc(), true);
-	vec_each (entry, &account->entries)
-		entry->state->calls_of_ended += entry->calls;
-	prober->ended_peak_cost = fmax(prober->ended_peak_cost, account->cost);
-	prober->ended_cost += account->cost;
-	if (exited)
-		take_last_words(prober, account);
-	if (block->shared)
-		session_notice(prober->session,
-			       "some threads had to share their counters, so their counts are lower bounds");
-	if (block_is_free && !block->shared)
-		board_recycle_block(&prober->host, account->index);
-	else
-		account->block->space = 0; // so that it is not found again
+	uint32_t ended = BLOCK_ENDED;
+	account->has_exited = account->block->status == ended &&
+			      __atomic_compare_exchange_n(&account->block->status, &ended, BLOCK_CLAIMED, false,
+							  __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+	account->end_ticks = account->has_exited ? account->block->end_ticks : account->end_ticks;
+	return account->has_exited;
+}
 
-	for (size_t i = space->accounts.count; i--;)
-		if (space->accounts.items[i] == account) {
-			vec_swap_remove(&space->accounts, i);
-			break;
-		}
-	prober->accounts[account->index] = NULL;
+static double sum_of(struct usage usage)
+{
+	return usage.counting + usage.timing + usage.slow;
+}
+
+void accounts_read(struct accounts *accounts, const struct probe_costs *costs, double seconds_per_tick,
+		   struct usage *all, struct usage *most)
+{
+	*all = *most = (struct usage){ 0 };
+	for (size_t i = accounts->running.count; i--;) {
+		struct account *account = accounts->running.items[i];
+		// A block that threads keep moving into is left to them.
+		bool has_ended = account->tid != account->pid && !account->block->successors && claim(account);
+		struct usage usage = read_account(accounts->states, account, costs, seconds_per_tick);
+		*all = (struct usage){ all->counting + usage.counting, all->timing + usage.timing, all->slow + usage.slow, all->timed + usage.timed };
+		*most = sum_of(usage) > sum_of(*most) ? usage : *most;
+		account->is_free = has_ended;
+		if (has_ended)
+			end_account(accounts, i, INFINITY);
+	}
+}
+
+static uint64_t add_saturating(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
+void accounts_grant(struct accounts *accounts, struct credit more)
+{
+	vec_each (account, &accounts->running) {
+		struct thread_block *block = (*account)->block;
+		block->credit = (struct credit){ add_saturating((*account)->timed, more.timed), add_saturating(block->passed, more.passed) };
+	}
+}
+
+void accounts_end(struct accounts *accounts, uint64_t end_ticks, double cpu_s, bool is_gone)
+{
+	while (accounts->running.count) {
+		size_t index = accounts->running.count - 1;
+		if (index && accounts->running.items[index]->tid == accounts->running.items[index]->pid)
+			index--;
+		struct account *account = accounts->running.items[index];
+		account->end_ticks = end_ticks;
+		account->is_free = claim(account) || is_gone;
+		end_account(accounts, index, cpu_s);
+	}
+}
+
+void account_free(struct account *account)
+{
 	vec_free(&account->entries);
+	drop_map(&account->listed_slots);
 	free(account);
-}
-
-void accounts_end_process(struct prober *prober, pid_t pid)
-{
-	accounts_discover(prober);
-	vec_each (space, &prober->spaces)
-		for (size_t i = (*space)->accounts.count; i-- && (*space)->process->pid != pid;)
-			if ((*space)->accounts.items[i]->thread->process->pid == pid)
-				account_end(prober, (*space)->accounts.items[i],
-					    prober->session->ended_at == 0);
 }

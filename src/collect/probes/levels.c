@@ -1,233 +1,287 @@
-// The heartbeat: books what the probes have cost, asks the controller what they may do next, and sees to it.
-#include <math.h>
+#include "collect/probes/levels.h"
 
-#include "collect/probes/prober.h"
+#include <math.h>
+#include <string.h>
 
 #define RATE_MEMORY_S 0.15
-#define CREDIT_HORIZON_S 0.05
-#define DECIDE_EVERY_S 0.18
-#define USUAL_PERIOD_S 0.1
-#define OWN_SHARE 0.004 // of a core, for these beats
-#define LONGEST_REST_S 0.25
+#define HORIZON_S 0.06     // until the next beat
+#define CALM_S 1.0         // since a child went astray, before its parent gets probes again
+#define FEWEST_SAMPLES 10  // in tare's code, to say anything of its cost
 
-// Gives what the probes cost the thread that they cost most; with more threads than cores, each pays for
-// others too.
-static double read_all_accounts(struct prober *prober, double *youngest_age)
+static struct follower *follower_of(const struct levels *levels)
 {
-	double peak = 0, total = 0, now = session_time(prober->session);
-	vec_each (item, &prober->spaces) {
-		struct space *space = *item;
-		for (size_t i = space->accounts.count; i--;) {
-			struct account *account = space->accounts.items[i];
-			if (account->block->status == BLOCK_ENDED && i > 0) {
-				account_end(prober, account, true);
-				continue;
-			}
-			account_read(prober, account);
-			peak = fmax(peak, account->cost + space->cost);
-			total += account->cost;
-			if (account->cost > 0)
-				*youngest_age = fmin(*youngest_age, now - account->started);
-			account->cost = 0;
-		}
-		space->cost = 0;
-	}
-	double cost = fmax(fmax(peak, prober->ended_peak_cost),
-			   (total + prober->ended_cost) / prober->session->cores);
-	prober->ended_peak_cost = prober->ended_cost = 0;
-	return cost;
+	return levels->windows.follower;
 }
 
-// A rate rises at once and falls slowly. Gives whether any function was called.
-static bool update_rates(struct space *space, double now, double span, int cores)
+void levels_init(struct levels *levels, struct space *space, struct windows windows)
+{
+	*levels = (struct levels){ .states.space = space, .windows = windows, .read_at = space->started, .running = 1, .strayed_at = -INFINITY };
+	levels->accounts.states = &levels->states;
+	levels->windows.accounts = &levels->accounts;
+	levels->windows.random = hash_number(ticks_now());
+	levels->windows.schedule = (struct schedule){ 0, INFINITY };
+	levels->cpu_s = proc_cpu_seconds(space->pid);
+	levels->missed_forks = follower_misses(windows.follower, space->id).forks;
+}
+
+void levels_inherit(struct levels *child, const struct levels *parent)
+{
+	states_inherit(&child->states, &parent->states);
+	windows_inherit(&child->windows, &parent->windows);
+	states_publish(&child->states);
+}
+
+void levels_start_over(struct levels *levels)
+{
+	struct space *space = levels->states.space;
+	vec_each (placement, &space->placements) {
+		space_want_only_hooks(space, *placement);
+		(*placement)->is_from_start = false;
+		(*placement)->planned->has_run_unprobed = true;
+	}
+}
+
+static void add_usage(struct usage *sum, struct usage more, double share)
+{
+	*sum = (struct usage){ sum->counting + share * more.counting, sum->timing + share * more.timing,
+			       sum->slow + share * more.slow, sum->timed + share * more.timed };
+}
+
+// Samples that land in tare's code show the least that counting can have cost.
+static void raise_floor(struct levels *levels)
+{
+	double seen = levels->sampled_s * (1 - 2 / sqrt(levels->samples));
+	if (levels->samples >= FEWEST_SAMPLES && levels->used.counting > 0)
+		levels->windows.slowdown.floor = (seen - levels->used.timing - 2 * levels->used.slow) / levels->used.counting;
+}
+
+// What is learnt of the slowdown corrects all that was booked before.
+static void book(struct levels *levels)
+{
+	struct usage felt = levels->felt;
+	struct range counting = range_times(slowdown_factor(&levels->windows.slowdown), felt.counting);
+	// The agent does not see the misses on its way in and out.
+	struct range timing = { felt.timing + felt.slow, felt.timing + felt.slow / 2, felt.timing + 2 * felt.slow };
+	struct range cost = range_sum(counting, timing);
+	double most = levels->read_at - levels->states.space->started;
+	cost = (struct range){ fmin(cost.likely, most), fmin(cost.low, most), fmin(cost.high, most) };
+	budget_charge(follower_of(levels)->budget, COST_PROBES, range_difference(cost, levels->booked));
+	levels->booked = cost;
+}
+
+// A rate rises at once and falls slowly.
+static void update_rates(struct levels *levels, double span)
 {
 	double kept = exp(-span / RATE_MEMORY_S);
-	bool busy = false;
-	vec_each (item, &space->states) {
+	vec_each (item, &levels->states.list) {
 		struct probe_state *state = *item;
-
-		double calls = (double)state->beat_calls,
-		       felt = fmax((double)state->beat_peak, calls / cores);
+		double calls = (double)state->beat_calls, felt = fmax((double)state->beat_peak, calls / levels->running);
 		if (calls > 0)
 			state->concentration = felt / calls;
-		if (state->demand.presence == PRESENT && !state->estimate.in_gap) {
+		if (state->counts && !state->in_cycle) {
 			double rate = felt / span, smoothed = rate + kept * (state->demand.rate - rate);
 			state->demand.rate = fmax(rate, smoothed < 1 ? 0 : smoothed);
-			phases_compare(&space->phases, state->last_rate, calls / span, span);
-			state->last_rate = calls / span;
 		}
-		busy |= calls > 0 || state->demand.presence == WINDOWED;
 		state->beat_calls = state->beat_peak = 0;
 	}
-	phases_end_beat(&space->phases, now, span);
-	return busy;
 }
 
-static void remove_probe(struct prober *prober, struct space *space, struct probe_state *state)
+void levels_read(struct levels *levels, double share)
 {
-	const struct placement *placement = placement_of(space, state);
-	const struct probe *probe = probe_of(space, state);
-	struct toggle entry = area_toggle(&placement->shared->area, state->probe, &probe->entry);
-	if (!toggle_set(space_held(space), &entry, false)) {
-		state->demand.can_remove = false;
+	struct follower *follower = follower_of(levels);
+	const struct space *space = levels->states.space;
+	double now = space->leaving_at > 0 ? space->leaving_at : follower_time(follower);
+	double span = fmax(now - levels->read_at, 1e-4);
+	double cpu_s = space->leaving_at > 0 ? levels->cpu_s : proc_cpu_seconds(space->pid);
+	// A process that has been killed is taken to have gone on as before.
+	cpu_s = cpu_s > 0 ? cpu_s : levels->cpu_s + (levels->is_busy ? span * levels->running : 0);
+	levels->is_busy = cpu_s > levels->cpu_s;
+	// The clock of a thread that runs moves only at the kernel's tick.
+	levels->running = fmin(fmax(round((cpu_s - levels->cpu_s) / span), 1), fmax((double)levels->accounts.running.count, 1));
+	levels->cpu_s = cpu_s;
+	levels->read_at = now;
+	struct usage all, most;
+	accounts_read(&levels->accounts, levels->windows.costs, follower->ticks.seconds_per_tick, &all, &most);
+	add_usage(&levels->used, all, 1);
+	bool is_even = (all.counting + all.timing) / levels->running > most.counting + most.timing;
+	add_usage(&levels->felt, is_even ? all : most, is_even ? share / levels->running : share);
+	levels->is_busy |= all.counting > 0;
+	update_rates(levels, span);
+	raise_floor(levels);
+	book(levels);
+}
+
+static struct prices prices_for(const struct levels *levels)
+{
+	const struct probe_costs *costs = levels->windows.costs;
+	const struct follower *follower = follower_of(levels);
+	struct range factor = slowdown_factor(&levels->windows.slowdown);
+	enum { FIRST_CALLS = 1000 }; // whose page faults say nothing of later ones
+	double slow = levels->used.slow / (levels->used.timed + FIRST_CALLS);
+	return (struct prices){ range_times(factor, costs->count), factor.likely * costs->exit,
+				costs->timing + slow + levels->states.space->observer_cost, follower->stop_s, follower->toggle_s };
+}
+
+static const char *level_name(const struct demand *demand)
+{
+	return demand->is_windowed                                    ? "windowed"
+	       : !demand->can_time || demand->stride == STRIDE_COUNTED ? "counted"
+	       : demand->stride                                        ? "thinned"
+								       : "timed";
+}
+
+static void log_level(const struct levels *levels, struct probe_state *state, struct level_log *log)
+{
+	const char *level = state->counts || state->in_cycle ? level_name(&state->demand) : "removed";
+	const char *before = state->logged_level ?: level_name(&(struct demand){ .can_time = state->demand.can_time });
+	bool is_thinned = !strcmp(level, "thinned");
+	if (!strcmp(level, before) && (!is_thinned || state->demand.stride == state->logged_stride))
 		return;
+	state->logged_level = level;
+	state->logged_stride = state->demand.stride;
+	if (++log->count <= MOST_LEVEL_CHANGES)
+		vec_push(&log->unwritten, { levels->states.space->pid, state->placement->planned->module, probe_of(state)->symbol,
+					    levels->read_at, level, is_thinned ? 1 << state->demand.stride : 0 });
+}
+
+// Gives whether the probe is to go out now.
+static bool apply(struct levels *levels, struct probe_state *state, const struct demand *decided)
+{
+	if (state->in_cycle) { // One that leaves the windows stays in when the next one closes.
+		state->demand.is_windowed = decided->is_windowed;
+		return false;
 	}
-	state->demand.presence = REMOVED;
-	state->altered = true;
-	state->stopped = "removed to hold the budget; it has no place where it could be put back safely";
-	rows_write_refusal(prober, placement->planned, probe->symbol, state->stopped);
-}
-
-// False if a probe turned out not to be able to do what was decided.
-static bool apply(struct prober *prober, struct space *space, struct probe_state *state,
-		  const struct demand *decided, double span)
-{
-	struct demand *demand = &state->demand;
-	demand->stride = decided->stride;
-	demand->guides = decided->guides;
-	if (decided->presence == REMOVED && demand->presence != REMOVED)
-		remove_probe(prober, space, state);
-	else if (decided->presence == WINDOWED && demand->presence == PRESENT &&
-		 !window_admit(prober, space, state, span))
-		return demand->can_window = false;
-	else
-		demand->presence =
-			decided->presence; // One that leaves the windows stays in when the next one closes.
-	return true;
-}
-
-static void write_strides(struct space *space)
-{
-	size_t low = SIZE_MAX, high = 0;
-	vec_each (item, &space->states) {
-		const struct probe_state *state = *item;
-		while (state->demand.stride && space->strides.count <= state->slot)
-			vec_push(&space->strides, 0);
-		if (state->slot >= space->strides.count ||
-		    space->strides.items[state->slot] == state->demand.stride)
-			continue;
-		space->strides.items[state->slot] = state->demand.stride;
-		low = state->slot < low ? state->slot : low;
-		high = state->slot > high ? state->slot : high;
+	if (decided->is_windowed) {
+		windows_admit(&levels->windows, state, state->demand.rate / state->concentration / levels->running);
+		return true;
 	}
-	if (low <= high)
-		remote_write(space->memory, STATE_ADDRESS(space, strides) + low, space->strides.items + low,
-			     high + 1 - low);
+	// A call that began before its exits went would be ended by a later call's.
+	if (state->times || decided->stride == STRIDE_COUNTED || !accounts_is_active(&levels->accounts, state))
+		state->demand.stride = decided->stride;
+	states_set(&levels->states, state, true);
+	return false;
 }
 
-static void control_space(struct prober *prober, struct space *space, struct allowance allowance, double span)
+static void publish(void *states)
 {
-	scoped(vec) VEC(struct probe_state *) states = { 0 };
-	vec_each (state, &space->states)
-		if (((*state)->demand.rate > 0 || (*state)->demand.presence == WINDOWED) &&
-		    (*state)->demand.presence != REMOVED && placement_of(space, *state)->loaded)
-			vec_push(&states, *state);
-	scoped(mem) struct demand *demands = ecalloc(states.count, sizeof(*demands));
-	allowance.observer_cost = space->observer_cost;
-	space->cycle.allowance = allowance.rate;
-	allowance.switching = windows_switching_load(prober, &space->cycle);
-	double correction = pace_cost_correction(&space->pace);
-	for (bool settled = false; !settled;) {
-		for (size_t i = 0; i < states.count; i++) {
-			const struct probe_state *state = states.items[i];
-			demands[i] = state->demand;
-			demands[i].count_cost =
-				state->count_cost * count_cost_factor(state->demand.rate) * correction;
+	states_publish(states);
+}
+
+static void control(struct levels *levels, struct allowance allowance, const struct prices *prices, struct level_log *log)
+{
+	scoped(vec) VEC(struct probe_state *) active = { 0 };
+	scoped(vec) VEC(struct demand) demands = { 0 };
+	vec_each (state, &levels->states.list)
+		if ((*state)->in_cycle || ((*state)->counts && (*state)->demand.rate > 0)) {
+			vec_push(&active, *state);
+			vec_push(&demands, (*state)->demand);
 		}
-		space->cycle.duty = control_decide(demands, states.count, &allowance);
-		settled = true;
-		for (size_t i = 0; i < states.count; i++)
-			settled &= apply(prober, space, states.items[i], &demands[i], span);
+	levels->windows.schedule = control_decide(demands.items, demands.count, prices, allowance);
+	bool has_leavers = false;
+	for (size_t i = 0; i < active.count; i++) {
+		has_leavers |= apply(levels, active.items[i], &demands.items[i]);
+		log_level(levels, active.items[i], log);
 	}
-	drop_frozen(&space->frozen);
-	write_strides(space);
-	vec_each (state, &states)
-		rows_log_level(prober, space, *state);
+	vec_each (member, &levels->windows.members) // A stop that failed has left it in.
+		has_leavers |= !levels->windows.is_open && state_is_in(*member);
+	if (has_leavers)
+		windows_close(&levels->windows);
+	else if (!space_has_changes(levels->states.space))
+		states_publish(&levels->states);
+	else if (!levels->windows.is_open && windows_due(&levels->windows) > levels->read_at + HORIZON_S / 2)
+		follower_commit(follower_of(levels), levels->states.space, publish, &levels->states);
 }
 
-static double rest_of(const struct prober *prober)
+// A child that tare does not follow would pay for its parent's probes unseen.
+static void strip_if_straying(struct levels *levels, struct level_log *log)
 {
-	return fmin(prober->beat_cost / OWN_SHARE, LONGEST_REST_S);
-}
-
-// How many calls a thread may time before it backs off by itself. That bounds what a sudden hot function can
-// cost before the next beat hears of it.
-static void grant_credit(struct prober *prober, const struct allowance *allowance)
-{
-	double seconds = allowance->rate * fmax(CREDIT_HORIZON_S, rest_of(prober)) +
-			 fmin(fmax(allowance->reserve, 0), BUDGET_GRACE_S) / 2;
-	double each = 2 * prober->costs.timing;
-	prober->host.board->initial_credit = (uint64_t)(seconds / each / 2);
-	vec_each (space, &prober->spaces) {
-		uint64_t calls = (uint64_t)(seconds / (each + (*space)->observer_cost));
-		vec_each (account, &(*space)->accounts)
-			(*account)->block->credit = (*account)->timed + calls;
-	}
-}
-
-static struct allowance current_allowance(const struct prober *prober, double youngest_age, double unbooked)
-{
-	const struct budget *budget = &prober->session->budget;
-	// A thread that has just started has no savings of its own to draw on.
-	double savings =
-		BUDGET_GRACE_S / 2 + (isfinite(budget->share) ? budget->share * youngest_age / 2 : 0);
-	return (struct allowance){
-		// Costs that no level can lower must not starve the cheapest counts.
-		.rate = fmax(budget_allowance_for(budget, COST_PROBES), budget_allowance(budget) / 10),
-		.reserve = fmin(budget_reserve(budget) - unbooked,
-				isfinite(budget->share) ? savings : budget_reserve(budget) / 16),
-		.timing_cost = prober->costs.timing,
-		.least_windowed_load = 2 * toggle_cost_at(&prober->costs, 0) / USUAL_PERIOD_S,
-
-	};
-}
-
-void levels_start(struct prober *prober)
-{
-	struct allowance allowance = current_allowance(prober, 0, 0);
-	prober->host.board->initial_credit = UINT64_MAX;
-	if (budget_is_limited(&prober->session->budget))
-		grant_credit(prober, &allowance);
-}
-
-static void account_and_decide(struct prober *prober)
-{
-	struct session *session = prober->session;
-	double now = program_time(prober), span = fmax(now - prober->last_beat, 1e-3), youngest_age = now;
-	prober->last_beat = now;
-	double cost = read_all_accounts(prober, &youngest_age);
-	budget_charge(&session->budget, COST_PROBES, cost);
-	if (!budget_is_limited(&session->budget) || session->ended_at > 0)
+	uint32_t forks = follower_misses(follower_of(levels), levels->states.space->id).forks;
+	if (forks == levels->missed_forks)
 		return;
-	struct allowance allowance = current_allowance(prober, youngest_age, cost);
-	int busy = 0;
-	vec_each (space, &prober->spaces)
-		busy += update_rates(*space, now, span, session->cores);
-	if (busy > session->cores) {
-		allowance.rate *= (double)session->cores / busy;
-		allowance.reserve *= (double)session->cores / busy;
+	bool is_stripped = levels->read_at < levels->strayed_at + CALM_S;
+	levels->missed_forks = forks;
+	levels->strayed_at = levels->read_at;
+	if (is_stripped)
+		return;
+	levels_withdraw(levels, (struct address_range){ 0, UINT64_MAX }, NULL);
+	vec_each (state, &levels->states.list) {
+		(*state)->is_partial = true;
+		log_level(levels, *state, log);
 	}
-	// Deciding is most of tare's own work, and can wait a little while the cost is about what was
-	// planned.
-	if (span < CREDIT_HORIZON_S * 0.8 || cost > 1.3 * allowance.rate * span ||
-	    now - prober->last_decision > DECIDE_EVERY_S) {
-		vec_each (space, &prober->spaces)
-			control_space(prober, *space, allowance, span);
-		prober->last_decision = now;
-	}
-	grant_credit(prober, &allowance);
-	windows_schedule(prober);
+	drop_admission(&levels->admission);
 }
 
-// With thousands of active functions, beats are left out. Not the fast ones at the start, when costs are
-// furthest from what they should be.
-void levels_beat(struct prober *prober)
+struct credit levels_credit(const struct probe_costs *costs, struct allowance allowance)
 {
-	const struct session *session = prober->session;
-	double now = program_time(prober), began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-	if (session->ended_at == 0 &&
-	    now - prober->last_beat < fmin(rest_of(prober), (now - session->hastened) / 6))
+	double seconds = allowance.rate * HORIZON_S + fmin(fmax(allowance.reserve, 0), BUDGET_GRACE_S) / 4;
+	double count_s = costs->count * slowdown_factor(&(struct slowdown){ 0 }).likely;
+	return isfinite(seconds) ? (struct credit){ (uint64_t)(seconds / (2 * costs->timing)), (uint64_t)(seconds / count_s) }
+				 : (struct credit){ UINT64_MAX, UINT64_MAX };
+}
+
+void levels_decide(struct levels *levels, struct allowance allowance, const struct heat *heat, struct level_log *log)
+{
+	struct space *space = levels->states.space;
+	if (space->leaving_at > 0 || space->is_retired || space->is_closed)
 		return;
-	account_and_decide(prober);
-	prober->beat_cost += (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began - prober->beat_cost) / 4;
+	if (!follower_of(levels)->follows_all)
+		strip_if_straying(levels, log);
+	if (levels->is_busy && levels->states.is_armed && levels->read_at > levels->strayed_at + CALM_S && !follower_of(levels)->follows_all)
+		admission_run(&levels->admission, &levels->windows, heat);
+	struct prices prices = prices_for(levels);
+	control(levels, allowance, &prices, log);
+	struct probe_costs costs = *levels->windows.costs;
+	costs.timing = prices.timing;
+	struct credit credit = levels_credit(&costs, allowance);
+	if (levels->windows.members.count)
+		credit.passed += (uint64_t)(levels->windows.schedule.length / costs.count);
+	accounts_grant(&levels->accounts, credit);
+}
+
+static bool is_withdrawn(const struct probe_state *state, const void *range)
+{
+	const struct address_range *addresses = range;
+	const struct symbol *symbol = probe_of(state)->symbol;
+	uint64_t start = symbol->address + state->placement->place.bias;
+	return start < addresses->end && start + symbol->size > addresses->start;
+}
+
+void levels_withdraw(struct levels *levels, struct address_range range, const char *reason)
+{
+	if (!levels->has_ended)
+		windows_dismiss(&levels->windows, is_withdrawn, &range, proc_cpu_seconds(levels->states.space->pid));
+	states_withdraw(&levels->states, range, reason);
+}
+
+static bool is_within(const struct probe_state *state, const void *placement)
+{
+	return state->placement == placement;
+}
+
+void levels_unload(struct levels *levels, const struct placement *placement)
+{
+	windows_dismiss(&levels->windows, is_within, placement, proc_cpu_seconds(levels->states.space->pid));
+	states_unload(&levels->states, placement);
+	map_remove(&levels->admission.progress, (uintptr_t)placement->planned->module);
+}
+
+void levels_end(struct levels *levels, uint64_t end_ticks, bool is_gone)
+{
+	windows_dismiss(&levels->windows, NULL, NULL, levels->cpu_s);
+	levels->windows.is_open = false;
+	accounts_end(&levels->accounts, end_ticks, levels->cpu_s, is_gone);
+	levels->has_ended = true;
+}
+
+void drop_levels(struct levels *levels)
+{
+	vec_each (account, &levels->accounts.running)
+		account_free(*account);
+	vec_each (account, &levels->accounts.ended)
+		account_free(*account);
+	vec_free(&levels->accounts.running);
+	vec_free(&levels->accounts.ended);
+	drop_admission(&levels->admission);
+	drop_windows(&levels->windows);
+	drop_states(&levels->states);
 }

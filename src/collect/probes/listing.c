@@ -1,5 +1,7 @@
 #include "collect/probes/listing.h"
 
+#include <sys/sysinfo.h>
+
 #include "collect/probes/selection.h"
 #include "launch/environment.h"
 #include "launch/libraries.h"
@@ -30,14 +32,13 @@ static void show(const struct listing *listing, const struct image *image, const
 
 static void list_module(struct listing *listing, struct image *image)
 {
-	if (!selection_enter(&listing->selection, image))
+	bool *chosen = selection_choose(&listing->selection, image);
+	if (!chosen)
 		return;
 	scoped(plan) struct plan plan = { 0 };
-	plan_module(&plan, image, selection_wants, &listing->selection, true);
+	plan_module(&plan, image, (struct plan_order){ chosen, .times = true, .is_whole = true, .survey.threads = get_nprocs() });
 	vec_each (probe, &plan.probes)
-		if (probe->counts)
-			show(listing, image, probe->symbol, probe->untimed ? "counted" : "timed",
-			     probe->untimed);
+		show(listing, image, probe->symbol, probe->untimed ? "counted" : "timed", probe->untimed);
 	vec_each (refusal, &plan.refusals)
 		show(listing, image, refusal->symbol, "no", refusal->reason);
 }
@@ -65,7 +66,7 @@ struct error *list_functions(const char *executable, const struct record_options
 	}
 	vec_each (opened, &listing.images)
 		list_module(&listing, *opened);
-	scoped(vec) strings_t complaints = selection_complaints(&listing.selection);
+	scoped(vec) strings_t complaints = selection_complaints(&listing.selection, true);
 	vec_each (complaint, &complaints)
 		vec_push(notices, *complaint);
 	return NULL;

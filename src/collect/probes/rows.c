@@ -1,76 +1,84 @@
-// Writes what the probes have seen into the profile.
-#include <math.h>
+#include "collect/probes/rows.h"
 
-#include "base/text.h"
-#include "collect/probes/prober.h"
+#include <math.h>
+#include <string.h>
+
+#include "base/thread.h"
+#include "collect/probes/timings.h"
 #include "profile/histogram.h"
 #include "profile/names.h"
 
-#define SHORTEST_THINNED_MEAN 5.5 // timing costs: the first cache misses of a rare timing would swamp less
+#define SHORTEST_THINNED_MEAN 8 // timing costs: the first cache misses of a rare timing would swamp less
+#define LEAST_COVERAGE 0.7      // of the CPU time, for samples to stand in for calls
 
 enum {
-	MOST_STAT_ROWS = 100000, // of threads that have ended; the rest are pooled by function
-	MOST_LEVEL_ROWS = 20000,
+	MOST_STAT_ROWS = 100000,  // of threads that have ended; the rest are pooled by function
 	MOST_UNCALLED_ROWS = 200, // of one module
 };
 
 struct stat_row {
 	int64_t row;
-	double calls, low, high; // NAN, both, if only `low` is known
+	struct range calls;
 	bool exact, changed;
 	struct timings timings;
 };
 
-static int64_t write_row(struct prober *prober, int64_t thread, int64_t function, const struct stat_row *stat)
+struct written_entry {
+	int64_t row;
+	uint64_t counted;
+	bool was_exact, under_way;
+};
+
+// What has been written of an account.
+struct account_rows {
+	struct thread *thread;
+	VEC(struct written_entry) entries;
+};
+
+// An entry, with what may be looked at without the lock.
+struct entry_copy {
+	struct account_entry entry;
+	uint32_t slot;
+	struct module *module;
+	const struct symbol *symbol;
+};
+
+struct account_copy {
+	struct account *account;
+	VEC(struct entry_copy) entries;
+};
+
+static int64_t write_row(struct rows *rows, int64_t thread, int64_t function, const struct stat_row *stat)
 {
 	const struct timings *timings = &stat->timings;
 	struct packed_histogram histogram;
 	histogram_pack(timings->histogram, &histogram);
-	bool bounded = !isnan(stat->calls);
+	bool bounded = !isnan(stat->calls.likely);
 	return profile_write(
-		prober->session->profile,
+		rows->session->profile,
 		"INSERT OR REPLACE INTO probe_stat (rowid, thread, function, calls, "
 		"calls_exact, calls_low, calls_high, "
 		"timed_calls, time_exact, total_s, self_s, mean_s, min_s, max_s, histogram, callees_exact) "
 		"VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		sql_id(stat->row), thread, function, sql_integer_if(bounded, llround(stat->calls)),
-		stat->exact, llround(stat->low), sql_integer_if(bounded, llround(stat->high)), timings->timed,
+		sql_id(stat->row), thread, function, sql_integer_if(bounded, llround(stat->calls.likely)),
+		stat->exact, llround(stat->calls.low), sql_integer_if(bounded, llround(stat->calls.high)), timings->timed,
 		timings->exact && stat->exact, timings->total, timings->self, timings->mean, timings->least,
 		timings->greatest, sql_blob(histogram.bytes, histogram.size), timings->callees_exact);
 }
 
-// Calls are estimated for a process, and shared out among its threads by what each was seen to make.
-static void count_calls(struct account *account, const struct ledger_entry *entry, bool last,
-			struct stat_row *stat)
+static void write_refusal(struct rows *rows, struct module *module, const struct symbol *symbol, const char *reason)
 {
-	struct probe_state *state = entry->state;
-	double counted = (double)entry->calls, missed = 0, margin = 0;
-	if (state->inexact) {
-		double unclaimed = (double)(calls_counted(account->space, state) - state->calls_of_ended);
-		double share =
-			unclaimed > 0 ? fmin(counted / unclaimed, 1) : account->space->accounts.count == 1;
-		missed = share * fmax(state->estimate.missed - state->missed_given, 0);
-		margin = share * fmax(estimate_margin(&state->estimate) - state->margin_given, 0);
-		state->missed_given += last ? missed : 0;
-		state->margin_given += last ? margin : 0;
-	}
-	bool bounded = !state->stopped && !account->block->shared &&
-		       estimate_is_usable(&state->estimate, account->read_at - account->space->started);
-	stat->exact = bounded && !state->inexact;
-	stat->calls = bounded ? counted + missed : NAN;
-	stat->low = counted + (bounded ? fmax(missed - margin, 0) : 0);
-	stat->high = stat->calls + margin;
+	profile_write(rows->session->profile, "INSERT OR IGNORE INTO probe_refusal VALUES (?, ?, ?)",
+		      rows->session->run, module_function_id(module, symbol), reason);
 }
 
-static void add_to_pool(struct prober *prober, int64_t function, const struct stat_row *stat)
+static void add_to_pool(struct rows *rows, int64_t function, const struct stat_row *stat)
 {
-	struct map_entry *entry = map_insert(&prober->pooled_rows, function);
+	struct map_entry *entry = map_insert(&rows->pooled, function);
 	struct stat_row *pooled = entry->pointer;
 	if (pooled) {
-		timings_add(&pooled->timings, pooled->low, &stat->timings, stat->low);
-		pooled->calls += stat->calls;
-		pooled->low += stat->low;
-		pooled->high += stat->high;
+		timings_add(&pooled->timings, pooled->calls.low, &stat->timings, stat->calls.low);
+		pooled->calls = range_sum(pooled->calls, stat->calls);
 		pooled->exact &= stat->exact;
 	} else {
 		*(pooled = entry->pointer = ecalloc(1, sizeof(*pooled))) = *stat;
@@ -78,126 +86,295 @@ static void add_to_pool(struct prober *prober, int64_t function, const struct st
 	}
 	pooled->changed = true;
 	if (stat->row)
-		profile_write(prober->session->profile, "DELETE FROM probe_stat WHERE rowid = ?", stat->row);
+		profile_write(rows->session->profile, "DELETE FROM probe_stat WHERE rowid = ?", stat->row);
 }
 
-void rows_write_account(struct prober *prober, struct account *account, uint64_t end_ticks, bool last)
+static double run_time_of(const struct rows *rows, uint64_t ticks)
 {
-	const struct thread_block *block = account->block;
-	scoped(map_and_values) struct map open = { 0 };
-	close_open_calls(block, end_ticks, block->end_sp, &open);
-	struct timing_scale scale = { prober->ticks.seconds_per_tick,
-				      SHORTEST_THINNED_MEAN * prober->costs.timing };
-	bool pool = last && (account->thread->pooled || prober->stat_rows >= MOST_STAT_ROWS);
+	const struct session *session = rows->session;
+	return fmin(fmax(tick_clock_time(&session->follower.ticks, ticks) - session->origin, 0), session_time(session));
+}
+
+static struct account_rows *rows_of(struct rows *rows, struct account *account)
+{
+	if (!account->rows) {
+		struct account_rows *created = account->rows = ecalloc(1, sizeof(*created));
+		created->thread = tasks_thread(&rows->session->tasks, account->pid, account->tid, run_time_of(rows, account->start_ticks));
+	}
+	return account->rows;
+}
+
+static struct account_copy copy_account(struct account *account)
+{
+	struct account_copy copy = { account };
 	vec_each (entry, &account->entries) {
 		const struct probe_state *state = entry->state;
-		const struct tally *tally = map_pointer(&open, state->slot);
-		bool under_way = tally != NULL;
-		if (!last && !under_way && !entry->under_way && entry->calls == entry->written_calls)
+		vec_push(&copy.entries, { *entry, state->slot, state->placement->planned->module, probe_of(state)->symbol });
+	}
+	return copy;
+}
+
+static void write_account(struct rows *rows, const struct account_copy *copy, bool last)
+{
+	const struct thread_block *block = copy->account->block;
+	struct account_rows *written = rows_of(rows, copy->account);
+	scoped(map_and_values) struct map open = { 0 };
+	close_open_calls(block, last ? copy->account->end_ticks : ticks_now(), block->end_sp, &open);
+	struct timing_scale scale = { rows->session->follower.ticks.seconds_per_tick, SHORTEST_THINNED_MEAN * rows->client->costs.timing };
+	bool is_shared = written->thread->pooled || block->successors;
+	bool pool = last && (is_shared || rows->stat_rows >= MOST_STAT_ROWS);
+	while (written->entries.count < copy->entries.count)
+		vec_push(&written->entries, { 0 });
+	for (size_t i = 0; i < copy->entries.count; i++) {
+		const struct entry_copy *source = &copy->entries.items[i];
+		struct written_entry *before = &written->entries.items[i];
+		// A call whose exits have gone may have ended long ago.
+		const struct tally *tally = source->entry.is_timed ? map_pointer(&open, source->slot) : NULL;
+		struct stat_row stat = { before->row, source->entry.calls, source->entry.is_exact };
+		bool is_same = !tally && !before->under_way && source->entry.counted == before->counted && stat.exact == before->was_exact;
+		if ((is_same && !last) || !(stat.calls.low > 0 || stat.calls.high > 0))
 			continue;
-		struct stat_row stat = { .row = entry->row };
-		count_calls(account, entry, last, &stat);
-		if (!(stat.low > 0 || stat.high > 0))
-			continue;
-		timings_from_tally(block,
-				   block->shared ? NULL
-				   : tally       ? tally
-						 : tally_in(block, state->slot),
-				   isnan(stat.calls) ? INFINITY : stat.calls, scale, &stat.timings);
+		timings_from_tally(block, block->shared ? NULL : tally ?: tally_in(block, source->slot),
+				   isnan(stat.calls.likely) ? INFINITY : stat.calls.likely, scale, &stat.timings);
 		if (block->shared)
-			rows_write_refusal(prober, placement_of(account->space, state)->planned,
-					   probe_of(account->space, state)->symbol,
-					   "threads that tare could not follow shared their counters");
+			write_refusal(rows, source->module, source->symbol, "threads that tare could not follow shared their counters");
+		int64_t function = module_function_id(source->module, source->symbol);
 		if (pool)
-			add_to_pool(prober, function_id_of(account->space, state), &stat);
+			add_to_pool(rows, function, &stat);
 		else
-			entry->row = write_row(prober, account->thread->id,
-					       function_id_of(account->space, state), &stat);
-		prober->stat_rows += last && !pool;
-		entry->written_calls = entry->calls;
-		entry->under_way = under_way;
+			stat.row = write_row(rows, is_shared ? tasks_pooled_thread(&rows->session->tasks) : written->thread->id, function, &stat);
+		rows->stat_rows += last && !pool;
+		*before = (struct written_entry){ stat.row, source->entry.counted, stat.exact, tally != NULL };
 	}
 }
 
-void rows_write_pooled(struct prober *prober)
+static void take_last_words(struct rows *rows, struct account *account)
 {
-	map_each (entry, &prober->pooled_rows) {
+	struct tasks *tasks = &rows->session->tasks;
+	const struct thread_block *block = account->block;
+	struct thread *thread = rows_of(rows, account)->thread;
+	bool has_words = account->has_exited && !block->successors;
+	scoped(mem) char *name = estrndup(has_words ? block->name : account->name, sizeof(account->name));
+	if (*name && !block->successors)
+		tasks_name_thread(tasks, thread, name);
+	if (!has_words)
+		return;
+	thread->cpu_s = (double)block->cpu_time[0] + (double)block->cpu_time[1] * 1e-9;
+	if (thread != thread->process->main_thread)
+		tasks_end_thread(tasks, thread, run_time_of(rows, account->end_ticks));
+}
+
+static void free_rows(struct account *account)
+{
+	struct account_rows *written = account->rows;
+	if (written)
+		vec_free(&written->entries);
+	free(take(account->rows));
+}
+
+static void write_last(struct rows *rows, struct account_copy *copy)
+{
+	struct account *account = copy->account;
+	write_account(rows, copy, true);
+	take_last_words(rows, account);
+	if (account->block->shared)
+		session_notice(rows->session, "some threads had to share their counters, so their counts are lower bounds");
+	if (account->block->successors && !rows->client->is_sampled)
+		tasks_pool_threads(&rows->session->tasks, account->block->successors);
+	free_rows(account);
+	vec_free(&copy->entries);
+}
+
+struct stoppage {
+	struct module *module;
+	const struct symbol *symbol;
+	const char *reason;
+};
+
+// What the main thread hands over at one time.
+struct delivery {
+	VEC(struct account_copy) accounts;
+	VEC(struct stoppage) refusals;
+	VEC(const struct planned_module *) placed; // for the first time
+};
+
+static void drop_delivery(struct delivery *delivery)
+{
+	vec_each (copy, &delivery->accounts)
+		vec_free(&copy->entries);
+	vec_free(&delivery->accounts);
+	vec_free(&delivery->refusals);
+	vec_free(&delivery->placed);
+}
+
+static void list_refusals(struct rows *rows, const struct levels *levels, struct delivery *delivery)
+{
+	vec_each (state, &levels->states.list)
+		if ((*state)->stopped)
+			vec_push(&delivery->refusals, { (*state)->placement->planned->module, probe_of(*state)->symbol, (*state)->stopped });
+	vec_each (placement, &levels->states.space->placements) {
+		const struct planned_module *planned = (*placement)->planned;
+		if (!(*placement)->has_slots)
+			continue;
+		uint64_t *known = &map_insert(&rows->refusals, (uintptr_t)planned)->number;
+		if (!*known && ++*known)
+			vec_push(&delivery->placed, planned);
+		for (; *known <= planned->plan.refusals.count; ++*known) {
+			const struct refusal *refusal = &planned->plan.refusals.items[*known - 1];
+			vec_push(&delivery->refusals, { planned->module, refusal->symbol, refusal->reason });
+		}
+	}
+}
+
+// Functions that the user named have a row even if they are never called. Such a plan is whole, and gains no
+// probes.
+static void write_uncalled(struct rows *rows, const struct planned_module *planned)
+{
+	if (!rows->client->selection.includes.patterns.count || planned->plan.probes.count > MOST_UNCALLED_ROWS)
+		return;
+	vec_each (probe, &planned->plan.probes)
+		profile_write(rows->session->profile,
+			      "INSERT INTO probe_stat (thread, function, calls, calls_exact, calls_low, calls_high, "
+			      "timed_calls, time_exact) VALUES (?, ?, 0, 1, 0, 0, 0, 1)",
+			      rows->session->root->main_thread->id, module_function_id(planned->module, probe->symbol));
+}
+
+static void write_refusals(struct rows *rows, const struct delivery *delivery)
+{
+	vec_each (refusal, &delivery->refusals)
+		write_refusal(rows, refusal->module, refusal->symbol, refusal->reason);
+	vec_each (planned, &delivery->placed)
+		write_uncalled(rows, *planned);
+}
+
+static void collect_ended(struct rows *rows, struct delivery *delivery)
+{
+	struct client *client = rows->client;
+	LOCKED(&client->follower->lock);
+	for (size_t i = client->spaces.count; i--;) {
+		struct levels *levels = client->spaces.items[i];
+		vec_each (account, &levels->accounts.ended)
+			vec_push(&delivery->accounts, copy_account(*account));
+		levels->accounts.ended.count = 0;
+		if (!levels->has_ended)
+			continue;
+		list_refusals(rows, levels, delivery);
+		coverage_add(&rows->coverage, client, levels);
+		client_release_space(client, i);
+	}
+}
+
+void rows_write_ended(struct rows *rows)
+{
+	scoped(delivery) struct delivery delivery = { 0 };
+	collect_ended(rows, &delivery);
+	session_hear_news(rows->session); // of their processes
+	write_refusals(rows, &delivery);
+	vec_each (copy, &delivery.accounts) {
+		write_last(rows, copy);
+		LOCKED(&rows->client->follower->lock);
+		client_release_account(rows->client, copy->account);
+	}
+}
+
+static void collect_running(struct rows *rows, struct delivery *delivery)
+{
+	LOCKED(&rows->client->follower->lock);
+	vec_each (levels, &rows->client->spaces) {
+		list_refusals(rows, *levels, delivery);
+		vec_each (account, &(*levels)->accounts.running) {
+			accounts_settle(&(*levels)->accounts, *account, (*levels)->cpu_s);
+			vec_push(&delivery->accounts, copy_account(*account));
+		}
+	}
+}
+
+static void write_pooled(struct rows *rows)
+{
+	map_each (entry, &rows->pooled) {
 		struct stat_row *pooled = entry->pointer;
 		if (pooled->changed)
-			pooled->row = write_row(prober, tasks_pooled_thread(&prober->session->tasks),
-						(int64_t)entry->key, pooled);
+			pooled->row = write_row(rows, tasks_pooled_thread(&rows->session->tasks), (int64_t)entry->key, pooled);
 		pooled->changed = false;
 	}
 }
 
-void rows_write_uncalled(struct prober *prober, struct planned_module *planned)
+static void write_levels(struct rows *rows)
 {
-	vec_each (probe, &planned->plan.probes)
-		if (probe->counts && planned->plan.counting <= MOST_UNCALLED_ROWS)
-			profile_write(prober->session->profile,
-				      "INSERT INTO probe_stat (thread, function, calls, calls_exact, "
-				      "calls_low, calls_high, timed_calls, "
-				      "time_exact) VALUES (?, ?, 0, 1, 0, 0, 0, 1)",
-				      prober->session->root->main_thread->id,
-				      module_function_id(planned->module, probe->symbol));
+	struct session *session = rows->session;
+	pthread_mutex_lock(&session->follower.lock);
+	scoped(vec) __auto_type changes = rows->client->log.unwritten;
+	rows->client->log.unwritten = (__typeof__(changes)){ 0 };
+	pthread_mutex_unlock(&session->follower.lock);
+	vec_each (change, &changes)
+		profile_write(session->profile, "INSERT INTO probe_level VALUES (?, ?, ?, ?, ?)",
+			      tasks_thread(&session->tasks, change->pid, change->pid, change->time)->process->id,
+			      module_function_id(change->module, change->symbol), change->time, change->level,
+			      sql_integer_if(change->stride, change->stride));
 }
 
-void rows_write_refusal(struct prober *prober, struct planned_module *planned, const struct symbol *symbol,
-			const char *reason)
+static void write_completions(struct rows *rows)
 {
-	profile_write(prober->session->profile, "INSERT OR IGNORE INTO probe_refusal VALUES (?, ?, ?)",
-		      prober->session->run, module_function_id(planned->module, symbol), reason);
-}
-
-static const char *level_name(const struct demand *demand)
-{
-	if (demand->presence != PRESENT)
-		return demand->presence == WINDOWED ? "windowed" : "removed";
-	return !demand->can_time || demand->stride == STRIDE_COUNTED ? "counted"
-	       : demand->stride                                      ? "thinned"
-								     : "timed";
-}
-
-void rows_log_level(struct prober *prober, const struct space *space, struct probe_state *state)
-{
-	const char *level = level_name(&state->demand);
-	const char *before =
-		state->logged_level ?: level_name(&(struct demand){ .can_time = state->demand.can_time });
-	bool thinned = !strcmp(level, "thinned");
-	if (!strcmp(level, before) && (!thinned || state->demand.stride == state->logged_stride))
-		return;
-	state->logged_level = level;
-	state->logged_stride = state->demand.stride;
-	if (++prober->level_rows <= MOST_LEVEL_ROWS)
-		profile_write(prober->session->profile, "INSERT INTO probe_level VALUES (?, ?, ?, ?, ?)",
-			      space->process->id, function_id_of(space, state), session_time(prober->session),
-			      level, sql_integer_if(thinned, 1 << state->demand.stride));
-}
-
-void note_unprobed(struct prober *prober, const char *path, const char *reason)
-{
-	session_notice(prober->session, "%s is not probed: %s", base_name(path), reason);
-	vec_each (known, &prober->unprobed)
-		if (!strcmp(*known, path))
-			return;
-	vec_push(&prober->unprobed, estrdup(path));
-}
-
-void rows_note_limits(struct prober *prober)
-{
-	vec_each (path, &prober->unprobed)
-		profile_write(prober->session->profile,
-			      "INSERT OR IGNORE INTO probe_refusal SELECT DISTINCT ?, function, 'some "
-			      "process ran it without probes' FROM probe_stat JOIN function ON function.id = "
-			      "function JOIN module ON module.id = module WHERE path = ?",
-			      prober->session->run, *path);
-	// Only for those who look: a busy program's levels change all the time.
-	if (prober->level_rows > MOST_LEVEL_ROWS) {
-		scoped(mem) char *message = eformat("the levels view holds the first %d of %zu changes",
-						    MOST_LEVEL_ROWS, prober->level_rows);
-		profile_add_notice(prober->session->profile, prober->session->run, message);
+	struct session *session = rows->session;
+	bool trusts_samples = session->sampled_s >= LEAST_COVERAGE * session_cpu_seconds(session, true);
+	pthread_mutex_lock(&session->follower.lock);
+	scoped(vec) completions_t completions = coverage_complete(&rows->coverage, rows->client, trusts_samples);
+	pthread_mutex_unlock(&session->follower.lock);
+	const char *reason = session->follower.follows_all ? "some process ran it without probes" : "not counted all the time, to hold the budget";
+	vec_each (completion, &completions) {
+		struct range calls = completion->calls;
+		bool is_known = !isnan(calls.likely);
+		if (calls.low > 0)
+			profile_write(session->profile, "REPLACE INTO probe_total VALUES (?, ?, ?, ?, ?, ?)", session->run,
+				      module_function_id(completion->module, completion->symbol),
+				      sql_integer_if(is_known, llround(calls.likely)), llround(calls.low),
+				      sql_integer_if(is_known, llround(calls.high)), is_known ? NULL : reason);
 	}
-	if (prober->stat_rows >= MOST_STAT_ROWS)
-		session_notice(prober->session, "later threads' figures are pooled in one row, '(others)', "
-						"to keep the profile small");
+}
+
+static void note_limits(struct rows *rows)
+{
+	struct session *session = rows->session;
+	scoped(mem) char *uncounted = coverage_describe(&rows->coverage, rows->client);
+	if (uncounted)
+		session_notice(session, "%s", uncounted);
+	// Only for those who look: a busy program's levels change all the time.
+	if (rows->client->log.count > MOST_LEVEL_CHANGES) {
+		scoped(mem) char *message = eformat("the levels view holds the first %d of %zu changes", MOST_LEVEL_CHANGES, rows->client->log.count);
+		profile_add_notice(session->profile, session->run, message);
+	}
+	if (rows->stat_rows >= MOST_STAT_ROWS)
+		session_notice(session, "later threads' figures are pooled in one row, '(others)', to keep the profile small");
+	scoped(strings) strings_t complaints = selection_complaints(&rows->client->selection, !uncounted);
+	vec_each (complaint, &complaints)
+		session_notice(session, "%s", *complaint);
+}
+
+void rows_flush(struct rows *rows, bool last)
+{
+	rows_write_ended(rows);
+	scoped(delivery) struct delivery delivery = { 0 };
+	collect_running(rows, &delivery);
+	session_hear_news(rows->session);
+	write_refusals(rows, &delivery);
+	vec_each (copy, &delivery.accounts)
+		write_account(rows, copy, false);
+	write_pooled(rows);
+	write_levels(rows);
+	write_completions(rows);
+	if (last)
+		note_limits(rows);
+}
+
+void drop_rows(struct rows *rows)
+{
+	vec_each (levels, &rows->client->spaces) {
+		vec_each (account, &(*levels)->accounts.running)
+			free_rows(*account);
+		vec_each (account, &(*levels)->accounts.ended)
+			free_rows(*account);
+	}
+	drop_coverage(&rows->coverage);
+	drop_map_and_values(&rows->pooled);
+	drop_map(&rows->refusals);
 }

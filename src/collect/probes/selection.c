@@ -6,6 +6,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "binary/demangle.h"
 #include "patch/runtime.h"
 
@@ -137,14 +138,26 @@ static bool is_pocl_kernel(struct image *image)
 	return false;
 }
 
-bool selection_enter(struct selection *selection, struct image *image)
+static bool is_runtime(const struct image *image)
 {
-	if (is_dynamic_loader(image) || strstr(image->path, "/lib/tare/"))
-		return false;
+	return matches_any(image->name, runtimes) || strstr(image->path, "/gconv/") || strstr(image->path, "/pocl/");
+}
+
+static bool is_off_limits(const struct image *image)
+{
+	return is_dynamic_loader(image) || strstr(image->path, "/lib/tare/");
+}
+
+bool selection_may_choose(const struct selection *selection, const struct image *image)
+{
+	return !is_off_limits(image) && (selection->includes.patterns.count || !is_runtime(image));
+}
+
+static bool enter(struct selection *selection, struct image *image)
+{
 	vec_push(&selection->seen, image);
 	selection->image = image;
-	selection->is_runtime = matches_any(image->name, runtimes) || strstr(image->path, "/gconv/") ||
-				strstr(image->path, "/pocl/") || is_pocl_kernel(image);
+	selection->is_runtime = is_runtime(image) || is_pocl_kernel(image);
 	vec_each (pattern, &selection->includes.patterns)
 		if (reaches(selection, &selection->includes, pattern))
 			return true;
@@ -226,12 +239,25 @@ static bool match_symbol(struct selection *selection, struct pattern_set *set, c
 	return any;
 }
 
-bool selection_wants(void *context, const struct symbol *symbol)
+static bool wants(struct selection *selection, const struct symbol *symbol)
 {
-	struct selection *selection = context;
 	bool included =
 		!selection->includes.patterns.count || match_symbol(selection, &selection->includes, symbol);
 	return !match_symbol(selection, &selection->excludes, symbol) && included;
+}
+
+bool *selection_choose(struct selection *selection, struct image *image)
+{
+	if (is_off_limits(image))
+		return NULL;
+	const struct symbols *symbols = image_symbols(image);
+	LOCKED(&selection->lock);
+	if (!enter(selection, image))
+		return NULL;
+	bool *chosen = ecalloc(symbols->functions.count, sizeof(*chosen));
+	vec_each (symbol, &symbols->functions)
+		chosen[symbol - symbols->functions.items] = !is_fragment(symbol) && wants(selection, symbol);
+	return chosen;
 }
 
 static char *complain(const struct selection *selection, const struct pattern *pattern, char flag)
@@ -264,7 +290,7 @@ static char *complain(const struct selection *selection, const struct pattern *p
 				       : "; it may be inlined or stripped: see 'tare list functions'");
 }
 
-strings_t selection_complaints(const struct selection *selection)
+strings_t selection_complaints(const struct selection *selection, bool has_seen_all)
 {
 	strings_t complaints = { 0 };
 	size_t unmatched = 0;
@@ -272,7 +298,7 @@ strings_t selection_complaints(const struct selection *selection)
 		if (!pattern->matched && ++unmatched <= MOST_COMPLAINTS)
 			vec_push(&complaints, complain(selection, pattern, 'f'));
 	vec_each (pattern, &selection->excludes.patterns)
-		if (!pattern->matched && ++unmatched <= MOST_COMPLAINTS)
+		if (has_seen_all && !pattern->matched && ++unmatched <= MOST_COMPLAINTS)
 			vec_push(&complaints, complain(selection, pattern, 'x'));
 	if (unmatched > MOST_COMPLAINTS)
 		vec_push(&complaints,

@@ -28,6 +28,7 @@ struct pattern_set {
 
 struct selection {
 	struct pattern_set includes, excludes;
+	pthread_mutex_t lock;
 	VEC(struct image *) seen; // for suggestions
 	struct image *image;      // the one being chosen from
 	bool is_runtime;
@@ -39,9 +40,10 @@ void drop_selection(struct selection *selection);
 
 // Whether every function is excluded, whatever the program.
 bool selection_is_empty(const struct selection *selection);
-// Turns to a module, which must outlive the selection. False if none of its functions can be chosen.
-bool selection_enter(struct selection *selection, struct image *image);
-// A function_filter over the module last entered.
-bool selection_wants(void *context, const struct symbol *symbol);
-// A message, with near names, for each pattern that has matched nothing.
-strings_t selection_complaints(const struct selection *selection);
+// False if, judging by its name, none of the module's functions can be chosen.
+bool selection_may_choose(const struct selection *selection, const struct image *image);
+// A flag for each of its symbols, or NULL for none. The image must outlive the selection. From any thread.
+bool *selection_choose(struct selection *selection, struct image *image);
+// A message, with near names, for each pattern that has matched nothing. Exclusions are judged only if it
+// `has_seen_all` modules.
+strings_t selection_complaints(const struct selection *selection, bool has_seen_all);

@@ -1,266 +1,324 @@
-// Switches a process's hottest probes in for a moment and out again, all together, and estimates what they
-// miss.
+#include "collect/probes/windows.h"
+
 #include <math.h>
 
 #include "base/random.h"
-#include "collect/probes/prober.h"
 
-#define SHORTEST_WINDOW_S 0.0025
-#define SHORTEST_PERIOD_S 0.05
-#define LONGEST_PERIOD_S 0.1 // unless one of the other limits asks for more
-#define PERIODS_A_RUN 300    // a longer run needs fewer windows a second
-#define SPARSE_PERIOD_S 0.3  // rather than go beyond this, windows take up to twice their shares
-#define OWN_SHARE 0.004      // of a core, for tare to write code with
-#define SWITCHING_SHARE 0.33 // of the allowance, for what that costs the program
+#define LEAST_CPU_S 0.0003    // a window or a gap with less says nothing
+#define RETRY_S 0.002
+#define SOONEST_S 0.004
+#define RETURN_PERIOD_S 0.05  // for probes that are to stay in again
+#define LONGEST_STRETCH 10    // of a window, for a process that mostly sleeps
+#define REFERENCE_RATE 200.0  // calls a second, for a reference to be read within the stop
 
-enum { MOST_BYSTANDER_READS = 2048 }; // functions times threads
+enum { MOST_FAILURES = 16 };
 
-// Of switching all its probes, one way.
-static double switching_cost(const struct prober *prober, const struct window_cycle *cycle)
+static struct states *states_of(const struct windows *windows)
 {
-	double cost = 0;
-	vec_each (member, &cycle->members)
-		cost += toggle_cost_at(&prober->costs, (*member)->demand.rate);
-	return cost;
+	return windows->accounts->states;
 }
 
-static struct window_load load_of(const struct prober *prober, const struct window_cycle *cycle)
+static double process_cpu(const struct windows *windows)
 {
-	// Half of the unsettling falls after the window has closed.
-	double settling = switching_cost(prober, cycle) / 2 / fmax(cycle->length, SHORTEST_WINDOW_S);
-	struct window_load load = { .settling = fmin(settling, 0.05) };
-	vec_each (member, &cycle->members)
-		load.counting += (*member)->last_rate * (*member)->concentration * (*member)->count_cost *
-				 count_cost_factor((*member)->demand.rate);
-	return load;
+	return fmax(proc_cpu_seconds(states_of(windows)->space->pid), windows->edge_cpu_s);
 }
 
-// Calls a second since the window last changed.
-static double take_rate(const struct space *space, struct probe_state *state, double span)
+void windows_admit(struct windows *windows, struct probe_state *state, double rate)
 {
-	uint64_t before = state->calls_at_change;
-	state->calls_at_change = calls_counted(space, state);
-	return fmax((double)state->calls_at_change - (double)before, 0) / span;
+	if (!windows->members.count)
+		windows->began_at = follower_time(windows->follower);
+	state->demand.is_windowed = state->in_cycle = true;
+	state->demand.stride = STRIDE_COUNTED;
+	state->estimate.rate = rate;
+	state->calls_at_edge = UINT64_MAX; // It has no part in a window that is open.
+	vec_push(&windows->members, state);
+	if (!state->is_estimated)
+		vec_push(&states_of(windows)->estimated, state);
+	state->is_estimated = true;
 }
 
-typedef VEC(struct bystander) bystanders_t;
+// One edge of a window.
+struct edge {
+	struct windows *windows;
+	double cpu_s, span; // the second since the last edge
+	uint64_t *calls;    // by member
+};
 
-// Reads the probes that stay in, as a window opens or closes after `span`.
-static bystanders_t hear_bystanders(struct space *space, double span)
+static double take_rate(const struct edge *edge, struct probe_state *state)
 {
-	struct window_cycle *cycle = &space->cycle;
-	bystanders_t bystanders = { 0 };
-	cycle->changes++;
-	size_t reads = 0;
-	vec_each (item, &space->states) {
+	uint64_t before = state->calls_at_edge;
+	state->calls_at_edge = accounts_calls(edge->windows->accounts, state);
+	return fmax((double)state->calls_at_edge - (double)before, 0) / edge->span;
+}
+
+static bool is_reference(const struct probe_state *state)
+{
+	return state->counts && !state->in_cycle;
+}
+
+static void read_references(const struct edge *edge, bool hot_ones)
+{
+	vec_each (item, &states_of(edge->windows)->list) {
 		struct probe_state *state = *item;
-		struct bystander *bystander = &state->bystander;
-		if (state->in_cycle || fmax(state->demand.rate, bystander->gap) * SHORTEST_WINDOW_S < 1)
+		if (!is_reference(state) || (state->demand.rate >= REFERENCE_RATE) != hot_ones)
 			continue;
-		if ((reads += space->accounts.count) > MOST_BYSTANDER_READS)
-			break;
-		double rate = take_rate(space, state, span);
-		if (state->watched_until + 1 != cycle->changes)
-			*bystander = (struct bystander){ NAN, cycle->open ? NAN : state->last_rate, NAN };
-		else if (cycle->open)
-			bystander->after = rate;
-		else
-			*bystander = (struct bystander){ bystander->after, rate, NAN };
-		state->watched_until = cycle->changes;
-		if (!isnan(bystander->after))
-			vec_push(&bystanders, *bystander);
+		double rate = take_rate(edge, state);
+		*(edge->windows->is_open ? &state->reference.after : &state->reference.gap) = rate;
 	}
-	return bystanders;
 }
 
-static bool prepare_toggle(struct space *space, struct probe_state *state)
+static void note_cpu(void *context)
 {
-	struct placement *placement = placement_of(space, state);
-	struct area *area = &placement->shared->area;
-	const struct site *entry = &probe_of(space, state)->entry,
-			  *site = plan_window_site(area->plan, state->probe);
-	if (!site ||
-	    (site != entry && !place_windows(space_held(space)->memory, area, &placement->windows_written)))
+	struct edge *edge = context;
+	states_publish(states_of(edge->windows));
+	edge->cpu_s = process_cpu(edge->windows);
+	edge->span = fmax(edge->cpu_s - edge->windows->edge_cpu_s, 1e-9);
+}
+
+static void while_stopped(void *context)
+{
+	struct edge *edge = context;
+	struct windows *windows = edge->windows;
+	note_cpu(edge);
+	windows->find_threads(windows->context);
+	read_references(edge, true);
+	for (size_t i = 0; i < windows->members.count; i++)
+		edge->calls[i] = accounts_calls(windows->accounts, windows->members.items[i]);
+}
+
+static bool pass_edge(struct edge *edge)
+{
+	struct windows *windows = edge->windows;
+	edge->calls = ecalloc(windows->members.count, sizeof(*edge->calls));
+	if (!follower_commit(windows->follower, states_of(windows)->space, while_stopped, edge)) {
+		windows->not_before = follower_time(windows->follower) + RETRY_S;
 		return false;
-	state->toggle = area_toggle(area, state->probe, site);
-	if (site == entry || state->entry_gone)
-		return true;
-	struct toggle entry_jump = area_toggle(area, state->probe, entry);
-	if (!toggle_set(space_held(space), &entry_jump, false))
-		return false;
-	state->entry_gone = true;
-	state->demand.can_time = false;
+	}
+	read_references(edge, false);
 	return true;
 }
 
-bool window_admit(struct prober *prober, struct space *space, struct probe_state *state, double seen_for)
+static void drop_edge(struct edge *edge)
 {
-	if (!state->in_cycle) {
-		if (!prepare_toggle(space, state) || !toggle_set(space_held(space), &state->toggle, false))
-			return false;
-		if (!state->inexact)
-			vec_push(&space->estimated, state);
-		state->in_cycle = state->altered = state->inexact = true;
-		vec_push(&space->cycle.members, state);
-		estimate_begin_gap(&state->estimate, program_time(prober), state->last_rate, seen_for);
-	}
-	state->demand.presence = WINDOWED;
-	return true;
+	free(edge->calls);
 }
 
-static void leave_cycle(struct space *space, struct probe_state *state)
+static void note_edge(struct windows *windows, const struct edge *edge, bool is_open)
 {
-	for (size_t i = 0; i < space->cycle.members.count; i++)
-		if (space->cycle.members.items[i] == state)
-			vec_swap_remove(&space->cycle.members, i);
-	state->in_cycle = false;
-	state->switched_in = 0;
+	windows->is_open = is_open;
+	windows->edge_at = follower_time(windows->follower);
+	windows->edge_cpu_s = edge->cpu_s;
 }
 
-void window_dismiss(struct prober *prober, struct space *space, struct probe_state *state)
+static void set_members(struct windows *windows, bool are_in)
 {
-	if (!state->in_cycle)
+	vec_each (member, &windows->members)
+		if (are_in || (*member)->demand.is_windowed || !state_is_in(*member))
+			states_set(states_of(windows), *member, are_in);
+}
+
+static void open_window(struct windows *windows)
+{
+	double now = follower_time(windows->follower), idle_for = now - windows->edge_at;
+	if (process_cpu(windows) - windows->edge_cpu_s < LEAST_CPU_S) {
+		windows->not_before = now + fmin(idle_for, RETURN_PERIOD_S);
 		return;
-	double end = program_time(prober);
-	if (space->leaving_ticks) // Tearing a large process down takes a while, in which it calls nothing.
-		end -= session_time(prober->session) + prober->session->origin -
-		       tick_clock_time(&prober->ticks, space->leaving_ticks);
-	struct gap_end gap = { .time = state->switched_in > 0 ? state->switched_in : end,
-			       .rate = NAN,
-			       .pace = pace_of(&space->pace, load_of(prober, &space->cycle)),
-			       .phase_change = NAN };
-	estimate_end_gap(&state->estimate, gap);
-	leave_cycle(space, state);
-}
-
-static double period_of(const struct prober *prober, const struct window_cycle *cycle)
-{
-	double by_age = fmin(fmax(program_time(prober) / PERIODS_A_RUN, SHORTEST_PERIOD_S), LONGEST_PERIOD_S);
-	double by_own_cost = 2 * (double)cycle->members.count * prober->write_cost / OWN_SHARE;
-	double by_allowance = 2 * switching_cost(prober, cycle) / (SWITCHING_SHARE * cycle->allowance);
-	double wanted = fmax(fmax(fmax(by_age, by_own_cost), by_allowance), SHORTEST_WINDOW_S / cycle->duty);
-	return fmax(fmin(wanted, SPARSE_PERIOD_S), wanted / 2);
-}
-
-double windows_switching_load(const struct prober *prober, const struct window_cycle *cycle)
-{
-	return cycle->members.count ? 2 * switching_cost(prober, cycle) / period_of(prober, cycle) : 0;
-}
-
-// Rates are measured while tare sleeps, in case the program shares its core.
-static void open_window(struct prober *prober, struct space *space)
-{
-	struct window_cycle *cycle = &space->cycle;
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-	vec_each (member, &cycle->members)
-		if (toggle_set(space_held(space), &(*member)->toggle, true))
-			(*member)->switched_in = program_time(prober);
-	double each = (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began) / (double)cycle->members.count;
-	prober->write_cost += (each - prober->write_cost) / 8;
-	accounts_discover(prober);
-	double now = program_time(prober);
-	vec_each (member, &cycle->members)
-		(*member)->calls_at_change = calls_counted(space, *member);
-	free(hear_bystanders(space, fmax(now - cycle->changed, 1e-5)).items);
-	cycle->open = true;
-	cycle->changed = now;
-	space->cost += 2 * switching_cost(prober, cycle);
-}
-
-// The share of the time since the last window in which the process waited for a core.
-static double take_contention(struct space *space, double span)
-{
-	scoped(mem) char *times = proc_read(space->process->pid, "schedstat", NULL);
-	double before = space->cycle.waited;
-	space->cycle.waited = times ? 1e-9 * strtod(strchrnul(times, ' '), NULL) : before;
-	return fmin((space->cycle.waited - before) / span, 0.9);
-}
-
-// What holds for all members of the gap before the window that closes `now`.
-static struct gap_end review_gap(const struct prober *prober, struct space *space, double now)
-{
-	struct window_cycle *cycle = &space->cycle;
-	scoped(vec) bystanders_t bystanders = hear_bystanders(space, cycle->length);
-	double change = phases_take_change(&space->phases);
-	double speed = isnan(change) ? window_speed(bystanders.items, bystanders.count, cycle->length) : NAN;
-	struct window_load load = load_of(prober, cycle);
-	if (!isnan(speed))
-		pace_observe(&space->pace, load, speed);
-	double guided = pace_by_guide(&space->pace, load, bystanders.items, bystanders.count, cycle->length);
-	// tare opens windows when it gets a core, which on a crowded machine is when the program does too.
-	double contention = take_contention(space, now - cycle->closed);
-	double pace = isnan(guided) || !isnan(change) ? pace_of(&space->pace, load) : guided;
-	return (struct gap_end){ .pace = pace,
-				 .phase_change = change,
-				 .doubt = isnan(speed) ? contention : 0 };
-}
-
-static void close_window(struct prober *prober, struct space *space)
-{
-	struct window_cycle *cycle = &space->cycle;
-	accounts_discover(prober);
-	double now = program_time(prober), length = cycle->length = fmax(now - cycle->changed, 1e-5);
-	vec_each (member, &cycle->members) {
-		struct probe_state *state = *member;
-		if (state->switched_in <= 0)
-			continue;
-		state->last_rate = take_rate(space, state, length);
-		double trust = space->phases.changes == 1 ? 1 : state->last_rate > 0 ? 0.5 : 0.9;
-		state->demand.rate += trust * (state->last_rate * state->concentration - state->demand.rate);
 	}
-	struct gap_end gap = review_gap(prober, space, now);
-	for (size_t i = cycle->members.count; i--;) {
-		struct probe_state *state = cycle->members.items[i];
-		if (state->switched_in <= 0)
+	set_members(windows, true);
+	scoped(edge) struct edge edge = { windows };
+	if (!pass_edge(&edge)) {
+		set_members(windows, false);
+		return;
+	}
+	for (size_t i = 0; i < windows->members.count; i++) {
+		struct probe_state *state = windows->members.items[i];
+		state->calls_at_edge = state_is_in(state) ? edge.calls[i] : UINT64_MAX;
+		state->failures = state_is_in(state) ? 0 : state->failures + 1;
+		if (state->failures == MOST_FAILURES)
+			state->stopped = "it was taken out to hold the budget, and has no place where it could be put back safely";
+		if (state_is_in(state) && isinf(state->watched_from))
+			state->watched_from = now;
+	}
+	windows->gap_cpu_s = edge.span;
+	windows->busy_share = fmin(edge.span / idle_for, 1);
+	note_edge(windows, &edge, true);
+}
+
+// How the gap before a window of `window_s` went. At the end of the process there is no such window.
+static struct gap_end review_gap(struct windows *windows, double window_s, double load)
+{
+	scoped(vec) VEC(struct reference) references = { 0 };
+	bool has_before = windows->last_cpu_s > 0;
+	vec_each (item, &states_of(windows)->list) {
+		struct reference *reference = &(*item)->reference;
+		if (!is_reference(*item))
 			continue;
-		gap.time = state->switched_in;
-		gap.rate = state->last_rate;
+		if (reference->before + reference->gap + reference->after > 0 && windows->gap_cpu_s >= LEAST_CPU_S && windows->edge_at > 0)
+			vec_push(&references, { has_before ? reference->before : reference->after, reference->gap, reference->after });
+		*reference = (struct reference){ .before = reference->after };
+	}
+	struct progress progress = progress_compare(references.items, references.count, windows->last_cpu_s, window_s);
+	double mixed = has_before ? windows->last_load + progress.later_share * (load - windows->last_load) : load;
+	// Each window is compared with two gaps, so it counts half.
+	if (!isnan(progress.speed) && window_s > 0)
+		slowdown_observe(&windows->slowdown, mixed, progress.speed, progress.calls / 2);
+	struct range usual = slowdown_speed(slowdown_factor(&windows->slowdown), mixed);
+	return (struct gap_end){ .later_share = progress.later_share, .speed = progress_speed(progress, usual) };
+}
+
+static double calls_in_window(const struct edge *edge, size_t member)
+{
+	uint64_t before = edge->windows->members.items[member]->calls_at_edge;
+	return before <= edge->calls[member] ? (double)(edge->calls[member] - before) : NAN;
+}
+
+static void review_window(struct windows *windows, const struct edge *edge, double length)
+{
+	double load = 0;
+	for (size_t i = 0; i < windows->members.count; i++)
+		load += fmax(calls_in_window(edge, i), 0) * windows->costs->count / edge->span;
+	struct gap_end gap = review_gap(windows, edge->span, load);
+	gap.time = windows->edge_cpu_s;
+	for (size_t i = 0; i < windows->members.count; i++) {
+		struct probe_state *state = windows->members.items[i];
+		double calls = calls_in_window(edge, i);
+		if (isnan(calls))
+			continue;
+		gap.rate = calls / edge->span;
 		estimate_end_gap(&state->estimate, gap);
-		state->switched_in = 0;
-		if (state->demand.presence == WINDOWED &&
-		    toggle_set(space_held(space), &state->toggle, false))
-			estimate_begin_gap(&state->estimate, program_time(prober), state->last_rate, length);
-		else
-			leave_cycle(space, state);
+		state->estimate.rate = gap.rate;
+		double felt = calls * state->concentration / length;
+		state->demand.rate = isnan(state->demand.rate) ? felt : (state->demand.rate + felt) / 2;
 	}
-	cycle->open = false;
-	cycle->changed = cycle->closed = now;
+	windows->last_cpu_s = edge->span;
+	windows->last_load = load;
+}
+
+static struct range usual_speed(const struct windows *windows)
+{
+	return slowdown_speed(slowdown_factor(&windows->slowdown), windows->last_load);
+}
+
+// Those that have gone out begin a gap, and those that stay in leave the cycle.
+static void part_members(struct windows *windows, const struct edge *edge, bool was_seen)
+{
+	struct gap_end blind = { edge->cpu_s, NAN, .speed = usual_speed(windows) };
+	for (size_t i = windows->members.count; i--;) {
+		struct probe_state *state = windows->members.items[i];
+		bool took_part = windows->is_open && !isnan(calls_in_window(edge, i));
+		if (took_part && !was_seen)
+			state->estimate.gap_start += edge->span;
+		if (state->counts) // It stays in, though the window was too short to say much.
+			estimate_end_gap(&state->estimate, blind);
+		if (!state->estimate.in_gap && !state->counts && !isnan(state->estimate.rate))
+			estimate_begin_gap(&state->estimate, edge->cpu_s, state->estimate.rate, took_part ? edge->span : 0);
+		if (state->counts) {
+			state->in_cycle = false;
+			state->calls_at_edge = accounts_calls(windows->accounts, state);
+			state->demand.rate = fmax(state->demand.rate, 0);
+			state->reference = (struct reference){ .before = fmax(state->estimate.rate, 0) };
+			vec_swap_remove(&windows->members, i);
+		}
+	}
+}
+
+static bool is_stopped(const struct probe_state *state, const void *context)
+{
+	return state->stopped;
+}
+
+void windows_close(struct windows *windows)
+{
+	double length = fmax(follower_time(windows->follower) - windows->edge_at, 1e-6);
+	set_members(windows, false);
+	scoped(edge) struct edge edge = { windows };
+	if (!windows->is_open && windows->edge_at > 0) { // The gap goes on, and the references with it.
+		edge.calls = ecalloc(windows->members.count, sizeof(*edge.calls));
+		if (follower_commit(windows->follower, states_of(windows)->space, note_cpu, &edge))
+			part_members(windows, &edge, false);
+		return;
+	}
+	if (!pass_edge(&edge))
+		return;
+	bool was_seen = windows->is_open && edge.span >= LEAST_CPU_S;
+	if (was_seen)
+		review_window(windows, &edge, length);
+	part_members(windows, &edge, was_seen);
+	note_edge(windows, &edge, false);
 	// Gaps are of random length, or they could fall in step with a rhythm of the program's.
-	cycle->jitter = 0.5 + random_unit(&prober->random);
+	windows->jitter = random_unit(&windows->random) - 0.5;
+	windows_dismiss(windows, is_stopped, NULL, edge.cpu_s);
 }
 
-// On the program's clock; INFINITY if there is nothing to do. It follows the duty, which every beat may
-// change.
-static double next_change(const struct prober *prober, const struct window_cycle *cycle)
+void windows_dismiss(struct windows *windows, bool (*leaves)(const struct probe_state *state, const void *context),
+		     const void *context, double cpu_s)
 {
-	if (!cycle->members.count)
-		return INFINITY;
-	double period = period_of(prober, cycle);
-	if (cycle->open)
-		return cycle->changed + fmax(cycle->duty > 0 ? cycle->duty * period : 0, SHORTEST_WINDOW_S);
-	return cycle->changed + (1 - cycle->duty) * period * (cycle->jitter > 0 ? cycle->jitter : 1);
-}
-
-void windows_schedule(struct prober *prober)
-{
-	double first = INFINITY;
-	vec_each (space, &prober->spaces)
-		first = fmin(first, next_change(prober, &(*space)->cycle));
-	prober->window_timer.due = isfinite(first) ? clock_now() + fmax(first - program_time(prober), 0) : 0;
-}
-
-void windows_turn(void *context)
-{
-	struct prober *prober = context;
-	vec_each (item, &prober->spaces) {
-		struct space *space = *item;
-		if (space->leaving_ticks || next_change(prober, &space->cycle) > program_time(prober))
-			continue;
-		if (space->cycle.open)
-			close_window(prober, space);
-		else
-			open_window(prober, space);
-		drop_frozen(&space->frozen);
+	struct gap_end gap = { .speed = usual_speed(windows) };
+	if (!leaves && !windows->is_open && windows->last_cpu_s > 0) {
+		struct edge edge = { windows, cpu_s, fmax(cpu_s - windows->edge_cpu_s, 1e-9) };
+		read_references(&edge, true);
+		read_references(&edge, false);
+		windows->gap_cpu_s = edge.span;
+		gap = review_gap(windows, 0, 0);
 	}
-	windows_schedule(prober);
+	gap.rate = NAN;
+	for (size_t i = windows->members.count; i--;) {
+		struct probe_state *state = windows->members.items[i];
+		if (leaves && !leaves(state, context))
+			continue;
+		gap.time = windows->is_open && state_is_in(state) ? windows->edge_cpu_s : cpu_s;
+		estimate_end_gap(&state->estimate, gap);
+		state->in_cycle = state->demand.is_windowed = false;
+		vec_swap_remove(&windows->members, i);
+	}
+}
+
+// The first windows come sooner, so that a short run has some.
+static double gap_length(const struct windows *windows)
+{
+	double period = windows->schedule.period;
+	vec_each (member, &windows->members)
+		if (!(*member)->demand.is_windowed && !isfinite(period))
+			period = RETURN_PERIOD_S;
+	struct budget *budget = windows->follower->budget;
+	if (budget_reserve(budget, follower_time(windows->follower)) > BUDGET_GRACE_S / 4 && isfinite(period))
+		period = fmin(period, fmax(windows->edge_at - windows->began_at, SOONEST_S));
+	return fmax(period - windows->schedule.length, windows->schedule.length) * (1 + windows->jitter);
+}
+
+double windows_due(const struct windows *windows)
+{
+	if (!windows->members.count && !windows->is_open)
+		return INFINITY;
+	double length = windows->is_open ? windows->schedule.length / fmax(windows->busy_share, 1.0 / LONGEST_STRETCH) : gap_length(windows);
+	return fmax(fmax(windows->edge_at, windows->began_at) + length, windows->not_before);
+}
+
+void windows_turn(struct windows *windows)
+{
+	(windows->is_open ? windows_close : open_window)(windows);
+}
+
+void windows_inherit(struct windows *child, const struct windows *parent)
+{
+	child->schedule = parent->schedule;
+	child->slowdown = parent->slowdown;
+	child->last_load = parent->last_load;
+	child->edge_at = follower_time(child->follower);
+	vec_each (item, &states_of(child)->list) {
+		struct probe_state *state = *item;
+		if (!state->demand.is_windowed)
+			continue;
+		windows_admit(child, state, state->estimate.rate);
+		states_set(states_of(child), state, false);
+		state->is_partial = isnan(state->estimate.rate);
+		state->watched_from = state->is_partial ? INFINITY : 0;
+		if (!state->is_partial)
+			estimate_begin_gap(&state->estimate, 0, state->estimate.rate, 0);
+	}
+}
+
+void drop_windows(struct windows *windows)
+{
+	vec_free(&windows->members);
 }

@@ -31,14 +31,13 @@ static inline THREAD_LOCAL struct thread_block *this_thread(void)
 
 // What a gate saves, in stack order. Changes take effect when it returns.
 struct registers {
-	uint64_t r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax;
+	uint64_t r11, r10, r9, r8, rdi, rsi, rdx, rcx, flags, rax;
 };
 
 // The stack when a trampoline has called a gate at a function's entry.
 struct entry {
 	struct registers registers;
-	uint64_t callee; // what a stub calls
-	uint64_t next;   // where the trampoline jumps
+	uint64_t next; // where the trampoline jumps
 	const char *gate_return;
 	uint64_t return_address;
 };
@@ -70,50 +69,33 @@ static inline bool in_touch(void)
 	return agent->space && !agent->sandboxed && board_is_attended(shared_board);
 }
 
-// requests.c. Waits for tare's answer, and carries out its orders. ANSWER_DONE if tare is gone.
-enum answer ask_tare(enum request request, uint64_t first, uint64_t second);
+// Whether the budget has room for a request that can be done without.
+static inline bool may_ask(void)
+{
+	return in_touch() && shared_board->may_ask;
+}
+
+static inline uint64_t ticks_now(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+
+// Tells tare's ledger what the thread has lost since `start`.
+static inline void book_since(uint64_t start)
+{
+	__atomic_add_fetch(&shared_board->lost_ticks, ticks_now() - start, __ATOMIC_RELAXED);
+}
+
+// requests.c. Waits for tare's answer, and carries out its order. ANSWER_DONE if tare is gone.
+enum answer ask_tare(enum request request, uint64_t first, uint64_t second, uint64_t third);
+void raise_alarm(void);
 
 // threads.c
-void note_end(uint64_t sp);
+bool take_block(void);
 
-// stubs.c
-uint64_t make_stub(uint64_t return_address); // 0 if there is none to be had
+// modules.c
 const struct agent_module *module_with_text(uint64_t address, uint64_t size);
 const struct agent_module *module_with_trampoline(uint64_t address);
-
-static inline uint64_t stub_at(uint32_t index)
-{
-	return agent_base + STUBS_AT + (uint64_t)index * STUB_SIZE;
-}
-
-// Neighbouring call sites share a page of buckets, which saves page faults.
-static inline uint32_t *stub_bucket(uint64_t return_address)
-{
-	return &agent->stub_buckets[return_address / 16 % STUB_BUCKETS];
-}
-
-// 0 if none has been made.
-static inline uint64_t known_stub_for(uint64_t return_address)
-{
-	uint32_t next = __atomic_load_n(stub_bucket(return_address), __ATOMIC_ACQUIRE);
-	while (next && agent->stubs[next - 1].return_address != return_address)
-		next = agent->stubs[next - 1].next;
-	return next ? stub_at(next - 1) : 0;
-}
-
-static inline bool is_stub(uint64_t address)
-{
-	return address - (agent_base + STUBS_AT) < MOST_STUBS * STUB_SIZE;
-}
-
-static inline uint64_t real_return_address(uint64_t stub)
-{
-	return agent->stubs[(stub - (agent_base + STUBS_AT)) / STUB_SIZE].return_address;
-}
-
-// timing.c
-void on_exit_gate(uint64_t sp, uint64_t ticks);
-void reveal_callers(uint64_t sp);
 
 // observer.c
 void call_the_observer(int moment, uint32_t slot, uint64_t sp, uint32_t weight);

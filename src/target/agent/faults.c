@@ -21,9 +21,9 @@ static uint64_t resume_address(const struct agent_module *module, const struct c
 {
 	const struct code_map_entry *end = (const struct code_map_entry *)module->map + module->map_count;
 	for (const struct code_map_entry *entry = faulted + 1;
-	     entry < end && entry <= faulted + MOST_MOVED_INSTRUCTIONS && entry->key % 2 == 0; entry++)
-		if (module->area + entry->original == wanted)
-			return module->area + entry->key / 2;
+	     entry < end && entry <= faulted + MOST_MOVED_INSTRUCTIONS && !code_map_is_probe(entry); entry++)
+		if (module->text + entry->original == wanted)
+			return module->area + code_map_offset(entry);
 	return wanted;
 }
 
@@ -33,7 +33,7 @@ static __attribute__((noinline)) void handle_at_original(int signal, siginfo_t *
 	uint64_t *pc = (uint64_t *)&context->uc_mcontext.gregs[REG_RIP], moved = *pc;
 	const struct code_map_entry *entry = code_map_find((const struct code_map_entry *)module->map,
 							   module->map_count, moved - module->area);
-	uint64_t original = module->area + entry->original;
+	uint64_t original = module->text + entry->original;
 	*pc = original;
 	if ((uintptr_t)info->si_addr == moved)
 		info->si_addr = (void *)original;
@@ -47,8 +47,6 @@ static void on_fault(int signal, siginfo_t *info, ucontext_t *context)
 	// If the program found this function by a way that tare does not see, it may call it with any
 	// arguments.
 	bool from_kernel = (char *)context == (char *)__builtin_frame_address(0) + 16;
-	if (from_kernel) // A crash handler may well walk the frames.
-		reveal_callers(context->uc_mcontext.gregs[REG_RSP]);
 	const struct agent_module *module =
 		from_kernel ? module_with_trampoline(context->uc_mcontext.gregs[REG_RIP]) : NULL;
 	if (module)
@@ -80,7 +78,7 @@ long intercept_sigaction(const struct registers *registers)
 		return sys(rt_sigaction, signal, action, old, registers->r10);
 	uint64_t previous = agent->fault_handlers[signal];
 	// A child of vfork has its own handlers but shares this table.
-	bool is_owner = agent->retired || this_thread()->pid == agent->pid;
+	bool is_owner = agent->retired || agent->sandboxed || sys(getpid) == agent->pid;
 	if (action && is_owner && (agent->sandboxed || is_readable(action))) {
 		wrapped = *action;
 		wrap(signal, &wrapped);

@@ -1,5 +1,5 @@
 // The ways into the agent. Each keeps every register that the program could rely on: with -fipa-ra a caller
-// relies on all that its callee does not use. The flags are dead at a call and at a system call.
+// relies on all that its callee does not use. Hand-written code may pass results in the flags.
 #include <sys/syscall.h>
 
 #include "wire/agent.h"
@@ -23,30 +23,78 @@
 	.cfi_adjust_cfa_offset \by
 .endm
 
-// Pushes a struct registers.
-.macro save
-	.irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+.macro push_register register
 	push %\register
 	.cfi_adjust_cfa_offset 8
+.endm
+
+.macro pop_register register
+	pop %\register
+	.cfi_adjust_cfa_offset -8
+.endm
+
+// Several times faster than pushf and popf.
+.macro save_flags
+	push_register rax
+	seto %al
+	lahf
+	push_register rax
+.endm
+
+.macro restore_flags
+	pop_register rax
+	add $0x7f, %al
+	sahf
+	pop_register rax
+.endm
+
+// With save_flags before it, pushes a struct registers.
+.macro save_rest
+	.irp register, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+	push_register \register
 	.endr
 .endm
 
-.macro restore
-	.irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
-	pop %\register
-	.cfi_adjust_cfa_offset -8
+.macro restore_rest
+	.irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx
+	pop_register \register
 	.endr
 .endm
+
+#define REGISTERS_SIZE 80
 
 // Called by a trampoline at a function's entry; passes a struct entry.
 .macro entry_gate name, handler
 function \name
-	move_stack 16
-	save
+	move_stack 8
+	save_flags
+	save_rest
 	mov %rsp, %rdi
 	call \handler
-	restore
-	move_stack -16
+	restore_rest
+	restore_flags
+	move_stack -8
+	ret
+end \name
+.endm
+
+// Called by a trampoline as a call ends, whose return address lies `depth` bytes above the gate's own. Most
+// calls are not being timed, and cost only a look at the top frame.
+.macro end_gate name, handler, depth
+function \name
+	save_flags
+	lea 16 + \depth(%rsp), %rax
+	add %gs:BLOCK_TOP_AT, %rax
+	jnc 1f
+	save_rest
+	rdtsc
+	shl $32, %rdx
+	add %rax, %rdx
+	lea REGISTERS_SIZE + \depth(%rsp), %rdi
+	mov REGISTERS_SIZE(%rsp), %rsi
+	call \handler
+	restore_rest
+1:	restore_flags
 	ret
 end \name
 .endm
@@ -61,12 +109,14 @@ function \name
 // Passes a struct registers, and goes on at its r11. The program may be using the red zone.
 .macro handle_below_red_zone handler
 	move_stack 128
-	save
-	.cfi_offset rip, -200
+	save_flags
+	save_rest
+	.cfi_offset rip, -128 - REGISTERS_SIZE
 	mov %rsp, %rdi
 	call \handler
-	restore
+	restore_rest
 	.cfi_register rip, r11
+	restore_flags
 	move_stack -128
 	jmp *%r11
 .endm
@@ -76,17 +126,8 @@ function \name
 entry_gate enter_gate, on_enter_gate
 entry_gate hook_gate, on_hook_gate
 
-// A stub jumps here with the real return address on the stack.
-function exit_gate
-	save
-	rdtsc
-	shl $32, %rdx
-	lea (%rax, %rdx), %rsi
-	lea 72(%rsp), %rdi
-	call on_exit_gate
-	restore
-	ret
-end exit_gate
+end_gate exit_gate, on_exit_gate, 8
+end_gate return_gate, on_return_gate, 0
 
 // Where a hook goes to return at once to the function's caller.
 function return_gadget
@@ -109,6 +150,8 @@ system_call_function syscall_gate
 	jne .Lgo_on
 	cmpl $0, %gs:BLOCK_SHARED_AT
 	jne .Lgo_on
+	cmpq $0, %gs:BLOCK_ADDRESS_AT
+	je .Lgo_on
 	mov %rdi, %r8
 	mov %r11, %r9
 	mov %gs:BLOCK_ADDRESS_AT, %rsi
@@ -144,6 +187,29 @@ system_call_function clone_gate
 	jmp *%r11
 1:	handle_below_red_zone on_new_task
 end clone_gate
+
+// After a system call that may sleep.
+system_call_function wake_gate
+	mov __ehdr_start + AGENT_HELD_AT(%rip), %ecx
+	jrcxz 1f
+	handle_below_red_zone on_wake_gate
+1:	jmp *%r11
+end wake_gate
+
+system_call_function transfer_gate
+	handle_below_red_zone on_transfer_gate
+end transfer_gate
+
+// tare has a stopped thread make a system call here, and takes it back after that. Should tare die first, the
+// thread finds its own way: see struct way_back in patch/remote_call.c.
+function call_gate
+	.cfi_undefined rip
+	syscall
+	.irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+	pop %\register
+	.endr
+	ret $128
+end call_gate
 
 // tare copies this into spare bytes of a program that has just been executed, and starts it here, with the
 // path of the shared file in rbx, the offset of start_gate in rbp and the program's entry point in r12.
@@ -182,7 +248,7 @@ function start_gate
 	jmp *%r12
 end start_gate
 
-	// tare runs this on a stopped thread of a running process, up to the system call at its end, whose
+// tare runs this on a stopped thread of a running process, up to the system call at its end, whose
 // number the handler returns: one that succeeds if the handler did.
 function attach_gate
 	.cfi_undefined rip

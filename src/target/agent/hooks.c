@@ -27,11 +27,8 @@ static uint64_t own_frames(void)
 static bool find_object(uint64_t pc, struct object *object)
 {
 	const struct agent_module *module;
-	if (is_stub(pc))
-		*object = (struct object){ agent_base + STUB_FRAMES_AT, AGENT_STATE_AT - STUB_FRAMES_AT,
-					   agent_base + STUB_FRAMES_AT };
-	else if (pc - agent_base < STUB_FRAMES_AT)
-		*object = (struct object){ agent_base, STUB_FRAMES_AT, own_frames() };
+	if (pc - agent_base < AGENT_STATE_AT)
+		*object = (struct object){ agent_base, AGENT_STATE_AT, own_frames() };
 	else if ((module = module_with_trampoline(pc)))
 		*object = (struct object){ module->area, module->map - module->area, module->area };
 	else
@@ -86,26 +83,18 @@ static bool is_libgcc_search(const uint64_t *words)
 }
 
 // A program that lists its libraries must see no new one. But an unwinder's argument is a struct in its
-// frame, with the address that it seeks among the first words: one before a return address, which no stale
-// word is.
+// frame, which starts with the address that it seeks.
 static void answer_iterate_phdr(struct entry *entry)
 {
-	enum { WORDS = 3, LARGEST_FRAME = 4096 };
+	enum { LARGEST_FRAME = 4096 };
 	const uint64_t *words = (const uint64_t *)entry->registers.rsi;
-	if ((uintptr_t)words - (uintptr_t)entry > LARGEST_FRAME)
-		return;
 	struct object object;
-	for (int i = 0; i < WORDS; i++) {
-		if (!find_object(words[i], &object))
-			continue;
-		bool is_before_return = is_stub(words[i]) && words[i] % STUB_SIZE == STUB_RETURN - 1;
-		if (!is_before_return && (i || !is_libgcc_search(words)))
-			continue;
-		int result = offer_object(entry, &object);
-		if (result)
-			return_to_caller(entry, result);
+	if ((uintptr_t)words - (uintptr_t)entry > LARGEST_FRAME || !find_object(words[0], &object) ||
+	    !is_libgcc_search(words))
 		return;
-	}
+	int result = offer_object(entry, &object);
+	if (result)
+		return_to_caller(entry, result);
 }
 
 static int skip_own_frames(void *context, uint64_t index)
@@ -119,7 +108,7 @@ static int skip_own_frames(void *context, uint64_t index)
 
 static void filter_backtrace(struct entry *entry)
 {
-	if (agent->retired || this_thread()->shared)
+	if (agent->retired || this_thread()->shared || !this_thread()->address)
 		return;
 	const struct gate_arguments *arguments = arguments_of(entry);
 	// Those that began further up the stack may still be under way.
@@ -131,17 +120,9 @@ static void filter_backtrace(struct entry *entry)
 	backtrace->sp = (uintptr_t)entry;
 	backtrace->callback = entry->registers.rdi;
 	backtrace->argument = entry->registers.rsi;
-	backtrace->get_ip = (uintptr_t)arguments + arguments->helper;
+	backtrace->get_ip = (uintptr_t)arguments + arguments->other;
 	entry->registers.rdi = (uintptr_t)skip_own_frames;
 	entry->registers.rsi = index;
-}
-
-static void reveal(struct entry *entry)
-{
-	if (!is_stub(entry->return_address))
-		return;
-	on_exit_gate((uintptr_t)&entry->return_address, __builtin_ia32_rdtsc());
-	entry->return_address = real_return_address(entry->return_address);
 }
 
 void on_hook_gate(struct entry *entry)
@@ -149,17 +130,10 @@ void on_hook_gate(struct entry *entry)
 	const struct gate_arguments *arguments = arguments_of(entry);
 	entry->next = (uintptr_t)arguments + arguments->resume;
 	switch (arguments->subject) {
-	case HOOK_REVEAL:
-		reveal(entry);
-		break;
-	case HOOK_REVEAL_ALL:
-		reveal_callers((uintptr_t)&entry->return_address);
-		break;
 	case HOOK_FIND_OBJECT:
 		answer_find_object(entry);
 		break;
 	case HOOK_ITERATE_PHDR:
-		reveal(entry); // Its caller decides the namespace.
 		answer_iterate_phdr(entry);
 		break;
 	default:

@@ -2,6 +2,7 @@
 #include <asm/prctl.h>
 #include <fcntl.h>
 #include <linux/prctl.h>
+#include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
 
@@ -25,27 +26,84 @@ static void complete(struct registers *registers, long result)
 	registers->r11 += SYSCALL_SIZE;
 }
 
-static void tell_tare(enum request request, uint64_t first, uint64_t second)
+static void tell_tare(enum request request, uint64_t first, uint64_t second, uint64_t third)
 {
 	if (!in_touch())
 		return;
-	uint64_t start = __builtin_ia32_rdtsc();
-	ask_tare(request, first, second);
+	uint64_t start = ticks_now();
+	ask_tare(request, first, second, third);
 	if (!agent->retired && request != REQUEST_EXIT) // The wait is no part of the calls under way.
-		this_thread()->overhead += (int64_t)(__builtin_ia32_rdtsc() - start);
+		this_thread()->overhead += (int64_t)(ticks_now() - start);
+}
+
+// A child of vfork borrows its parent's memory, and so its block.
+static bool is_borrower(void)
+{
+	return sys(getpid) != agent->pid;
+}
+
+static void note_end(uint64_t sp)
+{
+	if (!agent->retired && !is_borrower())
+		this_thread()->end_sp = sp;
+}
+
+static uint64_t clone_flags(const struct registers *registers)
+{
+	const uint64_t *arguments = (const uint64_t *)registers->rdi;
+	switch ((int)registers->rax) {
+	case SYS_clone:
+		return registers->rdi;
+	case SYS_clone3:
+		return arguments && (agent->sandboxed || is_readable(arguments)) ? *arguments : 0;
+	case SYS_vfork:
+		return CLONE_VM | CLONE_VFORK;
+	default:
+		return 0;
+	}
+}
+
+static void intercept_clone(struct registers *registers)
+{
+	uint64_t sharing = clone_flags(registers) & (CLONE_VM | CLONE_VFORK | CLONE_THREAD);
+	if (sharing == CLONE_VM)
+		tell_tare(REQUEST_CLOSING, true, 0, 0);
+	if (sharing != (CLONE_VM | CLONE_VFORK))
+		registers->r11 = registers->rcx;
+}
+
+// The kernel has read the path already, so it can be.
+static bool is_always_asked(const char *path)
+{
+	const char *name = path, *wanted = shared_board->always_asked;
+	for (; *path; path++)
+		if (*path == '/')
+			name = path + 1;
+	size_t same = 0;
+	while (same < sizeof(shared_board->always_asked) && name[same] && name[same] == wanted[same])
+		same++;
+	return same && !name[same] && !wanted[same];
 }
 
 static void intercept_exec(struct registers *registers, long folder, uint64_t path)
 {
-	// A search of PATH is mostly of files that are not there.
-	if (!in_touch() || (folder == AT_FDCWD && failed(sys(access, path, 0))))
+	if (!board_is_attended(shared_board))
 		return;
+	// A search of PATH is mostly of files that are not there.
+	bool is_named = folder == AT_FDCWD && !agent->sandboxed;
+	if (is_named && failed(sys(access, path, 0)))
+		return;
+	bool is_followed = may_ask() || (is_named && is_always_asked((const char *)path));
+	if (!is_followed) {
+		__atomic_add_fetch(&shared_board->missed_execs, 1, __ATOMIC_RELAXED);
+		return;
+	}
 	note_end((uintptr_t)registers);
-	if (ask_tare(REQUEST_EXEC, path, folder) != ANSWER_TRACING)
+	if (ask_tare(REQUEST_EXEC, path, folder, agent_base) != ANSWER_TRACING)
 		return;
 	complete(registers, perform(registers));
 	note_end(0);
-	tell_tare(REQUEST_EXEC_FAILED, 0, 0);
+	ask_tare(REQUEST_EXEC_FAILED, 0, 0, 0);
 }
 
 static void intercept_arch_prctl(struct registers *registers)
@@ -53,7 +111,7 @@ static void intercept_arch_prctl(struct registers *registers)
 	if (agent->retired)
 		return;
 	if (registers->rdi == ARCH_SET_GS) {
-		tell_tare(REQUEST_RETIRE, 0, 0);
+		tell_tare(REQUEST_RETIRE, 0, 0, 0);
 		agent->retired = 1;
 	} else if (registers->rdi == ARCH_GET_GS) {
 		complete(registers, perform(registers));
@@ -64,8 +122,20 @@ static void intercept_arch_prctl(struct registers *registers)
 
 static void enter_sandbox(void)
 {
-	tell_tare(REQUEST_SANDBOX, 0, 0);
+	tell_tare(REQUEST_SANDBOX, 0, 0, 0);
 	agent->sandboxed = 1;
+}
+
+static void intercept_prctl(const struct registers *registers)
+{
+	int option = (int)registers->rdi;
+	// Without a filter, it only asks what the kernel supports.
+	if (option == PR_SET_SECCOMP && (registers->rsi == SECCOMP_MODE_STRICT || registers->rdx))
+		enter_sandbox();
+	else if (option == PR_SET_PTRACER)
+		tell_tare(REQUEST_DEBUGGED, 0, 0, 0);
+	else if (option == PR_SET_DUMPABLE && !registers->rsi)
+		tell_tare(REQUEST_CLOSING, 0, 0, 0);
 }
 
 void on_syscall_gate(struct registers *registers)
@@ -75,7 +145,7 @@ void on_syscall_gate(struct registers *registers)
 	case SYS_clone3:
 	case SYS_fork:
 	case SYS_vfork:
-		registers->r11 = registers->rcx;
+		intercept_clone(registers);
 		break;
 	case SYS_execve:
 		intercept_exec(registers, AT_FDCWD, registers->rdi);
@@ -84,8 +154,10 @@ void on_syscall_gate(struct registers *registers)
 		intercept_exec(registers, (int)registers->rdi, registers->rsi);
 		break;
 	case SYS_exit_group:
-		note_end((uintptr_t)registers);
-		tell_tare(REQUEST_EXIT, 0, 0);
+		if (in_touch() && !is_borrower()) {
+			note_end((uintptr_t)registers);
+			tell_tare(REQUEST_EXIT, 0, 0, 0);
+		}
 		break;
 	case SYS_rt_sigaction:
 		complete(registers, intercept_sigaction(registers));
@@ -93,15 +165,13 @@ void on_syscall_gate(struct registers *registers)
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
 		if (registers->rdx & PROT_WRITE && module_with_text(registers->rdi, registers->rsi))
-			tell_tare(REQUEST_WRITABLE, registers->rdi, registers->rsi);
+			tell_tare(REQUEST_WRITABLE, registers->rdi, registers->rsi, 0);
 		break;
 	case SYS_arch_prctl:
 		intercept_arch_prctl(registers);
 		break;
-	case SYS_prctl: // Without a filter, these only ask what the kernel supports.
-		if ((int)registers->rdi == PR_SET_SECCOMP &&
-		    (registers->rsi == SECCOMP_MODE_STRICT || registers->rdx))
-			enter_sandbox();
+	case SYS_prctl:
+		intercept_prctl(registers);
 		break;
 	case SYS_seccomp:
 		if ((int)registers->rdi == SECCOMP_SET_MODE_FILTER
@@ -114,11 +184,36 @@ void on_syscall_gate(struct registers *registers)
 	}
 }
 
+static void note_mapping(struct registers *registers)
+{
+	agent->hears_mappings = 1;
+	if (!(registers->rdx & PROT_EXEC) || registers->r10 & MAP_ANONYMOUS)
+		return;
+	complete(registers, perform(registers));
+	agent->mapped_code = failed((long)registers->rax) ? 0 : registers->rax;
+	agent->mapped_offset = registers->r9;
+}
+
 // The loader closes a library when it is mapped, and before any of its code can run.
+static void report_library(uint64_t file)
+{
+	uint64_t code = agent->mapped_code;
+	agent->mapped_code = 0;
+	if (!code && agent->hears_mappings)
+		return;
+	if (may_ask() || (in_touch() && !agent->has_libc))
+		tell_tare(REQUEST_LOADED, code, agent->mapped_offset, file);
+	else if (agent->space)
+		__atomic_add_fetch(&shared_board->misses[agent->space % MISS_BUCKETS].loads, 1,
+				   __ATOMIC_RELAXED);
+}
+
 void on_loader_gate(struct registers *registers)
 {
-	if ((int)registers->rax == SYS_close)
-		tell_tare(REQUEST_LOADED, 0, 0);
+	if ((int)registers->rax == SYS_mmap)
+		note_mapping(registers);
+	else if ((int)registers->rax == SYS_close)
+		report_library(registers->rdi);
 	else if (module_with_text(registers->rdi, registers->rsi))
-		tell_tare(REQUEST_UNLOAD, registers->rdi, registers->rsi);
+		tell_tare(REQUEST_UNLOAD, registers->rdi, registers->rsi, 0);
 }

@@ -42,11 +42,13 @@ static struct thread_block *furnish(uint32_t index)
 	if (!block)
 		return NULL;
 	block->address = (uintptr_t)block;
+	block->index = index;
 	block->space = agent->space;
 	block->pid = (int32_t)sys(getpid);
 	block->tid = (int32_t)sys(gettid);
-	block->credit = shared_board->initial_credit;
-	block->start_ticks = __builtin_ia32_rdtsc();
+	block->credit.timed = shared_board->initial_credit.timed;
+	block->credit.passed = shared_board->initial_credit.passed;
+	block->start_ticks = ticks_now();
 	return block;
 }
 
@@ -59,46 +61,94 @@ static void publish_block(struct thread_block *block, uint32_t index)
 	__atomic_store_n(&block->status, BLOCK_RUNNING, __ATOMIC_RELEASE);
 }
 
-static bool take_block(void)
+static struct thread_block *claim_block(void)
 {
 	for (uint32_t index = 0; index < MOST_BLOCKS; index++) {
 		uint8_t *taken = &shared_board->block_taken[index];
 		if (*taken || __atomic_exchange_n(taken, 1, __ATOMIC_ACQUIRE))
 			continue;
 		struct thread_block *block = furnish(index);
-		if (block && !failed(sys(arch_prctl, ARCH_SET_GS, block))) {
+		if (block)
 			publish_block(block, index);
-			return true;
-		}
-		__atomic_store_n(taken, 0, __ATOMIC_RELEASE);
-		break;
+		else
+			__atomic_store_n(taken, 0, __ATOMIC_RELEASE);
+		return block;
+	}
+	return NULL;
+}
+
+bool take_block(void)
+{
+	const struct thread_block *block = claim_block();
+	return block && !failed(sys(arch_prctl, ARCH_SET_GS, block));
+}
+
+// A block that is in use already spares the page faults of a new one, and tare the work of reading it.
+static bool succeed_ended_thread(void)
+{
+	for (uint32_t index = 0; index < shared_board->block_limit && index < MOST_BLOCKS; index++) {
+		struct thread_block *block = (struct thread_block *)agent->block_addresses[index];
+		uint32_t ended = BLOCK_ENDED;
+		if (!block || !shared_board->block_taken[index] || block->space != agent->space ||
+		    block->status != ended ||
+		    !__atomic_compare_exchange_n(&block->status, &ended, BLOCK_RUNNING, false,
+						 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+			continue;
+		block->successors++;
+		block->end_sp = block->busy = 0;
+		sys(arch_prctl, ARCH_SET_GS, block);
+		return true;
 	}
 	return false;
 }
 
-void note_end(uint64_t sp)
+// A process that tare does not follow must not count into its parent's block. Private zeros take its place.
+static void go_astray(void)
 {
-	if (!agent->retired)
-		this_thread()->end_sp = sp;
+	uint64_t block = agent->retired ? 0 : this_thread()->address;
+	if (agent->space) {
+		__atomic_add_fetch(&shared_board->misses[agent->space % MISS_BUCKETS].forks, 1,
+				   __ATOMIC_RELAXED);
+		agent->forked_from = agent->space;
+		agent->space = 0;
+	}
+	if (!block)
+		return;
+	agent->block_addresses[this_thread()->index % MOST_BLOCKS] = 0;
+	if (agent->sandboxed || failed(sys(mmap, block, BLOCK_SIZE, PROT_READ | PROT_WRITE,
+					   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1)))
+		this_thread()->shared = 1;
+}
+
+// Gives whether tare follows it.
+static bool start_process(void)
+{
+	if (!agent->sandboxed) {
+		agent->pid = (int32_t)sys(getpid);
+		agent->token = shared_board->token ^ agent->pid;
+	}
+	uint32_t parent = agent->space;
+	if (may_ask())
+		ask_tare(REQUEST_FORKED, agent_base, 0, 0);
+	if (agent->space != parent)
+		return true;
+	uint64_t start = ticks_now();
+	go_astray();
+	book_since(start);
+	return false;
 }
 
 void on_new_task(struct registers *registers)
 {
-	if (agent->retired)
+	uint64_t *unforked = (uint64_t *)(agent_base + AGENT_UNFORKED_AT);
+	bool forked = !*unforked;
+	*unforked = 1;
+	if ((forked && !start_process()) || agent->retired || !agent->space)
 		return;
-	bool forked = !*agent->fork_canary;
-	*agent->fork_canary = 1;
-	if (forked && in_touch()) {
-		agent->pid = (int32_t)sys(getpid);
-		agent->token = shared_board->token ^ agent->pid;
-		uint32_t parent = agent->space;
-		ask_tare(REQUEST_FORKED, agent_base, 0);
-		if (agent->space == parent)
-			agent->space = 0;
-	}
-	// A process that tare does not follow still needs a block, or it would count into its parent's.
-	if (agent->sandboxed || !board_is_attended(shared_board) || !take_block())
+	uint64_t start = ticks_now();
+	if (!in_touch() || !((!may_ask() && succeed_ended_thread()) || take_block()))
 		this_thread()->shared = 1;
+	book_since(start);
 }
 
 // Maps fresh zeros over the state from `start`, a page boundary, to its end.
@@ -119,11 +169,11 @@ static bool join_board(int fd)
 		return false;
 	sys(madvise, board, BOARD_SIZE, MADV_DONTDUMP);
 	agent->board = board;
+	agent->board_token = shared_board->token;
 	agent->pid = (int32_t)sys(getpid);
 	agent->token = shared_board->token ^ agent->pid;
-	agent->fork_canary = (uint64_t *)(agent_base + AGENT_SIZE - PAGE);
-	*agent->fork_canary = 1;
-	return !failed(sys(madvise, agent->fork_canary, PAGE, MADV_WIPEONFORK));
+	*(uint64_t *)(agent_base + AGENT_UNFORKED_AT) = 1;
+	return !failed(sys(madvise, agent_base + AGENT_HELD_AT, PAGE, MADV_WIPEONFORK));
 }
 
 void on_start_gate(int fd)
@@ -132,13 +182,12 @@ void on_start_gate(int fd)
 	sys(close, fd);
 	if (!mapped)
 		return;
-	ask_tare(REQUEST_START, agent_base, 0);
-	// No probe may be placed before there is a block.
-	if (agent->space && take_block())
-		ask_tare(REQUEST_LOADED, 0, 0);
+	// No probe may be placed before there is a block. tare fills in its space.
+	if (take_block())
+		ask_tare(REQUEST_START, agent_base, this_thread()->index, 0);
 }
 
-// Frees what the last attachment left, all but the stubs and the fault handlers, which may still be in use.
+// Frees what the last attachment left, all but the fault handlers, which may still be in use.
 static bool forget_last_attachment(void)
 {
 	for (uint64_t i = 0; i < agent->module_count; i++)
@@ -148,22 +197,18 @@ static bool forget_last_attachment(void)
 		if (agent->block_addresses[index])
 			sys(munmap, agent->block_addresses[index], BLOCK_SIZE);
 	sys(munmap, agent->board, BOARD_SIZE);
-	return clear_state(agent->strides);
+	return clear_state(&agent->space);
 }
 
+// The threads are stopped, and tare gives each its block by way of `block_addresses`.
 long on_attach_gate(int fd, uint32_t threads, bool was_here)
 {
 	const long failure = -1, success = SYS_getpid;
-	if (threads > MOST_BLOCKS || !(was_here ? forget_last_attachment() : clear_state(agent)) ||
-	    !join_board(fd))
+	if (!(was_here ? forget_last_attachment() : clear_state(agent)) || !join_board(fd))
 		return failure;
-	for (uint32_t index = 0; index < threads; index++) {
-		struct thread_block *block = furnish(index);
-		if (!block)
+	for (uint32_t thread = 0; thread < threads; thread++)
+		if (!claim_block())
 			return failure;
-		shared_board->block_taken[index] = 1;
-		publish_block(block, index);
-	}
 	wrap_fault_handlers();
 	return success;
 }

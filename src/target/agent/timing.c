@@ -13,10 +13,11 @@ typedef THREAD_LOCAL struct frame frame_t;
 #define COLD __attribute__((noinline, cold))
 
 enum {
-	PAGE = 4096,
-	LONGEST_TAIL_CHAIN = 8,
 	SAME_STACK_BYTES = 64 << 10, // frames this close are taken to be on one stack
-	LARGEST_STACK_BYTES = 8 << 20,
+	DEEPEST_SEARCH = 64,
+	LONGEST_PASS = 1 << 14, // calls that are counted between two visits to the agent
+	COST_SAMPLE = 64,       // one usual call in so many takes the general way, which times itself
+	LONGEST_COST = 1 << 15, // ticks: more than this was an interruption
 };
 
 // Keeps the compiler from moving stores past a point where a signal handler or tare may look.
@@ -53,27 +54,49 @@ static void let_pass(block_t *thread, uint32_t slot, int64_t calls)
 // Until tare's next beat, a thread that has used up its credit halves a function's share every other call.
 static uint32_t overdraft_exponent(block_t *thread, tally_t *tally)
 {
-	if (tally->credit_seen != (uint16_t)thread->credit) {
-		tally->credit_seen = (uint16_t)thread->credit;
+	if (tally->credit_seen != (uint16_t)thread->credit.timed) {
+		tally->credit_seen = (uint16_t)thread->credit.timed;
 		tally->overdraft = 0;
 	}
 	tally->overdraft += tally->overdraft < 2 * STRIDE_COUNTED;
 	return tally->overdraft / 2;
 }
 
-// The gap is random, or it could fall in step with a pattern in the program's calls.
-static __attribute__((noinline)) void choose_gap(block_t *thread, tally_t *tally, uint32_t slot,
-						 uint32_t exponent)
+static inline uint64_t calls_so_far(block_t *thread, uint32_t slot)
 {
-	uint64_t mean = 1U << (exponent < STRIDE_COUNTED ? exponent : STRIDE_COUNTED);
-	uint64_t calls = thread->cells[slot].base + thread->cells[slot].ticket;
-	if (mean > calls / 2 + 1) // so that a function that cools down soon hears of its new stride
-		mean = calls / 2 + 1;
+	return thread->cells[slot].base + thread->cells[slot].ticket;
+}
+
+// A function that turns hot must not have to wait for tare's next beat.
+static void note_passes(block_t *thread, uint64_t calls)
+{
+	if ((thread->passed += calls) > thread->credit.passed) {
+		thread->credit.passed = UINT64_MAX;
+		raise_alarm();
+	}
+}
+
+// Passes grow with the calls, so that a rare function soon hears of a new stride.
+static void count_only(block_t *thread, uint32_t slot, bool for_good)
+{
+	uint64_t calls = calls_so_far(thread, slot);
+	let_pass(thread, slot, for_good || 3 * calls > LONGEST_PASS ? LONGEST_PASS : 3 * (int64_t)calls);
+	note_passes(thread, calls < LONGEST_PASS ? 0 : LONGEST_PASS);
+}
+
+// The gap starts with this call. It is random, or it could fall in step with a pattern in the program's.
+static void begin_gap(block_t *thread, tally_t *tally, uint32_t slot)
+{
+	uint64_t calls = calls_so_far(thread, slot), mean = (1U << tally->next_stride % STRIDE_COUNTED) - 2;
+	if (mean > calls / 2) // so that a function that cools down soon hears of its new stride
+		mean = calls / 2;
 	uint64_t random = (calls + slot + thread->start_ticks) * 0x9e3779b97f4a7c15;
 	random = (random ^ random >> 31) * 0xbf58476d1ce4e5b9 >> 32;
-	tally->gap = random * (2 * mean - 1) >> 32;
-	let_pass(thread, slot, tally->gap);
-
+	uint32_t passes = random * (2 * mean + 1) >> 32;
+	let_pass(thread, slot, passes);
+	note_passes(thread, passes);
+	tally->gap = passes + 1;
+	tally->next_stride = 0;
 	thread->has_thinned = 1;
 }
 
@@ -151,74 +174,95 @@ static void close_frame(block_t *thread, frame_t *frame, int64_t now)
 	add_call(thread, tally, frame, now, frame->weight);
 }
 
+static INLINE void set_depth(block_t *thread, uint32_t depth)
+{
+	thread->depth = depth;
+	thread->top = depth ? -frame_at(thread, depth - 1)->sp : 0;
+}
+
 static COLD void abandon_frames_above(block_t *thread, uint32_t depth)
 {
 	for (uint32_t i = depth; i < thread->depth && i < MOST_FRAMES; i++)
 		tally_of(thread, frame_at(thread, i)->slot)->active--;
-	thread->depth = depth;
+	set_depth(thread, depth);
 }
 
-// Frames at or below a new call's were left by a longjmp or a throw, unless they are on another stack.
-static COLD void abandon_dead_frames(block_t *thread, uint64_t sp)
+// Frames up to `sp` were left by a longjmp or a throw, unless they are on another stack.
+static void abandon_dead_frames(block_t *thread, uint64_t sp)
 {
 	uint32_t depth = thread->depth % (MOST_FRAMES + 1);
 	while (depth && frame_at(thread, depth - 1)->sp <= sp)
 		depth--;
-	if (sp - frame_at(thread, depth)->sp < SAME_STACK_BYTES)
+	if (depth < thread->depth && sp - frame_at(thread, depth)->sp < SAME_STACK_BYTES)
 		abandon_frames_above(thread, depth);
 }
 
-// Tail calls share one return. An endless chain of them must not pile up frames, so past a few each ends the
-// last.
-static COLD void shorten_tail_chain(block_t *thread, uint64_t sp)
+// A call that finds frames of its own depth was either jumped to by them, and will return for them all, or
+// comes after their end. One of the same function is taken for ended, which also bounds the chain.
+static void clear_way(block_t *thread, const struct entry *entry, uint32_t slot)
 {
-	uint32_t depth = thread->depth;
-	if (depth >= LONGEST_TAIL_CHAIN && frame_at(thread, depth - LONGEST_TAIL_CHAIN)->sp == sp) {
-		close_frame(thread, frame_at(thread, depth - 1),
-			    (int64_t)__builtin_ia32_rdtsc() - thread->overhead);
-		thread->depth = depth - 1;
+	uint64_t sp = (uintptr_t)&entry->return_address;
+	abandon_dead_frames(thread, sp - 1);
+	for (uint32_t depth = thread->depth % (MOST_FRAMES + 1); depth; depth--) {
+		frame_t *frame = frame_at(thread, depth - 1);
+		if (frame->sp != sp)
+			break;
+		if (frame->slot == slot || frame->return_point != entry->return_address)
+			abandon_frames_above(thread, depth - 1);
 	}
 }
 
-static INLINE void push_frame(block_t *thread, tally_t *tally, uint64_t sp, uint32_t slot, uint32_t weight)
+// Gives the time.
+static INLINE uint64_t push_frame(block_t *thread, tally_t *tally, struct frame opened)
 {
 	uint32_t depth = thread->depth;
 	frame_t *frame = frame_at(thread, depth);
-	frame->sp = sp;
-	frame->slot = slot;
-	frame->weight = weight;
+	frame->sp = opened.sp;
+	frame->return_point = opened.return_point;
+	frame->slot = opened.slot;
+	frame->weight = opened.weight;
+	frame->cost_weight = opened.cost_weight;
 	frame->settled = thread->settled;
 	tally->active++;
+	thread->timed++;
 	int64_t overhead = thread->overhead + shared_board->outer_ticks;
 	thread->overhead = overhead + shared_board->inner_ticks;
-	frame->start = (int64_t)__builtin_ia32_rdtsc() - overhead;
+	thread->top = -opened.sp;
+	uint64_t now = ticks_now();
+	frame->start = (int64_t)now - overhead;
 	publish();
 	thread->depth = depth + 1;
+	return now;
 }
 
-static void open_frame(block_t *thread, struct entry *entry, tally_t *tally, uint32_t slot, uint32_t weight)
+// 0 if tare has not been asked for it; else its key, perhaps with RETURN_POINT_REFUSED.
+static INLINE uint64_t find_return_point(uint64_t address, uint32_t slot)
 {
-	uint64_t sp = (uintptr_t)&entry->return_address;
-	bool tail_call = is_stub(entry->return_address);
-	if (tail_call)
-		shorten_tail_chain(thread, sp);
-	if (thread->depth && frame_at(thread, thread->depth - 1)->sp < sp + !tail_call)
-		abandon_dead_frames(thread, sp - tail_call);
-	// Deep recursion must leave frames for what it calls at the bottom.
-	if (thread->depth >= MOST_FRAMES / 2 && (tally->active || thread->depth >= MOST_FRAMES)) {
-		tally->too_deep += tally->active ? weight : 0;
-		return;
+	uint64_t key = return_point_key(address, slot);
+	for (unsigned attempt = 0; attempt < RETURN_POINT_TRIES; attempt++) {
+		uint64_t found = agent->return_points[return_point_index(key, attempt)];
+		if (!found || (found ^ key) <= RETURN_POINT_REFUSED)
+			return found;
 	}
-	if (!tail_call) {
-		uint64_t stub = known_stub_for(entry->return_address) ?: make_stub(entry->return_address);
-		if (!stub)
-			return;
-		entry->callee = entry->next;
-		entry->next = stub;
-	}
-	if (agent->observer)
-		call_the_observer(OBSERVED_ENTRY, slot, sp, weight);
-	push_frame(thread, tally, sp, slot, weight);
+	return RETURN_POINT_REFUSED;
+}
+
+static INLINE bool has_return_point(uint64_t address, uint32_t slot)
+{
+	uint64_t found = find_return_point(address, slot);
+	return found && !(found & RETURN_POINT_REFUSED);
+}
+
+// Gives the ticks that it took.
+static COLD uint64_t ask_for_return_point(block_t *thread, uint64_t address, uint32_t slot)
+{
+	if (find_return_point(address, slot) || !may_ask())
+		return 0;
+	uint64_t start = ticks_now();
+	ask_tare(REQUEST_RETURN_POINT, address, slot, 0);
+	uint64_t waited = ticks_now() - start;
+	thread->overhead += (int64_t)waited;
+	return waited;
 }
 
 // A signal handler that interrupts the agent goes untimed. A mark from deeper in the stack is a longjmp's
@@ -238,137 +282,208 @@ static inline void end_work(block_t *thread)
 	thread->busy = 0;
 }
 
-static __attribute__((noinline)) void enter_in_general(struct entry *entry)
+static void note_cost(block_t *thread, uint64_t ticks, uint32_t weight)
+{
+	if (ticks < (weight > 1 ? LONGEST_COST / 16 : LONGEST_COST))
+		thread->slow_ticks += ticks * weight;
+}
+
+// A process that tare did not follow from its fork counts into scratch, until tare adopts it.
+static bool leave_scratch(uint32_t slot)
+{
+	if (!in_touch() || !take_block()) {
+		let_pass(this_thread(), slot, LONGEST_PASS);
+		return false;
+	}
+	this_thread()->cells[slot].ticket++;
+	return true;
+}
+
+static inline uint32_t stride_for(block_t *thread, tally_t *tally, uint32_t slot)
+{
+	uint32_t stride = agent->strides[slot];
+	if (thread->timed >= thread->credit.timed)
+		stride += overdraft_exponent(thread, tally);
+	return stride && stride < LEAST_STRIDE ? LEAST_STRIDE : stride;
+}
+
+// The call after a thinned one always comes here, and is not timed. If the timed one was left by a throw, its
+// frame goes now, before some later call's exit could be taken for its own.
+static bool wants_timing(block_t *thread, tally_t *tally, uint32_t slot)
+{
+	if (tally->next_stride) {
+		begin_gap(thread, tally, slot);
+		return false;
+	}
+	uint32_t stride = stride_for(thread, tally, slot);
+	if (stride < STRIDE_COUNTED) {
+		tally->next_stride = stride;
+		return true;
+	}
+	tally->gap = 0;
+	count_only(thread, slot, false);
+	return false;
+}
+
+static void time_call(block_t *thread, struct entry *entry, tally_t *tally, uint64_t began, uint32_t cost_weight)
 {
 	const struct gate_arguments *arguments = arguments_of(entry);
-	if (agent->retired)
+	struct frame frame = { .sp = (uintptr_t)&entry->return_address,
+			       .slot = arguments->subject % MOST_SLOTS,
+			       .weight = tally->gap + 1,
+			       .cost_weight = cost_weight };
+	tally->gap = 0;
+	// Deep recursion must leave frames for what it calls at the bottom.
+	if (thread->depth >= MOST_FRAMES / 2 && (tally->active || thread->depth >= MOST_FRAMES)) {
+		tally->too_deep += tally->active ? frame.weight : 0;
 		return;
+	}
+	if (arguments->subject & SLOT_BY_RETURN_POINT) {
+		frame.return_point = entry->return_address;
+		began += ask_for_return_point(thread, frame.return_point, frame.slot);
+		if (!has_return_point(frame.return_point, frame.slot)) {
+			note_cost(thread, ticks_now() - began, 1);
+			return;
+		}
+	}
+	if (agent->observer) {
+		began -= thread->overhead;
+		call_the_observer(OBSERVED_ENTRY, frame.slot, frame.sp, frame.weight);
+		began += thread->overhead;
+	}
+	entry->next = (uintptr_t)arguments + arguments->other;
+	note_cost(thread, push_frame(thread, tally, frame) - began, cost_weight);
+	thread->slow_timed += cost_weight;
+}
+
+static __attribute__((noinline)) void enter_in_general(struct entry *entry, uint32_t cost_weight)
+{
+	uint64_t began = ticks_now();
+	uint32_t subject = arguments_of(entry)->subject, slot = subject % MOST_SLOTS;
 	block_t *thread = this_thread();
-	uint32_t slot = arguments->subject % MOST_SLOTS, position = thread->position[slot];
-	if (!position)
-		position = note_first_call(thread, slot);
-	if (arguments->subject & SLOT_UNTIMED || position > MOST_TALLIES || thread->shared ||
+	if (agent->retired || (!thread->address && !leave_scratch(slot)))
+		return;
+	uint32_t position = thread->position[slot] ?: note_first_call(thread, slot);
+	if (subject & SLOT_UNTIMED || position > MOST_TALLIES || thread->shared ||
 	    !board_is_attended(shared_board)) {
-		let_pass(thread, slot, 1L << 40);
+		count_only(thread, slot, true);
+		note_cost(thread, ticks_now() - began, 1);
 		return;
 	}
 	if (!begin_work(thread, (uintptr_t)&entry->return_address))
 		return;
 	tally_t *tally = &thread->tallies[position - 1];
-	uint32_t weight = tally->gap + 1, exponent = agent->strides[slot];
-	tally->gap = 0;
-	if (++thread->timed > thread->credit)
-		exponent += overdraft_exponent(thread, tally);
-	if (exponent)
-		choose_gap(thread, tally, slot, exponent);
-	open_frame(thread, entry, tally, slot, weight);
+	clear_way(thread, entry, slot);
+	if (wants_timing(thread, tally, slot))
+		time_call(thread, entry, tally, began, cost_weight);
+	else
+		note_cost(thread, ticks_now() - began, 1);
 	end_work(thread);
 }
 
-// Most timed calls are of a function that is timed every time, from a place that has called it before. Doing
-// just that in a leaf function takes a third less than the general way.
-static INLINE bool enter_as_usual(struct entry *entry, uint32_t slot)
-{
-	block_t *thread = this_thread();
-	uint64_t sp = (uintptr_t)&entry->return_address;
-	if (agent->retired | agent->observer || slot >= MOST_SLOTS || agent->strides[slot] ||
-	    !board_is_attended(shared_board))
-		return false;
-	uint32_t index = thread->position[slot] - 1, depth = thread->depth;
-	uint64_t stub = known_stub_for(entry->return_address);
-	if (!stub || index >= MOST_TALLIES || thread->busy | thread->tallies[index].gap ||
-	    thread->timed >= thread->credit || depth >= MOST_FRAMES / 2 ||
-	    (depth && thread->frames[depth - 1].sp <= sp))
-		return false;
-	begin_work(thread, sp);
-	entry->callee = entry->next;
-	entry->next = stub;
-	thread->timed++;
-	push_frame(thread, &thread->tallies[index], sp, slot, 1);
-	end_work(thread);
-	return true;
-}
-
+// Most timed calls are of a function that is timed every time. Doing just that in a leaf function takes a
+// third less than the general way.
 void on_enter_gate(struct entry *entry)
 {
 	const struct gate_arguments *arguments = arguments_of(entry);
 	entry->next = (uintptr_t)arguments + arguments->resume;
-	if (__builtin_expect(!enter_as_usual(entry, arguments->subject), 0))
-		enter_in_general(entry);
-}
-
-static bool bring_frame_to_top(block_t *thread, uint64_t sp)
-{
-	uint32_t depth = thread->depth % (MOST_FRAMES + 1);
-	while (depth && frame_at(thread, depth - 1)->sp != sp)
-		depth--;
-	if (depth)
-		abandon_frames_above(thread, depth);
-	return depth;
-}
-
-static __attribute__((noinline)) void exit_in_general(uint64_t sp, uint64_t ticks)
-{
 	block_t *thread = this_thread();
-	if (agent->retired || thread->shared || !begin_work(thread, sp))
-		return;
-	if (bring_frame_to_top(thread, sp)) {
-		int64_t now = (int64_t)ticks - thread->overhead;
-		do {
-			frame_t *frame = frame_at(thread, --thread->depth);
-			close_frame(thread, frame, now);
-			if (agent->observer)
-				call_the_observer(OBSERVED_EXIT, frame->slot, sp, frame->weight);
-		} while (thread->depth - 1 < MOST_FRAMES && frame_at(thread, thread->depth - 1)->sp == sp);
-	}
+	uint32_t subject = arguments->subject, slot = subject % MOST_SLOTS;
+	if (agent->retired | agent->observer | agent->strides[slot] | (subject & SLOT_UNTIMED) ||
+	    !board_is_attended(shared_board))
+		return enter_in_general(entry, 1);
+	uint64_t sp = (uintptr_t)&entry->return_address;
+	uint64_t return_point = subject & SLOT_BY_RETURN_POINT ? entry->return_address : 0;
+	uint32_t index = thread->position[slot] - 1;
+	tally_t *tally = &thread->tallies[index % MOST_TALLIES];
+	if (index >= MOST_TALLIES || thread->busy | tally->gap | tally->next_stride | thread->shared ||
+	    thread->timed >= thread->credit.timed || thread->depth >= MOST_FRAMES / 2 ||
+	    sp + thread->top < sp || (return_point && !has_return_point(return_point, slot)))
+		return enter_in_general(entry, 1);
+	if (thread->timed % COST_SAMPLE == 0)
+		return enter_in_general(entry, COST_SAMPLE);
+	begin_work(thread, sp);
+	entry->next = (uintptr_t)arguments + arguments->other;
+	push_frame(thread, tally, (struct frame){ sp, return_point, .slot = slot, .weight = 1 });
 	end_work(thread);
 }
 
-static INLINE bool exit_as_usual(uint64_t sp, uint64_t ticks)
+// An exit ends its own function's frame, and a return point all that were waiting for it.
+struct ending {
+	uint64_t sp, return_point;
+	uint32_t slot;
+};
+
+static INLINE bool ends(frame_t *frame, struct ending ending)
+{
+	return frame->sp == ending.sp && frame->return_point == ending.return_point &&
+	       (ending.return_point || frame->slot == ending.slot);
+}
+
+static bool bring_frame_to_top(block_t *thread, struct ending ending)
+{
+	uint32_t top = thread->depth % (MOST_FRAMES + 1);
+	for (uint32_t depth = top; depth && top - depth < DEEPEST_SEARCH; depth--)
+		if (ends(frame_at(thread, depth - 1), ending)) {
+			if (depth < top)
+				abandon_frames_above(thread, depth);
+			return true;
+		}
+	return false;
+}
+
+static __attribute__((noinline)) void end_in_general(uint64_t sp, uint64_t return_point, uint32_t slot,
+						     uint64_t ticks)
 {
 	block_t *thread = this_thread();
-	if (agent->retired | agent->observer)
-		return false;
+	struct ending ending = { sp, return_point, slot };
+	if (agent->retired || thread->shared || !begin_work(thread, sp))
+		return;
+	int64_t overhead = thread->overhead, now = (int64_t)ticks - overhead;
+	uint32_t cost_weight = 1;
+	for (bool more = bring_frame_to_top(thread, ending); more;) {
+		frame_t *frame = frame_at(thread, thread->depth - 1);
+		set_depth(thread, thread->depth - 1);
+		close_frame(thread, frame, now);
+		cost_weight = frame->cost_weight > 1 ? COST_SAMPLE : 1;
+		if (agent->observer)
+			call_the_observer(OBSERVED_EXIT, frame->slot, sp, frame->weight);
+		more = thread->depth && ends(frame_at(thread, thread->depth - 1), ending);
+	}
+	// A function that jumped to this one may still be waiting for its return point.
+	abandon_dead_frames(thread, return_point ? sp : sp - 1);
+	note_cost(thread, ticks_now() - ticks - (thread->overhead - overhead), cost_weight);
+	end_work(thread);
+}
+
+static INLINE void end_call(struct ending ending, uint64_t ticks)
+{
+	block_t *thread = this_thread();
 	uint32_t top = thread->depth - 1;
 	frame_t *frame = frame_at(thread, top);
 	tally_t *tally = tally_of(thread, frame->slot);
-	if (top >= MOST_FRAMES || frame->sp != sp || frame->weight != 1 || thread->busy ||
-	    !tally->histogram || (top && frame[-1].sp == sp))
-		return false;
-	begin_work(thread, sp);
-	thread->depth = top;
+	if (agent->retired | agent->observer | thread->busy | frame->cost_weight || top >= MOST_FRAMES ||
+	    !ends(frame, ending) || !tally->histogram || (top && frame[-1].sp == ending.sp))
+		return end_in_general(ending.sp, ending.return_point, ending.slot, ticks);
+	begin_work(thread, ending.sp);
+	set_depth(thread, top);
 	add_call(thread, tally, frame, (int64_t)ticks - thread->overhead, 1);
 	end_work(thread);
-	return true;
 }
 
-void on_exit_gate(uint64_t sp, uint64_t ticks)
+static inline int32_t value_after(const char *gate_return)
 {
-	if (__builtin_expect(!exit_as_usual(sp, ticks), 0))
-		exit_in_general(sp, ticks);
+	int32_t value;
+	__builtin_memcpy(&value, gate_return + EXIT_VALUE_AT, sizeof(value));
+	return value;
 }
 
-// Puts the real return addresses back, at the price of those calls' timings.
-void reveal_callers(uint64_t sp)
+void on_exit_gate(uint64_t sp, const char *gate_return, uint64_t ticks)
 {
-	block_t *thread = this_thread();
-	if (agent->retired || agent->sandboxed || thread->shared || !begin_work(thread, sp))
-		return;
-	uint32_t depth = thread->depth % (MOST_FRAMES + 1);
-	for (uint64_t below = sp, readable = 0; depth; depth--) {
-		uint64_t *slot = (uint64_t *)frame_at(thread, depth - 1)->sp;
-		if ((uintptr_t)slot < sp)
-			continue;
-		if ((uintptr_t)slot - below > LARGEST_STACK_BYTES)
-			break;
-		// It may lie on a coroutine's stack that is gone.
-		if ((uintptr_t)slot / PAGE != readable / PAGE && !is_readable(slot))
-			continue;
-		readable = (uintptr_t)slot;
-		if (is_stub(*slot))
-			*slot = real_return_address(*slot);
-		below = (uintptr_t)slot;
-	}
-	abandon_frames_above(thread, depth);
-	end_work(thread);
+	end_call((struct ending){ .sp = sp, .slot = value_after(gate_return) }, ticks);
+}
+
+void on_return_gate(uint64_t sp, const char *gate_return, uint64_t ticks)
+{
+	end_call((struct ending){ sp, (uintptr_t)gate_return + value_after(gate_return) }, ticks);
 }

@@ -1,0 +1,70 @@
+#include "collect/probes/admission.h"
+
+#include <math.h>
+
+#define LEAST_HEAT_S 0.005    // of a module, to be worth planning
+#define LONGEST_PERIOD_S 0.3  // of the windows: more members would make them too rare
+#define TOGGLES_TO_ADMIT 8    // its trampoline and a page of its own, the trial, and its exits
+
+enum { LARGEST_BATCH = 256 };
+
+struct batch {
+	struct admission *admission;
+	struct windows *windows;
+	int room;
+};
+
+static void admit(struct batch *batch, struct placement *placement, const struct symbol *symbol)
+{
+	struct windows *windows = batch->windows;
+	uint32_t probe = plan_probe(&placement->planned->plan, symbol);
+	struct probe_state *state = probe == NO_INDEX ? NULL : states_at(windows->accounts->states, placement->place.first_slot + probe);
+	if (!state || state->counts || state->in_cycle || state->stopped)
+		return;
+	state->is_partial = true;
+	state->watched_from = INFINITY;
+	state->demand.rate = NAN;
+	windows_admit(windows, state, NAN);
+	batch->room--;
+}
+
+static void consider(struct batch *batch, struct module *module, const struct module_heat *heat)
+{
+	struct follower *follower = batch->windows->follower;
+	struct space *space = batch->windows->accounts->states->space;
+	const struct map_entry *done = map_find(&batch->admission->progress, (uintptr_t)module);
+	if (!batch->room || (heat && (heat->seconds < LEAST_HEAT_S || (done && done->number == heat->warm.count))) ||
+	    !follower->client.may_choose(follower->client.context, module->image))
+		return;
+	struct placement *placement = space_find(space, module);
+	if (!placement || placement->is_from_start || !(placement = follower_prepare(follower, space, module)))
+		return;
+	const struct symbols *symbols = image_symbols(module->image);
+	size_t count = heat ? heat->warm.count : placement->planned->plan.wanted ? symbols->functions.count : 0;
+	uint64_t *next = &map_insert(&batch->admission->progress, (uintptr_t)module)->number;
+	for (; batch->room && *next < count; ++*next)
+		admit(batch, placement, heat ? heat->warm.items[*next] : &symbols->functions.items[*next]);
+}
+
+void admission_run(struct admission *admission, struct windows *windows, const struct heat *heat)
+{
+	struct follower *follower = windows->follower;
+	struct space *space = windows->accounts->states->space;
+	if (windows->is_open || (windows->members.count && windows->schedule.period > LONGEST_PERIOD_S))
+		return;
+	double reserve = budget_reserve(follower->budget, follower_time(follower));
+	struct batch batch = { admission, windows, (int)fmin(fmax(reserve / 2, 0) / (TOGGLES_TO_ADMIT * follower->toggle_s), LARGEST_BATCH) };
+	if (!batch.room)
+		return;
+	follower_rescan(follower, space);
+	if (heat)
+		map_each (entry, &heat->modules)
+			consider(&batch, ((struct module_heat *)entry->pointer)->module, entry->pointer);
+	for (size_t i = 0; !heat && i < space->placements.count; i++)
+		consider(&batch, space->placements.items[i]->planned->module, NULL);
+}
+
+void drop_admission(struct admission *admission)
+{
+	drop_map(&admission->progress);
+}

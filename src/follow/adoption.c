@@ -1,0 +1,292 @@
+#include "follow/adoption.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/text.h"
+#include "base/thread.h"
+#include "follow/loading.h"
+#include "follow/spaces.h"
+#include "patch/remote_call.h"
+
+enum { MOST_ATTEMPTS = 20, CONTAINER_FILTERS = 1, BELOW_STACK_USE = 512 };
+
+#define ROOM_TO_ADOPT_S 0.003 // it takes a dozen stops of one thread
+#define FIRST_RETRY_S 0.02
+
+struct adoptee {
+	double next_try; // INFINITY once it cannot be
+	unsigned tries;
+};
+
+struct intrusion {
+	struct follower *follower;
+	pid_t pid;
+	struct mappings mappings;
+	uint64_t syscall; // the address of such an instruction
+	uint64_t agent;   // of one that is there already, then of ours
+	struct error *(*open_board)(struct follower *follower, const char *file); // NULL if it is open
+	struct frozen *frozen;
+};
+
+static void drop_intrusion(struct intrusion *intrusion)
+{
+	drop_mappings(&intrusion->mappings);
+}
+
+#define READ_STATE(memory, agent, field, into)                                                               \
+	remote_read(memory, (agent) + AGENT_STATE_AT + offsetof(struct agent_state, field), into, sizeof(*(into)))
+
+static struct error *call_kernel(struct intrusion *intrusion, long *result, long number,
+				 const uint64_t arguments[static 6])
+{
+	TRY(remote_call(intrusion->frozen, (struct routine){ intrusion->syscall, intrusion->syscall + SYSCALL_SIZE },
+			number, arguments, result));
+	return *result < 0 ? error_os((int)-*result, "system call %ld in it", number) : NULL;
+}
+
+#define CALL_KERNEL(intrusion, result, name, ...)                                                            \
+	call_kernel(intrusion, result, SYS_##name, (uint64_t[6]){ __VA_ARGS__ })
+
+// A filter may kill the process for a call that it never makes itself. A container's own allows tare's.
+static struct error *check_filters(pid_t pid)
+{
+	long allowed = proc_status_number(getpid(), "Seccomp_filters");
+	if (proc_inner_id(pid) != pid)
+		allowed += CONTAINER_FILTERS;
+	if (proc_status_number(pid, "Seccomp") == 1 || proc_status_number(pid, "Seccomp_filters") > allowed)
+		return error_new("it filters its system calls, and might be killed for tare's");
+	return NULL;
+}
+
+static uint64_t find_syscall(int memory, const struct mapping *mapping)
+{
+	uint8_t code[8192];
+	ssize_t size = pread(memory, code, sizeof(code), (off_t)mapping->start);
+	const uint8_t *found = size > 0 ? memmem(code, size, "\x0f\x05", SYSCALL_SIZE) : NULL;
+	return found ? mapping->start + (found - code) : 0;
+}
+
+static struct error *look_around(struct intrusion *intrusion, int memory)
+{
+	TRY(proc_mappings(intrusion->pid, &intrusion->mappings));
+	vec_each (mapping, &intrusion->mappings.list) {
+		if (!strcmp(mapping->path, "[vdso]"))
+			intrusion->syscall = find_syscall(memory, mapping);
+		if (mapping->executable && starts_with(mapping->path, "/memfd:" AGENT_FILE_LABEL))
+			intrusion->agent = mapping->start;
+	}
+	return intrusion->syscall ? NULL : error_new("it has no vDSO");
+}
+
+static struct error *check_old_agent(const struct intrusion *intrusion, int memory)
+{
+	uint64_t parked_as = 0;
+	READ_STATE(memory, intrusion->agent, parked_as, &parked_as);
+	if (!parked_as)
+		return error_new("it has probes already, of a tare that is still recording or was killed, or of another version");
+	return parked_as == intrusion->follower->agent.identity ? NULL : error_new("another version of tare has been in it");
+}
+
+// A thread that is still in the last attachment's code would lose it.
+static bool is_clear_of_old_code(const struct intrusion *intrusion)
+{
+	const struct frozen *frozen = intrusion->frozen;
+	scoped(vec) addresses_t addresses = frozen_interrupted_addresses(frozen);
+	vec_each (thread, &frozen->threads)
+		vec_push(&addresses, thread->registers.rip);
+	uint64_t count = 0;
+	READ_STATE(frozen->memory, intrusion->agent, module_count, &count);
+	for (uint64_t i = 0; i < count && i < MOST_MODULES; i++) {
+		struct agent_module module = { 0 };
+		READ_STATE(frozen->memory, intrusion->agent + i * sizeof(module), modules, &module);
+		vec_each (pc, &addresses)
+			if (*pc - module.area < module.area_size || *pc - intrusion->agent < AGENT_STATE_AT)
+				return false;
+	}
+	return true;
+}
+
+static struct error *check_moment(const struct intrusion *intrusion)
+{
+	uint16_t opcode = 0;
+	// An exec since the look around has moved the vDSO.
+	if (!remote_read(intrusion->frozen->memory, intrusion->syscall, &opcode, sizeof(opcode)) || opcode != 0x050f)
+		return error_explained(EAGAIN, "it has executed another program");
+	vec_each (thread, &intrusion->frozen->threads)
+		if (thread->registers.gs_base && !intrusion->agent)
+			return error_new("it uses the gs register itself");
+	return !intrusion->agent || is_clear_of_old_code(intrusion)
+		       ? NULL
+		       : error_explained(EAGAIN, "it is never at a point where the agent could come in");
+}
+
+// The first process creates the shared file, so that it need not be able to reach tare's: it may be another
+// user's, or in a container. Gives its descriptor there.
+static struct error *share_file(struct intrusion *intrusion, long *descriptor)
+{
+	const struct frozen_thread *thread = intrusion->frozen->threads.items;
+	const char *text = intrusion->open_board ? AGENT_FILE_LABEL : intrusion->follower->host.memory.path;
+	uint64_t name = thread->registers.rsp - BELOW_STACK_USE;
+	if (!remote_write(intrusion->frozen->memory, name, text, strlen(text) + 1))
+		return error_new("its stack cannot be written");
+	if (!intrusion->open_board)
+		return CALL_KERNEL(intrusion, descriptor, openat, AT_FDCWD, name, O_RDWR | O_CLOEXEC);
+	TRY(CALL_KERNEL(intrusion, descriptor, memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	scoped(mem) char *path = eformat("/proc/%d/fd/%ld", thread->tid, *descriptor);
+	return intrusion->open_board(intrusion->follower, path);
+}
+
+static struct error *start_agent(struct intrusion *intrusion, long descriptor)
+{
+	const struct agent_image *image = &intrusion->follower->agent;
+	long base, inherits = intrusion->agent != 0, started;
+	TRY(CALL_KERNEL(intrusion, &base, mmap, intrusion->agent, inherits ? AGENT_STATE_AT : AGENT_SIZE,
+			PROT_READ | PROT_EXEC, MAP_PRIVATE | (inherits ? MAP_FIXED : 0), descriptor));
+	intrusion->agent = base;
+	intrusion->frozen->transfer_gate = base + image->gates[GATE_TRANSFER];
+	TRY(remote_call(intrusion->frozen, (struct routine){ base + image->gates[GATE_ATTACH], base + image->attach_end }, 0,
+			(uint64_t[6]){ descriptor, intrusion->frozen->threads.count, inherits }, &started));
+	return started > 0 ? NULL : error_new("the agent found no memory in it");
+}
+
+// The agent has mapped and taken one block for each thread.
+static void hand_out_blocks(struct intrusion *intrusion, const struct space *space)
+{
+	struct frozen *frozen = intrusion->frozen;
+	scoped(mem) uint64_t *addresses = ecalloc(MOST_BLOCKS, sizeof(*addresses));
+	remote_read(frozen->memory, STATE_ADDRESS(space, block_addresses), addresses, MOST_BLOCKS * sizeof(*addresses));
+	uint32_t index = 0;
+	vec_each (thread, &frozen->threads) {
+		while (index < MOST_BLOCKS && !addresses[index])
+			index++;
+		struct thread_block *block = board_block(&intrusion->follower->host, index);
+		if (!block)
+			return;
+		block->space = space->id;
+		block->tid = space->inner_pid == space->pid ? thread->tid : proc_inner_id(thread->tid);
+		thread->registers.gs_base = addresses[index++];
+		frozen_move(thread, thread->registers.rip);
+	}
+}
+
+static struct error *move_in(void *context, struct frozen *frozen)
+{
+	struct intrusion *intrusion = context;
+	struct follower *follower = intrusion->follower;
+	intrusion->frozen = frozen;
+	TRY(check_moment(intrusion));
+	long descriptor = -1, closed;
+	struct error *error = share_file(intrusion, &descriptor) ?: start_agent(intrusion, descriptor);
+	if (descriptor >= 0)
+		error_free(CALL_KERNEL(intrusion, &closed, close, descriptor));
+	TRY(error);
+	struct space *space = spaces_create(follower, intrusion->pid, proc_inner_id(intrusion->pid), intrusion->agent, NULL);
+	if (!space)
+		return error_new("the agent did not start in it");
+	hand_out_blocks(intrusion, space);
+	space_tell(space, has_libc, 1);
+	loading_add_running(follower, space, &intrusion->mappings);
+	loading_finish(follower, space, 0, frozen);
+	if (space_has_changes(space))
+		spaces_commit(follower, space, 0, frozen, NULL, NULL);
+	return NULL;
+}
+
+static struct error *intrude(struct intrusion *intrusion, bool is_patient)
+{
+	struct stop stop;
+	struct error *error = freeze(&(struct freeze_order){ intrusion->pid, .is_patient = is_patient, .work = move_in, .context = intrusion }, &stop);
+	budget_charge_threads(intrusion->follower->budget, COST_FOLLOWING, exactly(stop.seconds), stop.threads);
+	return error;
+}
+
+struct error *adoption_attach(struct follower *follower, pid_t pid,
+			      struct error *(*open_board)(struct follower *follower, const char *file))
+{
+	TRY(check_filters(pid));
+	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
+	if (memory < 0)
+		return error_os(errno, "open its memory");
+	scoped(intrusion) struct intrusion intrusion = { follower, pid, .open_board = open_board };
+	TRY(look_around(&intrusion, memory));
+	TRY(intrusion.agent ? check_old_agent(&intrusion, memory) : NULL);
+	loading_foresee(follower, pid, &intrusion.mappings, true);
+	planner_finish(&follower->planner);
+	*follower->origin = clock_now();
+	// A moment at which no thread waits with a timeout is better, but the user has asked for this one.
+	for (int attempt = 1;; attempt++, usleep(2000)) {
+		struct error *error = intrude(&intrusion, attempt < MOST_ATTEMPTS / 4);
+		if (!error || error_errno(error) != EAGAIN || attempt == MOST_ATTEMPTS || follower->host.board)
+			return error;
+		error_free(error);
+	}
+}
+
+// It has the agent and its parent's patches already. Its threads take blocks at their next probe.
+static struct error *take_in_stray(struct follower *follower, const struct intrusion *intrusion, int memory)
+{
+	uint32_t forked_from = 0, is_sandboxed = 1;
+	READ_STATE(memory, intrusion->agent, forked_from, &forked_from);
+	READ_STATE(memory, intrusion->agent, sandboxed, &is_sandboxed);
+	const struct space *parent = map_pointer(&follower->by_id, forked_from);
+	struct space *space = parent && !is_sandboxed ? spaces_create(follower, intrusion->pid, intrusion->pid, intrusion->agent, parent) : NULL;
+	if (!space)
+		return error_new("its agent is not this tare's");
+	loading_add_running(follower, space, &intrusion->mappings);
+	return NULL;
+}
+
+static struct error *adopt(struct follower *follower, pid_t pid)
+{
+	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
+	scoped(intrusion) struct intrusion intrusion = { follower, pid };
+	TRY(look_around(&intrusion, memory));
+	if (proc_inner_id(pid) != pid)
+		return error_new("it is in another PID namespace");
+	if (intrusion.agent)
+		return take_in_stray(follower, &intrusion, memory);
+	TRY(check_filters(pid));
+	if (!loading_foresee(follower, pid, &intrusion.mappings, false))
+		return error_explained(EAGAIN, "its hooks are being planned");
+	return intrude(&intrusion, true);
+}
+
+static bool is_followed(const struct follower *follower, pid_t pid)
+{
+	const struct space *space = map_pointer(&follower->by_pid, pid);
+	return (space && space->memory >= 0) || map_find(&follower->injected, pid);
+}
+
+void adoption_beat(struct follower *follower)
+{
+	double now = follower_time(follower);
+	map_each (entry, &follower->adoptees) {
+		struct adoptee *adoptee = entry->pointer;
+		pid_t pid = (pid_t)entry->key;
+		bool is_settled = is_followed(follower, pid) || kill(pid, 0);
+		if (!is_settled && (now < adoptee->next_try || budget_reserve(follower->budget, now) < ROOM_TO_ADOPT_S))
+			continue;
+		scoped(error) struct error *error = is_settled ? NULL : adopt(follower, pid);
+		if (error) {
+			adoptee->next_try = error_errno(error) == EAGAIN ? now + FIRST_RETRY_S * ++adoptee->tries : INFINITY;
+			return;
+		}
+		free(adoptee);
+		map_remove(&follower->adoptees, pid);
+		return;
+	}
+}
+
+void follower_suggest(struct follower *follower, pid_t pid)
+{
+	LOCKED(&follower->lock);
+	if (is_followed(follower, pid))
+		return;
+	struct map_entry *entry = map_insert(&follower->adoptees, pid);
+	entry->pointer = entry->pointer ?: ecalloc(1, sizeof(struct adoptee));
+}

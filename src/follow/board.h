@@ -1,0 +1,56 @@
+// board.h: tare's end of the file that it shares with the agents: their code, requests and thread blocks.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/shared_memory.h"
+#include "launch/loop.h"
+#include "patch/agent_image.h"
+#include "wire/board.h"
+
+#define AGENT_FILE_LABEL "tare-agent"
+
+// A copy of a mailbox: the program can change the original at any time.
+struct letter {
+	enum request request;
+	uint32_t space;
+	pid_t pid, tid;
+	uint64_t arguments[3]; // for the answer too
+	uint32_t mailbox;
+};
+
+// The thread waits until its letter is answered, which may be later. Without a letter: an agent's alarm.
+typedef void request_handler(void *context, const struct letter *letter);
+
+struct board_host {
+	struct shared_memory memory;
+	struct board *board;
+	const struct agent_image *agent;
+	uint64_t token;
+	uint32_t block_count;                     // that the file has room for
+	struct thread_block *blocks[MOST_BLOCKS]; // mapped on first use
+
+	request_handler *handle;
+	void *context;
+	struct loop *loop;
+	int bell; // an eventfd, which `listener` writes when the doorbell rings
+	pthread_t listener;
+	bool listening, closing;
+};
+
+// `file` is the path of a memfd that the program has created, or NULL.
+struct error *board_open(struct board_host *host, const char *file, const struct agent_image *agent,
+			 struct loop *loop, request_handler *handle, void *context);
+// From here on the agents ask nothing and time nothing.
+void board_abandon(struct board_host *host);
+// Safe on a zeroed struct.
+void board_close(struct board_host *host);
+
+// From any thread.
+void board_answer(struct board_host *host, const struct letter *letter, enum answer answer);
+// NULL unless a thread has moved into it.
+struct thread_block *board_block(struct board_host *host, uint32_t index);
+// Zeroes the block, and lets another thread take it.
+void board_recycle_block(struct board_host *host, uint32_t index);
+// Frees the mailboxes that a process held when it was killed.
+void board_forget(struct board_host *host, pid_t pid);

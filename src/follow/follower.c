@@ -1,0 +1,213 @@
+#include "follow/follower.h"
+
+#include <dlfcn.h>
+#include <math.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "base/thread.h"
+#include "follow/adoption.h"
+#include "follow/execs.h"
+#include "follow/loading.h"
+#include "follow/requests.h"
+#include "follow/spaces.h"
+#include "launch/libraries.h"
+
+// The heartbeat is fast while a program is new, since every probe starts at its dearest level.
+#define FASTEST_BEAT_S 0.005
+#define SLOWEST_BEAT_S 0.06
+
+// Until they have been measured.
+#define FIRST_STOP_S 100e-6
+#define FIRST_TOGGLE_S 3e-6
+#define FIRST_PATCH_S 1.5e-6
+
+enum { FIRST_REQUESTS = 12 }; // enough for a wrapper script, however slow the machine
+
+void follower_notice(struct follower *follower, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	news_post(&follower->news, (struct news){ .text = evformat(format, arguments) });
+	va_end(arguments);
+}
+
+// Books what the agents have waited, and tells them whether they may ask again.
+static void settle(struct follower *follower)
+{
+	struct board *board = follower->host.board;
+	double now = follower_time(follower);
+	tick_clock_refine(&follower->ticks);
+	uint64_t lost = __atomic_load_n(&board->lost_ticks, __ATOMIC_RELAXED);
+	double seconds = fmin((double)(lost - follower->booked_ticks) * follower->ticks.seconds_per_tick, now * follower->cores);
+	follower->booked_ticks = lost;
+	budget_charge_threads(follower->budget, COST_FOLLOWING, exactly(seconds), 1);
+	bool is_early = follower->granted < FIRST_REQUESTS && !isfinite(follower->budget->cap);
+	board->may_ask = follower->follows_all || is_early || budget_may_follow(follower->budget, now);
+}
+
+static void schedule_beat(struct follower *follower)
+{
+	double age = follower_time(follower) - follower->hastened;
+	double due = clock_now() + fmin(fmax(age / 3, FASTEST_BEAT_S), SLOWEST_BEAT_S);
+	follower->heartbeat.due = follower->heartbeat.due > 0 ? fmin(follower->heartbeat.due, due) : due;
+}
+
+static void on_request(void *context, const struct letter *letter)
+{
+	struct follower *follower = context;
+	LOCKED(&follower->lock);
+	follower->granted += letter && letter->request != REQUEST_START && letter->request != REQUEST_EXIT;
+	settle(follower);
+	if (letter)
+		requests_answer(follower, *letter);
+	else
+		follower->client.beat(follower->client.context, true);
+	schedule_beat(follower);
+}
+
+static void on_change(void *context)
+{
+	struct follower *follower = context;
+	LOCKED(&follower->lock);
+	planner_collect(&follower->planner);
+	requests_release(follower, 0);
+}
+
+void follower_acknowledge(struct follower *follower, uint64_t ticket)
+{
+	LOCKED(&follower->lock);
+	requests_release(follower, ticket);
+}
+
+static void beat(void *context)
+{
+	struct follower *follower = context;
+	LOCKED(&follower->lock);
+	settle(follower);
+	spaces_sweep(follower);
+	execs_sweep(follower);
+	adoption_beat(follower);
+	follower->client.beat(follower->client.context, false);
+	schedule_beat(follower);
+}
+
+bool follower_missed_programs(const struct follower *follower)
+{
+	return follower->host.board->missed_execs;
+}
+
+bool follower_has_strays(struct follower *follower)
+{
+	LOCKED(&follower->lock);
+	if (!follower->is_working)
+		return false;
+	bool has_strays = follower_missed_programs(follower);
+	for (uint32_t space = 1; space <= follower->space_count && space <= MISS_BUCKETS; space++)
+		has_strays |= follower_misses(follower, space).forks;
+	return has_strays;
+}
+
+// Most programs have tare's own C library, and all of this runs while tare gets ready.
+static void plan_ahead(struct follower *follower, const char *executable)
+{
+	Dl_info libc = { 0 };
+	dladdr((void *)getpid, &libc);
+	const char *const paths[] = { executable, SYSTEM_LOADER, libc.dli_fname };
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		struct module *module = paths[i] ? loading_open(follower, getpid(), paths[i]) : NULL;
+		if (module)
+			loading_plan(follower, module, i == 0);
+	}
+}
+
+struct error *follower_open(struct follower *follower, const char *executable)
+{
+	tick_clock_start(&follower->ticks);
+	follower->stop_s = FIRST_STOP_S;
+	follower->toggle_s = FIRST_TOGGLE_S;
+	follower->patch_s = FIRST_PATCH_S;
+	follower->planner = (struct planner){ follower->client.choose, follower->client.context,
+					      follower->client.times, on_change, follower };
+	TRY(planner_open(&follower->planner, follower->loop));
+	if (executable)
+		plan_ahead(follower, executable);
+	return agent_image_open(&follower->agent);
+}
+
+static struct error *open_board(struct follower *follower, const char *file)
+{
+	TRY(board_open(&follower->host, file, &follower->agent, follower->loop, on_request, follower));
+	struct board *board = follower->host.board;
+	snprintf(board->always_asked, sizeof(board->always_asked), "%s", follower->always_named ?: "");
+	settle(follower);
+	return follower->client.board_opened(follower->client.context);
+}
+
+static void start_beating(struct follower *follower, struct child *child)
+{
+	child->on_trace_event = execs_on_trace_event;
+	child->trace_context = follower;
+	follower->heartbeat = (struct timer){ 0, beat, follower };
+	follower->patience = (struct timer){ 0, on_change, follower };
+	loop_add_timer(follower->loop, &follower->heartbeat);
+	loop_add_timer(follower->loop, &follower->patience);
+	schedule_beat(follower);
+	follower->is_working = true;
+}
+
+struct error *follower_start(struct follower *follower, struct child *child)
+{
+	TRY(open_board(follower, NULL));
+	// Under Yama a process may be traced only by its ancestors, so orphans must become tare's.
+	if (proc_ptrace_scope() == 1)
+		prctl(PR_SET_CHILD_SUBREAPER, 1);
+	TRY(execs_trace(follower, child->pid));
+	start_beating(follower, child);
+	return NULL;
+}
+
+struct error *follower_attach(struct follower *follower, struct child *stand_in, pid_t pid)
+{
+	follower->is_attached = true;
+	TRY(adoption_attach(follower, pid, open_board));
+	start_beating(follower, stand_in);
+	return NULL;
+}
+
+void follower_stop(struct follower *follower)
+{
+	planner_stop(&follower->planner);
+	if (!follower->is_working)
+		return;
+	LOCKED(&follower->lock);
+	settle(follower);
+	follower->host.board->may_ask = false;
+	vec_each (waiter, &follower->waiters)
+		board_answer(&follower->host, &waiter->letter, waiter->answer);
+	follower->waiters.count = 0;
+	while (follower->spaces.count)
+		spaces_end(follower, follower->spaces.items[0]);
+	execs_sweep(follower);
+	board_abandon(&follower->host);
+}
+
+void drop_follower(struct follower *follower)
+{
+	board_close(&follower->host);
+	vec_each (space, &follower->spaces)
+		space_free(*space);
+	vec_each (space, &follower->ended)
+		space_free(*space);
+	drop_planner(&follower->planner);
+	vec_free(&follower->spaces);
+	vec_free(&follower->ended);
+	vec_free(&follower->waiters);
+	drop_map(&follower->by_id);
+	drop_map(&follower->by_pid);
+	drop_map(&follower->traced);
+	drop_map_and_values(&follower->injected);
+	drop_map_and_values(&follower->adoptees);
+	drop_agent_image(&follower->agent);
+	drop_news_queue(&follower->news);
+}

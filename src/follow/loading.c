@@ -1,0 +1,249 @@
+#include "follow/loading.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "follow/spaces.h"
+
+enum {
+	SMALL_PROGRAM = 256 << 10, // bytes of code: it is probed from its first call, however slow the machine
+	STATIC_LIBC = 768 << 10,   // on top, for one that carries its C library
+};
+
+#define KEPT_FOR_PROBES_S (BUDGET_GRACE_S / 3)
+
+// Threads, processes and libraries are made in these, and exceptions thrown.
+static bool has_vital_hooks(const struct image *image)
+{
+	static const char *const vital[] = { "libc.so*", "libc-2.*", "libpthread[.-]*", "ld-musl*", "libgcc_s*", NULL };
+	return is_dynamic_loader(image) || matches_any(image->name, vital);
+}
+
+static bool is_static(const struct image *image)
+{
+	GElf_Phdr loader;
+	return !image_program_header(image, PT_INTERP, &loader) && !is_dynamic_loader(image);
+}
+
+struct module *loading_open(struct follower *follower, pid_t pid, const char *path)
+{
+	char name[PATH_MAX] = "";
+	struct stat status;
+	bool is_link = starts_with(path, "/proc/") && readlink(path, name, sizeof(name) - 1) > 0;
+	if (stat(path, &status) || !(is_link || realpath(path, name)))
+		return NULL;
+	return modules_find(follower->modules, pid, &(struct mapping){ .inode = status.st_ino, .path = name });
+}
+
+// What the program would wait, with the modules that it waits for already.
+static bool is_affordable(struct follower *follower, const struct planned_module *planned)
+{
+	double seconds = planned->state == PLANNED ? (double)planned->plan.patches.count * follower->patch_s
+						   : 2 * planner_foresee(&follower->planner, planned);
+	vec_each (other, &follower->planner.busy)
+		seconds += (*other)->is_whole && *other != planned ? planner_foresee(&follower->planner, *other) : 0;
+	return seconds < budget_reserve(follower->budget, follower_time(follower)) - KEPT_FOR_PROBES_S;
+}
+
+static bool is_worth_waiting_for(struct follower *follower, const struct planned_module *planned, bool is_program)
+{
+	const struct image *image = planned->module->image;
+	if (follower->follows_all || has_vital_hooks(image))
+		return true;
+	if (planned->state != UNPLANNED && !planned->is_whole)
+		return false;
+	if (is_program && code_size_of(image) <= SMALL_PROGRAM + (is_static(image) ? STATIC_LIBC : 0U))
+		return true;
+	return follower->client.may_choose(follower->client.context, image) && is_affordable(follower, planned);
+}
+
+bool loading_plan(struct follower *follower, struct module *module, bool is_program)
+{
+	struct planned_module *planned = planner_find(&follower->planner, module);
+	if (!is_worth_waiting_for(follower, planned, is_program))
+		return false;
+	planner_start(&follower->planner, planned, true, follower->cores);
+	return true;
+}
+
+bool loading_is_put_off(struct follower *follower, struct module *program)
+{
+	return is_static(program->image) && !loading_plan(follower, program, true);
+}
+
+static bool may_be_module(const struct mapping *mapping)
+{
+	return mapping->executable && !mapping->shared && mapping->path[0] == '/' &&
+	       !starts_with(mapping->path, "/memfd:tare");
+}
+
+// NULL unless it is new to the space.
+static struct placement *add(struct follower *follower, struct space *space, struct module *module,
+			     uint64_t address, uint64_t offset)
+{
+	uint64_t bias;
+	bool is_new = false;
+	if (!module || !image_bias(module->image, address, offset, &bias))
+		return NULL;
+	struct placement *placement = space_add(space, planner_find(&follower->planner, module), bias, &is_new);
+	return is_new ? placement : NULL;
+}
+
+static struct placement *add_mapping(struct follower *follower, struct space *space, const struct mapping *mapping)
+{
+	if (!may_be_module(mapping))
+		return NULL;
+	return add(follower, space, modules_find(follower->modules, space->pid, mapping), mapping->start, mapping->offset);
+}
+
+static void meet(struct follower *follower, struct space *space, struct placement *placement, bool is_program)
+{
+	if (!placement)
+		return;
+	struct planned_module *planned = placement->planned;
+	// A static program that has an agent has nothing else to hook.
+	placement->is_unrun = loading_plan(follower, planned->module, is_program) ||
+			      (is_program && is_static(planned->module->image) && planned->state != UNPLANNED);
+	if (placement->is_unrun)
+		vec_push(&space->unrun, placement);
+	else
+		planned->has_run_unprobed = true;
+}
+
+void loading_add_all(struct follower *follower, struct space *space, pid_t tid)
+{
+	scoped(mem) char *link = eformat("/proc/%d/exe", tid);
+	const struct module *program = loading_open(follower, space->pid, link);
+	scoped(mappings) struct mappings mappings = { 0 };
+	error_free(proc_mappings(tid, &mappings));
+	vec_each (mapping, &mappings.list) {
+		struct placement *placement = add_mapping(follower, space, mapping);
+		if (placement && placement->planned->module == program)
+			placement->planned->is_program = true;
+		meet(follower, space, placement, placement && placement->planned->module == program);
+	}
+}
+
+void loading_add_library(struct follower *follower, struct space *space, pid_t tid, uint64_t address,
+			 uint64_t offset, int file)
+{
+	scoped(mem) char *link = eformat("/proc/%d/fd/%d", tid, file);
+	struct module *module = address ? loading_open(follower, space->pid, link) : NULL;
+	if (module)
+		meet(follower, space, add(follower, space, module, address, offset), false);
+	else if (!follower_misses(follower, space->id).loads) // Else some of the new ones have run.
+		loading_add_all(follower, space, tid);
+}
+
+bool loading_is_ready(const struct space *space)
+{
+	vec_each (placement, &space->unrun)
+		if ((*placement)->planned->state != PLANNED)
+			return false;
+	return true;
+}
+
+static bool prepare(struct follower *follower, struct space *space, struct placement *placement)
+{
+	struct planned_module *planned = placement->planned;
+	if (planned->plan.survey.writes_gs)
+		spaces_retire(follower, space);
+	const char *refusal = space->is_retired                  ? "the program uses the gs register itself"
+			      : !space_prepare(space, placement) ? "its process has no room for more probes; choose some with -f"
+								 : NULL;
+	if (refusal && planned->plan.wanted)
+		follower_notice(follower, "%s is not probed: %s", planned->module->image->name, refusal);
+	planned->has_run_unprobed |= refusal != NULL;
+	placement->is_closed |= refusal != NULL;
+	return !refusal;
+}
+
+void loading_finish(struct follower *follower, struct space *space, pid_t tid, struct frozen *frozen)
+{
+	vec_each (item, &space->unrun) {
+		struct placement *placement = *item;
+		if (matches_any(placement->planned->module->image->name, (const char *const[]){ "libc[.-]*", NULL }))
+			space_tell(space, has_libc, 1);
+		if (!placement->is_loaded || !prepare(follower, space, placement))
+			continue;
+		placement->is_from_start = placement->planned->is_whole;
+		if (placement->is_from_start)
+			follower->client.module_ready(follower->client.context, space, placement);
+	}
+	double began = clock_now();
+	size_t changes = space->changes.count;
+	bool is_patched = !changes || !space->unrun.count || spaces_commit(follower, space, tid, frozen, NULL, NULL);
+	if (changes >= 1000)
+		follower->patch_s = (clock_now() - began) / (double)changes;
+	vec_each (placement, &space->unrun) {
+		(*placement)->is_unrun = false;
+		(*placement)->planned->has_run_unprobed |= !is_patched;
+		if (follower->follows_all) // Those of a large module count as tare's memory.
+			image_release_pages((*placement)->planned->module->image);
+	}
+	space->unrun.count = 0;
+}
+
+bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings *mappings, bool wants_probes)
+{
+	scoped(mem) char *link = eformat("/proc/%d/exe", pid);
+	const struct module *program = loading_open(follower, pid, link);
+	bool is_ready = true;
+	vec_each (mapping, &mappings->list) {
+		struct module *module = may_be_module(mapping) ? modules_find(follower->modules, pid, mapping) : NULL;
+		if (!module)
+			continue;
+		struct planned_module *planned = planner_find(&follower->planner, module);
+		bool is_vital = has_vital_hooks(module->image) || (module == program && is_static(module->image));
+		if (wants_probes)
+			loading_plan(follower, module, module == program);
+		if (is_vital)
+			planner_start(&follower->planner, planned, false, 1);
+		is_ready &= !is_vital || planned->state == PLANNED;
+	}
+	return is_ready;
+}
+
+void loading_add_running(struct follower *follower, struct space *space, const struct mappings *mappings)
+{
+	space->scanned_loads = follower_misses(follower, space->id).loads;
+	vec_each (mapping, &mappings->list) {
+		struct placement *placement = add_mapping(follower, space, mapping);
+		if (!placement)
+			continue;
+		struct planned_module *planned = placement->planned;
+		// A recording that begins now misses nothing.
+		bool is_in_time = follower->is_attached && space->id == 1 && !space->revision;
+		planned->has_run_unprobed |= !(is_in_time && planned->is_whole);
+		if (is_in_time && planned->state == PLANNED)
+			vec_push(&space->unrun, placement);
+		else if (planned->state == PLANNED && !space->revision)
+			prepare(follower, space, placement);
+	}
+}
+
+void follower_rescan(struct follower *follower, struct space *space)
+{
+	if (space->scanned_loads == follower_misses(follower, space->id).loads)
+		return;
+	scoped(mappings) struct mappings mappings = { 0 };
+	error_free(proc_mappings(space->pid, &mappings));
+	loading_add_running(follower, space, &mappings);
+}
+
+struct placement *follower_prepare(struct follower *follower, struct space *space, struct module *module)
+{
+	struct placement *placement = space_find(space, module);
+	if (!placement || placement->is_unrun || placement->is_closed)
+		return NULL;
+	struct planned_module *planned = placement->planned;
+	if (planned->state == PLANNED)
+		return prepare(follower, space, placement) ? placement : NULL;
+	struct crowd crowd = budget_balance(follower->budget).crowd;
+	double cost = planner_foresee(&follower->planner, planned) * crowd.fullness / crowd.busy;
+	if (!follower->planner.busy.count && cost < budget_reserve(follower->budget, follower_time(follower)))
+		planner_start(&follower->planner, planned, false, 1);
+	return NULL;
+}

@@ -1,0 +1,21 @@
+// locate.h: tells tare's code in a process from the program's.
+#pragma once
+
+#include "follow/follower.h"
+
+enum code_kind {
+	CODE_PROGRAM,   // not tare's
+	CODE_RELOCATED, // the program's instruction, moved: its time is the program's, at `address`
+	CODE_PROBE,     // overhead; the registers are as they would be at `address` in the program
+	CODE_AGENT,     // overhead; unwind by the CFI of `image`, in which this is `address`
+};
+
+struct code_place {
+	enum code_kind kind;
+	uint64_t address;
+	struct image *image;
+};
+
+// What an instruction pointer or a return address is, from any thread. `time`, on the run's clock, tells the
+// programs that one process executes apart.
+struct code_place follower_locate(struct follower *follower, pid_t pid, double time, uint64_t address);

@@ -1,0 +1,127 @@
+#include "follow/planner.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+
+// Until there are measurements to outweigh it.
+#define FIRST_GUESS_BYTES 200e3
+#define FIRST_GUESS_S 0.003
+
+uint64_t code_size_of(const struct image *image)
+{
+	uint64_t size = 0;
+	vec_each (segment, &image->segments)
+		size += segment->executable ? segment->file_size : 0;
+	return size;
+}
+
+static void *make_plan(void *context)
+{
+	struct planned_module *planned = context;
+	struct planner *planner = planned->planner;
+	struct image *image = planned->module->image;
+	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	plan_module(&planned->plan, image,
+		    (struct plan_order){ planner->choose(planner->choice_context, image), planner->times,
+					 planned->is_whole, { planned->threads, &planner->is_closing } });
+	planned->parks_threads = may_park_threads(image);
+	planned->seconds = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
+	__atomic_store_n(&planned->is_done, true, __ATOMIC_RELEASE);
+	eventfd_write(planner->bell, 1);
+	return NULL;
+}
+
+static void collect(struct planner *planner, bool waits)
+{
+	for (size_t i = planner->busy.count; i--;) {
+		struct planned_module *planned = planner->busy.items[i];
+		if (!waits && !__atomic_load_n(&planned->is_done, __ATOMIC_ACQUIRE))
+			continue;
+		if (planned->thread)
+			pthread_join(planned->thread, NULL);
+		planned->state = PLANNED;
+		vec_swap_remove(&planner->busy, i);
+		if (planned->plan.wanted) {
+			planner->timed_bytes += (double)code_size_of(planned->module->image);
+			planner->timed_seconds += planned->seconds;
+		}
+	}
+}
+
+static void on_bell(void *context)
+{
+	struct planner *planner = context;
+	eventfd_t rings;
+	eventfd_read(planner->bell, &rings);
+	planner->on_planned(planner->context);
+}
+
+struct error *planner_open(struct planner *planner, struct loop *loop)
+{
+	planner->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (planner->bell < 0)
+		return error_os(errno, "create an event");
+	planner->timed_bytes = FIRST_GUESS_BYTES;
+	planner->timed_seconds = FIRST_GUESS_S;
+	loop_watch(loop, planner->bell, on_bell, planner);
+	return NULL;
+}
+
+struct planned_module *planner_find(struct planner *planner, struct module *module)
+{
+	struct map_entry *entry = map_insert(&planner->modules, (uintptr_t)module);
+	if (!entry->pointer) {
+		struct planned_module *planned = entry->pointer = ecalloc(1, sizeof(*planned));
+		*planned = (struct planned_module){ .module = module, .planner = planner };
+	}
+	return entry->pointer;
+}
+
+void planner_start(struct planner *planner, struct planned_module *planned, bool is_whole, int threads)
+{
+	if (planned->state != UNPLANNED)
+		return;
+	planned->state = PLANNING;
+	planned->is_whole = is_whole;
+	planned->threads = threads;
+	vec_push(&planner->busy, planned);
+	if (thread_start(&planned->thread, make_plan, planned)) {
+		planned->thread = 0;
+		make_plan(planned);
+	}
+}
+
+double planner_foresee(const struct planner *planner, const struct planned_module *planned)
+{
+	return (double)code_size_of(planned->module->image) * planner->timed_seconds / planner->timed_bytes;
+}
+
+void planner_collect(struct planner *planner)
+{
+	collect(planner, false);
+}
+
+void planner_finish(struct planner *planner)
+{
+	collect(planner, true);
+}
+
+void planner_stop(struct planner *planner)
+{
+	__atomic_store_n(&planner->is_closing, true, __ATOMIC_RELAXED);
+	collect(planner, true);
+}
+
+void drop_planner(struct planner *planner)
+{
+	planner_stop(planner);
+	map_each (entry, &planner->modules)
+		drop_plan(&((struct planned_module *)entry->pointer)->plan);
+	drop_map_and_values(&planner->modules);
+	vec_free(&planner->busy);
+	if (planner->bell > 0)
+		close(planner->bell);
+}

@@ -1,0 +1,232 @@
+#include "follow/requests.h"
+
+#include <fcntl.h>
+#include <math.h>
+
+#include "follow/execs.h"
+#include "follow/loading.h"
+#include "follow/spaces.h"
+
+#define LONGEST_PATIENCE_S 0.05
+#define LEAST_PATIENCE_S 0.001
+#define DEBUGGER_S 2.0 // that a tracer is given to take hold
+
+static void add_waiter(struct follower *follower, struct waiter waiter)
+{
+	vec_push(&follower->waiters, waiter);
+	if (isfinite(waiter.deadline) && (follower->patience.due == 0 || waiter.deadline < follower->patience.due))
+		follower->patience.due = waiter.deadline;
+}
+
+// For how long a thread may wait for the sources to take a last look.
+static double patience_for(struct follower *follower, enum task_event event)
+{
+	if (__atomic_load_n(&follower->insists, __ATOMIC_RELAXED))
+		return INFINITY;
+	if (event != PROCESS_LEAVING && event != MODULE_LEAVING)
+		return 0;
+	double reserve = budget_reserve(follower->budget, follower_time(follower));
+	return fmin(fmax(reserve / 2, isfinite(follower->budget->cap) ? 0 : LEAST_PATIENCE_S), LONGEST_PATIENCE_S);
+}
+
+// Posts the news, and answers once it has been heard.
+static void announce(struct follower *follower, struct news news, const struct letter *letter, enum answer answer)
+{
+	double patience = patience_for(follower, news.event);
+	news.time = follower_time(follower);
+	news.ticket = patience > 0 ? ++follower->tickets : 0;
+	if (news.ticket || news.event != MODULE_LOADED)
+		news_post(&follower->news, news);
+	if (news.ticket)
+		add_waiter(follower, (struct waiter){ *letter, answer, .ticket = news.ticket, .deadline = clock_now() + patience });
+	else
+		board_answer(&follower->host, letter, answer);
+}
+
+static void finish_loading(struct follower *follower, struct space *space, const struct letter *letter)
+{
+	if (!loading_is_ready(space)) {
+		add_waiter(follower, (struct waiter){ *letter, .space = space, .deadline = INFINITY });
+		return;
+	}
+	loading_finish(follower, space, letter->tid, NULL);
+	struct news news = { MODULE_LOADED, space->pid, letter->tid };
+	if (letter->request == REQUEST_START)
+		news = (struct news){ PROCESS_EXECUTED, space->pid, space->pid, .text = proc_command(space->pid) };
+	announce(follower, news, letter, ANSWER_DONE);
+}
+
+void requests_release(struct follower *follower, uint64_t ticket)
+{
+	scoped(vec) __auto_type waiters = follower->waiters;
+	follower->waiters = (__typeof__(waiters)){ 0 };
+	double now = clock_now();
+	vec_each (waiter, &waiters)
+		if (waiter->space && !ticket)
+			finish_loading(follower, waiter->space, &waiter->letter);
+		else if (!waiter->space && (waiter->ticket == ticket || waiter->deadline <= now))
+			board_answer(&follower->host, &waiter->letter, waiter->answer);
+		else if (ticket) // on another thread, which leaves the loop's timer alone
+			vec_push(&follower->waiters, *waiter);
+		else
+			add_waiter(follower, *waiter);
+}
+
+static void lose_process(struct follower *follower, const struct letter *letter)
+{
+	follower_notice(follower, "a process is not probed: it is in another PID namespace, or its memory is "
+				  "closed to tare");
+	board_answer(&follower->host, letter, ANSWER_DONE);
+}
+
+static void start_program(struct follower *follower, const struct letter *letter)
+{
+	execs_confirm(follower, letter->pid);
+	struct thread_block *block = board_block(&follower->host, letter->arguments[1] % MOST_BLOCKS);
+	struct space *space = block ? spaces_create(follower, letter->pid, letter->pid, letter->arguments[0], NULL) : NULL;
+	if (!space) {
+		lose_process(follower, letter);
+		return;
+	}
+	block->space = space->id;
+	follower->hastened = space->started;
+	loading_add_all(follower, space, letter->tid);
+	finish_loading(follower, space, letter);
+}
+
+static void start_copy(struct follower *follower, const struct space *parent, const struct letter *letter)
+{
+	struct space *space = parent ? spaces_create(follower, letter->pid, letter->pid, letter->arguments[0], parent) : NULL;
+	if (!space) {
+		lose_process(follower, letter);
+		return;
+	}
+	if (space_has_changes(space))
+		spaces_commit(follower, space, 0, NULL, NULL, NULL);
+	announce(follower, (struct news){ PROCESS_STARTED, space->pid, space->pid, parent->pid }, letter, ANSWER_DONE);
+}
+
+static void unload(struct follower *follower, struct space *space, struct letter *letter)
+{
+	struct placement *placement = NULL;
+	vec_each (listed, &space->listed)
+		if (*listed && (*listed)->planned->plan.survey.low + (*listed)->place.bias - letter->arguments[0] < letter->arguments[1])
+			placement = *listed;
+	if (!placement) {
+		board_answer(&follower->host, letter, ANSWER_DONE);
+		return;
+	}
+	letter->arguments[0] = placement->place.area;
+	letter->arguments[1] = area_size(&placement->planned->plan);
+	follower->client.module_leaving(follower->client.context, space, placement);
+	space_unload(space, placement);
+	announce(follower, (struct news){ MODULE_LEAVING, space->pid, letter->tid }, letter, ANSWER_UNMAP);
+}
+
+static void give_up_code(struct follower *follower, struct space *space, uint64_t start, uint64_t size)
+{
+	struct address_range range = { start, (start + size + 4095) & -4096UL };
+	spaces_withdraw(follower, space, range, "the program changes its code");
+	vec_each (placement, &space->listed)
+		if (*placement) {
+			struct agent_module module = area_describe(&(*placement)->planned->plan, (*placement)->place);
+			(*placement)->is_closed |= range.start < module.text + module.text_size && range.end > module.text;
+		}
+}
+
+static void see_off(struct follower *follower, struct space *space, const struct letter *letter, enum answer answer)
+{
+	follower->client.space_leaving(follower->client.context, space);
+	space->leaving_at = follower_time(follower);
+	announce(follower, (struct news){ PROCESS_LEAVING, space->pid, letter->tid, .cpu_s = proc_cpu_seconds(space->pid) },
+		 letter, answer);
+}
+
+// It may come from a child of vfork, which has no space of its own, or from one that went astray.
+static void exec_program(struct follower *follower, struct space *space, const struct letter *letter)
+{
+	scoped(fd) int memory = proc_open_memory(letter->tid, O_RDONLY);
+	uint64_t token = 0;
+	remote_read(memory, letter->arguments[2] + AGENT_STATE_AT + offsetof(struct agent_state, board_token), &token, sizeof(token));
+	if (token != follower->host.token || (space && space->inner_pid != space->pid)) {
+		// The new program could not reach the shared file.
+		board_answer(&follower->host, letter, ANSWER_DONE);
+		return;
+	}
+	enum answer answer = execs_prepare(follower, memory, letter);
+	if (space && letter->pid == space->pid) {
+		see_off(follower, space, letter, answer);
+		return;
+	}
+	if (space)
+		news_post(&follower->news, (struct news){ PROCESS_STARTED, letter->pid, letter->pid, space->pid, follower_time(follower) });
+	board_answer(&follower->host, letter, answer);
+}
+
+// Hot probes that could never be taken out again would break the budget.
+static void close_space(struct follower *follower, struct space *space, bool is_shared)
+{
+	if (!is_shared && geteuid() == 0)
+		return;
+	if (budget_is_limited(follower->budget))
+		spaces_withdraw(follower, space, EVERYWHERE, "its process can no longer be stopped to change probes");
+	space->is_closed = true;
+}
+
+static void answer_at_once(struct follower *follower, struct space *space, const struct letter *letter)
+{
+	switch (letter->request) {
+	case REQUEST_WRITABLE:
+		give_up_code(follower, space, letter->arguments[0], letter->arguments[1]);
+		break;
+	case REQUEST_RETURN_POINT:
+		follower->client.want_return_point(follower->client.context, space, letter->arguments[0], letter->arguments[1] % MOST_SLOTS);
+		break;
+	case REQUEST_EXEC_FAILED:
+		space->leaving_at = 0;
+		break;
+	case REQUEST_RETIRE:
+		spaces_retire(follower, space);
+		break;
+	case REQUEST_DEBUGGED:
+		space->left_alone_until = follower_time(follower) + DEBUGGER_S;
+		break;
+	case REQUEST_CLOSING:
+		close_space(follower, space, letter->arguments[0]);
+		break;
+	default:
+		space->is_sandboxed = true;
+		follower_notice(follower, "a process filters its system calls: threads, libraries and programs "
+					  "that it starts from then on are not followed");
+	}
+}
+
+void requests_answer(struct follower *follower, struct letter letter)
+{
+	struct space *known = map_pointer(&follower->by_id, letter.space);
+	struct space *space = known && known->memory >= 0 ? known : NULL;
+	if (space && space->inner_pid != space->pid && letter.request != REQUEST_FORKED)
+		letter.tid = proc_outer_id(space->pid, letter.tid) ?: space->pid;
+	if (letter.pid <= 0 || letter.tid <= 0) {
+		board_answer(&follower->host, &letter, ANSWER_DONE);
+	} else if (letter.request == REQUEST_START) {
+		start_program(follower, &letter);
+	} else if (letter.request == REQUEST_FORKED) {
+		start_copy(follower, known, &letter);
+	} else if (letter.request == REQUEST_EXEC) {
+		exec_program(follower, space, &letter);
+	} else if (space && letter.request == REQUEST_LOADED) {
+		loading_add_library(follower, space, letter.tid, letter.arguments[0], letter.arguments[1], (int)letter.arguments[2]);
+		finish_loading(follower, space, &letter);
+	} else if (space && letter.request == REQUEST_UNLOAD) {
+		unload(follower, space, &letter);
+	} else if (space && letter.request == REQUEST_EXIT) {
+		see_off(follower, space, &letter, ANSWER_DONE);
+	} else {
+		if (letter.request == REQUEST_EXEC_FAILED)
+			execs_abandon(follower, letter.tid);
+		if (space)
+			answer_at_once(follower, space, &letter);
+		board_answer(&follower->host, &letter, ANSWER_DONE);
+	}
+}

@@ -1,0 +1,227 @@
+#include "follow/spaces.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/thread.h"
+
+enum { REMEMBERED_SPACES = 16, MOST_REMEMBERED = 1024, MOST_TRIES = 50 };
+
+#define COST_MEMORY 0.8
+
+struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pid, uint64_t agent,
+			    const struct space *parent)
+{
+	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
+	scoped(mem) struct space *created = ecalloc(1, sizeof(*created));
+	struct space *space = created;
+	*space = (struct space){ .id = ++follower->space_count,
+				 .pid = pid,
+				 .inner_pid = inner_pid,
+				 .memory = memory,
+				 .agent = agent,
+				 .agent_image = &follower->agent,
+				 .started = follower_time(follower) };
+	uint64_t token;
+	if (memory < 0 || !remote_read(memory, STATE_ADDRESS(space, token), &token, sizeof(token)) ||
+	    token != (follower->host.token ^ inner_pid) || !space_tell(space, space, space->id))
+		return NULL;
+	take_fd(&memory);
+	vec_push(&follower->spaces, take(created));
+	struct map_entry *latest = map_find(&follower->by_pid, pid);
+	space->previous = latest ? latest->pointer : NULL;
+	if (space->previous)
+		spaces_end(follower, space->previous);
+	map_insert(&follower->by_pid, pid)->pointer = map_insert(&follower->by_id, space->id)->pointer = space;
+	if (parent) {
+		space_inherit(space, parent);
+		space->observer_cost = parent->observer_cost;
+	}
+	follower->client.space_started(follower->client.context, space, parent);
+	return space;
+}
+
+struct space *follower_space_at(const struct follower *follower, pid_t pid, double time)
+{
+	struct space *space = map_pointer(&follower->by_pid, pid);
+	while (space && space->previous && space->started > time)
+		space = space->previous;
+	return space;
+}
+
+struct space *follower_space_numbered(const struct follower *follower, uint32_t id)
+{
+	return map_pointer(&follower->by_id, id);
+}
+
+struct misses follower_misses(const struct follower *follower, uint32_t space)
+{
+	return follower->host.board->misses[space % MISS_BUCKETS];
+}
+
+struct failure_report {
+	struct follower *follower;
+	struct space *space;
+	void (*meanwhile)(void *context);
+	void *context;
+};
+
+static void report_failure(void *context, struct placement *placement, uint32_t patch, const char *reason)
+{
+	const struct failure_report *report = context;
+	const struct follow_client *client = &report->follower->client;
+	client->patch_failed(client->context, report->space, placement, patch, reason);
+}
+
+static void pass_meanwhile(void *context)
+{
+	const struct failure_report *report = context;
+	if (report->meanwhile)
+		report->meanwhile(report->context);
+}
+
+// The threads also take a moment to get going again, which only they could see: about what stopping them took.
+static void book_stop(struct follower *follower, struct stop stop, size_t changes)
+{
+	struct range lost = { stop.seconds + stop.stopping_s, stop.seconds, stop.seconds + 2 * stop.stopping_s };
+	budget_charge_threads(follower->budget, COST_PROBES, lost, stop.threads);
+	if (!stop.threads || !changes)
+		return;
+	double each = (stop.seconds - stop.stopping_s) / (double)changes;
+	// A stop that met a crowded moment must not set the price for long.
+	follower->stop_s += (1 - COST_MEMORY) * (fmin(2 * stop.stopping_s, 4 * follower->stop_s) - follower->stop_s);
+	follower->toggle_s += (1 - COST_MEMORY) * (fmin(each, 4 * follower->toggle_s) - follower->toggle_s);
+}
+
+bool spaces_commit(struct follower *follower, struct space *space, pid_t only, struct frozen *frozen,
+		   void (*meanwhile)(void *context), void *context)
+{
+	struct commit commit = { only, pass_meanwhile, report_failure,
+				 &(struct failure_report){ follower, space, meanwhile, context } };
+	if (frozen) {
+		space_commit_frozen(space, &commit, frozen);
+		return true;
+	}
+	struct stop stop;
+	size_t changes = space->changes.count;
+	scoped(error) struct error *error = space_commit(space, &commit, &stop);
+	if (!only) // That thread's wait is booked by the agent.
+		book_stop(follower, stop, error ? 0 : changes);
+	if (error && error_errno(error) == EPERM && !space_is_gone(space))
+		follower_notice(follower, "the probes of a process cannot be changed: it is being traced, or "
+					  "is closed to tare");
+	return !error;
+}
+
+bool follower_commit(struct follower *follower, struct space *space, void (*meanwhile)(void *context), void *context)
+{
+	if (space->memory < 0 || space->is_closed || space->leaving_at > 0 ||
+	    follower_time(follower) < space->left_alone_until)
+		return false;
+	return spaces_commit(follower, space, 0, NULL, meanwhile, context);
+}
+
+// These must not be put off, and a thread that is starting a process is soon done.
+void spaces_withdraw(struct follower *follower, struct space *space, struct address_range range,
+		     const char *reason)
+{
+	follower->client.withdraw(follower->client.context, space, range, reason);
+	for (int tries = 0; space_has_changes(space) && tries < MOST_TRIES && !space_is_gone(space); tries++) {
+		if (spaces_commit(follower, space, 0, NULL, NULL, NULL))
+			break;
+		usleep(200);
+	}
+}
+
+void spaces_retire(struct follower *follower, struct space *space)
+{
+	if (space->is_retired)
+		return;
+	space->is_retired = true;
+	spaces_withdraw(follower, space, EVERYWHERE, "the program uses the gs register itself");
+	space_tell(space, retired, 1);
+}
+
+static bool park(struct space *space)
+{
+	for (int tries = 0; tries < MOST_TRIES; tries++, usleep(2000)) {
+		scoped(error) struct error *error = space_park(space);
+		if (!error || error_errno(error) != EAGAIN)
+			return !error;
+	}
+	return false;
+}
+
+void spaces_end(struct follower *follower, struct space *space)
+{
+	if (space->memory < 0)
+		return;
+	bool is_gone = space_is_gone(space);
+	follower->client.space_ending(follower->client.context, space, is_gone);
+	// A process that outlives the recording should not pay for it.
+	if (!is_gone && !space->is_closed && space->leaving_at == 0 && !(follower->is_attached && park(space)))
+		spaces_withdraw(follower, space, EVERYWHERE, NULL);
+	close(take_fd(&space->memory));
+	if (is_gone && !proc_is_running(space->pid))
+		board_forget(&follower->host, space->pid);
+	for (size_t i = follower->waiters.count; i--;)
+		if (follower->waiters.items[i].space == space) {
+			board_answer(&follower->host, &follower->waiters.items[i].letter, ANSWER_DONE);
+			vec_swap_remove(&follower->waiters, i);
+		}
+	for (size_t i = 0; i < follower->spaces.count; i++)
+		if (follower->spaces.items[i] == space)
+			vec_swap_remove(&follower->spaces, i);
+	vec_push(&follower->ended, space);
+}
+
+static void forget(struct follower *follower, struct space *space)
+{
+	struct space *later = map_pointer(&follower->by_pid, space->pid);
+	if (later == space)
+		map_remove(&follower->by_pid, space->pid);
+	for (; later; later = later->previous)
+		if (later->previous == space)
+			later->previous = space->previous;
+	map_remove(&follower->by_id, space->id);
+	space_free(space);
+}
+
+// Samples arrive late, and a child that went astray needs its parent's placements if it is adopted.
+void spaces_sweep(struct follower *follower)
+{
+	for (size_t i = follower->spaces.count; i--;)
+		if (space_is_gone(follower->spaces.items[i]))
+			spaces_end(follower, follower->spaces.items[i]);
+	size_t kept = 0, count = follower->ended.count;
+	for (size_t i = 0; i < count; i++) {
+		struct space *space = follower->ended.items[i];
+		size_t limit = follower_misses(follower, space->id).forks ? MOST_REMEMBERED : REMEMBERED_SPACES;
+		if (space->probing || count - i <= limit)
+			follower->ended.items[kept++] = space;
+		else
+			forget(follower, space);
+	}
+	follower->ended.count = kept;
+}
+
+bool follower_set_observer(struct follower *follower, pid_t pid, uint64_t address, double cost_s)
+{
+	LOCKED(&follower->lock);
+	struct space *space = map_pointer(&follower->by_pid, pid);
+	if (!space || !space_tell(space, observer, address))
+		return false;
+	space->observer_cost = address ? cost_s : 0;
+	return true;
+}
+
+int64_t follower_function_id(struct follower *follower, pid_t pid, uint32_t slot)
+{
+	LOCKED(&follower->lock);
+	const struct space *space = map_pointer(&follower->by_pid, pid);
+	uint32_t index;
+	const struct placement *placement = space ? space_with_slot(space, slot, &index) : NULL;
+	return placement ? module_function_id(placement->planned->module, placement->planned->plan.probes.items[index].symbol) : 0;
+}

@@ -1,0 +1,21 @@
+// spaces.h: the follower's list of address spaces. For follow/ only; the lock is held.
+#pragma once
+
+#include "follow/follower.h"
+
+// NULL if `pid` is not the process whose agent is at `agent`, as from within another PID namespace.
+struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pid, uint64_t agent,
+			    const struct space *parent);
+void spaces_end(struct follower *follower, struct space *space);
+// Ends those that are gone, and frees the ended ones that nothing can refer to any more.
+void spaces_sweep(struct follower *follower);
+// Takes the client's patches in a range out.
+void spaces_withdraw(struct follower *follower, struct space *space, struct address_range range,
+		     const char *reason);
+// Leaves the process's gs register to it.
+void spaces_retire(struct follower *follower, struct space *space);
+// A commit that tells the client what failed.
+bool spaces_commit(struct follower *follower, struct space *space, pid_t only, struct frozen *frozen,
+		   void (*meanwhile)(void *context), void *context);
+
+#define EVERYWHERE ((struct address_range){ 0, UINT64_MAX })

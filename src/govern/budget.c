@@ -1,0 +1,166 @@
+#include "govern/budget.h"
+
+#include <math.h>
+
+#include "base/thread.h"
+
+// Choices of policy, none of them a cost.
+#define AIM 0.8              // of the budget: the rest is for what a beat finds too late
+#define SETTLE_S 0.5         // over which a surplus is spent or a debt repaid
+#define LEAST_ALLOWANCE 0.25 // of the steady one, while a debt is repaid
+#define FOLLOWING_SHARE 0.1  // of the budget, once the grace is gone: most short processes never repay it
+#define RATE_MEMORY_S 0.25
+
+const char *const cost_names[COST_KINDS] = { "start",    "following", "probes",  "samples",
+					     "counters", "sde",       "devices", "tare" };
+
+void budget_init(struct budget *budget, double share, double cap)
+{
+	*budget = (struct budget){ .share = share,
+				   .cap = cap,
+				   .lock = PTHREAD_MUTEX_INITIALIZER,
+				   .balance.crowd.busy = 1,
+				   .history.length = 0.02 };
+}
+
+static void book(struct budget *budget, enum cost kind, struct range seconds)
+{
+	struct balance *balance = &budget->balance;
+	seconds.likely = fmax(seconds.likely, -balance->spent[kind]);
+	balance->added = range_sum(balance->added, seconds);
+	double kept = seconds.likely < 0 ? 1 + seconds.likely / balance->spent[kind] : 1;
+	balance->spent[kind] += seconds.likely;
+	budget->unfiled[kind] = kept * budget->unfiled[kind] + fmax(seconds.likely, 0);
+	for (size_t i = 0; kept < 1 && i < budget->history.count; i++)
+		budget->history.intervals[i].added[kind] *= kept;
+}
+
+void budget_charge(struct budget *budget, enum cost kind, struct range seconds)
+{
+	LOCKED(&budget->lock);
+	book(budget, kind, seconds);
+}
+
+// Threads that run apart lose their time side by side. Those that wait for each other add it up.
+void budget_charge_threads(struct budget *budget, enum cost kind, struct range seconds, int threads)
+{
+	LOCKED(&budget->lock);
+	struct crowd crowd = budget->balance.crowd;
+	double apart = fmin(threads / crowd.busy, 1), together = threads > 0;
+	book(budget, kind,
+	     (struct range){ seconds.likely * (crowd.is_coupled ? together : apart), seconds.low * apart,
+			     seconds.high * together });
+}
+
+static void halve(struct cost_history *history)
+{
+	for (size_t i = 0; i < BUDGET_INTERVALS / 2; i++) {
+		const struct cost_interval *second = &history->intervals[2 * i + 1];
+		struct cost_interval merged = history->intervals[2 * i];
+		merged.end = second->end;
+		for (int kind = 0; kind < COST_KINDS; kind++)
+			merged.added[kind] += second->added[kind];
+		history->intervals[i] = merged;
+	}
+	history->count = BUDGET_INTERVALS / 2;
+	history->length *= 2;
+}
+
+static struct cost_interval *current_interval(struct cost_history *history)
+{
+	struct cost_interval *last = history->count ? &history->intervals[history->count - 1] : NULL;
+	if (last && last->end - last->start < history->length)
+		return last;
+	double start = last ? last->end : 0;
+	if (history->count == BUDGET_INTERVALS)
+		halve(history);
+	history->intervals[history->count] = (struct cost_interval){ .start = start };
+	return &history->intervals[history->count++];
+}
+
+void budget_close_beat(struct budget *budget, double now, struct crowd crowd)
+{
+	LOCKED(&budget->lock);
+	double span = fmax(now - budget->filed_until, 1e-6), weight = 1 - exp(-span / RATE_MEMORY_S);
+	struct cost_interval *interval = current_interval(&budget->history);
+	interval->end = budget->filed_until = now;
+	for (int kind = 0; kind < COST_KINDS; kind++) {
+		budget->balance.rates[kind] += weight * (budget->unfiled[kind] / span - budget->balance.rates[kind]);
+		interval->added[kind] += budget->unfiled[kind];
+		budget->unfiled[kind] = 0;
+	}
+	budget->balance.crowd = crowd;
+}
+
+struct balance budget_balance(struct budget *budget)
+{
+	LOCKED(&budget->lock);
+	return budget->balance;
+}
+
+void budget_history(struct budget *budget, struct cost_history *history)
+{
+	LOCKED(&budget->lock);
+	*history = budget->history;
+}
+
+bool budget_is_limited(const struct budget *budget)
+{
+	return isfinite(budget->share) || isfinite(budget->cap);
+}
+
+// The budget is a share of the time alone; this is what it aims for of the time under tare.
+static double steady_rate(const struct budget *budget)
+{
+	return AIM * budget->share / (1 + AIM * budget->share);
+}
+
+static double share_reserve(const struct budget *budget, const struct balance *balance, double now)
+{
+	return isfinite(budget->share) ? steady_rate(budget) * now + BUDGET_GRACE_S - balance->added.likely
+				       : INFINITY;
+}
+
+// A cap must hold even if every doubt goes the wrong way.
+static double cap_reserve(const struct budget *budget, const struct balance *balance)
+{
+	return AIM * budget->cap - fmax(balance->added.high, balance->added.likely);
+}
+
+double budget_reserve(struct budget *budget, double now)
+{
+	struct balance balance = budget_balance(budget);
+	return fmin(share_reserve(budget, &balance, now), cap_reserve(budget, &balance));
+}
+
+double budget_allowance(struct budget *budget, double now)
+{
+	struct balance balance = budget_balance(budget);
+	// A run's length is unknown, so a cap is spent as if it will last twice as long again: it never runs
+	// out.
+	double by_cap = fmax(cap_reserve(budget, &balance), 0) / (2 * now + 1);
+	if (!isfinite(budget->share))
+		return by_cap;
+	// Savings are for costs that come at once. Drawn on faster, they would hurt threads that start late.
+	double steady = steady_rate(budget);
+	double drawn = fmin((share_reserve(budget, &balance, now) - BUDGET_GRACE_S / 4) / SETTLE_S, steady / 8);
+	return fmin(fmax(steady + drawn, LEAST_ALLOWANCE * steady), by_cap);
+}
+
+double budget_allowance_for(struct budget *budget, enum cost kind, double now)
+{
+	struct balance balance = budget_balance(budget);
+	double allowance = budget_allowance(budget, now);
+	// What came at once has gone from the reserve already.
+	for (enum cost other = COST_PROBES; other < COST_KINDS; other++)
+		allowance -= other == kind ? 0 : balance.rates[other];
+	return fmax(allowance, 0);
+}
+
+bool budget_may_follow(struct budget *budget, double now)
+{
+	struct balance balance = budget_balance(budget);
+	double limit = isfinite(budget->share) ? BUDGET_GRACE_S + FOLLOWING_SHARE * budget->share * now : INFINITY;
+	return budget_reserve(budget, now) > 0 &&
+	       balance.spent[COST_START] + balance.spent[COST_FOLLOWING] < fmin(limit, budget->cap / 2);
+}

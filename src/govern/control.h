@@ -1,0 +1,44 @@
+// control.h: shares an allowance of time among a process's probes. Pure: numbers in, numbers out.
+//
+// Counting is some thirty times cheaper than timing, so exact counts come first. If they do not all fit, the
+// cheapest functions stay exact, and the rest are counted together in windows. Timing gets what is left:
+// every call of the rare functions, and an equal number of calls of each of the others.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "govern/range.h"
+
+struct demand {
+	double rate;   // calls a second on the busiest thread, while the probe is in; NAN until it has been
+	double mean_s; // NAN if unknown
+	bool can_time;
+
+	// As they are, and then as they should be.
+	bool is_windowed;
+	uint8_t stride; // see wire/agent.h
+};
+
+// In seconds.
+struct prices {
+	struct range count;
+	double exit;   // on top, for each call of a function that is timed at all
+	double timing; // on top, for each call that is
+	double stop;   // of the program, to switch any number of probes
+	double toggle; // on top, for each
+};
+
+struct allowance {
+	double rate;    // seconds a second
+	double reserve; // seconds that may be spent beyond it, once
+};
+
+// A window is open for `length` seconds in each `period`, which is INFINITY if none can be afforded.
+struct schedule {
+	double length, period;
+};
+
+struct schedule control_decide(struct demand *demands, size_t count, const struct prices *prices,
+			       struct allowance allowance);

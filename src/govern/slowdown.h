@@ -1,0 +1,23 @@
+// slowdown.h: what a count costs this program, as a multiple of what it costs in a tight loop. Pure.
+//
+// A probe in real code misses caches, takes predictor entries and keeps the program's own misses from
+// overlapping. No calibration foresees that, so it is measured: each window shows how much slower the program
+// ran with its hottest probes in than without them (see progress.h).
+#pragma once
+
+#include "govern/range.h"
+
+// Zero-initialised it has no evidence.
+struct slowdown {
+	double weight, load, loss;           // weighted sums over the windows
+	double load_load, load_loss, loss_loss;
+	double windows;
+	double floor; // its owner may set a multiple that it is known to reach
+};
+
+// `load` is the share of a window that its counts would take in a tight loop, `speed` the program's in it as a
+// share of its speed without them, and `calls` the number of calls that this was judged by.
+void slowdown_observe(struct slowdown *slowdown, double load, double speed, double calls);
+struct range slowdown_factor(const struct slowdown *slowdown);
+// The program's speed under a load.
+struct range slowdown_speed(struct range factor, double load);

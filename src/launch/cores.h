@@ -1,0 +1,22 @@
+// cores.h: how much processor time this process and its children may use, and how much of it goes unused.
+#pragma once
+
+#include <sched.h>
+
+struct cores {
+	cpu_set_t allowed;
+	int count;
+	double quota;     // of the cgroup that limits it most, in cores; INFINITY if none does
+	char *usage_path; // of that one
+};
+
+void cores_find(struct cores *cores);
+void drop_cores(struct cores *cores);
+
+// Running totals, in seconds of a core.
+struct core_use {
+	double idle;    // of the allowed cores
+	double in_quota; // used by the cgroup; 0 if there is no quota
+};
+
+struct core_use cores_use(const struct cores *cores);
