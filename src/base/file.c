@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <iconv.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -175,6 +176,7 @@ const char *file_temporary_folder(void)
 
 char *file_in_private_lib(const char *name)
 {
-	scoped(mem) char *executable = realpath("/proc/self/exe", NULL);
-	return eformat("%s/lib/tare/%s", executable ? dirname(dirname(executable)) : "/usr", name);
+	char executable[PATH_MAX] = "";
+	bool known = readlink("/proc/self/exe", executable, sizeof(executable) - 1) > 0;
+	return eformat("%s/lib/tare/%s", known ? dirname(dirname(executable)) : "/usr", name);
 }

@@ -167,6 +167,13 @@ bool image_program_header(const struct image *image, uint32_t type, GElf_Phdr *h
 	return false;
 }
 
+bool image_section_holds(const struct image *image, const char *section, const char *text)
+{
+	Elf_Scn *found = elf_section_named(image->elf, section);
+	const Elf_Data *data = found ? elf_rawdata(found, NULL) : NULL;
+	return data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text) + 1);
+}
+
 Elf_Scn *elf_section_named(Elf *elf, const char *name)
 {
 	size_t names;

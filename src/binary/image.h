@@ -59,6 +59,8 @@ const uint8_t *image_bytes_at(const struct image *image, uint64_t address, uint6
 bool image_bias(const struct image *image, uint64_t start, uint64_t offset, uint64_t *bias);
 bool image_program_header(const struct image *image, uint32_t type, GElf_Phdr *header);
 Elf_Scn *elf_section_named(Elf *elf, const char *name);
+// Whether the section has a string that ends in `text`.
+bool image_section_holds(const struct image *image, const char *section, const char *text);
 
 // The separate debug file, by build id or debug link; NULL if there is none.
 Elf *image_debug_elf(struct image *image);

@@ -1,5 +1,6 @@
 """The OpenCL layer, on PoCL."""
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -115,6 +116,11 @@ def test_a_loader_without_layers_is_replaced(here, program, layerless):
     assert launches(here) == {"add": 40, "churn": 1}
 
 
+def test_a_program_that_cannot_use_opencl_keeps_its_library_path(here, layerless):
+    printed = here.tare(*RECORD, here.build("sde/environment.c"), env={"LD_LIBRARY_PATH": str(layerless)}).stdout
+    assert f"LD_LIBRARY_PATH={layerless}" in printed.splitlines()
+
+
 @pytest.mark.parametrize("change, reason", [
     ("LD_LIBRARY_PATH=lib", "ignores layers; run it with LD_PRELOAD="),
     ("-uOPENCL_LAYERS", "OPENCL_LAYERS was removed"),
@@ -163,3 +169,11 @@ def test_pyopencl(here):
     assert here.tare(*RECORD, "/usr/bin/python3", "-c", script, env={"PYOPENCL_NO_CACHE": "1"}).stdout == "32000\n"
     assert launches(here) == {"twice": 5}
     assert column(here, "transfers", "direction", "bytes") == {"to_device": 4000, "from_device": 4000}
+
+
+def test_a_driver_that_comes_after_the_first_patrols_is_noticed(here):
+    (here.path / "driver.c").write_text("int drive(void) { return 1; }")
+    here.run("gcc", "-shared", "-fPIC", "driver.c", "-o", "libze_intel_gpu.so")
+    late = "import ctypes, time; time.sleep(0.5); ctypes.CDLL('./libze_intel_gpu.so')"
+    here.tare("record", "-F", 0, "-f", "Py_BytesMain", sys.executable, "-c", late)
+    assert "Level Zero was used" in notices(here)

@@ -83,6 +83,45 @@ def test_a_program_without_libsde_sees_no_change(here):
     assert "mapped" not in record(here, "sh", "-c", f"{program}; true").stdout
 
 
+def library(here, name, code, *flags):
+    (here.path / "library.c").write_text(code)
+    (here.path / name).parent.mkdir(exist_ok=True)
+    here.run("gcc", "-shared", "-fPIC", "library.c", "-o", name, *flags)
+
+
+def test_the_loader_is_run_only_for_a_program_that_links_libsde(here, scenes):
+    strace = ["strace", "-f", "-o", "calls", "-e", "trace=execve"]
+    if not shutil.which("strace") or here.run(*strace, "true", status=None).returncode:
+        pytest.skip("strace does not work here")
+
+    def runs_loader(*command):
+        here.run(*strace, TARE, "record", "-F", "0", "-x", "*", "--", *command)
+        return 'execve("/lib64/ld-linux' in (here.path / "calls").read_text()
+
+    library(here, "lib/libinner.so", "int inner;")
+    library(here, "lib/libouter.so", "int outer;", "-Wl,--no-as-needed", "-Llib", "-linner")
+    plain = compile_c(here, "environment", "-Wl,--no-as-needed,--disable-new-dtags,-rpath,$ORIGIN/lib", "-Llib",
+                      "-louter", "-lstdc++")
+    assert not runs_loader(plain) and not runs_loader("sh", "-c", "true")
+    assert runs_loader(scenes, "plain")
+
+
+def test_a_library_that_can_load_others_is_reason_enough(here):
+    library(here, "lib/libhost.so", "#include <dlfcn.h>\nvoid *host(char *name) { return dlopen(name, RTLD_NOW); }")
+    program = compile_c(here, "environment", "-Wl,--no-as-needed,-rpath,$ORIGIN/lib", "-Llib", "-lhost")
+    assert "TARE_SDE=" in record(here, program).stdout
+
+
+def test_an_unrelated_libsde_behind_another_library_is_left_in_place(here):
+    library(here, "lib/libsde.so", "int open_map(void) { return 7; }")
+    library(here, "lib/libmaps.so", "int open_map(void); int maps(void) { return open_map(); }", "-Llib", "-lsde",
+            "-Wl,--enable-new-dtags,-rpath,$ORIGIN")
+    (here.path / "main.c").write_text(
+        "#include <stdlib.h>\nint maps(void); int main(int n, char **v) { return n > 1 ? system(v[1]) : maps(); }")
+    here.run("gcc", "main.c", "-o", "main", "-Llib", "-lmaps", "-Wl,-rpath,$ORIGIN/lib")
+    record(here, "./main", status=7)
+
+
 def test_an_unrelated_libsde_is_left_in_place(here):
     (here.path / "maps.c").write_text("int open_map(void) { return 7; }")
     (here.path / "main.c").write_text("int open_map(void); int main(void) { return open_map(); }")

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/sweeper.h"
+#include "binary/reach.h"
 #include "collect/devices/jvm_start.h"
 #include "collect/devices/loader.h"
 
@@ -35,6 +36,11 @@ static void replace_layerless_loader(struct injection *injection, struct session
 	scoped(mem) char *bound = loader_in_rpath(session->program.executable);
 	scoped(mem) char *usual = bound ? NULL : loader_find(library_path, false);
 	if (!(bound ?: usual) || loader_runs_layers(bound ?: usual))
+		return;
+	struct reach_query query = { .library = "libOpenCL.so",
+				     .library_path = library_path,
+				     .preload = environment_get(&session->environment, "LD_PRELOAD") };
+	if (reach_of(session->program.executable, &query) == REACH_NEVER)
 		return;
 	scoped(mem) char *better = loader_find(library_path, true);
 	if (better && bound)

@@ -120,11 +120,12 @@ static void inspect_jvm(struct unseen *unseen, pid_t pid)
 		eformat("a JVM's collection pauses and compiled methods were not recorded: %s", reason);
 }
 
-static void inspect_drivers(struct unseen *unseen, pid_t pid)
+// Returns whether there is no driver, so that only new code could bring one.
+static bool inspect_drivers(struct unseen *unseen, pid_t pid)
 {
 	if (is_judged(unseen, pid, API_OPENCL) || is_judged(unseen, pid, API_CUDA) ||
 	    is_judged(unseen, pid, OTHER_API))
-		return;
+		return false;
 	scoped(mappings) struct mappings mappings = { 0 };
 	error_free(proc_mappings(pid, &mappings));
 	if (find_mapped(&mappings, opencl_drivers))
@@ -135,15 +136,30 @@ static void inspect_drivers(struct unseen *unseen, pid_t pid)
 		accuse(unseen, pid, OTHER_API, "HIP", estrdup("tare follows only OpenCL and CUDA"));
 	else if (MAPPED(&mappings, "libze_intel_gpu.so*"))
 		accuse(unseen, pid, OTHER_API, "Level Zero", estrdup("tare follows only OpenCL and CUDA"));
+	else
+		return !MAPPED(&mappings, "libcuda.so*", "libamdhip64.so*");
+	return false;
 }
 
-void unseen_inspect(struct unseen *unseen, const struct process *process)
+// Reading the mappings takes their lock, and time for each. The size of the code takes neither.
+static void inspect(struct unseen *unseen, const struct process *process, bool remember)
 {
 	// The time of a process that tare attached to counts from then.
 	if (process->cpu_s < LEAST_CPU_S && !unseen->session->options->pid)
 		return;
-	inspect_jvm(unseen, process->pid);
-	inspect_drivers(unseen, process->pid);
+	pid_t pid = process->pid;
+	struct cleared *cleared = &unseen->cleared[pid % CLEARED_SIZE];
+	long code_kib = remember || cleared->pid == pid ? proc_status_number(pid, "VmLib") : 0;
+	if (code_kib && cleared->pid == pid && cleared->code_kib == code_kib)
+		return;
+	inspect_jvm(unseen, pid);
+	if (inspect_drivers(unseen, pid) && remember)
+		*cleared = (struct cleared){ pid, code_kib };
+}
+
+void unseen_inspect(struct unseen *unseen, const struct process *process)
+{
+	inspect(unseen, process, false);
 }
 
 void unseen_patrol(struct unseen *unseen)
@@ -155,7 +171,7 @@ void unseen_patrol(struct unseen *unseen)
 		return;
 	unseen->next_patrol = now + fmin(now / 2, SLOWEST_PATROL_S);
 	for (size_t i = 0; i < running && i < PATROL_SIZE; i++)
-		unseen_inspect(unseen, session->tasks.running.items[unseen->patrolled++ % running]);
+		inspect(unseen, session->tasks.running.items[unseen->patrolled++ % running], true);
 }
 
 void unseen_report(struct unseen *unseen)

@@ -7,6 +7,14 @@
 #include "collect/session.h"
 #include "wire/devices.h"
 
+enum { CLEARED_SIZE = 64 };
+
+// A process that had no driver mapped, and how much library code it had then.
+struct cleared {
+	pid_t pid;
+	long code_kib;
+};
+
 // Start with the first two set.
 struct unseen {
 	struct session *session;
@@ -14,6 +22,7 @@ struct unseen {
 	struct map verdicts;       // by process and API: the reason, or NULL if it did report
 	double next_patrol;
 	size_t patrolled;
+	struct cleared cleared[CLEARED_SIZE]; // by pid
 };
 
 void unseen_acquit(struct unseen *unseen, pid_t pid, enum device_api api);

@@ -3,24 +3,18 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "binary/image.h"
+#include "binary/reach.h"
+#include "launch/environment.h"
 #include "launch/libraries.h"
 #include "wire/sde.h"
 
+#define SDE_INIT_SYMBOL "papi_sde_init"
+
 static void note_symbol(struct linked_module *module, const char *name, bool defined)
 {
-	static const char *const loaders[] = { "dlopen", "dlmopen", NULL };
-	static const char *const runners[] = {
-		"exec[lv]",    "exec[lv][ep]", "execvpe", "execveat", "fexecve",
-		"posix_spawn", "posix_spawnp", "system",  "popen",    NULL
-	};
-	if (!strcmp(name, "papi_sde_init"))
+	if (!strcmp(name, SDE_INIT_SYMBOL))
 		*(defined ? &module->defines_sde : &module->imports_sde) = true;
 	module->is_ours |= defined && !strcmp(name, SDE_OBSERVER_SYMBOL);
-	if (defined || !strchr("defps", name[0]))
-		return;
-	module->loads_modules |= matches_any(name, loaders);
-	module->runs_programs |= matches_any(name, runners);
 }
 
 static void note_symbols(struct linked_module *module, Elf *elf, Elf64_Word table_type)
@@ -41,9 +35,39 @@ static void note_symbols(struct linked_module *module, Elf *elf, Elf64_Word tabl
 
 static struct linked_module examine_image(const struct image *image)
 {
-	struct linked_module module = { .is_libsde = starts_with(image->name, "libsde.so") };
+	struct linked_module module = { .is_libsde = starts_with(image->name, "libsde.so"),
+					.loads_or_runs = image_loads_or_runs(image) };
 	note_symbols(&module, image->elf, SHT_DYNSYM);
 	return module;
+}
+
+// The static archive's names are in the full table only. Searching its text is quicker than walking it.
+static void note_static_copy(struct linked_module *module, const struct image *image)
+{
+	if (!module->imports_sde && image_section_holds(image, ".strtab", SDE_INIT_SYMBOL))
+		note_symbols(module, image->elf, SHT_SYMTAB);
+}
+
+bool linkage_holds_other_copy(const char *path)
+{
+	scoped(image) struct image *image = NULL;
+	scoped(error) struct error *error = image_open(path, &image);
+	if (error)
+		return false;
+	struct linked_module module = { 0 };
+	if (image_section_holds(image, ".dynstr", SDE_INIT_SYMBOL))
+		note_symbols(&module, image->elf, SHT_DYNSYM);
+	note_static_copy(&module, image);
+	return module.defines_sde && !module.is_ours;
+}
+
+enum reach linkage_reach(const char *path, const strings_t *environment)
+{
+	struct reach_query query = { .library = "libsde.so",
+				     .symbol = SDE_INIT_SYMBOL,
+				     .library_path = environment_get(environment, "LD_LIBRARY_PATH"),
+				     .preload = environment_get(environment, "LD_PRELOAD") };
+	return reach_of(path, &query);
 }
 
 struct linked_module linkage_examine(const char *path)
@@ -96,9 +120,7 @@ struct linkage linkage_read(const char *path, const strings_t *environment)
 	linkage.is_library = !linker && has_needs(image->elf);
 	linkage.is_dynamic =
 		linkage.is_library || (linker && starts_with(base_name(linker), "ld-linux-x86-64"));
-	// The static archive's names are in the full table only.
-	if (!own->imports_sde)
-		note_symbols(own, image->elf, SHT_SYMTAB);
+	note_static_copy(own, image);
 	if (linkage.is_dynamic)
 		add_dependencies(&linkage, linker ?: SYSTEM_LOADER, real_path, environment);
 	return linkage;

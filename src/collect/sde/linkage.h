@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "binary/reach.h"
 
 struct linked_module {
 	char *path;       // as the dynamic linker will name it
@@ -9,8 +10,7 @@ struct linked_module {
 	bool defines_sde; // it has papi_sde_init
 	bool is_ours;     // and it is tare's
 	bool imports_sde;
-	bool loads_modules; // it can call dlopen
-	bool runs_programs; // it can call exec
+	bool loads_or_runs; // it can call dlopen or exec
 };
 
 struct linkage {
@@ -19,12 +19,16 @@ struct linkage {
 	bool is_library;                   // and not a program
 };
 
+// Quick, and starts no process. Only after REACH_LIKELY has linkage_read() more to tell.
+enum reach linkage_reach(const char *path, const strings_t *environment);
 // Asks the dynamic linker, which runs none of the program's code. What cannot be read is left out.
 struct linkage linkage_read(const char *path, const strings_t *environment);
 void drop_linkage(struct linkage *linkage);
 
 // What can be told of one file alone. `path` is left NULL.
 struct linked_module linkage_examine(const char *path);
+// Whether a program has a libsde other than ours linked into it. It takes milliseconds for a large one.
+bool linkage_holds_other_copy(const char *path);
 
 #define linkage_any(linkage, property)                                                                       \
 	({                                                                                                   \

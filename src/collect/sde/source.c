@@ -18,7 +18,7 @@ struct sde {
 	struct sde_channel channel;
 	char patterns[SDE_PATTERNS_SIZE];
 	bool matched[SDE_PATTERNS_SIZE]; // by where a pattern starts
-	bool measures_functions, preloads;
+	bool measures_functions, preloads, sought_copy;
 	VEC(struct publisher *) publishers;
 	struct contents contents;
 	struct changes changes;
@@ -49,8 +49,7 @@ static struct error *gather_patterns(struct sde *sde)
 static bool may_publish(const struct linkage *linkage)
 {
 	return linkage_any(linkage, defines_sde) || linkage_any(linkage, imports_sde) ||
-	       linkage_any(linkage, loads_modules) || linkage_any(linkage, runs_programs) ||
-	       !linkage->is_dynamic;
+	       linkage_any(linkage, loads_or_runs) || !linkage->is_dynamic;
 }
 
 // Naming events asks for the preload that reaches every process of the run.
@@ -101,13 +100,11 @@ static struct error *open_sde(struct session *session, void **state)
 			     : NULL;
 	sde->measures_functions = asked && options->includes.count && !options->count_only;
 
-	scoped(linkage) struct linkage native =
-		linkage_read(session->program.executable, &session->environment);
-	const struct linked_module *program = native.modules.items;
-	if (program && program->defines_sde && !program->is_ours)
-		session_notice(session, "software-defined events are not recorded: the program holds its own "
-					"copy of libsde; link the shared one");
-	if (!asked && !may_publish(&native))
+	enum reach reach = linkage_reach(session->program.executable, &session->environment);
+	scoped(linkage) struct linkage native = { 0 };
+	if (reach == REACH_LIKELY)
+		native = linkage_read(session->program.executable, &session->environment);
+	if (!asked && (reach == REACH_NEVER || (reach == REACH_LIKELY && !may_publish(&native))))
 		return NULL;
 	scoped(error) struct error *error = prepare_environment(sde, &native);
 	if (!error) {
@@ -254,6 +251,16 @@ static void warn_if_bypassed(struct session *session)
 	}
 }
 
+// Nothing can be done about it, so the program's start need not wait for the search.
+static void warn_of_own_copy(struct sde *sde)
+{
+	if (!sde->sought_copy && linkage_holds_other_copy(sde->session->program.executable))
+		session_notice(sde->session,
+			       "software-defined events are not recorded: the program holds its "
+			       "own copy of libsde; link the shared one");
+	sde->sought_copy = true;
+}
+
 static void finish(struct sde *sde)
 {
 	struct session *session = sde->session;
@@ -278,6 +285,7 @@ static void finish(struct sde *sde)
 static void flush(void *state, bool last)
 {
 	struct sde *sde = state;
+	warn_of_own_copy(sde);
 	if (last)
 		finish(sde);
 	vec_each (publisher, &sde->publishers)
