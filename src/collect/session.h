@@ -36,6 +36,8 @@ struct session {
 	struct tasks tasks;
 	struct modules modules;
 	struct budget budget;
+	struct energy *energy; // see collect/meters/energy.h; set once the sources are open
+
 	VEC(const struct counter *) counters; // that are measured; known before the sampler attaches
 	int64_t lost_records;                 // sources add what they had to drop
 	int restless_threads;  // that get a core thousands of times a second, if the sampler knows

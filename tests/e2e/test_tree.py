@@ -26,6 +26,15 @@ def test_includes_follow_the_direction_of_the_design():
             assert is_generated or {header, header.split("/")[0]} & allowed[folder], f"{path} includes {header}"
 
 
+def test_devices_and_energy_know_no_other_source():
+    sources = {path.parent.name for path in SOURCE.glob("collect/*/source.c")}
+    assert {"devices", "energy"} < sources
+    for folder in "devices", "energy", "meters":
+        for path in (SOURCE / "collect" / folder).iterdir():
+            used = set(re.findall(r'^#include "collect/(\w+)/', path.read_text(), re.M))
+            assert not used & sources - {folder} and "session_source_state" not in path.read_text(), path
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

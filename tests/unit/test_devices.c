@@ -6,7 +6,7 @@
 #include "collect/devices/backlog.h"
 #include "collect/devices/ring.h"
 #include "collect/devices/timeline.h"
-#include "collect/energy/history.h"
+#include "collect/meters/history.h"
 #include "unit.h"
 
 static void a_drifting_device_clock_is_followed(void **state)

@@ -207,7 +207,7 @@ static void add_times(struct account *account, struct entry *entry)
 		occupy_device(entry);
 		meters = entry->device->device->meters;
 	}
-	double joules = meters ? energy_between(energy_of(account->ledger->session), meters, operation->start,
+	double joules = meters ? energy_between(account->ledger->session->energy, meters, operation->start,
 						operation->end)
 			       : NAN;
 	work_time(entry->work, operation->end - operation->start, operation->dispatch_s, joules);

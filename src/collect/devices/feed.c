@@ -134,7 +134,7 @@ void feed_read(struct feed *feed)
 
 void feed_settle(struct feed *feed, bool ended)
 {
-	double delay = energy_is_measured(energy_of(feed->frames.session)) ? ENERGY_DELAY_S : 0;
+	double delay = energy_is_measured(feed->frames.session->energy) ? ENERGY_DELAY_S : 0;
 	if (feed->account.api == API_CUDA) {
 		command_backlog_sort(&feed->backlog);
 		delay = CUDA_DELAY_S;

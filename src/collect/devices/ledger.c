@@ -77,7 +77,7 @@ struct device *ledger_device(struct ledger *ledger, enum device_api api, const c
 	struct session *session = ledger->session;
 	device = map_insert(&ledger->devices, key)->pointer = ecalloc(1, sizeof(*device));
 	device->first = device->last = NAN;
-	device->meters = find_meters(energy_of(session), record);
+	device->meters = find_meters(session->energy, record);
 	device->id = profile_write(session->profile,
 				   "INSERT INTO device (run, api, name, ordinal) "
 				   "SELECT ?1, ?2, ?3, count(*) FROM device WHERE api = ?2 AND name = ?3",

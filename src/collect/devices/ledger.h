@@ -3,7 +3,7 @@
 
 #include "collect/devices/activity.h"
 #include "collect/devices/timeline.h"
-#include "collect/energy/energy.h"
+#include "collect/meters/energy.h"
 #include "wire/devices.h"
 
 struct device {

@@ -2,7 +2,7 @@
 
 #include "collect/devices/inject.h"
 #include "collect/devices/loader.h"
-#include "collect/energy/meter.h"
+#include "collect/meters/meter.h"
 #include "wire/cupti_search.h"
 
 static struct error *check_built(const char *library, const char *headers)

@@ -1,4 +1,5 @@
-// energy.h: what other sources need to share energy out over intervals of the run.
+// energy.h: the run's meters, and the energy of any interval. The energy source keeps them up to date; any
+// source may ask them, through session->energy.
 //
 // A meter sees its whole package or board, whoever uses it, and its readings are coarse. Every share is an
 // estimate.
@@ -15,7 +16,16 @@ struct energy;
 typedef uint64_t meter_set;
 #define ALL_METERS UINT64_MAX
 
-struct energy *energy_of(const struct session *session);
+// With the CPU's meters, if they can be read.
+struct energy *energy_create(struct session *session);
+// Takes the readings for time 0.
+void energy_start(struct energy *energy);
+// Reads the meters that are due.
+void energy_read(struct energy *energy);
+// Brings the profile's totals and series up to date.
+void energy_write(struct energy *energy);
+void energy_destroy(struct energy *energy);
+
 // Each gives no meters, and has the profile say why, if there are none. The second starts to read the GPU's.
 meter_set energy_host_meters(struct energy *energy);
 meter_set energy_gpu_meter(struct energy *energy, const uint8_t uuid[16]);

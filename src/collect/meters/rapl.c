@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "collect/energy/meter.h"
+#include "collect/meters/meter.h"
 
 static struct error *read_line(const char *zone, const char *name, char **line)
 {

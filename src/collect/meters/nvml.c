@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <math.h>
 
-#include "collect/energy/meter.h"
+#include "collect/meters/meter.h"
 
 static struct {
 	void *library;

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "collect/energy/history.h"
+#include "collect/meters/history.h"
 
 struct meter {
 	char *name;
@@ -16,7 +16,7 @@ struct meter {
 	void *gpu;
 	uint64_t counter, counter_range;
 
-	// Kept by source.c.
+	// Kept by energy.c.
 	history_t history;
 	double joules, read_at;
 };

@@ -1,4 +1,4 @@
-#include "collect/energy/history.h"
+#include "collect/meters/history.h"
 
 #include <math.h>
 
