@@ -31,6 +31,12 @@ def test_corners(here, name):
     assert_unchanged(here, here.build(f"cache/{name}"))
 
 
+def test_random_code_that_is_rewritten(here):
+    program = here.build("cache/rewritten.c")
+    for seed in 1, 2, 3:
+        assert sum(row["Ir"] for row in assert_unchanged(here, program, seed) if row["module"] == "[jit]") > 50000
+
+
 @pytest.mark.parametrize("module, command", [
     ("python", ["/usr/bin/python3", "-S", "-c", "import threading as t; t.Thread(None, print, args=[7**99]).start()"]),
     ("perl", ["perl", "-e", "$SIG{USR1} = sub { print 'got' }; kill USR1, $$; print `echo child`"]),

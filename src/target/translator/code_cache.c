@@ -76,11 +76,13 @@ bool code_cache_init(void)
 	return true;
 }
 
-// The first instruction may reach into the next region, whose changes the trace would not hear of.
-static bool plan_across_regions(struct plan *plan, struct plan_request *request, bool *full)
+// The first instruction may reach into the next region, which may be volatile.
+static bool plan_across_regions(struct plan *plan, struct plan_request *request, struct region *region,
+				bool *full)
 {
 	if (request->end - request->pc >= MAX_INSTRUCTION_BYTES || !region_find(request->end, full))
 		return false;
+	region->overhangs = true;
 	request->end += MAX_INSTRUCTION_BYTES;
 	request->is_volatile = true;
 	request->most_instructions = 1;
@@ -88,7 +90,7 @@ static bool plan_across_regions(struct plan *plan, struct plan_request *request,
 }
 
 // Zydis and the C library under it need their own thread-local storage and may use any vector register.
-static bool plan_as_host(struct thread *thread, struct plan *plan, const struct region *region, bool *full)
+static bool plan_as_host(struct thread *thread, struct plan *plan, struct region *region, bool *full)
 {
 	static _Alignas(64) uint8_t vector_state[FPU_VECTOR_BYTES];
 	struct plan_request request = {
@@ -96,18 +98,20 @@ static bool plan_as_host(struct thread *thread, struct plan *plan, const struct 
 		.start = region->start,
 		.end = region->end,
 		.is_volatile = region->is_volatile,
+		.is_generated = region->module == CACHE_NO_MODULE,
 		.records_targets = channel->records_targets,
 		.allows_gs = has_base_instructions,
 		.most_instructions = PLAN_MAX_INSTRUCTIONS,
 	};
 	fpu_save(vector_state, FPU_VECTOR_FEATURES);
 	set_fs_base(own_fs_base);
-	bool planned = plan_trace(plan, &request) || plan_across_regions(plan, &request, full);
-	if (!planned && !*full)
-		image_note_untranslated(
-			request.pc,
-			instruction_length_or_most(as_pointer(request.pc), request.end - request.pc),
-			region->module);
+	bool planned = plan_trace(plan, &request) || plan_across_regions(plan, &request, region, full);
+	if (!planned && !*full) {
+		unsigned length =
+			instruction_length_or_most(as_pointer(request.pc), request.end - request.pc);
+		if (length) // One that runs off the end of the code only faults, so no count is lost.
+			image_note_untranslated(request.pc, length, region->module);
+	}
 	set_fs_base(thread->fs_base);
 	fpu_restore(vector_state, FPU_VECTOR_FEATURES);
 	return planned;

@@ -86,6 +86,21 @@ extern const char guest_syscall_begin[], guest_syscall_end[], guest_syscall_rest
 bool guest_copy(void *to, const void *from, size_t bytes);
 extern const char guest_copy_access[], guest_copy_failed[];
 
+// The length of the program's string, or -1 if it is unreadable or does not end within `room`.
+static inline long guest_copy_string(char *to, uint64_t from, size_t room)
+{
+	for (size_t done = 0; done < room;) {
+		size_t piece = 64 - (from + done) % 64;
+		piece = piece < room - done ? piece : room - done;
+		if (!guest_copy(to + done, as_pointer(from + done), piece))
+			return -1;
+		for (size_t end = done + piece; done < end; done++)
+			if (!to[done])
+				return (long)done;
+	}
+	return -1;
+}
+
 // Makes a clone or clone3 call whose child starts on a new stack, by calling start(argument).
 long clone_and_call(long number, const uint64_t arguments[6], void (*start)(void *), void *argument);
 

@@ -120,15 +120,14 @@ static void compare_code(struct assembler *as, uint64_t distance, const uint8_t 
 		asm_u8(as, bytes[i]);
 }
 
-// A trace that checks itself is one run of bytes, since it follows no jump.
+// A trace that checks itself is one run of bytes, since it follows no jump. Its flags are live.
 static void emit_self_check(struct emitter *emitter)
 {
 	const struct plan *plan = emitter->plan;
 	struct assembler *as = emitter->as;
 	const uint8_t *stale = store.cold.at;
 	asm_load(&store.cold, RCX, IN_CONTEXT(spill_2));
-	if (plan->flags_live)
-		restore_flags(&store.cold);
+	restore_flags(&store.cold);
 	add_link((struct link){ .kind = LINK_STALE, .target = emitter->trace->pc, .next = store.trace_count },
 		 stale);
 

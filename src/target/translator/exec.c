@@ -27,21 +27,6 @@ struct resolved {
 	unsigned word_count;
 };
 
-// The length of the program's string, or -1 if it is unreadable or does not end within `room`.
-static long copy_string(char *to, uint64_t from, size_t room)
-{
-	for (size_t done = 0; done < room;) {
-		size_t piece = 64 - (from + done) % 64;
-		piece = piece < room - done ? piece : room - done;
-		if (!guest_copy(to + done, as_pointer(from + done), piece))
-			return -1;
-		for (size_t end = done + piece; done < end; done++)
-			if (!to[done])
-				return (long)done;
-	}
-	return -1;
-}
-
 void exec_set_own_program(int fd)
 {
 	char link[64];
@@ -57,7 +42,7 @@ const char *exec_own_program(void)
 bool exec_names_own_program(uint64_t path)
 {
 	char text[32], by_number[32];
-	if (!path || copy_string(text, path, sizeof(text)) < 0 || !starts_with(text, "/proc/") ||
+	if (!path || guest_copy_string(text, path, sizeof(text)) < 0 || !starts_with(text, "/proc/") ||
 	    !*own_program)
 		return false;
 	append_text(append_number(append_text(by_number, "/proc/"), sys(SYS_getpid), 10), "/exe");
@@ -135,7 +120,7 @@ static void resolve(struct resolved *resolved, const struct exec_call *call)
 	resolved->fd = -1;
 	resolved->word_count = 0;
 	if (call->flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) ||
-	    copy_string(path, call->path, sizeof(path)) < 0)
+	    guest_copy_string(path, call->path, sizeof(path)) < 0)
 		return;
 	char *end = resolved->name;
 	if (call->directory != AT_FDCWD && *path != '/')
@@ -167,7 +152,7 @@ static long count_strings(uint64_t array)
 static int steering_kind(const char *variable)
 {
 	char start[16] = { 0 };
-	copy_string(start, (uint64_t)variable, sizeof(start) - 1);
+	guest_copy_string(start, (uint64_t)variable, sizeof(start) - 1);
 	for (unsigned i = 0; i < COUNT_OF(steering); i++)
 		if (starts_with(start, steering[i].shown))
 			return (int)i;
@@ -179,7 +164,8 @@ static char *hide_variables(const char **environment, long count, char *spare, c
 {
 	for (long i = 0; i < count; i++) {
 		int kind = steering_kind(environment[i]);
-		long length = kind < 0 ? -1 : copy_string(spare, (uint64_t)environment[i], spare_end - spare);
+		long length =
+			kind < 0 ? -1 : guest_copy_string(spare, (uint64_t)environment[i], spare_end - spare);
 		if (length < 0)
 			continue;
 		*spare = *steering[kind].hidden;

@@ -343,8 +343,9 @@ static bool note_flow(struct instruction *instruction, const struct decoded *dec
 		    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
 			instruction->flow = FLOW_REPEAT;
 		return true;
-	case ZYDIS_CATEGORY_INTERRUPT: // int 0x80 is a system call, with a result.
+	case ZYDIS_CATEGORY_INTERRUPT: // int 0x80 is a system call, with results.
 		instruction->written |= 1 << RAX;
+		instruction->writes_memory = true;
 		return true;
 	case ZYDIS_CATEGORY_RET:
 	case ZYDIS_CATEGORY_SYSCALL:
@@ -384,7 +385,10 @@ bool instruction_decode(struct instruction *instruction, uint64_t pc, const uint
 unsigned instruction_length_or_most(const uint8_t *bytes, size_t available)
 {
 	ZydisDecodedInstruction head;
-	if (ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, available, &head)))
+	ZyanStatus status = ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, available, &head);
+	if (ZYAN_SUCCESS(status))
 		return head.length;
+	if (status == ZYDIS_STATUS_NO_MORE_DATA)
+		return 0;
 	return available < MAX_INSTRUCTION_BYTES ? available : MAX_INSTRUCTION_BYTES;
 }

@@ -77,5 +77,5 @@ void instructions_init(void);
 // Calls Zydis, which needs the translator's own fs and may change vector registers.
 bool instruction_decode(struct instruction *instruction, uint64_t pc, const uint8_t *bytes, size_t available);
 
-// The length of the instruction, or as many bytes as it could have if that is unknown.
+// The length of the instruction, or as many bytes as it could have if that is unknown. 0 if it is cut short.
 unsigned instruction_length_or_most(const uint8_t *bytes, size_t available);

@@ -132,12 +132,6 @@ static bool was_planned(const struct plan *plan, uint64_t pc)
 	return false;
 }
 
-// The next instruction might be what this one changes.
-static bool may_write_code(const struct instruction *instruction)
-{
-	return instruction->writes_memory && instruction->accesses[instruction->access_count - 1].base != RSP;
-}
-
 // Sets next_pc, and tells whether the trace may go on there.
 static bool goes_on(struct planner *planner, const struct planned *planned)
 {
@@ -146,8 +140,8 @@ static bool goes_on(struct planner *planner, const struct planned *planned)
 	bool is_volatile = planner->request->is_volatile;
 	plan->next_pc = instruction->pc + instruction->length;
 	switch (instruction->flow) {
-	case FLOW_NEXT:
-		return !is_volatile || !may_write_code(instruction);
+	case FLOW_NEXT: // Any store might change the next instruction, even a push.
+		return !is_volatile || !instruction->writes_memory;
 	case FLOW_BRANCH:
 	case FLOW_LOOP:
 		if (planned->follows_taken) {
@@ -211,7 +205,9 @@ bool plan_trace(struct plan *plan, const struct plan_request *request)
 		;
 	unsigned unused = (uint16_t) ~(planner.used | NEVER_CURSOR);
 	plan->cursor = unused & 1 << R11 ? R11 : 31 - __builtin_clz(unused);
-	plan->flags_live = flags_live(plan);
+	// A trace can be left before it replaces the flags: when it is stale, or for a signal. If other code
+	// has taken its place by then, that may read them.
+	plan->flags_live = request->is_volatile || request->is_generated || flags_live(plan);
 	plan->checks_itself = request->is_volatile;
 	return plan->count > 0;
 }

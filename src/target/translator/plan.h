@@ -2,6 +2,9 @@
 //
 // A trace follows direct jumps and calls, and runs on past conditional branches. A register is recorded
 // when an address first needs it, and is then followed through moves and additions of constants.
+//
+// A trace assumes nothing about the code that it leads to. It takes its own bytes from one region, and is
+// dropped with that. Where they can change unannounced, it checks them at its entry and ends at each store.
 #pragma once
 
 #include "target/translator/instruction.h"
@@ -48,6 +51,7 @@ struct plan_request {
 	uint64_t pc;
 	uint64_t start, end; // The readable code around it.
 	bool is_volatile;
+	bool is_generated; // It comes from no file.
 	bool records_targets;
 	bool allows_gs;
 	unsigned most_instructions;

@@ -146,7 +146,7 @@ struct region *region_find(uint64_t address, bool *full)
 bool region_forget_one(uint64_t start, uint64_t end, uint32_t *traces)
 {
 	for (uint32_t i = 0; i < region_count; i++) {
-		if (regions[i].start < end && start < regions[i].end) {
+		if (regions[i].start < end && start < regions[i].end + regions[i].overhangs) {
 			*traces = regions[i].traces;
 			regions[i] = regions[--region_count];
 			return true;

@@ -11,6 +11,7 @@ struct region {
 	uint32_t traces; // The newest trace from here, for the code cache.
 	uint16_t module;
 	bool is_volatile; // It can change without a system call, so its traces check their own bytes.
+	bool overhangs;   // An instruction reaches into the next page, so a change there counts too.
 };
 
 // NULL if `address` cannot be read and run. Also NULL, with *full set, if there is no room to keep it.

@@ -6,8 +6,10 @@
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 
 #include "corners.h"
 
@@ -100,6 +102,90 @@ static bool an_instruction_spans_two_mappings(void)
 	long first = call(code);
 	code[2] = 1;
 	return first == 1 && call(code) == 257;
+}
+
+static sigjmp_buf after_fault;
+static const void *volatile fault_pc;
+
+static void note_fault_pc(int signal, siginfo_t *info, void *context)
+{
+	fault_pc = (void *)REGISTERS(context)[REG_RIP];
+	siglongjmp(after_fault, 1);
+}
+
+static bool half_an_instruction_stops_being_code(void)
+{
+	uint8_t *pages = map_pages(NULL, 2, RWX), *code = pages + 4094;
+	write_constant(code, 1);
+	mprotect(pages, 4096, PROT_READ | PROT_EXEC);
+	call(code);
+	mprotect(pages + 4096, 4096, PROT_READ);
+	handle(SIGSEGV, note_fault_pc, 0);
+	if (!sigsetjmp(after_fault, 1))
+		call(code);
+	return fault_pc == code;
+}
+
+// mov rdx, rsp; lea rsp, [rip + 11]; push rdi; mov rax, 0; mov rsp, rdx; ret
+static bool a_push_changes_the_next_instruction(void)
+{
+	static const char code[] =
+		"\x48\x89\xe2\x48\x8d\x25\x0b\0\0\0\x57\x48\xb8\0\0\0\0\0\0\0\0\x48\x89\xd4\xc3";
+	long (*identity)(long) = memcpy(map_pages(NULL, 1, RWX), code, sizeof(code));
+	return identity(7) == 7 && identity(8) == 8;
+}
+
+static uint8_t *faulting_code;
+
+static void rewrite_to_read_carry(int signal, siginfo_t *info, void *context)
+{
+	mprotect(faulting_code, 4096, PROT_READ | PROT_WRITE);
+	memcpy(faulting_code, "\x48\x19\xc0\xc3", 4); // sbb rax, rax; ret
+	mprotect(faulting_code, 4096, PROT_READ | PROT_EXEC);
+}
+
+static bool code_that_a_handler_writes_gets_the_flags(void)
+{
+	bool good = true;
+	handle(SIGSEGV, rewrite_to_read_carry, 0);
+	for (long carry = 0; carry < 2; carry++) {
+		faulting_code = map_pages(NULL, 1, PROT_READ | PROT_WRITE);
+		memcpy(faulting_code, "\x8b\x04\x25\0\0\0\0\x31\xc0\xc3",
+		       10); // mov eax, [0]; xor eax, eax; ret
+		mprotect(faulting_code, 4096, PROT_READ | PROT_EXEC);
+		long result = carry;
+		__asm__ volatile("neg %0; call *%1" : "+a"(result) : "r"(faulting_code) : "memory");
+		good &= result == -carry;
+	}
+	return good;
+}
+
+static bool code_changes_through_the_memory_file(void)
+{
+	uint8_t *page = map_pages(NULL, 1, PROT_READ | PROT_EXEC), code[6];
+	int fd = open("/proc/self/mem", O_RDWR);
+	bool good = true;
+	for (int i = 0; i < 6; i++) {
+		write_constant(code, i);
+		lseek(fd, i % 2 ? 0 : (off_t)page, SEEK_SET);
+		if ((i % 2 ? pwrite(fd, code, sizeof(code), (off_t)page) : write(fd, code, sizeof(code))) < 0)
+			return i == 0; // Some kernels let only a tracer do this.
+		good &= call(page) == i;
+	}
+	return good;
+}
+
+static bool a_shared_segment_replaces_code(void)
+{
+	uint8_t *pages = map_pages(NULL, 2, PROT_READ | PROT_WRITE), *code = pages + 4096;
+	write_constant(code, 1);
+	mprotect(code, 4096, PROT_READ | PROT_EXEC);
+	long first = call(code);
+	int segment = shmget(IPC_PRIVATE, 8192, 0700);
+	bool attached = shmat(segment, pages, SHM_REMAP | SHM_EXEC) == pages;
+	shmctl(segment, IPC_RMID, NULL);
+	write_constant(code, 2);
+	return attached && first == 1 && call(code) == 2;
 }
 
 static void *call_until_stopped(void *code)
@@ -218,6 +304,11 @@ int main(int argc, char **argv)
 		CORNER(code_changes_through_a_second_mapping),
 		CORNER(code_changes_its_own_next_instruction),
 		CORNER(an_instruction_spans_two_mappings),
+		CORNER(half_an_instruction_stops_being_code),
+		CORNER(a_push_changes_the_next_instruction),
+		CORNER(code_that_a_handler_writes_gets_the_flags),
+		CORNER(code_changes_through_the_memory_file),
+		CORNER(a_shared_segment_replaces_code),
 		CORNER(the_code_cache_is_flushed_under_a_thread),
 		CORNER(alignment_checks_can_be_turned_on),
 		CORNER(rare_branches_work),
