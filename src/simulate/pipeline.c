@@ -275,7 +275,6 @@ struct pipeline_status pipeline_status(struct pipeline *pipeline)
 	struct pipeline_status status = {
 		.processes = schedule->census.process_count,
 		.threads = schedule->census.thread_count,
-		.native_execs = atomic_load(&pipeline->channel->native_execs),
 		.record_bytes = schedule->record_bytes,
 		.lost_chunks = schedule->lost_chunks + atomic_load(&pipeline->channel->lost_chunks),
 		.translation_s = 1e-9 * (double)atomic_load(&pipeline->channel->translation_ns),
@@ -283,6 +282,8 @@ struct pipeline_status pipeline_status(struct pipeline *pipeline)
 		.recovery_s = pipeline->recovery_s,
 		.analysis_s = pipeline->analysis_s,
 	};
+	for (unsigned i = 0; i < CACHE_OBSTACLES; i++)
+		status.native_execs[i] = atomic_load(&pipeline->channel->native_execs[i]);
 	pthread_mutex_unlock(&pipeline->lock);
 	return status;
 }

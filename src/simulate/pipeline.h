@@ -7,11 +7,12 @@
 
 #include "base/error.h"
 #include "simulate/census.h"
+#include "wire/cache_channel.h"
 
 struct pipeline;
 
 struct pipeline_status {
-	uint64_t processes, threads, native_execs;
+	uint64_t processes, threads, native_execs[CACHE_OBSTACLES];
 	uint64_t record_bytes, lost_chunks;
 	double translation_s, recovery_s, analysis_s; // CPU time, of all threads.
 	double caller_s;                              // The part of it that pipeline_finish() took.

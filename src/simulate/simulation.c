@@ -209,12 +209,20 @@ static void report_survivors(struct simulation *simulation)
 
 static void report_gaps(struct simulation *simulation, const struct pipeline_status *status)
 {
-	if (status->native_execs)
-		notice(simulation,
-		       "%" PRIu64
-		       " of the programs that it ran could not be simulated: they are not x86-64, are setuid "
-		       "or unreadable, or ran as another user or in another root",
-		       status->native_execs);
+	static const char *const reasons[CACHE_OBSTACLES] = {
+		[CACHE_OBSTACLE_PROGRAM] =
+			("they are not x86-64, are setuid or unreadable, or ran as another "
+			 "user or in another root"),
+		[CACHE_OBSTACLE_MEMORY] =
+			"their limit on memory (ulimit -v or ulimit -d) left no room for the translator",
+		[CACHE_OBSTACLE_NO_WRITABLE_CODE] =
+			"PR_SET_MDWE or a security policy forbade them to generate code",
+	};
+	for (unsigned i = 0; i < CACHE_OBSTACLES; i++)
+		if (status->native_execs[i])
+			notice(simulation,
+			       "%" PRIu64 " of the programs that it ran could not be simulated: %s",
+			       status->native_execs[i], reasons[i]);
 	if (status->lost_chunks)
 		notice(simulation,
 		       "the counts are too low: %" PRIu64 " buffers of records were lost or overwritten",

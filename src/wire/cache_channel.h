@@ -17,7 +17,7 @@
 #include <stdbool.h>
 
 enum {
-	CACHE_CHANNEL_VERSION = 0x74630002,
+	CACHE_CHANNEL_VERSION = 0x74630003,
 	CACHE_CHUNKS = 2048, // Chunk 0 means none. Only running threads hold chunks.
 	CACHE_CHUNK_BYTES = 128 << 10,
 	// The last record may start just short of this, and any slot number still lies within the chunk.
@@ -29,6 +29,14 @@ enum {
 };
 
 enum { CACHE_THREAD_ENDS = 1 << 0, CACHE_PROCESS_ENDS = 1 << 1 };
+
+// Why a program ran without simulation.
+enum cache_obstacle {
+	CACHE_OBSTACLE_PROGRAM,
+	CACHE_OBSTACLE_MEMORY,
+	CACHE_OBSTACLE_NO_WRITABLE_CODE,
+	CACHE_OBSTACLES
+};
 
 // Threads, processes and images are numbered from 1 by the channel, and no number is used twice.
 // An exec starts a new process.
@@ -59,7 +67,7 @@ struct cache_channel {
 	} collector;
 
 	_Alignas(64) _Atomic uint32_t threads, processes, images;
-	_Atomic uint32_t native_execs; // Programs that ran without simulation.
+	_Atomic uint32_t native_execs[CACHE_OBSTACLES]; // Programs that ran without simulation.
 	_Atomic uint64_t lost_chunks, translation_ns;
 
 	_Alignas(64) _Atomic uint64_t free; // A chunk, and above it a count of changes.

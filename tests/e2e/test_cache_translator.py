@@ -63,3 +63,35 @@ def test_scripts_pipelines_and_the_environment(here):
     rows = assert_unchanged(here, script, "two words", env={"LD_LIBRARY_PATH": "/nowhere", "GLIBC_TUNABLES": "a=1"})
     assert {"cat", "tr", "env", "sort"} <= {row["module"] for row in rows}
     assert here.view("summary")[0]["processes"] == 5
+
+
+@pytest.mark.parametrize("flag", ["-v", "-d", "-Sv"])
+def test_a_limit_on_memory_is_the_program_s_own(here, flag):
+    show = "ulimit -Sv; ulimit -Hv; ulimit -Sd; ulimit -Hd"
+    script = f"ulimit {flag} 100000; {show}; sh -c '{show}; ulimit -S {flag} 200000; {show}' 2>&1; seq 3 | tac"
+    assert {"seq", "tac"} <= {row["module"] for row in assert_unchanged(here, "sh", "-c", script)}
+
+
+@pytest.mark.parametrize("flag", ["-v", "-d"])
+def test_a_program_that_reaches_its_limit_runs_on(here, flag):
+    result = here.tare("cache", "-q", "--", "sh", "-c", f"ulimit {flag} 102400; {here.build('cache/confined.c')} fill")
+    assert 90 <= int(result.stdout) <= 116
+    assert "1 of the programs that it ran could not be simulated: their limit on memory" in result.stderr
+
+
+def test_a_low_limit_from_outside_leaves_the_program_alone(here):
+    script = "prlimit --pid $$ --data=500000000; sh -c 'ulimit -Sd; ulimit -Hd'"
+    result = here.tare("cache", "-q", "--", "sh", "-c", script)
+    assert result.stdout == here.run("sh", "-c", script).stdout and "ulimit -d" in result.stderr
+
+
+@pytest.mark.parametrize("mode", ["deny", "deny-once"])
+def test_exec_where_writable_code_is_forbidden(here, mode):
+    script = f"ulimit -v 100000; {here.build('cache/confined.c')} {mode} sh -c 'ulimit -Sv; ulimit -Hv; seq 2'"
+    native = here.run("sh", "-c", script, status=None)
+    if native.returncode == 77:
+        pytest.skip("the kernel lacks PR_SET_MDWE, or its flag")
+    result = here.tare("cache", "-q", "--", "sh", "-c", script)
+    assert result.stdout == native.stdout == "100000\n100000\n1\n2\n"
+    assert ("PR_SET_MDWE" in result.stderr) == (mode == "deny")
+    assert ("seq" in {row["module"] for row in here.view("cache")}) == (mode == "deny-once")

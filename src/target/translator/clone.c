@@ -93,6 +93,7 @@ static void give_own_process(struct thread *child)
 {
 	atomic_fetch_sub(&child->process->threads, 1);
 	memcpy(child->own_process.actions, child->process->actions, sizeof(child->own_process.actions));
+	memcpy(child->own_process.limits, child->process->limits, sizeof(child->own_process.limits));
 	child->own_process.id = recorder_new_process();
 	child->own_process.threads = 1;
 	child->process = &child->own_process;

@@ -8,7 +8,8 @@
 #include <asm/prctl.h>
 #include <time.h>
 
-enum { FIRST_ENTRY_BITS = 12 };
+enum { FIRST_ENTRY_BITS = 12, MOST_ENTRY_BITS = 21, ADVICE_POPULATE_WRITE = 23 };
+_Static_assert(MAX_TRACES <= (3 << MOST_ENTRY_BITS) / 4, "each trace may add an entry");
 
 // What is known of one pc. It outlives the traces that are made for it.
 struct entry {
@@ -19,6 +20,9 @@ struct entry {
 
 struct lock translation_lock;
 
+// The table of 2^n entries starts at entry 2^n. All are reserved at the start, since the program may use
+// up its address space and go on to run new code.
+static struct entry *tables;
 static struct entry *entries; // Open addressing; pc 0 marks a free place.
 static unsigned entry_bits;
 static size_t entry_count;
@@ -37,15 +41,14 @@ static void resize_entries(unsigned bits, bool keep)
 {
 	struct entry *old = entries;
 	size_t old_size = old ? 1UL << entry_bits : 0;
-	entries = sys_reserve(sizeof(*entries) << bits, PROT_READ | PROT_WRITE, MAP_POPULATE);
-	if (!entries)
-		sys_give_up("out of memory for translated code", "");
+	entries = tables + (1UL << bits);
+	sys(SYS_madvise, entries, sizeof(*entries) << bits, ADVICE_POPULATE_WRITE);
 	entry_bits = bits;
 	for (size_t i = 0; keep && i < old_size; i++)
 		if (old[i].pc)
 			*find_place(old[i].pc) = old[i];
 	if (old)
-		sys(SYS_munmap, old, old_size * sizeof(*old));
+		sys_discard(old, old_size * sizeof(*old));
 }
 
 static struct entry *add_entry(uint64_t pc)
@@ -66,9 +69,16 @@ static void empty_cache(void)
 	resize_entries(FIRST_ENTRY_BITS, false);
 }
 
+size_t code_cache_bytes(void)
+{
+	return 2 * sizeof(struct entry) << MOST_ENTRY_BITS;
+}
+
 bool code_cache_init(void)
 {
-	if (!store_reserve_lookup() || sys(SYS_arch_prctl, ARCH_GET_FS, &own_fs_base) != 0)
+	tables = sys_reserve(code_cache_bytes(), PROT_READ | PROT_WRITE, 0);
+	sys(SYS_madvise, tables, code_cache_bytes(), MADV_NOHUGEPAGE); // Most programs need a few pages.
+	if (!tables || !store_reserve_lookup() || sys(SYS_arch_prctl, ARCH_GET_FS, &own_fs_base) != 0)
 		return false;
 	fpu_init();
 	instructions_init();

@@ -9,6 +9,9 @@ extern struct lock translation_lock;
 // Call while fs is still the translator's own.
 bool code_cache_init(void);
 
+// The address space that it takes, beside the store's.
+size_t code_cache_bytes(void);
+
 // Returns the code for the thread's pc, translated if need be. `link` is then made to lead there, or
 // indirect branches are if it is EXIT_LOOKUP. The thread must be recording.
 //

@@ -9,7 +9,9 @@
 
 enum { MAX_INTERPRETERS = 4, SCRIPT_HEAD_BYTES = 256, MAX_STRINGS = 1 << 22, LONGEST_STRING = 128 << 10 };
 
-enum { HANDOVER_FIELD_BYTES = 112 }; // More than three numbers and the channel's path can take.
+enum { HANDOVER_FIELD_BYTES = 176 }; // More than seven numbers and the channel's path can take.
+
+enum { PRCTL_GET_MDWE = 66, MDWE_NO_INHERIT = 2 };
 
 // A hidden variable has its first letter replaced by a byte that no real name starts with.
 static const struct {
@@ -176,12 +178,16 @@ static char *hide_variables(const char **environment, long count, char *spare, c
 }
 
 // The variable's length decides where the stack starts, so padding keeps that the same from run to run.
-static void write_handover(char *text, const struct resolved *resolved, uint32_t replaces)
+static void write_handover(char *text, const struct resolved *resolved, const struct process *process)
 {
-	uint64_t numbers[] = { resolved->fd, replaces, channel->key };
+	uint64_t numbers[] = { resolved->fd, process->id, channel->key };
 	char *fields = append_text(text, HANDOVER_VARIABLE), *end = fields;
 	for (unsigned i = 0; i < COUNT_OF(numbers); i++)
 		end = append_text(append_number(end, numbers[i], 16), ":");
+	for (const struct limit *limit = process->limits; limit < process->limits + LIMIT_COUNT; limit++) {
+		end = append_text(append_number(end, limit->shown.rlim_cur, 16), ":");
+		end = append_text(append_number(end, limit->shown.rlim_max, 16), ":");
+	}
 	end = append_text(end, channel->path);
 	memset(end, ':', fields + HANDOVER_FIELD_BYTES - end);
 	append_text(fields + HANDOVER_FIELD_BYTES, resolved->name);
@@ -201,6 +207,10 @@ bool exec_take_handover(char **environment, struct handover *handover)
 	*handover = (struct handover){ .program = (int)scan_number(&text, 16) };
 	handover->replaces = (uint32_t)scan_number(&text, 16);
 	handover->key = scan_number(&text, 16);
+	for (unsigned i = 0; i < LIMIT_COUNT; i++) {
+		handover->limits[i].shown.rlim_cur = scan_number(&text, 16);
+		handover->limits[i].shown.rlim_max = scan_number(&text, 16);
+	}
 	for (size_t i = 0; *text && *text++ != ':' && i < sizeof(handover->channel) - 1; i++)
 		handover->channel[i] = text[-1];
 	for (size_t i = 0; name[i] && i < sizeof(handover->name) - 1; i++)
@@ -245,25 +255,46 @@ static long exec_translator(struct thread *thread, const struct exec_call *call,
 	guest_copy(environment, as_pointer(call->environment), variable_count * 8);
 	char *handover = hide_variables(environment, variable_count, (char *)(arguments + pointers),
 					(char *)arguments + bytes - LONGEST_STRING);
-	write_handover(handover, resolved, thread->process->id);
+	write_handover(handover, resolved, thread->process);
 	environment[variable_count] = handover;
 
 	sys(SYS_fcntl, resolved->fd, F_SETFD, 0);
 	uint64_t real[6] = { (uint64_t)channel->translator, (uint64_t)arguments, (uint64_t)environment };
 	long result = guest_syscall(&thread->context, SYS_execve, real);
+	sys(SYS_fcntl, resolved->fd, F_SETFD, FD_CLOEXEC);
 	sys(SYS_munmap, arguments, bytes);
 	thread->exec_arguments = NULL;
 	return result;
 }
 
+// A shell tries each folder of its path, and then text without "#!", and must survive the failures.
+static bool may_succeed(const struct exec_call *call, uint64_t path)
+{
+	if (call->flags & AT_EMPTY_PATH)
+		return true;
+	struct stat status = { 0 };
+	if (sys(SYS_newfstatat, call->directory, path, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    sys(SYS_faccessat, call->directory, path, X_OK) != 0)
+		return false;
+	long fd = sys(SYS_openat, call->directory, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return true;
+	char head[SELFMAG + 1] = { 0 };
+	sys(SYS_read, fd, head, SELFMAG);
+	sys(SYS_close, fd);
+	return same_text(head, ELFMAG) || starts_with(head, "#!");
+}
+
 // Most of these fail, for reasons that the kernel knows best how to put.
-static long exec_natively(struct thread *thread, const struct exec_call *call)
+static long exec_natively(struct thread *thread, const struct exec_call *call, enum cache_obstacle obstacle)
 {
 	uint64_t path = exec_names_own_program(call->path) ? (uint64_t)own_program : call->path;
 	uint64_t real[6] = { call->directory, path, call->arguments, call->environment, call->flags };
-	atomic_fetch_add(&channel->native_execs, 1);
+	limits_remove_allowance(thread->process->limits, may_succeed(call, path));
+	atomic_fetch_add(&channel->native_execs[obstacle], 1);
 	long result = guest_syscall(&thread->context, SYS_execveat, real);
-	atomic_fetch_sub(&channel->native_execs, 1);
+	atomic_fetch_sub(&channel->native_execs[obstacle], 1);
+	limits_make_room(thread->process->limits);
 	return result;
 }
 
@@ -272,6 +303,31 @@ static bool can_hand_over(void)
 {
 	return cache_collector_lives(channel) && sys(SYS_access, channel->translator, X_OK) == 0 &&
 	       sys(SYS_access, channel->path, R_OK | W_OK) == 0;
+}
+
+// PR_SET_MDWE, a seccomp filter or a security module can forbid the code cache, and each outlasts an exec.
+static bool may_generate_code(void)
+{
+	long page = sys(SYS_mmap, 0, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+			MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	if (!sys_failed(page))
+		sys(SYS_munmap, page, PAGE_BYTES);
+	if (!sys_failed(page) || page == -ENOMEM)
+		return true;
+	long rules = sys(SYS_prctl, PRCTL_GET_MDWE);
+	return rules > 0 && rules & MDWE_NO_INHERIT;
+}
+
+static long exec_either_way(struct thread *thread, const struct exec_call *call,
+			    const struct resolved *resolved)
+{
+	bool has_room = limits_make_room(thread->process->limits);
+	if (resolved->fd < 0)
+		return exec_natively(thread, call, CACHE_OBSTACLE_PROGRAM);
+	if (!may_generate_code())
+		return exec_natively(thread, call, CACHE_OBSTACLE_NO_WRITABLE_CODE);
+	long result = has_room ? exec_translator(thread, call, resolved) : -ENOMEM;
+	return result == -ENOMEM ? exec_natively(thread, call, CACHE_OBSTACLE_MEMORY) : result;
 }
 
 long exec_run(struct thread *thread, struct exec_call call)
@@ -284,8 +340,7 @@ long exec_run(struct thread *thread, struct exec_call call)
 	if (can_hand_over())
 		resolve(&resolved, &call);
 	signals_before_exec(thread->process);
-	long result =
-		resolved.fd >= 0 ? exec_translator(thread, &call, &resolved) : exec_natively(thread, &call);
+	long result = exec_either_way(thread, &call, &resolved);
 	signals_after_failed_exec(thread->process);
 	if (resolved.fd >= 0)
 		sys(SYS_close, resolved.fd);

@@ -18,11 +18,12 @@ struct handover {
 	int program; // An open descriptor.
 	uint32_t replaces;
 	uint64_t key;
+	struct limit limits[LIMIT_COUNT]; // Only as they are shown.
 	char channel[64];
 	char name[PAGE_BYTES]; // The path that was given to exec.
 };
 
-// As execveat. A program that the translator cannot run is counted and left to the kernel.
+// As execveat. A program that the translator cannot run is counted, by reason, and left to the kernel.
 long exec_run(struct thread *thread, struct exec_call call);
 
 // Reads the handover, wipes it and undoes the hiding, all in place. False if there is none.

@@ -76,11 +76,15 @@ int main(int argc, char **argv, char **environment)
 	if (!exec_take_handover(environment, &handover))
 		return launch(argc, argv, environment);
 	if (!recorder_connect(handover.channel, handover.key)) { // The collector has just gone.
+		struct limit limits[LIMIT_COUNT] = { 0 };
+		limits_adopt(limits, handover.limits);
+		limits_remove_allowance(limits, true);
 		sys(SYS_fcntl, handover.program, F_SETFD, FD_CLOEXEC);
 		sys(SYS_execveat, handover.program, "", argv, environment, AT_EMPTY_PATH);
 		sys_give_up("cannot run ", handover.name);
 	}
 	struct thread *thread = create_first_thread();
+	limits_adopt(thread->process->limits, handover.limits);
 	if (!recorder_new_image() || !store_reserve())
 		sys_give_up("no address space for translated code (see 'ulimit -v') in ", handover.name);
 	thread->context.pc = loader_load(handover.program, handover.name, close_gap(environment));

@@ -3,7 +3,6 @@
 enum {
 	HOT_BYTES = 96 << 20,
 	COLD_BYTES = 64 << 20,
-	MAX_TRACES = 1 << 20,
 	MAX_LINKS = 1 << 22,
 	MAX_LOCATIONS = 1 << 22,
 	TRACE_MOST_BYTES = 32 << 10,
@@ -37,6 +36,12 @@ bool store_reserve_lookup(void)
 		address = sys(SYS_mmap, BELOW_FIXED_PROGRAMS, bytes, PROT_READ | PROT_WRITE, flags, -1);
 	store.lookup = as_pointer(address);
 	return address > 0 && address + bytes <= INT32_MAX;
+}
+
+size_t store_bytes(void)
+{
+	return HOT_BYTES + COLD_BYTES + MAX_TRACES * sizeof(struct trace) + MAX_LINKS * sizeof(struct link) +
+	       MAX_LOCATIONS * sizeof(struct location);
 }
 
 void store_reset(void)

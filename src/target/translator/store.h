@@ -6,6 +6,7 @@
 
 #include "target/translator/context.h"
 
+enum { MAX_TRACES = 1 << 20 };
 enum { LOOKUP_BUCKETS = 1 << 16 }; // Indexed by the low bits of the pc, which take no flags to extract.
 
 enum link_kind {
@@ -59,6 +60,9 @@ bool store_reserve(void);
 
 // Call after loading the program, which has the first choice of low addresses.
 bool store_reserve_lookup(void);
+
+// The address space that store_reserve takes.
+size_t store_bytes(void);
 
 void store_reset(void);
 

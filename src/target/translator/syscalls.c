@@ -203,6 +203,16 @@ static long run(struct thread *thread, long number, uint64_t arguments[6])
 	case SYS_exit:
 	case SYS_exit_group:
 		return exit_thread(thread, number, (long)arguments[0]);
+	case SYS_prlimit64:
+		return limits_prlimit(thread->process->limits, arguments);
+	case SYS_setrlimit:
+		return arguments[1] ? limits_prlimit(thread->process->limits,
+						     (uint64_t[6]){ 0, arguments[0], arguments[1] })
+				    : -EFAULT;
+	case SYS_getrlimit:
+		return arguments[1] ? limits_prlimit(thread->process->limits,
+						     (uint64_t[6]){ 0, arguments[0], 0, arguments[1] })
+				    : -EFAULT;
 	case SYS_arch_prctl:
 		return arch_prctl(thread, arguments);
 	case SYS_rseq: // The kernel would not know the translated critical sections. Libraries do without.

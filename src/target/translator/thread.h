@@ -2,6 +2,7 @@
 #pragma once
 
 #include "target/translator/context.h"
+#include "target/translator/memory_limits.h"
 #include "wire/cache_channel.h"
 
 #include <signal.h>
@@ -35,6 +36,7 @@ struct process {
 	uint32_t id;
 	_Atomic uint32_t threads;
 	struct signal_action actions[SIGNAL_COUNT + 1];
+	struct limit limits[LIMIT_COUNT];
 };
 
 struct thread {
