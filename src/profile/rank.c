@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/map.h"
@@ -14,19 +15,26 @@ enum { LARGEST_ENVIRONMENT = 1 << 26, MOST_RANKS = 1 << 30, MOST_ANCESTORS = 32 
 // Slurm numbers the batch script and the shell of salloc from here, as steps that are not ranks.
 #define FIRST_SPECIAL_STEP 0xfffffff0
 
-// A launcher inside a Slurm job hands down Slurm's variables too, so Slurm comes last.
+// A launcher hands down the variables of the job that it runs in, so those that usually run inside others
+// come first. PMI's variables are common to several launchers, and a mark tells whose they are.
 static const struct launcher {
 	const char *name, *rank, *count;
 	const char *identity[4]; // variables that differ between launches, and not between ranks
+	const char *mark;        // a variable that must be set too
+	bool may_be_srun;
 } launchers[] = {
 	{ "Open MPI",
 	  "OMPI_COMM_WORLD_RANK",
 	  "OMPI_COMM_WORLD_SIZE",
 	  { "OMPI_MCA_orte_precondition_transports", "OMPI_MCA_ess_base_jobid", "PMIX_NAMESPACE" } },
-	{ "PMIx", "PMIX_RANK", "SLURM_STEP_NUM_TASKS", { "PMIX_NAMESPACE" } },
-	{ "MPICH", "PMI_RANK", "PMI_SIZE", { "PMI_JOBID" } },
+	{ "Intel MPI", "PMI_RANK", "PMI_SIZE", { "I_MPI_HYDRA_UUID" }, .mark = "I_MPI_HYDRA_UUID" },
+	{ "MPICH", "PMI_ID", .mark = "MPI_LOCALRANKID" },
+	{ "MPICH", "PMI_RANK", "PMI_SIZE", { "PMI_JOBID" }, .mark = "MPI_LOCALRANKID" },
+	{ "PMIx", "PMIX_RANK", .identity = { "PMIX_NAMESPACE" }, .may_be_srun = true },
+	{ "MPICH", "PMI_RANK", "PMI_SIZE", { "PMI_JOBID" }, .may_be_srun = true },
 	{ "MPICH", "PMI_ID", "PMI_SIZE" },
-	{ "Slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS" },
+	{ "ALPS", "ALPS_APP_PE", .identity = { "ALPS_APP_ID" } },
+	{ "Slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", .may_be_srun = true },
 };
 
 static const char *const slurm_step[] = { "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT", NULL };
@@ -88,25 +96,79 @@ static long number(const struct words *environment, const char *name)
 	return text && isdigit((unsigned char)*text) ? strtol(text, NULL, 10) : -1;
 }
 
+static long slurm_step_id(const struct words *environment)
+{
+	long step = number(environment, "SLURM_STEP_ID");
+	return step >= 0 ? step : number(environment, "SLURM_STEPID");
+}
+
+static long slurm_task_count(const struct words *environment)
+{
+	long count = number(environment, "SLURM_STEP_NUM_TASKS");
+	return count >= 0 ? count : number(environment, "SLURM_NTASKS");
+}
+
+static bool writes_to_terminal(pid_t pid)
+{
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+		scoped(mem) char *link = eformat("/proc/%d/fd/%d", pid, fd);
+		char path[16] = "";
+		if (readlink(link, path, sizeof(path) - 1) > 0 && starts_with(path, "/dev/pts/"))
+			return true;
+	}
+	return false;
+}
+
+// srun --pty sets SLURM_PTY_PORT, but the steps that its shell starts inherit that. They get pipes.
+static bool is_in_pty_shell(const struct words *environment)
+{
+	if (!variable(environment, "SLURM_PTY_PORT"))
+		return false;
+	return slurm_task_count(environment) <= 1 ||
+	       (number(environment, "SLURM_TASK_PID") != environment->pid &&
+		writes_to_terminal(environment->pid));
+}
+
 // A batch script and an interactive shell have SLURM_PROCID=0 as well.
 static bool is_slurm_task(const struct words *environment)
 {
-	long step = number(environment, "SLURM_STEP_ID");
-	if (step < 0)
-		step = number(environment, "SLURM_STEPID");
+	long step = slurm_step_id(environment);
 	return number(environment, "SLURM_PROCID") > 0 ||
-	       (step >= 0 && step < FIRST_SPECIAL_STEP && !variable(environment, "SLURM_PTY_PORT"));
+	       (step >= 0 && step < FIRST_SPECIAL_STEP && !is_in_pty_shell(environment));
+}
+
+// srun's plugins name a job JOB.STEP, with a prefix for PMIx. A later step or job inherits that name.
+static bool is_left_from_a_shell(const struct words *environment, const struct launcher *launcher)
+{
+	if (number(environment, "SLURM_PROCID") < 0)
+		return false;
+	const char *name = variable(environment, launcher->identity[0]);
+	if (!name) // A PMIx server always gives one.
+		return starts_with(launcher->rank, "PMIX");
+	if (starts_with(name, "slurm.pmix."))
+		name += strlen("slurm.pmix.");
+	if (!strchr(name, '.') || name[strspn(name, "0123456789.-")])
+		return false;
+	scoped(mem) char *own =
+		eformat("%ld.%ld", number(environment, "SLURM_JOB_ID"), slurm_step_id(environment));
+	return strcmp(name, own) != 0 || !is_slurm_task(environment);
+}
+
+static bool was_launched_by(const struct words *environment, const struct launcher *launcher)
+{
+	long rank = number(environment, launcher->rank);
+	if (rank < 0 || rank >= MOST_RANKS || (launcher->mark && !variable(environment, launcher->mark)))
+		return false;
+	if (starts_with(launcher->rank, "SLURM"))
+		return is_slurm_task(environment);
+	return !launcher->may_be_srun || !is_left_from_a_shell(environment, launcher);
 }
 
 static const struct launcher *find_launcher(const struct words *environment)
 {
-	for (const struct launcher *launcher = launchers; launcher < launchers + COUNT_OF(launchers);
-	     launcher++) {
-		long rank = number(environment, launcher->rank);
-		if (rank >= 0 && rank < MOST_RANKS &&
-		    (!starts_with(launcher->rank, "SLURM") || is_slurm_task(environment)))
-			return launcher;
-	}
+	for (size_t i = 0; i < COUNT_OF(launchers); i++)
+		if (was_launched_by(environment, &launchers[i]))
+			return &launchers[i];
 	return NULL;
 }
 
@@ -165,20 +227,22 @@ static struct rank rank_by(const struct words *environment)
 	find_array(environment, &rank);
 	const struct launcher *launcher = find_launcher(environment);
 	uint64_t identity = 0;
+	long stated_count = -1;
 	if (launcher) {
 		rank.launcher = launcher->name;
 		rank.number = number(environment, launcher->rank);
-		rank.count = number(environment, launcher->count);
-		if (rank.count < 0 && rank.number == number(environment, "SLURM_PROCID") &&
-		    !variable(environment, "HYDI_CONTROL_FD"))
-			rank.count = number(environment, "SLURM_NTASKS");
+		rank.count = stated_count = launcher->count ? number(environment, launcher->count) : -1;
+		if (rank.count < 0 && launcher->may_be_srun && is_slurm_task(environment) &&
+		    rank.number == number(environment, "SLURM_PROCID"))
+			rank.count = slurm_task_count(environment);
 		if (rank.count <= rank.number || rank.count > MOST_RANKS)
 			rank.count = -1;
 		identity = (starts_with(launcher->rank, "PMI_") ? hydra_identity(environment->pid) : 0)
 				   ?: hash_variables(environment, launcher->identity)
 				   ?: hash_variables(environment, slurm_step);
 	}
-	uint64_t parts[] = { identity, rank.count, rank.array, rank.array_task };
+	// Under a launcher inside a step, only some ranks may take the step's count for theirs.
+	uint64_t parts[] = { identity, stated_count, rank.array, rank.array_task };
 	snprintf(rank.launch, sizeof(rank.launch), "%012" PRIx64, hash_bytes(parts, sizeof(parts)) >> 16);
 	return rank;
 }

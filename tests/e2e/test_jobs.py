@@ -80,6 +80,50 @@ def test_batch_scripts_and_shells_are_not_ranks(here, env):
     assert (here.path / "job.tare").is_file() and ranks(here) == []
 
 
+PTY_SHELL = slurm(0, 1, SLURM_PTY_PORT="4000", SLURM_NTASKS="1")
+PMIX_STEP = {"PMIX_RANK": "0", "PMIX_NAMESPACE": "slurm.pmix.100.0"}
+PMI2_STEP = {"PMI_RANK": "0", "PMI_SIZE": "1", "PMI_JOBID": "100.0"}
+
+
+@pytest.mark.parametrize("options", [[], ["-pmi-port"]])
+@pytest.mark.parametrize("outer", [{**PTY_SHELL, **PMIX_STEP}, {**slurm(0, 1), **PMI2_STEP},
+                                   {"PMIX_RANK": "0", "PMIX_NAMESPACE": "a"}])
+def test_mpich_inside_another_job(here, outer, options):
+    if not shutil.which("mpiexec.mpich"):
+        pytest.skip("mpich is not installed")
+    here.run("mpiexec.mpich", "-launcher", "fork", "-hosts", "localhost", *options, "-n", 3,
+             TARE, "record", "-o", "job.tare", "true", env=outer)
+    assert ranks(here) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("plugin", [{}, PMIX_STEP, PMI2_STEP])
+def test_srun_from_an_interactive_shell(here, plugin):
+    record(here, {**PTY_SHELL, **plugin})
+    assert (here.path / "job.tare").is_file()
+    for rank in 1, 2, 0:
+        record(here, {**PTY_SHELL, **plugin, **slurm(rank, 3, SLURM_STEP_ID="1")})
+    assert ranks(here) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("is_task", [False, True])
+def test_a_shell_in_a_step_of_several_tasks_is_not_a_rank(here, is_task):
+    master, terminal = os.openpty()
+    script = f'export SLURM_TASK_PID={"$$" if is_task else 1}; exec "$0" record -q -o job.tare true > "$1"'
+    here.run("sh", "-c", script, TARE, os.ttyname(terminal), env=slurm(0, 4, SLURM_PTY_PORT="4000"))
+    os.close(master)
+    os.close(terminal)
+    assert ranks(here) == ([0] if is_task else [])
+
+
+@pytest.mark.parametrize("rank_name, job_name", [("PMI_RANK", "I_MPI_HYDRA_UUID"), ("ALPS_APP_PE", "ALPS_APP_ID"),
+                                                 ("PMIX_RANK", "PMIX_NAMESPACE")])
+def test_two_launches_in_one_allocation_do_not_mix(here, rank_name, job_name):
+    for job, started in ("41", [0, 1, 2]), ("42", [1, 0]):
+        for rank in started:
+            record(here, {**slurm(0, 3), rank_name: str(rank), job_name: job})
+    assert ranks(here) == [0, 1] and ranks(here, "job.tare.old") == [0, 1, 2]
+
+
 def test_lost_ranks_are_named_and_the_rest_report(here):
     for rank in 0, 2, 3:
         record(here, slurm(rank, 8))

@@ -4,7 +4,7 @@
 CREATE TABLE job (
     run INTEGER NOT NULL REFERENCES run,
     launch TEXT NOT NULL,            -- the same for all ranks that were started together
-    launcher TEXT,                   -- Open MPI, MPICH, PMIx or Slurm
+    launcher TEXT,                   -- Open MPI, Intel MPI, MPICH, PMIx, ALPS or Slurm
     ranks INTEGER,                   -- how many were started, if the launcher says
     array_task TEXT,                 -- the index in a scheduler's job array
     UNIQUE (run, launch)
