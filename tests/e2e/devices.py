@@ -9,6 +9,8 @@ import pytest
 from harness import ROOT, TARE
 
 CUDA_INCLUDE = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
+if not (CUDA_INCLUDE / "cuda.h").exists():
+    CUDA_INCLUDE = ROOT / ".cache/cuda/include"
 # No samples and no probes: these tests are about devices.
 RECORD = ("record", "-q", "-F", "0", "-x", "*")
 # PoCL takes seconds to compile what it then keeps.

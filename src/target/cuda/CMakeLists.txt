@@ -1,6 +1,6 @@
 include(../device/library.cmake)
 
-set(toolkits $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda /opt/cuda)
+set(toolkits $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda /opt/cuda ${PROJECT_SOURCE_DIR}/.cache/cuda)
 find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${toolkits} PATH_SUFFIXES include)
 find_path(CUPTI_INCLUDE_DIR cupti_activity.h HINTS ${toolkits} PATH_SUFFIXES include extras/CUPTI/include)
 find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${toolkits} PATH_SUFFIXES include)

@@ -1,4 +1,4 @@
-// lint: -isystem /usr/local/cuda/include
+// lint: -isystem /usr/local/cuda/include -isystem .cache/cuda/include
 // Drives standin_cuda.c, which takes a kernel's name for its handle.
 #include <cuda.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-// lint: -isystem /usr/local/cuda/include
+// lint: -isystem /usr/local/cuda/include -isystem .cache/cuda/include
 // NVTX ranges of every spelling, with known counts and least lengths. It needs no GPU.
 // An argument is a shell command to run in each inner range.
 #include <nvtx3/nvToolsExt.h>

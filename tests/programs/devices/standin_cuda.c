@@ -1,4 +1,4 @@
-// lint: -isystem /usr/local/cuda/include
+// lint: -isystem /usr/local/cuda/include -isystem .cache/cuda/include
 // Stands in for both the CUDA driver and CUPTI, with the real headers' newest records.
 //
 // Its GPU finishes work at once, and says that a kernel took 1 us a block and a copy 1 ns a byte. As with

@@ -1,4 +1,4 @@
-// lint: -isystem /usr/local/cuda/include
+// lint: -isystem /usr/local/cuda/include -isystem .cache/cuda/include
 // Stands in for NVRTC and its caller: a compilation takes a fifth of a second of CPU time.
 #include <nvrtc.h>
 #include <time.h>
