@@ -11,7 +11,8 @@ static inline void drop_lock(pthread_mutex_t **lock)
 
 // Holds the mutex until the scope ends.
 #define LOCKED(mutex)                                                                                        \
-	__attribute__((cleanup(drop_lock), unused)) pthread_mutex_t *held_ = (pthread_mutex_lock(mutex), (mutex))
+	__attribute__((cleanup(drop_lock), unused)) pthread_mutex_t *held_ =                                 \
+		(pthread_mutex_lock(mutex), (mutex))
 
 // Gives 0 or an error number.
 static inline int thread_start(pthread_t *thread, void *(*run)(void *), void *context)

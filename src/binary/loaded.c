@@ -119,3 +119,18 @@ struct exports image_exports(const struct image *image)
 		     !exports.names[exports.names_size - 1];
 	return sound ? exports : (struct exports){ 0 };
 }
+
+uint64_t image_export_named(const struct image *image, const char *name, uint64_t *size)
+{
+	struct exports exports = image_exports(image);
+	for (size_t i = 0; i < exports.count; i++) {
+		Elf64_Sym symbol;
+		memcpy(&symbol, exports.symbols + i * sizeof(symbol), sizeof(symbol));
+		if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF &&
+		    symbol.st_name < exports.names_size && !strcmp(exports.names + symbol.st_name, name)) {
+			*size = symbol.st_size;
+			return symbol.st_value;
+		}
+	}
+	return 0;
+}

@@ -16,3 +16,5 @@ struct exports {
 
 // By the dynamic segment, as the loader finds them. Empty if there are none.
 struct exports image_exports(const struct image *image);
+// The address and size of a function among them, without reading all the symbols. 0 if there is none.
+uint64_t image_export_named(const struct image *image, const char *name, uint64_t *size);

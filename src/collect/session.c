@@ -1,18 +1,21 @@
 #include "collect/session.h"
 
 #include <math.h>
-#include <sched.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
-#include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "launch/running.h"
 #include "profile/names.h"
 
-// The heartbeat starts fast, since every probe starts at its dearest level, and slows as the run grows long.
+// The heartbeat slows as the run grows long.
 #define FASTEST_BEAT_S 0.005
 #define SLOWEST_BEAT_S 0.05
 #define SAVE_EVERY_S 1.5
+#define SAVING_SHARE 0.002 // of the time, where tare's work delays the program
+#define RAREST_SAVE_S 15.0
 
 // Calls a method of every active source that has it.
 #define EACH_SOURCE_DO(session, method, ...)                                                                 \
@@ -30,31 +33,19 @@ void session_notice(struct session *session, const char *format, ...)
 		session->show_notice(message);
 }
 
-// Since the recording began.
-static double cpu_of(const struct session *session, const struct process *process)
-{
-	return proc_cpu_seconds(process->pid) - (process == session->root ? session->cpu_before : 0);
-}
-
-void session_announce_exec(struct session *session, pid_t pid)
-{
-	EACH_SOURCE_DO(session, at_exec, pid);
-}
-
 void session_announce(struct session *session, enum task_event event, struct thread *thread)
 {
-	struct process *process = thread->process;
-	if (event == PROCESS_ENDED && process->ended)
+	if (event == PROCESS_ENDED && thread->process->ended)
 		return;
-	if (event == PROCESS_EXECUTED)
-		tasks_describe_process(&session->tasks, process);
-	if (event == PROCESS_LEAVING)
-		process->cpu_s = fmax(process->cpu_s, cpu_of(session, process));
 	EACH_SOURCE_DO(session, task_event, event, thread);
 	if (event == PROCESS_ENDED)
-		tasks_end_process(&session->tasks, process, session_time(session));
-	if (event == THREAD_ENDED)
-		tasks_end_thread(&session->tasks, thread, session_time(session));
+		tasks_end_process(&session->tasks, thread->process, session_time(session));
+}
+
+void session_announce_sample(struct session *session, const struct sample *sample,
+			     const struct call_stack *stack)
+{
+	EACH_SOURCE_DO(session, sampled, sample, stack);
 }
 
 void session_catch_up(struct session *session)
@@ -62,140 +53,101 @@ void session_catch_up(struct session *session)
 	EACH_SOURCE_DO(session, catch_up);
 }
 
-void *session_source_state(const struct session *session, const struct source *source)
+static void hear(struct session *session, const struct news *news)
 {
-	vec_each (active, &session->active)
-		if (active->source == source)
-			return active->state;
-	return NULL;
+	struct tasks *tasks = &session->tasks;
+	const struct thread *known = tasks_find_thread(tasks, news->pid),
+			    *parent = tasks_find_thread(tasks, news->parent);
+	// The sampler may have told of it first, even of its end.
+	bool is_known = known && known->process->pid == news->pid &&
+			(!known->process->ended || known->process->end_s > news->time);
+	if (news->event == PROCESS_STARTED && !is_known)
+		tasks_add_process(tasks, news->pid, parent ? parent->process : NULL, news->time);
+	struct thread *thread = tasks_thread(tasks, news->pid, news->tid, news->time);
+	struct process *process = thread->process;
+	if (news->event == PROCESS_EXECUTED) {
+		tasks_set_command(tasks, process, news->text);
+		tasks_note_rank(tasks, process);
+	}
+	process->cpu_s = fmax(process->cpu_s,
+			      news->cpu_s - (process == session->root ? session->upkeep.cpu_before : 0));
+	session_announce(session, news->event, thread);
 }
 
-static double own_cpu(const struct session *session)
+void session_hear_news(struct session *session)
 {
-	return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - session->own_cpu_at_origin - session->startup_cpu_s;
-}
-
-// Also notices processes that died without a word.
-static void poll_processes(struct session *session, double *cpu_since_beat)
-{
-	for (size_t i = session->tasks.running.count; i--;) {
-		struct process *process = session->tasks.running.items[i];
-		double cpu = cpu_of(session, process);
-		if (cpu > process->cpu_s) {
-			*cpu_since_beat += cpu - process->cpu_s;
-			process->cpu_s = cpu;
-		} else if (cpu == 0 && process != session->root) {
-			session_announce(session, PROCESS_ENDED, process->main_thread);
-		} else if (process == session->root && session->options->pid &&
-			   !proc_is_running(process->pid)) {
-			session->child.ended = true;
-		}
+	scoped(news_list) news_list_t list = news_take(&session->follower.news);
+	vec_each (news, &list) {
+		if (news->pid)
+			hear(session, news);
+		else
+			session_notice(session, "%s", news->text);
+		if (news->ticket)
+			follower_acknowledge(&session->follower, news->ticket);
 	}
 }
 
-static bool machine_is_full(void)
+static void on_news(void *session)
 {
-	scoped(mem) char *load = NULL; // 0.52 0.58 0.59 3/467 12345
-	error_free(file_read("/proc/loadavg", 256, &load, NULL));
-	const char *slash = load ? strchr(load, '/') : NULL;
-	const char *runnable = slash ? memrchr(load, ' ', slash - load) : NULL;
-	return runnable && strtol(runnable, NULL, 10) > sysconf(_SC_NPROCESSORS_ONLN);
+	session_hear_news(session);
 }
 
-// Threads that keep waking each other leave a core only for moments. And a rank's spare cores may have other
-// ranks on them, whose tares cost it as much as this one costs them.
-static bool only_seems_idle(const struct session *session)
+static void at_exec(void *context, pid_t pid)
 {
-	return session->restless_threads >= session->cores ||
-	       (session->output.rank.launcher && machine_is_full());
-}
-
-// With a core to spare, tare's own work costs the program nothing.
-static void charge_own_cpu(struct session *session, double program_cpu, double span)
-{
-	double own = own_cpu(session) - session->own_cpu_at_beat;
-	session->own_cpu_at_beat += own;
-	bool wants_every_core = program_cpu > (session->cores - 0.85) * span;
-	if (own > 0 && wants_every_core && program_cpu + own > (session->cores - 0.5) * span)
-		budget_charge(&session->budget, COST_TARE, own / session->cores);
-	else if (own > 0 && only_seems_idle(session))
-		budget_charge(&session->budget, COST_TARE, own / fmax(program_cpu / span, 1));
+	EACH_SOURCE_DO((struct session *)context, at_exec, pid);
 }
 
 static void beat(void *context)
 {
 	struct session *session = context;
-	double now = session_time(session), program_cpu = 0;
-	poll_processes(session, &program_cpu);
-	charge_own_cpu(session, program_cpu, now - session->last_beat);
+	session_hear_news(session);
+	upkeep_beat(session);
 	EACH_SOURCE_DO(session, beat);
-	double elapsed = fmax(now - session->startup_s, session->budget.elapsed);
-	budget_close_beat(&session->budget, elapsed, now);
-	session->last_beat = now;
-	session->heartbeat.due =
-		clock_now() + fmin(fmax((elapsed - session->hastened) / 4, FASTEST_BEAT_S), SLOWEST_BEAT_S);
-}
-
-void session_hasten(struct session *session)
-{
-	session->hastened = session->budget.elapsed;
-	session->heartbeat.due = fmin(session->heartbeat.due, clock_now() + 2 * FASTEST_BEAT_S);
-}
-
-static double cpu_seconds(const struct session *session)
-{
-	double reaped = child_cpu_seconds(&session->child);
-	double followed =
-		1e-6 * (double)profile_write(session->profile, "SELECT 1e6 * total(cpu_s) FROM process");
-	vec_each (process, &session->tasks.running)
-		followed += (*process)->cpu_s;
-	return fmax(reaped, followed);
-}
-
-static void write_overhead(struct session *session)
-{
-	const struct budget *budget = &session->budget;
-	profile_write(session->profile, "DELETE FROM overhead");
-	for (const struct cost_interval *at = budget->history; at < budget->history + budget->interval_count;
-	     at++)
-		for (int kind = 0; kind < COST_KINDS; kind++)
-			if (at->added[kind] > 0)
-				profile_write(session->profile, "INSERT INTO overhead VALUES (?, ?, ?, ?, ?)",
-					      session->run, at->start, at->end, cost_names[kind],
-					      at->added[kind]);
+	double now = session_time(session);
+	budget_close_beat(&session->budget, now, session->upkeep.crowd);
+	session->heartbeat.due = clock_now() + fmin(fmax(now / 2, FASTEST_BEAT_S), SLOWEST_BEAT_S);
 }
 
 static void flush(struct session *session, bool last)
 {
-	double own = own_cpu(session);
 	EACH_SOURCE_DO(session, flush, last);
-	write_overhead(session);
-	const struct budget *budget = &session->budget;
-	profile_write(session->profile,
-		      "UPDATE run SET exit_status = ?, complete = ?, wall_s = ?, cpu_s = ?, startup_s = ?, "
-		      "added_s = ?, "
-		      "budget_pct = ?, max_cost_s = ?, tare_cpu_s = ?, lost_records = ? WHERE id = ?",
-		      sql_integer_if(session->child.ended && !session->options->pid,
-				     shell_status(session->child.status)),
-		      last, session_time(session), cpu_seconds(session), session->startup_s, budget->added,
-		      isfinite(budget->share) ? 100 * budget->share : NAN,
-		      isfinite(budget->cap) ? budget->cap : NAN, fmax(own, 0), session->lost_records,
-		      session->run);
+	upkeep_write(session, last);
 }
 
 static void save(void *context)
 {
 	struct session *session = context;
-	session->saving.due = clock_now() + SAVE_EVERY_S;
+	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	flush(session, false);
 	scoped(error) struct error *error = output_update(&session->output, session->profile);
 	if (error)
 		session_notice(session, "%s; trying again until the program ends", error_message(error));
+	struct crowd crowd = session->upkeep.crowd;
+	double delay = (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began) * crowd.fullness /
+		       (crowd.is_coupled ? 1 : crowd.busy);
+	double wanted = budget_is_limited(&session->budget) ? delay / SAVING_SHARE : 0;
+	session->saving.due =
+		clock_now() + fmin(fmax(wanted, SAVE_EVERY_S),
+				   fmax(fmin(session_time(session), RAREST_SAVE_S), SAVE_EVERY_S));
 }
 
-static void leave(void *context)
+static void *record(void *context)
 {
-	((struct session *)context)->child.ended = true;
+	struct session *session = context;
+	while (!__atomic_load_n(&session->is_over, __ATOMIC_ACQUIRE))
+		loop_turn(&session->loop);
+	return NULL;
+}
+
+// A process that tare attached to is not its child.
+static void watch_attached(void *context)
+{
+	struct session *session = context;
+	const struct record_options *options = session->options;
+	double left =
+		options->duration > 0 ? options->delay + options->duration - session_time(session) : INFINITY;
+	session->child.ended |= left <= 0 || !proc_is_running(options->pid);
+	session->watching.due = clock_now() + fmin(left, SLOWEST_BEAT_S);
 }
 
 static void init_budget(struct budget *budget, const struct record_options *options)
@@ -217,10 +169,54 @@ static struct error *open_sources(struct session *session)
 	return NULL;
 }
 
+static void set_up_follower(struct session *session)
+{
+	struct follower *follower = &session->follower;
+	follower->loop = &session->main_loop;
+	follower->budget = &session->budget;
+	follower->modules = &session->modules;
+	follower->origin = &session->origin;
+	follower->cores = session->upkeep.cores.count;
+	follower->at_exec = at_exec;
+	follower->exec_context = session;
+	follower->follows_all = session->budget.follows_all =
+		session->options->includes.count || !budget_is_limited(&session->budget);
+}
+
+static struct error *attach_sources(struct session *session)
+{
+	vec_each (active, &session->active)
+		TRY(active->source->attach ? active->source->attach(active->state) : NULL);
+	return NULL;
+}
+
+// Planning the first modules and getting the sources ready go on side by side.
+static struct error *take_hold(struct session *session)
+{
+	struct follower *follower = &session->follower;
+	pid_t pid = session->options->pid;
+	LOG("session", "the program is forked");
+	if (!follower->client.context)
+		return attach_sources(session);
+	scoped(error) struct error *refusal =
+		follower_open(follower, pid ? NULL : session->program.executable);
+	if (pid)
+		refusal = refusal ?: follower_attach(follower, &session->child, pid);
+	TRY(attach_sources(session));
+	if (!pid)
+		refusal = refusal ?: follower_start(follower, &session->child);
+	if (refusal)
+		session_notice(session, "functions are not probed: %s; see 'tare doctor'",
+			       error_message(refusal));
+	return NULL;
+}
+
 struct error *session_open(struct session *session, const struct record_options *options,
 			   char *const *command, void (*show_notice)(const char *message))
 {
-	*session = (struct session){ .options = options, .show_notice = show_notice };
+	// tare has been at work since it was executed.
+	*session = (struct session){ options, show_notice,
+				     .origin = clock_now() - clock_seconds(CLOCK_THREAD_CPUTIME_ID) };
 	TRY(options->pid ? program_of_process(options->pid, &session->program)
 			 : program_find(command[0], &session->program));
 	TRY(profile_create(&session->profile));
@@ -232,61 +228,88 @@ struct error *session_open(struct session *session, const struct record_options 
 	for (char *const *word = command; *word; word++)
 		vec_push(&session->arguments, estrdup(*word));
 	session->environment = environment_inherit();
-	cpu_set_t cpus;
-	session->cores = sched_getaffinity(0, sizeof(cpus), &cpus) ? CPU_SETSIZE : CPU_COUNT(&cpus);
+	cores_find(&session->upkeep.cores);
 	init_budget(&session->budget, options);
+	set_up_follower(session);
+	TRY(news_open(&session->follower.news));
 	TRY(open_sources(session));
+	LOG("session", "the sources are open");
 	vec_push(&session->arguments, NULL);
-	TRY(options->pid ? child_stand_in(&session->child, &session->loop)
-			 : child_create(&session->child, &session->loop, session->program.path,
+	TRY(options->pid ? child_stand_in(&session->child, &session->main_loop)
+			 : child_create(&session->child, &session->main_loop, session->program.path,
 					session->arguments.items, &session->environment));
 	pid_t pid = options->pid ? options->pid : session->child.pid;
 	TRY(output_init(&session->output, options->output, pid));
 	session->root = tasks_add_process(&session->tasks, pid, NULL, 0);
 	profile_write(session->profile, "UPDATE process SET command = ? WHERE id = ?", command_line,
 		      session->root->id);
-	vec_each (active, &session->active)
-		TRY(active->source->attach ? active->source->attach(active->state) : NULL);
+	if (options->pid)
+		session->origin = clock_now();
+	return take_hold(session);
+}
+
+// Gives when it ended in `*ended_at`.
+static struct error *follow_to_end(struct session *session, double *ended_at)
+{
+	if (session->options->pid) {
+		session->watching = (struct timer){ clock_now(), watch_attached, session };
+		loop_add_timer(&session->main_loop, &session->watching);
+	} else {
+		LOG("session", "the program starts");
+		budget_charge(&session->budget, COST_START, exactly(session_time(session)));
+		TRY(error_wrap(child_release(&session->child), "cannot run %s", session->program.path));
+	}
+	while (!session->child.ended)
+		loop_turn(&session->main_loop);
+	*ended_at = session_time(session);
 	return NULL;
 }
 
 struct error *session_run(struct session *session)
 {
-	if (session->origin == 0) // Attaching has started the clock already.
-		session->origin = clock_now();
-	session->own_cpu_at_origin = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
+	upkeep_start(session);
 	session_announce(session, PROCESS_STARTED, session->root->main_thread);
-	if (session->options->pid)
-		session->cpu_before = proc_cpu_seconds(session->root->pid);
-	else
-		TRY(error_wrap(child_release(&session->child), "cannot run %s", session->program.path));
 	session->heartbeat = (struct timer){ clock_now() + FASTEST_BEAT_S, beat, session };
 	session->saving = (struct timer){ clock_now() + SAVE_EVERY_S / 3, save, session };
 	loop_add_timer(&session->loop, &session->heartbeat);
 	loop_add_timer(&session->loop, &session->saving);
-	session->leaving = (struct timer){ .fire = leave, .context = session };
-	if (session->options->duration > 0)
-		session->leaving.due = clock_now() + session->options->delay + session->options->duration;
-	loop_add_timer(&session->loop, &session->leaving);
-	while (!session->child.ended)
-		loop_turn(&session->loop);
+	loop_watch(&session->loop, session->follower.news.bell, on_news, session);
+	pthread_t recorder;
+	int errnum = thread_start(&recorder, record, session);
+	if (errnum)
+		return error_os(errnum, "start a thread");
+	double ended_at = 0;
+	struct error *error = follow_to_end(session, &ended_at);
+	LOG("session", "the program has ended");
+	follower_stop(&session->follower);
+	__atomic_store_n(&session->is_over, true, __ATOMIC_RELEASE);
+	eventfd_write(session->follower.news.bell, 1);
+	pthread_join(recorder, NULL);
+	TRY(error);
 
-	session->ended_at = session_time(session);
+	session->ended_at = ended_at;
+	session_hear_news(session);
 	session_announce(session, PROCESS_ENDED, session->root->main_thread);
 	beat(session);
 	while (session->tasks.running.count)
 		session_announce(session, PROCESS_ENDED, session->tasks.running.items[0]->main_thread);
 	flush(session, true);
+	LOG("session", "the profile is complete");
 	return NULL;
 }
 
 void drop_session(struct session *session)
 {
+	follower_stop(&session->follower);
 	EACH_SOURCE_DO(session, close);
 	vec_free(&session->active);
 	vec_free(&session->counters);
+	session->child.on_trace_event = NULL;
+	drop_follower(&session->follower);
 	child_destroy(&session->child);
 	drop_loop(&session->loop);
+	drop_loop(&session->main_loop);
+	drop_cores(&session->upkeep.cores);
 	drop_modules(&session->modules);
 	drop_tasks(&session->tasks);
 	drop_output(&session->output);

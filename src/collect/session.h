@@ -1,14 +1,15 @@
-// session.h: one recording: it runs the program, beats the heartbeat, drives the sources and saves the
-// profile.
+// session.h: one recording: it runs the program, drives the sources and saves the profile.
+//
+// Threads: the main one follows the program (follow/follower.h), which may be waiting for it. The recorder
+//   runs `loop`, and with it the sources and all that touches the profile. Before it starts and after it has
+//   ended, the main thread does both.
 #pragma once
 
-#include "base/clock.h"
-#include "collect/budget.h"
 #include "collect/options.h"
 #include "collect/source.h"
-#include "follow/modules.h"
+#include "collect/upkeep.h"
+#include "follow/follower.h"
 #include "follow/tasks.h"
-#include "launch/child.h"
 #include "launch/environment.h"
 #include "launch/program.h"
 #include "profile/output.h"
@@ -27,7 +28,7 @@ struct session {
 	strings_t arguments; // the command; while sources open, it has no closing NULL yet
 	strings_t environment;
 	struct loop loop;
-	struct child child;
+	struct child child; // the main thread's, until the program has ended
 	struct process *root;
 
 	struct profile *profile;
@@ -36,23 +37,24 @@ struct session {
 	struct tasks tasks;
 	struct modules modules;
 	struct budget budget;
-	struct energy *energy; // see collect/meters/energy.h; set once the sources are open
+	struct follower follower; // a source that opens may change its settings
+	struct energy *energy;    // see collect/meters/energy.h; set once the sources are open
 
 	VEC(const struct counter *) counters; // that are measured; known before the sampler attaches
 	int64_t lost_records;                 // sources add what they had to drop
-	int restless_threads;  // that get a core thousands of times a second, if the sampler knows
-	double startup_s;      // sources add the time that the program waited for a module to be prepared
-	double startup_cpu_s;  // and the CPU time that tare spent on it
-	double origin;         // clock_now() when the program was released: time 0 of the profile
-	double ended_at;       // on the run's clock; 0 while it runs
+	bool is_sampled;                      // the sampler sets these three
+	double sampled_s;                     // of CPU time
+	double coupled_until;                 // threads were seen to wait for each other
+	double origin;                        // clock_now() when tare started: time 0 of the profile
+	double ended_at;                      // on the run's clock; 0 while it runs
 	struct error *failure; // a source sets it if the run turned out not to measure what was asked
 
-	// Private to session.c.
+	// Private to collect/*.c.
 	VEC(struct active_source) active;
-	struct timer heartbeat, saving, leaving;
-	double cpu_before; // that a process had used when tare attached
-	double last_beat, hastened, own_cpu_at_origin, own_cpu_at_beat;
-	int cores;
+	struct loop main_loop;
+	struct timer heartbeat, saving, watching;
+	struct upkeep upkeep;
+	bool is_over; // the recorder is to stop
 };
 
 // Finds the program and opens the sources. `command` is NULL-terminated.
@@ -66,19 +68,18 @@ void drop_session(struct session *session);
 // Seconds into the run. It stands still once the program has ended.
 static inline double session_time(const struct session *session)
 {
-	return session->ended_at > 0 ? session->ended_at
-	       : session->origin > 0 ? clock_now() - session->origin
-				     : 0;
+	return session->ended_at > 0 ? session->ended_at : clock_now() - session->origin;
 }
 
-// Makes the heartbeat fast again for a while, as a new process's probes need.
-void session_hasten(struct session *session);
+// Of all the program's processes, since the recording began.
+double session_cpu_seconds(const struct session *session);
 // Tells the user once, and keeps it in the profile.
 void session_notice(struct session *session, const char *format, ...) PRINTF_LIKE(2);
-// Tells every source. PROCESS_ENDED and THREAD_ENDED also end the task.
+// Tells every source. PROCESS_ENDED also ends the task.
 void session_announce(struct session *session, enum task_event event, struct thread *thread);
-void session_announce_exec(struct session *session, pid_t pid);
+void session_announce_sample(struct session *session, const struct sample *sample,
+			     const struct call_stack *stack);
+// Announces what the follower has seen so far.
+void session_hear_news(struct session *session);
 // Has the sources read what they have recorded so far, and so add the tasks that have started.
 void session_catch_up(struct session *session);
-// The state of another source, or NULL if it is not active.
-void *session_source_state(const struct session *session, const struct source *source);

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "follow/loading.h"
@@ -39,13 +40,15 @@ static void drop_intrusion(struct intrusion *intrusion)
 }
 
 #define READ_STATE(memory, agent, field, into)                                                               \
-	remote_read(memory, (agent) + AGENT_STATE_AT + offsetof(struct agent_state, field), into, sizeof(*(into)))
+	remote_read(memory, (agent) + AGENT_STATE_AT + offsetof(struct agent_state, field), into,            \
+		    sizeof(*(into)))
 
 static struct error *call_kernel(struct intrusion *intrusion, long *result, long number,
 				 const uint64_t arguments[static 6])
 {
-	TRY(remote_call(intrusion->frozen, (struct routine){ intrusion->syscall, intrusion->syscall + SYSCALL_SIZE },
-			number, arguments, result));
+	TRY(remote_call(intrusion->frozen,
+			(struct routine){ intrusion->syscall, intrusion->syscall + SYSCALL_SIZE }, number,
+			arguments, result));
 	return *result < 0 ? error_os((int)-*result, "system call %ld in it", number) : NULL;
 }
 
@@ -88,8 +91,11 @@ static struct error *check_old_agent(const struct intrusion *intrusion, int memo
 	uint64_t parked_as = 0;
 	READ_STATE(memory, intrusion->agent, parked_as, &parked_as);
 	if (!parked_as)
-		return error_new("it has probes already, of a tare that is still recording or was killed, or of another version");
-	return parked_as == intrusion->follower->agent.identity ? NULL : error_new("another version of tare has been in it");
+		return error_new("it has probes already, of a tare that is still recording or was killed, or "
+				 "of another version");
+	return parked_as == intrusion->follower->agent.identity
+		       ? NULL
+		       : error_new("another version of tare has been in it");
 }
 
 // A thread that is still in the last attachment's code would lose it.
@@ -115,7 +121,8 @@ static struct error *check_moment(const struct intrusion *intrusion)
 {
 	uint16_t opcode = 0;
 	// An exec since the look around has moved the vDSO.
-	if (!remote_read(intrusion->frozen->memory, intrusion->syscall, &opcode, sizeof(opcode)) || opcode != 0x050f)
+	if (!remote_read(intrusion->frozen->memory, intrusion->syscall, &opcode, sizeof(opcode)) ||
+	    opcode != 0x050f)
 		return error_explained(EAGAIN, "it has executed another program");
 	vec_each (thread, &intrusion->frozen->threads)
 		if (thread->registers.gs_base && !intrusion->agent)
@@ -149,7 +156,8 @@ static struct error *start_agent(struct intrusion *intrusion, long descriptor)
 			PROT_READ | PROT_EXEC, MAP_PRIVATE | (inherits ? MAP_FIXED : 0), descriptor));
 	intrusion->agent = base;
 	intrusion->frozen->transfer_gate = base + image->gates[GATE_TRANSFER];
-	TRY(remote_call(intrusion->frozen, (struct routine){ base + image->gates[GATE_ATTACH], base + image->attach_end }, 0,
+	TRY(remote_call(intrusion->frozen,
+			(struct routine){ base + image->gates[GATE_ATTACH], base + image->attach_end }, 0,
 			(uint64_t[6]){ descriptor, intrusion->frozen->threads.count, inherits }, &started));
 	return started > 0 ? NULL : error_new("the agent found no memory in it");
 }
@@ -159,7 +167,8 @@ static void hand_out_blocks(struct intrusion *intrusion, const struct space *spa
 {
 	struct frozen *frozen = intrusion->frozen;
 	scoped(mem) uint64_t *addresses = ecalloc(MOST_BLOCKS, sizeof(*addresses));
-	remote_read(frozen->memory, STATE_ADDRESS(space, block_addresses), addresses, MOST_BLOCKS * sizeof(*addresses));
+	remote_read(frozen->memory, STATE_ADDRESS(space, block_addresses), addresses,
+		    MOST_BLOCKS * sizeof(*addresses));
 	uint32_t index = 0;
 	vec_each (thread, &frozen->threads) {
 		while (index < MOST_BLOCKS && !addresses[index])
@@ -185,7 +194,8 @@ static struct error *move_in(void *context, struct frozen *frozen)
 	if (descriptor >= 0)
 		error_free(CALL_KERNEL(intrusion, &closed, close, descriptor));
 	TRY(error);
-	struct space *space = spaces_create(follower, intrusion->pid, proc_inner_id(intrusion->pid), intrusion->agent, NULL);
+	struct space *space = spaces_create(follower, intrusion->pid, proc_inner_id(intrusion->pid),
+					    intrusion->agent, NULL);
 	if (!space)
 		return error_new("the agent did not start in it");
 	hand_out_blocks(intrusion, space);
@@ -200,8 +210,11 @@ static struct error *move_in(void *context, struct frozen *frozen)
 static struct error *intrude(struct intrusion *intrusion, bool is_patient)
 {
 	struct stop stop;
-	struct error *error = freeze(&(struct freeze_order){ intrusion->pid, .is_patient = is_patient, .work = move_in, .context = intrusion }, &stop);
-	budget_charge_threads(intrusion->follower->budget, COST_FOLLOWING, exactly(stop.seconds), stop.threads);
+	struct error *error = freeze(&(struct freeze_order){ intrusion->pid, .is_patient = is_patient,
+							     .work = move_in, .context = intrusion },
+				     &stop);
+	budget_charge_threads(intrusion->follower->budget, COST_FOLLOWING, exactly(stop.seconds),
+			      stop.threads);
 	return error;
 }
 
@@ -221,7 +234,8 @@ struct error *adoption_attach(struct follower *follower, pid_t pid,
 	// A moment at which no thread waits with a timeout is better, but the user has asked for this one.
 	for (int attempt = 1;; attempt++, usleep(2000)) {
 		struct error *error = intrude(&intrusion, attempt < MOST_ATTEMPTS / 4);
-		if (!error || error_errno(error) != EAGAIN || attempt == MOST_ATTEMPTS || follower->host.board)
+		if (!error || error_errno(error) != EAGAIN || attempt == MOST_ATTEMPTS ||
+		    follower->host.board)
 			return error;
 		error_free(error);
 	}
@@ -234,7 +248,10 @@ static struct error *take_in_stray(struct follower *follower, const struct intru
 	READ_STATE(memory, intrusion->agent, forked_from, &forked_from);
 	READ_STATE(memory, intrusion->agent, sandboxed, &is_sandboxed);
 	const struct space *parent = map_pointer(&follower->by_id, forked_from);
-	struct space *space = parent && !is_sandboxed ? spaces_create(follower, intrusion->pid, intrusion->pid, intrusion->agent, parent) : NULL;
+	struct space *space =
+		parent && !is_sandboxed
+			? spaces_create(follower, intrusion->pid, intrusion->pid, intrusion->agent, parent)
+			: NULL;
 	if (!space)
 		return error_new("its agent is not this tare's");
 	loading_add_running(follower, space, &intrusion->mappings);
@@ -248,7 +265,8 @@ static struct error *adopt(struct follower *follower, pid_t pid)
 	TRY(look_around(&intrusion, memory));
 	if (proc_inner_id(pid) != pid)
 		return error_new("it is in another PID namespace");
-	if (intrusion.agent)
+	scoped(error) struct error *is_in_use = intrusion.agent ? check_old_agent(&intrusion, memory) : NULL;
+	if (is_in_use)
 		return take_in_stray(follower, &intrusion, memory);
 	TRY(check_filters(pid));
 	if (!loading_foresee(follower, pid, &intrusion.mappings, false))
@@ -269,11 +287,15 @@ void adoption_beat(struct follower *follower)
 		struct adoptee *adoptee = entry->pointer;
 		pid_t pid = (pid_t)entry->key;
 		bool is_settled = is_followed(follower, pid) || kill(pid, 0);
-		if (!is_settled && (now < adoptee->next_try || budget_reserve(follower->budget, now) < ROOM_TO_ADOPT_S))
+		if (!is_settled &&
+		    (now < adoptee->next_try || budget_reserve(follower->budget, now) < ROOM_TO_ADOPT_S))
 			continue;
 		scoped(error) struct error *error = is_settled ? NULL : adopt(follower, pid);
+		LOG("follow", "adopting process %d: %s", pid, error ? error_message(error) : "done");
 		if (error) {
-			adoptee->next_try = error_errno(error) == EAGAIN ? now + FIRST_RETRY_S * ++adoptee->tries : INFINITY;
+			adoptee->next_try = error_errno(error) == EAGAIN
+						    ? now + FIRST_RETRY_S * ++adoptee->tries
+						    : INFINITY;
 			return;
 		}
 		free(adoptee);
@@ -282,11 +304,20 @@ void adoption_beat(struct follower *follower)
 	}
 }
 
+static struct adoptee *need_adoptee(struct follower *follower, pid_t pid)
+{
+	struct map_entry *entry = map_insert(&follower->adoptees, pid);
+	return entry->pointer = entry->pointer ?: ecalloc(1, sizeof(struct adoptee));
+}
+
+void adoption_put_off(struct follower *follower, pid_t pid, double until)
+{
+	need_adoptee(follower, pid)->next_try = until;
+}
+
 void follower_suggest(struct follower *follower, pid_t pid)
 {
 	LOCKED(&follower->lock);
-	if (is_followed(follower, pid))
-		return;
-	struct map_entry *entry = map_insert(&follower->adoptees, pid);
-	entry->pointer = entry->pointer ?: ecalloc(1, sizeof(struct adoptee));
+	if (!is_followed(follower, pid))
+		need_adoptee(follower, pid);
 }

@@ -10,5 +10,7 @@
 // The first process of a recording with -p. It creates the shared file, and `open_board` is called with it.
 struct error *adoption_attach(struct follower *follower, pid_t pid,
 			      struct error *(*open_board)(struct follower *follower, const char *file));
+// The process is not to be adopted before that time.
+void adoption_put_off(struct follower *follower, pid_t pid, double until);
 // Tries one of the processes that have been suggested, if the budget has room.
 void adoption_beat(struct follower *follower);

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "follow/space.h"
+#include "follow/locate.h"
 #include "patch/remote_call.h"
 #include "patch/toggle.h"
 
@@ -11,21 +11,24 @@ static struct error *call_kernel(const struct space *space, struct frozen *froze
 				 const uint64_t arguments[static 6])
 {
 	uint64_t gate = space->agent + space->agent_image->gates[GATE_CALL];
-	return remote_call(frozen, (struct routine){ gate, gate + SYSCALL_SIZE, true }, number, arguments, result);
+	return remote_call(frozen, (struct routine){ gate, gate + SYSCALL_SIZE, true }, number, arguments,
+			   result);
 }
 
 // Leaves the area 0 if the kernel puts it out of reach.
-static struct error *map_area_at(const struct space *space, struct frozen *frozen, struct placement *placement,
-				 uint64_t hint)
+static struct error *map_area_at(const struct space *space, struct frozen *frozen,
+				 struct placement *placement, uint64_t hint)
 {
 	const struct plan *plan = &placement->planned->plan;
 	long address, unmapped;
 	TRY(call_kernel(space, frozen, &address, SYS_mmap,
-			(uint64_t[6]){ hint, area_size(plan), PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1ULL }));
+			(uint64_t[6]){ hint, area_size(plan), PROT_READ | PROT_EXEC,
+				       MAP_PRIVATE | MAP_ANONYMOUS, -1ULL }));
 	if (address < 0)
 		return error_os((int)-address, "map memory for its probes");
 	if (!area_is_in_reach(plan, placement->place.bias, address))
-		return call_kernel(space, frozen, &unmapped, SYS_munmap, (uint64_t[6]){ address, area_size(plan) });
+		return call_kernel(space, frozen, &unmapped, SYS_munmap,
+				   (uint64_t[6]){ address, area_size(plan) });
 	placement->place.area = address;
 	return NULL;
 }
@@ -38,14 +41,16 @@ static struct error *map_area(struct space *space, struct frozen *frozen, struct
 	while (free_listing < space->listed.count && space->listed.items[free_listing])
 		free_listing++;
 	if (free_listing == MOST_MODULES)
-		return error_new("a process can have probes in %d modules at once; choose some with -f", MOST_MODULES);
+		return error_new("a process can have probes in %d modules at once; choose some with -f",
+				 MOST_MODULES);
 	if (space->is_sandboxed)
 		return error_new("its process filters its system calls");
 	TRY(map_area_at(space, frozen, placement, area_hint(plan, placement->place.bias)));
 	if (!placement->place.area) {
 		scoped(mappings) struct mappings mappings = { 0 };
 		TRY(proc_mappings(frozen->threads.items[0].tid, &mappings));
-		TRY(map_area_at(space, frozen, placement, area_find_room(plan, placement->place.bias, &mappings)));
+		TRY(map_area_at(space, frozen, placement,
+				area_find_room(plan, placement->place.bias, &mappings)));
 	}
 	if (!placement->place.area)
 		return error_new("there is no free memory within reach of it");
@@ -65,17 +70,20 @@ static struct error *update_area(struct space *space, struct frozen *frozen, str
 	if (placement->written == plan->patches.count)
 		return NULL;
 	TRY(placement->place.area ? NULL : map_area(space, frozen, placement));
-	TRY(area_write(frozen->memory, plan, placement->place, placement->written, space->agent_image, space->agent));
+	TRY(area_write(frozen->memory, plan, placement->place, placement->written, space->agent_image,
+		       space->agent));
 	struct agent_module module = area_describe(plan, placement->place);
-	remote_write(frozen->memory, STATE_ADDRESS(space, modules) + (placement->listing - 1) * sizeof(module),
-		     &module, sizeof(module));
+	remote_write(frozen->memory,
+		     STATE_ADDRESS(space, modules) + (placement->listing - 1) * sizeof(module), &module,
+		     sizeof(module));
 	placement->written = module.sites;
 	return NULL;
 }
 
 static struct toggle toggle_for(struct placement *placement, uint32_t patch, bool wanted)
 {
-	return (struct toggle){ &placement->planned->plan, placement->place, patch, wanted, .owner = placement };
+	return (struct toggle){ &placement->planned->plan, placement->place, patch, wanted,
+				.owner = placement };
 }
 
 // A NULL reason means that another try may succeed.
@@ -115,14 +123,16 @@ static toggles_t list_toggles(struct space *space, const struct commit *commit, 
 			updated = change->placement;
 		}
 		if (state->users && refusal)
-			fail(space, commit, *change, error_errno(refusal) == EAGAIN ? NULL : error_message(refusal));
+			fail(space, commit, *change,
+			     error_errno(refusal) == EAGAIN ? NULL : error_message(refusal));
 		else
 			vec_push(&toggles, toggle_for(change->placement, change->patch, state->users));
 	}
 	return toggles;
 }
 
-static void apply_changes(struct space *space, const struct commit *commit, struct frozen *frozen, bool has_run)
+static void apply_changes(struct space *space, const struct commit *commit, struct frozen *frozen,
+			  bool has_run)
 {
 	scoped(vec) toggles_t toggles = list_toggles(space, commit, frozen);
 	toggles_apply(&toggles, frozen, has_run && space->parks_threads && frozen->has_handlers);
@@ -148,14 +158,16 @@ void space_commit_frozen(struct space *space, const struct commit *commit, struc
 struct job {
 	struct space *space;
 	const struct commit *commit;
+	bool must_be_clear;
 };
 
 static bool is_gated(void *context, uint64_t pc)
 {
 	const struct placement *placement = space_at(((struct job *)context)->space, pc);
-	const struct map_entry *gate = placement && placement->listing
-					       ? map_find(&placement->planned->plan.wakes, pc - placement->place.bias)
-					       : NULL;
+	const struct map_entry *gate =
+		placement && placement->listing
+			? map_find(&placement->planned->plan.wakes, pc - placement->place.bias)
+			: NULL;
 	return gate && placement_has(placement, gate->number);
 }
 
@@ -195,19 +207,29 @@ static struct error *hold(struct space *space, struct freeze_order order, struct
 
 struct error *space_commit(struct space *space, const struct commit *commit, struct stop *stop)
 {
-	struct freeze_order order = { .only = commit->only, .work = do_commit, .context = &(struct job){ space, commit } };
+	struct freeze_order order = { .only = commit->only,
+				      .work = do_commit,
+				      .context = &(struct job){ space, commit } };
 	vec_each (change, &space->changes)
-		order.needs_hands |= !change->placement->place.area && change->placement->patches.items[change->patch].users;
+		order.needs_hands |= !change->placement->place.area &&
+				     change->placement->patches.items[change->patch].users;
 	return hold(space, order, stop);
 }
 
 static struct error *do_park(void *context, struct frozen *frozen)
 {
-	struct space *space = ((struct job *)context)->space;
+	const struct job *job = context;
+	struct space *space = job->space;
 	TRY(check_identity(space, frozen));
+	scoped(vec) addresses_t interrupted =
+		job->must_be_clear ? frozen_interrupted_addresses(frozen) : (addresses_t){ 0 };
+	vec_each (pc, &interrupted)
+		if (space_locate(space, *pc).kind != CODE_PROGRAM)
+			return error_new("a signal has interrupted a probe");
 	scoped(vec) toggles_t toggles = { 0 };
 	vec_each (placement, &space->placements)
-		for (uint32_t patch = 0; patch < (*placement)->patches.count && patch < (*placement)->written; patch++)
+		for (uint32_t patch = 0; patch < (*placement)->patches.count && patch < (*placement)->written;
+		     patch++)
 			vec_push(&toggles, toggle_for(*placement, patch, false));
 	toggles_apply(&toggles, frozen, false);
 	toggles_clear_islands(&toggles, frozen);
@@ -216,8 +238,11 @@ static struct error *do_park(void *context, struct frozen *frozen)
 	return NULL;
 }
 
-struct error *space_park(struct space *space)
+struct error *space_park(struct space *space, bool must_be_clear)
 {
 	struct stop stop;
-	return hold(space, (struct freeze_order){ .work = do_park, .context = &(struct job){ space } }, &stop);
+	return hold(space,
+		    (struct freeze_order){ .work = do_park,
+					   .context = &(struct job){ space, NULL, must_be_clear } },
+		    &stop);
 }

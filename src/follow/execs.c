@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "follow/loading.h"
@@ -27,7 +28,8 @@ static void give_up(struct follower *follower, const char *path, const char *rea
 struct error *execs_trace(struct follower *follower, pid_t tid)
 {
 	struct rlimit limit;
-	if (!prlimit(tid, RLIMIT_AS, NULL, &limit) && limit.rlim_cur / ADDRESS_SPACE_SHARE < AGENT_SIZE + BLOCK_SIZE)
+	if (!prlimit(tid, RLIMIT_AS, NULL, &limit) &&
+	    limit.rlim_cur / ADDRESS_SPACE_SHARE < AGENT_SIZE + BLOCK_SIZE)
 		return error_new("its limit on address space leaves no room for the agent");
 	TRY(trace_until_exec(tid));
 	map_insert(&follower->traced, tid);
@@ -62,6 +64,7 @@ void execs_abandon(struct follower *follower, pid_t tid)
 static void enter_program(struct follower *follower, pid_t pid, int status)
 {
 	double stopped_at = clock_now();
+	LOG("follow", "process %d has executed a program", pid);
 	struct space *old = map_pointer(&follower->by_pid, pid);
 	if (old)
 		spaces_end(follower, old);
@@ -82,7 +85,8 @@ static void enter_program(struct follower *follower, pid_t pid, int status)
 		return;
 	}
 	struct map_entry *entry = map_insert(&follower->injected, pid);
-	struct injection *injection = entry->pointer = erealloc(entry->pointer, 1, sizeof(*injection) + strlen(path) + 1);
+	struct injection *injection = entry->pointer =
+		erealloc(entry->pointer, 1, sizeof(*injection) + strlen(path) + 1);
 	injection->stopped_at = stopped_at;
 	strcpy(injection->program, path);
 }
@@ -105,7 +109,8 @@ void execs_confirm(struct follower *follower, pid_t pid)
 {
 	scoped(mem) struct injection *injection = map_pointer(&follower->injected, pid);
 	if (injection)
-		budget_charge_threads(follower->budget, COST_FOLLOWING, exactly(clock_now() - injection->stopped_at), 1);
+		budget_charge_threads(follower->budget, COST_FOLLOWING,
+				      exactly(clock_now() - injection->stopped_at), 1);
 	map_remove(&follower->injected, pid);
 }
 
@@ -118,7 +123,8 @@ void execs_sweep(struct follower *follower)
 	vec_each (pid, &silent) {
 		scoped(mem) struct injection *injection = map_pointer(&follower->injected, *pid);
 		give_up(follower, injection->program,
-			"it was killed as it started, or cannot open tare's shared memory through /proc, as when "
+			"it was killed as it started, or cannot open tare's shared memory through /proc, as "
+			"when "
 			"it runs as another user or in a sandbox");
 		map_remove(&follower->injected, *pid);
 	}

@@ -5,8 +5,10 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "base/log.h"
 #include "base/thread.h"
 #include "follow/adoption.h"
+#include "follow/eviction.h"
 #include "follow/execs.h"
 #include "follow/loading.h"
 #include "follow/requests.h"
@@ -22,7 +24,10 @@
 #define FIRST_TOGGLE_S 3e-6
 #define FIRST_PATCH_S 1.5e-6
 
-enum { FIRST_REQUESTS = 12 }; // enough for a wrapper script, however slow the machine
+enum {
+	FIRST_REQUESTS = 12, // enough for a wrapper script, however slow the machine
+	FEW_THREADS = 32,    // a new block costs a dozen page faults on each side
+};
 
 void follower_notice(struct follower *follower, const char *format, ...)
 {
@@ -32,18 +37,32 @@ void follower_notice(struct follower *follower, const char *format, ...)
 	va_end(arguments);
 }
 
+// The program may have written anything to the board.
+static double newly_lost(const struct follower *follower, const uint64_t *ticks, uint64_t *booked)
+{
+	uint64_t more = __atomic_load_n(ticks, __ATOMIC_RELAXED) - *booked;
+	*booked += more;
+	return fmin((double)more * follower->ticks.seconds_per_tick,
+		    follower_time(follower) * follower->cores);
+}
+
 // Books what the agents have waited, and tells them whether they may ask again.
 static void settle(struct follower *follower)
 {
 	struct board *board = follower->host.board;
 	double now = follower_time(follower);
 	tick_clock_refine(&follower->ticks);
-	uint64_t lost = __atomic_load_n(&board->lost_ticks, __ATOMIC_RELAXED);
-	double seconds = fmin((double)(lost - follower->booked_ticks) * follower->ticks.seconds_per_tick, now * follower->cores);
-	follower->booked_ticks = lost;
-	budget_charge_threads(follower->budget, COST_FOLLOWING, exactly(seconds), 1);
+	double waited = newly_lost(follower, &board->lost_ticks, &follower->booked_ticks);
+	double refining = newly_lost(follower, &board->refining_ticks, &follower->booked_refining_ticks);
+	budget_charge_threads(follower->budget, COST_FOLLOWING, exactly(waited), 1);
+	budget_charge_threads(follower->budget, COST_PROBES, exactly(refining), 1);
+	board->may_refine =
+		budget_may_refine(follower->budget, now,
+				  (double)follower->booked_refining_ticks * follower->ticks.seconds_per_tick);
 	bool is_early = follower->granted < FIRST_REQUESTS && !isfinite(follower->budget->cap);
-	board->may_ask = follower->follows_all || is_early || budget_may_follow(follower->budget, now);
+	board->may_ask = is_early || budget_may_follow(follower->budget, now);
+	board->pools_threads =
+		!follower->follows_all && (!board->may_ask || board->block_limit > FEW_THREADS);
 }
 
 static void schedule_beat(struct follower *follower)
@@ -57,8 +76,11 @@ static void on_request(void *context, const struct letter *letter)
 {
 	struct follower *follower = context;
 	LOCKED(&follower->lock);
-	follower->granted += letter && letter->request != REQUEST_START && letter->request != REQUEST_EXIT;
+	follower->granted += letter && letter->request != REQUEST_START && letter->request != REQUEST_EXIT &&
+			     letter->request != REQUEST_RETURN_POINT;
 	settle(follower);
+	LOG("follow", "request %d from thread %d", letter ? (int)letter->request : -1,
+	    letter ? letter->tid : 0);
 	if (letter)
 		requests_answer(follower, *letter);
 	else
@@ -87,6 +109,7 @@ static void beat(void *context)
 	settle(follower);
 	spaces_sweep(follower);
 	execs_sweep(follower);
+	eviction_beat(follower);
 	adoption_beat(follower);
 	follower->client.beat(follower->client.context, false);
 	schedule_beat(follower);
@@ -177,10 +200,10 @@ struct error *follower_attach(struct follower *follower, struct child *stand_in,
 
 void follower_stop(struct follower *follower)
 {
-	planner_stop(&follower->planner);
-	if (!follower->is_working)
-		return;
 	LOCKED(&follower->lock);
+	planner_stop(&follower->planner);
+	if (!follower->host.listening || !follower->is_working)
+		return;
 	settle(follower);
 	follower->host.board->may_ask = false;
 	vec_each (waiter, &follower->waiters)

@@ -81,7 +81,7 @@ struct follower {
 	struct map injected; // by pid: struct injection, until the agent reports
 	struct map adoptees; // by pid: struct adoptee
 	VEC(struct waiter) waiters;
-	uint64_t tickets, booked_ticks;
+	uint64_t tickets, booked_ticks, booked_refining_ticks;
 	unsigned granted;
 	struct timer heartbeat, patience;
 	double hastened;
@@ -105,7 +105,8 @@ static inline double follower_time(const struct follower *follower)
 // For the client.
 
 // Carries out the space's changes, and books the stop. False if the process could not be stopped now.
-bool follower_commit(struct follower *follower, struct space *space, void (*meanwhile)(void *context), void *context);
+bool follower_commit(struct follower *follower, struct space *space, void (*meanwhile)(void *context),
+		     void *context);
 // The module's placement, ready for patches; or NULL if it is not loaded there, or is still to be planned.
 // That begins here if the budget has room.
 struct placement *follower_prepare(struct follower *follower, struct space *space, struct module *module);

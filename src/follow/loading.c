@@ -8,8 +8,9 @@
 #include "follow/spaces.h"
 
 enum {
-	SMALL_PROGRAM = 256 << 10, // bytes of code: it is probed from its first call, however slow the machine
-	STATIC_LIBC = 768 << 10,   // on top, for one that carries its C library
+	SMALL_PROGRAM =
+		256 << 10,       // bytes of code: it is probed from its first call, however slow the machine
+	STATIC_LIBC = 768 << 10, // on top, for one that carries its C library
 };
 
 #define KEPT_FOR_PROBES_S (BUDGET_GRACE_S / 3)
@@ -17,8 +18,15 @@ enum {
 // Threads, processes and libraries are made in these, and exceptions thrown.
 static bool has_vital_hooks(const struct image *image)
 {
-	static const char *const vital[] = { "libc.so*", "libc-2.*", "libpthread[.-]*", "ld-musl*", "libgcc_s*", NULL };
+	static const char *const vital[] = { "libc.so*", "libc-2.*",  "libpthread[.-]*",
+					     "ld-musl*", "libgcc_s*", NULL };
 	return is_dynamic_loader(image) || matches_any(image->name, vital);
+}
+
+// These make their system calls through the C library, and are large.
+static bool has_no_hooks(const struct image *image)
+{
+	return matches_any(image->name, (const char *const[]){ "libm.so*", "libstdc++.so*", NULL });
 }
 
 static bool is_static(const struct image *image)
@@ -34,7 +42,8 @@ struct module *loading_open(struct follower *follower, pid_t pid, const char *pa
 	bool is_link = starts_with(path, "/proc/") && readlink(path, name, sizeof(name) - 1) > 0;
 	if (stat(path, &status) || !(is_link || realpath(path, name)))
 		return NULL;
-	return modules_find(follower->modules, pid, &(struct mapping){ .inode = status.st_ino, .path = name });
+	return modules_find(follower->modules, pid,
+			    &(struct mapping){ .inode = status.st_ino, .path = name });
 }
 
 // What the program would wait, with the modules that it waits for already.
@@ -43,20 +52,24 @@ static bool is_affordable(struct follower *follower, const struct planned_module
 	double seconds = planned->state == PLANNED ? (double)planned->plan.patches.count * follower->patch_s
 						   : 2 * planner_foresee(&follower->planner, planned);
 	vec_each (other, &follower->planner.busy)
-		seconds += (*other)->is_whole && *other != planned ? planner_foresee(&follower->planner, *other) : 0;
+		seconds += (*other)->is_whole && *other != planned
+				   ? planner_foresee(&follower->planner, *other)
+				   : 0;
 	return seconds < budget_reserve(follower->budget, follower_time(follower)) - KEPT_FOR_PROBES_S;
 }
 
-static bool is_worth_waiting_for(struct follower *follower, const struct planned_module *planned, bool is_program)
+static bool is_worth_waiting_for(struct follower *follower, const struct planned_module *planned,
+				 bool is_program)
 {
 	const struct image *image = planned->module->image;
-	if (follower->follows_all || has_vital_hooks(image))
+	bool may_choose = follower->client.may_choose(follower->client.context, image);
+	if (has_vital_hooks(image) || (follower->follows_all && (may_choose || !has_no_hooks(image))))
 		return true;
 	if (planned->state != UNPLANNED && !planned->is_whole)
 		return false;
 	if (is_program && code_size_of(image) <= SMALL_PROGRAM + (is_static(image) ? STATIC_LIBC : 0U))
 		return true;
-	return follower->client.may_choose(follower->client.context, image) && is_affordable(follower, planned);
+	return may_choose && is_affordable(follower, planned);
 }
 
 bool loading_plan(struct follower *follower, struct module *module, bool is_program)
@@ -87,15 +100,18 @@ static struct placement *add(struct follower *follower, struct space *space, str
 	bool is_new = false;
 	if (!module || !image_bias(module->image, address, offset, &bias))
 		return NULL;
-	struct placement *placement = space_add(space, planner_find(&follower->planner, module), bias, &is_new);
+	struct placement *placement =
+		space_add(space, planner_find(&follower->planner, module), bias, &is_new);
 	return is_new ? placement : NULL;
 }
 
-static struct placement *add_mapping(struct follower *follower, struct space *space, const struct mapping *mapping)
+static struct placement *add_mapping(struct follower *follower, struct space *space,
+				     const struct mapping *mapping)
 {
 	if (!may_be_module(mapping))
 		return NULL;
-	return add(follower, space, modules_find(follower->modules, space->pid, mapping), mapping->start, mapping->offset);
+	return add(follower, space, modules_find(follower->modules, space->pid, mapping), mapping->start,
+		   mapping->offset);
 }
 
 static void meet(struct follower *follower, struct space *space, struct placement *placement, bool is_program)
@@ -104,8 +120,9 @@ static void meet(struct follower *follower, struct space *space, struct placemen
 		return;
 	struct planned_module *planned = placement->planned;
 	// A static program that has an agent has nothing else to hook.
-	placement->is_unrun = loading_plan(follower, planned->module, is_program) ||
-			      (is_program && is_static(planned->module->image) && planned->state != UNPLANNED);
+	placement->is_unrun =
+		loading_plan(follower, planned->module, is_program) ||
+		(is_program && is_static(planned->module->image) && planned->state != UNPLANNED);
 	if (placement->is_unrun)
 		vec_push(&space->unrun, placement);
 	else
@@ -150,9 +167,10 @@ static bool prepare(struct follower *follower, struct space *space, struct place
 	struct planned_module *planned = placement->planned;
 	if (planned->plan.survey.writes_gs)
 		spaces_retire(follower, space);
-	const char *refusal = space->is_retired                  ? "the program uses the gs register itself"
-			      : !space_prepare(space, placement) ? "its process has no room for more probes; choose some with -f"
-								 : NULL;
+	const char *refusal = space->is_retired ? "the program uses the gs register itself"
+			      : !space_prepare(space, placement)
+				      ? "its process has no room for more probes; choose some with -f"
+				      : NULL;
 	if (refusal && planned->plan.wanted)
 		follower_notice(follower, "%s is not probed: %s", planned->module->image->name, refusal);
 	planned->has_run_unprobed |= refusal != NULL;
@@ -164,7 +182,8 @@ void loading_finish(struct follower *follower, struct space *space, pid_t tid, s
 {
 	vec_each (item, &space->unrun) {
 		struct placement *placement = *item;
-		if (matches_any(placement->planned->module->image->name, (const char *const[]){ "libc[.-]*", NULL }))
+		if (matches_any(placement->planned->module->image->name,
+				(const char *const[]){ "libc[.-]*", NULL }))
 			space_tell(space, has_libc, 1);
 		if (!placement->is_loaded || !prepare(follower, space, placement))
 			continue;
@@ -174,7 +193,8 @@ void loading_finish(struct follower *follower, struct space *space, pid_t tid, s
 	}
 	double began = clock_now();
 	size_t changes = space->changes.count;
-	bool is_patched = !changes || !space->unrun.count || spaces_commit(follower, space, tid, frozen, NULL, NULL);
+	bool is_patched =
+		!changes || !space->unrun.count || spaces_commit(follower, space, tid, frozen, NULL, NULL);
 	if (changes >= 1000)
 		follower->patch_s = (clock_now() - began) / (double)changes;
 	vec_each (placement, &space->unrun) {
@@ -192,11 +212,13 @@ bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings
 	const struct module *program = loading_open(follower, pid, link);
 	bool is_ready = true;
 	vec_each (mapping, &mappings->list) {
-		struct module *module = may_be_module(mapping) ? modules_find(follower->modules, pid, mapping) : NULL;
+		struct module *module =
+			may_be_module(mapping) ? modules_find(follower->modules, pid, mapping) : NULL;
 		if (!module)
 			continue;
 		struct planned_module *planned = planner_find(&follower->planner, module);
-		bool is_vital = has_vital_hooks(module->image) || (module == program && is_static(module->image));
+		bool is_vital =
+			has_vital_hooks(module->image) || (module == program && is_static(module->image));
 		if (wants_probes)
 			loading_plan(follower, module, module == program);
 		if (is_vital)

@@ -20,6 +20,7 @@ bool loading_is_ready(const struct space *space);
 void loading_finish(struct follower *follower, struct space *space, pid_t tid, struct frozen *frozen);
 
 // Starts the plans that a running process needs before it is stopped. Gives whether they are done.
-bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings *mappings, bool wants_probes);
+bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings *mappings,
+		     bool wants_probes);
 // Adds modules that have been running, and wants the hooks of those that have a plan.
 void loading_add_running(struct follower *follower, struct space *space, const struct mappings *mappings);

@@ -2,30 +2,25 @@
 
 #include "base/thread.h"
 
-static void locate_in(const struct space *space, uint64_t address, struct code_place *place)
+struct code_place space_locate(const struct space *space, uint64_t address)
 {
-	if (address - space->agent < AGENT_STATE_AT) {
-		*place = (struct code_place){ CODE_AGENT, address - space->agent, space->agent_image->image };
-		return;
-	}
+	if (address - space->agent < AGENT_STATE_AT)
+		return (struct code_place){ CODE_AGENT, address - space->agent, space->agent_image->image };
 	vec_each (listed, &space->listed) {
 		const struct plan *plan = *listed ? &(*listed)->planned->plan : NULL;
 		if (!plan || address - (*listed)->place.area >= plan->code_size)
 			continue;
 		const struct code_map_entry *entry =
 			code_map_find(plan->map.items, plan->map.count, address - (*listed)->place.area);
-		*place = (struct code_place){ code_map_is_probe(entry) ? CODE_PROBE : CODE_RELOCATED,
-					      plan->survey.low + (*listed)->place.bias + entry->original };
-		return;
+		return (struct code_place){ code_map_is_probe(entry) ? CODE_PROBE : CODE_RELOCATED,
+					    plan->survey.low + (*listed)->place.bias + entry->original };
 	}
+	return (struct code_place){ CODE_PROGRAM, address };
 }
 
 struct code_place follower_locate(struct follower *follower, pid_t pid, double time, uint64_t address)
 {
 	LOCKED(&follower->lock);
-	struct code_place place = { CODE_PROGRAM, address };
 	const struct space *space = follower_space_at(follower, pid, time);
-	if (space)
-		locate_in(space, address, &place);
-	return place;
+	return space ? space_locate(space, address) : (struct code_place){ CODE_PROGRAM, address };
 }

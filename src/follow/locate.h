@@ -16,6 +16,7 @@ struct code_place {
 	struct image *image;
 };
 
-// What an instruction pointer or a return address is, from any thread. `time`, on the run's clock, tells the
-// programs that one process executes apart.
+// What an instruction pointer or a return address is.
+struct code_place space_locate(const struct space *space, uint64_t address);
+// The same from any thread. `time`, on the run's clock, tells the programs that one process executes apart.
 struct code_place follower_locate(struct follower *follower, pid_t pid, double time, uint64_t address);

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/thread.h"
 
 // Until there are measurements to outweigh it.
@@ -25,10 +26,15 @@ static void *make_plan(void *context)
 	struct image *image = planned->module->image;
 	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	plan_module(&planned->plan, image,
-		    (struct plan_order){ planner->choose(planner->choice_context, image), planner->times,
-					 planned->is_whole, { planned->threads, &planner->is_closing } });
+		    (struct plan_order){ planner->choose(planner->choice_context, image),
+					 planner->times,
+					 planned->is_whole,
+					 { planned->threads, &planner->is_closing } });
 	planned->parks_threads = may_park_threads(image);
 	planned->seconds = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
+	LOG("follow", "planned %s in %.2f ms: %zu hooks, %zu of %zu probes", image->name,
+	    1e3 * planned->seconds, (size_t)planned->plan.hooks, planned->plan.probes.count,
+	    planned->plan.wanted);
 	__atomic_store_n(&planned->is_done, true, __ATOMIC_RELEASE);
 	eventfd_write(planner->bell, 1);
 	return NULL;

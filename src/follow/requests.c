@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <math.h>
 
+#include "follow/eviction.h"
 #include "follow/execs.h"
 #include "follow/loading.h"
 #include "follow/spaces.h"
@@ -14,7 +15,8 @@
 static void add_waiter(struct follower *follower, struct waiter waiter)
 {
 	vec_push(&follower->waiters, waiter);
-	if (isfinite(waiter.deadline) && (follower->patience.due == 0 || waiter.deadline < follower->patience.due))
+	if (isfinite(waiter.deadline) &&
+	    (follower->patience.due == 0 || waiter.deadline < follower->patience.due))
 		follower->patience.due = waiter.deadline;
 }
 
@@ -26,11 +28,13 @@ static double patience_for(struct follower *follower, enum task_event event)
 	if (event != PROCESS_LEAVING && event != MODULE_LEAVING)
 		return 0;
 	double reserve = budget_reserve(follower->budget, follower_time(follower));
-	return fmin(fmax(reserve / 2, isfinite(follower->budget->cap) ? 0 : LEAST_PATIENCE_S), LONGEST_PATIENCE_S);
+	return fmin(fmax(reserve / 2, isfinite(follower->budget->cap) ? 0 : LEAST_PATIENCE_S),
+		    LONGEST_PATIENCE_S);
 }
 
 // Posts the news, and answers once it has been heard.
-static void announce(struct follower *follower, struct news news, const struct letter *letter, enum answer answer)
+static void announce(struct follower *follower, struct news news, const struct letter *letter,
+		     enum answer answer)
 {
 	double patience = patience_for(follower, news.event);
 	news.time = follower_time(follower);
@@ -38,7 +42,8 @@ static void announce(struct follower *follower, struct news news, const struct l
 	if (news.ticket || news.event != MODULE_LOADED)
 		news_post(&follower->news, news);
 	if (news.ticket)
-		add_waiter(follower, (struct waiter){ *letter, answer, .ticket = news.ticket, .deadline = clock_now() + patience });
+		add_waiter(follower, (struct waiter){ *letter, answer, .ticket = news.ticket,
+						      .deadline = clock_now() + patience });
 	else
 		board_answer(&follower->host, letter, answer);
 }
@@ -52,7 +57,8 @@ static void finish_loading(struct follower *follower, struct space *space, const
 	loading_finish(follower, space, letter->tid, NULL);
 	struct news news = { MODULE_LOADED, space->pid, letter->tid };
 	if (letter->request == REQUEST_START)
-		news = (struct news){ PROCESS_EXECUTED, space->pid, space->pid, .text = proc_command(space->pid) };
+		news = (struct news){ PROCESS_EXECUTED, space->pid, space->pid,
+				      .text = proc_command(space->pid) };
 	announce(follower, news, letter, ANSWER_DONE);
 }
 
@@ -83,7 +89,8 @@ static void start_program(struct follower *follower, const struct letter *letter
 {
 	execs_confirm(follower, letter->pid);
 	struct thread_block *block = board_block(&follower->host, letter->arguments[1] % MOST_BLOCKS);
-	struct space *space = block ? spaces_create(follower, letter->pid, letter->pid, letter->arguments[0], NULL) : NULL;
+	struct space *space =
+		block ? spaces_create(follower, letter->pid, letter->pid, letter->arguments[0], NULL) : NULL;
 	if (!space) {
 		lose_process(follower, letter);
 		return;
@@ -96,21 +103,26 @@ static void start_program(struct follower *follower, const struct letter *letter
 
 static void start_copy(struct follower *follower, const struct space *parent, const struct letter *letter)
 {
-	struct space *space = parent ? spaces_create(follower, letter->pid, letter->pid, letter->arguments[0], parent) : NULL;
+	struct space *space =
+		parent ? spaces_create(follower, letter->pid, letter->pid, letter->arguments[0], parent)
+		       : NULL;
 	if (!space) {
 		lose_process(follower, letter);
 		return;
 	}
 	if (space_has_changes(space))
 		spaces_commit(follower, space, 0, NULL, NULL, NULL);
-	announce(follower, (struct news){ PROCESS_STARTED, space->pid, space->pid, parent->pid }, letter, ANSWER_DONE);
+	announce(follower, (struct news){ PROCESS_STARTED, space->pid, space->pid, parent->pid }, letter,
+		 ANSWER_DONE);
 }
 
 static void unload(struct follower *follower, struct space *space, struct letter *letter)
 {
 	struct placement *placement = NULL;
 	vec_each (listed, &space->listed)
-		if (*listed && (*listed)->planned->plan.survey.low + (*listed)->place.bias - letter->arguments[0] < letter->arguments[1])
+		if (*listed &&
+		    (*listed)->planned->plan.survey.low + (*listed)->place.bias - letter->arguments[0] <
+			    letter->arguments[1])
 			placement = *listed;
 	if (!placement) {
 		board_answer(&follower->host, letter, ANSWER_DONE);
@@ -129,16 +141,21 @@ static void give_up_code(struct follower *follower, struct space *space, uint64_
 	spaces_withdraw(follower, space, range, "the program changes its code");
 	vec_each (placement, &space->listed)
 		if (*placement) {
-			struct agent_module module = area_describe(&(*placement)->planned->plan, (*placement)->place);
-			(*placement)->is_closed |= range.start < module.text + module.text_size && range.end > module.text;
+			struct agent_module module =
+				area_describe(&(*placement)->planned->plan, (*placement)->place);
+			(*placement)->is_closed |=
+				range.start < module.text + module.text_size && range.end > module.text;
 		}
 }
 
-static void see_off(struct follower *follower, struct space *space, const struct letter *letter, enum answer answer)
+static void see_off(struct follower *follower, struct space *space, const struct letter *letter,
+		    enum answer answer)
 {
 	follower->client.space_leaving(follower->client.context, space);
 	space->leaving_at = follower_time(follower);
-	announce(follower, (struct news){ PROCESS_LEAVING, space->pid, letter->tid, .cpu_s = proc_cpu_seconds(space->pid) },
+	announce(follower,
+		 (struct news){ PROCESS_LEAVING, space->pid, letter->tid,
+				.cpu_s = proc_cpu_seconds(space->pid) },
 		 letter, answer);
 }
 
@@ -147,7 +164,8 @@ static void exec_program(struct follower *follower, struct space *space, const s
 {
 	scoped(fd) int memory = proc_open_memory(letter->tid, O_RDONLY);
 	uint64_t token = 0;
-	remote_read(memory, letter->arguments[2] + AGENT_STATE_AT + offsetof(struct agent_state, board_token), &token, sizeof(token));
+	remote_read(memory, letter->arguments[2] + AGENT_STATE_AT + offsetof(struct agent_state, board_token),
+		    &token, sizeof(token));
 	if (token != follower->host.token || (space && space->inner_pid != space->pid)) {
 		// The new program could not reach the shared file.
 		board_answer(&follower->host, letter, ANSWER_DONE);
@@ -159,7 +177,8 @@ static void exec_program(struct follower *follower, struct space *space, const s
 		return;
 	}
 	if (space)
-		news_post(&follower->news, (struct news){ PROCESS_STARTED, letter->pid, letter->pid, space->pid, follower_time(follower) });
+		news_post(&follower->news, (struct news){ PROCESS_STARTED, letter->pid, letter->pid,
+							  space->pid, follower_time(follower) });
 	board_answer(&follower->host, letter, answer);
 }
 
@@ -169,7 +188,8 @@ static void close_space(struct follower *follower, struct space *space, bool is_
 	if (!is_shared && geteuid() == 0)
 		return;
 	if (budget_is_limited(follower->budget))
-		spaces_withdraw(follower, space, EVERYWHERE, "its process can no longer be stopped to change probes");
+		spaces_withdraw(follower, space, EVERYWHERE,
+				"its process can no longer be stopped to change probes");
 	space->is_closed = true;
 }
 
@@ -180,7 +200,8 @@ static void answer_at_once(struct follower *follower, struct space *space, const
 		give_up_code(follower, space, letter->arguments[0], letter->arguments[1]);
 		break;
 	case REQUEST_RETURN_POINT:
-		follower->client.want_return_point(follower->client.context, space, letter->arguments[0], letter->arguments[1] % MOST_SLOTS);
+		follower->client.want_return_point(follower->client.context, space, letter->arguments[0],
+						   letter->arguments[1] % MOST_SLOTS);
 		break;
 	case REQUEST_EXEC_FAILED:
 		space->leaving_at = 0;
@@ -196,8 +217,9 @@ static void answer_at_once(struct follower *follower, struct space *space, const
 		break;
 	default:
 		space->is_sandboxed = true;
-		follower_notice(follower, "a process filters its system calls: threads, libraries and programs "
-					  "that it starts from then on are not followed");
+		follower_notice(follower,
+				"a process filters its system calls: threads, libraries and programs "
+				"that it starts from then on are not followed");
 	}
 }
 
@@ -216,10 +238,13 @@ void requests_answer(struct follower *follower, struct letter letter)
 	} else if (letter.request == REQUEST_EXEC) {
 		exec_program(follower, space, &letter);
 	} else if (space && letter.request == REQUEST_LOADED) {
-		loading_add_library(follower, space, letter.tid, letter.arguments[0], letter.arguments[1], (int)letter.arguments[2]);
+		loading_add_library(follower, space, letter.tid, letter.arguments[0], letter.arguments[1],
+				    (int)letter.arguments[2]);
 		finish_loading(follower, space, &letter);
 	} else if (space && letter.request == REQUEST_UNLOAD) {
 		unload(follower, space, &letter);
+	} else if (space && letter.request == REQUEST_LEAVE) {
+		board_answer(&follower->host, &letter, eviction_answer(follower, space, letter.arguments[0]));
 	} else if (space && letter.request == REQUEST_EXIT) {
 		see_off(follower, space, &letter, ANSWER_DONE);
 	} else {

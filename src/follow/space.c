@@ -18,7 +18,8 @@ struct placement *space_add(struct space *space, struct planned_module *planned,
 	if (placement) // It went without a word, as one without patches does.
 		space_unload(space, placement);
 	placement = NULL;
-	for (size_t i = 0; space->by_address.count < space->placements.count && i < space->placements.count; i++)
+	for (size_t i = 0; space->by_address.count < space->placements.count && i < space->placements.count;
+	     i++)
 		if (space->placements.items[i]->planned == planned && !space->placements.items[i]->is_loaded)
 			placement = space->placements.items[i];
 	if (!placement) {
@@ -112,9 +113,11 @@ static void catch_up(struct space *child, struct placement *placement)
 }
 
 #define COPY_OF(vec)                                                                                         \
-	{ memcpy(ecalloc((vec).count + 1, sizeof(*(vec).items)), (vec).items ?: (void *)"",                  \
-		 (vec).count * sizeof(*(vec).items)),                                                        \
-	  (vec).count, (vec).count }
+	{                                                                                                    \
+		memcpy(ecalloc((vec).count + 1, sizeof(*(vec).items)), (vec).items ?: (void *)"",            \
+		       (vec).count * sizeof(*(vec).items)),                                                  \
+			(vec).count, (vec).count                                                             \
+	}
 
 void space_inherit(struct space *child, const struct space *parent)
 {

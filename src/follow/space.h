@@ -58,6 +58,10 @@ struct space {
 	VEC(struct change) changes;
 	uint64_t revision;
 	bool parks_threads;
+	struct storm {
+		uint32_t forks; // that it had missed
+		double since;
+	} storm;
 	uint32_t scanned_loads; // how many it had missed when its mappings were last read
 };
 
@@ -108,5 +112,6 @@ struct commit {
 struct error *space_commit(struct space *space, const struct commit *commit, struct stop *stop);
 // The same, where the threads stand still already.
 void space_commit_frozen(struct space *space, const struct commit *commit, struct frozen *frozen);
-// Restores every byte of the program, and leaves the agent idle for a later attachment.
-struct error *space_park(struct space *space);
+// Restores every byte of the program, and leaves the agent idle for a later attachment. With `must_be_clear`
+// it fails if a signal handler would return to tare's code.
+struct error *space_park(struct space *space, bool must_be_clear);

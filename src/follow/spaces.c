@@ -5,9 +5,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "base/thread.h"
 
-enum { REMEMBERED_SPACES = 16, MOST_REMEMBERED = 1024, MOST_TRIES = 50 };
+enum { REMEMBERED_SPACES = 16, MOST_REMEMBERED = 1024, MOST_TRIES = 50, MANY_CHANGES = 32 };
 
 #define COST_MEMORY 0.8
 
@@ -29,12 +30,14 @@ struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pi
 	    token != (follower->host.token ^ inner_pid) || !space_tell(space, space, space->id))
 		return NULL;
 	take_fd(&memory);
+	space->storm = (struct storm){ follower_misses(follower, space->id).forks, space->started };
 	vec_push(&follower->spaces, take(created));
 	struct map_entry *latest = map_find(&follower->by_pid, pid);
 	space->previous = latest ? latest->pointer : NULL;
 	if (space->previous)
 		spaces_end(follower, space->previous);
-	map_insert(&follower->by_pid, pid)->pointer = map_insert(&follower->by_id, space->id)->pointer = space;
+	map_insert(&follower->by_pid, pid)->pointer = map_insert(&follower->by_id, space->id)->pointer =
+		space;
 	if (parent) {
 		space_inherit(space, parent);
 		space->observer_cost = parent->observer_cost;
@@ -82,17 +85,26 @@ static void pass_meanwhile(void *context)
 		report->meanwhile(report->context);
 }
 
-// The threads also take a moment to get going again, which only they could see: about what stopping them took.
+// The threads also take a moment to get going again, which only they could see: about what stopping them
+// took.
 static void book_stop(struct follower *follower, struct stop stop, size_t changes)
 {
-	struct range lost = { stop.seconds + stop.stopping_s, stop.seconds, stop.seconds + 2 * stop.stopping_s };
+	struct range lost = { stop.seconds + stop.stopping_s, stop.seconds,
+			      stop.seconds + 2 * stop.stopping_s };
 	budget_charge_threads(follower->budget, COST_PROBES, lost, stop.threads);
-	if (!stop.threads || !changes)
+	if (!changes)
 		return;
-	double each = (stop.seconds - stop.stopping_s) / (double)changes;
 	// A stop that met a crowded moment must not set the price for long.
-	follower->stop_s += (1 - COST_MEMORY) * (fmin(2 * stop.stopping_s, 4 * follower->stop_s) - follower->stop_s);
-	follower->toggle_s += (1 - COST_MEMORY) * (fmin(each, 4 * follower->toggle_s) - follower->toggle_s);
+	double fixed = lost.likely - follower->toggle_s * (double)changes,
+	       each = (lost.likely - follower->stop_s) / (double)changes;
+	if (changes < MANY_CHANGES)
+		follower->stop_s +=
+			(1 - COST_MEMORY) *
+			(fmin(fmax(fixed, lost.likely / 2), 4 * follower->stop_s) - follower->stop_s);
+	else
+		follower->toggle_s += (1 - COST_MEMORY) * (fmin(fmax(each, lost.likely / 4 / (double)changes),
+								4 * follower->toggle_s) -
+							   follower->toggle_s);
 }
 
 bool spaces_commit(struct follower *follower, struct space *space, pid_t only, struct frozen *frozen,
@@ -107,7 +119,9 @@ bool spaces_commit(struct follower *follower, struct space *space, pid_t only, s
 	struct stop stop;
 	size_t changes = space->changes.count;
 	scoped(error) struct error *error = space_commit(space, &commit, &stop);
-	if (!only) // That thread's wait is booked by the agent.
+	LOG("follow", "%zu changes in process %d stopped %d threads for %.0f us: %s", changes, space->pid,
+	    stop.threads, 1e6 * stop.seconds, error ? error_message(error) : "done");
+	if (!only && stop.threads) // The wait of a thread that asks is booked by its agent.
 		book_stop(follower, stop, error ? 0 : changes);
 	if (error && error_errno(error) == EPERM && !space_is_gone(space))
 		follower_notice(follower, "the probes of a process cannot be changed: it is being traced, or "
@@ -115,7 +129,8 @@ bool spaces_commit(struct follower *follower, struct space *space, pid_t only, s
 	return !error;
 }
 
-bool follower_commit(struct follower *follower, struct space *space, void (*meanwhile)(void *context), void *context)
+bool follower_commit(struct follower *follower, struct space *space, void (*meanwhile)(void *context),
+		     void *context)
 {
 	if (space->memory < 0 || space->is_closed || space->leaving_at > 0 ||
 	    follower_time(follower) < space->left_alone_until)
@@ -128,7 +143,8 @@ void spaces_withdraw(struct follower *follower, struct space *space, struct addr
 		     const char *reason)
 {
 	follower->client.withdraw(follower->client.context, space, range, reason);
-	for (int tries = 0; space_has_changes(space) && tries < MOST_TRIES && !space_is_gone(space); tries++) {
+	for (int tries = 0; space_has_changes(space) && tries < MOST_TRIES && !space_is_gone(space);
+	     tries++) {
 		if (spaces_commit(follower, space, 0, NULL, NULL, NULL))
 			break;
 		usleep(200);
@@ -147,7 +163,7 @@ void spaces_retire(struct follower *follower, struct space *space)
 static bool park(struct space *space)
 {
 	for (int tries = 0; tries < MOST_TRIES; tries++, usleep(2000)) {
-		scoped(error) struct error *error = space_park(space);
+		scoped(error) struct error *error = space_park(space, false);
 		if (!error || error_errno(error) != EAGAIN)
 			return !error;
 	}
@@ -161,7 +177,8 @@ void spaces_end(struct follower *follower, struct space *space)
 	bool is_gone = space_is_gone(space);
 	follower->client.space_ending(follower->client.context, space, is_gone);
 	// A process that outlives the recording should not pay for it.
-	if (!is_gone && !space->is_closed && space->leaving_at == 0 && !(follower->is_attached && park(space)))
+	if (!is_gone && !space->is_closed && space->leaving_at == 0 &&
+	    !(follower->is_attached && park(space)))
 		spaces_withdraw(follower, space, EVERYWHERE, NULL);
 	close(take_fd(&space->memory));
 	if (is_gone && !proc_is_running(space->pid))
@@ -198,7 +215,8 @@ void spaces_sweep(struct follower *follower)
 	size_t kept = 0, count = follower->ended.count;
 	for (size_t i = 0; i < count; i++) {
 		struct space *space = follower->ended.items[i];
-		size_t limit = follower_misses(follower, space->id).forks ? MOST_REMEMBERED : REMEMBERED_SPACES;
+		size_t limit =
+			follower_misses(follower, space->id).forks ? MOST_REMEMBERED : REMEMBERED_SPACES;
 		if (space->probing || count - i <= limit)
 			follower->ended.items[kept++] = space;
 		else
@@ -223,5 +241,7 @@ int64_t follower_function_id(struct follower *follower, pid_t pid, uint32_t slot
 	const struct space *space = map_pointer(&follower->by_pid, pid);
 	uint32_t index;
 	const struct placement *placement = space ? space_with_slot(space, slot, &index) : NULL;
-	return placement ? module_function_id(placement->planned->module, placement->planned->plan.probes.items[index].symbol) : 0;
+	return placement ? module_function_id(placement->planned->module,
+					      placement->planned->plan.probes.items[index].symbol)
+			 : 0;
 }

@@ -31,7 +31,8 @@ int64_t tasks_pooled_thread(struct tasks *tasks)
 
 void tasks_pool_threads(struct tasks *tasks, uint32_t count)
 {
-	profile_write(tasks->profile, "UPDATE thread SET members = members + ? WHERE id = ?", count, tasks_pooled_thread(tasks));
+	profile_write(tasks->profile, "UPDATE thread SET members = members + ? WHERE id = ?", count,
+		      tasks_pooled_thread(tasks));
 }
 
 struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pid_t tid, double time)
@@ -99,8 +100,10 @@ struct thread *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, double ti
 }
 
 // Only a launch that began under tare counts. If tare is itself a rank, its run says so.
-static void note_rank(struct tasks *tasks, const struct process *process)
+void tasks_note_rank(struct tasks *tasks, const struct process *process)
 {
+	if (process->pooled)
+		return;
 	struct rank rank = rank_of_process(process->pid);
 	if (!rank.launcher)
 		return;
@@ -123,7 +126,7 @@ void tasks_describe_process(struct tasks *tasks, const struct process *process)
 	scoped(mem) char *command = process->pooled ? NULL : proc_command(process->pid);
 	tasks_set_command(tasks, process, command);
 	if (command)
-		note_rank(tasks, process);
+		tasks_note_rank(tasks, process);
 }
 
 void tasks_name_thread(struct tasks *tasks, const struct thread *thread, const char *name)
@@ -147,6 +150,7 @@ void tasks_end_process(struct tasks *tasks, struct process *process, double time
 	if (process->ended)
 		return;
 	process->ended = true;
+	process->end_s = time;
 	profile_write(tasks->profile,
 		      "UPDATE process SET end_s = ?, cpu_s = nullif(coalesce(cpu_s, 0) + ?, 0) WHERE id = ?",
 		      time, process->cpu_s, process->id);

@@ -17,7 +17,7 @@ struct process {
 	pid_t pid;
 	struct process *parent;
 	struct thread *main_thread;
-	double cpu_s;
+	double cpu_s, end_s;
 	bool ended, pooled;
 };
 
@@ -53,7 +53,9 @@ int64_t tasks_pooled_thread(struct tasks *tasks);
 void tasks_pool_threads(struct tasks *tasks, uint32_t count);
 
 void tasks_set_command(struct tasks *tasks, const struct process *process, const char *command);
-// Reads the process's command line and rank anew, after an exec.
+// Reads its rank from its environment, if it is still there.
+void tasks_note_rank(struct tasks *tasks, const struct process *process);
+// Does both anew, after an exec.
 void tasks_describe_process(struct tasks *tasks, const struct process *process);
 void tasks_name_thread(struct tasks *tasks, const struct thread *thread, const char *name);
 void tasks_end_thread(struct tasks *tasks, struct thread *thread, double time);

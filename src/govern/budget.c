@@ -9,6 +9,7 @@
 #define SETTLE_S 0.5         // over which a surplus is spent or a debt repaid
 #define LEAST_ALLOWANCE 0.25 // of the steady one, while a debt is repaid
 #define FOLLOWING_SHARE 0.1  // of the budget, once the grace is gone: most short processes never repay it
+#define REFINING_SHARE 0.05
 #define RATE_MEMORY_S 0.25
 
 const char *const cost_names[COST_KINDS] = { "start",    "following", "probes",  "samples",
@@ -85,7 +86,8 @@ void budget_close_beat(struct budget *budget, double now, struct crowd crowd)
 	struct cost_interval *interval = current_interval(&budget->history);
 	interval->end = budget->filed_until = now;
 	for (int kind = 0; kind < COST_KINDS; kind++) {
-		budget->balance.rates[kind] += weight * (budget->unfiled[kind] / span - budget->balance.rates[kind]);
+		budget->balance.rates[kind] +=
+			weight * (budget->unfiled[kind] / span - budget->balance.rates[kind]);
 		interval->added[kind] += budget->unfiled[kind];
 		budget->unfiled[kind] = 0;
 	}
@@ -117,8 +119,11 @@ static double steady_rate(const struct budget *budget)
 
 static double share_reserve(const struct budget *budget, const struct balance *balance, double now)
 {
-	return isfinite(budget->share) ? steady_rate(budget) * now + BUDGET_GRACE_S - balance->added.likely
-				       : INFINITY;
+	double preparing = balance->spent[COST_START] + balance->spent[COST_FOLLOWING];
+	double excused = budget->follows_all ? preparing : 0;
+	return isfinite(budget->share)
+		       ? steady_rate(budget) * now + BUDGET_GRACE_S + excused - balance->added.likely
+		       : INFINITY;
 }
 
 // A cap must hold even if every doubt goes the wrong way.
@@ -143,7 +148,8 @@ double budget_allowance(struct budget *budget, double now)
 		return by_cap;
 	// Savings are for costs that come at once. Drawn on faster, they would hurt threads that start late.
 	double steady = steady_rate(budget);
-	double drawn = fmin((share_reserve(budget, &balance, now) - BUDGET_GRACE_S / 4) / SETTLE_S, steady / 8);
+	double drawn =
+		fmin((share_reserve(budget, &balance, now) - BUDGET_GRACE_S / 4) / SETTLE_S, steady / 8);
 	return fmin(fmax(steady + drawn, LEAST_ALLOWANCE * steady), by_cap);
 }
 
@@ -157,10 +163,19 @@ double budget_allowance_for(struct budget *budget, enum cost kind, double now)
 	return fmax(allowance, 0);
 }
 
+bool budget_may_refine(struct budget *budget, double now, double spent)
+{
+	double share = isfinite(budget->share) ? budget->share * now : budget->cap;
+	return spent < fmin(BUDGET_GRACE_S / 4 + REFINING_SHARE * share, budget->cap / 8);
+}
+
 bool budget_may_follow(struct budget *budget, double now)
 {
 	struct balance balance = budget_balance(budget);
-	double limit = isfinite(budget->share) ? BUDGET_GRACE_S + FOLLOWING_SHARE * budget->share * now : INFINITY;
+	if (budget->follows_all)
+		return true;
+	double limit =
+		isfinite(budget->share) ? BUDGET_GRACE_S + FOLLOWING_SHARE * budget->share * now : INFINITY;
 	return budget_reserve(budget, now) > 0 &&
 	       balance.spent[COST_START] + balance.spent[COST_FOLLOWING] < fmin(limit, budget->cap / 2);
 }

@@ -52,8 +52,9 @@ struct cost_history {
 };
 
 struct budget {
-	double share; // of the time that the command takes alone; INFINITY if lifted
-	double cap;   // seconds in all; INFINITY if there is none
+	double share;     // of the time that the command takes alone; INFINITY if lifted
+	double cap;       // seconds in all; INFINITY if there is none
+	bool follows_all; // as the user has asked, so the cost of that is not made up for by measuring less
 
 	// Private.
 	pthread_mutex_t lock;
@@ -81,5 +82,7 @@ double budget_reserve(struct budget *budget, double now);
 double budget_allowance(struct budget *budget, double now);
 // The same, less what the other kinds have lately cost.
 double budget_allowance_for(struct budget *budget, enum cost kind, double now);
+// Whether there is room for a stop that lets one more kind of call be timed. `spent` has gone on those.
+bool budget_may_refine(struct budget *budget, double now, double spent);
 // Whether there is room to follow one more process, thread or library from its start.
 bool budget_may_follow(struct budget *budget, double now);

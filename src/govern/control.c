@@ -6,14 +6,15 @@
 #include "wire/agent.h"
 
 // Choices of policy, none of them a cost.
-#define BURST_S 0.25         // a reserve is spread over this long
-#define EXACT_SHARE 0.25     // of the allowance, for exact counts when not all can be
-#define TIMING_SHARE 0.1     // and for timing then
-#define HYSTERESIS 3         // a probe that has lost its exactness, or its timing, ranks as so much dearer
+#define BURST_S 0.25     // a reserve is spread over this long
+#define EXACT_SHARE 0.25 // of the allowance, for exact counts when not all can be
+#define TIMING_SHARE 0.1 // and for timing then
+#define HYSTERESIS 3     // a probe that has lost its exactness, or its timing, ranks as so much dearer
 #define SHORTEST_WINDOW_S 0.002
 #define SHORTEST_PERIOD_S 0.03
+#define USUAL_PERIOD_S 0.25
 #define NEWCOMERS_LOAD 0.25  // until a short window has shown it
-#define SWITCHING_SHARE 0.5  // of what windows cost, at most
+#define SWITCHING_SHARE 0.35 // of what windows cost, at most
 #define GREATEST_DUTY 0.25   // more would hardly improve an estimate
 #define ENOUGH_TIMINGS 500.0 // a second: nor would more improve a thinned function's figures
 #define TOO_BRIEF 4          // timing costs: a call this short is not worth thinned timing
@@ -30,7 +31,8 @@ static int by_key(const void *a, const void *b)
 	return ORDER(((const struct ranked *)a)->key, ((const struct ranked *)b)->key);
 }
 
-// Keeps in the cheapest probes that fit in `room`. Gives their load.
+// Keeps in the cheapest probes that fit in `room`, and those that would cost more to switch. Gives their
+// load.
 static double choose_exact(struct demand *demands, size_t count, const struct prices *prices, double room)
 {
 	scoped(vec) ranking_t ranking = { 0 };
@@ -41,14 +43,14 @@ static double choose_exact(struct demand *demands, size_t count, const struct pr
 	double load = 0;
 	vec_each (item, &ranking) {
 		double more = item->key * prices->count.likely;
-		item->demand->is_windowed = more > 0 && load + more > room;
+		item->demand->is_windowed = load + more > room && more > 2 * prices->toggle / USUAL_PERIOD_S;
 		load += item->demand->is_windowed ? 0 : item->demand->rate * prices->count.likely;
 	}
 	return load;
 }
 
-static struct schedule schedule_windows(const struct demand *demands, size_t count, const struct prices *prices,
-					double room)
+static struct schedule schedule_windows(const struct demand *demands, size_t count,
+					const struct prices *prices, double room)
 {
 	double switching = 2 * prices->stop, load = 0;
 	bool has_newcomers = false;
@@ -58,12 +60,15 @@ static struct schedule schedule_windows(const struct demand *demands, size_t cou
 			has_newcomers |= isnan(demand->rate);
 			load += isnan(demand->rate) ? 0 : demand->rate * prices->count.likely;
 		}
-	load = fmin(load + (has_newcomers ? NEWCOMERS_LOAD : 0), 1); // A window cannot cost more than its length.
+	load = fmin(load + (has_newcomers ? NEWCOMERS_LOAD : 0),
+		    1); // A window cannot cost more than its length.
 	if (room <= 0)
 		return (struct schedule){ SHORTEST_WINDOW_S, INFINITY };
 	double period = fmax(fmax(switching / SWITCHING_SHARE, switching + SHORTEST_WINDOW_S * load) / room,
 			     SHORTEST_PERIOD_S);
-	double length = has_newcomers ? SHORTEST_WINDOW_S : load > 0 ? (room * period - switching) / load : INFINITY;
+	double length = has_newcomers ? SHORTEST_WINDOW_S
+			: load > 0    ? (room * period - switching) / load
+				      : INFINITY;
 	return (struct schedule){ fmin(length, GREATEST_DUTY * period), period };
 }
 
@@ -96,7 +101,8 @@ static void share_timing(struct demand *demands, size_t count, const struct pric
 	for (size_t i = 0; i < ranking.count; i++) {
 		struct demand *demand = ranking.items[i].demand;
 		double rate = ranking.items[i].key, fair = left / (double)(ranking.count - i);
-		double for_timings = fair - (demand->stride == STRIDE_COUNTED ? rate : demand->rate) * prices->exit;
+		double for_timings =
+			fair - (demand->stride == STRIDE_COUNTED ? rate : demand->rate) * prices->exit;
 		if (rate * (prices->exit + prices->timing) <= fair)
 			demand->stride = 0;
 		else if (demand->mean_s < TOO_BRIEF * prices->timing || for_timings < fair / 4)
@@ -129,5 +135,6 @@ struct schedule control_decide(struct demand *demands, size_t count, const struc
 	}
 	double exact = choose_exact(demands, count, prices, EXACT_SHARE * allowance.rate);
 	share_timing(demands, count, prices, TIMING_SHARE * allowance.rate);
-	return schedule_windows(demands, count, prices, (1 - TIMING_SHARE) * allowance.rate - exact);
+	return schedule_windows(demands, count, prices,
+				fmax((1 - TIMING_SHARE) * allowance.rate - exact, allowance.rate / 2));
 }

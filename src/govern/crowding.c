@@ -8,14 +8,16 @@ struct range crowding_observe(struct crowding *crowding, struct machine_beat bea
 {
 	struct machine_beat *recent = &crowding->recent;
 	double kept = exp(-beat.span / MEMORY_S);
-	*recent = (struct machine_beat){ kept * recent->span + beat.span, kept * recent->program + beat.program,
-					 kept * recent->own + beat.own, kept * recent->unused + beat.unused,
-					 kept * recent->waited + beat.waited };
+	*recent =
+		(struct machine_beat){ kept * recent->span + beat.span, kept * recent->program + beat.program,
+				       kept * recent->own + beat.own, kept * recent->unused + beat.unused,
+				       kept * recent->waited + beat.waited };
 	if (recent->span <= 0)
 		return exactly(0);
-	// With part of a core to spare, tare finds it free that part of the time. Even with more, the scheduler
-	// may put tare on the program's.
-	double spare = (recent->unused + recent->own) / recent->span, running = recent->program / recent->span;
+	// With part of a core to spare, tare finds it free that part of the time. Even with more, the
+	// scheduler may put tare on the program's.
+	double spare = (recent->unused + recent->own) / recent->span,
+	       running = recent->program / recent->span;
 	double shared = recent->own > 0 ? recent->waited / recent->own : 0;
 	crowd->busy = fmax(running, 1);
 	crowd->fullness = fmin(fmax(fmax(1 - spare, 0) * fmin(running, 1), shared), 1);

@@ -8,8 +8,8 @@ struct machine_beat {
 	double span;
 	double program; // CPU time, as far as it is known
 	double own;
-	double unused;  // of the cores and of the quota, whichever is less
-	double waited;  // by the program's first thread, for a core
+	double unused; // of the cores and of the quota, whichever is less
+	double waited; // by the program's first thread, for a core
 };
 
 // Zero-initialised it has seen nothing. The kernel's figures are coarse, so it keeps fading sums of them.

@@ -34,4 +34,6 @@ struct range estimate_missed(const struct call_estimate *estimate);
 
 // All of a function's calls, from those that probes `saw` and the samples that found it on the stack while
 // they did and did not. Its likely value is NAN if the samples are too few.
-struct range estimate_from_samples(struct range saw, double samples_seen, double samples_unseen);
+// `unwatched` is the same ratio for the CPU time of the whole command.
+struct range estimate_from_samples(struct range saw, double samples_seen, double samples_unseen,
+				   double unwatched);

@@ -84,7 +84,7 @@ static double part_left(double allowance, double unavoidable)
 void ladder_steer(struct ladder *ladder, const struct sampling_costs *costs, double allowance,
 		  struct turns turn_hz, double span)
 {
-	double attached = attached_cost(&costs->turn, turn_hz);
+	double attached = attached_cost(&costs->turn, turn_hz) + costs->births;
 	double left = part_left(allowance, attached);
 	size_t before = ladder->rung, rung = before;
 	ladder->held_s += span;
@@ -99,7 +99,7 @@ void ladder_steer(struct ladder *ladder, const struct sampling_costs *costs, dou
 	// Threads that it takes hold of one by one cannot hand a timer over.
 	if (ladder->lets_go)
 		choose_duty(ladder, costs, part_left(allowance, residual_cost(&costs->turn, turn_hz)),
-			    turn_hz.all, costs->turn.attached_s * turn_hz.all);
+			    turn_hz.all, costs->turn.attached_s * turn_hz.all + costs->births);
 	else if (rung_cost(ladder, costs, rung, turn_hz.cold) > left)
 		choose_duty(ladder, costs, left, turn_hz.cold, 0);
 	if (ladder->rung != before)

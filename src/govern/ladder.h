@@ -36,6 +36,7 @@ struct turn_costs {
 struct sampling_costs {
 	double sample_s;
 	struct turn_costs turn;
+	double births;   // seconds a second that new threads pay, even while sampling is off
 	bool can_let_go; // of the program while sampling is off, which saves most of `attached_s`
 };
 

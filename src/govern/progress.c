@@ -7,8 +7,8 @@
 #define ENOUGH_CALLS 20.0 // of one reference in two windows: more say little more, as its rate drifts too
 #define FEWEST_CALLS 4.0  // to tell one that is out of step from one that is rare
 #define OUT_OF_STEP 2.5
-#define RATE_ERROR 0.1    // of a reference's rate, beyond that of counting
-#define SHARE_ERROR 0.3   // of taking each window for half of the gap
+#define RATE_ERROR 0.1  // of a reference's rate, beyond that of counting
+#define SHARE_ERROR 0.3 // of taking each window for half of the gap
 
 // Least squares for gap = earlier * before + later * after, drawn towards halves.
 static double find_later_share(const struct reference *references, size_t count, double window_s)
@@ -40,7 +40,8 @@ struct progress progress_compare(const struct reference *references, size_t coun
 				 double after_s)
 {
 	double both_s = before_s + after_s;
-	struct progress progress = { after_s > 0 ? find_later_share(references, count, both_s / 2) : 0, NAN, 0 };
+	struct progress progress = { after_s > 0 ? find_later_share(references, count, both_s / 2) : 0, NAN,
+				     0 };
 	scoped(vec) VEC(double) speeds = { 0 };
 	for (const struct reference *r = references; r < references + count; r++)
 		if (r->gap * both_s >= FEWEST_CALLS)
@@ -48,8 +49,8 @@ struct progress progress_compare(const struct reference *references, size_t coun
 	double middle = speeds.count ? median_of(speeds.items, speeds.count) : NAN, sum = 0;
 	for (const struct reference *r = references; r < references + count; r++) {
 		double expected = r->gap * both_s, speed = speed_of(r, progress.later_share);
-		if (!(expected > 0) ||
-		    (expected >= FEWEST_CALLS && (speed > middle * OUT_OF_STEP || speed < middle / OUT_OF_STEP)))
+		if (!(expected > 0) || (expected >= FEWEST_CALLS &&
+					(speed > middle * OUT_OF_STEP || speed < middle / OUT_OF_STEP)))
 			continue;
 		double weight = expected * ENOUGH_CALLS / (expected + ENOUGH_CALLS);
 		sum += weight * speed;

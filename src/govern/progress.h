@@ -1,7 +1,7 @@
 // progress.h: what a program did between two windows, told by the probes that stay in. Pure.
 //
-// Those references see both windows and gaps. They tell how much of a gap was like the window before it and how
-// much like the one after, and how much slower the program ran in the windows.
+// Those references see both windows and gaps. They tell how much of a gap was like the window before it and
+// how much like the one after, and how much slower the program ran in the windows.
 #pragma once
 
 #include <stddef.h>

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-// What is believed without evidence: 2, and with 95% between 0.6 and 7. The tails are heavy, so that a few
-// windows overturn it.
-#define PRIOR_FACTOR 2.0
+// What is believed without evidence: 1.3, and with 95% between 0.4 and 4.5. The tails are heavy, so that a
+// few windows overturn it.
+#define PRIOR_FACTOR 1.3
 #define PRIOR_LOG_SCALE 0.4
 #define PRIOR_SPEED_ERROR 0.15 // of one window; the windows' own scatter replaces it
 #define PRIOR_WINDOWS 3
@@ -55,12 +55,14 @@ struct range slowdown_factor(const struct slowdown *s)
 		double factor = factor_at(step), off = factor - measured;
 		mass[step] = factor < s->floor && step < STEPS - 1
 				     ? -INFINITY
-				     : -fabs(log(factor / PRIOR_FACTOR)) / PRIOR_LOG_SCALE - precision * off * off / 2;
+				     : -fabs(log(factor / PRIOR_FACTOR)) / PRIOR_LOG_SCALE -
+					       precision * off * off / 2;
 		best = fmax(best, mass[step]);
 	}
 	for (int step = 0; step < STEPS; step++)
 		total += mass[step] = exp(mass[step] - best);
-	return (struct range){ quantile(mass, total, 0.5), quantile(mass, total, 0.025), quantile(mass, total, 0.975) };
+	return (struct range){ quantile(mass, total, 0.5), quantile(mass, total, 0.025),
+			       quantile(mass, total, 0.975) };
 }
 
 struct range slowdown_speed(struct range factor, double load)

@@ -9,14 +9,14 @@
 
 // Zero-initialised it has no evidence.
 struct slowdown {
-	double weight, load, loss;           // weighted sums over the windows
+	double weight, load, loss; // weighted sums over the windows
 	double load_load, load_loss, loss_loss;
 	double windows;
 	double floor; // its owner may set a multiple that it is known to reach
 };
 
-// `load` is the share of a window that its counts would take in a tight loop, `speed` the program's in it as a
-// share of its speed without them, and `calls` the number of calls that this was judged by.
+// `load` is the share of a window that its counts would take in a tight loop, `speed` the program's in it as
+// a share of its speed without them, and `calls` the number of calls that this was judged by.
 void slowdown_observe(struct slowdown *slowdown, double load, double speed, double calls);
 struct range slowdown_factor(const struct slowdown *slowdown);
 // The program's speed under a load.

@@ -22,8 +22,9 @@ static double quota_of(const char *folder, bool is_unified)
 	scoped(mem) char *quota = read_text(folder, is_unified ? "/cpu.max" : "/cpu.cfs_quota_us");
 	char *rest = NULL;
 	double allowed = quota ? strtod(quota, &rest) : 0; // "max" and -1 mean none
-	scoped(mem) char *period = allowed > 0 && !is_unified ? read_text(folder, "/cpu.cfs_period_us") : NULL;
-	return allowed > 0 ? allowed / strtod(period ?: rest, NULL) : INFINITY;
+	scoped(mem) char *period =
+		allowed > 0 && !is_unified ? read_text(folder, "/cpu.cfs_period_us") : NULL;
+	return allowed > 0 ? allowed / strtod(period ?: rest ?: "", NULL) : INFINITY;
 }
 
 // Every ancestor's quota binds too. In a container the root is the container's own group.
@@ -52,7 +53,8 @@ void cores_find(struct cores *cores)
 	for (char *rest = groups, *line; (line = strsep(&rest, "\n"));) {
 		strsep(&line, ":");
 		const char *controllers = strsep(&line, ":");
-		if (line && matches_any(controllers, (const char *const[]){ "", "cpu", "cpu,*", "*,cpu", NULL }))
+		if (line &&
+		    matches_any(controllers, (const char *const[]){ "", "cpu", "cpu,*", "*,cpu", NULL }))
 			find_quota(cores, line, !*controllers);
 	}
 }
@@ -71,7 +73,8 @@ static double idle_seconds(const struct cores *cores)
 		long core = strtol(at + strlen("\ncpu"), &at, 10);
 		for (int field = 0; field < 5; field++) {
 			double value = strtod(at, &at);
-			ticks += field >= 3 && core < CPU_SETSIZE && CPU_ISSET(core, &cores->allowed) ? value : 0;
+			ticks += field >= 3 && core < CPU_SETSIZE && CPU_ISSET(core, &cores->allowed) ? value
+												      : 0;
 		}
 	}
 	return ticks / (double)sysconf(_SC_CLK_TCK);
@@ -81,7 +84,7 @@ struct core_use cores_use(const struct cores *cores)
 {
 	static const char label[] = "usage_usec ";
 	scoped(mem) char *usage = cores->usage_path ? read_text(cores->usage_path, "") : NULL;
-	double used = !usage                     ? 0
+	double used = !usage                      ? 0
 		      : starts_with(usage, label) ? 1e-6 * strtod(usage + strlen(label), NULL)
 						  : 1e-9 * strtod(usage, NULL);
 	return (struct core_use){ idle_seconds(cores), used };

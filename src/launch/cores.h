@@ -15,7 +15,7 @@ void drop_cores(struct cores *cores);
 
 // Running totals, in seconds of a core.
 struct core_use {
-	double idle;    // of the allowed cores
+	double idle;     // of the allowed cores
 	double in_quota; // used by the cgroup; 0 if there is no quota
 };
 

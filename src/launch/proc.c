@@ -156,6 +156,16 @@ double proc_cpu_seconds(pid_t pid)
 	return clock_getcpuclockid(pid, &clock) ? 0 : clock_seconds(clock);
 }
 
+double proc_reaped_seconds(pid_t pid)
+{
+	scoped(mem) char *stat = proc_read(pid, "stat", NULL);
+	char *at = stat ? strrchr(stat, ')') : NULL; // the end of the second field
+	for (int field = 2; at && field < 16; field++)
+		at = strchr(at + 1, ' ');
+	double user = at ? strtod(at, &at) : 0;
+	return at ? (user + strtod(at, NULL)) / (double)sysconf(_SC_CLK_TCK) : 0;
+}
+
 long proc_status_number(pid_t pid, const char *field)
 {
 	scoped(mem) char *status = proc_read(pid, "status", NULL);

@@ -52,6 +52,8 @@ char *proc_path_at(pid_t tid, int folder, const char *name);
 char *proc_command(pid_t pid);
 // The CPU time of all its threads, past ones too; 0 if it is gone.
 double proc_cpu_seconds(pid_t pid);
+// That of the children which it has waited for, and theirs.
+double proc_reaped_seconds(pid_t pid);
 // The last number on a line of its status, such as "Threads"; 0 if there is none.
 long proc_status_number(pid_t pid, const char *field);
 // A thread's id in its own PID namespace, and the reverse for a thread of `pid` (0 if it has none such).

@@ -8,6 +8,7 @@
 #include <sys/xattr.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 enum { MOST_INTERPRETERS = 4 }; // the kernel's limit on scripts that run scripts
 
@@ -109,4 +110,9 @@ void drop_program(struct program *program)
 {
 	free(take(program->path));
 	free(take(program->executable));
+}
+
+bool is_java_launcher(const char *executable)
+{
+	return executable && ends_with(executable, "/bin/java");
 }

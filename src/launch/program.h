@@ -17,3 +17,5 @@ void drop_program(struct program *program);
 
 // Whether running the file changes the user, the group or the capabilities. A traced process is denied that.
 bool program_gains_privileges(const char *path);
+// By its real path, which may be NULL.
+bool is_java_launcher(const char *executable);

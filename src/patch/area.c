@@ -22,12 +22,14 @@ uint64_t area_hint(const struct plan *plan, uint64_t bias)
 
 bool area_is_in_reach(const struct plan *plan, uint64_t bias, uint64_t area)
 {
-	return MAX(plan->image->high + bias, area + area_size(plan)) - MIN(plan->image->low + bias, area) <= REACH;
+	return MAX(plan->image->high + bias, area + area_size(plan)) - MIN(plan->image->low + bias, area) <=
+	       REACH;
 }
 
 uint64_t area_find_room(const struct plan *plan, uint64_t bias, const struct mappings *mappings)
 {
-	uint64_t low = plan->image->low + bias, size = area_size(plan), below = 0, above = 0, gap_start = LOWEST;
+	uint64_t low = plan->image->low + bias, size = area_size(plan), below = 0, above = 0,
+		 gap_start = LOWEST;
 	vec_each (mapping, &mappings->list) {
 		uint64_t top = MIN(mapping->start, (low + REACH) & -PAGE);
 		if (top >= gap_start + size && area_is_in_reach(plan, bias, top - size))
@@ -66,11 +68,13 @@ struct error *area_write(int memory, const struct plan *plan, struct place place
 	for (uint32_t index = first; index < plan->patches.count; index++)
 		trampoline_emit(&code, plan, &plan->patches.items[index], place);
 	if (code.out_of_reach || code_here(&code) != place.area + plan->code_size)
-		return error_new("its code and data span more than a jump can reach, or its file has changed");
+		return error_new(
+			"its code and data span more than a jump can reach, or its file has changed");
 	const struct code_map_entry *map = plan->map.items;
 	size_t known = code_map_find(map, plan->map.count, start) - map;
 	bool is_written = remote_write(memory, code.origin, code.bytes.items, code.bytes.count) &&
 			  remote_write(memory, module.map + known * sizeof(*map), map + known,
 				       (plan->map.count - known) * sizeof(*map));
-	return is_written ? NULL : error_new("this system does not let tare write code through /proc/PID/mem");
+	return is_written ? NULL
+			  : error_new("this system does not let tare write code through /proc/PID/mem");
 }

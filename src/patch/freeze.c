@@ -164,14 +164,16 @@ static void *trace(void *context)
 
 struct error *freeze(const struct freeze_order *order, struct stop *stop)
 {
-	struct freezer freezer = { order, { order->pid, .memory = -1, .transfer_gate = order->transfer_gate } };
+	struct freezer freezer = { order,
+				   { order->pid, .memory = -1, .transfer_gate = order->transfer_gate } };
 	pthread_t tracer;
 	void *tid = NULL;
 	int errnum = thread_start(&tracer, trace, &freezer);
 	if (!errnum)
 		pthread_join(tracer, &tid);
 	// The kernel wakes the joiner before it lets go of the sleepers.
-	while (freezer.seized.count > freezer.frozen.threads.count && !tgkill(getpid(), (pid_t)(intptr_t)tid, 0))
+	while (freezer.seized.count > freezer.frozen.threads.count &&
+	       !syscall(SYS_tgkill, getpid(), (intptr_t)tid, 0))
 		sched_yield();
 	drop_fd(&freezer.frozen.memory);
 	vec_free(&freezer.frozen.threads);

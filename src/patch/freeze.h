@@ -46,7 +46,7 @@ struct freeze_order {
 struct stop {
 	double seconds;
 	double stopping_s; // the part until all stood still
-	int threads; // that were running
+	int threads;       // that were running
 };
 
 // Calls `work` on another thread, and waits for it. An errno of EAGAIN means that a later try may succeed.

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "binary/loaded.h"
 #include "patch/syscall_sites.h"
 #include "patch/trampoline.h"
 
@@ -33,22 +34,38 @@ static uint32_t add_patch(struct plan *plan, struct patch patch)
 	plan->code_size = end;
 	uint32_t index = vec_push(&plan->patches, patch) - plan->patches.items;
 	if (patch.is_return_point || patch.kind == PATCH_WAKE)
-		map_insert(patch.kind == PATCH_WAKE ? &plan->wakes : &plan->ends, patch.site.address)->number =
-			index;
+		map_insert(patch.kind == PATCH_WAKE ? &plan->wakes : &plan->ends, patch.site.address)
+			->number = index;
 	return index;
+}
+
+// A library exports these. A static program only names them.
+static bool find_named(const struct plan *plan, const char *name, struct address_range *function)
+{
+	const struct symbol *symbol = plan->survey.traits || !image_exports(plan->image).count
+					      ? image_symbol_named(plan->image, name)
+					      : NULL;
+	uint64_t size = symbol ? symbol->size : 0;
+	function->start = symbol ? symbol->address : image_export_named(plan->image, name, &size);
+	function->end = function->start + size;
+	return size;
 }
 
 static void plan_unwinder_hooks(struct plan *plan)
 {
-	vec_each (symbol, &image_symbols(plan->image)->functions) {
-		struct patch patch = { .kind = PATCH_UNWINDER, .function = symbol->address, .probe = NO_INDEX };
-		patch.hook = hook_for(symbol);
-		if (!patch.hook ||
-		    (patch.hook == HOOK_BACKTRACE && !image_symbol_named(plan->image, "_Unwind_GetIP")))
+	for (enum hook hook = HOOK_FIND_OBJECT; hook <= HOOK_BACKTRACE; hook++) {
+		struct host host;
+		struct address_range helper = { 0 };
+		if (!find_named(plan, hook_names[hook], &host.range) ||
+		    (hook == HOOK_BACKTRACE && !find_named(plan, "_Unwind_GetIP", &helper)))
 			continue;
-		struct host host = { { symbol->address, symbol->address + symbol->size } };
+		struct patch patch = { .kind = PATCH_UNWINDER,
+				       .function = host.range.start,
+				       .helper = helper.start ?: host.range.start,
+				       .probe = NO_INDEX,
+				       .hook = hook };
 		host.traits = survey_function(&plan->survey, host.range, roundup(host.range.end, 16));
-		if (!site_at_entry(&plan->survey, symbol->address, host, &patch.site))
+		if (!site_at_entry(&plan->survey, host.range.start, host, &patch.site))
 			add_patch(plan, patch);
 	}
 }
@@ -74,7 +91,7 @@ static const char *plan_entry(struct plan *plan, const struct symbol *symbol, st
 	struct host host = host_of(plan, symbol);
 	if (is_glue(symbol) || host.traits & TRAIT_STARTS_IN_FRAME)
 		return "it is not called as functions are";
-	if (hook_for(symbol))
+	if (is_hooked(symbol))
 		return "it takes part in unwinding";
 	if (plan->runtime != RUNTIME_GO)
 		return site_at_entry(&plan->survey, symbol->address, host, site);
@@ -105,7 +122,8 @@ static bool find_exits(struct plan *plan, struct host host, const struct site *e
 		starts[0] = at;
 		if (instruction.flow == FLOW_RETURN && !is_entrys) {
 			// It doubles as the return point of a call just before, which would find no room.
-			struct patch *exit = vec_push(exits, { .kind = PATCH_END, .function = host.range.start });
+			struct patch *exit =
+				vec_push(exits, { .kind = PATCH_END, .function = host.range.start });
 			if (exits->count > MOST_EXITS ||
 			    !site_at_exit(survey, starts, count, follows_call, host, &exit->site)) {
 				exits->count--;
@@ -113,7 +131,8 @@ static bool find_exits(struct plan *plan, struct host host, const struct site *e
 			}
 			exit->is_return_point = follows_call && exit->site.address == starts[count - 1];
 		}
-		if (instruction.flow > FLOW_BRANCH || instruction.opcode == OPCODE_SYSCALL) {
+		// A site with a branch in it could be passed many times in a call.
+		if (instruction.flow != FLOW_NEXT || instruction.opcode == OPCODE_SYSCALL) {
 			count = 0;
 			follows_call = flow_is_call(instruction.flow);
 		}
@@ -124,6 +143,7 @@ static bool find_exits(struct plan *plan, struct host host, const struct site *e
 static const char *why_untimed(const struct plan *plan, const struct symbol *symbol)
 {
 	return plan->runtime == RUNTIME_GO             ? "Go moves its stacks"
+	       : is_startup_helper(symbol)             ? "it is the compiler's start-up code"
 	       : symbol->address == plan->image->entry ? "it is not called, but started"
 						       : NULL;
 }
@@ -133,7 +153,9 @@ static const char *add_probe(struct plan *plan, const struct symbol *symbol)
 	static const char no_room[] = "its module has no room for more probes";
 	if (plan->probes.count == plan->room.probes)
 		return no_room;
-	struct patch entry = { .kind = PATCH_ENTRY, .function = symbol->address, .probe = plan->probes.count };
+	struct patch entry = { .kind = PATCH_ENTRY,
+			       .function = symbol->address,
+			       .probe = plan->probes.count };
 	const char *refusal = plan_entry(plan, symbol, &entry.site);
 	if (refusal)
 		return refusal;
@@ -163,7 +185,8 @@ static const char *add_probe(struct plan *plan, const struct symbol *symbol)
 
 uint32_t plan_find_probe(const struct plan *plan, const struct symbol *symbol)
 {
-	uint32_t stored = plan->wanted ? plan->probe_of[symbol - image_symbols(plan->image)->functions.items] : 0;
+	uint32_t stored =
+		plan->wanted ? plan->probe_of[symbol - image_symbols(plan->image)->functions.items] : 0;
 	return stored ? stored - 2 : NO_INDEX;
 }
 
@@ -188,7 +211,8 @@ uint32_t plan_return_point(struct plan *plan, uint64_t address)
 	struct host host;
 	struct instruction first;
 	// After a call that never returns comes padding, or a landing pad.
-	bool is_found = plan->runtime != RUNTIME_GO && survey_host(&plan->survey, address - 1, &host.range, &host.traits) &&
+	bool is_found = plan->runtime != RUNTIME_GO &&
+			survey_host(&plan->survey, address - 1, &host.range, &host.traits) &&
 			survey_instruction(&plan->survey, address, host.range.end, &first) &&
 			!is_padding(&first) && site_from(&plan->survey, address, host, &patch.site);
 	patch.function = is_found ? host.range.start : 0;
@@ -203,7 +227,8 @@ void plan_module(struct plan *plan, struct image *image, struct plan_order order
 			       .times = order.times,
 			       .is_wanted = order.is_wanted,
 			       .code_size = FIRST_TRAMPOLINE_AT };
-	const struct symbols *symbols = image_symbols(image);
+	static const struct symbols none;
+	const struct symbols *symbols = plan->is_wanted ? image_symbols(image) : &none;
 	for (size_t i = 0; plan->is_wanted && i < symbols->functions.count; i++)
 		plan->wanted += plan->is_wanted[i];
 	survey_init(&plan->survey, image);

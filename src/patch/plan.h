@@ -24,6 +24,7 @@ struct patch {
 	struct site site;
 	uint64_t function;   // the start of the one that it lies in
 	uint64_t syscall;    // the instruction that it hooks: among those that it moves, or the first after
+	uint64_t helper;     // see struct gate_arguments
 	uint32_t trampoline; // its offset in an area
 	uint32_t probe;      // whose entry or exit it is, or NO_INDEX
 	uint8_t kind, hook;
@@ -32,8 +33,8 @@ struct patch {
 
 struct probe {
 	const struct symbol *symbol;
-	const char *untimed;  // why it can only be counted, or NULL
-	uint32_t entry;       // its patch, which those of its exits follow
+	const char *untimed; // why it can only be counted, or NULL
+	uint32_t entry;      // its patch, which those of its exits follow
 	uint32_t exits;
 	bool by_return_point; // it has an exit that can take no patch, such as a tail call
 };

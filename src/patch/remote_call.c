@@ -18,7 +18,9 @@ struct way_back {
 static struct way_back way_back_for(const struct frozen_thread *thread)
 {
 	const struct user_regs_struct *r = &thread->registers;
-	struct way_back way = { r->r11, r->r10, r->r9, r->r8, r->rdi, r->rsi, r->rdx, r->rcx, r->rax, r->rip };
+	struct way_back way = {
+		r->r11, r->r10, r->r9, r->r8, r->rdi, r->rsi, r->rdx, r->rcx, r->rax, r->rip
+	};
 	if (will_restart_syscall(thread)) {
 		way.rax = (long)r->rax == -ERESTART_RESTARTBLOCK ? SYS_restart_syscall : r->orig_rax;
 		way.rip -= SYSCALL_SIZE;
@@ -67,7 +69,9 @@ struct error *remote_call(struct frozen *frozen, struct routine routine, long nu
 				 : ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask) ||
 					   ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &all_signals))
 		return error_explained(EAGAIN, "its thread cannot be borrowed");
-	int status = ptrace(PTRACE_SETREGS, tid, 0, &registers) ? 0 : run_to_syscall_exit(tid, routine.end, &registers);
+	int status = ptrace(PTRACE_SETREGS, tid, 0, &registers)
+			     ? 0
+			     : run_to_syscall_exit(tid, routine.end, &registers);
 	*result = (long)registers.rax;
 	ptrace(PTRACE_SETREGS, tid, 0, &thread->registers);
 	// Back to a stop like the first, from which the kernel restarts the program's own call.

@@ -6,7 +6,8 @@
 
 enum runtime runtime_of(struct image *image)
 {
-	bool is_go = elf_section_named(image->elf, ".go.buildinfo") || elf_section_named(image->elf, ".gopclntab");
+	bool is_go =
+		elf_section_named(image->elf, ".go.buildinfo") || elf_section_named(image->elf, ".gopclntab");
 	return is_go ? RUNTIME_GO : RUNTIME_NATIVE;
 }
 
@@ -15,8 +16,9 @@ bool may_park_threads(struct image *image)
 	static const char *const switchers[] = { "swapcontext", "setcontext" };
 	Elf_Data *imports = elf_getdata(elf_section_named(image->elf, ".dynstr"), NULL);
 	for (size_t i = 0; i < COUNT_OF(switchers) && !starts_with(image->name, "libc."); i++)
-		if (imports && imports->d_buf ? !!memmem(imports->d_buf, imports->d_size, switchers[i], strlen(switchers[i]) + 1)
-			    : !!image_symbol_named(image, switchers[i]))
+		if (imports && imports->d_buf ? !!memmem(imports->d_buf, imports->d_size, switchers[i],
+							 strlen(switchers[i]) + 1)
+					      : !!image_symbol_named(image, switchers[i]))
 			return true;
 	return runtime_of(image) == RUNTIME_GO;
 }
@@ -26,25 +28,23 @@ bool is_dynamic_loader(const struct image *image)
 	return matches_any(image->name, (const char *const[]){ "ld-linux*", "ld-2.*.so", "ld.so", NULL });
 }
 
-enum hook hook_for(const struct symbol *symbol)
+const char *const hook_names[] = { [HOOK_FIND_OBJECT] = "_dl_find_object",
+				   [HOOK_ITERATE_PHDR] = "dl_iterate_phdr",
+				   [HOOK_BACKTRACE] = "_Unwind_Backtrace" };
+
+bool is_hooked(const struct symbol *symbol)
 {
-	static const struct {
-		const char *name;
-		enum hook hook;
-	} hooks[] = {
-		{ "_dl_find_object", HOOK_FIND_OBJECT },
-		{ "dl_iterate_phdr", HOOK_ITERATE_PHDR },
-		{ "_Unwind_Backtrace", HOOK_BACKTRACE },
-	};
-	for (uint32_t i = 0; i < symbol->name_count; i++) {
-		const char *name = symbol->names[i];
-		if (name[0] == '_' ? name[1] != 'd' && name[1] != 'U' : name[0] != 'd')
-			continue;
-		for (size_t k = 0; k < COUNT_OF(hooks); k++)
-			if (!strcmp(name, hooks[k].name))
-				return hooks[k].hook;
-	}
-	return HOOK_NONE;
+	for (uint32_t i = 0; i < symbol->name_count; i++)
+		for (enum hook hook = HOOK_FIND_OBJECT; hook <= HOOK_BACKTRACE; hook++)
+			if (symbol->names[i][0] == hook_names[hook][0] &&
+			    !strcmp(symbol->names[i], hook_names[hook]))
+				return true;
+	return false;
+}
+
+bool is_startup_helper(const struct symbol *symbol)
+{
+	return !strcmp(symbol->names[0], "frame_dummy") || ends_with(symbol->names[0], "register_tm_clones");
 }
 
 bool is_fragment(const struct symbol *symbol)

@@ -13,8 +13,11 @@ enum runtime runtime_of(struct image *image);
 bool is_dynamic_loader(const struct image *image);
 // Whether a signal handler of its may switch to another stack, and leave the interrupted one anywhere.
 bool may_park_threads(struct image *image);
-// The hook that the function needs so that unwinders get through a trampoline, if any.
-enum hook hook_for(const struct symbol *symbol);
+// The functions that get a hook, so that unwinders find their way through a trampoline.
+extern const char *const hook_names[];
+bool is_hooked(const struct symbol *symbol);
+// It is in every module, runs once and ends in a jump: timing it would cost a stop of the program.
+bool is_startup_helper(const struct symbol *symbol);
 // A piece of a function that the compiler moved away.
 bool is_fragment(const struct symbol *symbol);
 // Code that is not called as functions are, and must stay as it is.

@@ -82,8 +82,8 @@ static const char *take_loop(const struct survey *survey, struct site *site, str
 	uint64_t loop_end = site->address + MAX(site->moved, site->size);
 	for (uint64_t before = 0; before != loop_end;) {
 		before = loop_end;
-		for (uint64_t at = site->address; survey_instruction(survey, at, host.range.end, &instruction);
-		     at += instruction.length) {
+		for (uint64_t at = site->address;
+		     survey_instruction(survey, at, host.range.end, &instruction); at += instruction.length) {
 			uint64_t into = branch_target(&instruction, at) - site->address;
 			if (flow_is_direct(instruction.flow) && instruction.flow != FLOW_CALL &&
 			    into < before - site->address)
@@ -115,7 +115,8 @@ static void take_short_tail(const struct survey *survey, struct site *site, uint
 }
 
 // Takes the instructions under a patch of `site->size` bytes. Gives the last one's flow in `*flow`.
-static const char *take_covered(const struct survey *survey, struct site *site, struct host host, enum flow *flow)
+static const char *take_covered(const struct survey *survey, struct site *site, struct host host,
+				enum flow *flow)
 {
 	static const char in_the_way[] = "it starts with a short call, and has no padding in reach";
 	uint64_t start = site->address;
@@ -180,7 +181,8 @@ const char *site_at_entry(struct survey *survey, uint64_t address, struct host h
 	struct site by_island = { .address = address, .size = SHORT_JUMP };
 	*site = (struct site){ .address = address, .size = LONG_JUMP };
 	const char *refusal = cover_entry(survey, site, host);
-	if (refusal && (cover_entry(survey, &by_island, host) || !(by_island.island = find_island(survey, address))))
+	if (refusal &&
+	    (cover_entry(survey, &by_island, host) || !(by_island.island = find_island(survey, address))))
 		return refusal;
 	*site = refusal ? by_island : *site;
 	if (flags_at(survey, address, address + site->moved) == FLAGS_READ)
@@ -203,7 +205,8 @@ static bool cover_within(const struct survey *survey, struct site *site, uint64_
 	uint64_t last = site->address + MAX(site->moved, site->size);
 	survey_instruction(survey, site->address, host.range.end, &first);
 	return (first.length == site->moved || (may_split && !(host.traits & TRAIT_HIDDEN_TARGETS))) &&
-	       !has_way_in(survey, site->address + 1, last) && !any_mark(survey, MARK_PATCHED, site->address, last) &&
+	       !has_way_in(survey, site->address + 1, last) &&
+	       !any_mark(survey, MARK_PATCHED, site->address, last) &&
 	       (site->size != SHORT_JUMP || (site->island = find_island(survey, site->address)));
 }
 
@@ -262,7 +265,8 @@ bool site_in_prologue(struct survey *survey, uint64_t address, struct host host,
 			    !survey_instruction(survey, at, host.range.end, &instruction))
 				break;
 			if ((!flags_written || flags_at(survey, at, host.range.end) == FLAGS_DEAD) &&
-			    try_within(survey, site, (struct site){ at, .size = patch_sizes[i] }, 0, host, false))
+			    try_within(survey, site, (struct site){ at, .size = patch_sizes[i] }, 0, host,
+				       false))
 				return true;
 			flags_written |= may_write_flags(&instruction);
 		}

@@ -15,7 +15,8 @@ struct site {
 	uint16_t moved;  // bytes of instructions that the trampoline runs itself
 	uint8_t size;    // bytes overwritten
 	bool is_call;
-	bool is_loop;  // branches among the moved instructions lead into the patch, so theirs must not run again
+	// Branches among the moved instructions lead into the patch, so theirs must not run again.
+	bool is_loop;
 	bool is_split; // a thread can stand within those bytes, between two instructions
 };
 

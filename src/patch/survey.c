@@ -53,8 +53,8 @@ static void mark_padding(struct survey *survey, uint64_t address, uint64_t limit
 }
 
 // Gives the traits that the instruction shows.
-static unsigned mark_references(struct survey *survey, const struct instruction *instruction, uint64_t address,
-			    struct address_range function)
+static unsigned mark_references(struct survey *survey, const struct instruction *instruction,
+				uint64_t address, struct address_range function)
 {
 	if (instruction->rip_relative_at) {
 		uint64_t target = address + instruction->length + instruction->displacement;
@@ -76,7 +76,7 @@ static unsigned mark_references(struct survey *survey, const struct instruction 
 	set_mark(survey, within && instruction->flow != FLOW_CALL ? MARK_TARGETED : MARK_ENTERED, target);
 	if (within || instruction->flow == FLOW_CALL)
 		return 0;
-	const struct symbol *callee = image_symbol_at(survey->image, target);
+	const struct symbol *callee = survey->traits ? image_symbol_at(survey->image, target) : NULL;
 	return TRAIT_JUMPS_OUT | (callee && is_fragment(callee) ? 0 : TRAIT_TAIL_CALLS);
 }
 
@@ -115,7 +115,8 @@ static int mark_tables(struct survey *survey, struct address_range function)
 	vec_each (table, &survey->tables)
 		if (table == survey->tables.items || table[-1] != *table) {
 			bool is_relative = mark_table_targets(survey, *table, sizeof(int32_t), function);
-			found += mark_table_targets(survey, *table, sizeof(uint64_t), function) || is_relative;
+			found +=
+				mark_table_targets(survey, *table, sizeof(uint64_t), function) || is_relative;
 		}
 	return found;
 }
@@ -170,13 +171,14 @@ unsigned survey_function(struct survey *survey, struct address_range function, u
 
 bool survey_find_function(const struct survey *survey, uint64_t address, struct address_range *function)
 {
-	const struct symbol *symbol = image_symbol_at(survey->image, address);
-	if (symbol) {
-		*function = (struct address_range){ symbol->address, symbol->address + symbol->size };
-		return true;
-	}
 	struct frame_table frames = image_frame_table(survey->image);
-	return frame_table_find(&frames, address, function);
+	bool is_framed = frame_table_find(&frames, address, function);
+	// Reading the symbols would take most of the time that a module's hooks do.
+	const struct symbol *symbol =
+		survey->traits || !frames.count ? image_symbol_at(survey->image, address) : NULL;
+	if (symbol)
+		*function = (struct address_range){ symbol->address, symbol->address + symbol->size };
+	return symbol || is_framed;
 }
 
 bool survey_host(struct survey *survey, uint64_t address, struct address_range *function, unsigned *traits)

@@ -35,7 +35,7 @@ struct survey {
 };
 
 struct survey_order {
-	int threads;           // at most; 0 counts as 1
+	int threads;               // at most; 0 counts as 1
 	const bool *is_called_off; // or NULL. Another thread may set it.
 };
 

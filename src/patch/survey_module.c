@@ -97,7 +97,8 @@ static void *survey_batches(void *context)
 	struct surveyor *surveyor = context;
 	struct function_list *list = surveyor->functions;
 	for (size_t first;
-	     !is_called_off(list->is_called_off) && (first = __atomic_fetch_add(&list->taken, BATCH, __ATOMIC_RELAXED)) < list->all.count;)
+	     !is_called_off(list->is_called_off) &&
+	     (first = __atomic_fetch_add(&list->taken, BATCH, __ATOMIC_RELAXED)) < list->all.count;)
 		for (size_t i = batch_start(list, first), end = batch_start(list, first + BATCH); i < end;
 		     i++) {
 			const struct function *function = &list->all.items[i];
@@ -111,7 +112,8 @@ static void *survey_batches(void *context)
 
 static void survey_afresh(struct survey *survey, struct survey_order order)
 {
-	size_t threads = MIN(MIN(MAX(order.threads, 1), MOST_THREADS), 1 + (int)((survey->high - survey->low) / THREAD_BYTES));
+	size_t threads = MIN(MIN(MAX(order.threads, 1), MOST_THREADS),
+			     1 + (int)((survey->high - survey->low) / THREAD_BYTES));
 	struct function_list functions = { .is_called_off = order.is_called_off };
 	list_functions(survey, &functions);
 	struct surveyor team[MOST_THREADS], *end = team + threads;

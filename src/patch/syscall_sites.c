@@ -20,18 +20,19 @@ static bool is_among(int64_t number, const int *numbers, size_t count)
 // Those that target/agent/syscalls.c acts on.
 static bool is_watched(int64_t number)
 {
-	return IS_AMONG(number, ANY_NUMBER, SYS_clone, SYS_clone3, SYS_fork, SYS_vfork, SYS_execve, SYS_execveat,
-			SYS_exit, SYS_exit_group, SYS_rt_sigaction, SYS_mprotect, SYS_pkey_mprotect,
-			SYS_arch_prctl, SYS_prctl, SYS_seccomp);
+	return IS_AMONG(number, ANY_NUMBER, SYS_clone, SYS_clone3, SYS_fork, SYS_vfork, SYS_execve,
+			SYS_execveat, SYS_exit, SYS_exit_group, SYS_rt_sigaction, SYS_mprotect,
+			SYS_pkey_mprotect, SYS_arch_prctl, SYS_prctl, SYS_seccomp);
 }
 
 static bool may_sleep(int64_t number)
 {
-	return IS_AMONG(number, ANY_NUMBER, SYS_futex, SYS_nanosleep, SYS_clock_nanosleep, SYS_poll, SYS_ppoll,
-			SYS_select, SYS_pselect6, SYS_epoll_wait, SYS_epoll_pwait, EPOLL_PWAIT2, IO_URING_ENTER,
-			SYS_io_getevents, SYS_rt_sigtimedwait, SYS_semop, SYS_semtimedop, SYS_wait4, SYS_waitid,
-			SYS_accept, SYS_accept4, SYS_connect, SYS_read, SYS_readv, SYS_recvfrom, SYS_recvmsg,
-			SYS_recvmmsg, SYS_write, SYS_writev, SYS_sendto, SYS_sendmsg);
+	return IS_AMONG(number, ANY_NUMBER, SYS_futex, SYS_nanosleep, SYS_clock_nanosleep, SYS_poll,
+			SYS_ppoll, SYS_select, SYS_pselect6, SYS_epoll_wait, SYS_epoll_pwait, EPOLL_PWAIT2,
+			IO_URING_ENTER, SYS_io_getevents, SYS_rt_sigtimedwait, SYS_semop, SYS_semtimedop,
+			SYS_wait4, SYS_waitid, SYS_accept, SYS_accept4, SYS_connect, SYS_read, SYS_readv,
+			SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_write, SYS_writev, SYS_sendto,
+			SYS_sendmsg);
 }
 
 // The next pair of bytes that could be a `syscall`, or `end`.
@@ -79,7 +80,8 @@ static bool decode_up_to(const struct survey *survey, uint64_t syscall, struct a
 	enum { FARTHEST_FROM_START = 1 << 16 };
 	struct address_range function;
 	// glibc ends the unwind entry of clone just before its `syscall`.
-	if (!survey_find_function(survey, syscall - 1, &function) || syscall - function.start > FARTHEST_FROM_START)
+	if (!survey_find_function(survey, syscall - 1, &function) ||
+	    syscall - function.start > FARTHEST_FROM_START)
 		return false;
 	*approach = (struct approach){ 0 };
 	memset(approach->constants, 0xff, sizeof(approach->constants));
@@ -136,7 +138,9 @@ static bool has_number_before(const uint8_t *syscall, int32_t *number)
 static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t syscall, bool is_loader,
 			 syscall_sites_t *sites)
 {
-	struct patch patch = { .kind = PATCH_SYSCALL, .function = syscall, .syscall = syscall, .probe = NO_INDEX };
+	struct patch patch = {
+		.kind = PATCH_SYSCALL, .function = syscall, .syscall = syscall, .probe = NO_INDEX
+	};
 	int32_t number;
 	bool is_numbered = has_number_before(bytes, &number);
 	if (is_numbered && is_loader && IS_AMONG(number, SYS_mmap, SYS_close, SYS_munmap))

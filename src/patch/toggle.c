@@ -108,7 +108,8 @@ static struct toggle *covering(const toggles_t *toggles, uint64_t pc)
 			high = middle;
 	}
 	struct toggle *toggle = low ? &toggles->items[low - 1] : NULL;
-	return toggle && toggle->wanted && pc < start_of(toggle) + patch_of(toggle)->site.size ? toggle : NULL;
+	return toggle && toggle->wanted && pc < start_of(toggle) + patch_of(toggle)->site.size ? toggle
+											       : NULL;
 }
 
 // A thread among the displaced instructions goes on at their copies. But there it would skip a patch's call.
@@ -120,7 +121,8 @@ static void detour(const toggles_t *toggles, struct frozen_thread *thread)
 	if (!toggle || !toggle->is_done)
 		return;
 	const struct patch *patch = patch_of(toggle);
-	uint32_t copy = patch->site.is_call ? 0 : trampoline_find(toggle->plan, patch, pc - toggle->place.bias);
+	uint32_t copy =
+		patch->site.is_call ? 0 : trampoline_find(toggle->plan, patch, pc - toggle->place.bias);
 	toggle->is_done = copy;
 	if (copy)
 		frozen_move(thread, toggle->place.area + copy + rewind);

@@ -141,7 +141,9 @@ static void emit_entry(const struct emitter *out)
 			moved_size(out, timed, timed.end) != moved_size(out, plain, plain.end);
 	map_here(out, PROBE, plain.start);
 	emit_entry_call(out, GATE_ENTER,
-			slot | (is_untimed ? SLOT_UNTIMED : probe->by_return_point ? SLOT_BY_RETURN_POINT : 0),
+			slot | (is_untimed               ? SLOT_UNTIMED
+				: probe->by_return_point ? SLOT_BY_RETURN_POINT
+							 : 0),
 			body, has_copy ? code_here(out->code) + ENTRY_CALL_SIZE : body);
 	if (has_copy)
 		emit_body(out, timed);
@@ -150,11 +152,8 @@ static void emit_entry(const struct emitter *out)
 static void emit_unwinder_hook(const struct emitter *out)
 {
 	const struct patch *patch = out->patch;
-	uint64_t helper = patch->hook == HOOK_BACKTRACE
-				  ? image_symbol_named(out->plan->image, "_Unwind_GetIP")->address
-				  : patch->function;
 	emit_entry_call(out, GATE_HOOK, patch->hook, code_here(out->code) + ENTRY_CALL_SIZE,
-			helper + out->place.bias);
+			patch->helper + out->place.bias);
 	emit_body(out, stretch_of(patch, false));
 }
 
@@ -228,7 +227,8 @@ uint32_t trampoline_lay_out(struct plan *plan, struct patch *patch)
 	return code_here(&code);
 }
 
-void trampoline_emit(struct code *code, const struct plan *plan, const struct patch *patch, struct place place)
+void trampoline_emit(struct code *code, const struct plan *plan, const struct patch *patch,
+		     struct place place)
 {
 	emit_traps_until(code, place.area + patch->trampoline);
 	emit_trampoline(&(struct emitter){ code, plan, patch, place });
@@ -239,7 +239,8 @@ uint32_t trampoline_find(const struct plan *plan, const struct patch *patch, uin
 	const struct patch *next = patch + 1;
 	uint32_t end = next < plan->patches.items + plan->patches.count ? next->trampoline : plan->code_size;
 	uint32_t found = 0;
-	for (const struct code_map_entry *entry = code_map_find(plan->map.items, plan->map.count, patch->trampoline);
+	for (const struct code_map_entry *entry =
+		     code_map_find(plan->map.items, plan->map.count, patch->trampoline);
 	     entry < plan->map.items + plan->map.count && code_map_offset(entry) < end; entry++)
 		if (!code_map_is_probe(entry) && plan->survey.low + entry->original == original &&
 		    (!found || original == patch->syscall))

@@ -25,7 +25,8 @@ struct place {
 // Sets its offset, as the next after the plan's others, and extends the plan's map. Gives where it ends.
 uint32_t trampoline_lay_out(struct plan *plan, struct patch *patch);
 // Pads the code up to its offset, and adds it.
-void trampoline_emit(struct code *code, const struct plan *plan, const struct patch *patch, struct place place);
-// The offset of its copy of the instruction at the file address `original`, or 0. Of a hooked `syscall`, the one
-// that is really made.
+void trampoline_emit(struct code *code, const struct plan *plan, const struct patch *patch,
+		     struct place place);
+// The offset of its copy of the instruction at the file address `original`, or 0. Of a hooked `syscall`, the
+// one that is really made.
 uint32_t trampoline_find(const struct plan *plan, const struct patch *patch, uint64_t original);

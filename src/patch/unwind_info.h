@@ -9,7 +9,8 @@
 
 enum { UNWIND_INFO_SIZE = 512 }; // at most
 
-// lea 8(%rsp),%rsp, with a prefix by which the tables know it: the one place with a word too many on the stack.
+// lea 8(%rsp),%rsp, with a prefix by which the tables know it: the one place with a word too many on the
+// stack.
 #define DROP_RETURN_ADDRESS 0x26, 0x48, 0x8d, 0x64, 0x24, 8
 
 // For a module's trampolines, by a search of their map. `code` starts at the area.

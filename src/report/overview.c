@@ -134,10 +134,15 @@ static void write_cost(const struct table *summary, FILE *out)
 {
 	if (isnan(figure(summary, "overhead_pct")))
 		return;
-	fprintf(out, "overhead %.1f%% (%s)", figure(summary, "overhead_pct"),
+	fprintf(out, "overhead %.1f%% (%s", figure(summary, "overhead_pct"),
 		format_duration(figure(summary, "added_s")).text);
+	bool has_interval = !isnan(figure(summary, "overhead_low_pct"));
+	if (has_interval)
+		fprintf(out, "; %.1f to %.1f%%", figure(summary, "overhead_low_pct"),
+			figure(summary, "overhead_high_pct"));
+	fputc(')', out);
 	if (!isnan(figure(summary, "budget_pct")))
-		fprintf(out, ", budget %g%% + 10 ms", figure(summary, "budget_pct"));
+		fprintf(out, ", budget %g%% + %d ms", figure(summary, "budget_pct"), has_interval ? 20 : 10);
 	if (!isnan(figure(summary, "max_cost_s")))
 		fprintf(out, ", cap %s", format_duration(figure(summary, "max_cost_s")).text);
 	if (!isnan(figure(summary, "startup_s")))

@@ -109,13 +109,13 @@ static const struct loaded_module *find_module(struct locator *locator, const st
 			->items[module];
 }
 
-struct place locator_find(struct locator *locator, const struct traced_code *code, uint16_t module,
-			  uint64_t address)
+struct source_place locator_find(struct locator *locator, const struct traced_code *code, uint16_t module,
+				 uint64_t address)
 {
 	const struct loaded_module *loaded = find_module(locator, code, module);
 	if (!loaded->module)
-		return (struct place){ .function = loaded->unknown };
-	struct place place = { .function = find_function(locator, loaded, address - loaded->bias) };
+		return (struct source_place){ .function = loaded->unknown };
+	struct source_place place = { .function = find_function(locator, loaded, address - loaded->bias) };
 	struct source_line line;
 	if (image_line_at(loaded->module->image, address - loaded->bias, &line)) {
 		place.file = find_file(locator, &line);

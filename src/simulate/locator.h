@@ -4,7 +4,7 @@
 #include "follow/modules.h"
 #include "simulate/traced_code.h"
 
-struct place {
+struct source_place {
 	int64_t function, file; // No file is 0.
 	int line;
 };
@@ -25,8 +25,8 @@ struct locator {
 void locator_update(struct locator *locator, const struct traced_code *code);
 void locator_forget(struct locator *locator, const struct traced_code *code);
 
-struct place locator_find(struct locator *locator, const struct traced_code *code, uint16_t module,
-			  uint64_t address);
+struct source_place locator_find(struct locator *locator, const struct traced_code *code, uint16_t module,
+				 uint64_t address);
 // "FUNCTION (MODULE)". The caller frees it.
 char *locator_describe(struct locator *locator, const struct traced_code *code, uint16_t module,
 		       uint64_t address);

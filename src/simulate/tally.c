@@ -3,12 +3,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-static bool same_place(struct place a, struct place b)
+static bool same_place(struct source_place a, struct source_place b)
 {
 	return a.function == b.function && a.file == b.file && a.line == b.line;
 }
 
-static uint64_t *events_at(struct tally *tally, struct place place)
+static uint64_t *events_at(struct tally *tally, struct source_place place)
 {
 	// Places with the same hash take the keys that follow it.
 	for (uint64_t key =
@@ -46,7 +46,7 @@ struct tallier {
 	struct locator *locator;
 	const struct model *model;
 	const struct traced_code *code;
-	struct place place; // Of the latest instruction, and its events.
+	struct source_place place; // Of the latest instruction, and its events.
 	uint64_t *events;
 };
 
@@ -55,7 +55,7 @@ static void add_step(struct tallier *tallier, uint16_t module, uint32_t site, ui
 	const struct traced_code *code = tallier->code;
 	const struct cache_step *step = &code->image->steps[site];
 	if (step->kind == CACHE_FETCH || !tallier->events) {
-		struct place place = locator_find(tallier->locator, code, module, step->offset);
+		struct source_place place = locator_find(tallier->locator, code, module, step->offset);
 		if (!tallier->events || !same_place(place, tallier->place))
 			tallier->events = events_at(tallier->tally, place);
 		tallier->place = place;
@@ -129,7 +129,7 @@ void tally_write(const struct tally *tally, const struct model *model, struct pr
 	profile_write(profile, "DELETE FROM cache_line WHERE run = ?", run);
 	vec_each (line, &tally->lines) {
 		const int64_t *n = (const int64_t *)line->events;
-		struct place place = line->place;
+		struct source_place place = line->place;
 		profile_write(
 			profile,
 			"INSERT INTO cache_line VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -4,7 +4,7 @@
 #include "simulate/locator.h"
 
 struct line_tally {
-	struct place place;
+	struct source_place place;
 	uint64_t events[EVENT_COUNT];
 };
 

@@ -109,6 +109,8 @@ static void name_by_symbol(struct image_code *code, const struct symbol *symbol,
 {
 	const struct symbol *origin = symbol_origin(code->image, symbol);
 	site->function = module_function_id(code->module, origin);
+	site->module = code->module;
+	site->symbol = origin;
 	site->is_piece = origin != symbol;
 	site->role = role_of(code->image->name, origin->names[0]);
 }

@@ -12,6 +12,8 @@
 struct sampled_site {
 	struct frame_rule rule;
 	int64_t function; // its row; for an outlined piece, that of the function that it came from
+	struct module *module;
+	const struct symbol *symbol; // likewise; NULL if it has none
 	bool is_piece;
 	enum role role;
 	uint32_t samples; // that ended here

@@ -18,9 +18,11 @@ struct sample {
 };
 
 struct stack_frame {
-	int64_t function;     // 0 for JIT code that has no name yet
-	uint64_t jit_address; // of such code
-	bool is_piece;        // an outlined one
+	int64_t function;      // 0 for JIT code that has no name yet
+	uint64_t jit_address;  // of such code
+	struct module *module; // these two are NULL for code without a symbol
+	const struct symbol *symbol;
+	bool is_piece; // an outlined one
 	enum role role;
 };
 

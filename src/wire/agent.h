@@ -123,11 +123,13 @@ struct agent_state {
 	uint32_t vector_size; // of the area that saves the vector registers; 0 until needed
 	uint32_t has_libc;    // until it has, tare hears of every library, whatever that costs
 	uint32_t hears_mappings;
-	uint64_t revision;  // of its code: tare counts its changes here
-	uint64_t token;     // the board's xor the pid, to prove that a pid means this process
-	uint64_t board_token; // the same for a child of vfork, which has another pid
-	uint64_t parked_as; // the agent's identity, once tare has taken every patch out and left
-	uint64_t observer;  // see observer.h
+	uint32_t should_leave; // at its next fork
+	uint64_t resume_at;    // then, in the program's own code
+	uint64_t revision;     // of its code: tare counts its changes here
+	uint64_t token;        // the board's xor the pid, to prove that a pid means this process
+	uint64_t board_token;  // the same for a child of vfork, which has another pid
+	uint64_t parked_as;    // the agent's identity, once tare has taken every patch out and left
+	uint64_t observer;     // see observer.h
 	uint64_t board;
 	uint64_t mapped_code, mapped_offset; // what the loader has mapped of the file that it has open
 	uint64_t blocks_mapped;

@@ -27,7 +27,9 @@ enum request {
 	REQUEST_EXIT,
 	REQUEST_RETIRE,   // the program is about to use gs itself
 	REQUEST_DEBUGGED, // another tracer is about to come
-	REQUEST_CLOSING,  // tare may be unable to stop all that runs its code from here on. (if for sharing it)
+	REQUEST_CLOSING,  // tare may be unable to stop all that runs its code from here on. (if for sharing
+			  // it)
+	REQUEST_LEAVE,    // it is about to fork, and `should_leave`. (where it would go on)
 	REQUEST_SANDBOX,  // it is about to filter its system calls
 };
 
@@ -35,6 +37,7 @@ enum answer {
 	ANSWER_DONE,
 	ANSWER_UNMAP,   // (address, size)
 	ANSWER_TRACING, // tare waits for the exec, and must hear if it fails
+	ANSWER_LEAVE,   // every patch is out
 };
 
 struct mailbox {
@@ -54,8 +57,11 @@ struct board {
 	uint32_t owner; // a robust futex: the kernel marks it when tare dies
 	uint32_t doorbell;
 	uint64_t token;
-	uint32_t block_limit;  // no block from this one on has been used
-	uint32_t may_ask;      // the budget has room to follow a fork, an exec, a library or a thread
+	uint32_t block_limit; // no block from this one on has been used
+	uint32_t may_ask;     // the budget has room to follow a fork, an exec or a library
+	uint32_t may_refine;  // and to ask for a return point
+	uint32_t
+		pools_threads; // so many come and go that each is to move into an ended one's block if it can
 	char always_asked[16]; // programs of this name are followed even if it has not
 	struct credit initial_credit; // for a new thread
 
@@ -66,6 +72,7 @@ struct board {
 	_Alignas(64) uint32_t alarm; // a thread has used up its credit
 	uint32_t missed_execs;
 	uint64_t lost_ticks;                // that threads spent on requests, and on getting blocks
+	uint64_t refining_ticks;            // but for these, on return points
 	struct misses misses[MISS_BUCKETS]; // by space
 
 	struct mailbox mailboxes[MAILBOXES];

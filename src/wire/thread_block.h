@@ -1,7 +1,8 @@
 // thread_block.h: what one thread's probes have measured. The thread reaches it through gs; tare maps it too.
 //
 // Threads: one writer, whose signal handlers may interrupt it anywhere. tare reads at any time, trusts no
-//   index, and writes only `credit` and an ended block's status. The agent bounds its indexes too, so damage cannot hurt the program.
+//   index, and writes only `credit` and an ended block's status. The agent bounds its indexes too, so damage
+//   cannot hurt the program.
 // A zeroed block is ready for use. Until it has an `address` it is scratch, which nobody reads.
 #pragma once
 
@@ -14,6 +15,8 @@
 #define BLOCK_CPU_TIME_AT 32
 #define BLOCK_NAME_AT 48
 #define BLOCK_TOP_AT 64
+#define BLOCK_IDLE_RETURNS_AT 72
+#define BLOCK_IDLE_POINT_AT 80
 #define BLOCK_RUNNING 1
 #define BLOCK_ENDED 2 // another thread of its process may move in, until tare has claimed it
 #define BLOCK_CLAIMED 3
@@ -30,7 +33,7 @@ enum {
 	MOST_SLOTS = 1 << 18, // probes in one process
 	MOST_TALLIES = 1 << 15,
 	MOST_HISTOGRAMS = 7168,
-	MOST_FRAMES = 1 << 14,
+	MOST_OPEN_CALLS = 1 << 14,
 	BACKTRACE_NESTING = 16,
 };
 
@@ -44,7 +47,7 @@ struct cell {
 };
 
 // A function's timed calls. Each has a weight: the number of calls that it stands for. Times are TSC ticks.
-struct tally {
+struct call_tally {
 	uint32_t active;      // its calls under way
 	uint32_t gap;         // the weight of the next timed call, less one
 	uint32_t histogram;   // an index plus one; there is none until the third call
@@ -75,6 +78,10 @@ struct credit {
 	uint64_t passed; // once past it, the thread raises the alarm
 };
 
+// A load waits for an earlier store to the same offset in another page, so the arrays start at different
+// ones.
+#define STAGGER(number) char unused_##number[576]
+
 struct thread_block {
 	uint32_t status;
 	uint32_t shared; // another thread had to make do with this block, so counts may be short
@@ -83,6 +90,8 @@ struct thread_block {
 	int64_t cpu_time[2];
 	char name[16];
 	uint64_t top; // minus the top frame's `sp`, or 0
+	// Passes of return points that ended no timed call, and where in its trampoline the latest was.
+	uint64_t idle_returns, idle_point;
 	uint32_t space;
 	int32_t pid, tid;
 	uint32_t index;
@@ -106,11 +115,15 @@ struct thread_block {
 	} backtrace[BACKTRACE_NESTING];
 	_Alignas(64) struct credit credit;
 
-	_Alignas(64) struct frame frames[MOST_FRAMES];
+	_Alignas(64) struct frame frames[MOST_OPEN_CALLS];
+	STAGGER(1);
 	struct cell cells[MOST_SLOTS];
-	uint32_t called[MOST_SLOTS];   // slots plus one, in the order of their first calls
+	uint32_t called[MOST_SLOTS]; // slots plus one, in the order of their first calls
+	STAGGER(2);
 	uint32_t position[MOST_SLOTS]; // by slot: its index in `called` and `tallies`, plus one
-	struct tally tallies[MOST_TALLIES];
+	STAGGER(3);
+	struct call_tally tallies[MOST_TALLIES];
+	STAGGER(4);
 	uint32_t histograms[MOST_HISTOGRAMS][DURATION_BUCKETS];
 };
 
@@ -124,5 +137,7 @@ BLOCK_FIELD_IS_AT(address, BLOCK_ADDRESS_AT);
 BLOCK_FIELD_IS_AT(cpu_time, BLOCK_CPU_TIME_AT);
 BLOCK_FIELD_IS_AT(name, BLOCK_NAME_AT);
 BLOCK_FIELD_IS_AT(top, BLOCK_TOP_AT);
+BLOCK_FIELD_IS_AT(idle_returns, BLOCK_IDLE_RETURNS_AT);
+BLOCK_FIELD_IS_AT(idle_point, BLOCK_IDLE_POINT_AT);
 _Static_assert(BLOCK_SIZE / sizeof(struct thread_block) == 1, "the block fits");
 #endif

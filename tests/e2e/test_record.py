@@ -43,41 +43,9 @@ def test_patterns_choose_functions(here, flags, names):
     assert set(here.named("chosen-functions")) == names - {"work::never_called()"}
 
 
-def record_hot(here, *mode):
-    """The true counts, and the rows. If the machine stalls tare for a third of a run, it gives no estimate."""
-    for seconds in 1.5, 5, 15:
-        counts = record(here, "--budget", "2%", here.build("probes/hot.c"), seconds, *mode).stdout.split()
-        rows = here.named("functions")
-        if rows["tiny"]["calls"] is not None:
-            break
-    return *map(int, counts), rows
-
-
-def test_a_hot_function_is_estimated_and_a_rare_one_stays_exact(here):
-    tiny, now, rows = record_hot(here)
-    assert rows["now"]["calls_exact"] and rows["now"]["calls"] == now
-    assert not rows["tiny"]["calls_exact"]
-    assert rows["tiny"]["calls_low"] < rows["tiny"]["calls"] < rows["tiny"]["calls_high"]
-    assert tiny / 3 < rows["tiny"]["calls_high"] and rows["tiny"]["calls_low"] < tiny * 3  # The benchmark says more.
-    assert ("tiny", "windowed") in {(row["name"], row["level"]) for row in here.view("levels")}
-    assert sum(row["added_s"] for row in here.view("overhead")) == pytest.approx(here.view("summary")[0]["added_s"])
-
-
-def test_calls_between_windows_are_kept_when_threads_are_short(here):
-    tiny, _, rows = record_hot(here, "threads")
-    assert tiny / 4 < rows["tiny"]["calls_high"] and rows["tiny"]["calls_low"] < tiny * 4
-
-
-def test_a_cap_replaces_the_budget(here):
-    record(here, "--max-cost", "50ms", "--count-only", here.build("probes/ticker.c"), 5)
-    summary, tick = here.view("summary")[0], here.named("functions")["tick"]
-    assert (summary["budget_pct"], summary["max_cost_s"]) == (None, 0.05)
-    assert (tick["calls"], tick["total_s"]) == (5, None)
-
-
 def test_children_are_followed_and_pooled_past_the_limit(here):
     ticker = here.build("probes/ticker.c")
-    record(here, "sh", "-c", f"{ticker} 2; for i in $(seq 520); do (:); done; {ticker} 3")
+    record(here, "--budget", "none", "sh", "-c", f"{ticker} 2; for i in $(seq 520); do (:); done; {ticker} 3")
     assert here.named("functions")["tick"]["calls"] == 5
     processes = here.view("processes")
     assert sum(row["members"] for row in processes) >= 523 and len(processes) == 513

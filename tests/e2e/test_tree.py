@@ -26,13 +26,18 @@ def test_includes_follow_the_direction_of_the_design():
             assert is_generated or {header, header.split("/")[0]} & allowed[folder], f"{path} includes {header}"
 
 
-def test_devices_and_energy_know_no_other_source():
+def test_no_part_of_the_session_knows_a_source():
     sources = {path.parent.name for path in SOURCE.glob("collect/*/source.c")}
-    assert {"devices", "energy"} < sources
-    for folder in "devices", "energy", "meters":
-        for path in (SOURCE / "collect" / folder).iterdir():
-            used = set(re.findall(r'^#include "collect/(\w+)/', path.read_text(), re.M))
-            assert not used & sources - {folder} and "session_source_state" not in path.read_text(), path
+    assert {"probes", "samples", "devices"} < sources
+    for path in (SOURCE / "collect").rglob("*.[ch]"):
+        used = set(re.findall(r'^#include "collect/(\w+)/', path.read_text(), re.M))
+        assert not used & sources - {path.parent.name}, path
+
+
+def test_the_policies_touch_no_clock_and_no_process():
+    for path in (SOURCE / "govern").iterdir():
+        headers = set(re.findall(r'^#include [<"](.*)[>"]', path.read_text(), re.M))
+        assert not [name for name in headers if re.search("clock|ticks|time|unistd|stdio|sys/|file", name)], path
 
 
 def anchors(page):

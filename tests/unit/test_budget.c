@@ -1,273 +1,238 @@
-// The policies of the probes, run on made-up programs.
-#include <math.h>
-
-#include "base/random.h"
-#include "collect/budget.h"
-#include "collect/probes/control.h"
-#include "collect/probes/costs.h"
-#include "collect/probes/estimate.h"
-#include "collect/probes/pace.h"
-#include "collect/probes/phases.h"
-#include "collect/probes/timings.h"
+// The budget's policies, on made-up programs whose true costs they do not know.
+#include "base/median.h"
+#include "govern/crowding.h"
+#include "simulated_program.h"
 #include "unit.h"
-#include "wire/agent.h"
 
-#define COUNT_S 4e-9
-#define TIMING_S 60e-9
+enum { SEEDS = 8 };
 
-enum { FUNCTIONS = 200 };
-
-// From 20 million calls a second down to a few.
-static void make_demands(struct demand *demands)
+// From 30 million calls a second down to a few hundred.
+static double steady(int function, double work_s)
 {
-	for (int i = 0; i < FUNCTIONS; i++)
-		demands[i] = (struct demand){ .rate = 2e7 * pow(0.92, i),
-					      .count_cost = COUNT_S,
-					      .mean_s = NAN,
-					      .can_time = true,
-					      .can_window = true,
-					      .can_remove = true };
+	return 3e7 * pow(0.82, function);
 }
 
-static double load_of(const struct demand *demands, double duty)
+// Each half second another third of the functions is at work.
+static double in_phases(int function, double work_s)
 {
-	double load = 0;
-	for (const struct demand *demand = demands; demand < demands + FUNCTIONS; demand++) {
-		double present = demand->presence == PRESENT ? 1 : demand->presence == WINDOWED ? duty : 0;
-		double timed = ldexp(present * demand->rate, -demand->stride);
-		load += present * demand->rate * COUNT_S + timed * TIMING_S * timing_cost_factor(timed);
+	return function % 3 == (int)(2 * work_s) % 3 ? 2 * steady(function, work_s) : 0;
+}
+
+// Calm, but for a fifth of a second in each one. Then another few functions turn hot each time.
+static double in_bursts(int function, double work_s)
+{
+	bool is_hot = fmod(work_s, 1) > 0.8 && function % 20 == (int)work_s % 20 && function < 40;
+	return is_hot ? 5e7 : 2000;
+}
+
+static double calm(int function, double work_s)
+{
+	return 10.0 * (function + 1);
+}
+
+struct outcome {
+	double worst_excess_s; // over the budget
+	double worst_error;    // of the overhead that was reported, as a share of the real one
+	double count_error;    // the median, of the functions that were windowed
+	double counts_covered, overheads_covered;
+};
+
+static struct outcome outcome_of(struct program program)
+{
+	struct outcome outcome = { .worst_excess_s = -INFINITY };
+	scoped(mem) struct simulation *run = ecalloc(1, sizeof(*run));
+	scoped(vec) VEC(double) errors = { 0 };
+	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+		simulate(run, program, seed);
+		double added = run->now - run->done_s;
+		struct range said = budget_balance(&run->budget).added;
+		outcome.worst_excess_s =
+			fmax(outcome.worst_excess_s,
+			     added - fmin(program.share * run->done_s + BUDGET_GRACE_S, program.cap));
+		outcome.worst_error = fmax(outcome.worst_error, fabs(said.likely / added - 1));
+		outcome.overheads_covered +=
+			(said.low <= 1.02 * added && added <= 1.02 * said.high) / (double)SEEDS;
+		each_function(f, run)
+		{
+			struct range calls = range_sum(exactly(f->counted), estimate_missed(&f->estimate));
+			if (f->estimate.gap_time == 0)
+				continue;
+			vec_push(&errors, fabs(calls.likely / f->made - 1));
+			outcome.counts_covered += calls.low <= f->made && f->made <= calls.high;
+		}
 	}
-	return load;
+	outcome.count_error = errors.count ? median_of(errors.items, errors.count) : NAN;
+	outcome.counts_covered /= (double)errors.count;
+	return outcome;
 }
 
-static void the_allowance_is_used_and_not_exceeded(void **state)
+static void assert_held(struct program program, double overhead_error, double count_error)
 {
-	static const double rates[] = { 0.01, 0.05, 0.2 };
-	for (size_t i = 0; i < COUNT_OF(rates); i++) {
-		struct demand demands[FUNCTIONS];
-		make_demands(demands);
-		double duty = control_decide(
-			demands, FUNCTIONS, &(struct allowance){ .rate = rates[i], .timing_cost = TIMING_S });
-		assert_near(load_of(demands, duty), 0.9 * rates[i], 0.11 * rates[i]);
-		assert_int_equal(demands[0].presence, WINDOWED);
-		int guide = 1;
-		while (demands[guide].presence == WINDOWED)
-			guide++;
-		assert_true(demands[guide].guides && demands[guide + 1].presence == WINDOWED);
-		assert_int_equal(demands[FUNCTIONS - 1].presence, PRESENT);
-		assert_int_equal(demands[FUNCTIONS - 1].stride, 0);
-	}
+	struct outcome outcome = outcome_of(program);
+	assert_near(fmax(outcome.worst_excess_s, 0), 0, 0);
+	assert_near(outcome.worst_error, 0, overhead_error);
+	assert_near(outcome.overheads_covered, 1, 0.15);
+	assert_near(outcome.count_error, 0, count_error);
+	assert_near(outcome.counts_covered, 1, 0.1);
 }
 
-static void counts_stay_exact_before_anything_is_timed(void **state)
+static void the_budget_holds_whatever_a_count_costs(void **state)
 {
-	struct demand demands[FUNCTIONS];
-	make_demands(demands);
-	demands[0].mean_s = 2e-9;
-	control_decide(demands, FUNCTIONS, &(struct allowance){ .rate = 1.1, .timing_cost = TIMING_S });
-	for (int i = 0; i < FUNCTIONS; i++)
-		assert_int_equal(demands[i].presence, PRESENT);
-	assert_int_equal(demands[0].stride, STRIDE_COUNTED);
-	assert_in_range(demands[10].stride, 1, STRIDE_COUNTED - 1);
-}
-
-static void probes_come_back_when_there_is_room(void **state)
-{
-	struct demand demands[FUNCTIONS];
-	make_demands(demands);
-	const struct allowance allowance = { .rate = 0.05, .timing_cost = TIMING_S };
-	control_decide(demands, FUNCTIONS, &allowance);
-	for (int i = 0; i < FUNCTIONS; i++)
-		demands[i].rate = 10;
-	control_decide(demands, FUNCTIONS, &allowance);
-	assert_int_equal(demands[0].presence, PRESENT);
-	assert_int_equal(demands[0].stride, 0);
-}
-
-static void a_probe_without_a_window_site_goes_only_when_it_must(void **state)
-{
-	struct demand hot = { .rate = 5e7, .count_cost = COUNT_S, .can_remove = true };
-	control_decide(&hot, 1,
-		       &(struct allowance){ .rate = 0.05, .reserve = 0.001, .timing_cost = TIMING_S });
-	assert_int_equal(hot.presence, PRESENT);
-	control_decide(&hot, 1, &(struct allowance){ .rate = 0.05, .timing_cost = TIMING_S });
-	assert_int_equal(hot.presence, REMOVED);
-}
-
-// Spends `greed` times what it is allowed, for a minute.
-static void spend(struct budget *budget, double greed)
-{
-	for (int beat = 1; beat <= 1200; beat++) {
-		budget_charge(budget, COST_PROBES, greed * 0.05 * budget_allowance(budget));
-		budget_close_beat(budget, beat * 0.05, beat * 0.05);
+	static const double dearnesses[] = { 0.5, 1, 3, 10 };
+	for (size_t i = 0; i < COUNT_OF(dearnesses); i++) {
+		assert_held((struct program){ steady, dearnesses[i], 4, 0.05, INFINITY }, 0.2, 0.03);
+		assert_held((struct program){ steady, dearnesses[i], 4, 0.01, INFINITY }, 0.25, 0.05);
 	}
 }
 
-static void the_ledger_holds_a_share_and_a_cap(void **state)
+static void it_holds_through_phases(void **state)
+{
+	assert_held((struct program){ in_phases, 1, 6, 0.05, INFINITY }, 0.2, 0.04);
+	assert_held((struct program){ in_phases, 10, 6, 0.05, INFINITY }, 0.2, 0.06);
+}
+
+static void it_holds_through_bursts(void **state)
+{
+	assert_held((struct program){ in_bursts, 3, 6, 0.05, INFINITY }, 0.3, 0.2);
+}
+
+static void a_cap_is_never_passed(void **state)
+{
+	static const double dearnesses[] = { 1, 10 };
+	for (size_t i = 0; i < COUNT_OF(dearnesses); i++) {
+		assert_true(outcome_of((struct program){ steady, dearnesses[i], 20, INFINITY, 0.05 })
+				    .worst_excess_s <= 0);
+		assert_true(outcome_of((struct program){ in_phases, dearnesses[i], 5, INFINITY, 0.05 })
+				    .worst_excess_s <= 0);
+	}
+}
+
+static void a_calm_program_has_every_call_timed(void **state)
+{
+	scoped(mem) struct simulation *run = ecalloc(1, sizeof(*run));
+	simulate(run, (struct program){ calm, 3, 2, 0.05, INFINITY }, 1);
+	each_function(f, run) assert_true(f->counted == f->made && f->demand.stride == 0);
+}
+
+static void rare_functions_stay_exact_beside_hot_ones(void **state)
+{
+	scoped(mem) struct simulation *run = ecalloc(1, sizeof(*run));
+	simulate(run, (struct program){ steady, 3, 2, 0.05, INFINITY }, 1);
+	for (int i = FUNCTIONS * 2 / 3; i < FUNCTIONS; i++)
+		assert_true(run->functions[i].counted == run->functions[i].made);
+	assert_true(run->functions[0].in_cycle);
+}
+
+static void a_storm_of_forks_is_followed_only_as_far_as_it_fits(void **state)
+{
+	const double lifetime_s = 0.001, following_s = 0.002;
+	struct budget budget;
+	budget_init(&budget, 0.05, INFINITY);
+	int followed = 0, forks = 5000;
+	for (int fork = 0; fork < forks; fork++) {
+		bool follows = budget_may_follow(&budget, fork * lifetime_s + followed * following_s);
+		assert_true(follows || fork >= 5);
+		followed += follows;
+		budget_charge_threads(&budget, COST_FOLLOWING, exactly(follows * following_s), 1);
+	}
+	// Most of the budget is left for samples.
+	assert_in_range(followed, 15, (BUDGET_GRACE_S + 0.01 * forks * lifetime_s) / following_s);
+}
+
+static void delays_add_up_only_where_threads_wait_for_each_other(void **state)
+{
+	for (int is_coupled = 0; is_coupled < 2; is_coupled++) {
+		struct budget budget;
+		budget_init(&budget, 0.05, INFINITY);
+		budget_close_beat(&budget, 1, (struct crowd){ 8, is_coupled });
+		budget_charge_threads(&budget, COST_SAMPLES, exactly(0.008), 1);
+		struct range added = budget_balance(&budget).added;
+		assert_near(added.likely, is_coupled ? 0.008 : 0.001, 1e-9);
+		assert_near(added.low, 0.001, 1e-9);
+		assert_near(added.high, 0.008, 1e-9);
+	}
+}
+
+static void a_correction_reaches_the_history_too(void **state)
 {
 	struct budget budget;
 	budget_init(&budget, 0.05, INFINITY);
-	spend(&budget, 1.5);
-	assert_near(budget.added / (60 - budget.added), 0.047, 0.003);
-	double in_history = 0;
-	for (size_t i = 0; i < budget.interval_count; i++)
-		in_history += budget.history[i].added[COST_PROBES];
-	assert_near(in_history, budget.added, 1e-9);
-
-	budget_init(&budget, INFINITY, 0.2);
-	spend(&budget, 1.5);
-	assert_near(budget.added, 0.135, 0.025);
-	assert_true(budget_allowance(&budget) > 0);
+	for (int beat = 1; beat <= 1000; beat++) {
+		budget_charge(&budget, COST_PROBES, exactly(beat % 10 ? 0.001 : -0.004));
+		budget_close_beat(&budget, beat * BEAT_S, (struct crowd){ 1 });
+	}
+	double sum = 0;
+	for (size_t i = 0; i < budget.history.count; i++)
+		sum += budget.history.intervals[i].added[COST_PROBES];
+	assert_near(sum, 0.5, 1e-9);
+	assert_near(budget_balance(&budget).added.likely, 0.5, 1e-9);
 }
 
-static void intervals_cover_the_true_count(void **state)
+static void tares_own_time_counts_only_where_no_core_is_idle(void **state)
 {
-	enum { TRIALS = 400, WINDOWS = 100 };
-	uint64_t seed = 7;
-	int covered = 0;
-	double error = 0;
-	for (int trial = 0; trial < TRIALS; trial++) {
-		// The rate steps from one level to another, and each window sees it with noise.
-		double step_at = 1 + 3 * random_unit(&seed), time = 0, seen = 1e6;
-		struct call_estimate estimate = { 0 };
-		for (int i = 0; i < WINDOWS; i++) {
-			estimate_begin_gap(&estimate, time, seen, 0.002);
-			time += 0.05 * (0.5 + random_unit(&seed));
-			seen = (time < step_at ? 1e6 : 2e5) * (0.6 + 0.8 * random_unit(&seed));
-			estimate_end_gap(&estimate,
-					 (struct gap_end){ time, seen, .pace = 1, .phase_change = NAN });
-		}
-		double truth = 1e6 * step_at + 2e5 * (time - step_at);
-		covered += fabs(estimate.missed - truth) <= estimate_margin(&estimate);
-		error += (estimate.missed / truth - 1) / TRIALS;
-		assert_true(estimate_margin(&estimate) < 0.2 * truth && estimate_is_usable(&estimate, time));
+	static const struct {
+		struct machine_beat beat;
+		double lost;
+	} cases[] = {
+		{ { 1, .program = 1, .own = 0.02, .unused = 0.98 }, 0 },
+		{ { 1, .program = 1.98, .own = 0.02, .unused = 0 }, 0.02 },
+		{ { 1, .program = 1, .own = 0.02, .unused = 0.98, .waited = 0.01 }, 0.01 },
+		{ { 1, .program = 0, .own = 0.02, .unused = 0 }, 0 },
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct crowd crowd;
+		assert_near(crowding_observe(&(struct crowding){ 0 }, cases[i].beat, &crowd).likely,
+			    cases[i].lost, 0.001);
 	}
-	assert_true(covered >= 0.95 * TRIALS);
-	assert_near(error, 0, 0.01);
 }
 
 static void one_long_gap_is_no_estimate(void **state)
 {
 	struct call_estimate estimate = { 0 };
 	estimate_begin_gap(&estimate, 0.01, 1e6, 0.01);
-	estimate_end_gap(&estimate, (struct gap_end){ 5, NAN, .pace = 1, .phase_change = NAN });
-	assert_false(estimate_is_usable(&estimate, 5));
+	estimate_end_gap(&estimate, (struct gap_end){ 3, NAN, 0, exactly(1) });
+	assert_false(estimate_is_usable(&estimate, 3));
+	assert_true(estimate_is_usable(&estimate, 30));
 }
 
-#define WINDOW_S 0.002
-
-static double speed_told_by(struct bystander each)
+static double samples_in(double seconds, uint64_t *random)
 {
-	return window_speed((struct bystander[]){ each, each, each, { 1, 1e6, 1 } }, 4, WINDOW_S);
+	double count = 0;
+	for (int tick = 0; tick < 1000; tick++)
+		count += random_unit(random) < seconds;
+	return count;
 }
 
-static void the_pace_corrects_the_calibration(void **state)
+static void samples_stand_in_for_calls_that_no_probe_saw(void **state)
 {
-	struct pace_model model = { 0 };
-	const struct window_load load = { .counting = 0.1 };
-	assert_near(pace_of(&model, load), 1 / 0.9, 1e-9);
-	for (int window = 0; window < 1000; window++)
-		pace_observe(&model, load, speed_told_by((struct bystander){ 8.5e4, 1e5, 8.5e4 }));
-	assert_near(pace_cost_correction(&model), 1.5, 0.05);
-	assert_near(pace_of(&model, load), 1 / 0.85, 1e-3);
-	assert_true(isnan(speed_told_by((struct bystander){ 9e5, 1e5, 9e5 })));
-}
-
-// They are called in bursts of three, and a window holds one burst or two.
-static void coarse_bystanders_do_not_bias_the_pace(void **state)
-{
-	enum { WINDOWS = 4000 };
-	struct pace_model model = { 0 };
-	const struct window_load load = { .counting = 0.2 };
-	const double burst = 3 / WINDOW_S, gap = 1.5 * burst / 0.8;
-	uint64_t seed = 3;
-	double before = burst, mean_pace = 0;
-	for (int window = 0; window < WINDOWS; window++) {
-		double after = random_unit(&seed) < 0.5 ? burst : 2 * burst;
-		pace_observe(&model, load, speed_told_by((struct bystander){ before, gap, after }));
-		mean_pace += pace_of(&model, load) / WINDOWS;
-		before = after;
+	uint64_t random = 1;
+	int covered = 0, trials = 500;
+	for (int trial = 0; trial < trials; trial++) {
+		double seen_s = 0.01 + 0.05 * random_unit(&random), unseen_s = 0.03 * random_unit(&random);
+		double true_calls = 1e6 * (seen_s + unseen_s * (0.7 + 0.6 * random_unit(&random)));
+		struct range calls = estimate_from_samples(exactly(1e6 * seen_s), samples_in(seen_s, &random),
+							   samples_in(unseen_s, &random), unseen_s / seen_s);
+		covered += calls.low <= true_calls && true_calls <= calls.high;
 	}
-	assert_near(mean_pace * 0.8, 1, 0.025);
-}
-
-// Windows fall on busy and on slack moments by turns. Gives the last pace.
-static double pace_with_guide(double busy_guide, double slack_guide)
-{
-	struct pace_model model = { 0 };
-	double pace = NAN;
-	for (int window = 0; window < 10; window++) {
-		struct bystander guide = { window % 2 ? busy_guide : slack_guide, 1e6,
-					   window % 2 ? slack_guide : busy_guide };
-		struct window_load load = { .counting = window % 2 ? 0.1 : 0.2 };
-		pace = pace_by_guide(&model, load, (struct bystander[]){ { 9e4, 6e4, 9e4 }, guide }, 2,
-				     WINDOW_S);
-	}
-	return pace;
-}
-
-static void a_guide_is_followed_only_while_it_is_in_step(void **state)
-{
-	assert_near(pace_with_guide(1e6, 5e5), 1e6 / 7.5e5, 1e-9);
-	assert_true(isnan(pace_with_guide(5e5, 1e6)));
-}
-
-// Ten of fifty functions change their rate.
-static void beat(struct phase_watch *watch, double now, double before, double after)
-{
-	for (int i = 0; i < 50; i++)
-		phases_compare(watch, i < 10 ? before : 1e4, i < 10 ? after : 1e4, 0.1);
-	phases_end_beat(watch, now, 0.1);
-}
-
-static void a_change_of_phase_is_placed_within_its_gap(void **state)
-{
-	struct phase_watch watch = { 0 };
-	beat(&watch, 1.15, 1e4, 2e4);
-	beat(&watch, 1.25, 0, 1e3);
-	beat(&watch, 1.35, 1e3, 1e4);
-	struct call_estimate estimate = { 0 };
-	estimate_begin_gap(&estimate, 1, 1e6, WINDOW_S);
-	estimate_end_gap(&estimate,
-			 (struct gap_end){ 2, 1e3, .pace = 1, .phase_change = phases_take_change(&watch) });
-	assert_near(estimate.missed, 0.2 * 1e6 + 0.8 * 1e3, 1e-3);
-
-	beat(&watch, 2.1, 0, 100);
-	assert_true(isnan(phases_take_change(&watch)));
-	// A program that works in bursts has no one moment of change.
-	for (int i = 0; i < 4; i++)
-		beat(&watch, 3 + 0.1 * i, i % 2 ? 1e4 : 0, i % 2 ? 0 : 1e4);
-	assert_true(isnan(phases_take_change(&watch)));
-}
-
-static void a_time_below_the_clocks_noise_is_zero_not_unknown(void **state)
-{
-	const struct timing_scale scale = { .seconds_per_tick = 1e-9, .shortest_mean = 1e-7 };
-	struct tally tally = {
-		.timed = 1000, .weight = 1000, .total = -300, .self = -300, .sum = -300, .greatest = 9
-	};
-	struct timings timings;
-	scoped(mem) struct thread_block *block = aligned_alloc(64, sizeof(*block));
-	block->has_thinned = 0;
-	timings_from_tally(block, &tally, 1000, scale, &timings);
-	assert_true(timings.exact && timings.total == 0);
+	assert_in_range(covered, 0.93 * trials, trials);
+	assert_true(isnan(estimate_from_samples(exactly(1e6), 1, 30, 30).likely));
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_allowance_is_used_and_not_exceeded),
-		cmocka_unit_test(counts_stay_exact_before_anything_is_timed),
-		cmocka_unit_test(probes_come_back_when_there_is_room),
-		cmocka_unit_test(a_probe_without_a_window_site_goes_only_when_it_must),
-		cmocka_unit_test(the_ledger_holds_a_share_and_a_cap),
-		cmocka_unit_test(intervals_cover_the_true_count),
+		cmocka_unit_test(the_budget_holds_whatever_a_count_costs),
+		cmocka_unit_test(it_holds_through_phases),
+		cmocka_unit_test(it_holds_through_bursts),
+		cmocka_unit_test(a_cap_is_never_passed),
+		cmocka_unit_test(a_calm_program_has_every_call_timed),
+		cmocka_unit_test(rare_functions_stay_exact_beside_hot_ones),
+		cmocka_unit_test(a_storm_of_forks_is_followed_only_as_far_as_it_fits),
+		cmocka_unit_test(delays_add_up_only_where_threads_wait_for_each_other),
+		cmocka_unit_test(a_correction_reaches_the_history_too),
+		cmocka_unit_test(tares_own_time_counts_only_where_no_core_is_idle),
 		cmocka_unit_test(one_long_gap_is_no_estimate),
-		cmocka_unit_test(a_time_below_the_clocks_noise_is_zero_not_unknown),
-		cmocka_unit_test(the_pace_corrects_the_calibration),
-		cmocka_unit_test(coarse_bystanders_do_not_bias_the_pace),
-		cmocka_unit_test(a_guide_is_followed_only_while_it_is_in_step),
-		cmocka_unit_test(a_change_of_phase_is_placed_within_its_gap),
+		cmocka_unit_test(samples_stand_in_for_calls_that_no_probe_saw),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

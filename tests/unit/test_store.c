@@ -2,7 +2,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
@@ -119,11 +118,11 @@ static void the_longest_unused_result_makes_room(void **state)
 	assert_true(had_to_work(1, 0, 0));
 }
 
-static uint64_t digest_of_survey(struct image *image)
+static uint64_t digest_of_survey(struct image *image, int threads)
 {
 	struct survey survey;
 	survey_init(&survey, image);
-	survey_module(&survey);
+	assert_true(survey_module(&survey, (struct survey_order){ threads }));
 	uint64_t digest = hash_bytes(survey.traits, image_symbols(image)->functions.count) + survey.writes_gs;
 	for (int mark = 0; mark < MARK_KINDS; mark++)
 		digest = hash_number(digest) + hash_bytes(survey.marks[mark], survey_marks_size(&survey));
@@ -139,20 +138,17 @@ static void a_survey_is_the_same_from_one_thread_many_or_the_store(void **state)
 		print_message("this python3 is too small for its survey to be stored\n");
 		skip();
 	}
-	uint64_t by_many = digest_of_survey(image);
+	uint64_t by_many = digest_of_survey(image, 4);
 	struct dirent **names = NULL;
 	int count = scandir(folder, &names, NULL, NULL);
 	assert_int_equal(count, 4); // with ., .. and the lock
 	while (count--)
 		free(names[count]);
 	free(names);
-	assert_int_equal(digest_of_survey(image), by_many);
+	assert_int_equal(digest_of_survey(image, 4), by_many);
 
-	cpu_set_t one = { 0 };
-	CPU_SET(sched_getcpu(), &one);
-	assert_int_equal(sched_setaffinity(0, sizeof(one), &one), 0);
 	image->identity = 0;
-	assert_int_equal(digest_of_survey(image), by_many);
+	assert_int_equal(digest_of_survey(image, 1), by_many);
 }
 
 #define in_scratch(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)

@@ -1,27 +1,34 @@
 // Switches probes in and out thousands of times while threads call them.
 #include <asm/prctl.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "patch/placement.h"
+#include "patch/area.h"
+#include "patch/toggle.h"
 #include "unit.h"
 
-enum { THREADS = 3, TOGGLES = 4000, FUNCTIONS = 3 };
+enum { THREADS = 3, TOGGLES = 4000, FUNCTIONS = 4 };
 
-// One for each kind of site: a long first instruction, a short one, and a site further in.
 #define FUNCTION(name, body)                                                                                 \
 	__asm__(".pushsection .text\n.p2align 5\n.type " #name ",@function\n" #name ":\n" body               \
 		"\n.size " #name ",.-" #name "\n.p2align 5\n.popsection");                                   \
 	long name(long x)
 
+// One for each kind of site: one instruction, several, a call, and a short jump to an island.
 FUNCTION(toggled_long, "mov $1000,%eax\n add %rdi,%rax\n ret");
-FUNCTION(toggled_short, "mov %rdi,%rax\n add %rdi,%rax\n ret");
-FUNCTION(toggled_within,
-	 "push %rbx\n push %rbp\n mov %rdi,%rbx\n mov $7,%eax\n imul %rbx,%rax\n pop %rbp\n pop %rbx\n ret");
+FUNCTION(toggled_split, "push %rbx\n push %rbp\n pause\n push %rdi\n imul $7,%rdi,%rax\n pop %rdi\n pop "
+			"%rbp\n pop %rbx\n ret");
+FUNCTION(
+	toggled_call,
+	"push %rbx\n pause\n call 2f\n1: lea 1b(%rip),%rdx\n sub %rdx,%rax\n add %rdi,%rax\n pop %rbx\n ret\n"
+	"2: mov (%rsp),%rax\n ret");
+FUNCTION(toggled_short, "mov %rdi,%rax\n1: add %rdi,%rax\n ret\n call 1b");
 
 struct caller {
 	pthread_t thread;
@@ -35,33 +42,37 @@ static void *call_until_stopped(void *context)
 	struct caller *caller = context;
 	syscall(SYS_arch_prctl, ARCH_SET_GS, caller->block);
 	for (long x = 0; !__atomic_load_n(&caller->stop, __ATOMIC_RELAXED); x++) {
-		caller->wrong += toggled_long(x) != x + 1000 || toggled_short(x) != 2 * x ||
-				 toggled_within(x) != 7 * x;
+		caller->wrong += toggled_long(x) != x + 1000 || toggled_split(x) != 7 * x ||
+				 toggled_call(x) != x || toggled_short(x) != 2 * x;
 		__atomic_store_n(&caller->calls, x + 1, __ATOMIC_RELAXED);
 	}
 	return NULL;
 }
 
-static bool is_toggled(void *context, const struct symbol *symbol)
+static struct place place(int memory, struct image *image, struct plan *plan)
 {
-	return starts_with(symbol->names[0], "toggled_");
-}
-
-static void place(int memory, struct image *image, struct plan *plan, struct area *area)
-{
-	plan_module(plan, image, is_toggled, NULL, false);
-	plan->syscalls.count = 0;
+	const struct symbols *symbols = image_symbols(image);
+	bool *chosen = ecalloc(symbols->functions.count, sizeof(*chosen));
+	vec_each (symbol, &symbols->functions)
+		chosen[symbol - symbols->functions.items] = starts_with(symbol->names[0], "toggled_");
+	plan_module(plan, image, (struct plan_order){ chosen, .is_whole = true });
 	assert_int_equal(plan->probes.count, FUNCTIONS);
 	uint64_t bias = (uintptr_t)toggled_long - image_symbol_named(image, "toggled_long")->address;
 	scoped(mappings) struct mappings mappings = { 0 };
 	assert_succeeds(proc_mappings(getpid(), &mappings));
-	size_t size = area_layout_for(plan).size;
-	void *wanted = (void *)find_room_near(&mappings, image->low + bias, image->high + bias, size);
-	assert_ptr_equal(mmap(wanted, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-			 wanted);
-	assert_succeeds(place_area(memory, area, plan, &(struct agent_image){ 0 },
-				   (struct area_place){ (uintptr_t)wanted, bias }));
-	assert_int_equal(place_patches(memory, area, PATCH_ALL), 0);
+	struct place where = { area_find_room(plan, bias, &mappings), bias };
+	void *area = mmap((void *)where.area, area_size(plan), PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	assert_ptr_equal(area, where.area);
+	assert_succeeds(area_write(memory, plan, where, 0, &(struct agent_image){ 0 }, 0));
+	assert_int_equal(mprotect(area, area_size(plan), PROT_READ | PROT_EXEC), 0);
+	return where;
+}
+
+// Most stops then find a thread in here, with its place in a function on the stack.
+static void linger(int signal)
+{
+	select(0, NULL, NULL, NULL, &(struct timeval){ .tv_usec = 100 });
 }
 
 static void *share(size_t size)
@@ -69,7 +80,7 @@ static void *share(size_t size)
 	return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 }
 
-static pid_t start_callers(struct caller *callers)
+static pid_t start_callers(struct caller *callers, bool has_signals)
 {
 	for (int i = 0; i < THREADS; i++) {
 		callers[i].block = share(BLOCK_SIZE);
@@ -80,6 +91,11 @@ static pid_t start_callers(struct caller *callers)
 	if (!pid) {
 		for (int i = 0; i < THREADS; i++)
 			pthread_create(&callers[i].thread, NULL, call_until_stopped, &callers[i]);
+		sigset_t alarm_only = { 0 };
+		sigaddset(&alarm_only, SIGALRM);
+		pthread_sigmask(SIG_BLOCK, &alarm_only, NULL);
+		if (has_signals && signal(SIGALRM, linger) != SIG_ERR)
+			ualarm(200, 200);
 		for (int i = 0; i < THREADS; i++)
 			pthread_join(callers[i].thread, NULL);
 		_exit(0);
@@ -90,39 +106,59 @@ static pid_t start_callers(struct caller *callers)
 	return pid;
 }
 
-static void results_stay_right_while_probes_come_and_go(void **state)
+struct switching {
+	toggles_t toggles;
+	long done;
+	bool clears_islands;
+	uint8_t code[4 * 64]; // as it was left
+};
+
+static struct error *switch_all(void *context, struct frozen *frozen)
+{
+	struct switching *switching = context;
+	toggles_apply(&switching->toggles, frozen, false);
+	vec_each (toggle, &switching->toggles)
+		switching->done += toggle->is_done;
+	if (switching->clears_islands)
+		toggles_clear_islands(&switching->toggles, frozen);
+	remote_read(frozen->memory, (uintptr_t)toggled_long, switching->code, sizeof(switching->code));
+	return NULL;
+}
+
+static void switch_while_called(bool has_signals)
 {
 	scoped(fd) int memory = open("/proc/self/mem", O_RDWR);
 	scoped(image) struct image *image = NULL;
 	assert_succeeds(image_open("/proc/self/exe", &image));
 	scoped(plan) struct plan plan = { 0 };
-	scoped(area) struct area area = { 0 };
-	place(memory, image, &plan, &area);
-	struct caller *callers = share(THREADS * sizeof(*callers));
-	pid_t pid = start_callers(callers);
+	struct place where = place(memory, image, &plan);
+	struct switching switching = { 0 };
+	vec_each (probe, &plan.probes)
+		vec_push(&switching.toggles, { &plan, where, probe->entry });
+	const struct patch *patches = plan.patches.items + plan.hooks;
+	assert_false(patches[0].site.is_split);
+	assert_true(patches[1].site.is_split && patches[2].site.is_call && patches[3].site.island);
 
-	struct toggle toggles[FUNCTIONS];
-	size_t windows_written = 0;
-	for (uint32_t i = 0; i < FUNCTIONS; i++) {
-		struct toggle entry = area_toggle(&area, i, &plan.probes.items[i].entry);
-		const struct site *site = plan_window_site(&plan, i);
-		assert_non_null(site);
-		scoped(frozen) struct frozen frozen = { 0 };
-		assert_succeeds(freeze(pid, &frozen));
-		assert_true(toggle_set(&frozen, &entry, false) &&
-			    place_windows(frozen.memory, &area, &windows_written));
-		toggles[i] = area_toggle(&area, i, site);
-	}
-	assert_int_equal(toggles[0].size, LONG_JUMP);
-	assert_int_equal(toggles[1].size, SHORT_JUMP);
-	assert_true(toggles[2].address > (uintptr_t)toggled_within);
+	struct caller *callers = share(THREADS * sizeof(*callers));
+	pid_t pid = start_callers(callers, has_signals);
 	for (int round = 0; round < TOGGLES; round++) {
 		usleep(10);
-		scoped(frozen) struct frozen frozen = { 0 };
-		assert_succeeds(freeze(pid, &frozen));
-		for (int i = 0; i < FUNCTIONS; i++)
-			assert_true(toggle_set(&frozen, &toggles[i], round % 2 == 0));
+		vec_each (toggle, &switching.toggles)
+			toggle->wanted = round % 2 == 0;
+		switching.clears_islands = round + 1 == TOGGLES;
+		struct error *error;
+		struct stop stop;
+		while ((error = freeze(
+				&(struct freeze_order){ pid, .work = switch_all, .context = &switching },
+				&stop)) &&
+		       error_errno(error) == EAGAIN)
+			error_free(error);
+		assert_succeeds(error);
 	}
+	// Only a thread within its bytes keeps a patch out.
+	assert_in_range(switching.done, TOGGLES * (FUNCTIONS - 1), TOGGLES * FUNCTIONS);
+	assert_memory_equal(switching.code, toggled_long, sizeof(switching.code));
+	vec_free(&switching.toggles);
 
 	for (int i = 0; i < THREADS; i++)
 		__atomic_store_n(&callers[i].stop, true, __ATOMIC_RELAXED);
@@ -134,13 +170,23 @@ static void results_stay_right_while_probes_come_and_go(void **state)
 		for (int slot = 0; slot < FUNCTIONS; slot++)
 			assert_in_range(caller->block->cells[slot].ticket - INT64_MIN, 1, caller->calls - 1);
 	}
-	remove_patches(memory, &area);
-	assert_memory_equal(toggled_long,
-			    image_bytes_at(image, (uintptr_t)toggled_long - area.place.bias, 96), 96);
+	munmap((void *)where.area, area_size(&plan));
+}
+
+static void results_stay_right_while_probes_come_and_go(void **state)
+{
+	switch_while_called(false);
+}
+
+static void so_they_do_while_signals_interrupt_the_functions(void **state)
+{
+	switch_while_called(true);
 }
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(results_stay_right_while_probes_come_and_go) };
+	const struct CMUnitTest tests[] = { cmocka_unit_test(results_stay_right_while_probes_come_and_go),
+					    cmocka_unit_test(
+						    so_they_do_while_signals_interrupt_the_functions) };
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,7 +21,7 @@ function scenario(name, steps) {
 
 scenario('the overview answers first', async () => {
   await visit.open(everything);
-  equal(await visit.text('Overhead'), 'Overhead 2.0% 200 ms, within the budget of 5% + 10 ms');
+  equal(await visit.text('Overhead'), 'Overhead 2.0% 200 ms, within the budget of 5% + 20 ms');
   deepEqual(await visit.items('Where the time went'), [
     'dot libblas.so ~5.00 s 50.0%',
     'relax solver ~4.00 s 40.0%',

@@ -26,7 +26,7 @@ function overheadTile({ overhead_pct: overhead, budget_pct: budget, added_s: add
   if (overhead === null) return false;
   const unmeasured = overhead > 0 ? added / (overhead / 100) : 0;
   const allowed = Math.min(budget === null ? Infinity : (unmeasured * budget) / 100 + ALLOWANCE_S, cap ?? Infinity);
-  const limits = [budget !== null && `budget of ${budget}% + 10 ms`, cap !== null && `cap of ${duration(cap)}`]
+  const limits = [budget !== null && `budget of ${budget}% + 20 ms`, cap !== null && `cap of ${duration(cap)}`]
     .filter(Boolean)
     .join(' and ');
   const over = added > allowed;

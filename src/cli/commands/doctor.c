@@ -31,7 +31,7 @@ static struct error *rewrite_code(pid_t pid)
 	const void *code = rewrite_code;
 	if (fd < 0 || pwrite(fd, code, 1, (off_t)code) != 1)
 		return error_new("a child's code cannot be written through /proc/PID/mem (%s); boot with "
-				 "proc_mem.force_override=always, and mount /proc writable",
+				 "proc_mem.force_override=ptrace, and mount /proc writable",
 				 strerror(errno));
 	return NULL;
 }

@@ -155,7 +155,7 @@ static void take_reading(struct counters *counters, double now)
 		full |= live->series.count > MOST_POINTS;
 	}
 	double spent = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before;
-	budget_charge(&counters->session->budget, COST_COUNTERS, spent);
+	budget_charge(&counters->session->budget, COST_COUNTERS, exactly(spent));
 	if (full)
 		thin_series(counters, now);
 	counters->next_reading = now + fmax(counters->interval, spent / READING_SHARE);

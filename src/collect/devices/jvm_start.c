@@ -11,11 +11,6 @@
 
 #define SYSTEM_LOADER "/lib64/ld-linux-x86-64.so.2"
 
-bool is_java_launcher(const char *executable)
-{
-	return executable && ends_with(executable, "/bin/java");
-}
-
 static bool has_system_libc(const char *executable)
 {
 	scoped(image) struct image *image = NULL;

@@ -6,7 +6,6 @@
 
 #include "collect/session.h"
 
-bool is_java_launcher(const char *executable);
 // For the program that tare starts.
 void jvm_add_agent(struct session *session);
 // For a later one, which has stopped at its exec.

@@ -39,6 +39,7 @@ static struct error *offer_channels(struct devices *devices)
 	devices->directory->magic = DEVICES_MAGIC;
 	devices->directory->wants_jit_names = session->options->sample_hz != 0;
 	environment_set(&session->environment, DEVICES_VARIABLE, devices->memory.path);
+	session->follower.always_named = "java";
 	inject(&devices->injection, session);
 	return NULL;
 }
@@ -121,7 +122,8 @@ static void charge(struct devices *devices)
 		feed->cost_ns = cost_ns;
 		feed->lost = lost;
 	}
-	budget_charge(&session->budget, COST_DEVICES, MIN(1e-9 * (double)most_ns, session_time(session)));
+	budget_charge(&session->budget, COST_DEVICES,
+		      exactly(MIN(1e-9 * (double)most_ns, session_time(session))));
 }
 
 static void share_pauses(struct devices *devices, struct feed *jvm)

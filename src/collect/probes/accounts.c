@@ -27,7 +27,7 @@ uint64_t accounts_calls(const struct accounts *accounts, const struct probe_stat
 bool accounts_is_active(const struct accounts *accounts, const struct probe_state *state)
 {
 	vec_each (account, &accounts->running) {
-		const struct tally *tally = tally_in((*account)->block, state->slot);
+		const struct call_tally *tally = tally_in((*account)->block, state->slot);
 		if (tally && tally->active)
 			return true;
 	}
@@ -53,7 +53,8 @@ static void list_new_functions(struct states *states, struct account *account)
 {
 	const struct thread_block *block = account->block;
 	// Only the last place can be one that the thread has claimed and not yet filled.
-	for (uint32_t count = MIN(block->called_count, MOST_SLOTS); account->listed < count; account->listed++) {
+	for (uint32_t count = MIN(block->called_count, MOST_SLOTS); account->listed < count;
+	     account->listed++) {
 		uint32_t called = __atomic_load_n(&block->called[account->listed], __ATOMIC_RELAXED);
 		if (!called && account->listed + 1 == count)
 			break;
@@ -72,11 +73,20 @@ static double growth(uint64_t *known, uint64_t found)
 	return more;
 }
 
-static struct usage read_account(struct states *states, struct account *account, const struct probe_costs *costs, double tick)
+void usage_add(struct usage *sum, struct usage more, double share)
+{
+	*sum = (struct usage){ sum->counting + share * more.counting, sum->timing + share * more.timing,
+			       sum->slow + share * more.slow, sum->timed + share * more.timed,
+			       sum->wasted + share * more.wasted };
+}
+
+static struct usage read_account(struct states *states, struct account *account,
+				 const struct probe_costs *costs, double tick)
 {
 	enum { ENOUGH_FOR_MEAN = 16 };
 	const struct thread_block *block = account->block;
 	struct usage usage = { 0 };
+	double idle_returns = growth(&account->idle_returns, block->idle_returns);
 	list_new_functions(states, account);
 	vec_each (entry, &account->entries) {
 		struct probe_state *state = entry->state;
@@ -86,14 +96,18 @@ static struct usage read_account(struct states *states, struct account *account,
 		state->beat_calls += more;
 		state->beat_peak = MAX(state->beat_peak, more);
 		usage.counting += (double)more * (costs->count + (state->times ? costs->exit : 0));
-		const struct tally *tally = state->times ? tally_in(block, state->slot) : NULL;
+		idle_returns -= state->times && state->return_points.count ? (double)more : 0;
+		const struct call_tally *tally = state->times ? tally_in(block, state->slot) : NULL;
 		if (tally && tally->timed >= ENOUGH_FOR_MEAN)
 			state->demand.mean_s = (double)tally->sum / (double)tally->weight * tick;
 	}
+	usage.wasted = fmax(idle_returns, 0) * costs->exit;
+	usage.counting += usage.wasted;
 	usage.timed = growth(&account->timed, block->timed);
 	usage.timing = usage.timed * (costs->timing + states->space->observer_cost);
 	usage.slow = fmax(growth(&account->slow_ticks, block->slow_ticks) * tick -
-				  growth(&account->slow_timed, block->slow_timed) * costs->slow, 0);
+				  growth(&account->slow_timed, block->slow_timed) * costs->slow,
+			  0);
 	return usage;
 }
 
@@ -102,10 +116,13 @@ static struct range missed_by(const struct accounts *accounts, const struct acco
 {
 	const struct probe_state *state = entry->state;
 	double unclaimed = (double)(accounts_calls(accounts, state) - state->calls_of_ended);
-	double share = unclaimed > 0 ? fmin((double)entry->counted / unclaimed, 1) : accounts->running.count == 1;
+	double share =
+		unclaimed > 0 ? fmin((double)entry->counted / unclaimed, 1) : accounts->running.count == 1;
 	struct range left = range_difference(estimate_missed(&state->estimate), state->missed_given);
 	left.likely = fmax(left.likely, 0);
-	return range_times((struct range){ left.likely, fmin(fmax(left.low, 0), left.likely), fmax(left.high, left.likely) }, share);
+	return range_times((struct range){ left.likely, fmin(fmax(left.low, 0), left.likely),
+					   fmax(left.high, left.likely) },
+			   share);
 }
 
 void accounts_settle(struct accounts *accounts, struct account *account, double cpu_s)
@@ -130,8 +147,9 @@ static void end_account(struct accounts *accounts, size_t index, double cpu_s)
 	vec_each (entry, &account->entries) {
 		entry->state->calls_of_ended += entry->counted;
 		if (!isnan(entry->calls.likely))
-			entry->state->missed_given = range_sum(entry->state->missed_given,
-							       range_difference(entry->calls, exactly((double)entry->counted)));
+			entry->state->missed_given =
+				range_sum(entry->state->missed_given,
+					  range_difference(entry->calls, exactly((double)entry->counted)));
 	}
 	vec_swap_remove(&accounts->running, index);
 	vec_push(&accounts->ended, account);
@@ -142,8 +160,8 @@ static bool claim(struct account *account)
 {
 	uint32_t ended = BLOCK_ENDED;
 	account->has_exited = account->block->status == ended &&
-			      __atomic_compare_exchange_n(&account->block->status, &ended, BLOCK_CLAIMED, false,
-							  __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+			      __atomic_compare_exchange_n(&account->block->status, &ended, BLOCK_CLAIMED,
+							  false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 	account->end_ticks = account->has_exited ? account->block->end_ticks : account->end_ticks;
 	return account->has_exited;
 }
@@ -160,9 +178,12 @@ void accounts_read(struct accounts *accounts, const struct probe_costs *costs, d
 	for (size_t i = accounts->running.count; i--;) {
 		struct account *account = accounts->running.items[i];
 		// A block that threads keep moving into is left to them.
-		bool has_ended = account->tid != account->pid && !account->block->successors && claim(account);
+		bool has_ended =
+			account->tid != account->pid && !account->block->successors && claim(account);
 		struct usage usage = read_account(accounts->states, account, costs, seconds_per_tick);
-		*all = (struct usage){ all->counting + usage.counting, all->timing + usage.timing, all->slow + usage.slow, all->timed + usage.timed };
+		usage_add(all, usage, 1);
+		accounts->idle_point =
+			usage.wasted > all->wasted / 2 ? account->block->idle_point : accounts->idle_point;
 		*most = sum_of(usage) > sum_of(*most) ? usage : *most;
 		account->is_free = has_ended;
 		if (has_ended)
@@ -179,7 +200,8 @@ void accounts_grant(struct accounts *accounts, struct credit more)
 {
 	vec_each (account, &accounts->running) {
 		struct thread_block *block = (*account)->block;
-		block->credit = (struct credit){ add_saturating((*account)->timed, more.timed), add_saturating(block->passed, more.passed) };
+		block->credit = (struct credit){ add_saturating((*account)->timed, more.timed),
+						 add_saturating(block->passed, more.passed) };
 	}
 }
 

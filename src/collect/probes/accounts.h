@@ -32,7 +32,7 @@ struct account {
 	// Private.
 	struct map listed_slots;
 	uint32_t listed, estimated_listed; // how far it has read the block's and the space's lists
-	uint64_t timed, slow_ticks, slow_timed;
+	uint64_t timed, slow_ticks, slow_timed, idle_returns;
 };
 
 typedef VEC(struct account *) account_list_t;
@@ -40,19 +40,23 @@ typedef VEC(struct account *) account_list_t;
 struct accounts {
 	struct states *states;
 	account_list_t running, ended;
+	uint64_t idle_point; // where time was lately wasted: see struct thread_block
 };
 
 // What probes have cost, in seconds.
 struct usage {
-	double counting;     // in a tight loop
-	double timing;       // likewise
-	double slow;         // what the agent has found on top
-	double timed;        // calls
+	double counting; // in a tight loop
+	double timing;   // likewise
+	double slow;     // what the agent has found on top
+	double timed;    // calls
+	double wasted;   // of `counting`: at return points, by calls that they are not there for
 };
 
+void usage_add(struct usage *sum, struct usage more, double share);
+
 void accounts_add(struct accounts *accounts, struct thread_block *block, uint32_t index);
-// Adds to the states' `beat_calls`, ends the accounts of threads that have, and gives the costs since the last
-// call: of all threads, and of the one that paid most.
+// Adds to the states' `beat_calls`, ends the accounts of threads that have, and gives the costs since the
+// last call: of all threads, and of the one that paid most.
 void accounts_read(struct accounts *accounts, const struct probe_costs *costs, double seconds_per_tick,
 		   struct usage *all, struct usage *most);
 // On all threads so far.

@@ -2,11 +2,13 @@
 
 #include <math.h>
 
-#define LEAST_HEAT_S 0.005    // of a module, to be worth planning
-#define LONGEST_PERIOD_S 0.3  // of the windows: more members would make them too rare
-#define TOGGLES_TO_ADMIT 8    // its trampoline and a page of its own, the trial, and its exits
+#define LEAST_HEAT_S 0.005   // of a module, to be worth planning
+#define LONGEST_PERIOD_S 0.3 // of the windows: more members would make them too rare
+#define TOGGLES_TO_ADMIT 8   // its trampoline and a page of its own, the trial, and its exits
 
-enum { LARGEST_BATCH = 256 };
+#define HOT_SHARE 0.2 // of the samples
+
+enum { LARGEST_BATCH = 512, MOST_COLD = 4096 };
 
 struct batch {
 	struct admission *admission;
@@ -18,7 +20,9 @@ static void admit(struct batch *batch, struct placement *placement, const struct
 {
 	struct windows *windows = batch->windows;
 	uint32_t probe = plan_probe(&placement->planned->plan, symbol);
-	struct probe_state *state = probe == NO_INDEX ? NULL : states_at(windows->accounts->states, placement->place.first_slot + probe);
+	struct probe_state *state =
+		probe == NO_INDEX ? NULL
+				  : states_at(windows->accounts->states, placement->place.first_slot + probe);
 	if (!state || state->counts || state->in_cycle || state->stopped)
 		return;
 	state->is_partial = true;
@@ -28,22 +32,37 @@ static void admit(struct batch *batch, struct placement *placement, const struct
 	batch->room--;
 }
 
+// `progress` has how many of the module's warm functions, or of all its functions, have been looked at.
 static void consider(struct batch *batch, struct module *module, const struct module_heat *heat)
 {
 	struct follower *follower = batch->windows->follower;
 	struct space *space = batch->windows->accounts->states->space;
-	const struct map_entry *done = map_find(&batch->admission->progress, (uintptr_t)module);
-	if (!batch->room || (heat && (heat->seconds < LEAST_HEAT_S || (done && done->number == heat->warm.count))) ||
+	struct map *progress = heat ? &batch->admission->warm : &batch->admission->rest;
+	const struct map_entry *done = map_find(progress, (uintptr_t)module);
+	if (!batch->room ||
+	    (heat && (heat->seconds < LEAST_HEAT_S || (done && done->number == heat->warm.count))) ||
 	    !follower->client.may_choose(follower->client.context, module->image))
 		return;
 	struct placement *placement = space_find(space, module);
-	if (!placement || placement->is_from_start || !(placement = follower_prepare(follower, space, module)))
+	if (!placement || placement->is_from_start ||
+	    !(placement = follower_prepare(follower, space, module)))
 		return;
 	const struct symbols *symbols = image_symbols(module->image);
-	size_t count = heat ? heat->warm.count : placement->planned->plan.wanted ? symbols->functions.count : 0;
-	uint64_t *next = &map_insert(&batch->admission->progress, (uintptr_t)module)->number;
+	size_t count = heat                              ? heat->warm.count
+		       : placement->planned->plan.wanted ? symbols->functions.count
+							 : 0;
+	uint64_t *next = &map_insert(progress, (uintptr_t)module)->number;
 	for (; batch->room && *next < count; ++*next)
 		admit(batch, placement, heat ? heat->warm.items[*next] : &symbols->functions.items[*next]);
+}
+
+// Its functions that no sample has found are cheap to count, and show how the program is getting on.
+static bool deserves_all(const struct batch *batch, const struct module_heat *module, const struct heat *heat)
+{
+	const struct planned_module *planned =
+		planner_find(&batch->windows->follower->planner, module->module);
+	return module->seconds > HOT_SHARE * heat->seconds && planned->state == PLANNED &&
+	       planned->plan.wanted <= MOST_COLD;
 }
 
 void admission_run(struct admission *admission, struct windows *windows, const struct heat *heat)
@@ -53,18 +72,31 @@ void admission_run(struct admission *admission, struct windows *windows, const s
 	if (windows->is_open || (windows->members.count && windows->schedule.period > LONGEST_PERIOD_S))
 		return;
 	double reserve = budget_reserve(follower->budget, follower_time(follower));
-	struct batch batch = { admission, windows, (int)fmin(fmax(reserve / 2, 0) / (TOGGLES_TO_ADMIT * follower->toggle_s), LARGEST_BATCH) };
+	struct batch batch = { admission, windows,
+			       (int)fmin(fmax(reserve / 2, 0) / (TOGGLES_TO_ADMIT * follower->toggle_s),
+					 LARGEST_BATCH) };
 	if (!batch.room)
 		return;
 	follower_rescan(follower, space);
 	if (heat)
 		map_each (entry, &heat->modules)
 			consider(&batch, ((struct module_heat *)entry->pointer)->module, entry->pointer);
+	if (heat)
+		map_each (entry, &heat->modules)
+			if (deserves_all(&batch, entry->pointer, heat))
+				consider(&batch, ((struct module_heat *)entry->pointer)->module, NULL);
 	for (size_t i = 0; !heat && i < space->placements.count; i++)
 		consider(&batch, space->placements.items[i]->planned->module, NULL);
 }
 
+void admission_forget(struct admission *admission, const struct module *module)
+{
+	map_remove(&admission->warm, (uintptr_t)module);
+	map_remove(&admission->rest, (uintptr_t)module);
+}
+
 void drop_admission(struct admission *admission)
 {
-	drop_map(&admission->progress);
+	drop_map(&admission->warm);
+	drop_map(&admission->rest);
 }

@@ -29,7 +29,8 @@ static struct allowance allowance_now(struct client *client, double share)
 {
 	struct budget *budget = client->follower->budget;
 	double now = follower_time(client->follower);
-	double rate = fmax(budget_allowance_for(budget, COST_PROBES, now), LEAST_SHARE * budget_allowance(budget, now));
+	double rate = fmax(budget_allowance_for(budget, COST_PROBES, now),
+			   LEAST_SHARE * budget_allowance(budget, now));
 	// Savings beyond the grace are not for a burst, which a young thread would bear alone.
 	double reserve = budget_reserve(budget, now) / (isfinite(budget->cap) ? 8 : 2);
 	return (struct allowance){ rate / share, fmin(reserve, BUDGET_GRACE_S / 2) / share };
@@ -49,7 +50,8 @@ static void turn_windows(void *context)
 	struct client *client = context;
 	LOCKED(&client->follower->lock);
 	vec_each (levels, &client->spaces)
-		if (!(*levels)->has_ended && windows_due(&(*levels)->windows) <= follower_time(client->follower))
+		if (!(*levels)->has_ended &&
+		    windows_due(&(*levels)->windows) <= follower_time(client->follower))
 			windows_turn(&(*levels)->windows);
 	schedule_windows(client);
 }
@@ -65,7 +67,8 @@ static struct error *board_opened(void *context)
 	struct board *board = follower->host.board;
 	board->ns_per_tick = (uint64_t)(tick * 1e9 * (1 << NS_PER_TICK_BITS));
 	board->inner_ticks = llround(costs->inner / tick);
-	board->outer_ticks = llround((costs->count + costs->exit + costs->timing) / tick) - board->inner_ticks;
+	board->outer_ticks =
+		llround((costs->count + costs->exit + costs->timing) / tick) - board->inner_ticks;
 	board->initial_credit = levels_credit(costs, allowance_now(client, 1));
 	client->window_timer = (struct timer){ 0, turn_windows, client };
 	loop_add_timer(follower->loop, &client->window_timer);
@@ -79,8 +82,10 @@ static void find_threads(void *context)
 	uint32_t limit = MIN(__atomic_load_n(&host->board->block_limit, __ATOMIC_ACQUIRE), MOST_BLOCKS);
 	for (uint32_t index = 0; index < limit; index++) {
 		struct thread_block *block = client->has_account[index] ? NULL : board_block(host, index);
-		const struct space *space = block ? follower_space_numbered(client->follower, block->space) : NULL;
-		if (!space || space->memory < 0 || block->tid <= 0 || ((struct levels *)space->probing)->has_ended)
+		const struct space *space =
+			block ? follower_space_numbered(client->follower, block->space) : NULL;
+		if (!space || space->memory < 0 || block->tid <= 0 ||
+		    ((struct levels *)space->probing)->has_ended)
 			continue;
 		client->has_account[index] = true;
 		accounts_add(&((struct levels *)space->probing)->accounts, block, index);
@@ -91,7 +96,8 @@ static void space_started(void *context, struct space *space, const struct space
 {
 	struct client *client = context;
 	struct levels *levels = space->probing = *vec_push(&client->spaces, ecalloc(1, sizeof(*levels)));
-	levels_init(levels, space, (struct windows){ client->follower, NULL, &client->costs, find_threads, client });
+	levels_init(levels, space,
+		    (struct windows){ client->follower, NULL, &client->costs, find_threads, client });
 	levels->states.is_armed = space->started >= client->options->delay;
 	if (parent && parent->probing)
 		levels_inherit(levels, parent->probing);
@@ -118,20 +124,26 @@ static void withdraw(void *context, struct space *space, struct address_range ra
 }
 
 // A window sees for itself which of its probes went in.
-static void patch_failed(void *context, struct space *space, struct placement *placement, uint32_t index, const char *reason)
+static void patch_failed(void *context, struct space *space, struct placement *placement, uint32_t index,
+			 const char *reason)
 {
 	struct client *client = context;
 	struct states *states = &((struct levels *)space->probing)->states;
 	const struct patch *patch = &placement->planned->plan.patches.items[index];
-	struct probe_state *state = patch->probe == NO_INDEX ? NULL : states_at(states, placement->place.first_slot + patch->probe);
+	struct probe_state *state = patch->probe == NO_INDEX
+					    ? NULL
+					    : states_at(states, placement->place.first_slot + patch->probe);
 	if (!state || (state->in_cycle && !reason))
 		return;
 	if (patch->kind == PATCH_ENTRY) {
 		state->is_partial = true;
 		state->stopped = reason ? "its module could not be patched"
-				 : ++state->failures == MOST_FAILURES ? "it has no place where a probe can be put safely while it runs" : NULL;
+				 : ++state->failures == MOST_FAILURES
+					 ? "it has no place where a probe can be put safely while it runs"
+					 : NULL;
 		if (reason)
-			follower_notice(client->follower, "%s is not probed, or not all of it: %s", placement->planned->module->image->name, reason);
+			follower_notice(client->follower, "%s is not probed, or not all of it: %s",
+					placement->planned->module->image->name, reason);
 	} else {
 		state->demand.can_time = false;
 	}
@@ -159,7 +171,8 @@ static void space_leaving(void *context, struct space *space)
 		struct account *account = levels->accounts.running.items[i];
 		scoped(mem) char *name = proc_read(account->tid, "comm", NULL);
 		if (name)
-			snprintf(account->name, sizeof(account->name), "%.*s", (int)strcspn(name, "\n"), name);
+			snprintf(account->name, sizeof(account->name), "%.*s", (int)strcspn(name, "\n"),
+				 name);
 	}
 }
 
@@ -209,7 +222,8 @@ static void decide(struct client *client)
 	struct allowance allowance = allowance_now(client, fmax(busy * share, 1));
 	vec_each (levels, &client->spaces)
 		if (!(*levels)->has_ended)
-			levels_decide(*levels, allowance, client->is_sampled ? &client->heat : NULL, &client->log);
+			levels_decide(*levels, allowance, client->is_sampled ? &client->heat : NULL,
+				      &client->log);
 	client->follower->host.board->initial_credit = levels_credit(&client->costs, allowance);
 }
 
@@ -218,7 +232,8 @@ static void beat(void *context, bool is_alarm)
 {
 	struct client *client = context;
 	double now = follower_time(client->follower), began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-	if (!is_alarm && now - client->beat_at < fmin(fmin(client->beat_cost / OWN_SHARE, LONGEST_REST_S), now / 4))
+	if (!is_alarm &&
+	    now - client->beat_at < fmin(fmin(client->beat_cost / OWN_SHARE, LONGEST_REST_S), now / 4))
 		return;
 	client->beat_at = now;
 	vec_each (levels, &client->spaces)

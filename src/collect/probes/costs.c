@@ -68,7 +68,8 @@ static struct error *set_up(struct laboratory *lab, const struct agent_image *ag
 	struct board *board = (struct board *)(base + AGENT_SIZE + AREA_ROOM);
 	lab->base = base;
 	lab->block = (struct thread_block *)((uint8_t *)board + BOARD_SIZE);
-	lab->call_specimens = (void (*)(void))(base + image_symbol_named(agent->image, "call_specimens")->address);
+	lab->call_specimens =
+		(void (*)(void))(base + image_symbol_named(agent->image, "call_specimens")->address);
 	lab->place = (struct place){ (uintptr_t)base + AGENT_SIZE, (uintptr_t)base };
 	agent_image_copy(agent, base);
 	((struct agent_state *)(base + AGENT_STATE_AT))->board = (uintptr_t)board;
@@ -128,7 +129,7 @@ struct error *calibrate(const struct agent_image *agent, struct probe_costs *cos
 	struct thread_block *block = lab.block;
 	block->slow_ticks = block->slow_timed = 0;
 	double timed = measure(&lab, 2);
-	const struct tally *empty = &block->tallies[0];
+	const struct call_tally *empty = &block->tallies[0];
 	if (!empty->timed || !block->slow_timed)
 		return error_new("a trial probe did not work");
 	tick_clock_refine(&clock);

@@ -17,8 +17,11 @@ static void add_state(struct coverage *coverage, const struct levels *levels, co
 	bool is_usable = estimate_is_usable(&state->estimate, levels->cpu_s) && isfinite(state->watched_from);
 	sum->is_partial |= state->is_partial || !is_usable;
 	if (is_usable) {
-		sum->seen = range_sum(sum->seen, range_sum(exactly(counted), estimate_missed(&state->estimate)));
+		sum->seen =
+			range_sum(sum->seen, range_sum(exactly(counted), estimate_missed(&state->estimate)));
 		sum->seen_s += state->sampled_s;
+		sum->watched_s +=
+			state->counts || state->is_estimated ? levels->cpu_s - state->unwatched_cpu_s : 0;
 	} else {
 		sum->other += counted;
 	}
@@ -33,15 +36,19 @@ void coverage_add(struct coverage *coverage, const struct client *client, const 
 	vec_each (item, &space->placements) {
 		struct placement *placement = *item;
 		placement->planned->has_run_unprobed |= misses.forks;
-		if (misses.loads && placement->is_from_start && space_find(space, placement->planned->module) == placement)
-			map_insert(&coverage->exempt, (uintptr_t)placement->planned)->number += !placement->was_unloaded;
+		if (misses.loads && placement->is_from_start &&
+		    space_find(space, placement->planned->module) == placement)
+			map_insert(&coverage->exempt, (uintptr_t)placement->planned)->number +=
+				!placement->was_unloaded;
 	}
 	vec_each (state, &levels->states.list)
 		add_state(coverage, levels, *state);
 }
 
-// A program that tare did not follow may have run any module, and a library that it missed may be any library.
-static bool has_gaps(const struct coverage *coverage, const struct client *client, const struct planned_module *planned)
+// A program that tare did not follow may have run any module, and a library that it missed may be any
+// library.
+static bool has_gaps(const struct coverage *coverage, const struct client *client,
+		     const struct planned_module *planned)
 {
 	const struct map_entry *exempt = map_find(&coverage->exempt, (uintptr_t)planned);
 	return planned->has_run_unprobed || follower_missed_programs(client->follower) ||
@@ -54,7 +61,8 @@ static struct coverage with_running(const struct coverage *ended, const struct c
 	map_each (entry, &ended->exempt)
 		map_insert(&all.exempt, entry->key)->number = entry->number;
 	map_each (entry, &ended->functions) {
-		struct function_coverage *copy = map_insert(&all.functions, entry->key)->pointer = ecalloc(1, sizeof(*copy));
+		struct function_coverage *copy = map_insert(&all.functions, entry->key)->pointer =
+			ecalloc(1, sizeof(*copy));
 		*copy = *(const struct function_coverage *)entry->pointer;
 	}
 	vec_each (levels, &client->spaces)
@@ -62,17 +70,24 @@ static struct coverage with_running(const struct coverage *ended, const struct c
 	return all;
 }
 
-static struct range complete(const struct function_coverage *function, struct function_heat heat)
+static struct range complete(const struct function_coverage *function, const struct heat *all)
 {
-	double each = heat.seconds / heat.samples, unseen_s = fmax(heat.seconds - function->seen_s, 0);
-	struct range calls = heat.samples > 0 ? estimate_from_samples(function->seen, function->seen_s / each, unseen_s / each)
-					      : (struct range){ NAN, function->seen.low, NAN };
+	struct range calls = { NAN, function->seen.low, NAN };
+	if (all && all->serial) {
+		struct function_heat heat = heat_of(all, function->symbol);
+		double each = heat.samples > 0 ? heat.seconds / heat.samples : INFINITY;
+		calls = estimate_from_samples(function->seen, function->seen_s / each,
+					      fmax(heat.seconds - function->seen_s, 0) / each,
+					      fmax(all->seconds - function->watched_s, 0) /
+						      function->watched_s);
+	}
 	double least = function->seen.low + function->other;
 	return calls.likely >= least ? (struct range){ calls.likely, fmax(calls.low, least), calls.high }
 				     : (struct range){ NAN, least, NAN };
 }
 
-completions_t coverage_complete(const struct coverage *coverage, const struct client *client, bool trusts_samples)
+completions_t coverage_complete(const struct coverage *coverage, const struct client *client,
+				bool trusts_samples)
 {
 	completions_t completions = { 0 };
 	scoped(coverage) struct coverage all = with_running(coverage, client);
@@ -80,7 +95,7 @@ completions_t coverage_complete(const struct coverage *coverage, const struct cl
 		const struct function_coverage *function = entry->pointer;
 		if (function->is_partial || has_gaps(&all, client, function->planned))
 			vec_push(&completions, { function->planned->module, function->symbol,
-						 complete(function, trusts_samples ? heat_of(&client->heat, function->symbol) : (struct function_heat){ 0 }) });
+						 complete(function, trusts_samples ? &client->heat : NULL) });
 	}
 	return completions;
 }
@@ -101,7 +116,8 @@ static char *list_modules(const struct coverage *coverage, const struct client *
 	scoped(vec) VEC(struct uncounted) modules = { 0 };
 	map_each (entry, &client->follower->planner.modules) {
 		const struct planned_module *planned = entry->pointer;
-		const struct module_heat *heat = map_pointer(&client->heat.modules, (uintptr_t)planned->module);
+		const struct module_heat *heat =
+			map_pointer(&client->heat.modules, (uintptr_t)planned->module);
 		if ((heat || !client->is_sampled) && has_gaps(coverage, client, planned) &&
 		    selection_may_choose(&client->selection, planned->module->image))
 			vec_push(&modules, { planned->module->image->name, heat ? heat->seconds : 0 });
@@ -110,8 +126,9 @@ static char *list_modules(const struct coverage *coverage, const struct client *
 	char *list = NULL;
 	for (size_t i = 0; i < modules.count && i <= MOST_NAMED_MODULES; i++) {
 		scoped(mem) char *before = list;
-		list = i == MOST_NAMED_MODULES ? eformat("%s and %zu more", before, modules.count - i)
-					       : eformat("%s%s%s", before ?: "", before ? ", " : "", modules.items[i].name);
+		list = i == MOST_NAMED_MODULES
+			       ? eformat("%s and %zu more", before, modules.count - i)
+			       : eformat("%s%s%s", before ?: "", before ? ", " : "", modules.items[i].name);
 	}
 	return list;
 }
@@ -124,10 +141,13 @@ char *coverage_describe(const struct coverage *coverage, const struct client *cl
 	bool missed_processes = coverage->missed_forks || follower_missed_programs(client->follower);
 	if (!modules && !missed_processes && !coverage->blind)
 		return NULL;
-	return eformat("to hold the budget, calls were counted late or not at all in %s%s%s; -f NAME or --budget "
-		       "none counts from the first call",
-		       modules ?: missed_processes ? "" : "libraries that were loaded later", modules && missed_processes ? ", and in " : "",
-		       missed_processes ? "short processes" : "");
+	return eformat(
+		"to hold the budget, calls were counted late or not at all in %s%s%s; -f NAME or --budget "
+		"none counts from the first call",
+		modules
+			?: missed_processes ? ""
+					    : "libraries that were loaded later",
+		modules && missed_processes ? ", and in " : "", missed_processes ? "short processes" : "");
 }
 
 void drop_coverage(struct coverage *coverage)

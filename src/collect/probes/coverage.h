@@ -10,6 +10,7 @@ struct function_coverage {
 	const struct symbol *symbol;
 	struct range seen; // where the probes can say how many calls there were
 	double seen_s;     // the samples of that time
+	double watched_s;  // and its CPU time
 	double other;      // calls that they counted elsewhere
 	bool is_partial;
 };
@@ -34,7 +35,8 @@ struct completion {
 typedef VEC(struct completion) completions_t;
 
 // For each function whose threads' counts are not the whole, with the spaces that still run.
-completions_t coverage_complete(const struct coverage *coverage, const struct client *client, bool trusts_samples);
+completions_t coverage_complete(const struct coverage *coverage, const struct client *client,
+				bool trusts_samples);
 // What the budget has left uncounted, in one line; or NULL.
 char *coverage_describe(const struct coverage *coverage, const struct client *client);
 void drop_coverage(struct coverage *coverage);

@@ -2,8 +2,9 @@
 
 enum { SAMPLES_TO_BE_WARM = 2 };
 
-void heat_begin_sample(struct heat *heat)
+void heat_begin_sample(struct heat *heat, double seconds)
 {
+	heat->seconds += seconds;
 	heat->serial++;
 }
 
@@ -18,7 +19,8 @@ bool heat_add(struct heat *heat, struct module *module, const struct symbol *sym
 	struct function_heat *function = need(&heat->functions, symbol, sizeof(*function));
 	if (function->last_sample == heat->serial)
 		return false;
-	*function = (struct function_heat){ function->samples + 1, function->seconds + seconds, heat->serial };
+	*function =
+		(struct function_heat){ function->samples + 1, function->seconds + seconds, heat->serial };
 	struct module_heat *whole = need(&heat->modules, module, sizeof(*whole));
 	whole->module = module;
 	whole->seconds += whole->last_sample == heat->serial ? 0 : seconds;

@@ -20,11 +20,12 @@ struct module_heat {
 struct heat {
 	struct map functions; // by symbol
 	struct map modules;
+	double seconds;
 	uint64_t serial;
 };
 
 // The frames that follow are of a new sample.
-void heat_begin_sample(struct heat *heat);
+void heat_begin_sample(struct heat *heat, double seconds);
 // False if the function was in this sample already.
 bool heat_add(struct heat *heat, struct module *module, const struct symbol *symbol, double seconds);
 // All zero if it has no samples.

@@ -3,10 +3,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/log.h"
+#include "follow/locate.h"
+
 #define RATE_MEMORY_S 0.15
-#define HORIZON_S 0.06     // until the next beat
-#define CALM_S 1.0         // since a child went astray, before its parent gets probes again
-#define FEWEST_SAMPLES 10  // in tare's code, to say anything of its cost
+#define HORIZON_S 0.06    // until the next beat
+#define CALM_S 1.0        // since a child went astray, before its parent gets probes again
+#define WASTE_SHARE 0.05  // of the allowance
+#define FEWEST_SAMPLES 10 // in tare's code, to say anything of its cost
 
 static struct follower *follower_of(const struct levels *levels)
 {
@@ -15,7 +19,11 @@ static struct follower *follower_of(const struct levels *levels)
 
 void levels_init(struct levels *levels, struct space *space, struct windows windows)
 {
-	*levels = (struct levels){ .states.space = space, .windows = windows, .read_at = space->started, .running = 1, .strayed_at = -INFINITY };
+	*levels = (struct levels){ .states.space = space,
+				   .windows = windows,
+				   .read_at = space->started,
+				   .running = 1,
+				   .strayed_at = -INFINITY };
 	levels->accounts.states = &levels->states;
 	levels->windows.accounts = &levels->accounts;
 	levels->windows.random = hash_number(ticks_now());
@@ -41,18 +49,13 @@ void levels_start_over(struct levels *levels)
 	}
 }
 
-static void add_usage(struct usage *sum, struct usage more, double share)
-{
-	*sum = (struct usage){ sum->counting + share * more.counting, sum->timing + share * more.timing,
-			       sum->slow + share * more.slow, sum->timed + share * more.timed };
-}
-
 // Samples that land in tare's code show the least that counting can have cost.
 static void raise_floor(struct levels *levels)
 {
 	double seen = levels->sampled_s * (1 - 2 / sqrt(levels->samples));
 	if (levels->samples >= FEWEST_SAMPLES && levels->used.counting > 0)
-		levels->windows.slowdown.floor = (seen - levels->used.timing - 2 * levels->used.slow) / levels->used.counting;
+		levels->windows.slowdown.floor =
+			(seen - levels->used.timing - 2 * levels->used.slow) / levels->used.counting;
 }
 
 // What is learnt of the slowdown corrects all that was booked before.
@@ -61,7 +64,8 @@ static void book(struct levels *levels)
 	struct usage felt = levels->felt;
 	struct range counting = range_times(slowdown_factor(&levels->windows.slowdown), felt.counting);
 	// The agent does not see the misses on its way in and out.
-	struct range timing = { felt.timing + felt.slow, felt.timing + felt.slow / 2, felt.timing + 2 * felt.slow };
+	struct range timing = { felt.timing + felt.slow, felt.timing + felt.slow / 2,
+				felt.timing + 2 * felt.slow };
 	struct range cost = range_sum(counting, timing);
 	double most = levels->read_at - levels->states.space->started;
 	cost = (struct range){ fmin(cost.likely, most), fmin(cost.low, most), fmin(cost.high, most) };
@@ -75,7 +79,8 @@ static void update_rates(struct levels *levels, double span)
 	double kept = exp(-span / RATE_MEMORY_S);
 	vec_each (item, &levels->states.list) {
 		struct probe_state *state = *item;
-		double calls = (double)state->beat_calls, felt = fmax((double)state->beat_peak, calls / levels->running);
+		double calls = (double)state->beat_calls,
+		       felt = fmax((double)state->beat_peak, calls / levels->running);
 		if (calls > 0)
 			state->concentration = felt / calls;
 		if (state->counts && !state->in_cycle) {
@@ -97,15 +102,18 @@ void levels_read(struct levels *levels, double share)
 	cpu_s = cpu_s > 0 ? cpu_s : levels->cpu_s + (levels->is_busy ? span * levels->running : 0);
 	levels->is_busy = cpu_s > levels->cpu_s;
 	// The clock of a thread that runs moves only at the kernel's tick.
-	levels->running = fmin(fmax(round((cpu_s - levels->cpu_s) / span), 1), fmax((double)levels->accounts.running.count, 1));
+	levels->running = fmin(fmax(round((cpu_s - levels->cpu_s) / span), 1),
+			       fmax((double)levels->accounts.running.count, 1));
 	levels->cpu_s = cpu_s;
 	levels->read_at = now;
 	struct usage all, most;
-	accounts_read(&levels->accounts, levels->windows.costs, follower->ticks.seconds_per_tick, &all, &most);
-	add_usage(&levels->used, all, 1);
+	accounts_read(&levels->accounts, levels->windows.costs, follower->ticks.seconds_per_tick, &all,
+		      &most);
+	usage_add(&levels->used, all, 1);
 	bool is_even = (all.counting + all.timing) / levels->running > most.counting + most.timing;
-	add_usage(&levels->felt, is_even ? all : most, is_even ? share / levels->running : share);
+	usage_add(&levels->felt, is_even ? all : most, is_even ? share / levels->running : share);
 	levels->is_busy |= all.counting > 0;
+	levels->waste_rate = all.wasted / levels->running / span;
 	update_rates(levels, span);
 	raise_floor(levels);
 	book(levels);
@@ -119,12 +127,13 @@ static struct prices prices_for(const struct levels *levels)
 	enum { FIRST_CALLS = 1000 }; // whose page faults say nothing of later ones
 	double slow = levels->used.slow / (levels->used.timed + FIRST_CALLS);
 	return (struct prices){ range_times(factor, costs->count), factor.likely * costs->exit,
-				costs->timing + slow + levels->states.space->observer_cost, follower->stop_s, follower->toggle_s };
+				costs->timing + slow + levels->states.space->observer_cost, follower->stop_s,
+				follower->toggle_s };
 }
 
 static const char *level_name(const struct demand *demand)
 {
-	return demand->is_windowed                                    ? "windowed"
+	return demand->is_windowed                                     ? "windowed"
 	       : !demand->can_time || demand->stride == STRIDE_COUNTED ? "counted"
 	       : demand->stride                                        ? "thinned"
 								       : "timed";
@@ -133,15 +142,17 @@ static const char *level_name(const struct demand *demand)
 static void log_level(const struct levels *levels, struct probe_state *state, struct level_log *log)
 {
 	const char *level = state->counts || state->in_cycle ? level_name(&state->demand) : "removed";
-	const char *before = state->logged_level ?: level_name(&(struct demand){ .can_time = state->demand.can_time });
+	const char *before =
+		state->logged_level ?: level_name(&(struct demand){ .can_time = state->demand.can_time });
 	bool is_thinned = !strcmp(level, "thinned");
 	if (!strcmp(level, before) && (!is_thinned || state->demand.stride == state->logged_stride))
 		return;
 	state->logged_level = level;
 	state->logged_stride = state->demand.stride;
 	if (++log->count <= MOST_LEVEL_CHANGES)
-		vec_push(&log->unwritten, { levels->states.space->pid, state->placement->planned->module, probe_of(state)->symbol,
-					    levels->read_at, level, is_thinned ? 1 << state->demand.stride : 0 });
+		vec_push(&log->unwritten, { levels->states.space->pid, state->placement->planned->module,
+					    probe_of(state)->symbol, levels->read_at, level,
+					    is_thinned ? 1 << state->demand.stride : 0 });
 }
 
 // Gives whether the probe is to go out now.
@@ -152,11 +163,13 @@ static bool apply(struct levels *levels, struct probe_state *state, const struct
 		return false;
 	}
 	if (decided->is_windowed) {
-		windows_admit(&levels->windows, state, state->demand.rate / state->concentration / levels->running);
+		windows_admit(&levels->windows, state,
+			      state->demand.rate / state->concentration / levels->running);
 		return true;
 	}
 	// A call that began before its exits went would be ended by a later call's.
-	if (state->times || decided->stride == STRIDE_COUNTED || !accounts_is_active(&levels->accounts, state))
+	if (state->times || decided->stride == STRIDE_COUNTED ||
+	    !accounts_is_active(&levels->accounts, state))
 		state->demand.stride = decided->stride;
 	states_set(&levels->states, state, true);
 	return false;
@@ -167,7 +180,8 @@ static void publish(void *states)
 	states_publish(states);
 }
 
-static void control(struct levels *levels, struct allowance allowance, const struct prices *prices, struct level_log *log)
+static void control(struct levels *levels, struct allowance allowance, const struct prices *prices,
+		    struct level_log *log)
 {
 	scoped(vec) VEC(struct probe_state *) active = { 0 };
 	scoped(vec) VEC(struct demand) demands = { 0 };
@@ -177,6 +191,12 @@ static void control(struct levels *levels, struct allowance allowance, const str
 			vec_push(&demands, (*state)->demand);
 		}
 	levels->windows.schedule = control_decide(demands.items, demands.count, prices, allowance);
+	LOG("probes",
+	    "process %d: %zu active, allowance %.2f%%; a count %.2f ns, a timing %.0f ns; windows of %.1f in "
+	    "%.0f ms",
+	    levels->states.space->pid, active.count, 100 * allowance.rate, 1e9 * prices->count.likely,
+	    1e9 * prices->timing, 1e3 * levels->windows.schedule.length,
+	    1e3 * levels->windows.schedule.period);
 	bool has_leavers = false;
 	for (size_t i = 0; i < active.count; i++) {
 		has_leavers |= apply(levels, active.items[i], &demands.items[i]);
@@ -211,23 +231,38 @@ static void strip_if_straying(struct levels *levels, struct level_log *log)
 	drop_admission(&levels->admission);
 }
 
+// A return point is also passed by other functions that are called there, and by jumps that lead there.
+static void cut_waste(struct levels *levels, struct allowance allowance)
+{
+	struct code_place point = space_locate(levels->states.space, levels->accounts.idle_point);
+	if (levels->waste_rate <= WASTE_SHARE * allowance.rate || point.kind != CODE_PROBE ||
+	    map_find(&levels->states.refused_points, point.address))
+		return;
+	LOG("probes", "giving up the return point at %#lx", point.address);
+	states_refuse_return_point(&levels->states, point.address);
+}
+
 struct credit levels_credit(const struct probe_costs *costs, struct allowance allowance)
 {
 	double seconds = allowance.rate * HORIZON_S + fmin(fmax(allowance.reserve, 0), BUDGET_GRACE_S) / 4;
 	double count_s = costs->count * slowdown_factor(&(struct slowdown){ 0 }).likely;
-	return isfinite(seconds) ? (struct credit){ (uint64_t)(seconds / (2 * costs->timing)), (uint64_t)(seconds / count_s) }
+	return isfinite(seconds) ? (struct credit){ (uint64_t)(seconds / (2 * costs->timing)),
+						    (uint64_t)(seconds / count_s) }
 				 : (struct credit){ UINT64_MAX, UINT64_MAX };
 }
 
-void levels_decide(struct levels *levels, struct allowance allowance, const struct heat *heat, struct level_log *log)
+void levels_decide(struct levels *levels, struct allowance allowance, const struct heat *heat,
+		   struct level_log *log)
 {
 	struct space *space = levels->states.space;
 	if (space->leaving_at > 0 || space->is_retired || space->is_closed)
 		return;
 	if (!follower_of(levels)->follows_all)
 		strip_if_straying(levels, log);
-	if (levels->is_busy && levels->states.is_armed && levels->read_at > levels->strayed_at + CALM_S && !follower_of(levels)->follows_all)
+	if (levels->is_busy && levels->states.is_armed && levels->read_at > levels->strayed_at + CALM_S &&
+	    !follower_of(levels)->follows_all)
 		admission_run(&levels->admission, &levels->windows, heat);
+	cut_waste(levels, allowance);
 	struct prices prices = prices_for(levels);
 	control(levels, allowance, &prices, log);
 	struct probe_costs costs = *levels->windows.costs;
@@ -249,7 +284,8 @@ static bool is_withdrawn(const struct probe_state *state, const void *range)
 void levels_withdraw(struct levels *levels, struct address_range range, const char *reason)
 {
 	if (!levels->has_ended)
-		windows_dismiss(&levels->windows, is_withdrawn, &range, proc_cpu_seconds(levels->states.space->pid));
+		windows_dismiss(&levels->windows, is_withdrawn, &range,
+				proc_cpu_seconds(levels->states.space->pid));
 	states_withdraw(&levels->states, range, reason);
 }
 
@@ -262,7 +298,7 @@ void levels_unload(struct levels *levels, const struct placement *placement)
 {
 	windows_dismiss(&levels->windows, is_within, placement, proc_cpu_seconds(levels->states.space->pid));
 	states_unload(&levels->states, placement);
-	map_remove(&levels->admission.progress, (uintptr_t)placement->planned->module);
+	admission_forget(&levels->admission, placement->planned->module);
 }
 
 void levels_end(struct levels *levels, uint64_t end_ticks, bool is_gone)

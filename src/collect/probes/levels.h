@@ -26,13 +26,13 @@ struct levels {
 	struct accounts accounts;
 	struct windows windows;
 	struct admission admission;
-	double cpu_s;      // of the process, when it was last read
+	double cpu_s;              // of the process, when it was last read
 	double sampled_s, samples; // that found it in tare's code
-	bool is_busy;      // in the last beat
+	bool is_busy;              // in the last beat
 	bool has_ended;
 
 	// Private.
-	double read_at, running;
+	double read_at, running, waste_rate;
 	struct usage used, felt; // by all threads; by the command
 	struct range booked;
 	uint32_t missed_forks;
@@ -44,10 +44,12 @@ void levels_init(struct levels *levels, struct space *space, struct windows wind
 void levels_inherit(struct levels *child, const struct levels *parent);
 // For a forked child whose parent's levels are gone: takes out the probes that it has.
 void levels_start_over(struct levels *levels);
-// Reads the threads' blocks, and books the cost. `share` is how much of a delay to this process delays the command.
+// Reads the threads' blocks, and books the cost. `share` is how much of a delay to this process delays the
+// command.
 void levels_read(struct levels *levels, double share);
 // `heat` is as for admission_run().
-void levels_decide(struct levels *levels, struct allowance allowance, const struct heat *heat, struct level_log *log);
+void levels_decide(struct levels *levels, struct allowance allowance, const struct heat *heat,
+		   struct level_log *log);
 // What a thread may do before the next beat.
 struct credit levels_credit(const struct probe_costs *costs, struct allowance allowance);
 // Takes the probes in a range out: see states_withdraw().

@@ -53,7 +53,7 @@ static int64_t write_row(struct rows *rows, int64_t thread, int64_t function, co
 	const struct timings *timings = &stat->timings;
 	struct packed_histogram histogram;
 	histogram_pack(timings->histogram, &histogram);
-	bool bounded = !isnan(stat->calls.likely);
+	bool bounded = !isnan(stat->calls.likely), is_covered = timings_cover(timings, stat->calls.likely);
 	return profile_write(
 		rows->session->profile,
 		"INSERT OR REPLACE INTO probe_stat (rowid, thread, function, calls, "
@@ -61,12 +61,14 @@ static int64_t write_row(struct rows *rows, int64_t thread, int64_t function, co
 		"timed_calls, time_exact, total_s, self_s, mean_s, min_s, max_s, histogram, callees_exact) "
 		"VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		sql_id(stat->row), thread, function, sql_integer_if(bounded, llround(stat->calls.likely)),
-		stat->exact, llround(stat->calls.low), sql_integer_if(bounded, llround(stat->calls.high)), timings->timed,
-		timings->exact && stat->exact, timings->total, timings->self, timings->mean, timings->least,
-		timings->greatest, sql_blob(histogram.bytes, histogram.size), timings->callees_exact);
+		stat->exact, llround(stat->calls.low), sql_integer_if(bounded, llround(stat->calls.high)),
+		timings->timed, timings->exact && stat->exact, is_covered ? timings->total : NAN,
+		is_covered ? timings->self : NAN, timings->mean, timings->least, timings->greatest,
+		sql_blob(histogram.bytes, histogram.size), timings->callees_exact);
 }
 
-static void write_refusal(struct rows *rows, struct module *module, const struct symbol *symbol, const char *reason)
+static void write_refusal(struct rows *rows, struct module *module, const struct symbol *symbol,
+			  const char *reason)
 {
 	profile_write(rows->session->profile, "INSERT OR IGNORE INTO probe_refusal VALUES (?, ?, ?)",
 		      rows->session->run, module_function_id(module, symbol), reason);
@@ -92,14 +94,16 @@ static void add_to_pool(struct rows *rows, int64_t function, const struct stat_r
 static double run_time_of(const struct rows *rows, uint64_t ticks)
 {
 	const struct session *session = rows->session;
-	return fmin(fmax(tick_clock_time(&session->follower.ticks, ticks) - session->origin, 0), session_time(session));
+	return fmin(fmax(tick_clock_time(&session->follower.ticks, ticks) - session->origin, 0),
+		    session_time(session));
 }
 
 static struct account_rows *rows_of(struct rows *rows, struct account *account)
 {
 	if (!account->rows) {
 		struct account_rows *created = account->rows = ecalloc(1, sizeof(*created));
-		created->thread = tasks_thread(&rows->session->tasks, account->pid, account->tid, run_time_of(rows, account->start_ticks));
+		created->thread = tasks_thread(&rows->session->tasks, account->pid, account->tid,
+					       run_time_of(rows, account->start_ticks));
 	}
 	return account->rows;
 }
@@ -109,7 +113,8 @@ static struct account_copy copy_account(struct account *account)
 	struct account_copy copy = { account };
 	vec_each (entry, &account->entries) {
 		const struct probe_state *state = entry->state;
-		vec_push(&copy.entries, { *entry, state->slot, state->placement->planned->module, probe_of(state)->symbol });
+		vec_push(&copy.entries,
+			 { *entry, state->slot, state->placement->planned->module, probe_of(state)->symbol });
 	}
 	return copy;
 }
@@ -120,7 +125,8 @@ static void write_account(struct rows *rows, const struct account_copy *copy, bo
 	struct account_rows *written = rows_of(rows, copy->account);
 	scoped(map_and_values) struct map open = { 0 };
 	close_open_calls(block, last ? copy->account->end_ticks : ticks_now(), block->end_sp, &open);
-	struct timing_scale scale = { rows->session->follower.ticks.seconds_per_tick, SHORTEST_THINNED_MEAN * rows->client->costs.timing };
+	struct timing_scale scale = { rows->session->follower.ticks.seconds_per_tick,
+				      SHORTEST_THINNED_MEAN * rows->client->costs.timing };
 	bool is_shared = written->thread->pooled || block->successors;
 	bool pool = last && (is_shared || rows->stat_rows >= MOST_STAT_ROWS);
 	while (written->entries.count < copy->entries.count)
@@ -129,22 +135,29 @@ static void write_account(struct rows *rows, const struct account_copy *copy, bo
 		const struct entry_copy *source = &copy->entries.items[i];
 		struct written_entry *before = &written->entries.items[i];
 		// A call whose exits have gone may have ended long ago.
-		const struct tally *tally = source->entry.is_timed ? map_pointer(&open, source->slot) : NULL;
+		const struct call_tally *tally =
+			source->entry.is_timed ? map_pointer(&open, source->slot) : NULL;
 		struct stat_row stat = { before->row, source->entry.calls, source->entry.is_exact };
-		bool is_same = !tally && !before->under_way && source->entry.counted == before->counted && stat.exact == before->was_exact;
+		bool is_same = !tally && !before->under_way && source->entry.counted == before->counted &&
+			       stat.exact == before->was_exact;
 		if ((is_same && !last) || !(stat.calls.low > 0 || stat.calls.high > 0))
 			continue;
 		timings_from_tally(block, block->shared ? NULL : tally ?: tally_in(block, source->slot),
 				   isnan(stat.calls.likely) ? INFINITY : stat.calls.likely, scale, &stat.timings);
 		if (block->shared)
-			write_refusal(rows, source->module, source->symbol, "threads that tare could not follow shared their counters");
+			write_refusal(rows, source->module, source->symbol,
+				      "threads that tare could not follow shared their counters");
 		int64_t function = module_function_id(source->module, source->symbol);
 		if (pool)
 			add_to_pool(rows, function, &stat);
 		else
-			stat.row = write_row(rows, is_shared ? tasks_pooled_thread(&rows->session->tasks) : written->thread->id, function, &stat);
+			stat.row = write_row(rows,
+					     is_shared ? tasks_pooled_thread(&rows->session->tasks)
+						       : written->thread->id,
+					     function, &stat);
 		rows->stat_rows += last && !pool;
-		*before = (struct written_entry){ stat.row, source->entry.counted, stat.exact, tally != NULL };
+		*before =
+			(struct written_entry){ stat.row, source->entry.counted, stat.exact, tally != NULL };
 	}
 }
 
@@ -178,7 +191,8 @@ static void write_last(struct rows *rows, struct account_copy *copy)
 	write_account(rows, copy, true);
 	take_last_words(rows, account);
 	if (account->block->shared)
-		session_notice(rows->session, "some threads had to share their counters, so their counts are lower bounds");
+		session_notice(rows->session,
+			       "some threads had to share their counters, so their counts are lower bounds");
 	if (account->block->successors && !rows->client->is_sampled)
 		tasks_pool_threads(&rows->session->tasks, account->block->successors);
 	free_rows(account);
@@ -211,7 +225,8 @@ static void list_refusals(struct rows *rows, const struct levels *levels, struct
 {
 	vec_each (state, &levels->states.list)
 		if ((*state)->stopped)
-			vec_push(&delivery->refusals, { (*state)->placement->planned->module, probe_of(*state)->symbol, (*state)->stopped });
+			vec_push(&delivery->refusals, { (*state)->placement->planned->module,
+							probe_of(*state)->symbol, (*state)->stopped });
 	vec_each (placement, &levels->states.space->placements) {
 		const struct planned_module *planned = (*placement)->planned;
 		if (!(*placement)->has_slots)
@@ -230,13 +245,16 @@ static void list_refusals(struct rows *rows, const struct levels *levels, struct
 // probes.
 static void write_uncalled(struct rows *rows, const struct planned_module *planned)
 {
-	if (!rows->client->selection.includes.patterns.count || planned->plan.probes.count > MOST_UNCALLED_ROWS)
+	if (!rows->client->selection.includes.patterns.count ||
+	    planned->plan.probes.count > MOST_UNCALLED_ROWS)
 		return;
 	vec_each (probe, &planned->plan.probes)
 		profile_write(rows->session->profile,
-			      "INSERT INTO probe_stat (thread, function, calls, calls_exact, calls_low, calls_high, "
+			      "INSERT INTO probe_stat (thread, function, calls, calls_exact, calls_low, "
+			      "calls_high, "
 			      "timed_calls, time_exact) VALUES (?, ?, 0, 1, 0, 0, 0, 1)",
-			      rows->session->root->main_thread->id, module_function_id(planned->module, probe->symbol));
+			      rows->session->root->main_thread->id,
+			      module_function_id(planned->module, probe->symbol));
 }
 
 static void write_refusals(struct rows *rows, const struct delivery *delivery)
@@ -294,7 +312,8 @@ static void write_pooled(struct rows *rows)
 	map_each (entry, &rows->pooled) {
 		struct stat_row *pooled = entry->pointer;
 		if (pooled->changed)
-			pooled->row = write_row(rows, tasks_pooled_thread(&rows->session->tasks), (int64_t)entry->key, pooled);
+			pooled->row = write_row(rows, tasks_pooled_thread(&rows->session->tasks),
+						(int64_t)entry->key, pooled);
 		pooled->changed = false;
 	}
 }
@@ -307,28 +326,35 @@ static void write_levels(struct rows *rows)
 	rows->client->log.unwritten = (__typeof__(changes)){ 0 };
 	pthread_mutex_unlock(&session->follower.lock);
 	vec_each (change, &changes)
-		profile_write(session->profile, "INSERT INTO probe_level VALUES (?, ?, ?, ?, ?)",
-			      tasks_thread(&session->tasks, change->pid, change->pid, change->time)->process->id,
-			      module_function_id(change->module, change->symbol), change->time, change->level,
-			      sql_integer_if(change->stride, change->stride));
+		profile_write(
+			session->profile, "INSERT INTO probe_level VALUES (?, ?, ?, ?, ?)",
+			tasks_thread(&session->tasks, change->pid, change->pid, change->time)->process->id,
+			module_function_id(change->module, change->symbol), change->time, change->level,
+			sql_integer_if(change->stride, change->stride));
 }
 
 static void write_completions(struct rows *rows)
 {
 	struct session *session = rows->session;
-	bool trusts_samples = session->sampled_s >= LEAST_COVERAGE * session_cpu_seconds(session, true);
+	bool trusts_samples = session->sampled_s >= LEAST_COVERAGE * session_cpu_seconds(session);
 	pthread_mutex_lock(&session->follower.lock);
-	scoped(vec) completions_t completions = coverage_complete(&rows->coverage, rows->client, trusts_samples);
+	scoped(vec) completions_t completions =
+		coverage_complete(&rows->coverage, rows->client, trusts_samples);
 	pthread_mutex_unlock(&session->follower.lock);
-	const char *reason = session->follower.follows_all ? "some process ran it without probes" : "not counted all the time, to hold the budget";
+	const char *reason = !budget_is_limited(&session->budget)
+				     ? "some process ran it without probes"
+				     : "not counted all the time, to hold the budget";
+	// An estimate that was of no use at the last save may be by now.
+	profile_write(session->profile, "DELETE FROM probe_total");
 	vec_each (completion, &completions) {
 		struct range calls = completion->calls;
 		bool is_known = !isnan(calls.likely);
 		if (calls.low > 0)
-			profile_write(session->profile, "REPLACE INTO probe_total VALUES (?, ?, ?, ?, ?, ?)", session->run,
-				      module_function_id(completion->module, completion->symbol),
-				      sql_integer_if(is_known, llround(calls.likely)), llround(calls.low),
-				      sql_integer_if(is_known, llround(calls.high)), is_known ? NULL : reason);
+			profile_write(
+				session->profile, "REPLACE INTO probe_total VALUES (?, ?, ?, ?, ?, ?)",
+				session->run, module_function_id(completion->module, completion->symbol),
+				sql_integer_if(is_known, llround(calls.likely)), llround(calls.low),
+				sql_integer_if(is_known, llround(calls.high)), is_known ? NULL : reason);
 	}
 }
 
@@ -340,11 +366,13 @@ static void note_limits(struct rows *rows)
 		session_notice(session, "%s", uncounted);
 	// Only for those who look: a busy program's levels change all the time.
 	if (rows->client->log.count > MOST_LEVEL_CHANGES) {
-		scoped(mem) char *message = eformat("the levels view holds the first %d of %zu changes", MOST_LEVEL_CHANGES, rows->client->log.count);
+		scoped(mem) char *message = eformat("the levels view holds the first %d of %zu changes",
+						    MOST_LEVEL_CHANGES, rows->client->log.count);
 		profile_add_notice(session->profile, session->run, message);
 	}
 	if (rows->stat_rows >= MOST_STAT_ROWS)
-		session_notice(session, "later threads' figures are pooled in one row, '(others)', to keep the profile small");
+		session_notice(session, "later threads' figures are pooled in one row, '(others)', to keep "
+					"the profile small");
 	scoped(strings) strings_t complaints = selection_complaints(&rows->client->selection, !uncounted);
 	vec_each (complaint, &complaints)
 		session_notice(session, "%s", *complaint);

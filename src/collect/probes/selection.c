@@ -140,7 +140,8 @@ static bool is_pocl_kernel(struct image *image)
 
 static bool is_runtime(const struct image *image)
 {
-	return matches_any(image->name, runtimes) || strstr(image->path, "/gconv/") || strstr(image->path, "/pocl/");
+	return matches_any(image->name, runtimes) || strstr(image->path, "/gconv/") ||
+	       strstr(image->path, "/pocl/");
 }
 
 static bool is_off_limits(const struct image *image)
@@ -248,7 +249,7 @@ static bool wants(struct selection *selection, const struct symbol *symbol)
 
 bool *selection_choose(struct selection *selection, struct image *image)
 {
-	if (is_off_limits(image))
+	if (!selection_may_choose(selection, image))
 		return NULL;
 	const struct symbols *symbols = image_symbols(image);
 	LOCKED(&selection->lock);

@@ -4,7 +4,7 @@
 //   the profile's thread:   rows --> coverage, and samples --> heat
 #include "base/thread.h"
 #include "collect/probes/rows.h"
-#include "launch/program.h"
+#include "unwind/sample.h"
 
 struct probes {
 	struct client client;
@@ -36,13 +36,16 @@ static struct error *open_probes(struct session *session, void **state)
 	session->follower.client = client_for_follower(client);
 	*state = probes;
 	vec_each (pattern, &session->options->includes)
-		profile_write(session->profile, "INSERT INTO probe_pattern VALUES (?, ?)", session->run, *pattern);
+		profile_write(session->profile, "INSERT INTO probe_pattern VALUES (?, ?)", session->run,
+			      *pattern);
 	return NULL;
 }
 
-static void note_frame(struct client *client, struct levels *levels, const struct sample *sample, const struct stack_frame *frame)
+static void note_frame(struct client *client, struct levels *levels, const struct sample *sample,
+		       const struct stack_frame *frame)
 {
-	if (!frame->symbol || !heat_add(&client->heat, frame->module, frame->symbol, sample->weight) || !levels)
+	if (!frame->symbol || !heat_add(&client->heat, frame->module, frame->symbol, sample->weight) ||
+	    !levels)
 		return;
 	const struct placement *placement = space_find(levels->states.space, frame->module);
 	struct probe_state *state = placement ? states_find(&levels->states, placement, frame->symbol) : NULL;
@@ -60,7 +63,7 @@ static void sampled(void *state, const struct sample *sample, const struct call_
 		levels->sampled_s += sample->weight;
 		levels->samples++;
 	}
-	heat_begin_sample(&client->heat);
+	heat_begin_sample(&client->heat, sample->weight);
 	for (size_t i = 0; !stack->is_overhead && i < stack->depth; i++)
 		note_frame(client, levels, sample, &stack->frames[i]);
 }

@@ -23,7 +23,8 @@ static void note_stride(struct states *states, uint32_t slot, uint8_t stride)
 void states_publish(struct states *states)
 {
 	if (states->unpublished_to)
-		remote_write(states->space->memory, STATE_ADDRESS(states->space, strides) + states->unpublished_from,
+		remote_write(states->space->memory,
+			     STATE_ADDRESS(states->space, strides) + states->unpublished_from,
 			     states->strides.items + states->unpublished_from,
 			     states->unpublished_to - states->unpublished_from);
 	states->unpublished_to = 0;
@@ -43,7 +44,8 @@ static struct probe_state *add_state(struct states *states, struct probe_state f
 static void reset(const struct states *states, struct probe_state *state)
 {
 	state->counts = states->is_armed && state->placement->is_from_start;
-	state->demand = (struct demand){ .mean_s = NAN, .can_time = can_time(state->placement, state->probe) };
+	state->demand =
+		(struct demand){ .mean_s = NAN, .can_time = can_time(state->placement, state->probe) };
 	state->times = state->counts && state->demand.can_time;
 	state->demand.stride = state->times ? 0 : STRIDE_COUNTED;
 	state->return_points.count = 0;
@@ -57,7 +59,8 @@ static struct probe_state *known_at(const struct states *states, uint32_t slot)
 struct probe_state *states_at(struct states *states, uint32_t slot)
 {
 	uint32_t probe;
-	struct placement *placement = known_at(states, slot) ? NULL : space_with_slot(states->space, slot, &probe);
+	struct placement *placement =
+		known_at(states, slot) ? NULL : space_with_slot(states->space, slot, &probe);
 	if (placement) {
 		struct probe_state *state = add_state(states, (struct probe_state){ slot, probe, placement });
 		reset(states, state);
@@ -65,7 +68,8 @@ struct probe_state *states_at(struct states *states, uint32_t slot)
 	return known_at(states, slot);
 }
 
-struct probe_state *states_find(const struct states *states, const struct placement *placement, const struct symbol *symbol)
+struct probe_state *states_find(const struct states *states, const struct placement *placement,
+				const struct symbol *symbol)
 {
 	uint32_t probe = placement->has_slots ? plan_find_probe(&placement->planned->plan, symbol) : NO_INDEX;
 	return probe == NO_INDEX ? NULL : known_at(states, placement->place.first_slot + probe);
@@ -114,33 +118,43 @@ void states_set(struct states *states, struct probe_state *state, bool counts)
 	note_stride(states, state->slot, times ? state->demand.stride : STRIDE_COUNTED);
 }
 
-static bool overlaps(struct address_range range, const struct placement *placement, uint64_t start, uint64_t size)
+static bool overlaps(struct address_range range, const struct placement *placement, uint64_t start,
+		     uint64_t size)
 {
 	start += placement->place.bias;
 	return start < range.end && start + size > range.start;
+}
+
+static bool drop_return_points_of(struct states *states, struct probe_state *state,
+				  struct address_range range)
+{
+	size_t before = state->return_points.count;
+	for (size_t i = before; i--;) {
+		struct change point = state->return_points.items[i];
+		const struct site *site = &point.placement->planned->plan.patches.items[point.patch].site;
+		if (!overlaps(range, point.placement, site->address, site->moved))
+			continue;
+		if (state->times)
+			space_want(states->space, point.placement, point.patch, -1);
+		vec_swap_remove(&state->return_points, i);
+	}
+	return state->return_points.count < before;
 }
 
 // The agent forgets them all, and asks again for those that it needs.
 static void drop_return_points(struct states *states, struct address_range range)
 {
 	bool has_dropped = false;
-	vec_each (item, &states->list)
-		for (size_t i = (*item)->return_points.count; i--;) {
-			struct change point = (*item)->return_points.items[i];
-			const struct site *site = &point.placement->planned->plan.patches.items[point.patch].site;
-			if (!overlaps(range, point.placement, site->address, site->moved))
-				continue;
-			if ((*item)->times)
-				space_want(states->space, point.placement, point.patch, -1);
-			vec_swap_remove(&(*item)->return_points, i);
-			has_dropped = true;
-		}
+	vec_each (state, &states->list)
+		has_dropped |= drop_return_points_of(states, *state, range);
 	scoped(mem) uint64_t *zeros = has_dropped ? ecalloc(RETURN_POINTS, sizeof(*zeros)) : NULL;
 	if (zeros)
-		remote_write(states->space->memory, STATE_ADDRESS(states->space, return_points), zeros, RETURN_POINTS * sizeof(*zeros));
+		remote_write(states->space->memory, STATE_ADDRESS(states->space, return_points), zeros,
+			     RETURN_POINTS * sizeof(*zeros));
 }
 
-static void withdraw_module(struct states *states, struct placement *placement, struct address_range range, const char *reason)
+static void withdraw_module(struct states *states, struct placement *placement, struct address_range range,
+			    const char *reason)
 {
 	const struct plan *plan = &placement->planned->plan;
 	for (uint32_t probe = 0; probe < plan->probes.count; probe++) {
@@ -171,7 +185,8 @@ void states_withdraw(struct states *states, struct address_range range, const ch
 void states_unload(struct states *states, const struct placement *placement)
 {
 	const struct image *image = placement->planned->module->image;
-	drop_return_points(states, (struct address_range){ image->low + placement->place.bias, image->high + placement->place.bias });
+	drop_return_points(states, (struct address_range){ image->low + placement->place.bias,
+							   image->high + placement->place.bias });
 	vec_each (state, &states->list)
 		if ((*state)->placement == placement) {
 			states_set(states, *state, false);
@@ -182,9 +197,11 @@ void states_unload(struct states *states, const struct placement *placement)
 bool states_add_return_point(struct states *states, struct probe_state *state, uint64_t address)
 {
 	struct placement *placement = space_at(states->space, address);
-	if (!placement || placement->planned->state != PLANNED || placement->is_closed || !space_prepare(states->space, placement))
+	if (!placement || placement->planned->state != PLANNED || placement->is_closed ||
+	    map_find(&states->refused_points, address) || !space_prepare(states->space, placement))
 		return false;
-	struct change point = { placement, plan_return_point(&placement->planned->plan, address - placement->place.bias) };
+	struct change point = { placement, plan_return_point(&placement->planned->plan,
+							     address - placement->place.bias) };
 	if (point.patch == NO_INDEX)
 		return false;
 	if (state->times)
@@ -193,22 +210,41 @@ bool states_add_return_point(struct states *states, struct probe_state *state, u
 	return true;
 }
 
-void states_confirm_return_point(struct states *states, struct probe_state *state, uint32_t slot, uint64_t address, bool was_added)
+static void tell_of_return_point(const struct space *space, uint32_t slot, uint64_t address, bool is_there)
 {
-	const struct change *point = was_added ? &state->return_points.items[state->return_points.count - 1] : NULL;
+	uint64_t key = return_point_key(address, slot);
+	for (unsigned attempt = 0; attempt < RETURN_POINT_TRIES; attempt++) {
+		uint64_t at = STATE_ADDRESS(space, return_points) +
+			      return_point_index(key, attempt) * sizeof(key),
+			 found = 0;
+		remote_read(space->memory, at, &found, sizeof(found));
+		if (!found || (found ^ key) <= RETURN_POINT_REFUSED) {
+			remote_write(space->memory, at,
+				     &(uint64_t){ key | (is_there ? 0 : RETURN_POINT_REFUSED) }, sizeof(key));
+			return;
+		}
+	}
+}
+
+void states_confirm_return_point(struct states *states, struct probe_state *state, uint32_t slot,
+				 uint64_t address, bool was_added)
+{
+	const struct change *point =
+		was_added ? &state->return_points.items[state->return_points.count - 1] : NULL;
 	bool is_there = point && (!state->times || placement_has(point->placement, point->patch));
 	if (point && !is_there) {
 		space_want(states->space, point->placement, point->patch, -1);
 		state->return_points.count--;
 	}
-	uint64_t key = return_point_key(address, slot), found = 1, at = 0;
-	for (unsigned attempt = 0; found && attempt < RETURN_POINT_TRIES; attempt++) {
-		at = STATE_ADDRESS(states->space, return_points) + return_point_index(key, attempt) * sizeof(key);
-		remote_read(states->space->memory, at, &found, sizeof(found));
-	}
-	key |= is_there ? 0 : RETURN_POINT_REFUSED;
-	if (!found)
-		remote_write(states->space->memory, at, &key, sizeof(key));
+	tell_of_return_point(states->space, slot, address, is_there);
+}
+
+void states_refuse_return_point(struct states *states, uint64_t address)
+{
+	map_insert(&states->refused_points, address);
+	vec_each (state, &states->list)
+		if (drop_return_points_of(states, *state, (struct address_range){ address, address + 1 }))
+			tell_of_return_point(states->space, (*state)->slot, address, false);
 }
 
 void states_inherit(struct states *child, const struct states *parent)
@@ -220,20 +256,23 @@ void states_inherit(struct states *child, const struct states *parent)
 	child->unpublished_to = child->strides.count;
 	vec_each (item, &parent->list) {
 		const struct probe_state *original = *item;
-		if (original->counts && !original->demand.stride && !original->return_points.count && original->placement->is_from_start)
+		if (original->counts && !original->demand.stride && !original->return_points.count &&
+		    original->placement->is_from_start)
 			continue;
 		struct placement *placement = placements[original->placement->index];
 		struct probe_state *state = add_state(
-			child, (struct probe_state){ original->slot, original->probe, placement, original->demand,
-						     .counts = original->counts && placement->is_loaded,
-						     .times = original->times && placement->is_loaded,
-						     .is_partial = !original->counts && !original->in_cycle,
-						     .stopped = original->stopped });
+			child,
+			(struct probe_state){ original->slot, original->probe, placement, original->demand,
+					      .counts = original->counts && placement->is_loaded,
+					      .times = original->times && placement->is_loaded,
+					      .is_partial = !original->counts && !original->in_cycle,
+					      .stopped = original->stopped });
 		state->estimate.rate = original->estimate.rate;
 		state->demand.is_windowed = original->in_cycle && placement->is_loaded;
 		vec_each (point, &original->return_points)
 			if (placements[point->placement->index]->is_loaded)
-				vec_push(&state->return_points, { placements[point->placement->index], point->patch });
+				vec_push(&state->return_points,
+					 { placements[point->placement->index], point->patch });
 	}
 }
 
@@ -247,4 +286,5 @@ void drop_states(struct states *states)
 	vec_free(&states->estimated);
 	vec_free(&states->by_slot);
 	vec_free(&states->strides);
+	drop_map(&states->refused_points);
 }

@@ -33,6 +33,7 @@ struct probe_state {
 
 	// For heat.h.
 	double watched_from, sampled_s;
+	double unwatched_cpu_s; // of its process, before that
 
 	const char *logged_level;
 	uint8_t logged_stride;
@@ -42,6 +43,7 @@ struct states {
 	struct space *space;
 	VEC(struct probe_state *) list;
 	VEC(struct probe_state *) estimated; // every account lists these: missed calls need a thread to go to
+	struct map refused_points;           // by address
 	bool is_armed;                       // --delay has passed
 
 	// Private.
@@ -53,7 +55,8 @@ struct states {
 // NULL if no probe has the slot.
 struct probe_state *states_at(struct states *states, uint32_t slot);
 // NULL if the function has no state.
-struct probe_state *states_find(const struct states *states, const struct placement *placement, const struct symbol *symbol);
+struct probe_state *states_find(const struct states *states, const struct placement *placement,
+				const struct symbol *symbol);
 // Wants all the patches of a module that is placed whole.
 void states_place(struct states *states, struct placement *placement);
 // Wants the patches that its `demand.stride` and this take.
@@ -67,7 +70,10 @@ void states_unload(struct states *states, const struct placement *placement);
 // Wants a patch where the probe's function is about to return. False if there can be none.
 bool states_add_return_point(struct states *states, struct probe_state *state, uint64_t address);
 // After the commit: tells the agent whether it is there.
-void states_confirm_return_point(struct states *states, struct probe_state *state, uint32_t slot, uint64_t address, bool was_added);
+void states_confirm_return_point(struct states *states, struct probe_state *state, uint32_t slot,
+				 uint64_t address, bool was_added);
+// Calls that return there are no longer timed.
+void states_refuse_return_point(struct states *states, uint64_t address);
 // Those of a forked child, whose space has its parent's patches.
 void states_inherit(struct states *child, const struct states *parent);
 void drop_states(struct states *states);

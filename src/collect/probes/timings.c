@@ -8,7 +8,7 @@
 #define LEAST_COVERAGE 0.02 // of the calls, which the timed ones must stand for
 #define GREATEST_SHARE 0.35 // of the sum, for one call that stands for others
 
-const struct tally *tally_in(const struct thread_block *block, uint32_t slot)
+const struct call_tally *tally_in(const struct thread_block *block, uint32_t slot)
 {
 	uint32_t index = block->position[slot % MOST_SLOTS] - 1;
 	return index < MOST_TALLIES && (block->tallies[index].timed || block->tallies[index].active)
@@ -21,13 +21,13 @@ void close_open_calls(const struct thread_block *block, uint64_t end_ticks, uint
 {
 	// In doubles, since the program may have written anything here.
 	double now = (double)end_ticks - (double)block->overhead, settled = (double)block->settled;
-	for (uint32_t depth = MIN(block->depth, MOST_FRAMES); depth--;) {
+	for (uint32_t depth = MIN(block->depth, MOST_OPEN_CALLS); depth--;) {
 		struct frame frame = block->frames[depth];
-		const struct tally *original = tally_in(block, frame.slot);
+		const struct call_tally *original = tally_in(block, frame.slot);
 		if (!original)
 			continue;
 		struct map_entry *entry = map_insert(tallies, frame.slot);
-		struct tally *tally = entry->pointer;
+		struct call_tally *tally = entry->pointer;
 		if (!tally)
 			*(tally = entry->pointer = ecalloc(1, sizeof(*tally))) = *original;
 		tally->active--;
@@ -49,7 +49,7 @@ void close_open_calls(const struct thread_block *block, uint64_t end_ticks, uint
 }
 
 // Scaled to the calls, so that threads add up rightly.
-static void read_histogram(const struct thread_block *block, const struct tally *tally, double calls,
+static void read_histogram(const struct thread_block *block, const struct call_tally *tally, double calls,
 			   struct timings *timings)
 {
 	float *buckets = timings->histogram, weight = 0;
@@ -65,7 +65,7 @@ static void read_histogram(const struct thread_block *block, const struct tally 
 		buckets[i] *= (float)calls / weight;
 }
 
-void timings_from_tally(const struct thread_block *block, const struct tally *tally, double calls,
+void timings_from_tally(const struct thread_block *block, const struct call_tally *tally, double calls,
 			struct timing_scale scale, struct timings *timings)
 {
 	*timings = (struct timings){
@@ -88,6 +88,7 @@ void timings_from_tally(const struct thread_block *block, const struct tally *ta
 	    (thinned && (double)tally->heaviest > GREATEST_SHARE * (double)tally->sum) ||
 	    (weight > 8 * (double)tally->timed && timings->mean < scale.shortest_mean))
 		return;
+	timings->stands_on = weight;
 	double factor = fmax(stood_for / weight, 1) * tick;
 	timings->self = fmax((double)tally->self * factor, 0);
 	// A recursive call looks outermost if the one around it was not timed.
@@ -105,11 +106,17 @@ static double add_scaled(double a, double a_calls, double b, double b_calls)
 	return a + b;
 }
 
+bool timings_cover(const struct timings *timings, double calls)
+{
+	return timings->stands_on >= LEAST_COVERAGE * calls || timings->exact;
+}
+
 void timings_add(struct timings *sum, double calls, const struct timings *more, double more_calls)
 {
 	sum->timed += more->timed;
 	sum->exact &= more->exact;
 	sum->callees_exact &= more->callees_exact;
+	sum->stands_on += more->stands_on;
 	sum->total = add_scaled(sum->total, calls, more->total, more_calls);
 	sum->self = add_scaled(sum->self, calls, more->self, more_calls);
 	sum->mean = add_scaled(sum->mean * calls, calls, more->mean * more_calls, more_calls) /

@@ -7,7 +7,7 @@
 #include "wire/thread_block.h"
 
 // NULL if the thread has timed no call of it.
-const struct tally *tally_in(const struct thread_block *block, uint32_t slot);
+const struct call_tally *tally_in(const struct thread_block *block, uint32_t slot);
 
 // Fills a map from slots to copies of their tallies, with the calls that are under way closed at `end_ticks`.
 // Frames below `end_sp` are left out: a longjmp or a throw has abandoned them.
@@ -19,6 +19,7 @@ struct timings {
 	uint64_t timed;
 	bool exact, callees_exact;
 	double total, self, mean, least, greatest;
+	double stands_on; // the calls that `total` and `self` are scaled up from
 	float histogram[DURATION_BUCKETS];
 };
 
@@ -28,7 +29,9 @@ struct timing_scale {
 };
 
 // `tally` may be NULL.
-void timings_from_tally(const struct thread_block *block, const struct tally *tally, double calls,
+void timings_from_tally(const struct thread_block *block, const struct call_tally *tally, double calls,
 			struct timing_scale scale, struct timings *timings);
 // Adds the figures for `more_calls` calls to those for `calls`.
 void timings_add(struct timings *sum, double calls, const struct timings *more, double more_calls);
+// Whether a sum still rests on enough of its calls to have a total.
+bool timings_cover(const struct timings *timings, double calls);

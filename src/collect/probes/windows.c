@@ -2,14 +2,15 @@
 
 #include <math.h>
 
+#include "base/log.h"
 #include "base/random.h"
 
-#define LEAST_CPU_S 0.0003    // a window or a gap with less says nothing
+#define LEAST_CPU_S 0.0003 // a window or a gap with less says nothing
 #define RETRY_S 0.002
 #define SOONEST_S 0.004
-#define RETURN_PERIOD_S 0.05  // for probes that are to stay in again
-#define LONGEST_STRETCH 10    // of a window, for a process that mostly sleeps
-#define REFERENCE_RATE 200.0  // calls a second, for a reference to be read within the stop
+#define RETURN_PERIOD_S 0.05 // for probes that are to stay in again
+#define LONGEST_STRETCH 10   // of a window, for a process that mostly sleeps
+#define REFERENCE_RATE 200.0 // calls a second, for a reference to be read within the stop
 
 enum { MOST_FAILURES = 16 };
 
@@ -135,9 +136,12 @@ static void open_window(struct windows *windows)
 		state->calls_at_edge = state_is_in(state) ? edge.calls[i] : UINT64_MAX;
 		state->failures = state_is_in(state) ? 0 : state->failures + 1;
 		if (state->failures == MOST_FAILURES)
-			state->stopped = "it was taken out to hold the budget, and has no place where it could be put back safely";
-		if (state_is_in(state) && isinf(state->watched_from))
+			state->stopped = "it was taken out to hold the budget, and has no place where it "
+					 "could be put back safely";
+		if (state_is_in(state) && isinf(state->watched_from)) {
 			state->watched_from = now;
+			state->unwatched_cpu_s = edge.cpu_s;
+		}
 	}
 	windows->gap_cpu_s = edge.span;
 	windows->busy_share = fmin(edge.span / idle_for, 1);
@@ -153,17 +157,27 @@ static struct gap_end review_gap(struct windows *windows, double window_s, doubl
 		struct reference *reference = &(*item)->reference;
 		if (!is_reference(*item))
 			continue;
-		if (reference->before + reference->gap + reference->after > 0 && windows->gap_cpu_s >= LEAST_CPU_S && windows->edge_at > 0)
-			vec_push(&references, { has_before ? reference->before : reference->after, reference->gap, reference->after });
+		if (reference->before + reference->gap + reference->after > 0 &&
+		    windows->gap_cpu_s >= LEAST_CPU_S && windows->edge_at > 0)
+			vec_push(&references, { has_before ? reference->before : reference->after,
+						reference->gap, reference->after });
 		*reference = (struct reference){ .before = reference->after };
 	}
-	struct progress progress = progress_compare(references.items, references.count, windows->last_cpu_s, window_s);
-	double mixed = has_before ? windows->last_load + progress.later_share * (load - windows->last_load) : load;
+	struct progress progress =
+		progress_compare(references.items, references.count, windows->last_cpu_s, window_s);
+	double mixed =
+		has_before ? windows->last_load + progress.later_share * (load - windows->last_load) : load;
 	// Each window is compared with two gaps, so it counts half.
 	if (!isnan(progress.speed) && window_s > 0)
 		slowdown_observe(&windows->slowdown, mixed, progress.speed, progress.calls / 2);
 	struct range usual = slowdown_speed(slowdown_factor(&windows->slowdown), mixed);
-	return (struct gap_end){ .later_share = progress.later_share, .speed = progress_speed(progress, usual) };
+	LOG("probes",
+	    "window of %.2f ms, %zu probes: load %.3f, speed %.3f by %.0f calls, usually %.3f; later share "
+	    "%.2f",
+	    1e3 * window_s, windows->members.count, mixed, progress.speed, progress.calls, usual.likely,
+	    progress.later_share);
+	return (struct gap_end){ .later_share = progress.later_share,
+				 .speed = progress_speed(progress, usual) };
 }
 
 static double calls_in_window(const struct edge *edge, size_t member)
@@ -211,7 +225,8 @@ static void part_members(struct windows *windows, const struct edge *edge, bool 
 		if (state->counts) // It stays in, though the window was too short to say much.
 			estimate_end_gap(&state->estimate, blind);
 		if (!state->estimate.in_gap && !state->counts && !isnan(state->estimate.rate))
-			estimate_begin_gap(&state->estimate, edge->cpu_s, state->estimate.rate, took_part ? edge->span : 0);
+			estimate_begin_gap(&state->estimate, edge->cpu_s, state->estimate.rate,
+					   took_part ? edge->span : 0);
 		if (state->counts) {
 			state->in_cycle = false;
 			state->calls_at_edge = accounts_calls(windows->accounts, state);
@@ -250,7 +265,8 @@ void windows_close(struct windows *windows)
 	windows_dismiss(windows, is_stopped, NULL, edge.cpu_s);
 }
 
-void windows_dismiss(struct windows *windows, bool (*leaves)(const struct probe_state *state, const void *context),
+void windows_dismiss(struct windows *windows,
+		     bool (*leaves)(const struct probe_state *state, const void *context),
 		     const void *context, double cpu_s)
 {
 	struct gap_end gap = { .speed = usual_speed(windows) };
@@ -290,7 +306,9 @@ double windows_due(const struct windows *windows)
 {
 	if (!windows->members.count && !windows->is_open)
 		return INFINITY;
-	double length = windows->is_open ? windows->schedule.length / fmax(windows->busy_share, 1.0 / LONGEST_STRETCH) : gap_length(windows);
+	double length = windows->is_open
+				? windows->schedule.length / fmax(windows->busy_share, 1.0 / LONGEST_STRETCH)
+				: gap_length(windows);
 	return fmax(fmax(windows->edge_at, windows->began_at) + length, windows->not_before);
 }
 

@@ -22,7 +22,7 @@ struct windows {
 	bool is_open;
 
 	// Private.
-	double edge_at, edge_cpu_s; // when it last opened or closed
+	double edge_at, edge_cpu_s;              // when it last opened or closed
 	double gap_cpu_s, last_cpu_s, last_load; // of the last gap, and of the last window
 	double not_before, jitter, busy_share;
 	double began_at;
@@ -35,7 +35,8 @@ void windows_admit(struct windows *windows, struct probe_state *state, double ra
 // Ends the open window, if any, and makes all the changes that wait.
 void windows_close(struct windows *windows);
 // Ends the gaps of the members that leave, or with NULL of all, at the process's CPU time `cpu_s`.
-void windows_dismiss(struct windows *windows, bool (*leaves)(const struct probe_state *state, const void *context),
+void windows_dismiss(struct windows *windows,
+		     bool (*leaves)(const struct probe_state *state, const void *context),
 		     const void *context, double cpu_s);
 // On the run's clock; INFINITY if there is nothing to do.
 double windows_due(const struct windows *windows);

@@ -48,21 +48,9 @@ static void tell_of_missing_samples(struct session *session, const struct govern
 					"figures are rough; raise --budget, or give -F");
 }
 
-static void tell_of_overdraft(struct session *session, const struct governor *governor)
-{
-	const struct budget *budget = &session->budget;
-	double allowed = budget->share * (budget->elapsed - budget->added) + BUDGET_GRACE_S;
-	if (!governor->is_free && budget->added > allowed && governor->attached_s > budget->added - allowed)
-		session_notice(session,
-			       "over the budget: the program's threads switch so often that perf events cost "
-			       "%.1f%% even while they are off; use --sampler timer, or -F 0",
-			       100 * governor->attached_s / (budget->elapsed - budget->added));
-}
-
 void caveats_tell(const struct governor *governor)
 {
 	struct session *session = governor->tracker->session;
 	tell_of_cut_stacks(session, governor);
 	tell_of_missing_samples(session, governor);
-	tell_of_overdraft(session, governor);
 }

@@ -3,27 +3,41 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/log.h"
 #include "base/random.h"
 
-// Shares of the budget.
-#define CLOCK_SHARE 0.5
+// Shares of the allowance.
+#define CLOCK_SHARE 0.55
 #define COUNTER_SHARE 0.2
 #define LEAST_BESIDE_DEVICES 0.3
+#define LEAST_OF_BUDGET 0.5
 
+#define BURST_S 0.02 // the few turns of a program's start must not be taken for a rate
 #define MEMORY_S 0.1
+#define BIRTH_MEMORY_S 0.2
 #define OWN_MEMORY_S 1.0
 #define TURNS_WORTH_MEASURING_HZ 200
 #define FEWEST_TURNS 10
+#define MOST_NOTING 6 // times the kernel's cost of a birth: more is the reading of new modules
 
-// In seconds a second. It is the same whatever the probes have spent: they make room, and the rate stays
+// Costs are measured with warm caches. The program meets them cold, and loses some of its own lines too: that
+// is taken to cost as much again at most, and half of that on average.
+static const struct range coldness = { 1.5, 1, 2 };
+
+// In seconds a second. It is the same whatever the probes cost just now: they make room, and the rate stays
 // steady. Device records cannot make room.
 static double allowance(const struct governor *governor, double share)
 {
-	const struct budget *budget = &governor->tracker->session->budget;
+	struct session *session = governor->tracker->session;
 	if (governor->is_free)
 		return INFINITY;
-	double whole = isfinite(budget->cap) ? fmin(budget->share, budget_allowance(budget)) : budget->share;
-	return share * fmax(whole - budget->rates[COST_DEVICES], LEAST_BESIDE_DEVICES * whole);
+	// Stacks come first: a debt is repaid by the rest.
+	double whole = fmax(budget_allowance(&session->budget, session_time(session)),
+			    isfinite(session->budget.cap) ? 0 : LEAST_OF_BUDGET * session->budget.share);
+	double devices = budget_balance(&session->budget).rates[COST_DEVICES];
+	// A cap is booked at the top of the interval.
+	return share * fmax(whole - devices, LEAST_BESIDE_DEVICES * whole) /
+	       (isfinite(session->budget.cap) ? coldness.high : coldness.likely);
 }
 
 static bool needs_hardware(const struct channel *channel)
@@ -31,17 +45,17 @@ static bool needs_hardware(const struct channel *channel)
 	return channel->counter && channel->counter->event.attr.type != PERF_TYPE_SOFTWARE;
 }
 
-static void add_channels(struct governor *governor, bool from_exec)
+static void add_channels(struct governor *governor, bool at_once)
 {
 	for (size_t rung = 0; rung < governor->ladder.rungs; rung++)
 		vec_push(&governor->channels,
-			 { .period_s = governor->ladder.period_s[rung], .scale = from_exec && !rung });
+			 { .period_s = governor->ladder.period_s[rung], .scale = at_once && !rung });
 	if (!governor->abilities.samples_counters)
 		return;
 	vec_each (counter, &governor->tracker->session->counters)
 		if (!event_is_clock(&(*counter)->event)) {
 			struct channel *channel = vec_push(&governor->channels, { .counter = *counter });
-			channel->scale = from_exec && !needs_hardware(channel);
+			channel->scale = at_once && !needs_hardware(channel);
 		}
 }
 
@@ -54,10 +68,9 @@ struct error *governor_attach(struct governor *governor, bool is_running)
 	governor->ladder = governor->is_free ? ladder_fixed(isnan(hertz) ? FASTEST_HZ : hertz)
 					     : ladder_within(allowance(governor, CLOCK_SHARE),
 							     abilities->sample_s, abilities->most_rungs);
-	add_channels(governor, !is_running && session->options->delay <= 0);
+	add_channels(governor, session->options->delay <= 0);
 	governor->longest_period_s = governor->ladder.period_s[0];
 	governor->costs.sample_s = abilities->sample_s;
-	governor->birth_s = abilities->birth_s * (double)(governor->channels.count + 2);
 	governor->random = hash_number((uint64_t)(clock_now() * 1e9));
 	return governor->sampler->attach(governor->sampler_state, governor->channels.items,
 					 governor->channels.count, is_running);
@@ -86,20 +99,34 @@ static struct turns count_turns(struct governor *governor, double busy_cores, do
 	return (struct turns){ all, all * fmin(cold_share, 1) };
 }
 
-static void charge_clock(struct governor *governor, struct turns turns, double span)
+static double cost_of_births(struct governor *governor, double busy_cores, double span)
+{
+	double births = (double)governor->tracker->activity.births;
+	governor->births += births;
+	governor->own_births += births;
+	if (governor->birth_s == 0 && governor->births >= FEWEST_TURNS)
+		governor->birth_s = governor->sampler->measure_birth(governor->sampler_state);
+	// Nothing is told while the sampler has let go, so the last rate stands.
+	if (!governor->has_let_go)
+		governor->birth_hz +=
+			(births / busy_cores / span - governor->birth_hz) * (1 - exp(-span / BIRTH_MEMORY_S));
+	return births * governor->birth_s;
+}
+
+static void charge_clock(struct governor *governor, struct turns turns, double busy_cores, double span)
 {
 	const struct sampling_costs *costs = &governor->costs;
-	double seconds = (governor->has_let_go ? residual_cost : attached_cost)(&costs->turn, turns);
-	governor->attached_s += seconds;
+	struct budget *budget = &governor->tracker->session->budget;
+	double by_turns = (governor->has_let_go ? residual_cost : attached_cost)(&costs->turn, turns);
+	double by_threads = cost_of_births(governor, busy_cores, span);
 	for (size_t rung = 0; rung < governor->ladder.rungs; rung++) {
 		const struct channel *channel = &governor->channels.items[rung];
-		double samples = fmin((double)channel->taken, span / channel->period_s); // of any one thread
-		seconds += samples * costs->sample_s;
+		by_threads += (double)channel->taken * costs->sample_s;
 		if (channel->scale > 0)
-			seconds += turns.cold * cold_turn_cost(&costs->turn, channel->period_s);
+			by_turns += turns.cold * cold_turn_cost(&costs->turn, channel->period_s);
 	}
-	seconds += (double)governor->tracker->activity.births * governor->birth_s;
-	budget_charge(&governor->tracker->session->budget, COST_SAMPLES, seconds);
+	budget_charge(budget, COST_SAMPLES, range_times(coldness, by_turns));
+	budget_charge_threads(budget, COST_SAMPLES, range_times(coldness, by_threads), 1);
 }
 
 static void charge_counters(struct governor *governor, double busy_cores, double span)
@@ -111,7 +138,8 @@ static void charge_counters(struct governor *governor, double busy_cores, double
 			taken += (double)channel->taken / busy_cores;
 			any_on |= channel->scale > 0;
 		}
-	budget_charge(&governor->tracker->session->budget, COST_COUNTERS, taken * governor->costs.sample_s);
+	budget_charge(&governor->tracker->session->budget, COST_COUNTERS,
+		      range_times(coldness, taken * governor->costs.sample_s));
 	if (any_on)
 		governor->counter_hz +=
 			(taken / span - governor->counter_hz) * (1 - exp(-span / OWN_MEMORY_S));
@@ -125,9 +153,9 @@ void governor_charge(struct governor *governor)
 	governor->charged_until = now;
 	double busy_cores = fmax(activity->cpu_s / span, 1);
 	struct turns turns = count_turns(governor, busy_cores, span);
-	follow(&governor->turn_hz.all, turns.all / span, span);
-	follow(&governor->turn_hz.cold, turns.cold / span, span);
-	charge_clock(governor, turns, span);
+	follow(&governor->turn_hz.all, turns.all / fmax(span, BURST_S), span);
+	follow(&governor->turn_hz.cold, turns.cold / fmax(span, BURST_S), span);
+	charge_clock(governor, turns, busy_cores, span);
 	charge_counters(governor, busy_cores, span);
 	*activity = (struct thread_activity){ 0 };
 
@@ -137,6 +165,7 @@ void governor_charge(struct governor *governor)
 		channel->taken = 0;
 	}
 	governor->own_samples *= fading;
+	governor->own_births *= fading;
 	governor->own_cpu_s *= fading;
 }
 
@@ -176,6 +205,14 @@ static void steer_clock(struct governor *governor, const struct sampling_costs *
 {
 	struct ladder *ladder = &governor->ladder;
 	ladder_steer(ladder, costs, allowance(governor, CLOCK_SHARE), governor->turn_hz, span);
+	// Taking hold and letting go cost about as much again as the window between them.
+	struct session *session = governor->tracker->session;
+	double left = budget_allowance(&session->budget, session_time(session));
+	if (ladder->lets_go && isfinite(session->budget.share))
+		ladder->duty = duty_within(1, ladder->duty * fmin(left / session->budget.share / 2, 1));
+	LOG("samples", "%.0f Hz, duty %.2f%s; a sample %.1f us, a birth %.1f us; %.0f turns a second",
+	    1 / ladder->period_s[ladder->rung], ladder->duty, ladder->lets_go ? ", letting go" : "",
+	    1e6 * costs->sample_s, 1e6 * governor->birth_s, governor->turn_hz.all);
 	governor->has_paused |= ladder->duty < 1;
 	governor->longest_period_s = fmax(governor->longest_period_s, ladder->period_s[ladder->rung]);
 	double scale = duty_cycle_advance(&governor->clock_cycle, ladder->duty, span,
@@ -189,14 +226,21 @@ static void steer_clock(struct governor *governor, const struct sampling_costs *
 
 void governor_steer(struct governor *governor, double span)
 {
-	const struct session *session = governor->tracker->session;
+	struct session *session = governor->tracker->session;
 	const struct sampler *sampler = governor->sampler;
 	struct sampling_costs costs = governor->costs;
 	// With no core idle the program waits for the unwinding too. The first samples, which read each
 	// module's tables, say little about the rest.
-	if (session->budget.rates[COST_TARE] > 1e-4)
-		costs.sample_s +=
-			fmin(governor->own_cpu_s / fmax(governor->own_samples, 1), 2 * costs.sample_s);
+	struct crowd crowd = budget_balance(&session->budget).crowd;
+	double unwinding = fmin(governor->own_cpu_s / fmax(governor->own_samples, 1), 2 * costs.sample_s);
+	costs.sample_s += crowd.fullness * unwinding / coldness.likely;
+	// The rest goes on the tasks that come and go, and their mappings.
+	double noting = fmax(governor->own_cpu_s - unwinding * governor->own_samples, 0) /
+			fmax(governor->own_births, 1);
+	noting = fmin(noting, MOST_NOTING * governor->birth_s);
+	costs.births = governor->birth_hz * (governor->birth_s + crowd.fullness * noting / coldness.likely);
+	if (crowd.is_coupled) // One thread's sample holds up the rest.
+		costs.sample_s *= crowd.busy;
 	// A counter would keep its hold all the same.
 	costs.can_let_go = sampler->can_let_go && !session->counters.count &&
 			   sampler->can_let_go(governor->sampler_state);

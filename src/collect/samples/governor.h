@@ -11,24 +11,24 @@ struct governor {
 
 	struct sampler_abilities abilities;
 	struct sampling_costs costs;
-	double birth_s; // what each new thread or process costs
+	double birth_s, birth_hz, births; // what each new thread or process costs, once there have been a few
 	struct ladder ladder;
-	bool is_free;                  // the rate was given, or nothing limits it
-	bool has_paused;               // the duty has been below 1
-	VEC(struct channel) channels;  // the ladder's rungs, then the counters
-	struct turns turn_hz;          // lately, of the thread that is affected most
-	double counter_hz;             // lately, the counters' samples if they were always on
-	double own_cpu_s, own_samples; // lately, tare's work on samples; its owner adds to the first
-	double longest_period_s;       // of the rungs that have been on
-	double attached_s;             // charged in all for what no rung saves
+	bool is_free;                 // the rate was given, or nothing limits it
+	bool has_paused;              // the duty has been below 1
+	VEC(struct channel) channels; // the ladder's rungs, then the counters
+	struct turns turn_hz;         // lately, of the thread that is affected most
+	double counter_hz;            // lately, the counters' samples if they were always on
+	double own_cpu_s, own_samples,
+		own_births;      // lately, tare's work on samples; its owner adds to the first
+	double longest_period_s; // of the rungs that have been on
 	double charged_until;
 	struct duty_cycle clock_cycle, counter_cycle;
 	bool has_let_go; // of the program, just now
 	uint64_t random;
 };
 
-// Attaches the sampler, which has been prepared and has filled in `abilities`. If the program is not running
-// yet and there is no delay, sampling starts by itself with it; else with the first governor_steer().
+// Attaches the sampler, which has been prepared and has filled in `abilities`. Without a delay
+// sampling starts by itself; else with the first governor_steer().
 struct error *governor_attach(struct governor *governor, bool is_running);
 // For all that happened since the last call. Drain the sampler and read the threads' clocks first.
 void governor_charge(struct governor *governor);

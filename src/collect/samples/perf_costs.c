@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/ioctl.h>
 
+#include "base/thread.h"
 #include "collect/perf/access.h"
 #include "collect/perf/ring.h"
 #include "collect/samples/perf_records.h"
@@ -13,12 +14,8 @@
 #define TRIAL_PERIOD_S 60e-6
 #define LATE_PERIOD_S 1.0
 #define LONGEST_TRIAL_S 0.003
-// A real sample finds the kernel's code and its part of the ring cold, and evicts the program's data.
-#define COLD_FACTOR 1.5
-// A real turn comes with another task's branch history, often on a core that was idle.
-#define COLD_TURN_FACTOR 2.0
 
-enum { TRIALS = 7, TRIAL_RING_SIZE = 1 << 18 };
+enum { TRIALS = 7, TRIAL_EVENTS = 16, TRIAL_RING_SIZE = 1 << 18 };
 
 static int by_value(const void *a, const void *b)
 {
@@ -63,7 +60,7 @@ double perf_sample_cost(uint32_t stack_size, bool in_kernel)
 	ioctl(take_fd(&fd), PERF_EVENT_IOC_ENABLE, 0);
 	size_t count = time_samples(&ring, jumps);
 	perf_ring_close(&ring);
-	return count >= TRIALS / 2 ? COLD_FACTOR * lower_quartile(jumps, count) : GUESSED_SAMPLE_S;
+	return count >= TRIALS / 2 ? lower_quartile(jumps, count) : GUESSED_SAMPLE_S;
 }
 
 // NAN if the event cannot be opened.
@@ -100,9 +97,41 @@ struct turn_costs perf_turn_costs(void)
 	double tick_s = 1e-9 * (double)tick.tv_nsec;
 	if (isnan(calls + no_timer + late_timer + early_timer))
 		return (struct turn_costs){ GUESSED_TURN_S / 5, GUESSED_TURN_S / 5, GUESSED_TURN_S, tick_s };
-	return (struct turn_costs){ .attached_s =
-					    COLD_TURN_FACTOR * fmax((no_timer - calls) / 2, LEAST_TURN_S),
-				    .timer_s = COLD_TURN_FACTOR * fmax(late_timer - no_timer, LEAST_TURN_S),
-				    .alarm_s = COLD_FACTOR * fmax(early_timer - late_timer, LEAST_TURN_S),
+	return (struct turn_costs){ .attached_s = fmax((no_timer - calls) / 2, LEAST_TURN_S),
+				    .timer_s = fmax(late_timer - no_timer, LEAST_TURN_S),
+				    .alarm_s = fmax(early_timer - late_timer, LEAST_TURN_S),
 				    .tick_s = tick_s };
+}
+
+static void *do_nothing(void *unused)
+{
+	return NULL;
+}
+
+static double time_birth(void)
+{
+	double trials[TRIALS];
+	for (size_t i = 0; i < TRIALS; i++) {
+		double start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
+		pthread_t thread;
+		if (!thread_start(&thread, do_nothing, NULL))
+			pthread_join(thread, NULL);
+		trials[i] = clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - start;
+	}
+	return lower_quartile(trials, TRIALS);
+}
+
+double perf_birth_cost(size_t events)
+{
+	int fds[TRIAL_EVENTS];
+	double alone = time_birth();
+	for (size_t i = 0; i < TRIAL_EVENTS; i++) {
+		struct perf_event_attr attr = perf_clock_event(LATE_PERIOD_S, 0, false);
+		attr.inherit = 1;
+		fds[i] = perf_open(&attr, 0, -1);
+	}
+	double inheriting = time_birth();
+	for (size_t i = 0; i < TRIAL_EVENTS; i++)
+		drop_fd(&fds[i]);
+	return fmax((inheriting - alone) / TRIAL_EVENTS, LEAST_TURN_S) * (double)events;
 }

@@ -23,12 +23,10 @@ enum {
 	SAMPLES_IN_RING = 32,
 	SAMPLES_IN_SPARE_RING = 4, // for a processor that the program is not expected on
 	FIRST_PATIENCE = 128,
+	MOST_ATTEMPTS = 3,
 	FEW_PROCESSORS = 32,
 	FEW_EVENTS = 768, // to open and close several times a second
 };
-
-// Copying one event to a new thread, and freeing it when the thread ends.
-#define INHERITANCE_S 2e-6
 
 struct processor {
 	int number;
@@ -204,7 +202,6 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 	perf->stack_size = stack_size_for(size);
 	size_t processors = perf->processors.count;
 	*abilities = (struct sampler_abilities){ .sample_s = sample_s,
-						 .birth_s = INHERITANCE_S * (double)processors,
 						 .most_rungs = processors <= 8                ? 4
 							       : processors <= FEW_PROCESSORS ? 3
 											      : 2,
@@ -275,7 +272,8 @@ static void add_sets(struct perf_state *perf, struct channel *channels, size_t c
 			channel->counter
 				? perf_counter_event(&channel->counter->event, counter_stack_size)
 				: perf_clock_event(channel->period_s, perf->stack_size, perf->sees_kernel);
-		attr.enable_on_exec = channel->scale > 0;
+		attr.enable_on_exec = channel->scale > 0 && !is_running;
+		attr.disabled = channel->scale == 0 || !is_running;
 		add_set(perf, attr, channel);
 	}
 	struct perf_event_attr tracking = perf_tracking_event();
@@ -287,26 +285,6 @@ static void add_sets(struct perf_state *perf, struct channel *channels, size_t c
 			channels);
 }
 
-static struct error *attach(void *state, struct channel *channels, size_t count, bool is_running)
-{
-	struct perf_state *perf = state;
-	struct session *session = perf->tracker->session;
-	vec_each (processor, &perf->processors)
-		loop_watch(&session->loop, processor->ring.fd, drain, perf);
-	scoped(vec) pids_t tids = proc_threads(session->root->pid);
-	perf->shares_events = tids.count == 1;
-	add_sets(perf, channels, count, is_running);
-	vec_each (set, &perf->sets)
-		TRY(open_set(perf, set, &tids));
-	return NULL;
-}
-
-static bool can_let_go(const void *state)
-{
-	const struct perf_state *perf = state;
-	return perf->tracker->clocks.count * perf->processors.count * perf->sets.count <= FEW_EVENTS;
-}
-
 static void let_go(struct perf_state *perf)
 {
 	vec_each (set, &perf->sets)
@@ -314,6 +292,46 @@ static void let_go(struct perf_state *perf)
 	read_records(perf);
 	drop_map(&perf->streams);
 	perf->shares_events = false;
+}
+
+static bool has_newcomer(const pids_t *tids, const pids_t *before)
+{
+	scoped(map) struct map known = { 0 };
+	vec_each (tid, before)
+		map_insert(&known, *tid);
+	vec_each (tid, tids)
+		if (!map_find(&known, *tid))
+			return true;
+	return false;
+}
+
+static struct error *attach(void *state, struct channel *channels, size_t count, bool is_running)
+{
+	struct perf_state *perf = state;
+	struct session *session = perf->tracker->session;
+	vec_each (processor, &perf->processors)
+		loop_watch(&session->loop, processor->ring.fd, drain, perf);
+	add_sets(perf, channels, count, is_running);
+	// A task that starts meanwhile may have inherited any part of the events, so they are opened anew.
+	for (int attempt = 1;; attempt++) {
+		scoped(vec) pids_t tids = tracker_find_threads(perf->tracker);
+		perf->shares_events = tids.count == 1;
+		vec_each (set, &perf->sets)
+			TRY(open_set(perf, set, &tids));
+		scoped(vec) pids_t after = is_running ? tracker_find_threads(perf->tracker) : (pids_t){ 0 };
+		if (!has_newcomer(&after, &tids) || attempt == MOST_ATTEMPTS)
+			break;
+		let_go(perf);
+	}
+	if (is_running)
+		tracker_read_mappings(perf->tracker, 0);
+	return NULL;
+}
+
+static bool can_let_go(const void *state)
+{
+	const struct perf_state *perf = state;
+	return perf->tracker->clocks.count * perf->processors.count * perf->sets.count <= FEW_EVENTS;
 }
 
 // A thread that may not be observed any more, since it changed its user, is left out.
@@ -336,6 +354,12 @@ static void set_hold(void *state, bool holds)
 	struct perf_state *perf = state;
 	(holds ? take_hold : let_go)(perf);
 	perf->tracker->tells_tasks = holds;
+}
+
+static double measure_birth(const void *state)
+{
+	const struct perf_state *perf = state;
+	return perf_birth_cost(perf->sets.count * perf->processors.count);
 }
 
 static double coming_and_going_s(void *state)
@@ -377,6 +401,7 @@ const struct sampler perf_sampler = {
 	.toggle = toggle,
 	.drain = drain,
 	.measure_turns = perf_turn_costs,
+	.measure_birth = measure_birth,
 	.coming_and_going_s = coming_and_going_s,
 	.can_let_go = can_let_go,
 	.set_hold = set_hold,

@@ -14,7 +14,7 @@ struct channel {
 };
 
 struct sampler_abilities {
-	double sample_s, birth_s; // what a sample costs, and a new thread for each channel
+	double sample_s; // what a sample costs with warm caches
 	size_t most_rungs, stack_size;
 	bool sees_kernel, samples_counters;
 };
@@ -23,15 +23,16 @@ struct sampler {
 	const char *name;
 	// Before the program exists.
 	struct error *(*open)(struct tracker *tracker, void **state);
-	// session->root exists. These two fail with the reason that the run has no samples. The first may be
-	// called on another thread, and so changes nothing of the session.
+	// session->root exists. These two fail with the reason that the run has no samples.
 	struct error *(*prepare)(void *state, struct sampler_abilities *abilities);
-	// The channels outlive it. Unless the program `is_running`, those that have a scale start when it is
-	// executed.
+	// The channels outlive it. Those that have a scale start now if the program `is_running`, and else
+	// when it is executed.
 	struct error *(*attach)(void *state, struct channel *channels, size_t count, bool is_running);
 	// A channel's scale has changed to or from 0.
 	void (*toggle)(void *state, size_t channel);
 	void (*drain)(void *state);
+	// What a new thread or process costs.
+	double (*measure_birth)(const void *state);
 	// These four are NULL if turns on a core cost nothing.
 	struct turn_costs (*measure_turns)(void);
 	// Since the last call, for how long the program had each core or did not, whichever is less, added

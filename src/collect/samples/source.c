@@ -4,12 +4,15 @@
 //      ^           |
 //      +- governor +
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
+#include "base/thread.h"
+#include "collect/perf/access.h"
 #include "collect/samples/caveats.h"
 #include "collect/samples/hot_lines.h"
 
+#define STARTING_S 0.003
 #define TICK_S 0.025
 #define FIRST_TICK_S 0.002  // the fastest rate can double the time of threads that keep waking each other
 #define SETTLED_TICK_S 0.06 // with nothing to steer
@@ -26,13 +29,12 @@ struct samples {
 	struct governor governor;
 	struct timer tick;
 	double may_tick_from;
-	double begun_at, reviewed_at, next_review, review_cpu_s;
-	bool attached, ticking, begun;
+	double started_at, begun_at, reviewed_at, next_review, review_cpu_s;
+	bool attached, begun;
 
-	pthread_t preparer;
-	bool is_preparing;
-	struct error *refusal;
-	double preparing_cpu_s;
+	pthread_t waker;
+	int awake; // readable once the kernel's perf events are, or -1
+	struct timer joining;
 };
 
 static const struct sampler *const samplers[] = { &perf_sampler, &timer_sampler };
@@ -66,6 +68,7 @@ static struct error *open_samples(struct session *session, void **state)
 	}
 	struct samples *samples = *state = ecalloc(1, sizeof(*samples));
 	samples->session = session;
+	samples->awake = -1;
 	tracker_init(&samples->tracker, session);
 	samples->governor = (struct governor){ .sampler = sampler, .tracker = &samples->tracker };
 	return sampler->open(&samples->tracker, &samples->governor.sampler_state);
@@ -77,62 +80,85 @@ static void close_sampler(struct governor *governor)
 		governor->sampler->close(take(governor->sampler_state));
 }
 
-static void *prepare(void *state)
-{
-	struct samples *samples = state;
-	struct governor *governor = &samples->governor;
-	samples->refusal = governor->sampler->prepare(governor->sampler_state, &governor->abilities);
-	samples->preparing_cpu_s = own_cpu();
-	return NULL;
-}
-
 static void attach_sampler(struct samples *samples, bool is_running)
 {
 	struct session *session = samples->session;
+	struct governor *governor = &samples->governor;
 	scoped(error) struct error *refusal =
-		take(samples->refusal) ?: governor_attach(&samples->governor, is_running);
+		governor->sampler->prepare(governor->sampler_state, &governor->abilities)
+			?: governor_attach(governor, is_running);
 	if (refusal) {
 		bool has_fallback = samples->governor.sampler == &perf_sampler && !session->options->pid;
 		session_notice(session, "no call stacks: %s%s", error_message(refusal),
 			       has_fallback ? "; or use --sampler timer" : "");
 		close_sampler(&samples->governor);
+		session->is_sampled = false;
 		return;
 	}
 	samples->attached = true;
-	samples->begun = !is_running && session->options->delay <= 0;
-	tracker_adopt(&samples->tracker, session->root->pid);
+	tracker_read_clocks(&samples->tracker, 0);
+	samples->tracker.activity = (struct thread_activity){ 0 };
+	samples->begun = session->options->delay <= 0;
+	samples->begun_at = samples->reviewed_at = samples->governor.charged_until = session_time(session);
+	samples->tick.due = clock_now() + FIRST_TICK_S;
 }
 
-static bool is_traced(pid_t pid)
+static void *wake_kernel(void *state)
 {
-	return proc_status_number(pid, "TracerPid") != 0;
-}
-
-// The machine's first perf event waits some 15 ms for the kernel to rewrite its scheduler, and the rings take
-// a few more. Where the program will be held for its probes anyway, that passes meanwhile.
-static struct error *attach(void *state)
-{
-	struct samples *samples = state;
-	const struct session *session = samples->session;
-	bool is_running = session->options->pid != 0;
-	samples->is_preparing = !is_running && samples->governor.sampler == &perf_sampler &&
-				is_traced(session->root->pid) &&
-				!pthread_create(&samples->preparer, NULL, prepare, samples);
-	if (!samples->is_preparing) {
-		prepare(samples);
-		attach_sampler(samples, is_running);
-	}
+	perf_refusal();
+	eventfd_write(((struct samples *)state)->awake, 1);
 	return NULL;
 }
 
-static bool finish_preparing(struct samples *samples)
+static void stop_waiting(struct samples *samples)
 {
-	if (!samples->is_preparing)
-		return false;
-	pthread_join(samples->preparer, NULL);
-	samples->is_preparing = false;
-	samples->session->startup_cpu_s += samples->preparing_cpu_s;
-	return true;
+	if (samples->awake < 0)
+		return;
+	pthread_join(samples->waker, NULL);
+	loop_unwatch(&samples->session->loop, samples->awake);
+	close(take_fd(&samples->awake));
+}
+
+static void join_program(void *state)
+{
+	session_hear_news(((struct samples *)state)->session);
+	attach_sampler(state, true);
+}
+
+// Mapping the rings holds up tare's other threads, which a program that is just starting waits for.
+static void on_awake(void *state)
+{
+	struct samples *samples = state;
+	stop_waiting(samples);
+	samples->joining.due = fmax(clock_now(), samples->started_at + STARTING_S);
+}
+
+static void tick(void *context);
+
+// The machine's first perf event waits up to 15 ms for the kernel to rewrite its scheduler. Under a budget
+// the program does not wait for that.
+static struct error *attach(void *state)
+{
+	struct samples *samples = state;
+	struct session *session = samples->session;
+	const struct record_options *options = session->options;
+	session->is_sampled = true;
+	samples->tick = (struct timer){ 0, tick, samples };
+	samples->joining = (struct timer){ 0, join_program, samples };
+	loop_add_timer(&session->loop, &samples->tick);
+	loop_add_timer(&session->loop, &samples->joining);
+	tracker_adopt(&samples->tracker, session->root->pid);
+	bool is_hurried = !options->pid && samples->governor.sampler == &perf_sampler &&
+			  isnan(options->sample_hz) && !session->counters.count &&
+			  budget_is_limited(&session->budget);
+	samples->awake = is_hurried ? eventfd(0, EFD_CLOEXEC) : -1;
+	if (samples->awake >= 0 && thread_start(&samples->waker, wake_kernel, samples))
+		close(take_fd(&samples->awake));
+	if (samples->awake >= 0)
+		loop_watch(&session->loop, samples->awake, on_awake, samples);
+	else
+		attach_sampler(samples, options->pid != 0);
+	return NULL;
 }
 
 static void drain(struct samples *samples)
@@ -178,10 +204,6 @@ static double tick_period(const struct governor *governor, double age)
 static void tick(void *context)
 {
 	struct samples *samples = context;
-	if (finish_preparing(samples))
-		attach_sampler(samples, true);
-	if (!samples->attached)
-		return;
 	drain(samples);
 	double now = session_time(samples->session), wait = samples->session->options->delay - now;
 	if (wait <= 0 && now >= samples->next_review)
@@ -192,27 +214,16 @@ static void tick(void *context)
 	samples->may_tick_from = samples->tick.due - pause / 2;
 }
 
-static void start_ticking(struct samples *samples)
-{
-	samples->ticking = true;
-	// Should the probes never hold the program, the first tick attaches.
-	double wait = samples->is_preparing ? TICK_S : samples->begun ? FIRST_TICK_S : 0;
-	samples->tick = (struct timer){ clock_now() + wait, tick, samples };
-	loop_add_timer(&samples->session->loop, &samples->tick);
-}
-
 static void on_task_event(void *state, enum task_event event, struct thread *thread)
 {
 	struct samples *samples = state;
 	struct tracker *tracker = &samples->tracker;
-	if (!samples->ticking)
-		start_ticking(samples);
-	if (samples->is_preparing && event == PROCESS_EXECUTED)
-		tick(samples);
+	if (samples->started_at == 0)
+		samples->started_at = clock_now();
 	if (!samples->attached)
 		return;
 	pid_t pid = thread->process->pid;
-	if ((event == PROCESS_EXECUTED || event == MODULES_CHANGED) && !tracker->tells_mappings) {
+	if ((event == PROCESS_EXECUTED || event == MODULE_LEAVING) && !tracker->tells_mappings) {
 		drain(samples);
 		tracker_read_mappings(tracker, pid);
 	} else if (event == PROCESS_LEAVING) {
@@ -227,8 +238,6 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 static void beat(void *state)
 {
 	struct samples *samples = state;
-	if (!samples->ticking)
-		start_ticking(samples);
 	if (samples->attached && samples->session->ended_at > 0)
 		governor_charge(&samples->governor);
 	else if (samples->attached && clock_now() >= samples->may_tick_from)
@@ -272,8 +281,7 @@ static void flush(void *state, bool last)
 static void close_samples(void *state)
 {
 	struct samples *samples = state;
-	finish_preparing(samples);
-	error_free(samples->refusal);
+	stop_waiting(samples);
 	close_sampler(&samples->governor);
 	drop_governor(&samples->governor);
 	drop_tracker(&samples->tracker);

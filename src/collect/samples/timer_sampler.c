@@ -55,11 +55,15 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 		return error_new("%s is linked statically, and the timer sampler is a shared library",
 				 image->name);
 	*abilities = (struct sampler_abilities){ .sample_s = SAMPLE_COST_S,
-						 .birth_s = TIMER_SETUP_S,
 						 .most_rungs = MOST_RUNGS,
 						 .stack_size = TIMER_STACK_SIZE,
 						 .sees_kernel = true };
 	return NULL;
+}
+
+static double measure_birth(const void *state)
+{
+	return TIMER_SETUP_S;
 }
 
 static void toggle(void *state, size_t index)
@@ -180,5 +184,6 @@ const struct sampler timer_sampler = {
 	.attach = attach,
 	.toggle = toggle,
 	.drain = drain,
+	.measure_birth = measure_birth,
 	.close = close_timer,
 };

@@ -6,9 +6,9 @@
 
 #include "collect/samples/backlog.h"
 #include "collect/samples/thread_clock.h"
-#include "collect/samples/walk.h"
+#include "unwind/walk.h"
 
-#define RESTLESS_HZ 4000
+#define COUPLED_FOR_S 1.0
 
 struct tracked_process {
 	struct code_map map;
@@ -132,7 +132,6 @@ void tracker_adopt(struct tracker *tracker, pid_t pid)
 	scoped(vec) pids_t tids = proc_threads(pid);
 	vec_each (tid, &tids)
 		adopt_thread(tracker, pid, *tid, NULL);
-	tracker_read_mappings(tracker, pid);
 }
 
 // /proc lists a thread for a while after its end, and a main thread for as long as any other lives.
@@ -143,20 +142,19 @@ static bool is_new(const struct tracker *tracker, pid_t tid)
 	return !map_find(&tracker->clocks, tid) && !lingers && proc_is_running(tid);
 }
 
-static void adopt_children(struct tracker *tracker, const struct thread *thread, pids_t *pids)
+static void adopt_children(struct tracker *tracker, pid_t pid, pids_t *pids)
 {
-	scoped(mem) char *name = eformat("task/%d/children", thread->tid);
-	scoped(mem) char *children = proc_read(thread->process->pid, name, NULL);
-	pid_t child;
-	for (char *at = children; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
-		if (!map_find(&tracker->processes, child) && is_new(tracker, child)) {
-			adopt_thread(tracker, child, child, thread->process);
-			vec_push(pids, child);
+	scoped(vec) pids_t children = proc_children(pid);
+	const struct thread *parent = tasks_find_thread(&tracker->session->tasks, pid);
+	vec_each (child, &children)
+		if (!map_find(&tracker->processes, *child) && is_new(tracker, *child)) {
+			adopt_thread(tracker, *child, *child, parent ? parent->process : NULL);
+			vec_push(pids, *child);
 		}
 }
 
 // It may be new, or have been renamed, executed or forked from.
-static void review_thread(struct tracker *tracker, pid_t pid, pid_t tid, pids_t *pids)
+static void review_thread(struct tracker *tracker, pid_t pid, pid_t tid)
 {
 	if (is_new(tracker, tid))
 		adopt_thread(tracker, pid, tid, NULL);
@@ -166,7 +164,6 @@ static void review_thread(struct tracker *tracker, pid_t pid, pid_t tid, pids_t 
 	read_name(tracker, clock);
 	if (tid == pid && clock->thread->process != tracker->session->root)
 		tasks_describe_process(&tracker->session->tasks, clock->thread->process);
-	adopt_children(tracker, clock->thread, pids);
 }
 
 pids_t tracker_find_threads(struct tracker *tracker)
@@ -180,9 +177,10 @@ pids_t tracker_find_threads(struct tracker *tracker)
 	for (size_t i = 0; i < pids.count; i++) {
 		scoped(vec) pids_t tids = proc_threads(pids.items[i]);
 		vec_each (tid, &tids) {
-			review_thread(tracker, pids.items[i], *tid, &pids);
+			review_thread(tracker, pids.items[i], *tid);
 			vec_push(&found, *tid);
 		}
+		adopt_children(tracker, pids.items[i], &pids);
 	}
 	return found;
 }
@@ -223,16 +221,28 @@ void tracker_read_mappings(struct tracker *tracker, pid_t pid)
 			code_map_read_mappings(&((struct tracked_process *)entry->pointer)->map);
 }
 
+// Threads within an OpenMP or MPI runtime wait for each other.
+static void share_sample(struct session *session, const struct sample *sample, const struct call_stack *stack)
+{
+	session->sampled_s += sample->weight;
+	for (size_t i = 0; i < stack->depth; i++)
+		if (stack->frames[i].role == ROLE_RUNTIME || stack->frames[i].role == ROLE_WAITING)
+			session->coupled_until = sample->time + COUPLED_FOR_S;
+	session_announce_sample(session, sample, stack);
+}
+
 void tracker_sample(struct tracker *tracker, const struct sample *sample)
 {
 	struct thread_clock *clock = need_clock(tracker, sample->pid, sample->tid, sample->time);
 	struct tracked_process *process = need_process(tracker, sample->pid);
 	process->map.is_told = tracker->tells_mappings;
 	struct stack_frame room[MOST_FRAMES];
-	struct call_stack stack = walk_sample(tracker->session, &process->map, sample, room);
+	struct call_stack stack = walk_sample(&tracker->session->follower, &process->map, sample, room);
 	tracker->shallow_streak = stack.is_deep ? 0 : tracker->shallow_streak + 1;
-	if (!sample->counter)
+	if (!sample->counter) {
 		thread_clock_add_sample(clock, sample, &stack);
+		share_sample(tracker->session, sample, &stack);
+	}
 	if (!backlog_keep(&process->backlog, clock->thread, sample, &stack))
 		stack_tally_add(&tracker->tally, clock->thread, sample, &stack);
 	else if (backlog_is_full(&process->backlog))
@@ -307,7 +317,6 @@ void tracker_read_clocks(struct tracker *tracker, pid_t pid)
 	struct thread_activity *activity = &tracker->activity;
 	double now = session_time(tracker->session);
 	int64_t most_turns = 0;
-	int restless = 0;
 	scoped(vec) pids_t tids = threads_of(tracker, pid);
 	vec_each (tid, &tids) {
 		struct thread_clock *clock = map_pointer(&tracker->clocks, *tid);
@@ -317,14 +326,11 @@ void tracker_read_clocks(struct tracker *tracker, pid_t pid)
 		int64_t turns = clock->last.turns - before.turns;
 		activity->turns += turns;
 		most_turns = MAX(most_turns, turns);
-		restless += (double)turns > RESTLESS_HZ * (now - before.time);
 		// The word of its end may still be on its way; after a second it was lost.
 		if (!lives && (!tracker->tells_tasks || now > before.time + 1))
 			tracker_end_thread(tracker, *tid, before.time);
 	}
 	activity->most_turns += most_turns;
-	if (!pid)
-		tracker->session->restless_threads = restless;
 }
 
 void tracker_reset_clocks(struct tracker *tracker)

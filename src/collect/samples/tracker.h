@@ -29,7 +29,7 @@ struct tracker {
 void tracker_init(struct tracker *tracker, struct session *session);
 void drop_tracker(struct tracker *tracker);
 
-// A process that is running already, with its threads and mappings.
+// The first process, with the threads that it has already.
 void tracker_adopt(struct tracker *tracker, pid_t pid);
 // After a time in which nothing was told: looks for new threads and processes, and gives all threads.
 pids_t tracker_find_threads(struct tracker *tracker);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "collect/probes/probes.h"
 #include "collect/sde/track.h"
 #include "launch/proc.h"
 
@@ -47,7 +46,7 @@ void changes_connect(struct changes *changes, struct session *session, pid_t pid
 	if (map_find(&changes->observers, (uint64_t)pid))
 		return;
 	uint64_t address = find_observer(session, pid);
-	if (address && probes_set_observer(session, pid, address, FIRST_GUESS_S))
+	if (address && follower_set_observer(&session->follower, pid, address, FIRST_GUESS_S))
 		map_insert(&changes->observers, (uint64_t)pid)->number = address;
 }
 
@@ -67,8 +66,8 @@ void changes_pace(struct changes *changes, struct session *session, struct publi
 		return;
 	publisher->observer_calls += calls;
 	publisher->observer_ns += nanoseconds;
-	probes_set_observer(session, publisher->pid, observer->number,
-			    fmin(2e-9 * (double)nanoseconds / (double)calls, 1));
+	follower_set_observer(&session->follower, publisher->pid, observer->number,
+			      fmin(2e-9 * (double)nanoseconds / (double)calls, 1));
 }
 
 static struct change_sum *sum_for(struct changes *changes, int64_t counter, int64_t function)
@@ -95,8 +94,9 @@ void changes_add(struct changes *changes, struct session *session, const struct 
 		const struct tally *tally = index < publisher->registrations.count
 						    ? publisher->registrations.items[index].tally
 						    : NULL;
-		int64_t function =
-			tally ? probes_function_id(session, publisher->pid, (uint32_t)(key >> 32)) : 0;
+		int64_t function = tally ? follower_function_id(&session->follower, publisher->pid,
+								(uint32_t)(key >> 32))
+					 : 0;
 		if (!function)
 			continue;
 		struct change_sum *sum = sum_for(changes, track_counter(session, publisher, tally), function);

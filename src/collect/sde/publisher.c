@@ -52,9 +52,11 @@ static void take_reading(struct registration *registration, union sde_number num
 	registration->untouched = registration->inherited && number.bits == baseline.bits;
 	if (!is_source || !registration->instant)
 		number = sde_number_since(number, baseline, type);
+	bool is_same = registration->value.number.bits == number.bits;
 	registration->value = (struct sde_value){ number, sde_type_is_real(type) };
 	registration->known = true;
-	registration->exact = exact;
+	// A process that is leaving may be read once more, which must not undo its last reading.
+	registration->exact = exact || (registration->exact && is_same);
 }
 
 static uint64_t sum_mirrors(const struct sde_window *window, uint32_t slot)

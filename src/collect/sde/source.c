@@ -108,6 +108,9 @@ static struct error *open_sde(struct session *session, void **state)
 		return NULL;
 	scoped(error) struct error *error = prepare_environment(sde, &native);
 	if (!error) {
+		// Variables can be read only while their process is there.
+		session->follower.follows_all |= asked;
+		session->follower.insists = asked || linkage_any(&native, imports_sde);
 		*state = take(sde);
 		return NULL;
 	}
@@ -128,6 +131,7 @@ static void accept_publishers(struct sde *sde)
 			tasks_thread(&session->tasks, publisher->pid, publisher->pid, session_time(session))
 				->process;
 		vec_push(&sde->publishers, publisher);
+		__atomic_store_n(&session->follower.insists, true, __ATOMIC_RELAXED);
 	}
 }
 
@@ -192,7 +196,7 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 	if (event == PROCESS_EXECUTED || event == PROCESS_ENDED)
 		changes_disconnect(&sde->changes, pid);
 	if (sde->measures_functions &&
-	    (event == PROCESS_STARTED || event == PROCESS_EXECUTED || event == MODULES_CHANGED))
+	    (event == PROCESS_STARTED || event == PROCESS_EXECUTED || event == MODULE_LOADED))
 		changes_connect(&sde->changes, sde->session, pid);
 }
 
@@ -216,7 +220,7 @@ static double read_publishers(struct sde *sde)
 		}
 	}
 	double spent = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
-	double share = READING_SHARE * fmin(budget_allowance(&session->budget), 1);
+	double share = READING_SHARE * fmin(budget_allowance(&session->budget, session_time(session)), 1);
 	sde->next_reading =
 		session_time(session) + (spent < share * LONGEST_GAP_S ? spent / share : LONGEST_GAP_S);
 	return dearest;
@@ -234,7 +238,7 @@ static void beat(void *state)
 	vec_each (publisher, &sde->publishers)
 		inside = fmax(inside, take_cost(*publisher));
 	sde->retired_cost_s = 0;
-	budget_charge(&session->budget, COST_SDE, reading + fmin(inside, session_time(session)));
+	budget_charge(&session->budget, COST_SDE, exactly(reading + fmin(inside, session_time(session))));
 }
 
 // DT_RPATH beats the library path, and tare cannot tell beforehand which programs will be started.

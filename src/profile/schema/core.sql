@@ -12,8 +12,8 @@ CREATE TABLE run (
     complete INTEGER NOT NULL DEFAULT 0,
     wall_s REAL,
     cpu_s REAL,
-    startup_s REAL,                  -- the program stood still while its modules were read and patched
-    added_s REAL,                    -- time added to the thread that was affected most
+    startup_s REAL,                  -- of the time added: tare's start, and following processes and modules
+    added_s REAL,                    -- to the command
     budget_pct REAL,
     max_cost_s REAL,
     tare_cpu_s REAL,                 -- tare's own, start-up aside
@@ -73,4 +73,11 @@ CREATE TABLE overhead (
     end_s REAL NOT NULL,
     source TEXT NOT NULL,
     added_s REAL NOT NULL
+);
+
+-- The 95% interval of a run's added_s. A run that has one counts startup_s within added_s; any other, beside it.
+CREATE TABLE added_interval (
+    run INTEGER PRIMARY KEY REFERENCES run,
+    low_s REAL NOT NULL,
+    high_s REAL NOT NULL
 );

@@ -20,6 +20,17 @@ CREATE TABLE probe_stat (
     callees_exact INTEGER NOT NULL DEFAULT 1  -- what self_s leaves out was measured, not estimated
 );
 
+-- All of a function's calls in a run where probes saw only some: it stands for the sum of the rows above.
+CREATE TABLE probe_total (
+    run INTEGER NOT NULL REFERENCES run,
+    function INTEGER NOT NULL REFERENCES function,
+    calls INTEGER,                   -- scaled up by samples; NULL if only a lower bound is known
+    calls_low INTEGER NOT NULL,
+    calls_high INTEGER,
+    reason TEXT,                     -- for the NULL
+    PRIMARY KEY (run, function)
+) WITHOUT ROWID;
+
 -- What -f asked for.
 CREATE TABLE probe_pattern (
     run INTEGER NOT NULL REFERENCES run,

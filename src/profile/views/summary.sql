@@ -1,5 +1,5 @@
 -- What was run, how it ended, and what measuring it cost
--- text: command, exit_status, complete, wall_s, cpu_s, startup_s, overhead_pct, budget_pct, processes, threads, lost_records, added_s, max_cost_s, tare_cpu_s
+-- text: command, exit_status, complete, wall_s, cpu_s, startup_s, overhead_pct, overhead_low_pct, overhead_high_pct, budget_pct, processes, threads, lost_records, added_s, max_cost_s, tare_cpu_s
 -- flags: complete
 -- layout: record
 SELECT (SELECT command FROM run ORDER BY id) AS command,
@@ -8,7 +8,7 @@ SELECT (SELECT command FROM run ORDER BY id) AS command,
        max(wall_s) AS wall_s,
        sum(cpu_s) AS cpu_s,
        max(startup_s) AS startup_s,
-       max(100 * added_s / max(wall_s - coalesce(startup_s, 0) - added_s, 1e-3)) AS overhead_pct,
+       max(overhead_pct) AS overhead_pct,
        max(budget_pct) AS budget_pct,
        (SELECT sum(members) FROM process) AS processes,
        (SELECT sum(members) FROM thread) AS threads,
@@ -16,6 +16,8 @@ SELECT (SELECT command FROM run ORDER BY id) AS command,
        max(added_s) AS added_s,
        max(max_cost_s) AS max_cost_s,
        sum(tare_cpu_s) AS tare_cpu_s,
+       max(overhead_low_pct) AS overhead_low_pct,
+       max(overhead_high_pct) AS overhead_high_pct,
        (SELECT mark FROM _perturbed p WHERE p.name = 'wall-time') AS wall_mark,
        (SELECT mark FROM _perturbed p WHERE p.name = 'task-clock') AS cpu_mark
-FROM run
+FROM run JOIN _run_overhead ON _run_overhead.run = run.id

@@ -92,6 +92,8 @@ void raise_alarm(void);
 
 // threads.c
 bool take_block(void);
+// Leaves nothing of tare for the process's children to inherit. Every patch is out, and it has one thread.
+void leave_process(void);
 
 // modules.c
 const struct agent_module *module_with_text(uint64_t address, uint64_t size);
@@ -102,7 +104,7 @@ void call_the_observer(int moment, uint32_t slot, uint64_t sp, uint32_t weight);
 
 // faults.c
 long intercept_sigaction(const struct registers *registers);
-void wrap_fault_handlers(void); // those that a running program has already
+void wrap_fault_handlers(bool wraps); // those that a running program has already
 
 // gates.S
 void return_gadget(void);

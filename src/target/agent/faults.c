@@ -90,13 +90,21 @@ long intercept_sigaction(const struct registers *registers)
 	return result;
 }
 
-void wrap_fault_handlers(void)
+static bool unwrap(int signal, struct kernel_sigaction *action)
+{
+	if (action->handler != (uintptr_t)on_fault)
+		return false;
+	action->handler = agent->fault_handlers[signal];
+	return true;
+}
+
+void wrap_fault_handlers(bool wraps)
 {
 	for (int signal = 1; signal < 32; signal++) {
 		struct kernel_sigaction action = { 0 };
 		if (is_fault(signal) &&
 		    !failed(sys(rt_sigaction, signal, NULL, &action, sizeof(action.mask))) &&
-		    wrap(signal, &action))
+		    (wraps ? wrap(signal, &action) : unwrap(signal, &action)))
 			sys(rt_sigaction, signal, &action, NULL, sizeof(action.mask));
 	}
 }

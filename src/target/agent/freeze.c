@@ -32,7 +32,8 @@ static uint64_t transfer_rest(long number, long file, const struct iovec *piece,
 	for (uint64_t before = 0; count; count--, before += piece++->iov_len) {
 		if (done >= before + piece->iov_len)
 			continue;
-		long start = (long)piece->iov_base + (long)(done - before), size = (long)(before + piece->iov_len - done);
+		long start = (long)piece->iov_base + (long)(done - before),
+		     size = (long)(before + piece->iov_len - done);
 		long more = number == SYS_getrandom ? sys(getrandom, start, size, flags)
 						    : system_call(number, file, start, size, flags, 0, 0);
 		done += more > 0 ? more : 0;

@@ -63,16 +63,20 @@
 
 #define REGISTERS_SIZE 80
 
-// Called by a trampoline at a function's entry; passes a struct entry.
+// Called by a trampoline at a function's entry; passes a struct entry. The count has changed the other flags.
 .macro entry_gate name, handler
 function \name
 	move_stack 8
-	save_flags
+	push_register rax
+	setc %al
+	push_register rax
 	save_rest
 	mov %rsp, %rdi
 	call \handler
 	restore_rest
-	restore_flags
+	pop_register rax
+	add $0xff, %al
+	pop_register rax
 	move_stack -8
 	ret
 end \name
@@ -85,8 +89,17 @@ function \name
 	save_flags
 	lea 16 + \depth(%rsp), %rax
 	add %gs:BLOCK_TOP_AT, %rax
-	jnc 1f
-	save_rest
+	jc 2f
+.if \depth == 0
+	incq %gs:BLOCK_IDLE_RETURNS_AT
+	mov 16(%rsp), %rax
+	mov %rax, %gs:BLOCK_IDLE_POINT_AT
+.endif
+	.cfi_remember_state
+	restore_flags
+	ret
+	.cfi_restore_state
+2:	save_rest
 	rdtsc
 	shl $32, %rdx
 	add %rax, %rdx
@@ -94,7 +107,7 @@ function \name
 	mov REGISTERS_SIZE(%rsp), %rsi
 	call \handler
 	restore_rest
-1:	restore_flags
+	restore_flags
 	ret
 end \name
 .endm

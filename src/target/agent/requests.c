@@ -72,7 +72,10 @@ enum answer ask_tare(enum request request, uint64_t first, uint64_t second, uint
 		__atomic_store_n(&mailbox->state, MAILBOX_FREE, __ATOMIC_RELEASE);
 	}
 	sys(rt_sigprocmask, 2 /* SIG_SETMASK */, &mask, NULL, sizeof(mask));
-	book_since(start);
+	if (request == REQUEST_RETURN_POINT)
+		__atomic_add_fetch(&shared_board->refining_ticks, ticks_now() - start, __ATOMIC_RELAXED);
+	else
+		book_since(start);
 	return answer;
 }
 

@@ -68,8 +68,13 @@ static void intercept_clone(struct registers *registers)
 	uint64_t sharing = clone_flags(registers) & (CLONE_VM | CLONE_VFORK | CLONE_THREAD);
 	if (sharing == CLONE_VM)
 		tell_tare(REQUEST_CLOSING, true, 0, 0);
-	if (sharing != (CLONE_VM | CLONE_VFORK))
+	if (!sharing && agent->should_leave && in_touch() && !is_borrower() &&
+	    ask_tare(REQUEST_LEAVE, registers->r11, 0, 0) == ANSWER_LEAVE) {
+		registers->r11 = agent->resume_at;
+		leave_process();
+	} else if (sharing != (CLONE_VM | CLONE_VFORK)) {
 		registers->r11 = registers->rcx;
+	}
 }
 
 // The kernel has read the path already, so it can be.

@@ -128,6 +128,8 @@ static bool start_process(void)
 		agent->token = shared_board->token ^ agent->pid;
 	}
 	uint32_t parent = agent->space;
+	if (agent->should_leave)
+		agent->should_leave = 0;
 	if (may_ask())
 		ask_tare(REQUEST_FORKED, agent_base, 0, 0);
 	if (agent->space != parent)
@@ -146,7 +148,7 @@ void on_new_task(struct registers *registers)
 	if ((forked && !start_process()) || agent->retired || !agent->space)
 		return;
 	uint64_t start = ticks_now();
-	if (!in_touch() || !((!may_ask() && succeed_ended_thread()) || take_block()))
+	if (!in_touch() || !((shared_board->pools_threads && succeed_ended_thread()) || take_block()))
 		this_thread()->shared = 1;
 	book_since(start);
 }
@@ -187,8 +189,8 @@ void on_start_gate(int fd)
 		ask_tare(REQUEST_START, agent_base, this_thread()->index, 0);
 }
 
-// Frees what the last attachment left, all but the fault handlers, which may still be in use.
-static bool forget_last_attachment(void)
+// All but the fault handlers, which may still be in use.
+static bool forget_recording(void)
 {
 	for (uint64_t i = 0; i < agent->module_count; i++)
 		if (agent->modules[i].area)
@@ -196,19 +198,32 @@ static bool forget_last_attachment(void)
 	for (uint32_t index = 0; index < MOST_BLOCKS; index++)
 		if (agent->block_addresses[index])
 			sys(munmap, agent->block_addresses[index], BLOCK_SIZE);
-	sys(munmap, agent->board, BOARD_SIZE);
+	if (agent->board)
+		sys(munmap, agent->board, BOARD_SIZE);
 	return clear_state(&agent->space);
+}
+
+void leave_process(void)
+{
+	uint64_t identity = agent->parked_as;
+	wrap_fault_handlers(false);
+	sys(arch_prctl, ARCH_SET_GS, 0);
+	forget_recording();
+	agent->retired = 1;
+	agent->parked_as = identity;
+	sys(madvise, agent_base, AGENT_SIZE, MADV_DONTFORK);
 }
 
 // The threads are stopped, and tare gives each its block by way of `block_addresses`.
 long on_attach_gate(int fd, uint32_t threads, bool was_here)
 {
 	const long failure = -1, success = SYS_getpid;
-	if (!(was_here ? forget_last_attachment() : clear_state(agent)) || !join_board(fd))
+	sys(madvise, agent_base, AGENT_SIZE, MADV_DOFORK);
+	if (!(was_here ? forget_recording() : clear_state(agent)) || !join_board(fd))
 		return failure;
 	for (uint32_t thread = 0; thread < threads; thread++)
 		if (!claim_block())
 			return failure;
-	wrap_fault_handlers();
+	wrap_fault_handlers(true);
 	return success;
 }

@@ -6,7 +6,7 @@
 #include "wire/observer.h"
 
 typedef THREAD_LOCAL struct thread_block block_t;
-typedef THREAD_LOCAL struct tally tally_t;
+typedef THREAD_LOCAL struct call_tally tally_t;
 typedef THREAD_LOCAL struct frame frame_t;
 
 #define INLINE inline __attribute__((always_inline))
@@ -16,7 +16,7 @@ enum {
 	SAME_STACK_BYTES = 64 << 10, // frames this close are taken to be on one stack
 	DEEPEST_SEARCH = 64,
 	LONGEST_PASS = 1 << 14, // calls that are counted between two visits to the agent
-	COST_SAMPLE = 64,       // one usual call in so many takes the general way, which times itself
+	COST_SAMPLE = 128,      // one usual call in so many takes the general way, which times itself
 	LONGEST_COST = 1 << 15, // ticks: more than this was an interruption
 };
 
@@ -107,7 +107,7 @@ static inline tally_t *tally_of(block_t *thread, uint32_t slot)
 
 static inline frame_t *frame_at(block_t *thread, uint32_t index)
 {
-	return &thread->frames[index % MOST_FRAMES];
+	return &thread->frames[index % MOST_OPEN_CALLS];
 }
 
 static INLINE void add_to_histogram(block_t *thread, uint32_t histogram, int64_t ticks, uint32_t weight)
@@ -182,7 +182,7 @@ static INLINE void set_depth(block_t *thread, uint32_t depth)
 
 static COLD void abandon_frames_above(block_t *thread, uint32_t depth)
 {
-	for (uint32_t i = depth; i < thread->depth && i < MOST_FRAMES; i++)
+	for (uint32_t i = depth; i < thread->depth && i < MOST_OPEN_CALLS; i++)
 		tally_of(thread, frame_at(thread, i)->slot)->active--;
 	set_depth(thread, depth);
 }
@@ -190,7 +190,7 @@ static COLD void abandon_frames_above(block_t *thread, uint32_t depth)
 // Frames up to `sp` were left by a longjmp or a throw, unless they are on another stack.
 static void abandon_dead_frames(block_t *thread, uint64_t sp)
 {
-	uint32_t depth = thread->depth % (MOST_FRAMES + 1);
+	uint32_t depth = thread->depth % (MOST_OPEN_CALLS + 1);
 	while (depth && frame_at(thread, depth - 1)->sp <= sp)
 		depth--;
 	if (depth < thread->depth && sp - frame_at(thread, depth)->sp < SAME_STACK_BYTES)
@@ -203,7 +203,7 @@ static void clear_way(block_t *thread, const struct entry *entry, uint32_t slot)
 {
 	uint64_t sp = (uintptr_t)&entry->return_address;
 	abandon_dead_frames(thread, sp - 1);
-	for (uint32_t depth = thread->depth % (MOST_FRAMES + 1); depth; depth--) {
+	for (uint32_t depth = thread->depth % (MOST_OPEN_CALLS + 1); depth; depth--) {
 		frame_t *frame = frame_at(thread, depth - 1);
 		if (frame->sp != sp)
 			break;
@@ -253,10 +253,16 @@ static INLINE bool has_return_point(uint64_t address, uint32_t slot)
 	return found && !(found & RETURN_POINT_REFUSED);
 }
 
+static INLINE bool is_first_return_point(uint64_t address, uint32_t slot)
+{
+	uint64_t key = return_point_key(address, slot);
+	return agent->return_points[return_point_index(key, 0)] == key;
+}
+
 // Gives the ticks that it took.
 static COLD uint64_t ask_for_return_point(block_t *thread, uint64_t address, uint32_t slot)
 {
-	if (find_return_point(address, slot) || !may_ask())
+	if (find_return_point(address, slot) || !in_touch() || !shared_board->may_refine)
 		return 0;
 	uint64_t start = ticks_now();
 	ask_tare(REQUEST_RETURN_POINT, address, slot, 0);
@@ -325,7 +331,8 @@ static bool wants_timing(block_t *thread, tally_t *tally, uint32_t slot)
 	return false;
 }
 
-static void time_call(block_t *thread, struct entry *entry, tally_t *tally, uint64_t began, uint32_t cost_weight)
+static void time_call(block_t *thread, struct entry *entry, tally_t *tally, uint64_t began,
+		      uint32_t cost_weight)
 {
 	const struct gate_arguments *arguments = arguments_of(entry);
 	struct frame frame = { .sp = (uintptr_t)&entry->return_address,
@@ -334,7 +341,7 @@ static void time_call(block_t *thread, struct entry *entry, tally_t *tally, uint
 			       .cost_weight = cost_weight };
 	tally->gap = 0;
 	// Deep recursion must leave frames for what it calls at the bottom.
-	if (thread->depth >= MOST_FRAMES / 2 && (tally->active || thread->depth >= MOST_FRAMES)) {
+	if (thread->depth >= MOST_OPEN_CALLS / 2 && (tally->active || thread->depth >= MOST_OPEN_CALLS)) {
 		tally->too_deep += tally->active ? frame.weight : 0;
 		return;
 	}
@@ -397,8 +404,8 @@ void on_enter_gate(struct entry *entry)
 	uint32_t index = thread->position[slot] - 1;
 	tally_t *tally = &thread->tallies[index % MOST_TALLIES];
 	if (index >= MOST_TALLIES || thread->busy | tally->gap | tally->next_stride | thread->shared ||
-	    thread->timed >= thread->credit.timed || thread->depth >= MOST_FRAMES / 2 ||
-	    sp + thread->top < sp || (return_point && !has_return_point(return_point, slot)))
+	    thread->timed >= thread->credit.timed || thread->depth >= MOST_OPEN_CALLS / 2 ||
+	    sp + thread->top < sp || (return_point && !is_first_return_point(return_point, slot)))
 		return enter_in_general(entry, 1);
 	if (thread->timed % COST_SAMPLE == 0)
 		return enter_in_general(entry, COST_SAMPLE);
@@ -422,7 +429,7 @@ static INLINE bool ends(frame_t *frame, struct ending ending)
 
 static bool bring_frame_to_top(block_t *thread, struct ending ending)
 {
-	uint32_t top = thread->depth % (MOST_FRAMES + 1);
+	uint32_t top = thread->depth % (MOST_OPEN_CALLS + 1);
 	for (uint32_t depth = top; depth && top - depth < DEEPEST_SEARCH; depth--)
 		if (ends(frame_at(thread, depth - 1), ending)) {
 			if (depth < top)
@@ -462,7 +469,7 @@ static INLINE void end_call(struct ending ending, uint64_t ticks)
 	uint32_t top = thread->depth - 1;
 	frame_t *frame = frame_at(thread, top);
 	tally_t *tally = tally_of(thread, frame->slot);
-	if (agent->retired | agent->observer | thread->busy | frame->cost_weight || top >= MOST_FRAMES ||
+	if (agent->retired | agent->observer | thread->busy | frame->cost_weight || top >= MOST_OPEN_CALLS ||
 	    !ends(frame, ending) || !tally->histogram || (top && frame[-1].sp == ending.sp))
 		return end_in_general(ending.sp, ending.return_point, ending.slot, ticks);
 	begin_work(thread, ending.sp);

@@ -40,11 +40,6 @@ static void look_at(struct unwind_tables *tables, struct inline_finder *inlines,
 	drop_frame_rule(&rule);
 }
 
-static bool any_function(void *context, const struct symbol *symbol)
-{
-	return true;
-}
-
 static void examine(struct image *image)
 {
 	scoped(unwind_tables) struct unwind_tables tables = { .image = image };
@@ -55,9 +50,15 @@ static void examine(struct image *image)
 			look_at(&tables, &inlines, symbol->address + at);
 	}
 	scoped(plan) struct plan plan = { 0 };
-	plan_module(&plan, image, any_function, NULL, true);
-	for (uint32_t i = 0; i < plan.probes.count; i++)
-		plan_window_site(&plan, i);
+	size_t count = image_symbols(image)->functions.count;
+	plan_module(&plan, image,
+		    (struct plan_order){ memset(ecalloc(count, 1), true, count), .times = true,
+					 .is_whole = true });
+	vec_each (symbol, &image_symbols(image)->functions)
+		for (uint32_t at = 1; at < MIN(symbol->size, 64); at += 7)
+			plan_return_point(&plan, symbol->address + at);
+	scoped(plan) struct plan hooks = { 0 };
+	plan_module(&hooks, image, (struct plan_order){ 0 });
 }
 
 static void run(struct input *input)

@@ -1,4 +1,4 @@
-// Each line is a function pattern, a linker name to match against them all, an event pattern and a quantity.
+// Each line is a function pattern, an event pattern and a quantity.
 #include <math.h>
 
 #include "base/units.h"
@@ -23,11 +23,6 @@ static void parse_as_quantity(const char *text)
 	error_free(parse_size(text, &(uint64_t){ 0 }));
 }
 
-static bool wants(struct selection *selection, const char *name)
-{
-	return selection_wants(selection, &(struct symbol){ .size = 1, .name_count = 1, .names = &name });
-}
-
 // With `excluded`, every pattern is also given to -x, and so nothing may be chosen.
 static void choose_by(const strings_t *lines, bool excluded)
 {
@@ -38,11 +33,12 @@ static void choose_by(const strings_t *lines, bool excluded)
 					  .excludes = excluded ? *lines : (strings_t){ 0 } };
 	scoped(selection) struct selection selection = { 0 };
 	scoped(error) struct error *refusal = selection_init(&selection, &options);
-	if (refusal || !selection_enter(&selection, image))
+	if (refusal)
 		return;
-	vec_each (line, lines)
-		expect(!(wants(&selection, *line) && excluded));
-	strings_t complaints = selection_complaints(&selection);
+	scoped(mem) bool *chosen = selection_choose(&selection, image);
+	for (size_t i = 0; chosen && i < image_symbols(image)->functions.count; i++)
+		expect(!(chosen[i] && excluded && lines->count));
+	strings_t complaints = selection_complaints(&selection, true);
 	drop_strings(&complaints);
 }
 

@@ -3,16 +3,15 @@
 #include <math.h>
 #include <sys/wait.h>
 
-#include "collect/probes/prober.h"
+#include "base/thread.h"
+#include "follow/requests.h"
 #include "recording.h"
 
 enum { USED_SLOTS = 16, ROUNDS = 4 };
 
-extern const struct source probes_source;
-
 struct saboteur {
 	struct input *input;
-	struct prober *prober;
+	struct session *session;
 	struct timer timer;
 };
 
@@ -22,15 +21,15 @@ static void damage_block(struct input *input, struct thread_block *block)
 		void *start;
 		size_t size;
 	} regions[] = {
-		{ block, offsetof(struct thread_block, pid) },
-		{ &block->depth,
-		  offsetof(struct thread_block, backtrace) - offsetof(struct thread_block, depth) },
+		{ block, offsetof(struct thread_block, space) },
+		{ &block->successors,
+		  offsetof(struct thread_block, backtrace) - offsetof(struct thread_block, successors) },
 		{ block->frames, 6 * sizeof(struct frame) },
 		{ block->cells, USED_SLOTS * sizeof(struct cell) },
 		{ block->called, USED_SLOTS * sizeof(uint32_t) },
 		{ block->position, USED_SLOTS * sizeof(uint32_t) },
-		{ block->tallies, 2 * sizeof(struct tally) },
-		{ block->tallies + 2, 2 * sizeof(struct tally) },
+		{ block->tallies, 2 * sizeof(struct call_tally) },
+		{ block->tallies + 2, 2 * sizeof(struct call_tally) },
 		{ block->histograms, 2 * sizeof(block->histograms[0]) },
 	};
 	uint32_t choice = take_below(input, COUNT_OF(regions));
@@ -53,51 +52,53 @@ static void fake_thread(struct input *input, struct board_host *host, const stru
 	memcpy(block, first, offsetof(struct thread_block, frames));
 	block->pid = take_task(input, pid);
 	block->tid = take_task(input, pid);
-	block->status = take_below(input, 3);
+	block->status = take_below(input, 4);
 }
 
-static void fake_request(struct input *input, struct prober *prober, pid_t pid)
+static void fake_request(struct input *input, struct follower *follower, pid_t pid)
 {
 	struct letter letter = { .request = take_below(input, REQUEST_SANDBOX + 2),
 				 .space = take_below(input, 3) };
 	letter.pid = take_task(input, pid);
 	letter.tid = NOBODY; // so that it is not traced
-	const struct space *space = prober->spaces.count ? prober->spaces.items[0] : NULL;
+	const struct space *space = follower->spaces.count ? follower->spaces.items[0] : NULL;
 	letter.arguments[0] = space && take_below(input, 2) ? space->agent : take_number(input);
 	letter.arguments[1] = take_number(input);
-	follow_request(prober, &letter);
+	letter.arguments[2] = take_number(input);
+	letter.mailbox = MAILBOXES - 1;
+	requests_answer(follower, letter);
 }
 
-static void sabotage(struct input *input, struct prober *prober, pid_t pid)
+static void sabotage(struct input *input, struct follower *follower, pid_t pid)
 {
-	struct board_host *host = &prober->host;
+	LOCKED(&follower->lock);
+	struct board_host *host = &follower->host;
 	struct thread_block *first = board_block(host, 0);
 	expect(first && first->pid == pid);
 	for (int round = 0; round < ROUNDS; round++) {
 		for (uint32_t left = take_below(input, 32); left; left--) {
 			uint32_t choice = take_below(input, 32);
 			if (choice == 31)
-				fake_request(input, prober, pid);
+				fake_request(input, follower, pid);
 			else if (choice == 30)
 				fake_thread(input, host, first, pid);
 			else
 				damage_block(input, host->blocks[choice % 8] ?: first);
 		}
-		probes_source.beat(prober);
-		probes_source.flush(prober, false);
+		follower->client.beat(follower->client.context, true);
 	}
 }
 
 static void wait_for_stop(void *context)
 {
 	struct saboteur *saboteur = context;
-	pid_t pid = saboteur->prober->session->child.pid;
+	pid_t pid = saboteur->session->child.pid;
 	scoped(mem) char *status = proc_read(pid, "status", NULL);
 	bool has_stopped = status && strstr(status, "\nState:\tT");
 	saboteur->timer.due = has_stopped ? 0 : clock_now() + 1e-3;
 	if (!has_stopped)
 		return;
-	sabotage(saboteur->input, saboteur->prober, pid);
+	sabotage(saboteur->input, &saboteur->session->follower, pid);
 	kill(pid, SIGKILL);
 }
 
@@ -108,11 +109,9 @@ static void run(struct input *input)
 	options.budget = take_below(input, 2) ? INFINITY : DEFAULT_BUDGET;
 	scoped(recording) struct session session;
 	expect_success(session_open(&session, &options, (char *[]){ SUBJECT, NULL }, ignore_notice));
-	struct saboteur saboteur = { input,
-				     session_source_state(&session, &probes_source),
-				     { clock_now(), wait_for_stop, &saboteur } };
-	expect(saboteur.prober->working);
-	loop_add_timer(&session.loop, &saboteur.timer);
+	struct saboteur saboteur = { input, &session, { clock_now(), wait_for_stop, &saboteur } };
+	expect(session.follower.is_working);
+	loop_add_timer(&session.main_loop, &saboteur.timer);
 	expect_success(session_run(&session));
 	expect(WIFSIGNALED(session.child.status) && WTERMSIG(session.child.status) == SIGKILL);
 }

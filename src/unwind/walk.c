@@ -1,13 +1,13 @@
-#include "collect/samples/walk.h"
+#include "unwind/walk.h"
 
 #include <string.h>
 
-#include "collect/probes/probes.h"
+#include "follow/locate.h"
 
 enum progress { GOING, COMPLETE, LOST };
 
 struct walk {
-	struct session *session;
+	struct follower *follower;
 	struct code_map *map;
 	const struct sample *sample;
 	struct registers registers;
@@ -40,6 +40,8 @@ static void push_site(struct walk *walk, const struct sampled_site *site)
 		stack->depth = below;
 	else
 		push(walk, (struct stack_frame){ .function = site->function,
+						 .module = site->module,
+						 .symbol = site->symbol,
 						 .is_piece = site->is_piece,
 						 .role = site->role });
 }
@@ -48,8 +50,7 @@ static void push_site(struct walk *walk, const struct sampled_site *site)
 static bool returns_from_here(struct walk *walk, uint64_t address)
 {
 	enum { LONGEST_CALL = 7, LONGEST_FUNCTION = 1 << 16 };
-	address = probes_locate(walk->session, walk->sample->pid, walk->sample->time, address).address
-			  ?: address;
+	address = follower_locate(walk->follower, walk->sample->pid, walk->sample->time, address).address;
 	struct code_address place = code_map_locate(walk->map, address);
 	const uint8_t *bytes =
 		place.code ? image_bytes_at(place.code->image, place.address - LONGEST_CALL, LONGEST_CALL)
@@ -118,24 +119,18 @@ static enum progress step_from_program(struct walk *walk, uint64_t address)
 static enum progress step(struct walk *walk)
 {
 	uint64_t *rip = &walk->registers.value[DWARF_RIP];
-	struct code_place place = probes_locate(walk->session, walk->sample->pid, walk->sample->time, *rip);
+	struct code_place place =
+		follower_locate(walk->follower, walk->sample->pid, walk->sample->time, *rip);
 	if (place.kind == CODE_PROGRAM)
 		return step_from_program(walk, *rip);
 	if (walk->innermost && place.kind != CODE_RELOCATED) {
 		walk->stack.is_overhead = true;
 		return COMPLETE;
 	}
-	if (!place.address)
-		return LOST;
 	if (place.kind == CODE_AGENT)
 		return step_from_site(walk, codebook_own_image(&walk->map->atlas->book, place.image),
 				      place.address);
 	*rip = place.address;
-	if (place.kind == CODE_STUB) {
-		walk->registers.value[DWARF_RSP] += place.stack_adjustment;
-		walk->after_call = true;
-		return GOING;
-	}
 	walk->after_call &= place.kind == CODE_RELOCATED;
 	return step_from_program(walk, *rip);
 }
@@ -158,10 +153,10 @@ static bool is_spinning(const struct call_stack *stack, struct map *pollers)
 	return true;
 }
 
-struct call_stack walk_sample(struct session *session, struct code_map *map, const struct sample *sample,
+struct call_stack walk_sample(struct follower *follower, struct code_map *map, const struct sample *sample,
 			      struct stack_frame room[static MOST_FRAMES])
 {
-	struct walk walk = { session, map, sample, sample->registers, .innermost = true, .stack = { room } };
+	struct walk walk = { follower, map, sample, sample->registers, .innermost = true, .stack = { room } };
 	if (sample->in_kernel)
 		push_pseudo(&walk, PSEUDO_KERNEL, ROLE_SYSTEM);
 	enum progress progress = sample->has_registers ? GOING : LOST;

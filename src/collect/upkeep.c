@@ -1,0 +1,198 @@
+#include "collect/upkeep.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/units.h"
+#include "collect/session.h"
+
+#define WORTH_ADOPTING_S 0.1 // of CPU time: a process that has used this is likely to use as much again
+#define SEARCH_EVERY_S 0.1
+#define SEARCH_SHARE 0.002 // of a core
+#define LEAST_SPAN_S 0.02  // the kernel counts idle time in hundredths of a second
+
+double upkeep_own_cpu(const struct session *session)
+{
+	return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - session->upkeep.own_at_start;
+}
+
+// For a core.
+static double waited_by_root(const struct session *session)
+{
+	scoped(mem) char *times = proc_read(session->root->pid, "schedstat", NULL);
+	return times ? 1e-9 * strtod(strchrnul(times, ' '), NULL) : session->upkeep.waited_s;
+}
+
+void upkeep_start(struct session *session)
+{
+	struct upkeep *upkeep = &session->upkeep;
+	upkeep->cpu_before = session->options->pid ? proc_cpu_seconds(session->root->pid) : 0;
+	upkeep->reaped_before = proc_reaped_seconds(session->root->pid);
+	upkeep->own_at_start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
+	upkeep->use = cores_use(&upkeep->cores);
+	upkeep->waited_s = waited_by_root(session);
+	upkeep->read_at = session_time(session);
+	upkeep->crowd.busy = 1;
+}
+
+// Also notices processes that died without a word. Gives the CPU time of the rest since the last call.
+static double poll_processes(struct session *session)
+{
+	double since = 0;
+	for (size_t i = session->tasks.running.count; i--;) {
+		struct process *process = session->tasks.running.items[i];
+		double cpu = proc_cpu_seconds(process->pid);
+		if (cpu == 0 && process != session->root)
+			session_announce(session, PROCESS_ENDED, process->main_thread);
+		cpu -= process == session->root ? session->upkeep.cpu_before : 0;
+		if (cpu <= process->cpu_s)
+			continue;
+		since += cpu - process->cpu_s;
+		process->cpu_s = cpu;
+		if (cpu > WORTH_ADOPTING_S && session->follower.is_working && !session->options->pid)
+			follower_suggest(&session->follower, process->pid);
+	}
+	return since;
+}
+
+// Without a sampler, nothing tells of the processes that the follower had no room for.
+static void search_for_strays(struct session *session, double now)
+{
+	struct upkeep *upkeep = &session->upkeep;
+	if (session->is_sampled || now < upkeep->searched_at + SEARCH_EVERY_S ||
+	    !follower_has_strays(&session->follower))
+		return;
+	struct tasks *tasks = &session->tasks;
+	for (size_t i = 0; i < tasks->running.count; i++) {
+		scoped(vec) pids_t children = proc_children(tasks->running.items[i]->pid);
+		vec_each (child, &children) {
+			const struct thread *known = tasks_find_thread(tasks, *child);
+			if ((!known || known->process->ended) && proc_is_running(*child))
+				tasks_describe_process(
+					tasks,
+					tasks_add_process(tasks, *child, tasks->running.items[i], now));
+		}
+	}
+	upkeep->searched_at = now + (session_time(session) - now) / SEARCH_SHARE;
+}
+
+static double growth(double *known, double found)
+{
+	double more = fmax(found - *known, 0);
+	*known += more;
+	return more;
+}
+
+static void book_own_cpu(struct session *session, double now)
+{
+	struct upkeep *upkeep = &session->upkeep;
+	struct core_use use = cores_use(&upkeep->cores);
+	struct machine_beat beat = { .span = now - upkeep->read_at };
+	// Processes also come and go between two beats. What is heard of them late must not look like a
+	// burst.
+	double reaped =
+		session->root->cpu_s + proc_reaped_seconds(session->root->pid) - upkeep->reaped_before;
+	double busy = upkeep->cores.count * beat.span - (use.idle - upkeep->use.idle);
+	double unfiled = fmax(fmax(upkeep->polled_s, session->sampled_s), reaped) - upkeep->program_s;
+	upkeep->program_s += beat.program = fmax(fmin(unfiled, busy), 0);
+	// While the program waited for tare, the time was booked already.
+	double awaited = growth(&upkeep->awaited_s, budget_balance(&session->budget).spent[COST_FOLLOWING]);
+	beat.own = fmax(growth(&upkeep->own_s, upkeep_own_cpu(session)) - awaited, 0);
+	beat.unused = fmin(use.idle - upkeep->use.idle,
+			   upkeep->cores.quota * beat.span - (use.in_quota - upkeep->use.in_quota));
+	beat.waited = growth(&upkeep->waited_s, waited_by_root(session));
+	budget_charge_threads(&session->budget, COST_TARE,
+			      crowding_observe(&upkeep->crowding, beat, &upkeep->crowd), 1);
+	LOG("session", "%.2f ms of own CPU time; %.2f threads busy, fullness %.2f", 1e3 * beat.own,
+	    upkeep->crowd.busy, upkeep->crowd.fullness);
+	upkeep->use = use;
+	upkeep->read_at = now;
+}
+
+void upkeep_beat(struct session *session)
+{
+	struct upkeep *upkeep = &session->upkeep;
+	double now = session_time(session);
+	upkeep->polled_s += poll_processes(session);
+	if (session->ended_at > 0)
+		return;
+	search_for_strays(session, now);
+	if (now >= upkeep->read_at + LEAST_SPAN_S)
+		book_own_cpu(session, now);
+	upkeep->crowd.is_coupled = now < session->coupled_until;
+}
+
+double session_cpu_seconds(const struct session *session)
+{
+	double reaped = session->ended_at > 0 ? child_cpu_seconds(&session->child) : 0;
+	double followed =
+		1e-6 * (double)profile_write(session->profile, "SELECT 1e6 * total(cpu_s) FROM process");
+	vec_each (process, &session->tasks.running)
+		followed += (*process)->cpu_s;
+	return fmax(reaped, followed);
+}
+
+static void write_history(struct session *session)
+{
+	scoped(mem) struct cost_history *history = ecalloc(1, sizeof(*history));
+	budget_history(&session->budget, history);
+	profile_write(session->profile, "DELETE FROM overhead");
+	for (const struct cost_interval *at = history->intervals; at < history->intervals + history->count;
+	     at++)
+		for (int kind = 0; kind < COST_KINDS; kind++)
+			if (at->added[kind] > 0)
+				profile_write(session->profile, "INSERT INTO overhead VALUES (?, ?, ?, ?, ?)",
+					      session->run, at->start, at->end, cost_names[kind],
+					      at->added[kind]);
+}
+
+// Only what the user asked for can do that, or what no rate of sampling saves.
+static void tell_if_overdrawn(struct session *session, const struct balance *balance)
+{
+	static const char *const causes[COST_KINDS] = {
+		[COST_START] = "tare's start",
+		[COST_FOLLOWING] = "placing probes before their first call",
+		[COST_PROBES] = "probes",
+		[COST_SAMPLES] = "sampling",
+		[COST_COUNTERS] = "counters",
+		[COST_SDE] = "software-defined events",
+		[COST_DEVICES] = "device records",
+		[COST_TARE] = "tare's own work on busy cores",
+	};
+	const struct budget *budget = &session->budget;
+	double allowed =
+		fmin(budget->share * (session_time(session) - balance->added.likely) + BUDGET_GRACE_S,
+		     budget->cap);
+	enum cost dearest = COST_FOLLOWING;
+	for (enum cost kind = COST_FOLLOWING; kind < COST_KINDS; kind++)
+		dearest = balance->spent[kind] > balance->spent[dearest] ? kind : dearest;
+	if (balance->spent[dearest] > allowed)
+		session_notice(session, "over the budget: %s alone added %s", causes[dearest],
+			       format_duration(balance->spent[dearest]).text);
+}
+
+void upkeep_write(struct session *session, bool last)
+{
+	struct budget *budget = &session->budget;
+	double now = session_time(session);
+	budget_close_beat(budget, now, session->upkeep.crowd);
+	write_history(session);
+	struct balance balance = budget_balance(budget);
+	struct range added = balance.added;
+	profile_write(session->profile,
+		      "UPDATE run SET exit_status = ?, complete = ?, wall_s = ?, cpu_s = ?, startup_s = ?, "
+		      "added_s = ?, "
+		      "budget_pct = ?, max_cost_s = ?, tare_cpu_s = ?, lost_records = ? WHERE id = ?",
+		      sql_integer_if(last && !session->options->pid,
+				     last ? shell_status(session->child.status) : 0),
+		      last, now, session_cpu_seconds(session),
+		      balance.spent[COST_START] + balance.spent[COST_FOLLOWING], added.likely,
+		      isfinite(budget->share) ? 100 * budget->share : NAN,
+		      isfinite(budget->cap) ? budget->cap : NAN, session->upkeep.own_s, session->lost_records,
+		      session->run);
+	profile_write(session->profile, "REPLACE INTO added_interval VALUES (?, ?, ?)", session->run,
+		      fmin(fmax(added.low, 0), added.likely), fmax(added.high, added.likely));
+	if (last)
+		tell_if_overdrawn(session, &balance);
+}

@@ -1,0 +1,29 @@
+// upkeep.h: the session's own part in each beat: watches the processes and the machine, and books what tare's
+// CPU time has cost the program.
+#pragma once
+
+#include "govern/crowding.h"
+#include "launch/cores.h"
+
+struct session;
+
+struct upkeep {
+	struct cores cores;
+	double cpu_before; // that a process had used when tare attached
+
+	// Private.
+	struct crowding crowding;
+	struct crowd crowd;
+	struct core_use use;
+	double read_at, searched_at;
+	double own_s, polled_s, program_s, waited_s, awaited_s;
+	double own_at_start, reaped_before;
+};
+
+// As the program starts.
+void upkeep_start(struct session *session);
+void upkeep_beat(struct session *session);
+// Since then.
+double upkeep_own_cpu(const struct session *session);
+// Writes the run's row, and the ledger.
+void upkeep_write(struct session *session, bool last);

@@ -1,0 +1,106 @@
+"""What the budget gives up, and what it must not. Its size by the clock is a benchmark's matter."""
+import pytest
+
+LATE = "calls were counted late or not at all"
+
+
+def record_hot(here, *mode):
+    """The true counts, and the rows. If the machine stalls tare for a third of a run, it gives no estimate."""
+    for seconds in 3, 8, 20:
+        counts = here.tare("record", "-F", "0", here.build("probes/hot.c"), seconds, *mode).stdout.split()
+        rows = here.named("functions")
+        if rows["tiny"]["calls"] is not None:
+            break
+    return *map(int, counts), rows
+
+
+def test_a_hot_function_is_estimated_and_a_rare_one_stays_exact(here):
+    tiny, now, rows = record_hot(here)
+    assert rows["now"]["calls_exact"] and rows["now"]["calls"] == now
+    assert not rows["tiny"]["calls_exact"]
+    assert rows["tiny"]["calls_low"] < rows["tiny"]["calls"] < rows["tiny"]["calls_high"]
+    assert rows["tiny"]["calls"] == pytest.approx(tiny, rel=0.15)
+    assert ("tiny", "windowed") in {(row["name"], row["level"]) for row in here.view("levels")}
+    summary = here.view("summary")[0]
+    assert sum(row["added_s"] for row in here.view("overhead")) == pytest.approx(summary["added_s"])
+    assert 0 < summary["overhead_low_pct"] <= summary["overhead_pct"] < summary["overhead_high_pct"]
+    assert 0 < summary["startup_s"] < summary["added_s"]
+
+
+def test_calls_between_windows_are_kept_when_threads_are_short(here):
+    tiny, _, rows = record_hot(here, "threads")
+    assert rows["tiny"]["calls"] == pytest.approx(tiny, rel=0.3)
+    assert rows["one_round"]["calls_exact"] and rows["one_round"]["calls"] == tiny // 100000
+
+
+def test_a_cap_replaces_the_budget(here):
+    here.tare("record", "-F", "0", "--max-cost", "500ms", "--count-only", here.build("probes/ticker.c"), 5)
+    summary, tick = here.view("summary")[0], here.named("functions")["tick"]
+    assert (summary["budget_pct"], summary["max_cost_s"]) == (None, 0.5)
+    assert (tick["calls"], tick["total_s"]) == (5, None)
+
+
+def test_sleepers_do_not_notice_the_switching(here):
+    assert here.tare("record", "-F", "0", here.build("probes/sleepers.c")).stdout.split() == ["0", "1048576", "1048576"]
+    assert ("tiny", "windowed") in {(row["name"], row["level"]) for row in here.view("levels")}
+
+
+def test_timing_leaves_return_addresses_and_flags_alone(here):
+    assert here.tare("record", "-F", "0", "--budget", "none", here.build("probes/returns.c"), 5).stdout == "1 1\n"
+    rows = here.named("functions")
+    assert [rows[name]["timed_calls"] for name in ("returns_into_program", "set_carry", "often")] == [1, 1, 5]
+    assert rows["nap_by_tail_call"]["timed_calls"] == 4 and rows["nap_by_tail_call"]["total_s"] >= 0.031
+
+
+def test_a_return_point_that_others_keep_passing_is_given_up(here):
+    program = here.build("probes/returns.c")
+    result = here.tare("record", "-F", "0", "-f", "nap_by_tail_call", program, 300_000_000, env={"TARE_LOG": "probes"})
+    assert result.stderr.count("giving up the return point") == 1
+    assert here.named("functions")["nap_by_tail_call"]["calls"] == 4
+
+
+def test_a_storm_of_forks_goes_by_and_a_long_child_is_adopted(here):
+    result = here.tare("record", "-F", "0", here.build("probes/storm.c"), 1500, 2, env={"TARE_LOG": "follow"})
+    assert result.stderr.count(LATE) == 1 and "--budget none" in result.stderr and "leaving process" in result.stderr
+    step = here.named("functions")["step"]
+    assert not step["calls_exact"] and 0 < step["calls_low"] <= int(result.stdout)
+    assert len(here.view("processes")) < 500
+
+
+def test_a_named_function_is_counted_through_a_storm(here):
+    result = here.tare("record", "-F", "0", "-f", "on_fault", here.build("probes/storm.c"), 200, 0)
+    row = here.named("functions")["on_fault"]
+    assert LATE not in result.stderr and row["calls_exact"] and row["calls"] == 202
+
+
+def test_a_large_program_is_probed_late_and_says_so(here):
+    functions = "".join(f"int f{i}(int x) {{ return x * {i + 2} + 1; }}\n" for i in range(2000))
+    (here.path / "bulk.c").write_text(functions + '__asm__(".text; .type bulk, @function; bulk: '
+                                      '.fill 16 << 20, 1, 0x90; ret; .size bulk, . - bulk");\n')
+    program = here.build("probes/hot.c", "bulk.c")
+    result = here.tare("record", "-F", "0", program, 3)
+    now = here.named("functions")["now"]
+    assert f"{LATE} in hot" in result.stderr
+    assert not now["calls_exact"] and 0 < now["calls_low"] < int(result.stdout.split()[1])
+    result = here.tare("record", "-F", "0", "-f", "now", program, 0.1)
+    now = here.named("functions")["now"]
+    assert now["calls_exact"] and now["calls"] == int(result.stdout.split()[1])
+
+
+def test_libraries_that_went_by_are_never_called_exact(here):
+    (here.path / "plugin.c").write_text("int plugin_work(int x) { return 3 * x + 12345; }")
+    (here.path / "host.c").write_text("""#include <dlfcn.h>
+        int main(void) {
+            for (int i = 0; i < 1000; i++) {
+                void *plugin = dlopen("./plugin.so", RTLD_NOW);
+                ((int (*)(int))dlsym(plugin, "plugin_work"))(i);
+                dlclose(plugin);
+            }
+        }""")
+    here.run("sh", "-c", "gcc -O2 -shared -fPIC plugin.c -o plugin.so && gcc -O2 host.c -o host")
+    assert LATE in here.tare("record", "-F", "0", "./host").stderr
+    rows = here.named("functions")
+    assert rows["main"]["calls_exact"] and not rows.get("plugin_work", {}).get("calls_exact")
+    here.tare("record", "-F", "0", "-f", "plugin_work", "./host")
+    row = here.named("functions")["plugin_work"]
+    assert row["calls_exact"] and row["calls"] == 1000

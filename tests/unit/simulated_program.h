@@ -1,0 +1,225 @@
+// A made-up program under the budget's policies, which know nothing of its true costs.
+#pragma once
+
+#include <math.h>
+
+#include "base/random.h"
+#include "govern/budget.h"
+#include "govern/control.h"
+#include "govern/estimate.h"
+#include "govern/progress.h"
+#include "govern/slowdown.h"
+#include "wire/agent.h"
+
+#define COUNT_S 2e-9 // as calibrated
+#define TIMING_S 50e-9
+#define STOP_S 100e-6
+#define TOGGLE_S 2e-6
+#define STEP_S 0.0005
+#define BEAT_S 0.05
+
+enum { FUNCTIONS = 60 };
+
+struct program {
+	double (*rate)(int function, double work_s); // calls a second, after so much of its work
+	double dearness;                             // of a count, as a multiple of the calibrated cost
+	double work_s;
+	double share, cap;
+};
+
+struct function {
+	struct demand demand;
+	bool is_in, in_cycle;
+	double made, counted, at_edge, at_beat;
+	struct reference reference;
+	struct call_estimate estimate;
+};
+
+struct simulation {
+	struct program program;
+	struct budget budget;
+	struct slowdown slowdown;
+	struct function functions[FUNCTIONS];
+	struct schedule schedule;
+	double now, cpu_s, done_s, speed; // the last is the machine's, which drifts
+	double counting_s;
+	struct range booked;
+	double beat_at, edge_at, edge_cpu_s, last_window_s, last_load, jitter;
+	bool is_open;
+	uint64_t random;
+};
+
+#define each_function(f, run)                                                                                \
+	for (struct function *f = (run)->functions; f < (run)->functions + FUNCTIONS; f++)
+
+static double timing_cost(const struct function *f)
+{
+	return f->in_cycle || f->demand.stride == STRIDE_COUNTED
+		       ? 0
+		       : COUNT_S + ldexp(TIMING_S, -f->demand.stride);
+}
+
+static void run_a_step(struct simulation *run)
+{
+	double rates[FUNCTIONS], slowed = 1;
+	for (int i = 0; i < FUNCTIONS; i++) {
+		const struct function *f = &run->functions[i];
+		rates[i] = run->program.rate(i, run->done_s) * (0.7 + 0.6 * random_unit(&run->random));
+		slowed += f->is_in ? rates[i] * (COUNT_S * run->program.dearness + timing_cost(f)) : 0;
+	}
+	run->speed += 0.01 * (1 - run->speed) + 0.02 * (random_unit(&run->random) - 0.5);
+	double work = STEP_S / slowed, timing = 0;
+	each_function(f, run)
+	{
+		double calls = rates[f - run->functions] * work * run->speed;
+		f->made += calls;
+		f->counted += f->is_in ? calls : 0;
+		run->counting_s += f->is_in ? calls * COUNT_S : 0;
+		timing += f->is_in ? calls * timing_cost(f) : 0;
+	}
+	budget_charge(&run->budget, COST_PROBES, exactly(timing));
+	run->done_s += work;
+	run->cpu_s += STEP_S;
+	run->now += STEP_S;
+}
+
+static void stop_for(struct simulation *run, int toggles)
+{
+	run->now += STOP_S + toggles * TOGGLE_S;
+	budget_charge(&run->budget, COST_PROBES, exactly(STOP_S + toggles * TOGGLE_S));
+}
+
+static void review_window(struct simulation *run, double window_s)
+{
+	struct reference references[FUNCTIONS];
+	size_t count = 0;
+	double load = 0;
+	each_function(f, run)
+	{
+		f->reference.after = (f->counted - f->at_edge) / window_s;
+		load += f->in_cycle ? f->reference.after * COUNT_S : 0;
+		if (!f->in_cycle)
+			references[count++] = (struct reference){ run->last_window_s > 0 ? f->reference.before
+											 : f->reference.after,
+								  f->reference.gap, f->reference.after };
+		f->reference.before = f->reference.after;
+	}
+	struct progress progress = progress_compare(references, count, run->last_window_s, window_s);
+	double mixed = run->last_window_s > 0
+			       ? run->last_load + progress.later_share * (load - run->last_load)
+			       : load;
+	if (!isnan(progress.speed))
+		slowdown_observe(&run->slowdown, mixed, progress.speed, progress.calls / 2);
+	struct range speed = progress_speed(progress, slowdown_speed(slowdown_factor(&run->slowdown), mixed));
+	each_function(f, run)
+	{
+		if (!f->in_cycle)
+			continue;
+		estimate_end_gap(&f->estimate, (struct gap_end){ run->edge_cpu_s, f->reference.after,
+								 progress.later_share, speed });
+		f->demand.rate = (f->demand.rate + f->reference.after) / 2;
+		f->in_cycle = f->demand.is_windowed;
+		f->is_in = !f->in_cycle;
+		if (f->in_cycle)
+			estimate_begin_gap(&f->estimate, run->cpu_s, f->reference.after, window_s);
+	}
+	run->last_window_s = window_s;
+	run->last_load = load;
+	run->jitter = random_unit(&run->random) - 0.5;
+}
+
+static void turn_window(struct simulation *run)
+{
+	int members = 0, returning = 0;
+	each_function(f, run)
+	{
+		members += f->in_cycle;
+		returning += f->in_cycle && !f->demand.is_windowed;
+	}
+	double period = isinf(run->schedule.period) && returning ? BEAT_S : run->schedule.period;
+	if (!members ||
+	    run->now < run->edge_at + (run->is_open ? run->schedule.length : period * (1 + run->jitter)))
+		return;
+	stop_for(run, members);
+	double span = run->cpu_s - run->edge_cpu_s;
+	if (run->is_open)
+		review_window(run, span);
+	each_function(f, run)
+	{
+		f->reference.gap = run->is_open ? 0 : (f->counted - f->at_edge) / span;
+		f->is_in |= !run->is_open;
+		f->at_edge = f->counted;
+	}
+	run->is_open = !run->is_open;
+	run->edge_at = run->now;
+	run->edge_cpu_s = run->cpu_s;
+}
+
+static void book_counting(struct simulation *run)
+{
+	struct range cost = range_times(slowdown_factor(&run->slowdown), run->counting_s);
+	budget_charge(&run->budget, COST_PROBES, range_difference(cost, run->booked));
+	run->booked = cost;
+	budget_close_beat(&run->budget, run->now, (struct crowd){ .busy = 1 });
+}
+
+static void beat(struct simulation *run)
+{
+	book_counting(run);
+	struct demand demands[FUNCTIONS];
+	each_function(f, run)
+	{
+		if (!f->in_cycle)
+			f->demand.rate = fmax((f->counted - f->at_beat) / (run->now - run->beat_at),
+					      0.7 * f->demand.rate);
+		f->at_beat = f->counted;
+		demands[f - run->functions] = f->demand;
+	}
+	struct prices prices = { range_times(slowdown_factor(&run->slowdown), COUNT_S), COUNT_S, TIMING_S,
+				 STOP_S, TOGGLE_S };
+	struct allowance allowance = { budget_allowance(&run->budget, run->now),
+				       fmin(budget_reserve(&run->budget, run->now) / 8, BUDGET_GRACE_S / 2) };
+	run->schedule = control_decide(demands, FUNCTIONS, &prices, allowance);
+	int leavers = 0;
+	each_function(f, run)
+	{
+		f->demand = demands[f - run->functions];
+		if (f->demand.is_windowed && !f->in_cycle) {
+			estimate_begin_gap(&f->estimate, run->cpu_s, f->demand.rate, 0);
+			f->in_cycle = true;
+			f->is_in = false;
+			leavers++;
+		}
+	}
+	if (leavers)
+		stop_for(run, leavers);
+	run->beat_at = run->now;
+}
+
+// The agent's credit: a thread that has used a beat's worth raises the alarm.
+static bool is_alarmed(struct simulation *run)
+{
+	double spent = 0;
+	each_function(f, run) spent +=
+		f->in_cycle ? 0 : (f->counted - f->at_beat) * (2 * COUNT_S + timing_cost(f));
+	return spent > budget_allowance(&run->budget, run->now) * BEAT_S + 0.001;
+}
+
+static void simulate(struct simulation *run, struct program program, uint64_t seed)
+{
+	*run = (struct simulation){ program, .schedule.period = INFINITY, .speed = 1, .random = seed };
+	budget_init(&run->budget, program.share, program.cap);
+	each_function(f, run) *f =
+		(struct function){ .demand = { .mean_s = NAN, .can_time = true }, .is_in = true };
+	while (run->done_s < program.work_s) {
+		run_a_step(run);
+		turn_window(run);
+		if (!run->is_open &&
+		    (run->now > run->beat_at + fmin(BEAT_S, 0.005 + run->now / 3) || is_alarmed(run)))
+			beat(run);
+	}
+	struct range speed = slowdown_speed(slowdown_factor(&run->slowdown), run->last_load);
+	each_function(f, run) estimate_end_gap(
+		&f->estimate, (struct gap_end){ run->is_open ? run->edge_cpu_s : run->cpu_s, NAN, 0, speed });
+	book_counting(run);
+}
