@@ -244,12 +244,13 @@ struct error *adoption_attach(struct follower *follower, pid_t pid,
 // It has the agent and its parent's patches already. Its threads take blocks at their next probe.
 static struct error *take_in_stray(struct follower *follower, const struct intrusion *intrusion, int memory)
 {
-	uint32_t forked_from = 0, is_sandboxed = 1;
+	uint32_t forked_from = 0, is_sandboxed = 1, is_retired = 1;
+	READ_STATE(memory, intrusion->agent, retired, &is_retired);
 	READ_STATE(memory, intrusion->agent, forked_from, &forked_from);
 	READ_STATE(memory, intrusion->agent, sandboxed, &is_sandboxed);
 	const struct space *parent = map_pointer(&follower->by_id, forked_from);
 	struct space *space =
-		parent && !is_sandboxed
+		parent && !is_sandboxed && !is_retired
 			? spaces_create(follower, intrusion->pid, intrusion->pid, intrusion->agent, parent)
 			: NULL;
 	if (!space)

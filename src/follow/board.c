@@ -133,9 +133,12 @@ void board_close(struct board_host *host)
 	for (uint32_t i = 0; i < MOST_BLOCKS; i++)
 		if (host->blocks[i])
 			munmap(host->blocks[i], BLOCK_SIZE);
-	// A process that lives on keeps the file, but need not keep what is in it.
-	fallocate(host->memory.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, BLOCKS_AT,
-		  block_offset(MOST_BLOCKS) - BLOCKS_AT);
+	// A process that lives on keeps the file, and needs only the hooks' notes at the start of its blocks.
+	const size_t kept = offsetof(struct thread_block, frames);
+	for (uint32_t i = 0; i < host->block_count; i++)
+		if (host->board->block_taken[i])
+			fallocate(host->memory.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+				  block_offset(i) + (off_t)kept, BLOCK_SIZE - (off_t)kept);
 	shared_memory_destroy(&host->memory);
 	host->board = NULL;
 }

@@ -149,9 +149,14 @@ static void apply_changes(struct space *space, const struct commit *commit, stru
 		commit->meanwhile(commit->context);
 }
 
+static uint64_t transfer_gate_of(const struct space *space)
+{
+	return space->agent + space->agent_image->gates[GATE_TRANSFER];
+}
+
 void space_commit_frozen(struct space *space, const struct commit *commit, struct frozen *frozen)
 {
-	frozen->transfer_gate = space->agent + space->agent_image->gates[GATE_TRANSFER];
+	frozen->transfer_gate = transfer_gate_of(space);
 	apply_changes(space, commit, frozen, !commit->only);
 }
 
@@ -192,7 +197,7 @@ static struct error *do_commit(void *context, struct frozen *frozen)
 static struct error *hold(struct space *space, struct freeze_order order, struct stop *stop)
 {
 	order.pid = space->pid;
-	order.transfer_gate = space->agent + space->agent_image->gates[GATE_TRANSFER];
+	order.transfer_gate = transfer_gate_of(space);
 	if (order.only)
 		return freeze(&order, stop);
 	order.is_gated = is_gated;
@@ -238,11 +243,11 @@ static struct error *do_park(void *context, struct frozen *frozen)
 	return NULL;
 }
 
-struct error *space_park(struct space *space, bool must_be_clear)
+// The gates go too, so no thread is left asleep behind one.
+struct error *space_park(struct space *space, struct parking parking)
 {
-	struct stop stop;
-	return hold(space,
-		    (struct freeze_order){ .work = do_park,
-					   .context = &(struct job){ space, NULL, must_be_clear } },
-		    &stop);
+	struct freeze_order order = { space->pid, .is_patient = parking.is_patient,
+				      .transfer_gate = transfer_gate_of(space), .work = do_park,
+				      .context = &(struct job){ space, NULL, parking.must_be_clear } };
+	return freeze(&order, &(struct stop){ 0 });
 }

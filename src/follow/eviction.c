@@ -28,10 +28,10 @@ enum answer eviction_answer(struct follower *follower, struct space *space, uint
 {
 	space_tell(space, should_leave, 0);
 	scoped(vec) pids_t threads = proc_threads(space->pid);
-	if (threads.count != 1 || space->is_closed || space->is_retired || space->observer_cost > 0 ||
-	    !space_tell(space, resume_at, space_locate(space, pc).address))
+	if (threads.count != 1 || space->is_closed || space->is_retired || space->parks_threads ||
+	    space->observer_cost > 0 || !space_tell(space, resume_at, space_locate(space, pc).address))
 		return ANSWER_DONE;
-	scoped(error) struct error *error = space_park(space, true);
+	scoped(error) struct error *error = space_park(space, (struct parking){ .must_be_clear = true });
 	LOG("follow", "leaving process %d: %s", space->pid, error ? error_message(error) : "done");
 	if (error)
 		return ANSWER_DONE;

@@ -102,6 +102,7 @@ static struct placement *add(struct follower *follower, struct space *space, str
 		return NULL;
 	struct placement *placement =
 		space_add(space, planner_find(&follower->planner, module), bias, &is_new);
+	space->parks_threads |= placement->planned->switches_contexts;
 	return is_new ? placement : NULL;
 }
 

@@ -81,7 +81,10 @@ struct planned_module *planner_find(struct planner *planner, struct module *modu
 	struct map_entry *entry = map_insert(&planner->modules, (uintptr_t)module);
 	if (!entry->pointer) {
 		struct planned_module *planned = entry->pointer = ecalloc(1, sizeof(*planned));
-		*planned = (struct planned_module){ .module = module, .planner = planner };
+		*planned =
+			(struct planned_module){ .module = module,
+						 .planner = planner,
+						 .switches_contexts = imports_context_switch(module->image) };
 	}
 	return entry->pointer;
 }

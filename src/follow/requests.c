@@ -234,7 +234,8 @@ void requests_answer(struct follower *follower, struct letter letter)
 	} else if (letter.request == REQUEST_START) {
 		start_program(follower, &letter);
 	} else if (letter.request == REQUEST_FORKED) {
-		start_copy(follower, known, &letter);
+		start_copy(follower, known ?: map_pointer(&follower->by_id, (uint32_t)letter.arguments[1]),
+			   &letter);
 	} else if (letter.request == REQUEST_EXEC) {
 		exec_program(follower, space, &letter);
 	} else if (space && letter.request == REQUEST_LOADED) {

@@ -139,7 +139,9 @@ void space_inherit(struct space *child, const struct space *parent)
 		for (uint32_t patch = 0; parent->changes.count && patch < placement->patches.count; patch++)
 			if (placement->patches.items[patch].is_listed)
 				vec_push(&child->changes, { placement, patch });
-		if (placement->listing && child->revision != parent->revision)
+		if ((*original)->is_unrun) // The parent began to load it after the fork.
+			forget(child, placement);
+		else if (placement->listing && child->revision != parent->revision)
 			catch_up(child, placement);
 	}
 }

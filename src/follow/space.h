@@ -46,6 +46,7 @@ struct space {
 	double left_alone_until;
 	double observer_cost; // see follower_set_observer()
 	bool is_retired, is_sandboxed;
+	bool was_stray; // it ran for a while before tare took it in
 	bool is_closed; // it can no longer be stopped safely
 	VEC(struct placement *) placements;
 	uint32_t slots;
@@ -112,6 +113,11 @@ struct commit {
 struct error *space_commit(struct space *space, const struct commit *commit, struct stop *stop);
 // The same, where the threads stand still already.
 void space_commit_frozen(struct space *space, const struct commit *commit, struct frozen *frozen);
-// Restores every byte of the program, and leaves the agent idle for a later attachment. With `must_be_clear`
-// it fails if a signal handler would return to tare's code.
-struct error *space_park(struct space *space, bool must_be_clear);
+
+struct parking {
+	bool is_patient;    // see struct freeze_order
+	bool must_be_clear; // fail if a signal handler would return to tare's code
+};
+
+// Restores every byte of the program, and leaves the agent idle for a later attachment.
+struct error *space_park(struct space *space, struct parking parking);

@@ -25,6 +25,10 @@ struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pi
 				 .agent = agent,
 				 .agent_image = &follower->agent,
 				 .started = follower_time(follower) };
+	uint32_t copied = 0;
+	space->was_stray = parent &&
+			   remote_read(memory, STATE_ADDRESS(space, space), &copied, sizeof(copied)) &&
+			   !copied;
 	uint64_t token;
 	if (memory < 0 || !remote_read(memory, STATE_ADDRESS(space, token), &token, sizeof(token)) ||
 	    token != (follower->host.token ^ inner_pid) || !space_tell(space, space, space->id))
@@ -163,7 +167,8 @@ void spaces_retire(struct follower *follower, struct space *space)
 static bool park(struct space *space)
 {
 	for (int tries = 0; tries < MOST_TRIES; tries++, usleep(2000)) {
-		scoped(error) struct error *error = space_park(space, false);
+		scoped(error) struct error *error =
+			space_park(space, (struct parking){ .is_patient = tries < MOST_TRIES / 10 });
 		if (!error || error_errno(error) != EAGAIN)
 			return !error;
 	}

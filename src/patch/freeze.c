@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -34,19 +35,24 @@ static int poll_stop(pid_t tid, bool *is_gone)
 	return *is_gone ? 0 : stop.si_status;
 }
 
-int frozen_wait(pid_t tid)
+static int wait_for_stop(pid_t tid, double patience)
 {
 	for (double began = clock_now();;) {
 		bool is_gone;
 		int status = poll_stop(tid, &is_gone);
 		double waited = clock_now() - began;
-		if (status || is_gone || waited > PATIENCE_S)
+		if (status || is_gone || waited > patience)
 			return status;
 		if (waited < SPIN_S)
 			sched_yield();
 		else
 			usleep(50);
 	}
+}
+
+int frozen_wait(pid_t tid)
+{
+	return wait_for_stop(tid, INFINITY);
 }
 
 void frozen_move(struct frozen_thread *thread, uint64_t pc)
@@ -91,6 +97,7 @@ static bool take_stopped(struct frozen *frozen, pid_t tid, int status)
 	struct frozen_thread thread = { .tid = tid, .signal = status >> 8 ? 0 : status };
 	if (!status || ptrace(PTRACE_GETREGS, tid, 0, &thread.registers))
 		return false;
+	interruption_restart(&thread);
 	vec_push(&frozen->threads, thread);
 	return true;
 }
@@ -103,7 +110,8 @@ static struct error *stop_threads(struct freezer *freezer, const pids_t *tids)
 		ptrace(PTRACE_INTERRUPT, *tid, 0, 0);
 	struct error *error = NULL;
 	vec_each (tid, tids)
-		if (!take_stopped(&freezer->frozen, *tid, frozen_wait(*tid)) && !has_exited(*tid) && !error)
+		if (!take_stopped(&freezer->frozen, *tid, wait_for_stop(*tid, PATIENCE_S)) &&
+		    !has_exited(*tid) && !error)
 			error = error_explained(EAGAIN, "thread %d does not stop", *tid);
 	return error;
 }
@@ -142,7 +150,7 @@ static void thaw(struct frozen *frozen)
 		take_stopped(frozen, sleeper->tid, poll_stop(sleeper->tid, &is_gone));
 	}
 	vec_each (thread, &frozen->threads) {
-		interruption_hide(thread, frozen->transfer_gate);
+		interruption_finish(thread, frozen->transfer_gate);
 		ptrace(PTRACE_SETREGS, thread->tid, 0, &thread->registers);
 		ptrace(PTRACE_DETACH, thread->tid, 0, thread->signal);
 	}

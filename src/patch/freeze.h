@@ -56,7 +56,7 @@ struct error *freeze(const struct freeze_order *order, struct stop *stop);
 bool will_restart_syscall(const struct frozen_thread *thread);
 // At once, in case tare dies before the thaw.
 void frozen_move(struct frozen_thread *thread, uint64_t pc);
-// Waits for its next stop, and gives the status, or 0. A thread that has died is not reaped.
+// Waits for its next stop, and gives the status; or 0 if it has died, and then it is not reaped.
 int frozen_wait(pid_t tid);
 
 typedef VEC(uint64_t) addresses_t;

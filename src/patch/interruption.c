@@ -85,12 +85,16 @@ static bool promises_all(const struct frozen_thread *thread)
 	}
 }
 
-void interruption_hide(struct frozen_thread *thread, uint64_t transfer_gate)
+void interruption_restart(struct frozen_thread *thread)
+{
+	if ((long)thread->registers.rax == -EINTR && is_repeatable((long)thread->registers.orig_rax))
+		thread->registers.rax = -ERESTARTNOHAND;
+}
+
+void interruption_finish(struct frozen_thread *thread, uint64_t transfer_gate)
 {
 	struct user_regs_struct *r = &thread->registers;
-	if ((long)r->rax == -EINTR && is_repeatable((long)r->orig_rax)) {
-		r->rax = -ERESTARTNOHAND;
-	} else if ((long)r->rax > 0 && transfer_gate && !thread->signal && promises_all(thread)) {
+	if ((long)r->rax > 0 && transfer_gate && !thread->signal && promises_all(thread)) {
 		r->rcx = r->orig_rax;
 		r->r11 = r->rip;
 		r->rip = transfer_gate;

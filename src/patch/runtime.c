@@ -11,16 +11,17 @@ enum runtime runtime_of(struct image *image)
 	return is_go ? RUNTIME_GO : RUNTIME_NATIVE;
 }
 
+bool imports_context_switch(const struct image *image)
+{
+	return !starts_with(image->name, "libc.") && (image_section_holds(image, ".dynstr", "swapcontext") ||
+						      image_section_holds(image, ".dynstr", "setcontext"));
+}
+
 bool may_park_threads(struct image *image)
 {
-	static const char *const switchers[] = { "swapcontext", "setcontext" };
-	Elf_Data *imports = elf_getdata(elf_section_named(image->elf, ".dynstr"), NULL);
-	for (size_t i = 0; i < COUNT_OF(switchers) && !starts_with(image->name, "libc."); i++)
-		if (imports && imports->d_buf ? !!memmem(imports->d_buf, imports->d_size, switchers[i],
-							 strlen(switchers[i]) + 1)
-					      : !!image_symbol_named(image, switchers[i]))
-			return true;
-	return runtime_of(image) == RUNTIME_GO;
+	bool has_own = !elf_section_named(image->elf, ".dynstr") &&
+		       (image_symbol_named(image, "swapcontext") || image_symbol_named(image, "setcontext"));
+	return has_own || runtime_of(image) == RUNTIME_GO;
 }
 
 bool is_dynamic_loader(const struct image *image)

@@ -13,6 +13,8 @@ enum runtime runtime_of(struct image *image);
 bool is_dynamic_loader(const struct image *image);
 // Whether a signal handler of its may switch to another stack, and leave the interrupted one anywhere.
 bool may_park_threads(struct image *image);
+// The same, by way of the C library. This one is quick.
+bool imports_context_switch(const struct image *image);
 // The functions that get a hook, so that unwinders find their way through a trampoline.
 extern const char *const hook_names[];
 bool is_hooked(const struct symbol *symbol);

@@ -46,8 +46,9 @@ static uint64_t find_island(const struct survey *survey, uint64_t site)
 static void reserve(struct survey *survey, struct site *site, unsigned size)
 {
 	struct instruction first;
-	site->is_split = survey_instruction(survey, site->address, site->address + site->moved, &first) &&
-			 first.length < MIN(site->size, site->moved);
+	site->is_split = site->is_loop ||
+			 (survey_instruction(survey, site->address, site->address + site->moved, &first) &&
+			  first.length < MIN(site->size, site->moved));
 	for (unsigned i = 0; i < MAX(size, site->size); i++)
 		set_mark(survey, MARK_PATCHED, site->address + i);
 	for (unsigned i = 0; site->island && i < LONG_JUMP; i++)

@@ -17,7 +17,7 @@ struct site {
 	bool is_call;
 	// Branches among the moved instructions lead into the patch, so theirs must not run again.
 	bool is_loop;
-	bool is_split; // a thread can stand within those bytes, between two instructions
+	bool is_split; // a thread can stand within those bytes, or in that loop
 };
 
 // A function, and what the survey found in it.

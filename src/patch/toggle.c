@@ -96,7 +96,7 @@ static int by_start(const void *a, const void *b)
 	return ORDER(start_of(a), start_of(b));
 }
 
-// The one that would overwrite the instruction at `pc` from before it, or NULL.
+// The one that would overwrite the instruction at `pc` from before it, or the head of its loop; or NULL.
 static struct toggle *covering(const toggles_t *toggles, uint64_t pc)
 {
 	size_t low = 0, high = toggles->count;
@@ -108,8 +108,9 @@ static struct toggle *covering(const toggles_t *toggles, uint64_t pc)
 			high = middle;
 	}
 	struct toggle *toggle = low ? &toggles->items[low - 1] : NULL;
-	return toggle && toggle->wanted && pc < start_of(toggle) + patch_of(toggle)->site.size ? toggle
-											       : NULL;
+	const struct site *site = toggle && toggle->wanted ? &patch_of(toggle)->site : NULL;
+	return site && pc < start_of(toggle) + MAX(site->size, site->is_loop ? site->moved : 0) ? toggle
+												: NULL;
 }
 
 // A thread among the displaced instructions goes on at their copies. But there it would skip a patch's call.

@@ -76,9 +76,9 @@ def test_a_named_function_is_counted_through_a_storm(here):
 def test_a_large_program_is_probed_late_and_says_so(here):
     functions = "".join(f"int f{i}(int x) {{ return x * {i + 2} + 1; }}\n" for i in range(2000))
     (here.path / "bulk.c").write_text(functions + '__asm__(".text; .type bulk, @function; bulk: '
-                                      '.fill 16 << 20, 1, 0x90; ret; .size bulk, . - bulk");\n')
+                                      '.fill 4 << 20, 1, 0x90; ret; .size bulk, . - bulk");\n')
     program = here.build("probes/hot.c", "bulk.c")
-    result = here.tare("record", "-F", "0", program, 3)
+    result = here.tare("record", "-F", "0", "--budget", "30%", program, 3)
     now = here.named("functions")["now"]
     assert f"{LATE} in hot" in result.stderr
     assert not now["calls_exact"] and 0 < now["calls_low"] < int(result.stdout.split()[1])
@@ -101,6 +101,7 @@ def test_libraries_that_went_by_are_never_called_exact(here):
     assert LATE in here.tare("record", "-F", "0", "./host").stderr
     rows = here.named("functions")
     assert rows["main"]["calls_exact"] and not rows.get("plugin_work", {}).get("calls_exact")
+    assert not here.named("functions-by-thread").get("plugin_work", {}).get("calls_exact")
     here.tare("record", "-F", "0", "-f", "plugin_work", "./host")
     row = here.named("functions")["plugin_work"]
     assert row["calls_exact"] and row["calls"] == 1000

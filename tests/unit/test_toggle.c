@@ -13,14 +13,14 @@
 #include "patch/toggle.h"
 #include "unit.h"
 
-enum { THREADS = 3, TOGGLES = 4000, FUNCTIONS = 4 };
+enum { THREADS = 3, TOGGLES = 4000, FUNCTIONS = 5 };
 
 #define FUNCTION(name, body)                                                                                 \
 	__asm__(".pushsection .text\n.p2align 5\n.type " #name ",@function\n" #name ":\n" body               \
 		"\n.size " #name ",.-" #name "\n.p2align 5\n.popsection");                                   \
 	long name(long x)
 
-// One for each kind of site: one instruction, several, a call, and a short jump to an island.
+// One for each kind of site: one instruction, several, a call, a loop, and a short jump to an island.
 FUNCTION(toggled_long, "mov $1000,%eax\n add %rdi,%rax\n ret");
 FUNCTION(toggled_split, "push %rbx\n push %rbp\n pause\n push %rdi\n imul $7,%rdi,%rax\n pop %rdi\n pop "
 			"%rbp\n pop %rbx\n ret");
@@ -28,6 +28,7 @@ FUNCTION(
 	toggled_call,
 	"push %rbx\n pause\n call 2f\n1: lea 1b(%rip),%rdx\n sub %rdx,%rax\n add %rdi,%rax\n pop %rbx\n ret\n"
 	"2: mov (%rsp),%rax\n ret");
+FUNCTION(toggled_loop, "xor %eax,%eax\n1: add $3,%rax\n pause\n dec %rdi\n jg 1b\n ret");
 FUNCTION(toggled_short, "mov %rdi,%rax\n1: add %rdi,%rax\n ret\n call 1b");
 
 struct caller {
@@ -43,7 +44,7 @@ static void *call_until_stopped(void *context)
 	syscall(SYS_arch_prctl, ARCH_SET_GS, caller->block);
 	for (long x = 0; !__atomic_load_n(&caller->stop, __ATOMIC_RELAXED); x++) {
 		caller->wrong += toggled_long(x) != x + 1000 || toggled_split(x) != 7 * x ||
-				 toggled_call(x) != x || toggled_short(x) != 2 * x;
+				 toggled_call(x) != x || toggled_short(x) != 2 * x || toggled_loop(4) != 12;
 		__atomic_store_n(&caller->calls, x + 1, __ATOMIC_RELAXED);
 	}
 	return NULL;
@@ -137,7 +138,8 @@ static void switch_while_called(bool has_signals)
 		vec_push(&switching.toggles, { &plan, where, probe->entry });
 	const struct patch *patches = plan.patches.items + plan.hooks;
 	assert_false(patches[0].site.is_split);
-	assert_true(patches[1].site.is_split && patches[2].site.is_call && patches[3].site.island);
+	assert_true(patches[1].site.is_split && patches[2].site.is_call && patches[3].site.is_loop &&
+		    patches[4].site.island);
 
 	struct caller *callers = share(THREADS * sizeof(*callers));
 	pid_t pid = start_callers(callers, has_signals);

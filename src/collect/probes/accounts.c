@@ -129,8 +129,11 @@ void accounts_settle(struct accounts *accounts, struct account *account, double 
 {
 	vec_each (entry, &account->entries) {
 		const struct probe_state *state = entry->state;
-		bool is_bounded = !state->stopped && !state->is_partial && !account->block->shared &&
-				  estimate_is_usable(&state->estimate, cpu_s);
+		bool may_have_come_back =
+			state->placement->was_unloaded &&
+			(accounts->has_missed_loads || state->placement->planned->has_run_unprobed);
+		bool is_bounded = !state->stopped && !may_have_come_back && !state->is_partial &&
+				  !account->block->shared && estimate_is_usable(&state->estimate, cpu_s);
 		double counted = (double)entry->counted;
 		entry->is_exact = is_bounded && !state->is_estimated;
 		entry->is_timed = state->times;

@@ -40,6 +40,7 @@ typedef VEC(struct account *) account_list_t;
 struct accounts {
 	struct states *states;
 	account_list_t running, ended;
+	bool has_missed_loads;
 	uint64_t idle_point; // where time was lately wasted: see struct thread_block
 };
 

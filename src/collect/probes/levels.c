@@ -106,6 +106,7 @@ void levels_read(struct levels *levels, double share)
 			       fmax((double)levels->accounts.running.count, 1));
 	levels->cpu_s = cpu_s;
 	levels->read_at = now;
+	levels->accounts.has_missed_loads = follower_misses(follower, space->id).loads;
 	struct usage all, most;
 	accounts_read(&levels->accounts, levels->windows.costs, follower->ticks.seconds_per_tick, &all,
 		      &most);

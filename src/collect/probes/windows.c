@@ -329,9 +329,10 @@ void windows_inherit(struct windows *child, const struct windows *parent)
 			continue;
 		windows_admit(child, state, state->estimate.rate);
 		states_set(states_of(child), state, false);
-		state->is_partial = isnan(state->estimate.rate);
-		state->watched_from = state->is_partial ? INFINITY : 0;
-		if (!state->is_partial)
+		bool is_untried = isnan(state->estimate.rate);
+		state->is_partial |= is_untried;
+		state->watched_from = is_untried ? INFINITY : 0;
+		if (!is_untried)
 			estimate_begin_gap(&state->estimate, 0, state->estimate.rate, 0);
 	}
 }

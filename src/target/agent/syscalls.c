@@ -42,6 +42,15 @@ static bool is_borrower(void)
 	return sys(getpid) != agent->pid;
 }
 
+// A stray has its parent's patches, which only tare can take out.
+static void tell_tare_even_if_astray(enum request request, uint64_t first, uint64_t second)
+{
+	if (!agent->space && agent->forked_from && !agent->sandboxed && board_is_attended(shared_board) &&
+	    !is_borrower())
+		ask_tare(REQUEST_FORKED, agent_base, agent->forked_from, 0);
+	tell_tare(request, first, second, 0);
+}
+
 static void note_end(uint64_t sp)
 {
 	if (!agent->retired && !is_borrower())
@@ -116,7 +125,7 @@ static void intercept_arch_prctl(struct registers *registers)
 	if (agent->retired)
 		return;
 	if (registers->rdi == ARCH_SET_GS) {
-		tell_tare(REQUEST_RETIRE, 0, 0, 0);
+		tell_tare_even_if_astray(REQUEST_RETIRE, 0, 0);
 		agent->retired = 1;
 	} else if (registers->rdi == ARCH_GET_GS) {
 		complete(registers, perform(registers));
@@ -170,7 +179,7 @@ void on_syscall_gate(struct registers *registers)
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
 		if (registers->rdx & PROT_WRITE && module_with_text(registers->rdi, registers->rsi))
-			tell_tare(REQUEST_WRITABLE, registers->rdi, registers->rsi, 0);
+			tell_tare_even_if_astray(REQUEST_WRITABLE, registers->rdi, registers->rsi);
 		break;
 	case SYS_arch_prctl:
 		intercept_arch_prctl(registers);

@@ -102,19 +102,30 @@ static bool succeed_ended_thread(void)
 	return false;
 }
 
+// The block may be another thread's by now, so nothing in it is believed. Gives 0 if it is scratch.
+static uint64_t disown_block(void)
+{
+	uint64_t block = 0;
+	sys(arch_prctl, ARCH_GET_GS, &block);
+	for (uint32_t index = 0; block && index < MOST_BLOCKS; index++)
+		if (agent->block_addresses[index] == block) {
+			agent->block_addresses[index] = 0;
+			return block;
+		}
+	return 0;
+}
+
 // A process that tare does not follow must not count into its parent's block. Private zeros take its place.
 static void go_astray(void)
 {
-	uint64_t block = agent->retired ? 0 : this_thread()->address;
-	if (agent->space) {
-		__atomic_add_fetch(&shared_board->misses[agent->space % MISS_BUCKETS].forks, 1,
-				   __ATOMIC_RELAXED);
-		agent->forked_from = agent->space;
-		agent->space = 0;
-	}
-	if (!block)
+	if (!agent->space)
 		return;
-	agent->block_addresses[this_thread()->index % MOST_BLOCKS] = 0;
+	__atomic_add_fetch(&shared_board->misses[agent->space % MISS_BUCKETS].forks, 1, __ATOMIC_RELAXED);
+	agent->forked_from = agent->space;
+	agent->space = 0;
+	uint64_t block = agent->retired || agent->sandboxed ? 0 : disown_block();
+	if (agent->retired || (!block && !agent->sandboxed))
+		return;
 	if (agent->sandboxed || failed(sys(mmap, block, BLOCK_SIZE, PROT_READ | PROT_WRITE,
 					   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1)))
 		this_thread()->shared = 1;
