@@ -10,14 +10,16 @@
 #define PRIOR_WINDOWS 3
 
 #define MEMORY 0.997 // from one window to the next
+#define PHASE_S 2.0  // over a gap this long, the program itself may have changed beyond comparison
 #define SLOWEST 0.05
 #define LEAST_FACTOR 0.25
 
 enum { STEPS_AN_OCTAVE = 16, STEPS = 11 * STEPS_AN_OCTAVE };
 
-void slowdown_observe(struct slowdown *slowdown, double load, double speed, double calls)
+void slowdown_observe(struct slowdown *slowdown, double load, double speed, double calls, double gap_s)
 {
-	double weight = 1 / (PRIOR_SPEED_ERROR * PRIOR_SPEED_ERROR + 1 / calls), loss = 1 - speed;
+	double weight = 1 / (PRIOR_SPEED_ERROR * PRIOR_SPEED_ERROR + 1 / calls + pow(gap_s / PHASE_S, 2)),
+	       loss = 1 - speed;
 	*slowdown = (struct slowdown){ .weight = MEMORY * slowdown->weight + weight,
 				       .load = MEMORY * slowdown->load + weight * load,
 				       .loss = MEMORY * slowdown->loss + weight * loss,

@@ -17,7 +17,7 @@ struct slowdown {
 
 // `load` is the share of a window that its counts would take in a tight loop, `speed` the program's in it as
 // a share of its speed without them, and `calls` the number of calls that this was judged by.
-void slowdown_observe(struct slowdown *slowdown, double load, double speed, double calls);
+void slowdown_observe(struct slowdown *slowdown, double load, double speed, double calls, double gap_s);
 struct range slowdown_factor(const struct slowdown *slowdown);
 // The program's speed under a load.
 struct range slowdown_speed(struct range factor, double load);

@@ -11,10 +11,12 @@ enum runtime runtime_of(struct image *image)
 	return is_go ? RUNTIME_GO : RUNTIME_NATIVE;
 }
 
+// OpenSSL switches only by plain calls, whose return addresses no patch covers.
 bool imports_context_switch(const struct image *image)
 {
-	return !starts_with(image->name, "libc.") && (image_section_holds(image, ".dynstr", "swapcontext") ||
-						      image_section_holds(image, ".dynstr", "setcontext"));
+	return !matches_any(image->name, (const char *const[]){ "libc.*", "libcrypto.*", NULL }) &&
+	       (image_section_holds(image, ".dynstr", "swapcontext") ||
+		image_section_holds(image, ".dynstr", "setcontext"));
 }
 
 bool may_park_threads(struct image *image)

@@ -44,7 +44,7 @@ struct simulation {
 	double now, cpu_s, done_s, speed; // the last is the machine's, which drifts
 	double counting_s;
 	struct range booked;
-	double beat_at, edge_at, edge_cpu_s, last_window_s, last_load, jitter;
+	double beat_at, edge_at, edge_cpu_s, last_window_s, gap_s, last_load, jitter;
 	bool is_open;
 	uint64_t random;
 };
@@ -109,7 +109,7 @@ static void review_window(struct simulation *run, double window_s)
 			       ? run->last_load + progress.later_share * (load - run->last_load)
 			       : load;
 	if (!isnan(progress.speed))
-		slowdown_observe(&run->slowdown, mixed, progress.speed, progress.calls / 2);
+		slowdown_observe(&run->slowdown, mixed, progress.speed, progress.calls / 2, run->gap_s);
 	struct range speed = progress_speed(progress, slowdown_speed(slowdown_factor(&run->slowdown), mixed));
 	each_function(f, run)
 	{
@@ -144,6 +144,8 @@ static void turn_window(struct simulation *run)
 	double span = run->cpu_s - run->edge_cpu_s;
 	if (run->is_open)
 		review_window(run, span);
+	else
+		run->gap_s = span;
 	each_function(f, run)
 	{
 		f->reference.gap = run->is_open ? 0 : (f->counted - f->at_edge) / span;

@@ -169,7 +169,8 @@ static struct gap_end review_gap(struct windows *windows, double window_s, doubl
 		has_before ? windows->last_load + progress.later_share * (load - windows->last_load) : load;
 	// Each window is compared with two gaps, so it counts half.
 	if (!isnan(progress.speed) && window_s > 0)
-		slowdown_observe(&windows->slowdown, mixed, progress.speed, progress.calls / 2);
+		slowdown_observe(&windows->slowdown, mixed, progress.speed, progress.calls / 2,
+				 windows->gap_cpu_s);
 	struct range usual = slowdown_speed(slowdown_factor(&windows->slowdown), mixed);
 	LOG("probes",
 	    "window of %.2f ms, %zu probes: load %.3f, speed %.3f by %.0f calls, usually %.3f; later share "
