@@ -12,10 +12,10 @@ def main() -> None:
     for kind, amount in ("threads", 10000), ("processes", 2000), ("seconds", seconds):
         for size in amount / 10, amount:
             result = run(TARE, "record", "-q", crowd, kind, size)
-            calls = next(row["calls"] for row in view("functions") if row["name"] == "task")
+            calls = next((row["calls_low"] or 0 for row in view("functions") if row["name"] == "task"), 0)
             rows.append([f"{size:,g} {kind}", f"{calls:,} of {int(result.out):,}", f"{result.peak_bytes >> 20} MiB",
                          f"{(SCRATCH / 'profile.tare').stat().st_size >> 10:,} KiB"])
-    print_table(["Run", "Tasks counted", "Peak memory", "Profile"], rows)
+    print_table(["Run", "Tasks counted, at least", "Peak memory", "Profile"], rows)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@
 #include "base/thread.h"
 
 // Choices of policy, none of them a cost.
-#define AIM 0.8              // of the budget: the rest is for what a beat finds too late
+#define AIM 0.75             // of the budget: the rest is for what a beat finds too late
 #define SETTLE_S 0.5         // over which a surplus is spent or a debt repaid
 #define LEAST_ALLOWANCE 0.25 // of the steady one, while a debt is repaid
 #define FOLLOWING_SHARE 0.1  // of the budget, once the grace is gone: most short processes never repay it

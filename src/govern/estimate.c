@@ -10,6 +10,7 @@
 #define STEADY_SAMPLES FEWEST_SAMPLES // what that expectation is worth
 #define MOST_UNWATCHED 1.0
 #define HOT_CALLS 1e4
+#define FEWEST_SAMPLES_IF_HOT 0.9 // one, whatever its weight
 #define FEWEST_CALLS 20
 #define FARTHEST_GUESS 10 // times what was seen
 
@@ -63,7 +64,8 @@ struct range estimate_from_samples(struct range saw, double samples_seen, double
 	bool is_steady = unwatched <= MOST_UNWATCHED && saw.likely >= HOT_CALLS;
 	double seen = samples_seen + (is_steady ? STEADY_SAMPLES : 0);
 	double unseen = samples_unseen + (is_steady ? STEADY_SAMPLES * unwatched : 0);
-	if (seen < FEWEST_SAMPLES || saw.likely < FEWEST_CALLS || unseen > FARTHEST_GUESS * seen)
+	if (seen < (saw.likely >= HOT_CALLS ? FEWEST_SAMPLES_IF_HOT : FEWEST_SAMPLES) ||
+	    saw.likely < FEWEST_CALLS || unseen > FARTHEST_GUESS * seen)
 		return (struct range){ NAN, saw.low, NAN };
 	double doubt = exp(Z95 * sqrt(1 / (unseen + 1) + 1 / seen + pow(DURATION_ERROR, 2)));
 	return (struct range){ saw.likely * (1 + unseen / seen), saw.low * (1 + unseen / seen / doubt),

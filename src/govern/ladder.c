@@ -5,6 +5,9 @@
 #define TOP_SHARE 0.85     // of the allowance: the top rung leaves room for a few turns
 #define CLIMBING_SHARE 0.9 // a rung is climbed only if it fits this well
 #define LEAST_PART_FOR_SAMPLES 0.3
+#define LEAST_PART_WHILE_HOLDING 1.0 // a slow rung misses most of a tree of short processes
+#define MOST_FOR_HOLDING 0.7
+#define BIRTHS_FORGIVEN 0.6 // of their cost, since letting go loses whole processes
 #define RESIDUAL_SHARE 0.15
 #define LEAST_HOLD_S 0.2
 #define SLOWEST_HZ 1.0
@@ -85,7 +88,8 @@ void ladder_steer(struct ladder *ladder, const struct sampling_costs *costs, dou
 		  struct turns turn_hz, double span)
 {
 	double attached = attached_cost(&costs->turn, turn_hz) + costs->births;
-	double left = part_left(allowance, attached);
+	double left = fmax(part_left(allowance, attached),
+			   costs->births > attached / 4 ? LEAST_PART_WHILE_HOLDING * allowance : 0);
 	size_t before = ladder->rung, rung = before;
 	ladder->held_s += span;
 	while (rung + 1 < ladder->rungs && rung_cost(ladder, costs, rung, turn_hz.cold) > left)
@@ -95,7 +99,8 @@ void ladder_steer(struct ladder *ladder, const struct sampling_costs *costs, dou
 		rung--;
 	ladder->rung = rung;
 	ladder->duty = 1;
-	ladder->lets_go = costs->can_let_go && attached > (1 - LEAST_PART_FOR_SAMPLES) * allowance;
+	ladder->lets_go = costs->can_let_go &&
+			  attached - BIRTHS_FORGIVEN * costs->births > MOST_FOR_HOLDING * allowance;
 	// Threads that it takes hold of one by one cannot hand a timer over.
 	if (ladder->lets_go)
 		choose_duty(ladder, costs, part_left(allowance, residual_cost(&costs->turn, turn_hz)),

@@ -1,6 +1,6 @@
 #include "collect/probes/heat.h"
 
-enum { SAMPLES_TO_BE_WARM = 2 };
+#define WARM_S 0.0015 // two samples at the fastest rate
 
 void heat_begin_sample(struct heat *heat, double seconds)
 {
@@ -25,7 +25,7 @@ bool heat_add(struct heat *heat, struct module *module, const struct symbol *sym
 	whole->module = module;
 	whole->seconds += whole->last_sample == heat->serial ? 0 : seconds;
 	whole->last_sample = heat->serial;
-	if (function->samples == SAMPLES_TO_BE_WARM)
+	if (function->seconds >= WARM_S && function->seconds - seconds < WARM_S)
 		vec_push(&whole->warm, symbol);
 	return true;
 }

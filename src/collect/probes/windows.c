@@ -12,7 +12,7 @@
 #define LONGEST_STRETCH 10   // of a window, for a process that mostly sleeps
 #define REFERENCE_RATE 200.0 // calls a second, for a reference to be read within the stop
 
-enum { MOST_FAILURES = 16 };
+enum { MOST_FAILURES = 16, RARE_CALLS = 8 };
 
 static struct states *states_of(const struct windows *windows)
 {
@@ -243,8 +243,20 @@ static bool is_stopped(const struct probe_state *state, const void *context)
 	return state->stopped;
 }
 
+// Taking out a newcomer that has proved rare, and putting it back, would cost more than its calls.
+static void keep_rare_newcomers(struct windows *windows)
+{
+	vec_each (item, &windows->members) {
+		struct probe_state *state = *item;
+		if (windows->is_open && isnan(state->demand.rate) && state->calls_at_edge != UINT64_MAX)
+			state->demand.is_windowed =
+				accounts_calls(windows->accounts, state) - state->calls_at_edge > RARE_CALLS;
+	}
+}
+
 void windows_close(struct windows *windows)
 {
+	keep_rare_newcomers(windows);
 	double length = fmax(follower_time(windows->follower) - windows->edge_at, 1e-6);
 	set_members(windows, false);
 	scoped(edge) struct edge edge = { windows };

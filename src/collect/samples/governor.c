@@ -108,8 +108,8 @@ static double cost_of_births(struct governor *governor, double busy_cores, doubl
 		governor->birth_s = governor->sampler->measure_birth(governor->sampler_state);
 	// Nothing is told while the sampler has let go, so the last rate stands.
 	if (!governor->has_let_go)
-		governor->birth_hz +=
-			(births / busy_cores / span - governor->birth_hz) * (1 - exp(-span / BIRTH_MEMORY_S));
+		governor->birth_hz += (births / busy_cores / span - governor->birth_hz) *
+				      (1 - exp(-span / governor->ladder.duty / BIRTH_MEMORY_S));
 	return births * governor->birth_s;
 }
 
