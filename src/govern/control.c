@@ -15,6 +15,7 @@
 #define USUAL_PERIOD_S 0.25
 #define NEWCOMERS_LOAD 0.25  // until a short window has shown it
 #define SWITCHING_SHARE 0.35 // of what windows cost, at most
+#define SCARCE_SWITCHING_SHARE 0.7
 #define GREATEST_DUTY 0.25   // more would hardly improve an estimate
 #define ENOUGH_TIMINGS 500.0 // a second: nor would more improve a thinned function's figures
 #define TOO_BRIEF 4          // timing costs: a call this short is not worth thinned timing
@@ -64,8 +65,11 @@ static struct schedule schedule_windows(const struct demand *demands, size_t cou
 		    1); // A window cannot cost more than its length.
 	if (room <= 0)
 		return (struct schedule){ SHORTEST_WINDOW_S, INFINITY };
-	double period = fmax(fmax(switching / SWITCHING_SHARE, switching + SHORTEST_WINDOW_S * load) / room,
-			     SHORTEST_PERIOD_S);
+	// Windows that are rarer than the program's phases are of little use, however long.
+	double share = switching > SWITCHING_SHARE * room * USUAL_PERIOD_S ? SCARCE_SWITCHING_SHARE
+									   : SWITCHING_SHARE;
+	double period =
+		fmax(fmax(switching / share, switching + SHORTEST_WINDOW_S * load) / room, SHORTEST_PERIOD_S);
 	double length = has_newcomers ? SHORTEST_WINDOW_S
 			: load > 0    ? (room * period - switching) / load
 				      : INFINITY;

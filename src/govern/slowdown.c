@@ -11,6 +11,7 @@
 
 #define MEMORY 0.997 // from one window to the next
 #define PHASE_S 2.0  // over a gap this long, the program itself may have changed beyond comparison
+#define DEAREST_FACTOR 15
 #define SLOWEST 0.05
 #define LEAST_FACTOR 0.25
 
@@ -18,6 +19,11 @@ enum { STEPS_AN_OCTAVE = 16, STEPS = 11 * STEPS_AN_OCTAVE };
 
 void slowdown_observe(struct slowdown *slowdown, double load, double speed, double calls, double gap_s)
 {
+	// No count is so dear: the program has changed phase.
+	if (fabs(1 - speed) > PRIOR_SPEED_ERROR + DEAREST_FACTOR * load) {
+		slowdown->misfits++;
+		return;
+	}
 	double weight = 1 / (PRIOR_SPEED_ERROR * PRIOR_SPEED_ERROR + 1 / calls + pow(gap_s / PHASE_S, 2)),
 	       loss = 1 - speed;
 	*slowdown = (struct slowdown){ .weight = MEMORY * slowdown->weight + weight,
@@ -27,6 +33,7 @@ void slowdown_observe(struct slowdown *slowdown, double load, double speed, doub
 				       .load_loss = MEMORY * slowdown->load_loss + weight * load * loss,
 				       .loss_loss = MEMORY * slowdown->loss_loss + weight * loss * loss,
 				       .windows = MEMORY * slowdown->windows + 1,
+				       .misfits = MEMORY * slowdown->misfits,
 				       .floor = slowdown->floor };
 }
 
@@ -52,6 +59,8 @@ struct range slowdown_factor(const struct slowdown *s)
 	double scatter = s->loss_loss - 2 * measured * s->load_loss + measured * measured * s->load_load;
 	double dispersion = (fmax(scatter, 0) + PRIOR_WINDOWS) / (fmax(s->windows - 1, 0) + PRIOR_WINDOWS);
 	double precision = s->load > 0 ? s->load * s->load / (dispersion * s->weight) : 0;
+	// A few windows may be a chance, and where many make no sense, the rest may do so by chance.
+	precision *= s->misfits > s->windows / 3 ? 0 : pow(fmin(s->windows / PRIOR_WINDOWS, 1), 3);
 	double mass[STEPS], best = -INFINITY, total = 0;
 	for (int step = 0; step < STEPS; step++) {
 		double factor = factor_at(step), off = factor - measured;

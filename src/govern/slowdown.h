@@ -12,7 +12,8 @@ struct slowdown {
 	double weight, load, loss; // weighted sums over the windows
 	double load_load, load_loss, loss_loss;
 	double windows;
-	double floor; // its owner may set a multiple that it is known to reach
+	double floor;   // its owner may set a multiple that it is known to reach
+	double misfits; // windows that no cost of a count could explain
 };
 
 // `load` is the share of a window that its counts would take in a tight loop, `speed` the program's in it as

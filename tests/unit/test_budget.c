@@ -186,6 +186,14 @@ static void tares_own_time_counts_only_where_no_core_is_idle(void **state)
 	}
 }
 
+static void a_change_of_phase_is_not_taken_for_the_cost_of_probes(void **state)
+{
+	struct slowdown slowdown = { 0 };
+	slowdown_observe(&slowdown, 0.007, 0.004, 400, 0.2);
+	slowdown_observe(&slowdown, 0.007, 0.4, 170, 0.1);
+	assert_near(slowdown_factor(&slowdown).likely, 1.5, 1);
+}
+
 static void one_long_gap_is_no_estimate(void **state)
 {
 	struct call_estimate estimate = { 0 };
@@ -231,6 +239,7 @@ int main(void)
 		cmocka_unit_test(delays_add_up_only_where_threads_wait_for_each_other),
 		cmocka_unit_test(a_correction_reaches_the_history_too),
 		cmocka_unit_test(tares_own_time_counts_only_where_no_core_is_idle),
+		cmocka_unit_test(a_change_of_phase_is_not_taken_for_the_cost_of_probes),
 		cmocka_unit_test(one_long_gap_is_no_estimate),
 		cmocka_unit_test(samples_stand_in_for_calls_that_no_probe_saw),
 	};
