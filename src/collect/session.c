@@ -179,7 +179,7 @@ static void set_up_follower(struct session *session)
 	follower->cores = session->upkeep.cores.count;
 	follower->at_exec = at_exec;
 	follower->exec_context = session;
-	follower->follows_all = session->budget.follows_all =
+	session->budget.follows_all =
 		session->options->includes.count || !budget_is_limited(&session->budget);
 }
 

@@ -62,7 +62,7 @@ static void settle(struct follower *follower)
 	bool is_early = follower->granted < FIRST_REQUESTS && !isfinite(follower->budget->cap);
 	board->may_ask = is_early || budget_may_follow(follower->budget, now);
 	board->pools_threads =
-		!follower->follows_all && (!board->may_ask || board->block_limit > FEW_THREADS);
+		!follower->budget->follows_all && (!board->may_ask || board->block_limit > FEW_THREADS);
 }
 
 static void schedule_beat(struct follower *follower)

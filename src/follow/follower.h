@@ -57,7 +57,6 @@ struct follower {
 	struct follow_client client;
 	void (*at_exec)(void *context, pid_t pid); // a thread has stopped at its exec, under ptrace
 	void *exec_context;
-	bool follows_all;         // every process and library from its start, whatever that costs
 	bool insists;             // see enum task_event; any thread may set it
 	const char *always_named; // a program that is followed even when others are not, or NULL
 

@@ -63,7 +63,7 @@ static bool is_worth_waiting_for(struct follower *follower, const struct planned
 {
 	const struct image *image = planned->module->image;
 	bool may_choose = follower->client.may_choose(follower->client.context, image);
-	if (has_vital_hooks(image) || (follower->follows_all && (may_choose || !has_no_hooks(image))))
+	if (has_vital_hooks(image) || (follower->budget->follows_all && (may_choose || !has_no_hooks(image))))
 		return true;
 	if (planned->state != UNPLANNED && !planned->is_whole)
 		return false;
@@ -201,7 +201,7 @@ void loading_finish(struct follower *follower, struct space *space, pid_t tid, s
 	vec_each (placement, &space->unrun) {
 		(*placement)->is_unrun = false;
 		(*placement)->planned->has_run_unprobed |= !is_patched;
-		if (follower->follows_all) // Those of a large module count as tare's memory.
+		if (follower->budget->follows_all) // Those of a large module count as tare's memory.
 			image_release_pages((*placement)->planned->module->image);
 	}
 	space->unrun.count = 0;

@@ -135,7 +135,7 @@ static char *list_modules(const struct coverage *coverage, const struct client *
 
 char *coverage_describe(const struct coverage *coverage, const struct client *client)
 {
-	if (client->follower->follows_all)
+	if (client->follower->budget->follows_all)
 		return NULL;
 	scoped(mem) char *modules = list_modules(coverage, client);
 	bool missed_processes = coverage->missed_forks || follower_missed_programs(client->follower);

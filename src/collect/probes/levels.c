@@ -258,10 +258,10 @@ void levels_decide(struct levels *levels, struct allowance allowance, const stru
 	struct space *space = levels->states.space;
 	if (space->leaving_at > 0 || space->is_retired || space->is_closed)
 		return;
-	if (!follower_of(levels)->follows_all)
+	if (!follower_of(levels)->budget->follows_all)
 		strip_if_straying(levels, log);
 	if (levels->is_busy && levels->states.is_armed && levels->read_at > levels->strayed_at + CALM_S &&
-	    !follower_of(levels)->follows_all)
+	    !follower_of(levels)->budget->follows_all)
 		admission_run(&levels->admission, &levels->windows, heat);
 	cut_waste(levels, allowance);
 	struct prices prices = prices_for(levels);

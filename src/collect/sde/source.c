@@ -109,7 +109,7 @@ static struct error *open_sde(struct session *session, void **state)
 	scoped(error) struct error *error = prepare_environment(sde, &native);
 	if (!error) {
 		// Variables can be read only while their process is there.
-		session->follower.follows_all |= asked;
+		session->budget.follows_all |= asked;
 		session->follower.insists = asked || linkage_any(&native, imports_sde);
 		*state = take(sde);
 		return NULL;
