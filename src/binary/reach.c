@@ -56,7 +56,7 @@ bool image_loads_or_runs(const struct image *image)
 	for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++)
 		if (symbol.st_shndx == SHN_UNDEF && is_among(string_at(strings, symbol.st_name), functions))
 			return true;
-	return false;
+	return elf_section_named(image->elf, ".go.buildinfo"); // Go makes its own system calls.
 }
 
 // They need only each other, and load or run nothing of the program's unless it asks.
@@ -91,8 +91,9 @@ static void need(struct walk *walk, const char *name, struct folders folders, co
 		if (!strcmp(*sought, name))
 			return;
 	vec_push(&walk->names, estrdup(name));
+	const char *library = walk->query->library;
 	char *path =
-		starts_with(base_name(name), walk->query->library) ? NULL : find_library(walk, name, folders);
+		library && starts_with(base_name(name), library) ? NULL : find_library(walk, name, folders);
 	if (path)
 		vec_push(&walk->files, { path, estrdup(inherited) });
 	else
@@ -106,6 +107,11 @@ static const char *dynamic_string(Elf_Data *entries, const Elf_Data *strings, in
 		if (entry.d_tag == tag)
 			return string_at(strings, entry.d_un.d_val);
 	return NULL;
+}
+
+bool image_needs_libraries(const struct image *image)
+{
+	return dynamic_string(section_data(image, ".dynamic"), NULL, DT_NEEDED);
 }
 
 static void follow_needs(struct walk *walk, const struct image *image, const char *inherited,
@@ -152,7 +158,8 @@ static enum reach walk_libraries(const struct image *program, const struct reach
 	struct walk walk = { .query = query };
 	examine_symbols(&walk, program);
 	follow_needs(&walk, program, "", query->preload);
-	for (size_t i = 0; i < walk.files.count && walk.reach != REACH_LIKELY; i++) {
+	enum reach utmost = query->library ? REACH_LIKELY : REACH_LATER;
+	for (size_t i = 0; i < walk.files.count && walk.reach < utmost; i++) {
 		struct pending file = walk.files.items[i];
 		scoped(image) struct image *image = NULL;
 		error_free(image_open(file.path, &image));
@@ -181,8 +188,8 @@ enum reach reach_of(const char *executable, const struct reach_query *query)
 	if (!image)
 		return REACH_LIKELY;
 	GElf_Phdr header;
-	if (!image_program_header(image, PT_INTERP, &header))
-		return REACH_LATER; // A static program has no imports to tell by.
+	if (!image_program_header(image, PT_INTERP, &header)) // A static program has no imports to tell by.
+		return image_needs_libraries(image) ? walk_libraries(image, query) : REACH_LATER;
 	const uint8_t *loader = image_bytes_at(image, header.p_vaddr, sizeof(KNOWN_LOADER));
 	if (!loader || memcmp(loader, KNOWN_LOADER, sizeof(KNOWN_LOADER)) != 0 ||
 	    !access("/etc/ld.so.preload", F_OK))

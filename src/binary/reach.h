@@ -12,12 +12,14 @@ enum reach {
 };
 
 struct reach_query {
-	const char *library; // how its file name starts
+	const char *library; // how its file name starts; NULL if it could only be loaded later
 	const char *symbol;  // that gives away a static copy, or NULL; not sought once LATER holds
 	const char *library_path, *preload; // the program's LD_LIBRARY_PATH and LD_PRELOAD, or NULL
 };
 
+// Of a program or a shared library.
 enum reach reach_of(const char *executable, const struct reach_query *query);
 
 // Whether the file imports dlopen, exec or the like.
 bool image_loads_or_runs(const struct image *image);
+bool image_needs_libraries(const struct image *image);

@@ -228,6 +228,8 @@ struct error *session_open(struct session *session, const struct record_options 
 	for (char *const *word = command; *word; word++)
 		vec_push(&session->arguments, estrdup(*word));
 	session->environment = environment_inherit();
+	if (!options->pid)
+		session->mentions = mentions_read(&session->program, command);
 	cores_find(&session->upkeep.cores);
 	init_budget(&session->budget, options);
 	set_up_follower(session);
@@ -316,6 +318,7 @@ void drop_session(struct session *session)
 	profile_close(take(session->profile));
 	drop_strings(&session->arguments);
 	drop_strings(&session->environment);
+	drop_mentions(&session->mentions);
 	drop_program(&session->program);
 	error_free(take(session->failure));
 }

@@ -11,6 +11,7 @@
 #include "follow/follower.h"
 #include "follow/tasks.h"
 #include "launch/environment.h"
+#include "launch/mentions.h"
 #include "launch/program.h"
 #include "profile/output.h"
 
@@ -25,6 +26,7 @@ struct session {
 	const struct record_options *options;
 	void (*show_notice)(const char *message);
 	struct program program;
+	struct mentions mentions;
 	strings_t arguments; // the command; while sources open, it has no closing NULL yet
 	strings_t environment;
 	struct loop loop;

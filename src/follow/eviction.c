@@ -12,6 +12,8 @@ enum { STORM_FORKS = 48 }; // more than a wrapper script makes
 
 void eviction_beat(struct follower *follower)
 {
+	if (follower->expects_named)
+		return;
 	double now = follower_time(follower);
 	vec_each (item, &follower->spaces) {
 		struct space *space = *item;

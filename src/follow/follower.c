@@ -163,6 +163,10 @@ static struct error *open_board(struct follower *follower, const char *file)
 	TRY(board_open(&follower->host, file, &follower->agent, follower->loop, on_request, follower));
 	struct board *board = follower->host.board;
 	snprintf(board->always_asked, sizeof(board->always_asked), "%s", follower->always_named ?: "");
+	if (follower->substitute.path) {
+		snprintf(board->substituted, sizeof(board->substituted), "%s", follower->substitute.prefix);
+		snprintf(board->substitute, sizeof(board->substitute), "%s", follower->substitute.path);
+	}
 	settle(follower);
 	return follower->client.board_opened(follower->client.context);
 }

@@ -38,6 +38,13 @@ struct follow_client {
 	void (*beat)(void *context, bool is_alarm);
 };
 
+// A library that followed processes load in the place of others.
+struct substitute {
+	const char *path;                   // NULL if there is none
+	const char *prefix;                 // of the others' names
+	bool (*replaces)(const char *path); // called on the main thread
+};
+
 // A thread that waits for its answer.
 struct waiter {
 	struct letter letter;
@@ -59,6 +66,8 @@ struct follower {
 	void *exec_context;
 	bool insists;             // see enum task_event; any thread may set it
 	const char *always_named; // a program that is followed even when others are not, or NULL
+	bool expects_named;       // so the agent stays in processes that might start it
+	struct substitute substitute;
 
 	pthread_mutex_t lock;
 	struct news_queue news;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <math.h>
 
+#include "base/file.h"
 #include "follow/eviction.h"
 #include "follow/execs.h"
 #include "follow/loading.h"
@@ -182,6 +183,17 @@ static void exec_program(struct follower *follower, struct space *space, const s
 	board_answer(&follower->host, letter, answer);
 }
 
+// In a container the same path may lead to another file.
+static enum answer offer_substitute(const struct substitute *substitute, const struct letter *letter)
+{
+	if (!substitute->path)
+		return ANSWER_DONE;
+	scoped(mem) char *opened = eformat("/proc/%d/fd/%d", letter->tid, (int)letter->arguments[0]);
+	scoped(mem) char *as_it_sees = proc_path_at(letter->tid, AT_FDCWD, substitute->path);
+	return file_is_same(substitute->path, as_it_sees) && substitute->replaces(opened) ? ANSWER_SUBSTITUTE
+											  : ANSWER_DONE;
+}
+
 // Hot probes that could never be taken out again would break the budget.
 static void close_space(struct follower *follower, struct space *space, bool is_shared)
 {
@@ -238,6 +250,8 @@ void requests_answer(struct follower *follower, struct letter letter)
 			   &letter);
 	} else if (letter.request == REQUEST_EXEC) {
 		exec_program(follower, space, &letter);
+	} else if (letter.request == REQUEST_OPENED) {
+		board_answer(&follower->host, &letter, offer_substitute(&follower->substitute, &letter));
 	} else if (space && letter.request == REQUEST_LOADED) {
 		loading_add_library(follower, space, letter.tid, letter.arguments[0], letter.arguments[1],
 				    (int)letter.arguments[2]);

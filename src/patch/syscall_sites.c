@@ -143,7 +143,7 @@ static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t s
 	};
 	int32_t number;
 	bool is_numbered = has_number_before(bytes, &number);
-	if (is_numbered && is_loader && IS_AMONG(number, SYS_mmap, SYS_close, SYS_munmap))
+	if (is_numbered && is_loader && IS_AMONG(number, SYS_openat, SYS_mmap, SYS_close, SYS_munmap))
 		patch.kind = PATCH_LOADER;
 	if (is_numbered && (patch.kind == PATCH_LOADER || is_watched(number))) {
 		if (site_over(survey, syscall - LONG_JUMP, syscall, &patch.site))
@@ -154,7 +154,10 @@ static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t s
 	if ((is_numbered && !may_sleep(number)) || !decode_up_to(survey, syscall, &approach))
 		return;
 	int64_t called = approach.constants[RAX], operation = approach.constants[RSI];
-	if (is_watched(called) && site_before(survey, syscall, &approach, &patch.site))
+	if (is_loader && called == SYS_openat)
+		patch.kind = PATCH_LOADER;
+	if ((patch.kind == PATCH_LOADER || is_watched(called)) &&
+	    site_before(survey, syscall, &approach, &patch.site))
 		vec_push(sites, patch);
 	bool only_wakes = called == SYS_futex && (operation & FUTEX_CMD_MASK) == FUTEX_WAKE;
 	if (may_sleep(called) && !only_wakes && !is_loader)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <linux/futex.h>
+#include <linux/limits.h>
 
 #include "wire/agent.h"
 
@@ -18,6 +19,7 @@ enum mailbox_state { MAILBOX_FREE, MAILBOX_CLAIMED, MAILBOX_POSTED, MAILBOX_TAKE
 enum request {
 	REQUEST_START,    // a new program. (agent's address, its thread's block)
 	REQUEST_FORKED,   // a copy of `space`. (agent's address; for a stray, the space that it left)
+	REQUEST_OPENED,   // the loader has opened a library that may have a substitute. (descriptor)
 	REQUEST_LOADED,   // the loader has mapped code: (address, offset, descriptor), or zeros if unknown
 	REQUEST_UNLOAD,   // the loader is about to unmap (address, size)
 	REQUEST_WRITABLE, // the program is about to make code writable (address, size)
@@ -38,6 +40,7 @@ enum answer {
 	ANSWER_UNMAP,   // (address, size)
 	ANSWER_TRACING, // tare waits for the exec, and must hear if it fails
 	ANSWER_LEAVE,   // every patch is out
+	ANSWER_SUBSTITUTE,
 };
 
 struct mailbox {
@@ -63,6 +66,7 @@ struct board {
 	uint32_t
 		pools_threads; // so many come and go that each is to move into an ended one's block if it can
 	char always_asked[16]; // programs of this name are followed even if it has not
+	char substituted[16];
 	struct credit initial_credit; // for a new thread
 
 	_Alignas(64) uint64_t ns_per_tick; // fixed-point: see NS_PER_TICK_BITS
@@ -77,6 +81,7 @@ struct board {
 
 	struct mailbox mailboxes[MAILBOXES];
 	uint8_t block_taken[MOST_BLOCKS];
+	char substitute[PATH_MAX]; // for libraries whose names start as `substituted` does
 };
 
 _Static_assert(sizeof(struct board) <= BOARD_SIZE, "the board fits");

@@ -11,6 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
 TARE = Path(os.environ.get("TARE", ROOT / "build" / "bin" / "tare")).resolve()
+# Shell code that starts more processes than the default budget follows.
+STORM = "for i in $(seq 400); do /bin/true; done"
 
 
 def annotations(source, key):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from devices import RECORD, TRANSFORMER, column, needs, needs_opencl, notices
-from harness import PROGRAMS, Workspace
+from harness import PROGRAMS, STORM, Workspace
 
 pytestmark = needs("libtare-jvm.so", "java", "javac")
 
@@ -35,6 +35,11 @@ def test_a_jvm_that_a_script_starts_gets_the_agent(here, classes):
     assert "JVM" not in notices(here) and "libtare" not in result.stderr
     here.tare("record", "-q", "-F", 0, "-f", "main", "env", "-uTARE_DEVICES", "java", "-version")
     assert "were not recorded: TARE_DEVICES was removed" in notices(here)
+
+
+def test_a_jvm_gets_the_agent_after_many_short_commands(here, classes):
+    here.tare("record", "-q", "sh", "-c", f"{STORM}; java -XX:+UseSerialGC -cp {classes} Garbage; true")
+    assert column(here, "pauses", "name", "count") == {"garbage collection": 3}
 
 
 @needs_opencl

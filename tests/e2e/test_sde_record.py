@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import TARE, Workspace, wait_until
+from harness import STORM, TARE, Workspace, wait_until
 from sde_support import HEADERS, LIB, OURS, compile_c, events, needs_papi, values
 
 PLAIN = {"steps": 1003, "total": 2006, "level": 2.5, "answer": 42, "both": 3009, "keys": 10, "sizes:CNT": 1003,
@@ -66,8 +66,30 @@ def test_a_libsde_out_of_reach_is_pointed_out(here):
     assert "own copy of libsde" in record(here, compile_c(here, "scenes", "-l:libsde.a"), "plain").stderr
     shutil.copy(here.run("gcc", "-print-file-name=libsde.so.1").stdout.strip(), here.path)
     compile_c(here, "scenes", "-lsde", "-Wl,--disable-new-dtags,-rpath,$ORIGIN")
-    assert "-e 'sde:::*'" in record(here, "sh", "-c", "./scenes plain").stderr
-    record(here, "sh", "-c", "./scenes plain", options=["-e", "sde:::*"])
+    record(here, "sh", "-c", "./scenes plain", options=["-x", "*", "-e", "sde:::*"])
+    assert values(here, "s") == PLAIN
+
+
+@needs_papi
+def test_the_agent_replaces_a_libsde_that_nothing_foretold(here):
+    shutil.copy(here.run("gcc", "-print-file-name=libsde.so.1").stdout.strip(), here.path)
+    compile_c(here, "scenes", "-lsde", "-Wl,--disable-new-dtags,-rpath,$ORIGIN")
+    result = record(here, "sh", "-c", 'echo "$LD_LIBRARY_PATH"; ./sce*s plain', env={"LD_LIBRARY_PATH": "/none"})
+    assert result.stdout == "/none\n" and values(here, "s") == PLAIN
+    compile_c(here, "plugin", "-shared", "-fPIC", "-lsde")
+    compile_c(here, "plugin_host", "-ldl", out="host")
+    record(here, "sh", "-c", "./host ./plug?n")
+    assert values(here, "plugin")["runs"] == 6
+
+
+@needs_papi
+@pytest.mark.parametrize("options", [[], ["-x", "*"]], ids=["unfollowed", "no-agent"])
+def test_a_program_that_a_script_names_is_recorded_without_an_agent(here, options):
+    (here.path / "job").mkdir()
+    compile_c(here, "scenes", "-lsde", out="job/solver")
+    (here.path / "job/inner.sh").write_text('timeout 100 "$(dirname "$0")/solver" plain')
+    (here.path / "outer.sh").write_text(f"{STORM}\nsh job/inner.sh")
+    record(here, "sh", "outer.sh", options=options)
     assert values(here, "s") == PLAIN
 
 
@@ -78,9 +100,10 @@ def test_our_static_archive_is_recorded(here):
 
 def test_a_program_without_libsde_sees_no_change(here):
     program = compile_c(here, "environment")
-    added = set(record(here, program).stdout.splitlines()) - set(here.run(program).stdout.splitlines())
-    assert not [line for line in added if line.startswith(("LD_", "TARE_SDE", "mapped"))]
-    assert "mapped" not in record(here, "sh", "-c", f"{program}; true").stdout
+    alone = set(here.run(program).stdout.splitlines())
+    assert set(record(here, program).stdout.splitlines()) == alone
+    added = set(record(here, "sh", "-c", f"{program}; true").stdout.splitlines()) - alone
+    assert not [line for line in added if line.startswith(("LD_", "ASAN_", "mapped"))]
 
 
 def library(here, name, code, *flags):

@@ -37,11 +37,6 @@ static void replace_layerless_loader(struct injection *injection, struct session
 	scoped(mem) char *usual = bound ? NULL : loader_find(library_path, false);
 	if (!(bound ?: usual) || loader_runs_layers(bound ?: usual))
 		return;
-	struct reach_query query = { .library = "libOpenCL.so",
-				     .library_path = library_path,
-				     .preload = environment_get(&session->environment, "LD_PRELOAD") };
-	if (reach_of(session->program.executable, &query) == REACH_NEVER)
-		return;
 	scoped(mem) char *better = loader_find(library_path, true);
 	if (better && bound)
 		environment_append(&session->environment, "LD_PRELOAD", ':', better);
@@ -68,6 +63,14 @@ static void inject_cuda(strings_t *environment)
 	for (size_t i = 0; library && i < COUNT_OF(variables); i++)
 		if (!environment_get(environment, variables[i]))
 			environment_set(environment, variables[i], library);
+}
+
+bool may_use_devices(const struct session *session)
+{
+	struct reach_query query = { .library_path =
+					     environment_get(&session->environment, "LD_LIBRARY_PATH"),
+				     .preload = environment_get(&session->environment, "LD_PRELOAD") };
+	return reach_of(session->program.executable, &query) != REACH_NEVER;
 }
 
 void inject(struct injection *injection, struct session *session)

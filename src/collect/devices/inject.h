@@ -12,6 +12,8 @@ struct injection {
 	int loader_fd;
 };
 
+// Every runtime loads our library with dlopen, so a program that can neither do that nor run another cannot.
+bool may_use_devices(const struct session *session);
 // Changes the session's environment and arguments.
 void inject(struct injection *injection, struct session *session);
 void drop_injection(struct injection *injection);

@@ -33,6 +33,8 @@ static struct error *offer_channels(struct devices *devices)
 	struct session *session = devices->session;
 	if (session->options->pid)
 		return error_new("a running program cannot load tare's libraries; start it with tare record");
+	if (!may_use_devices(session))
+		return error_new("the program seemed unable to load a driver, so tare offered it no channel");
 	TRY(shared_memory_create(&devices->memory, "tare-devices", device_ring_offset(DEVICE_CHANNELS),
 				 DEVICE_DIRECTORY_SIZE));
 	devices->directory = devices->memory.base;
@@ -40,6 +42,7 @@ static struct error *offer_channels(struct devices *devices)
 	devices->directory->wants_jit_names = session->options->sample_hz != 0;
 	environment_set(&session->environment, DEVICES_VARIABLE, devices->memory.path);
 	session->follower.always_named = "java";
+	session->follower.expects_named = session->mentions.has_java;
 	inject(&devices->injection, session);
 	return NULL;
 }

@@ -95,17 +95,6 @@ static void add_dependencies(struct linkage *linkage, const char *linker, const 
 		vec_push(&linkage->modules, linkage_examine(*library))->path = estrdup(*library);
 }
 
-static bool has_needs(Elf *elf)
-{
-	Elf_Scn *section = elf_section_named(elf, ".dynamic");
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Dyn item;
-	for (int i = 0; data && gelf_getdyn(data, i, &item); i++)
-		if (item.d_tag == DT_NEEDED)
-			return true;
-	return false;
-}
-
 struct linkage linkage_read(const char *path, const strings_t *environment)
 {
 	struct linkage linkage = { 0 };
@@ -117,7 +106,7 @@ struct linkage linkage_read(const char *path, const strings_t *environment)
 	struct linked_module *own = vec_push(&linkage.modules, examine_image(image));
 	own->path = estrdup(real_path);
 	scoped(mem) char *linker = interpreter_of(image);
-	linkage.is_library = !linker && has_needs(image->elf);
+	linkage.is_library = !linker && image_needs_libraries(image);
 	linkage.is_dynamic =
 		linkage.is_library || (linker && starts_with(base_name(linker), "ld-linux-x86-64"));
 	note_static_copy(own, image);

@@ -52,25 +52,59 @@ static bool may_publish(const struct linkage *linkage)
 	       linkage_any(linkage, loads_or_runs) || !linkage->is_dynamic;
 }
 
+static bool links_libsde(const struct linkage *linkage)
+{
+	return linkage_any(linkage, imports_sde) ||
+	       (linkage_any(linkage, is_libsde) && !sde_links_namesake(linkage));
+}
+
+static struct linkage read_if_likely(const char *path, const strings_t *environment, enum reach *reach)
+{
+	*reach = linkage_reach(path, environment);
+	return *reach == REACH_LIKELY ? linkage_read(path, environment) : (struct linkage){ 0 };
+}
+
+// The budget may have no room to follow a script as far as such a program.
+static bool mentions_publisher(const struct session *session)
+{
+	vec_each (path, &session->mentions.binaries) {
+		enum reach reach;
+		scoped(linkage) struct linkage linkage = read_if_likely(*path, &session->environment, &reach);
+		if (links_libsde(&linkage))
+			return true;
+	}
+	return false;
+}
+
 // Naming events asks for the preload that reaches every process of the run.
-static struct error *prepare_environment(struct sde *sde, const struct linkage *native)
+static struct error *substitute_by_environment(struct sde *sde, const struct linkage *native)
 {
 	struct session *session = sde->session;
 	if (sde_links_namesake(native))
 		return error_new("the program links an unrelated library called libsde");
-	TRY(sde_channel_create(&sde->channel));
-	memcpy(sde->channel.session->patterns, sde->patterns, sizeof(sde->patterns));
 	TRY(sde_substitute_by_path(&session->environment));
-	scoped(mem) char *offer =
-		sde_channel_offer(&sde->channel, sde->channel.memory.path, sde->measures_functions);
-	environment_set(&session->environment, SDE_SESSION_VARIABLE, offer);
-
 	scoped(linkage) struct linkage substituted = { 0 };
 	if (!sde->patterns[0] && linkage_any(native, is_libsde))
 		substituted = linkage_read(session->program.executable, &session->environment);
 	sde->preloads = sde->patterns[0] || sde_substitute_is_bypassed(&substituted);
 	if (sde->preloads)
 		sde_preload(&session->environment, OUR_LIBSDE);
+	return NULL;
+}
+
+static struct error *offer_channel(struct sde *sde, const struct linkage *native)
+{
+	struct session *session = sde->session;
+	TRY(sde_channel_create(&sde->channel));
+	memcpy(sde->channel.session->patterns, sde->patterns, sizeof(sde->patterns));
+	if (sde->patterns[0] || links_libsde(native))
+		TRY(substitute_by_environment(sde, native));
+	else if (mentions_publisher(session))
+		error_free(substitute_by_environment(sde, native)); // The agent may still do it.
+	session->follower.substitute = sde_substitute();
+	scoped(mem) char *offer =
+		sde_channel_offer(&sde->channel, sde->channel.memory.path, sde->measures_functions);
+	environment_set(&session->environment, SDE_SESSION_VARIABLE, offer);
 	return NULL;
 }
 
@@ -100,13 +134,12 @@ static struct error *open_sde(struct session *session, void **state)
 			     : NULL;
 	sde->measures_functions = asked && options->includes.count && !options->count_only;
 
-	enum reach reach = linkage_reach(session->program.executable, &session->environment);
-	scoped(linkage) struct linkage native = { 0 };
-	if (reach == REACH_LIKELY)
-		native = linkage_read(session->program.executable, &session->environment);
+	enum reach reach;
+	scoped(linkage) struct linkage native =
+		read_if_likely(session->program.executable, &session->environment, &reach);
 	if (!asked && (reach == REACH_NEVER || (reach == REACH_LIKELY && !may_publish(&native))))
 		return NULL;
-	scoped(error) struct error *error = prepare_environment(sde, &native);
+	scoped(error) struct error *error = offer_channel(sde, &native);
 	if (!error) {
 		// Variables can be read only while their process is there.
 		session->budget.follows_all |= asked;
@@ -241,7 +274,7 @@ static void beat(void *state)
 	budget_charge(&session->budget, COST_SDE, exactly(reading + fmin(inside, session_time(session))));
 }
 
-// DT_RPATH beats the library path, and tare cannot tell beforehand which programs will be started.
+// It was loaded where there was no agent, by a program that tare did not foresee.
 static void warn_if_bypassed(struct session *session)
 {
 	map_each (entry, &session->modules.by_file) {

@@ -26,12 +26,28 @@ static void prepend(strings_t *environment, const char *name, const char *value)
 	environment_set(environment, name, longer);
 }
 
+static const char *our_libsde(void)
+{
+	static char *path;
+	return path = path ?: file_in_private_lib("sde/libsde.so.1");
+}
+
+// One from another release of tare may not speak our protocol.
+static bool is_replaced(const char *path)
+{
+	return !file_is_same(path, our_libsde()) && linkage_examine(path).defines_sde;
+}
+
+struct substitute sde_substitute(void)
+{
+	return (struct substitute){ our_libsde(), "libsde.so", is_replaced };
+}
+
 struct error *sde_substitute_by_path(strings_t *environment)
 {
 	scoped(mem) char *folder = file_in_private_lib("sde");
-	scoped(mem) char *library = eformat("%s/libsde.so.1", folder);
-	if (access(library, R_OK))
-		return error_os(errno, "%s", library);
+	if (access(our_libsde(), R_OK))
+		return error_os(errno, "%s", our_libsde());
 	if (strpbrk(folder, ":;$"))
 		return error_new("a library path cannot hold %s", folder);
 	const char *library_path = environment_get(environment, "LD_LIBRARY_PATH");

@@ -1,7 +1,13 @@
-// substitute.h: has a program load our libsde in the place of any other, through its environment.
+// substitute.h: has a program load our libsde in the place of any other.
+//
+// The agent does it as the other is opened, which leaves the environment alone. The environment reaches
+// processes that have no agent too, so it is changed where the command is known to use libsde.
 #pragma once
 
 #include "collect/sde/linkage.h"
+#include "follow/follower.h"
+
+struct substitute sde_substitute(void);
 
 // Puts the folder that holds only our libsde first on the library path, so that a program which needs no
 // libsde loads nothing more. Fails if some other library goes by that name.

@@ -86,17 +86,23 @@ static void intercept_clone(struct registers *registers)
 	}
 }
 
-// The kernel has read the path already, so it can be.
-static bool is_always_asked(const char *path)
+// What follows `prefix` in a file's name, or NULL. The kernel has read the path already, so it can be.
+static const char *name_after(const char *path, const char *prefix)
 {
-	const char *name = path, *wanted = shared_board->always_asked;
+	const char *name = path;
 	for (; *path; path++)
 		if (*path == '/')
 			name = path + 1;
 	size_t same = 0;
-	while (same < sizeof(shared_board->always_asked) && name[same] && name[same] == wanted[same])
+	while (name[same] && name[same] == prefix[same])
 		same++;
-	return same && !name[same] && !wanted[same];
+	return same && !prefix[same] ? name + same : NULL;
+}
+
+static bool is_always_asked(const char *path)
+{
+	const char *rest = name_after(path, shared_board->always_asked);
+	return rest && !*rest;
 }
 
 static void intercept_exec(struct registers *registers, long folder, uint64_t path)
@@ -222,9 +228,27 @@ static void report_library(uint64_t file)
 				   __ATOMIC_RELAXED);
 }
 
+// The loader searches as it would alone. Only what it finds is exchanged.
+static void open_library(struct registers *registers)
+{
+	long file = perform(registers);
+	if (!failed(file) && !agent->sandboxed && board_is_attended(shared_board) &&
+	    name_after((const char *)registers->rsi, shared_board->substituted) &&
+	    ask_tare(REQUEST_OPENED, file, 0, 0) == ANSWER_SUBSTITUTE) {
+		long substitute = sys(openat, AT_FDCWD, shared_board->substitute, registers->rdx);
+		if (!failed(substitute)) {
+			sys(close, file);
+			file = substitute;
+		}
+	}
+	complete(registers, file);
+}
+
 void on_loader_gate(struct registers *registers)
 {
-	if ((int)registers->rax == SYS_mmap)
+	if ((int)registers->rax == SYS_openat)
+		open_library(registers);
+	else if ((int)registers->rax == SYS_mmap)
 		note_mapping(registers);
 	else if ((int)registers->rax == SYS_close)
 		report_library(registers->rdi);
