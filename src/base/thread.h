@@ -19,6 +19,7 @@ static inline int thread_start(pthread_t *thread, void *(*run)(void *), void *co
 {
 	sigset_t all, before;
 	sigfillset(&all);
+	sigdelset(&all, SIGBUS); // See signals_survive_truncation().
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	int errnum = pthread_create(thread, NULL, run, context);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

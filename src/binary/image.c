@@ -1,15 +1,11 @@
 #include "binary/image.h"
 
 #include <elfutils/libdwelf.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "binary/lines.h"
@@ -18,23 +14,6 @@
 #define DEBUG_ROOT "/usr/lib/debug"
 
 enum { PAGE = 4096 };
-
-// The mapping outlives the descriptor: a process tree may use more files than tare can hold open.
-static struct error *map_elf(const char *path, Elf **elf, uint64_t *identity)
-{
-	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct stat status;
-	if (fd < 0 || fstat(fd, &status))
-		return error_os(errno, "open %s", path);
-	elf_version(EV_CURRENT);
-	*elf = S_ISREG(status.st_mode) ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
-	if (!*elf)
-		return error_new("%s is not an ELF file", path);
-	elf_cntl(*elf, ELF_C_FDREAD);
-	if (identity)
-		*identity = file_identity(&status);
-	return NULL;
-}
 
 static void read_build_id(Elf *elf, char text[static 65])
 {
@@ -65,19 +44,14 @@ static struct error *read_segments(struct image *image)
 	return image->segments.count ? NULL : error_new("%s has nothing to load", image->path);
 }
 
-// libelf reads headers and strings on first use, which two threads must not do at once.
-static void read_tables_now(Elf *elf)
-{
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB)
-			elf_getdata(section, NULL);
-}
-
 static struct error *load(struct image *image, const char *path)
 {
 	image->path = estrdup(path);
 	image->name = base_name(image->path);
+	image->elf = image->file.elf;
+	image->bytes = image->file.bytes;
+	image->size = image->file.size;
+	image->identity = image->file.identity;
 	GElf_Ehdr header;
 	if (!image->elf || !gelf_getehdr(image->elf, &header))
 		return error_new("%s is not an ELF file", path);
@@ -86,8 +60,6 @@ static struct error *load(struct image *image, const char *path)
 	if (header.e_machine != EM_X86_64)
 		return error_new("%s is built for another processor; tare reads x86-64 only", path);
 	image->entry = header.e_entry;
-	image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
-	read_tables_now(image->elf);
 	read_build_id(image->elf, image->build_id);
 	return read_segments(image);
 }
@@ -95,7 +67,7 @@ static struct error *load(struct image *image, const char *path)
 struct error *image_open_as(const char *source, const char *path, struct image **image)
 {
 	scoped(image) struct image *opened = ecalloc(1, sizeof(*opened));
-	TRY(map_elf(source, &opened->elf, &opened->identity));
+	TRY(elf_file_open(&opened->file, source, path));
 	TRY(load(opened, path));
 	*image = take(opened);
 	return NULL;
@@ -109,9 +81,7 @@ struct error *image_open(const char *path, struct image **image)
 struct error *image_from_memory(const void *bytes, size_t size, const char *path, struct image **image)
 {
 	scoped(image) struct image *opened = ecalloc(1, sizeof(*opened));
-	opened->copy = memcpy(ecalloc(size, 1), bytes, size);
-	elf_version(EV_CURRENT);
-	opened->elf = elf_memory(opened->copy, size);
+	elf_file_adopt(&opened->file, memcpy(ecalloc(size, 1), bytes, size), size);
 	TRY(load(opened, path));
 	*image = take(opened);
 	return NULL;
@@ -124,17 +94,22 @@ void image_close(struct image *image)
 	symbols_free(image->symbols);
 	unit_index_free(image->units);
 	dwarf_end(image->dwarf);
-	elf_end(image->debug_elf);
-	elf_end(image->elf);
+	drop_elf_file(&image->debug_file);
+	drop_elf_file(&image->file);
 	vec_free(&image->segments);
-	free(image->copy);
 	free(image->path);
 	free(image);
 }
 
+bool image_is_intact(struct image *image)
+{
+	LOCKED(&image->debug_lock);
+	return elf_file_is_intact(&image->file) && elf_file_is_intact(&image->debug_file);
+}
+
 void image_release_pages(const struct image *image)
 {
-	if (!image->copy && (uintptr_t)image->bytes % PAGE == 0)
+	if (image->file.is_mapped && (uintptr_t)image->bytes % PAGE == 0)
 		madvise((void *)image->bytes, image->size, MADV_DONTNEED);
 }
 
@@ -190,49 +165,45 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name)
 }
 
 // A stale debug file would put names, and so probes, in the wrong places. Frees `path`.
-static Elf *open_if_matching(const struct image *image, char *path, uint32_t checksum)
+static bool open_if_matching(struct image *image, char *path, uint32_t checksum)
 {
-	Elf *elf = NULL;
-	error_free(strcmp(path, image->path) ? map_elf(path, &elf, NULL) : NULL);
+	struct elf_file *file = &image->debug_file;
+	error_free(strcmp(path, image->path) ? elf_file_open(file, path, path) : NULL);
 	free(path);
-	if (!elf)
-		return NULL;
-	read_tables_now(elf);
+	if (!file->elf)
+		return false;
 	char build_id[65];
-	read_build_id(elf, build_id);
-	size_t size = 0;
-	const uint8_t *bytes = (const uint8_t *)elf_rawfile(elf, &size);
-	if (image->build_id[0] ? !strcmp(build_id, image->build_id) : crc32_z(0, bytes, size) == checksum)
-		return elf;
-	elf_end(elf);
-	return NULL;
+	read_build_id(file->elf, build_id);
+	if (image->build_id[0] ? !strcmp(build_id, image->build_id)
+			       : crc32_z(0, file->bytes, file->size) == checksum)
+		return true;
+	drop_elf_file(file);
+	return false;
 }
 
-static Elf *find_debug_elf(const struct image *image)
+static void open_debug_file(struct image *image)
 {
 	const char *id = image->build_id;
-	Elf *elf =
-		*id ? open_if_matching(image, eformat(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2), 0)
-		    : NULL;
+	if (*id && open_if_matching(image, eformat(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2), 0))
+		return;
 	GElf_Word checksum;
 	const char *link = dwelf_elf_gnu_debuglink(image->elf, &checksum);
 	static const char *const places[][2] = { { "", "" }, { "", ".debug/" }, { DEBUG_ROOT, "" } };
 	int folder_length = (int)(image->name - image->path);
-	for (size_t i = 0; link && !elf && i < COUNT_OF(places); i++)
-		elf = open_if_matching(
+	for (size_t i = 0; link && !image->debug_file.elf && i < COUNT_OF(places); i++)
+		open_if_matching(
 			image,
 			eformat("%s%.*s%s%s", places[i][0], folder_length, image->path, places[i][1], link),
 			checksum);
-	return elf;
 }
 
 Elf *image_debug_elf(struct image *image)
 {
 	LOCKED(&image->debug_lock);
 	if (!image->sought_debug_elf)
-		image->debug_elf = find_debug_elf(image);
+		open_debug_file(image);
 	image->sought_debug_elf = true;
-	return image->debug_elf;
+	return image->debug_file.elf;
 }
 
 Dwarf *image_dwarf(struct image *image)

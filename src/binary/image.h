@@ -2,6 +2,7 @@
 //
 // Addresses are the file's own; a process adds its load bias. Damaged files give errors or fewer symbols.
 // Tables are read on first use. Any thread may ask for the symbols; the DWARF is for one thread.
+// If the file is overwritten, the symbols that were read stay, and what was not read is unknown.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -11,6 +12,7 @@
 #include <stdint.h>
 
 #include "base/vec.h"
+#include "binary/elf_file.h"
 
 struct segment {
 	uint64_t address, offset, file_size, memory_size;
@@ -31,11 +33,10 @@ struct image {
 
 	// Private to binary/.
 	pthread_mutex_t symbols_lock, debug_lock;
-	Elf *debug_elf;
+	struct elf_file file, debug_file;
 	Dwarf *dwarf;
 	struct symbols *symbols;
 	struct unit_index *units;
-	void *copy;
 	bool sought_debug_elf, sought_dwarf;
 };
 
@@ -51,6 +52,8 @@ static inline void drop_image(struct image **image)
 	image_close(*image);
 }
 
+// False once the file or its debug file has been overwritten: its bytes are then another's.
+bool image_is_intact(struct image *image);
 // Lets go of the file's pages that have been read, which count as tare's memory. They come back when needed.
 void image_release_pages(const struct image *image);
 // The file's bytes for an address range, or NULL if any lie outside it.

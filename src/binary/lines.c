@@ -39,6 +39,8 @@ static struct unit_index *index_units(Dwarf *dwarf)
 
 bool image_unit_at(struct image *image, uint64_t address, Dwarf_Die *unit)
 {
+	if (!image_is_intact(image))
+		return false;
 	if (!image->units)
 		image->units = index_units(image_dwarf(image));
 	const struct unit_index *index = image->units;

@@ -10,6 +10,7 @@
 struct name {
 	uint64_t address, size, section_end;
 	const char *text;
+	size_t length;
 	bool ifunc, local;
 };
 
@@ -25,7 +26,7 @@ static bool is_function(const GElf_Sym *symbol)
 static void add_name(names_t *names, const GElf_Sym *symbol, const char *text, uint64_t start, uint64_t size)
 {
 	if (text && *text && symbol->st_value - start < size)
-		vec_push(names, { symbol->st_value, symbol->st_size, start + size, text,
+		vec_push(names, { symbol->st_value, symbol->st_size, start + size, text, strlen(text),
 				  GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC,
 				  GELF_ST_BIND(symbol->st_info) == STB_LOCAL });
 }
@@ -70,7 +71,7 @@ static int by_address_then_merit(const void *left, const void *right)
 	       ORDER(!!strchr(a->text, '@'), !!strchr(b->text, '@'))           ?:
 	       ORDER(strspn(a->text, "_"), strspn(b->text, "_"))               ?:
 	       ORDER(!strcmp(a->text, "cfree"), !strcmp(b->text, "cfree"))     ?:
-	       ORDER(strlen(a->text), strlen(b->text))                         ?:
+	       ORDER(a->length, b->length)                         ?:
 										 strcmp(a->text, b->text);
 }
 
@@ -101,6 +102,20 @@ static void group_by_address(struct symbols *symbols, const names_t *names)
 	}
 }
 
+// They must outlast the file, which may change even now.
+static char *copy_texts(names_t *names)
+{
+	size_t size = 0;
+	vec_each (name, names)
+		size += name->length;
+	char *pool = ecalloc(size + names->count, 1), *next = pool;
+	vec_each (name, names) {
+		name->text = memcpy(next, name->text, name->length);
+		next += name->length + 1;
+	}
+	return pool;
+}
+
 static struct symbols *read_symbols(struct image *image)
 {
 	struct symbols *symbols = ecalloc(1, sizeof(*symbols));
@@ -109,6 +124,9 @@ static struct symbols *read_symbols(struct image *image)
 			    !read_table(image_debug_elf(image), ".symtab", &names);
 	if (!read_table(image->elf, ".dynsym", &names))
 		read_exports(image, &names);
+	symbols->text_pool = copy_texts(&names);
+	if (!image_is_intact(image))
+		names.count = 0;
 	vec_sort(&names, by_address_then_merit);
 	group_by_address(symbols, &names);
 	return symbols;
@@ -162,5 +180,6 @@ void symbols_free(struct symbols *symbols)
 		return;
 	vec_free(&symbols->functions);
 	free(symbols->name_pool);
+	free(symbols->text_pool);
 	free(symbols);
 }

@@ -15,6 +15,7 @@ struct symbols {
 	VEC(struct symbol) functions; // by address, one for each
 	bool stripped;                // only exported names are known
 	const char **name_pool;
+	char *text_pool;
 };
 
 const struct symbols *image_symbols(struct image *image);

@@ -10,6 +10,8 @@ static const uint8_t saved_registers[SAVED_REGISTERS] = { DWARF_RIP, DWARF_RBX, 
 static Dwarf_Frame *find_frame(struct unwind_tables *tables, uint64_t address)
 {
 	struct image *image = tables->image;
+	if (!image_is_intact(image))
+		return NULL;
 	if (!tables->opened)
 		tables->eh_frame = dwarf_getcfi_elf(image->elf);
 	tables->opened = true;

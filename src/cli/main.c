@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/signals.h"
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "launch/program.h"
@@ -49,6 +50,7 @@ static int run_command(const char *name, char **arguments)
 
 int main(int argc, char **argv)
 {
+	signals_survive_truncation();
 	if (argc < 2) {
 		print_usage(stderr);
 		return EXIT_ERROR;

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
 
@@ -14,12 +15,20 @@ int64_t profile_source_file(struct profile *profile, const char *path)
 		       ?: profile_write(profile, "INSERT INTO source_file (path) VALUES (?)", path);
 }
 
+// Its lines would not be those that were measured. A time in the future is another machine's clock.
+static bool has_changed_since(const struct stat *status, double time)
+{
+	double changed = (double)status->st_ctim.tv_sec + 1e-9 * (double)status->st_ctim.tv_nsec;
+	return changed > time && changed <= clock_seconds(CLOCK_REALTIME);
+}
+
 // Debug information may name anything, such as /dev/stdin. Returns NULL unless it is text that fits.
-static char *read_source(const char *path, size_t room)
+static char *read_source(const char *path, double run_began, size_t room)
 {
 	struct stat status;
 	char *text = NULL;
-	if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size ||
+	    has_changed_since(&status, run_began))
 		return NULL;
 	error_free(file_read_text(path, room < MOST_FILE_BYTES ? room : MOST_FILE_BYTES, &text));
 	return text;
@@ -28,16 +37,18 @@ static char *read_source(const char *path, size_t room)
 static struct error *keep_source(struct profile *profile, int64_t run, int64_t file, int64_t *room)
 {
 	scoped(query) sqlite3_stmt *query = NULL;
-	TRY(profile_prepare(profile,
-			    "SELECT path FROM source_file WHERE id = ?2 "
-			    "AND NOT EXISTS (SELECT 1 FROM source_text WHERE run = ?1 AND file = ?2)",
-			    &query));
+	TRY(profile_prepare(
+		profile,
+		"SELECT path, started_at FROM source_file, run WHERE run.id = ?1 AND source_file.id = ?2 "
+		"AND NOT EXISTS (SELECT 1 FROM source_text WHERE run = ?1 AND file = ?2)",
+		&query));
 	sqlite3_bind_int64(query, 1, run);
 	sqlite3_bind_int64(query, 2, file);
 	struct error *error = NULL;
 	if (!profile_next_row(profile, query, &error))
 		return error;
-	scoped(mem) char *text = read_source((const char *)sqlite3_column_text(query, 0), *room);
+	scoped(mem) char *text = read_source((const char *)sqlite3_column_text(query, 0),
+					     sqlite3_column_double(query, 1), *room);
 	if (text) {
 		profile_write(profile, "INSERT INTO source_text VALUES (?, ?, ?)", run, file, text);
 		*room -= (int64_t)strlen(text);
