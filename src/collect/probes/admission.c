@@ -32,28 +32,36 @@ static void admit(struct batch *batch, struct placement *placement, const struct
 	batch->room--;
 }
 
-// `progress` has how many of the module's warm functions, or of all its functions, have been looked at.
-static void consider(struct batch *batch, struct module *module, const struct module_heat *heat)
+// NULL unless the module is ready for late probes. Sets about that if it is not.
+static struct placement *prepare(const struct batch *batch, struct module *module)
 {
 	struct follower *follower = batch->windows->follower;
 	struct space *space = batch->windows->accounts->states->space;
-	struct map *progress = heat ? &batch->admission->warm : &batch->admission->rest;
-	const struct map_entry *done = map_find(progress, (uintptr_t)module);
-	if (!batch->room ||
-	    (heat && (heat->seconds < LEAST_HEAT_S || (done && done->number == heat->warm.count))) ||
-	    !follower->client.may_choose(follower->client.context, module->image))
+	if (!batch->room || !follower->client.may_choose(follower->client.context, module->image))
+		return NULL;
+	const struct placement *placement = space_find(space, module);
+	return placement && !placement->is_from_start ? follower_prepare(follower, space, module) : NULL;
+}
+
+static void admit_warm(struct batch *batch, const struct module_heat *heat)
+{
+	uint64_t *next = &map_insert(&batch->admission->warm, (uintptr_t)heat->module)->number;
+	if (heat->seconds < LEAST_HEAT_S || *next == heat->warm.count)
 		return;
-	struct placement *placement = space_find(space, module);
-	if (!placement || placement->is_from_start ||
-	    !(placement = follower_prepare(follower, space, module)))
+	struct placement *placement = prepare(batch, heat->module);
+	while (placement && batch->room && *next < heat->warm.count)
+		admit(batch, placement, heat->warm.items[(*next)++]);
+}
+
+static void admit_rest(struct batch *batch, struct module *module)
+{
+	struct placement *placement = prepare(batch, module);
+	if (!placement || !placement->planned->plan.wanted)
 		return;
 	const struct symbols *symbols = image_symbols(module->image);
-	size_t count = heat                              ? heat->warm.count
-		       : placement->planned->plan.wanted ? symbols->functions.count
-							 : 0;
-	uint64_t *next = &map_insert(progress, (uintptr_t)module)->number;
-	for (; batch->room && *next < count; ++*next)
-		admit(batch, placement, heat ? heat->warm.items[*next] : &symbols->functions.items[*next]);
+	uint64_t *next = &map_insert(&batch->admission->rest, (uintptr_t)module)->number;
+	while (batch->room && *next < symbols->functions.count)
+		admit(batch, placement, &symbols->functions.items[(*next)++]);
 }
 
 // Its functions that no sample has found are cheap to count, and show how the program is getting on.
@@ -78,15 +86,16 @@ void admission_run(struct admission *admission, struct windows *windows, const s
 	if (!batch.room)
 		return;
 	follower_rescan(follower, space);
-	if (heat)
-		map_each (entry, &heat->modules)
-			consider(&batch, ((struct module_heat *)entry->pointer)->module, entry->pointer);
-	if (heat)
-		map_each (entry, &heat->modules)
-			if (deserves_all(&batch, entry->pointer, heat))
-				consider(&batch, ((struct module_heat *)entry->pointer)->module, NULL);
-	for (size_t i = 0; !heat && i < space->placements.count; i++)
-		consider(&batch, space->placements.items[i]->planned->module, NULL);
+	if (!heat) {
+		for (size_t i = 0; i < space->placements.count; i++)
+			admit_rest(&batch, space->placements.items[i]->planned->module);
+		return;
+	}
+	map_each (entry, &heat->modules)
+		admit_warm(&batch, entry->pointer);
+	map_each (entry, &heat->modules)
+		if (deserves_all(&batch, entry->pointer, heat))
+			admit_rest(&batch, ((struct module_heat *)entry->pointer)->module);
 }
 
 void admission_forget(struct admission *admission, const struct module *module)
