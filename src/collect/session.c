@@ -14,8 +14,6 @@
 #define FASTEST_BEAT_S 0.005
 #define SLOWEST_BEAT_S 0.05
 #define SAVE_EVERY_S 1.5
-#define SAVING_SHARE 0.002 // of the time, where tare's work delays the program
-#define RAREST_SAVE_S 15.0
 
 // Calls a method of every active source that has it.
 #define EACH_SOURCE_DO(session, method, ...)                                                                 \
@@ -100,12 +98,19 @@ static void at_exec(void *context, pid_t pid)
 static void beat(void *context)
 {
 	struct session *session = context;
+	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	session_hear_news(session);
 	upkeep_beat(session);
 	EACH_SOURCE_DO(session, beat);
 	double now = session_time(session);
 	budget_close_beat(&session->budget, now, session->upkeep.crowd);
-	session->heartbeat.due = clock_now() + fmin(fmax(now / 2, FASTEST_BEAT_S), SLOWEST_BEAT_S);
+	// Under a share, the sources make room for the beats. A cap runs out.
+	double rest = isfinite(session->budget.cap)
+			      ? budget_rest_after(&session->budget,
+						  clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began, now)
+			      : 0;
+	session->heartbeat.due =
+		clock_now() + fmax(fmin(fmax(now / 2, FASTEST_BEAT_S), SLOWEST_BEAT_S), rest);
 }
 
 static void flush(struct session *session, bool last)
@@ -122,13 +127,9 @@ static void save(void *context)
 	scoped(error) struct error *error = output_update(&session->output, session->profile);
 	if (error)
 		session_notice(session, "%s; trying again until the program ends", error_message(error));
-	struct crowd crowd = session->upkeep.crowd;
-	double delay = (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began) * crowd.fullness /
-		       (crowd.is_coupled ? 1 : crowd.busy);
-	double wanted = budget_is_limited(&session->budget) ? delay / SAVING_SHARE : 0;
-	session->saving.due =
-		clock_now() + fmin(fmax(wanted, SAVE_EVERY_S),
-				   fmax(fmin(session_time(session), RAREST_SAVE_S), SAVE_EVERY_S));
+	double rest = budget_rest_after(&session->budget, clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began,
+					session_time(session));
+	session->saving.due = clock_now() + fmax(rest, SAVE_EVERY_S);
 }
 
 static void *record(void *context)

@@ -6,10 +6,14 @@
 
 // Choices of policy, none of them a cost.
 #define AIM 0.75             // of the budget: the rest is for what a beat finds too late
-#define SETTLE_S 0.5         // over which a surplus is spent or a debt repaid
+#define CAP_AIM 0.9          // a cap is booked at the top of the interval, and so needs less
+#define CAP_PACE 4           // a cap is spent as if the run will last so many times as long again
+#define SOONEST_SETTLE_S 0.5 // over which a surplus is spent or a debt repaid: a quarter of the run so far
+#define LATEST_SETTLE_S 4
 #define LEAST_ALLOWANCE 0.25 // of the steady one, while a debt is repaid
 #define FOLLOWING_SHARE 0.1  // of the budget, once the grace is gone: most short processes never repay it
 #define REFINING_SHARE 0.05
+#define OWN_SHARE 0.1 // of the allowance, for each of tare's regular chores
 #define RATE_MEMORY_S 0.25
 
 const char *const cost_names[COST_KINDS] = { "start",    "following", "probes",  "samples",
@@ -129,7 +133,7 @@ static double share_reserve(const struct budget *budget, const struct balance *b
 // A cap must hold even if every doubt goes the wrong way.
 static double cap_reserve(const struct budget *budget, const struct balance *balance)
 {
-	return AIM * budget->cap - fmax(balance->added.high, balance->added.likely);
+	return CAP_AIM * budget->cap - fmax(balance->added.high, balance->added.likely);
 }
 
 double budget_reserve(struct budget *budget, double now)
@@ -138,18 +142,29 @@ double budget_reserve(struct budget *budget, double now)
 	return fmin(share_reserve(budget, &balance, now), cap_reserve(budget, &balance));
 }
 
+// Savings beyond the grace would be borne by a young thread alone. A cap's are for the rest of the run.
+double budget_burst(struct budget *budget, double now)
+{
+	return isfinite(budget->cap) ? 0 : fmin(budget_reserve(budget, now), BUDGET_GRACE_S) / 2;
+}
+
+struct range budget_price(const struct budget *budget, struct range cost)
+{
+	return (struct range){ isfinite(budget->cap) ? cost.high : cost.likely, cost.low, cost.high };
+}
+
 double budget_allowance(struct budget *budget, double now)
 {
 	struct balance balance = budget_balance(budget);
-	// A run's length is unknown, so a cap is spent as if it will last twice as long again: it never runs
-	// out.
-	double by_cap = fmax(cap_reserve(budget, &balance), 0) / (2 * now + 1);
+	// A run's length is unknown, so a cap must never run out.
+	double by_cap = fmax(cap_reserve(budget, &balance), 0) / (CAP_PACE * (now + 1));
 	if (!isfinite(budget->share))
 		return by_cap;
 	// Savings are for costs that come at once. Drawn on faster, they would hurt threads that start late.
 	double steady = steady_rate(budget);
+	double settle_s = fmin(fmax(now / 4, SOONEST_SETTLE_S), LATEST_SETTLE_S);
 	double drawn =
-		fmin((share_reserve(budget, &balance, now) - BUDGET_GRACE_S / 4) / SETTLE_S, steady / 8);
+		fmin((share_reserve(budget, &balance, now) - BUDGET_GRACE_S / 4) / settle_s, steady / 8);
 	return fmin(fmax(steady + drawn, LEAST_ALLOWANCE * steady), by_cap);
 }
 
@@ -163,10 +178,17 @@ double budget_allowance_for(struct budget *budget, enum cost kind, double now)
 	return fmax(allowance, 0);
 }
 
+double budget_rest_after(struct budget *budget, double own_cpu_s, double now)
+{
+	struct crowd crowd = budget_balance(budget).crowd;
+	double delay = own_cpu_s * crowd.fullness / (crowd.is_coupled ? 1 : crowd.busy);
+	return delay > 0 ? fmin(delay / (OWN_SHARE * budget_allowance(budget, now)), now / 2) : 0;
+}
+
 bool budget_may_refine(struct budget *budget, double now, double spent)
 {
 	double share = isfinite(budget->share) ? budget->share * now : budget->cap;
-	return spent < fmin(BUDGET_GRACE_S / 4 + REFINING_SHARE * share, budget->cap / 8);
+	return spent < fmin(BUDGET_GRACE_S / 4 + REFINING_SHARE * share, budget->cap / 32);
 }
 
 bool budget_may_follow(struct budget *budget, double now)

@@ -78,10 +78,16 @@ void budget_history(struct budget *budget, struct cost_history *history);
 bool budget_is_limited(const struct budget *budget);
 // Seconds that could be added at once. Negative if overdrawn.
 double budget_reserve(struct budget *budget, double now);
+// The part of that which counts and timings may use up in a moment.
+double budget_burst(struct budget *budget, double now);
+// A cost as it is to be planned with: a cap is booked at the top of the interval.
+struct range budget_price(const struct budget *budget, struct range cost);
 // Seconds a second that all sources together may add from here on; INFINITY if unlimited.
 double budget_allowance(struct budget *budget, double now);
 // The same, less what the other kinds have lately cost.
 double budget_allowance_for(struct budget *budget, enum cost kind, double now);
+// How long to wait before repeating a chore that took tare so much CPU time. 0 where it has a core to itself.
+double budget_rest_after(struct budget *budget, double own_cpu_s, double now);
 // Whether there is room for a stop that lets one more kind of call be timed. `spent` has gone on those.
 bool budget_may_refine(struct budget *budget, double now, double spent);
 // Whether there is room to follow one more process, thread or library from its start.

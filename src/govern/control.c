@@ -8,11 +8,15 @@
 // Choices of policy, none of them a cost.
 #define BURST_S 0.25     // a reserve is spread over this long
 #define EXACT_SHARE 0.25 // of the allowance, for exact counts when not all can be
+#define RARE_ROOM 3      // times that, for those that would cost more to switch
 #define TIMING_SHARE 0.1 // and for timing then
 #define HYSTERESIS 3     // a probe that has lost its exactness, or its timing, ranks as so much dearer
 #define SHORTEST_WINDOW_S 0.002
 #define SHORTEST_PERIOD_S 0.03
 #define USUAL_PERIOD_S 0.25
+#define RETURN_PERIOD_S 0.05
+#define SOONEST_S 0.004
+#define PHASE_HASTE 8
 #define NEWCOMERS_LOAD 0.25  // until a short window has shown it
 #define SWITCHING_SHARE 0.35 // of what windows cost, at most
 #define SCARCE_SWITCHING_SHARE 0.7
@@ -32,8 +36,7 @@ static int by_key(const void *a, const void *b)
 	return ORDER(((const struct ranked *)a)->key, ((const struct ranked *)b)->key);
 }
 
-// Keeps in the cheapest probes that fit in `room`, and those that would cost more to switch. Gives their
-// load.
+// Keeps in the cheapest probes that fit in `room`. Gives their load.
 static double choose_exact(struct demand *demands, size_t count, const struct prices *prices, double room)
 {
 	scoped(vec) ranking_t ranking = { 0 };
@@ -44,7 +47,8 @@ static double choose_exact(struct demand *demands, size_t count, const struct pr
 	double load = 0;
 	vec_each (item, &ranking) {
 		double more = item->key * prices->count.likely;
-		item->demand->is_windowed = load + more > room && more > 2 * prices->toggle / USUAL_PERIOD_S;
+		bool is_dearer_to_switch = more <= 2 * prices->toggle / USUAL_PERIOD_S;
+		item->demand->is_windowed = load + more > (is_dearer_to_switch ? RARE_ROOM * room : room);
 		load += item->demand->is_windowed ? 0 : item->demand->rate * prices->count.likely;
 	}
 	return load;
@@ -141,4 +145,15 @@ struct schedule control_decide(struct demand *demands, size_t count, const struc
 	share_timing(demands, count, prices, TIMING_SHARE * allowance.rate);
 	return schedule_windows(demands, count, prices,
 				fmax((1 - TIMING_SHARE) * allowance.rate - exact, allowance.rate / 2));
+}
+
+double control_gap(struct schedule schedule, struct outlook outlook, struct budget *budget, double now)
+{
+	double period = isinf(schedule.period) && outlook.has_returners ? RETURN_PERIOD_S : schedule.period;
+	// The first windows come sooner, so that a short run has some.
+	if (budget_burst(budget, now) > BUDGET_GRACE_S / 8 && isfinite(period))
+		period = fmin(period, fmax(outlook.age_s, SOONEST_S));
+	if (outlook.is_new_phase && budget_reserve(budget, now) > 0)
+		period /= PHASE_HASTE;
+	return fmax(period - schedule.length, schedule.length) * (1 + outlook.chance);
 }

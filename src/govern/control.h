@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "govern/range.h"
+#include "govern/budget.h"
 
 struct demand {
 	double rate;   // calls a second on the busiest thread, while the probe is in; NAN until it has been
@@ -42,3 +42,13 @@ struct schedule {
 
 struct schedule control_decide(struct demand *demands, size_t count, const struct prices *prices,
 			       struct allowance allowance);
+
+// What decides when the next window opens.
+struct outlook {
+	double age_s;       // from the first gap to this one
+	bool has_returners; // probes that are to stay in again
+	bool is_new_phase;  // see phases.h
+	double chance;      // from -0.5 to 0.5: gaps must not fall in step with a rhythm of the program's
+};
+
+double control_gap(struct schedule schedule, struct outlook outlook, struct budget *budget, double now);

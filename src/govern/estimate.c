@@ -34,6 +34,9 @@ void estimate_end_gap(struct call_estimate *estimate, struct gap_end end)
 	double hidden = calls * fmin(gap / PHASE_S, 0.5);
 	estimate->missed = range_sum(estimate->missed, (struct range){ calls, as_in_windows / end.speed.high,
 								       as_in_windows / end.speed.low });
+	double missed_s = fmin(end.missed_s, gap);
+	estimate->missed.low -= missed_s > 0 ? as_in_windows / end.speed.high * missed_s / gap : 0;
+	estimate->missed.high += missed_s * end.top_rate;
 	estimate->variance += step * step / 2 + hidden * hidden;
 	estimate->gap_time += gap;
 	estimate->longest_gap = fmax(estimate->longest_gap, gap);

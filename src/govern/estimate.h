@@ -23,6 +23,8 @@ struct gap_end {
 	double rate; // in the window after it; NAN if there was none
 	double later_share;
 	struct range speed;
+	double missed_s; // of it, in phases that no window saw
+	double top_rate; // which any function may have had in those
 };
 
 // The probe goes out, having seen `rate` for `seen_for` seconds.

@@ -64,7 +64,10 @@ struct range progress_speed(struct progress progress, struct range usual)
 {
 	if (isnan(progress.speed))
 		return usual;
-	double trust = progress.calls / (progress.calls + 2 * ENOUGH_CALLS);
+	// Each is weighted by the other's variance. Until the cost of a count is known, the usual says
+	// little.
+	double doubt = 1 / (2 * ENOUGH_CALLS) + pow(log(usual.high / usual.low) / 2, 2);
+	double trust = doubt / (doubt + 1 / progress.calls);
 	double own = fmin(fmax(progress.speed, usual.low / OUT_OF_STEP), usual.high * OUT_OF_STEP);
 	return range_sum(range_times(usual, 1 - trust), exactly(trust * own));
 }

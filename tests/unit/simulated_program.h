@@ -7,6 +7,7 @@
 #include "govern/budget.h"
 #include "govern/control.h"
 #include "govern/estimate.h"
+#include "govern/phases.h"
 #include "govern/progress.h"
 #include "govern/slowdown.h"
 #include "wire/agent.h"
@@ -32,6 +33,7 @@ struct function {
 	bool is_in, in_cycle;
 	double made, counted, at_edge, at_beat;
 	struct reference reference;
+	struct phase_sign sign;
 	struct call_estimate estimate;
 };
 
@@ -39,10 +41,11 @@ struct simulation {
 	struct program program;
 	struct budget budget;
 	struct slowdown slowdown;
+	struct phases phases;
 	struct function functions[FUNCTIONS];
 	struct schedule schedule;
 	double now, cpu_s, done_s, speed; // the last is the machine's, which drifts
-	double counting_s;
+	double counting_s, top_rate;
 	struct range booked;
 	double beat_at, edge_at, edge_cpu_s, last_window_s, gap_s, last_load, jitter;
 	bool is_open;
@@ -103,6 +106,7 @@ static void review_window(struct simulation *run, double window_s)
 											 : f->reference.after,
 								  f->reference.gap, f->reference.after };
 		f->reference.before = f->reference.after;
+		run->top_rate = fmax(run->top_rate, f->reference.after);
 	}
 	struct progress progress = progress_compare(references, count, run->last_window_s, window_s);
 	double mixed = run->last_window_s > 0
@@ -111,12 +115,14 @@ static void review_window(struct simulation *run, double window_s)
 	if (!isnan(progress.speed))
 		slowdown_observe(&run->slowdown, mixed, progress.speed, progress.calls / 2, run->gap_s);
 	struct range speed = progress_speed(progress, slowdown_speed(slowdown_factor(&run->slowdown), mixed));
+	double missed_s = phases_end_gap(&run->phases, true);
 	each_function(f, run)
 	{
 		if (!f->in_cycle)
 			continue;
-		estimate_end_gap(&f->estimate, (struct gap_end){ run->edge_cpu_s, f->reference.after,
-								 progress.later_share, speed });
+		estimate_end_gap(&f->estimate,
+				 (struct gap_end){ run->edge_cpu_s, f->reference.after, progress.later_share,
+						   speed, missed_s, run->top_rate });
 		f->demand.rate = (f->demand.rate + f->reference.after) / 2;
 		f->in_cycle = f->demand.is_windowed;
 		f->is_in = !f->in_cycle;
@@ -136,9 +142,10 @@ static void turn_window(struct simulation *run)
 		members += f->in_cycle;
 		returning += f->in_cycle && !f->demand.is_windowed;
 	}
-	double period = isinf(run->schedule.period) && returning ? BEAT_S : run->schedule.period;
-	if (!members ||
-	    run->now < run->edge_at + (run->is_open ? run->schedule.length : period * (1 + run->jitter)))
+	struct outlook outlook = { run->edge_at, returning, run->phases.novel_s > 0, run->jitter };
+	if (!members || run->now < run->edge_at + (run->is_open ? run->schedule.length
+								: control_gap(run->schedule, outlook,
+									      &run->budget, run->now)))
 		return;
 	stop_for(run, members);
 	double span = run->cpu_s - run->edge_cpu_s;
@@ -165,9 +172,23 @@ static void book_counting(struct simulation *run)
 	budget_close_beat(&run->budget, run->now, (struct crowd){ .busy = 1 });
 }
 
+static void watch_phases(struct simulation *run)
+{
+	struct phase_sign *signs[FUNCTIONS];
+	size_t count = 0;
+	each_function(f, run)
+	{
+		f->sign.now = (f->counted - f->at_beat) / (run->now - run->beat_at);
+		if (!f->in_cycle)
+			signs[count++] = &f->sign;
+	}
+	phases_observe(&run->phases, signs, count, run->now - run->beat_at);
+}
+
 static void beat(struct simulation *run)
 {
 	book_counting(run);
+	watch_phases(run);
 	struct demand demands[FUNCTIONS];
 	each_function(f, run)
 	{
@@ -177,10 +198,11 @@ static void beat(struct simulation *run)
 		f->at_beat = f->counted;
 		demands[f - run->functions] = f->demand;
 	}
-	struct prices prices = { range_times(slowdown_factor(&run->slowdown), COUNT_S), COUNT_S, TIMING_S,
+	struct range factor = slowdown_factor(&run->slowdown);
+	struct prices prices = { range_times(budget_price(&run->budget, factor), COUNT_S), COUNT_S, TIMING_S,
 				 STOP_S, TOGGLE_S };
 	struct allowance allowance = { budget_allowance(&run->budget, run->now),
-				       fmin(budget_reserve(&run->budget, run->now) / 8, BUDGET_GRACE_S / 2) };
+				       budget_burst(&run->budget, run->now) };
 	run->schedule = control_decide(demands, FUNCTIONS, &prices, allowance);
 	int leavers = 0;
 	each_function(f, run)
@@ -221,7 +243,9 @@ static void simulate(struct simulation *run, struct program program, uint64_t se
 			beat(run);
 	}
 	struct range speed = slowdown_speed(slowdown_factor(&run->slowdown), run->last_load);
-	each_function(f, run) estimate_end_gap(
-		&f->estimate, (struct gap_end){ run->is_open ? run->edge_cpu_s : run->cpu_s, NAN, 0, speed });
+	double missed_s = phases_end_gap(&run->phases, false);
+	each_function(f, run)
+		estimate_end_gap(&f->estimate, (struct gap_end){ run->is_open ? run->edge_cpu_s : run->cpu_s,
+								 NAN, 0, speed, missed_s, run->top_rate });
 	book_counting(run);
 }

@@ -18,6 +18,12 @@ static double in_phases(int function, double work_s)
 	return function % 3 == (int)(2 * work_s) % 3 ? 2 * steady(function, work_s) : 0;
 }
 
+// Five phases of three seconds, each with functions of its own.
+static double in_long_phases(int function, double work_s)
+{
+	return function % 5 == (int)(work_s / 3) % 5 ? 2 * steady(function, work_s) : 0;
+}
+
 // Calm, but for a fifth of a second in each one. Then another few functions turn hot each time.
 static double in_bursts(int function, double work_s)
 {
@@ -105,6 +111,30 @@ static void a_cap_is_never_passed(void **state)
 		assert_true(outcome_of((struct program){ in_phases, dearnesses[i], 5, INFINITY, 0.05 })
 				    .worst_excess_s <= 0);
 	}
+}
+
+static void late_phases_get_a_window_under_a_cap(void **state)
+{
+	struct outcome outcome = outcome_of((struct program){ in_long_phases, 2, 15, INFINITY, 0.05 });
+	assert_near(fmax(outcome.worst_excess_s, 0), 0, 0);
+	assert_near(outcome.count_error, 0, 0.15);
+	assert_near(outcome.counts_covered, 1, 0.1);
+}
+
+static void a_phase_without_a_window_is_in_the_interval(void **state)
+{
+	struct phases phases = { 0 };
+	struct phase_sign sign = { 0 };
+	phases_end_gap(&phases, true);
+	for (int beat = 0; beat < 60; beat++) {
+		sign.now = beat / 20 == 1 ? 1000 : 0;
+		phases_observe(&phases, &(struct phase_sign *){ &sign }, 1, BEAT_S);
+	}
+	struct call_estimate estimate = { 0 };
+	estimate_begin_gap(&estimate, 0, 0, 0.01);
+	estimate_end_gap(&estimate,
+			 (struct gap_end){ 3, 0, 0.5, exactly(1), phases_end_gap(&phases, true), 1e6 });
+	assert_near(estimate_missed(&estimate).high, 1e6, 1e5);
 }
 
 static void a_calm_program_has_every_call_timed(void **state)
@@ -233,6 +263,8 @@ int main(void)
 		cmocka_unit_test(it_holds_through_phases),
 		cmocka_unit_test(it_holds_through_bursts),
 		cmocka_unit_test(a_cap_is_never_passed),
+		cmocka_unit_test(late_phases_get_a_window_under_a_cap),
+		cmocka_unit_test(a_phase_without_a_window_is_in_the_interval),
 		cmocka_unit_test(a_calm_program_has_every_call_timed),
 		cmocka_unit_test(rare_functions_stay_exact_beside_hot_ones),
 		cmocka_unit_test(a_storm_of_forks_is_followed_only_as_far_as_it_fits),

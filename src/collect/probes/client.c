@@ -31,9 +31,7 @@ static struct allowance allowance_now(struct client *client, double share)
 	double now = follower_time(client->follower);
 	double rate = fmax(budget_allowance_for(budget, COST_PROBES, now),
 			   LEAST_SHARE * budget_allowance(budget, now));
-	// Savings beyond the grace are not for a burst, which a young thread would bear alone.
-	double reserve = budget_reserve(budget, now) / (isfinite(budget->cap) ? 8 : 2);
-	return (struct allowance){ rate / share, fmin(reserve, BUDGET_GRACE_S / 2) / share };
+	return (struct allowance){ rate / share, budget_burst(budget, now) / share };
 }
 
 static void schedule_windows(struct client *client)
@@ -232,8 +230,9 @@ static void beat(void *context, bool is_alarm)
 {
 	struct client *client = context;
 	double now = follower_time(client->follower), began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-	if (!is_alarm &&
-	    now - client->beat_at < fmin(fmin(client->beat_cost / OWN_SHARE, LONGEST_REST_S), now / 4))
+	double rest = fmax(fmin(fmin(client->beat_cost / OWN_SHARE, LONGEST_REST_S), now / 4),
+			   budget_rest_after(client->follower->budget, client->beat_cost, now));
+	if (!is_alarm && now - client->beat_at < rest)
 		return;
 	client->beat_at = now;
 	vec_each (levels, &client->spaces)

@@ -28,6 +28,7 @@ void levels_init(struct levels *levels, struct space *space, struct windows wind
 	levels->windows.accounts = &levels->accounts;
 	levels->windows.random = hash_number(ticks_now());
 	levels->windows.schedule = (struct schedule){ 0, INFINITY };
+	levels->windows.credit = windows.follower->host.board->initial_credit;
 	levels->cpu_s = proc_cpu_seconds(space->pid);
 	levels->missed_forks = follower_misses(windows.follower, space->id).forks;
 }
@@ -104,6 +105,7 @@ void levels_read(struct levels *levels, double share)
 	// The clock of a thread that runs moves only at the kernel's tick.
 	levels->running = fmin(fmax(round((cpu_s - levels->cpu_s) / span), 1),
 			       fmax((double)levels->accounts.running.count, 1));
+	double beat_s = cpu_s - levels->cpu_s;
 	levels->cpu_s = cpu_s;
 	levels->read_at = now;
 	levels->accounts.has_missed_loads = follower_misses(follower, space->id).loads;
@@ -115,6 +117,7 @@ void levels_read(struct levels *levels, double share)
 	usage_add(&levels->felt, is_even ? all : most, is_even ? share / levels->running : share);
 	levels->is_busy |= all.counting > 0;
 	levels->waste_rate = all.wasted / levels->running / span;
+	windows_watch_phases(&levels->windows, beat_s);
 	update_rates(levels, span);
 	raise_floor(levels);
 	book(levels);
@@ -124,7 +127,7 @@ static struct prices prices_for(const struct levels *levels)
 {
 	const struct probe_costs *costs = levels->windows.costs;
 	const struct follower *follower = follower_of(levels);
-	struct range factor = slowdown_factor(&levels->windows.slowdown);
+	struct range factor = budget_price(follower->budget, slowdown_factor(&levels->windows.slowdown));
 	enum { FIRST_CALLS = 1000 }; // whose page faults say nothing of later ones
 	double slow = levels->used.slow / (levels->used.timed + FIRST_CALLS);
 	return (struct prices){ range_times(factor, costs->count), factor.likely * costs->exit,
@@ -268,10 +271,8 @@ void levels_decide(struct levels *levels, struct allowance allowance, const stru
 	control(levels, allowance, &prices, log);
 	struct probe_costs costs = *levels->windows.costs;
 	costs.timing = prices.timing;
-	struct credit credit = levels_credit(&costs, allowance);
-	if (levels->windows.members.count)
-		credit.passed += (uint64_t)(levels->windows.schedule.length / costs.count);
-	accounts_grant(&levels->accounts, credit);
+	levels->windows.credit = levels_credit(&costs, allowance);
+	windows_grant_credit(&levels->windows);
 }
 
 static bool is_withdrawn(const struct probe_state *state, const void *range)

@@ -7,6 +7,7 @@
 #include "follow/follower.h"
 #include "govern/control.h"
 #include "govern/estimate.h"
+#include "govern/phases.h"
 #include "govern/progress.h"
 
 struct probe_state {
@@ -29,6 +30,7 @@ struct probe_state {
 	double concentration; // the busiest thread's share of the calls
 	uint64_t calls_at_edge;
 	struct reference reference;
+	struct phase_sign sign;
 	struct call_estimate estimate;
 
 	// For heat.h.

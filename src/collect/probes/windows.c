@@ -7,10 +7,10 @@
 
 #define LEAST_CPU_S 0.0003 // a window or a gap with less says nothing
 #define RETRY_S 0.002
-#define SOONEST_S 0.004
-#define RETURN_PERIOD_S 0.05 // for probes that are to stay in again
+#define LONGEST_RETRY_S 0.05
 #define LONGEST_STRETCH 10   // of a window, for a process that mostly sleeps
 #define REFERENCE_RATE 200.0 // calls a second, for a reference to be read within the stop
+#define SHORTEST_TELLING_BEAT_S 0.02
 
 enum { MOST_FAILURES = 16, RARE_CALLS = 8 };
 
@@ -68,6 +68,19 @@ static void read_references(const struct edge *edge, bool hot_ones)
 	}
 }
 
+void windows_watch_phases(struct windows *windows, double beat_s)
+{
+	scoped(vec) VEC(struct phase_sign *) signs = { 0 };
+	if (!windows->members.count || beat_s < SHORTEST_TELLING_BEAT_S)
+		return;
+	vec_each (state, &states_of(windows)->list)
+		if (is_reference(*state)) {
+			(*state)->sign.now = (double)(*state)->beat_calls / beat_s;
+			vec_push(&signs, &(*state)->sign);
+		}
+	phases_observe(&windows->phases, signs.items, signs.count, beat_s);
+}
+
 static void note_cpu(void *context)
 {
 	struct edge *edge = context;
@@ -104,11 +117,20 @@ static void drop_edge(struct edge *edge)
 	free(edge->calls);
 }
 
+void windows_grant_credit(struct windows *windows)
+{
+	struct credit credit = windows->credit;
+	if (windows->is_open && credit.passed != UINT64_MAX)
+		credit.passed += (uint64_t)(windows->schedule.length / windows->costs->count);
+	accounts_grant(windows->accounts, credit);
+}
+
 static void note_edge(struct windows *windows, const struct edge *edge, bool is_open)
 {
 	windows->is_open = is_open;
 	windows->edge_at = follower_time(windows->follower);
 	windows->edge_cpu_s = edge->cpu_s;
+	windows_grant_credit(windows);
 }
 
 static void set_members(struct windows *windows, bool are_in)
@@ -122,7 +144,7 @@ static void open_window(struct windows *windows)
 {
 	double now = follower_time(windows->follower), idle_for = now - windows->edge_at;
 	if (process_cpu(windows) - windows->edge_cpu_s < LEAST_CPU_S) {
-		windows->not_before = now + fmin(idle_for, RETURN_PERIOD_S);
+		windows->not_before = now + fmin(idle_for, LONGEST_RETRY_S);
 		return;
 	}
 	set_members(windows, true);
@@ -178,7 +200,9 @@ static struct gap_end review_gap(struct windows *windows, double window_s, doubl
 	    1e3 * window_s, windows->members.count, mixed, progress.speed, progress.calls, usual.likely,
 	    progress.later_share);
 	return (struct gap_end){ .later_share = progress.later_share,
-				 .speed = progress_speed(progress, usual) };
+				 .speed = progress_speed(progress, usual),
+				 .missed_s = phases_end_gap(&windows->phases, window_s > 0),
+				 .top_rate = windows->top_rate };
 }
 
 static double calls_in_window(const struct edge *edge, size_t member)
@@ -190,8 +214,11 @@ static double calls_in_window(const struct edge *edge, size_t member)
 static void review_window(struct windows *windows, const struct edge *edge, double length)
 {
 	double load = 0;
-	for (size_t i = 0; i < windows->members.count; i++)
-		load += fmax(calls_in_window(edge, i), 0) * windows->costs->count / edge->span;
+	for (size_t i = 0; i < windows->members.count; i++) {
+		double rate = fmax(calls_in_window(edge, i), 0) / edge->span;
+		load += rate * windows->costs->count;
+		windows->top_rate = fmax(windows->top_rate, rate);
+	}
 	struct gap_end gap = review_gap(windows, edge->span, load);
 	gap.time = windows->edge_cpu_s;
 	for (size_t i = 0; i < windows->members.count; i++) {
@@ -273,7 +300,6 @@ void windows_close(struct windows *windows)
 		review_window(windows, &edge, length);
 	part_members(windows, &edge, was_seen);
 	note_edge(windows, &edge, false);
-	// Gaps are of random length, or they could fall in step with a rhythm of the program's.
 	windows->jitter = random_unit(&windows->random) - 0.5;
 	windows_dismiss(windows, is_stopped, NULL, edge.cpu_s);
 }
@@ -302,17 +328,14 @@ void windows_dismiss(struct windows *windows,
 	}
 }
 
-// The first windows come sooner, so that a short run has some.
 static double gap_length(const struct windows *windows)
 {
-	double period = windows->schedule.period;
+	struct outlook outlook = { windows->edge_at - windows->began_at, false, windows->phases.novel_s > 0,
+				   windows->jitter };
 	vec_each (member, &windows->members)
-		if (!(*member)->demand.is_windowed && !isfinite(period))
-			period = RETURN_PERIOD_S;
-	struct budget *budget = windows->follower->budget;
-	if (budget_reserve(budget, follower_time(windows->follower)) > BUDGET_GRACE_S / 4 && isfinite(period))
-		period = fmin(period, fmax(windows->edge_at - windows->began_at, SOONEST_S));
-	return fmax(period - windows->schedule.length, windows->schedule.length) * (1 + windows->jitter);
+		outlook.has_returners |= !(*member)->demand.is_windowed;
+	return control_gap(windows->schedule, outlook, windows->follower->budget,
+			   follower_time(windows->follower));
 }
 
 double windows_due(const struct windows *windows)

@@ -17,6 +17,7 @@ struct windows {
 	void *context;
 
 	struct schedule schedule; // its owner's to set
+	struct credit credit;     // likewise: what each thread may use between two beats, in a gap
 	struct slowdown slowdown;
 	VEC(struct probe_state *) members;
 	bool is_open;
@@ -26,6 +27,8 @@ struct windows {
 	double gap_cpu_s, last_cpu_s, last_load; // of the last gap, and of the last window
 	double not_before, jitter, busy_share;
 	double began_at;
+	double top_rate; // of any member, in any window
+	struct phases phases;
 	uint64_t random;
 };
 
@@ -38,6 +41,10 @@ void windows_close(struct windows *windows);
 void windows_dismiss(struct windows *windows,
 		     bool (*leaves)(const struct probe_state *state, const void *context),
 		     const void *context, double cpu_s);
+// Call it at each beat, with the CPU time since the last, while the states have that beat's calls.
+void windows_watch_phases(struct windows *windows, double beat_s);
+// Renews each thread's credit. An open window's calls come on top.
+void windows_grant_credit(struct windows *windows);
 // On the run's clock; INFINITY if there is nothing to do.
 double windows_due(const struct windows *windows);
 void windows_turn(struct windows *windows);

@@ -35,9 +35,8 @@ static double allowance(const struct governor *governor, double share)
 	double whole = fmax(budget_allowance(&session->budget, session_time(session)),
 			    isfinite(session->budget.cap) ? 0 : LEAST_OF_BUDGET * session->budget.share);
 	double devices = budget_balance(&session->budget).rates[COST_DEVICES];
-	// A cap is booked at the top of the interval.
 	return share * fmax(whole - devices, LEAST_BESIDE_DEVICES * whole) /
-	       (isfinite(session->budget.cap) ? coldness.high : coldness.likely);
+	       budget_price(&session->budget, coldness).likely;
 }
 
 static bool needs_hardware(const struct channel *channel)
