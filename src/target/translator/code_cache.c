@@ -108,7 +108,6 @@ static bool plan_as_host(struct thread *thread, struct plan *plan, struct region
 		.start = region->start,
 		.end = region->end,
 		.is_volatile = region->is_volatile,
-		.is_generated = region->module == CACHE_NO_MODULE,
 		.records_targets = channel->records_targets,
 		.allows_gs = has_base_instructions,
 		.most_instructions = PLAN_MAX_INSTRUCTIONS,

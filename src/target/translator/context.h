@@ -5,7 +5,6 @@
 // The translator's C code uses no vector registers, so those are never switched.
 #pragma once
 
-#define CONTEXT_LIMIT 0
 #define CONTEXT_SPILL 8
 #define CONTEXT_SPILL_2 16
 #define CONTEXT_BORROWED 24
@@ -38,7 +37,7 @@ enum {
 enum { FLAG_TRAP = 1 << 8, FLAG_DIRECTION = 1 << 10, FLAG_RESUME = 1 << 16 };
 
 struct context {
-	_Atomic uint64_t limit; // A trace leaves at its entry if the cursor has reached this.
+	_Atomic uint64_t minus_limit; // A trace leaves at its entry if the cursor has reached the limit.
 	uint64_t spill, spill_2;
 	uint64_t borrowed; // The program's value of the register that stands in for r11 as the cursor.
 	uint64_t registers[16];
@@ -52,7 +51,6 @@ struct context {
 };
 
 #define CONTEXT_CHECK(field, offset) _Static_assert(offsetof(struct context, field) == (offset), #field)
-CONTEXT_CHECK(limit, CONTEXT_LIMIT);
 CONTEXT_CHECK(spill, CONTEXT_SPILL);
 CONTEXT_CHECK(spill_2, CONTEXT_SPILL_2);
 CONTEXT_CHECK(borrowed, CONTEXT_BORROWED);

@@ -108,7 +108,7 @@ void dispatch(struct thread *thread)
 			signals_step(thread);
 			continue;
 		}
-		if ((uint64_t)context->cursor >= atomic_load(&context->limit))
+		if ((uint64_t)context->cursor >= -atomic_load(&context->minus_limit))
 			recorder_stop(thread);
 		recorder_start(thread);
 		if (context->signal) // It came before the limit was set, so the code would not notice it.

@@ -1,14 +1,15 @@
 // A trace looks like this, with the program's own instructions in the middle:
 //
-//	cmp r11, gs:[limit]; jae poll      is there room for a record?
+//	...; jrcxz poll                    is there room for a record?
 //	mov [r11 + 8], rdi                 a register, just before an address first needs it
 //	...
 //	mov dword [r11], PATH              at each exit: complete the record,
 //	lea r11, [r11 + 16]
 //	jne next                           and go straight on to the next trace
 //
-// Nothing here touches the program's stack beyond what the program does, or flags that it may read. Every
-// added access is aligned, since the program may have turned alignment checks on.
+// Nothing here touches the program's stack beyond what the program does. The flags are the program's at
+// every exit and fault, even where it is about to overwrite them: a signal handler may look, or change the
+// code. Every added access is aligned, since the program may have turned alignment checks on.
 #include "target/translator/emit.h"
 
 #include "target/translator/recorder.h"
@@ -120,7 +121,7 @@ static void compare_code(struct assembler *as, uint64_t distance, const uint8_t 
 		asm_u8(as, bytes[i]);
 }
 
-// A trace that checks itself is one run of bytes, since it follows no jump. Its flags are live.
+// A trace that checks itself is one run of bytes, since it follows no jump.
 static void emit_self_check(struct emitter *emitter)
 {
 	const struct plan *plan = emitter->plan;
@@ -138,7 +139,7 @@ static void emit_self_check(struct emitter *emitter)
 		memcpy(bytes + length, instruction->bytes, instruction->length);
 		length += instruction->length;
 	}
-	asm_store(as, IN_CONTEXT(spill_2), RCX);
+	save_flags(as);
 	asm_constant(as, RCX, emitter->trace->pc);
 	for (unsigned done = 0, width; done < length; done += width) {
 		for (width = 4; done + width > length || (emitter->trace->pc + done) % width;)
@@ -146,27 +147,39 @@ static void emit_self_check(struct emitter *emitter)
 		compare_code(as, done, bytes + done, width);
 		asm_branch(as, CC_NE, stale);
 	}
-	asm_load(as, RCX, IN_CONTEXT(spill_2));
+	restore_flags(as);
 }
 
-static void emit_entry(struct emitter *emitter)
+// It lies just before the entry, since jrcxz has only a short form.
+static const uint8_t *emit_poll_exit(struct assembler *as, uint64_t pc)
+{
+	const uint8_t *exit = as->at, *stub = store.cold.at;
+	asm_load(&store.cold, RCX, IN_CONTEXT(spill_2));
+	add_link((struct link){ .kind = LINK_POLL, .target = pc }, stub);
+	asm_jump(as, stub);
+	return exit;
+}
+
+// Compares without the flags: the top byte of cursor - limit is zero once the limit is reached.
+static void emit_poll(struct assembler *as, const uint8_t *exit)
+{
+	asm_load(as, RCX, IN_CONTEXT(minus_limit));
+	asm_lea(as, RCX, asm_indexed(RCX, R11, 0, 0));
+	asm_literal(as, "\x48\x0f\xc9\x0f\xb6\xc9\xe3"); // bswap rcx; movzx ecx, cl; jrcxz
+	asm_u8(as, exit - (as->at + 1));
+}
+
+static void emit_entry(struct emitter *emitter, const uint8_t *poll_exit)
 {
 	const struct plan *plan = emitter->plan;
 	struct assembler *as = emitter->as;
-	const uint8_t *poll = store.cold.at;
-	if (plan->flags_live) {
-		save_flags(as);
-		restore_flags(&store.cold);
-	}
-	add_link((struct link){ .kind = LINK_POLL, .target = emitter->trace->pc }, poll);
-	asm_memory(as, OP_CMP | OP_WIDE, R11, IN_CONTEXT(limit));
-	asm_branch(as, CC_AE, poll);
+	asm_store(as, IN_CONTEXT(spill_2), RCX);
+	emit_poll(as, poll_exit);
 	// Another core read this part of the chunk last, and each store would otherwise wait to get it back.
 	asm_memory(as, OP_PREFETCH_TO_WRITE, PREFETCH_TO_L1, asm_at(R11, PREFETCH_BYTES));
 	if (plan->checks_itself)
 		emit_self_check(emitter);
-	if (plan->flags_live)
-		restore_flags(as);
+	asm_load(as, RCX, IN_CONTEXT(spill_2));
 	if (plan->cursor != R11) {
 		asm_store(as, IN_CONTEXT(borrowed), plan->cursor);
 		asm_move(as, plan->cursor, R11);
@@ -474,6 +487,7 @@ uint32_t emit_trace(const struct plan *plan, uint16_t module)
 	if (first_step < 0 || first_path < 0)
 		return 0;
 	memcpy(&image->steps[first_step], plan->steps, steps * sizeof(plan->steps[0]));
+	const uint8_t *poll_exit = emit_poll_exit(&store.hot, plan->instructions[0].instruction.pc);
 	struct trace *trace = &store.traces[store.trace_count];
 	*trace = (struct trace){
 		.pc = plan->instructions[0].instruction.pc,
@@ -485,7 +499,7 @@ uint32_t emit_trace(const struct plan *plan, uint16_t module)
 		.cursor = plan->cursor,
 	};
 	struct emitter emitter = { .as = &store.hot, .plan = plan, .trace = trace, .next_path = first_path };
-	emit_entry(&emitter);
+	emit_entry(&emitter, poll_exit);
 	for (unsigned i = 0; i < plan->count; i++) {
 		emitter.planned = &plan->instructions[i];
 		emitter.location = &store.locations[store.location_count++];

@@ -2,11 +2,7 @@
 
 #include <Zydis/Zydis.h>
 
-enum {
-	ARITHMETIC_FLAGS = ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF |
-			   ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF,
-	LARGEST_ACCESS = 64,
-};
+enum { LARGEST_ACCESS = 64 };
 
 struct decoded {
 	ZydisDecodedInstruction head;
@@ -261,24 +257,6 @@ static void note_effect(struct instruction *instruction, const struct decoded *d
 			   instruction->rip_modrm ? instruction->target : (uint64_t)source->mem.disp.value);
 }
 
-static void note_flags(struct instruction *instruction, const ZydisDecodedInstruction *head)
-{
-	const ZydisAccessedFlags *flags = head->cpu_flags;
-	ZydisInstructionCategory category = head->meta.category;
-	if (category == ZYDIS_CATEGORY_INTERRUPT || category == ZYDIS_CATEGORY_SYSCALL ||
-	    head->mnemonic == ZYDIS_MNEMONIC_UD2) // A signal handler may look at them.
-		instruction->reads_flags = true;
-	if (!flags)
-		return;
-	instruction->reads_flags |= (flags->tested & ARITHMETIC_FLAGS) != 0;
-	// Shifts and string comparisons keep the flags when their count is zero. Flags that are undefined
-	// may be kept too, apart from AF after logic.
-	unsigned replaced =
-		flags->modified | flags->set_0 | flags->set_1 | (flags->undefined & ZYDIS_CPUFLAG_AF);
-	instruction->replaces_flags = (replaced & ARITHMETIC_FLAGS) == ARITHMETIC_FLAGS &&
-				      category != ZYDIS_CATEGORY_SHIFT && category != ZYDIS_CATEGORY_STRINGOP;
-}
-
 static enum service find_service(const ZydisDecodedInstruction *head)
 {
 	switch (head->mnemonic) {
@@ -378,7 +356,6 @@ bool instruction_decode(struct instruction *instruction, uint64_t pc, const uint
 	if (!note_operands(instruction, &decoded) || !note_flow(instruction, &decoded))
 		return false;
 	note_effect(instruction, &decoded);
-	note_flags(instruction, &decoded.head);
 	return true;
 }
 

@@ -53,8 +53,6 @@ struct instruction {
 	uint16_t pops;      // The bytes that a return removes beside the address.
 	uint16_t used;      // General registers, a bit each.
 	uint16_t written;
-	bool reads_flags;
-	bool replaces_flags; // All six arithmetic flags, whatever the operands.
 	bool uses_gs;
 	bool writes_memory;
 

@@ -184,18 +184,6 @@ static bool extend(struct planner *planner)
 	return goes_on(planner, planned);
 }
 
-static bool flags_live(const struct plan *plan)
-{
-	for (unsigned i = 0; i < plan->count; i++) {
-		const struct instruction *instruction = &plan->instructions[i].instruction;
-		if (instruction->reads_flags || instruction->flow == FLOW_LOOP)
-			return true;
-		if (instruction->replaces_flags)
-			return false;
-	}
-	return true;
-}
-
 bool plan_trace(struct plan *plan, const struct plan_request *request)
 {
 	struct planner planner = { .plan = plan, .request = request, .slots = 1 };
@@ -205,9 +193,6 @@ bool plan_trace(struct plan *plan, const struct plan_request *request)
 		;
 	unsigned unused = (uint16_t) ~(planner.used | NEVER_CURSOR);
 	plan->cursor = unused & 1 << R11 ? R11 : 31 - __builtin_clz(unused);
-	// A trace can be left before it replaces the flags: when it is stale, or for a signal. If other code
-	// has taken its place by then, that may read them.
-	plan->flags_live = request->is_volatile || request->is_generated || flags_live(plan);
 	plan->checks_itself = request->is_volatile;
 	return plan->count > 0;
 }

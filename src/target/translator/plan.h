@@ -43,7 +43,6 @@ struct plan {
 	unsigned count;
 	uint64_t next_pc; // Where the trace goes if it runs off its end.
 	uint8_t cursor;   // r11, or another register if the trace uses that.
-	bool flags_live;  // At the entry.
 	bool checks_itself;
 };
 
@@ -51,7 +50,6 @@ struct plan_request {
 	uint64_t pc;
 	uint64_t start, end; // The readable code around it.
 	bool is_volatile;
-	bool is_generated; // It comes from no file.
 	bool records_targets;
 	bool allows_gs;
 	unsigned most_instructions;

@@ -99,7 +99,7 @@ void recorder_start(struct thread *thread)
 		thread->records = thread->chunk ? channel->records[thread->chunk] : thread->discard;
 		thread->context.cursor = thread->records;
 		size_t room = thread->chunk ? CACHE_CHUNK_FILL : sizeof(thread->discard) / 2;
-		atomic_store(&thread->context.limit, (uint64_t)thread->records + room);
+		atomic_store(&thread->context.minus_limit, -((uint64_t)thread->records + room));
 		if (thread->chunk)
 			channel->chunks[thread->chunk].origin = (struct cache_origin){
 				.thread = thread->id,

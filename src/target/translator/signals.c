@@ -36,7 +36,7 @@ static void hold(struct thread *thread, const siginfo_t *info, ucontext_t *inter
 	latest_layout = pending->fpu;
 	*mask_in(interrupted) = ~fault_signals;
 	thread->context.signal = info->si_signo;
-	atomic_store(&thread->context.limit, 0);
+	atomic_store(&thread->context.minus_limit, 0);
 }
 
 static _Noreturn void die(int signal)

@@ -150,7 +150,7 @@ void threads_pause(struct process *only)
 	for (struct thread *thread = threads_first(); thread; thread = thread->next) {
 		while (atomic_load(&thread->recording) && is_paused(thread) &&
 		       (!only || naps++ < MOST_NAPS)) {
-			atomic_store(&thread->context.limit, 0);
+			atomic_store(&thread->context.minus_limit, 0);
 			sys(SYS_nanosleep, &((struct timespec){ .tv_nsec = 20000 }));
 		}
 	}

@@ -68,6 +68,34 @@ static bool a_fault_shows_the_program_s_registers(void)
 	return good && *page == 8;
 }
 
+static void check_carry(int signal, siginfo_t *info, void *context)
+{
+	const greg_t *registers = REGISTERS(context);
+	if (registers[REG_RIP] == registers[REG_RSI] && !(registers[REG_EFL] & 1) != !registers[REG_RDX])
+		good = false;
+	if (signal == SIGSEGV)
+		REGISTERS(context)[REG_RDI] = (greg_t)&seen;
+	else
+		count_storm(signal, info, context);
+}
+
+// The carry is edx where rsi points, though the instruction there overwrites it.
+static bool handlers_see_flags_that_are_about_to_die(void)
+{
+	good = true;
+	handle(SIGSEGV, check_carry, 0);
+	handle(SIGALRM, check_carry, 0);
+	tick_every(300);
+	for (long round = 0; round < 2 || seen < 100; round++) {
+		const volatile long *operand = round < 2 ? NULL : &seen;
+		__asm__ volatile("lea 1f(%%rip), %%rsi; bt $0, %%edx; jmp *%%rsi; 1: cmpq $0, (%0)"
+				 : "+D"(operand)
+				 : "d"(round % 2)
+				 : "rsi", "memory");
+	}
+	return good;
+}
+
 static void fix_pointer(int signal, siginfo_t *info, void *context)
 {
 	good = REGISTERS(context)[REG_RAX] == 8;
@@ -251,6 +279,7 @@ int main(void)
 	return run_corners((const struct corner[]){
 		CORNER(state_survives_a_storm),
 		CORNER(a_fault_shows_the_program_s_registers),
+		CORNER(handlers_see_flags_that_are_about_to_die),
 		CORNER(an_indirect_call_can_fault),
 		CORNER(a_repeated_store_resumes),
 		CORNER(traps_and_faults_give_their_place),
