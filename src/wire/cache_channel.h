@@ -70,6 +70,8 @@ struct cache_channel {
 	_Atomic uint32_t native_execs[CACHE_OBSTACLES]; // Programs that ran without simulation.
 	_Atomic uint64_t lost_chunks, translation_ns;
 
+	_Alignas(64) _Atomic uint64_t pokes; // Tells the translators of writes to each other's memory.
+
 	_Alignas(64) _Atomic uint64_t free; // A chunk, and above it a count of changes.
 	_Atomic uint32_t fresh;             // Chunks that were ever handed out.
 	_Atomic uint32_t full;              // The newest full chunk.

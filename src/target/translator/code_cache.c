@@ -226,12 +226,26 @@ void code_cache_drop(uint32_t trace)
 	lock_release(&translation_lock);
 }
 
-void code_cache_forget(uint64_t start, uint64_t length)
+static void forget_locked(uint64_t start, uint64_t end)
 {
-	uint64_t end = start + length < start ? UINT64_MAX : start + length;
-	lock_acquire(&translation_lock);
 	for (uint32_t trace; region_forget_one(start, end, &trace);)
 		for (; trace; trace = store.traces[trace].next_in_region)
 			drop_locked(trace);
+}
+
+void code_cache_forget(uint64_t start, uint64_t length)
+{
+	lock_acquire(&translation_lock);
+	forget_locked(start, start + length < start ? UINT64_MAX : start + length);
+	lock_release(&translation_lock);
+}
+
+void code_cache_forget_file(uint64_t inode, bool is_aliased)
+{
+	lock_acquire(&translation_lock);
+	if (is_aliased)
+		region_note_alias(inode);
+	for (const struct region *region; (region = region_of_file(inode));)
+		forget_locked(region->start, region->end);
 	lock_release(&translation_lock);
 }

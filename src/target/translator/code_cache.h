@@ -24,5 +24,8 @@ void code_cache_flush(struct thread *thread);
 // Drops the translations of a range whose contents or protection may change.
 void code_cache_forget(uint64_t start, uint64_t length);
 
+// The same for what comes from a file. If it `is_aliased` by a shared mapping, stores may change it too.
+void code_cache_forget_file(uint64_t inode, bool is_aliased);
+
 // Drops a trace that found its own bytes changed.
 void code_cache_drop(uint32_t trace);

@@ -1,6 +1,7 @@
 #include "target/translator/dispatch.h"
 
 #include "target/translator/code_cache.h"
+#include "target/translator/code_changes.h"
 #include "target/translator/fault.h"
 #include "target/translator/instruction.h"
 #include "target/translator/recorder.h"
@@ -113,6 +114,7 @@ void dispatch(struct thread *thread)
 		recorder_start(thread);
 		if (context->signal) // It came before the limit was set, so the code would not notice it.
 			continue;
+		code_changes_catch_up();
 		enter_by_lookup(context);
 		while (handle_exit(thread) && enter_by_translating(thread))
 			;

@@ -321,7 +321,8 @@ static bool note_flow(struct instruction *instruction, const struct decoded *dec
 		    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
 			instruction->flow = FLOW_REPEAT;
 		return true;
-	case ZYDIS_CATEGORY_INTERRUPT: // int 0x80 is a system call, with results.
+	case ZYDIS_CATEGORY_INTERRUPT: // int 0x80 is a system call, with arguments and a result.
+		instruction->used |= 0xff;
 		instruction->written |= 1 << RAX;
 		instruction->writes_memory = true;
 		return true;
@@ -356,6 +357,8 @@ bool instruction_decode(struct instruction *instruction, uint64_t pc, const uint
 	if (!note_operands(instruction, &decoded) || !note_flow(instruction, &decoded))
 		return false;
 	note_effect(instruction, &decoded);
+	instruction->serializes = decoded.head.mnemonic == ZYDIS_MNEMONIC_CPUID ||
+				  decoded.head.mnemonic == ZYDIS_MNEMONIC_SERIALIZE;
 	return true;
 }
 

@@ -55,6 +55,7 @@ struct instruction {
 	uint16_t written;
 	bool uses_gs;
 	bool writes_memory;
+	bool serializes; // What follows must be fetched anew.
 
 	uint8_t rip_modrm; // The offset of the ModRM byte of a rip-relative operand, or 0.
 	uint8_t rip_rex;   // The X and B bits in force, which such an operand ignores.

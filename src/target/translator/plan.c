@@ -1,5 +1,7 @@
 #include "target/translator/plan.h"
 
+#include "target/translator/sys.h"
+
 enum {
 	MAX_SLOTS = 200,   // One more instruction cannot take a record past 255.
 	MAX_BRANCHES = 6,  // Code beyond them is less and less likely to run.
@@ -141,7 +143,7 @@ static bool goes_on(struct planner *planner, const struct planned *planned)
 	plan->next_pc = instruction->pc + instruction->length;
 	switch (instruction->flow) {
 	case FLOW_NEXT: // Any store might change the next instruction, even a push.
-		return !is_volatile || !instruction->writes_memory;
+		return !instruction->serializes && !(is_volatile && instruction->writes_memory);
 	case FLOW_BRANCH:
 	case FLOW_LOOP:
 		if (planned->follows_taken) {
@@ -160,6 +162,13 @@ static bool goes_on(struct planner *planner, const struct planned *planned)
 	}
 }
 
+// A mapping may be longer than its file, so the next page is read only if the instruction reaches into it.
+static bool decode_at(struct instruction *instruction, uint64_t pc, uint64_t end)
+{
+	return instruction_decode(instruction, pc, as_pointer(pc), page_ceiling(pc + 1) - pc) ||
+	       instruction_decode(instruction, pc, as_pointer(pc), end - pc);
+}
+
 // Adds the instruction at next_pc if it can; false when the trace is complete.
 static bool extend(struct planner *planner)
 {
@@ -170,8 +179,7 @@ static bool extend(struct planner *planner)
 		return false;
 	struct planned *planned = &plan->instructions[plan->count];
 	struct instruction *instruction = &planned->instruction;
-	const uint8_t *bytes = (const uint8_t *)pc;
-	if (!instruction_decode(instruction, pc, bytes, request->end - pc) || !may_join(planner, instruction))
+	if (!decode_at(instruction, pc, request->end) || !may_join(planner, instruction))
 		return false;
 	planned->save_count = 0;
 	planned->follows_taken = unrolls(planner, instruction);

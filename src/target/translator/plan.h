@@ -5,6 +5,7 @@
 //
 // A trace assumes nothing about the code that it leads to. It takes its own bytes from one region, and is
 // dropped with that. Where they can change unannounced, it checks them at its entry and ends at each store.
+// It always ends where the processor would fetch anew, since another thread may have written what follows.
 #pragma once
 
 #include "target/translator/instruction.h"

@@ -2,8 +2,11 @@
 
 #include "target/translator/recorder.h"
 
+#include <sys/param.h>
+
 enum {
 	MAX_REGIONS = 4096,
+	ALIAS_BITS = 1 << 16,
 	// A JIT compiler that flips the protection of a page should not lose all of its code each time.
 	GENERATED_CODE_WINDOW = 64 << 10,
 };
@@ -15,6 +18,8 @@ struct mapping {
 
 static struct region regions[MAX_REGIONS];
 static uint32_t region_count, last_found;
+static uint8_t
+	aliased_files[ALIAS_BITS / NBBY]; // By the low bits of the inode. A collision costs only speed.
 
 static struct mapping parse_mapping(const char *line)
 {
@@ -109,13 +114,15 @@ static struct region *add_region(uint64_t address, bool *full)
 	if (address < mapping.start || address >= mapping.end || may[2] != 'x' ||
 	    (may[0] != 'r' && may[1] != 'w'))
 		return NULL;
-	// An unlinked file is most often a memfd, which a JIT compiler writes through a second mapping.
+	// An unlinked file is most often a memfd, which another process may have mapped to write code into.
 	bool unlinked = is_unlinked(mapping.path);
 	bool named = (mapping.path[0] == '/' && !unlinked) || same_text(mapping.path, "[vdso]");
 	struct region region = {
 		.start = mapping.start,
 		.end = mapping.end,
-		.is_volatile = may[1] == 'w' || may[3] == 's' || unlinked,
+		.inode = mapping.inode,
+		.is_volatile = may[1] == 'w' || may[3] == 's' || unlinked ||
+			       (mapping.inode && isset(aliased_files, mapping.inode % ALIAS_BITS)),
 	};
 	if (!named && !region.is_volatile)
 		narrow_to_window(&region, address);
@@ -141,6 +148,19 @@ struct region *region_find(uint64_t address, bool *full)
 		if (holds(last_found, address))
 			return &regions[last_found];
 	return add_region(address, full);
+}
+
+const struct region *region_of_file(uint64_t inode)
+{
+	for (uint32_t i = 0; i < region_count; i++)
+		if (regions[i].inode == inode)
+			return &regions[i];
+	return NULL;
+}
+
+void region_note_alias(uint64_t inode)
+{
+	setbit(aliased_files, inode % ALIAS_BITS);
 }
 
 bool region_forget_one(uint64_t start, uint64_t end, uint32_t *traces)

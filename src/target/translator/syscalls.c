@@ -1,71 +1,19 @@
 #include "target/translator/syscalls.h"
 
 #include "target/translator/clone.h"
-#include "target/translator/code_cache.h"
+#include "target/translator/code_changes.h"
 #include "target/translator/exec.h"
 #include "target/translator/recorder.h"
 #include "target/translator/signal_frame.h"
 #include "target/translator/signals.h"
 
 #include <asm/prctl.h>
-#include <sys/shm.h>
 
 enum { SYS_EPOLL_PWAIT2 = 441, ARCH_SHADOW_STACK_ENABLE = 0x5001 };
-enum { ADVICE_FREE = 8, ADVICE_DONTNEED_LOCKED = 24, ADVICE_GUARD_INSTALL = 102 };
-
-static _Atomic bool opened_memory_file; // /proc/PID/mem, which writes to code whatever its protection.
 
 static long pass(struct thread *thread, long number, const uint64_t arguments[6])
 {
 	return guest_syscall(&thread->context, number, arguments);
-}
-
-static void forget_changed_code(long number, const uint64_t arguments[6])
-{
-	if (number == SYS_shmdt || number == SYS_shmat) { // They do not say how much they unmap.
-		bool replaces = number == SYS_shmat && arguments[2] & SHM_REMAP;
-		code_cache_forget(arguments[number == SYS_shmat], replaces ? UINT64_MAX : 1);
-		return;
-	}
-	code_cache_forget(arguments[0], arguments[1]);
-	if (number == SYS_mremap && arguments[3] & MREMAP_FIXED)
-		code_cache_forget(arguments[4], arguments[2]);
-}
-
-// Before, since another thread may reuse the range at once; after, since one may have looked meanwhile.
-static long change_mapping(struct thread *thread, long number, const uint64_t arguments[6])
-{
-	forget_changed_code(number, arguments);
-	long result = pass(thread, number, arguments);
-	forget_changed_code(number, arguments);
-	return result;
-}
-
-static bool discards_contents(int advice)
-{
-	return advice == MADV_DONTNEED || advice == ADVICE_FREE || advice == ADVICE_DONTNEED_LOCKED ||
-	       advice == ADVICE_GUARD_INSTALL;
-}
-
-static bool names_memory_file(uint64_t path)
-{
-	char text[64];
-	long length = guest_copy_string(text, path, sizeof(text));
-	return length > 4 && starts_with(text, "/proc/") && same_text(text + length - 4, "/mem");
-}
-
-// Descriptors are not tracked. Taking another file's offset for an address costs a translation at worst.
-static long write_file(struct thread *thread, long number, const uint64_t arguments[6])
-{
-	long written = pass(thread, number, arguments);
-	if (written <= 0 || !opened_memory_file)
-		return written;
-	long offset = number == SYS_write || number == SYS_writev ? -1 : (long)arguments[3];
-	if (offset == -1)
-		offset = sys(SYS_lseek, arguments[0], 0, SEEK_CUR) - written;
-	if (offset >= 0)
-		code_cache_forget(offset, written);
-	return written;
 }
 
 static long arch_prctl(struct thread *thread, const uint64_t arguments[6])
@@ -126,14 +74,6 @@ static long follow_path(struct thread *thread, long number, uint64_t arguments[6
 	return pass(thread, number, arguments);
 }
 
-static long open_file(struct thread *thread, long number, uint64_t arguments[6], unsigned path)
-{
-	uint64_t flags = arguments[path + 1];
-	if ((flags & O_ACCMODE) != O_RDONLY && names_memory_file(arguments[path]))
-		opened_memory_file = true;
-	return follow_path(thread, number, arguments, path, !(flags & O_NOFOLLOW));
-}
-
 static long exit_thread(struct thread *thread, long number, long status)
 {
 	uint64_t blocked;
@@ -156,25 +96,27 @@ static long run(struct thread *thread, long number, uint64_t arguments[6])
 {
 	switch (number) {
 	case SYS_mmap:
-		if (!(arguments[3] & MAP_FIXED))
-			return pass(thread, number, arguments);
-		__attribute__((fallthrough));
 	case SYS_munmap:
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
 	case SYS_mremap:
 	case SYS_shmat:
 	case SYS_shmdt:
-		return change_mapping(thread, number, arguments);
 	case SYS_madvise:
-		return discards_contents((int)arguments[2]) ? change_mapping(thread, number, arguments)
-							    : pass(thread, number, arguments);
+		return code_changes_map(thread, number, arguments);
 	case SYS_write:
 	case SYS_writev:
 	case SYS_pwrite64:
 	case SYS_pwritev:
 	case SYS_pwritev2:
-		return write_file(thread, number, arguments);
+	case SYS_sendfile:
+	case SYS_splice:
+	case SYS_copy_file_range:
+		return code_changes_write(thread, number, arguments);
+	case SYS_ptrace:
+		return code_changes_ptrace(thread, arguments);
+	case SYS_membarrier:
+		return code_changes_membarrier(thread, arguments);
 	case SYS_rt_sigaction:
 		return signals_sigaction(thread, arguments);
 	case SYS_sigaltstack:
@@ -222,7 +164,8 @@ static long run(struct thread *thread, long number, uint64_t arguments[6])
 		return read_link(thread, number, arguments, number == SYS_readlinkat);
 	case SYS_open:
 	case SYS_openat:
-		return open_file(thread, number, arguments, number == SYS_openat);
+		return follow_path(thread, number, arguments, number == SYS_openat,
+				   !(arguments[number == SYS_openat ? 2 : 1] & O_NOFOLLOW));
 	case SYS_stat:
 		return follow_path(thread, number, arguments, 0, true);
 	case SYS_newfstatat:

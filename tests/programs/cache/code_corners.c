@@ -9,6 +9,7 @@
 #include <setjmp.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/shm.h>
 
 #include "corners.h"
@@ -175,6 +176,63 @@ static bool code_changes_through_the_memory_file(void)
 	return good;
 }
 
+static bool a_tracer_changes_code(void)
+{
+	uint8_t *page = map_pages(NULL, 1, PROT_READ | PROT_WRITE);
+	write_constant(page, 1);
+	mprotect(page, 4096, PROT_READ | PROT_EXEC);
+	pid_t child = fork();
+	if (!child) {
+		long first = call(page);
+		if (ptrace(PTRACE_TRACEME, 0, 0, 0)) // Some containers refuse.
+			_exit(3);
+		raise(SIGSTOP);
+		_exit((int)(first + call(page)));
+	}
+	int status = status_of(child);
+	if (WIFSTOPPED(status)) {
+		ptrace(PTRACE_POKETEXT, child, page, 0xc300000002b8);
+		ptrace(PTRACE_DETACH, child, 0, 0);
+		status = status_of(child);
+	}
+	return WEXITSTATUS(status) == 3;
+}
+
+static bool code_ends_with_its_file(void)
+{
+	int fd = memfd_create("code", 0);
+	return pwrite(fd, "\xb8\x05\0\0\0\xc3", 6, 4090) == 6 &&
+	       call((char *)mmap(NULL, 8192, PROT_READ | PROT_EXEC, MAP_SHARED, fd, 0) + 4090) == 5;
+}
+
+static uint8_t *patched_code;
+static _Atomic int patch_number;
+
+static void *patch_on_and_on(void *unused)
+{
+	for (int i = 1;; i++) {
+		*(volatile int *)(patched_code + 12) = i;
+		patch_number = i;
+		for (volatile int wait = 0; wait < 100000; wait++)
+			;
+	}
+}
+
+// Whoever reads the number and then serializes must run that patch or a later one.
+// xchg r8, rbx; cpuid; nop; mov esi, [rdi]; cpuid; mov eax, PATCH; xchg r8, rbx; sub eax, esi; ret
+static bool cpuid_fetches_what_another_thread_wrote(void)
+{
+	static const char code[] =
+		"\x49\x87\xd8\x0f\xa2\x66\x90\x8b\x37\x0f\xa2\xb8\0\0\0\0\x49\x87\xd8\x29\xf0\xc3";
+	patched_code = memcpy(map_pages(NULL, 1, RWX), code, sizeof(code));
+	pthread_t thread;
+	pthread_create(&thread, NULL, patch_on_and_on, NULL);
+	bool good = true;
+	for (int i = 0; i < 2000 || patch_number < 200; i++)
+		good &= ((int (*)(void *))patched_code)(&patch_number) >= 0;
+	return good;
+}
+
 static bool a_shared_segment_replaces_code(void)
 {
 	uint8_t *pages = map_pages(NULL, 2, PROT_READ | PROT_WRITE), *code = pages + 4096;
@@ -308,6 +366,9 @@ int main(int argc, char **argv)
 		CORNER(a_push_changes_the_next_instruction),
 		CORNER(code_that_a_handler_writes_gets_the_flags),
 		CORNER(code_changes_through_the_memory_file),
+		CORNER(a_tracer_changes_code),
+		CORNER(code_ends_with_its_file),
+		CORNER(cpuid_fetches_what_another_thread_wrote),
 		CORNER(a_shared_segment_replaces_code),
 		CORNER(the_code_cache_is_flushed_under_a_thread),
 		CORNER(alignment_checks_can_be_turned_on),

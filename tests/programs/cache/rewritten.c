@@ -2,13 +2,17 @@
 // digest of the registers, flags and memory that they leave. An argument is another seed.
 // build: gcc -O2 -g -D_GNU_SOURCE -mno-red-zone {src} -o {out}
 // lint: -D_GNU_SOURCE
+#include <fcntl.h>
+
 #include "corners.h"
 
 enum { BLOCKS = 8, BLOCK_BYTES = 512, CODE_BYTES = BLOCKS * BLOCK_BYTES, ROUNDS = 400, RUNS = 3 };
 enum { RW = PROT_READ | PROT_WRITE, RX = PROT_READ | PROT_EXEC, ARITHMETIC_FLAGS = 0x8d5 };
-enum way { STORE, SECOND_MAPPING, PROTECT, MAP_ANEW, WAYS };
+// Before PROTECT, the code can write to itself.
+enum way { STORE, SECOND_MAPPING, PRIVATE_VIEW, PROTECT, MAP_ANEW, MOVE, WRITE_FILE, WAYS };
 
-static const char *const way_names[] = { "store", "second mapping", "mprotect", "mmap" };
+static const char *const way_names[] = { "store", "second mapping", "private view", "mprotect",
+					 "mmap",  "mremap",         "write" };
 
 // rdi points at `data`, and r15 at the writable view of the code. Instructions work on these.
 static const uint8_t registers[] = { 0, 1, 2, 3, 6, 8, 11 };
@@ -19,6 +23,7 @@ struct state {
 
 static uint64_t seed = 1, digest;
 static uint8_t draft[CODE_BYTES], *at;
+static int file;
 
 static uint64_t draw(void)
 {
@@ -153,24 +158,34 @@ static void run(const uint8_t *code, uint8_t *writable)
 
 static void publish(enum way way, uint8_t *code, uint8_t *writable)
 {
+	if (way == WRITE_FILE) {
+		if (pwrite(file, draft, CODE_BYTES, 0) != CODE_BYTES)
+			abort();
+		return;
+	}
 	if (way == PROTECT)
 		mprotect(code, CODE_BYTES, RW);
 	else if (way == MAP_ANEW)
 		mmap(code, CODE_BYTES, RW, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	else if (way == MOVE)
+		writable = map_pages(NULL, 1, RW);
 	memcpy(writable, draft, CODE_BYTES);
 	if (way >= PROTECT)
-		mprotect(code, CODE_BYTES, RX);
+		mprotect(writable, CODE_BYTES, RX);
+	if (way == MOVE)
+		mremap(writable, CODE_BYTES, CODE_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, code);
 }
 
 static void try_way(enum way way)
 {
 	uint8_t *code = map_pages(NULL, 1, RW | PROT_EXEC), *writable = code;
-	if (way == SECOND_MAPPING) {
-		int fd = memfd_create("code", 0);
-		if (ftruncate(fd, CODE_BYTES))
+	if (way == SECOND_MAPPING || way == PRIVATE_VIEW || way == WRITE_FILE) {
+		file = way == SECOND_MAPPING ? memfd_create("code", 0)
+					     : open(way_names[way], O_RDWR | O_CREAT, 0600);
+		if (ftruncate(file, CODE_BYTES))
 			abort();
-		writable = mmap(NULL, CODE_BYTES, RW, MAP_SHARED, fd, 0);
-		code = mmap(NULL, CODE_BYTES, RX, MAP_SHARED, fd, 0);
+		writable = way == WRITE_FILE ? NULL : mmap(NULL, CODE_BYTES, RW, MAP_SHARED, file, 0);
+		code = mmap(NULL, CODE_BYTES, RX, way == SECOND_MAPPING ? MAP_SHARED : MAP_PRIVATE, file, 0);
 	}
 	for (unsigned block = 0; block < BLOCKS; block++)
 		write_block(block, way < PROTECT);
