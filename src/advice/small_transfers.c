@@ -15,7 +15,7 @@ struct small_transfers {
 static void observe(void *state, const struct operation *operation)
 {
 	if (operation->kind != COMMAND_TRANSFER || operation->direction == ON_DEVICE ||
-	    operation->bytes > SMALL_BYTES || operation->flags & REPLAYED)
+	    operation->bytes > SMALL_BYTES || operation->flags & (REPLAYED | UNASKED))
 		return;
 	struct small_transfers *small = (struct small_transfers *)state + operation->direction;
 	double call_s = operation->flags & BLOCKING ? 0 : operation->returned - operation->called;

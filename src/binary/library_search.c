@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -9,12 +10,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-static bool is_usable(const char *path, library_test *accept)
+static bool is_usable(const char *path)
 {
 	Elf64_Ehdr header;
 	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
-	       header.e_machine == EM_X86_64 && (!accept || accept(path));
+	       header.e_machine == EM_X86_64;
 }
 
 char *library_folders_of(const char *list, const char *owner)
@@ -35,12 +36,12 @@ char *library_folders_of(const char *list, const char *owner)
 	return expanded;
 }
 
-char *library_in_folders(const char *list, const char *name, library_test *accept)
+char *library_in_folders(const char *list, const char *name)
 {
 	scoped(mem) char *folders = list && *list ? estrdup(list) : NULL;
 	for (char *rest = folders, *folder; (folder = strsep(&rest, ":;"));) {
 		scoped(mem) char *path = eformat("%s/%s", *folder ? folder : ".", name);
-		if (is_usable(path, accept))
+		if (is_usable(path))
 			return take(path);
 	}
 	return NULL;
@@ -55,7 +56,7 @@ struct cache {
 	} entries[];
 };
 
-static char *search_entries(const struct cache *cache, size_t size, const char *name, library_test *accept)
+static char *search_entries(const struct cache *cache, size_t size, const char *name)
 {
 	const char *bytes = (const char *)cache;
 	size_t length = strlen(name) + 1;
@@ -66,13 +67,13 @@ static char *search_entries(const struct cache *cache, size_t size, const char *
 		if (key + length > size || value >= size || memcmp(bytes + key, name, length) != 0)
 			continue;
 		scoped(mem) char *path = estrndup(bytes + value, size - value);
-		if (is_usable(path, accept))
+		if (is_usable(path))
 			return take(path);
 	}
 	return NULL;
 }
 
-static char *search_cache(const char *name, library_test *accept)
+static char *search_cache(const char *name)
 {
 	scoped(fd) int fd = open("/etc/ld.so.cache", O_RDONLY | O_CLOEXEC);
 	struct stat status;
@@ -81,13 +82,13 @@ static char *search_cache(const char *name, library_test *accept)
 	void *cache = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (cache == MAP_FAILED)
 		return NULL;
-	char *path = search_entries(cache, status.st_size, name, accept);
+	char *path = search_entries(cache, status.st_size, name);
 	munmap(cache, status.st_size);
 	return path;
 }
 
-char *library_in_system(const char *name, library_test *accept)
+char *library_in_system(const char *name)
 {
-	return search_cache(name, accept)
-		       ?: library_in_folders("/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib", name, accept);
+	return search_cache(name)
+		       ?: library_in_folders("/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib", name);
 }

@@ -76,11 +76,11 @@ static char *find_library(const struct walk *walk, const char *name, struct fold
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
 		if (lists[i] && strchr(lists[i], '$')) // $LIB and $PLATFORM are the loader's to fill in.
 			return NULL;
-		char *path = library_in_folders(lists[i], name, NULL);
+		char *path = library_in_folders(lists[i], name);
 		if (path)
 			return path;
 	}
-	return library_in_system(name, NULL);
+	return library_in_system(name);
 }
 
 static void need(struct walk *walk, const char *name, struct folders folders, const char *inherited)

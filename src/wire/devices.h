@@ -22,6 +22,8 @@
 #define JVM_LIBRARY "libtare-jvm.so"
 
 #define DEVICES_VARIABLE "TARE_DEVICES" // the shared file's path
+#define OPENCL_LAYERS_VARIABLE "OPENCL_LAYERS"
+#define OPENCL_DRIVERS_VARIABLE "OCL_ICD_FILENAMES" // that are loaded besides the installed ones
 #define DEVICES_MAGIC 0x3176656465726174
 
 enum {
@@ -141,6 +143,7 @@ enum command_flag {
 	MAPPING = 8,       // the host uses the buffer in place, so it may be that nothing moved
 	REPLAYED = 16,     // part of a graph, which one call launches whole
 	BY_ADDRESS = 32,   // transfers name this allocation by any address in it
+	UNASKED = 64,      // the driver moved managed memory by itself
 };
 
 // What is known of the bytes that a transfer moved. Unequal values prove a difference.
@@ -170,6 +173,7 @@ struct command_record {
 			uint64_t bytes;
 			uint64_t buffer; // its handle, or any address in it
 			uint64_t offset;
+			uint32_t more_copies; // of a batch that is reported as one
 			struct fingerprint contents;
 		} memory;
 		uint64_t program; // of a build: a hash of the source and options; 0 if unknown

@@ -1,8 +1,11 @@
 """CUDA and NVML against stand-ins, and NVTX for real. scripts/check-gpu tries a real GPU."""
+import shutil
+from pathlib import Path
+
 import pytest
 
 from devices import CUDA_INCLUDE, RECORD, column, needs, notices, query
-from harness import PROGRAMS, Workspace
+from harness import PROGRAMS, TARE, Workspace
 
 needs_cupti = needs("libtare-cuda.so", CUDA_INCLUDE / "cupti.h")
 GCC = ("gcc", "-O1", "-g", "-pthread", "-isystem", CUDA_INCLUDE)
@@ -15,6 +18,8 @@ def standins(tmp_path_factory):
     folder.run(*GCC, "-shared", "-fPIC", PROGRAMS / "devices/standin_cuda.c", "-o", "libcupti.so.13")
     folder.run(*GCC, "-shared", "-fPIC", PROGRAMS / "devices/standin_nvml.c", "-o", "libnvidia-ml.so.1")
     folder.run(*GCC, PROGRAMS / "devices/cuda.c", "-o", "cuda", "-L.", "-l:libcupti.so.13")
+    for name, flag in ("cases", "-Wl,-z,now"), ("lazy", "-Wl,-z,lazy"), ("quiet", "-DNEVER_SUBSCRIBES"):
+        folder.run(*GCC, flag, PROGRAMS / "devices/cuda_cases.c", "-o", name, "-L.", "-l:libcupti.so.13")
     (folder.path / "libcuda.so.1").symlink_to("libcupti.so.13")
     return folder.path
 
@@ -75,6 +80,63 @@ def test_gpu_energy_is_shared_out_as_an_estimate(here, standins, variables):
 def test_the_program_runs_on_without_cupti(here, standins, variables, reason):
     record(here, standins, **variables)
     assert not here.view("kernels") and reason in notices(here)
+
+
+def run_case(here, standins, program, case, *prefix, **variables):
+    return here.run(*prefix, standins / program, case, status=None,
+                    env={"LD_LIBRARY_PATH": str(standins), "STANDIN_BUSY": "1", **variables})
+
+
+def record_case(here, standins, program, case):
+    return run_case(here, standins, program, case, TARE, *RECORD)
+
+
+@needs_cupti
+@pytest.mark.parametrize("program, case, launches, reason", [
+    ("cases", "profiles", {"first": 3}, "began to use CUPTI itself"),
+    ("lazy", "profiles", {"first": 3}, "began to use CUPTI itself"),
+    ("cases", "profiles-by-dlsym", {"first": 3}, "began to use CUPTI itself"),
+    ("cases", "profiles-first", {}, "another profiler"),
+    ("quiet", "profiles-first", {}, "may be using CUPTI itself"),
+])
+def test_a_program_that_wants_cupti_gets_it(here, standins, program, case, launches, reason):
+    alone = run_case(here, standins, program, case).stdout
+    assert "0 others, 0 off" in alone and record_case(here, standins, program, case).stdout == alone
+    assert column(here, "kernels", "name", "launches") == launches and reason in notices(here)
+
+
+@needs_cupti
+def test_records_that_cupti_holds_at_the_end_are_kept_or_counted_as_lost(here, standins):
+    for ending in "_exit", "quick_exit":
+        assert record_case(here, standins, "lazy", ending).returncode == 0
+        assert column(here, "kernels", "name", "launches") == {"first": 3} and not notices(here)
+    record_case(here, standins, "cases", "killed")
+    assert "totals are too low" in notices(here) and here.view("summary")[0]["lost_records"]
+
+
+@needs_cupti
+def test_batches_migrations_and_graphs_that_the_device_launches(here, standins):
+    if "define CUPTI_API_VERSION 13" not in "".join(map(Path.read_text, CUDA_INCLUDE.glob("cupti_version.h"))):
+        pytest.skip("needs the headers of CUDA 13")
+    record_case(here, standins, "cases", "newer")
+    assert {row["direction"]: (row["count"], row["bytes"], row["device_exact"]) for row in here.view("transfers")} == {
+        "on_device": (8, 800, True), "to_device": (1, 8192, True), "from_device": (1, 4096, True)}
+    assert column(here, "kernels", "name", "launches") == {
+        "first": 3, "node_a": 1, "node_b": 1, "(graph)": 1, "(graph launched by the device)": 1}
+
+
+@needs_cupti
+def test_a_cupti_newer_than_the_driver_is_passed_over(here, standins):
+    # This driver is the stand-in under another name, so the search finds copies that the program has not loaded.
+    for folder in "driver", "toolkit/lib64":
+        (here.path / folder).mkdir(parents=True)
+    shutil.copy(standins / "libcupti.so.13", here.path / "driver/libcuda.so.1")
+    shutil.copy(standins / "libcupti.so.13", here.path / "toolkit/lib64")
+    here.run(*GCC, PROGRAMS / "devices/cuda.c", "-o", "cuda", "-Ldriver", "-l:libcuda.so.1")
+    for driver, is_refused in ("12080", True), ("13000", False):
+        here.tare(*RECORD, "./cuda", env={"LD_LIBRARY_PATH": "driver", "CUDA_HOME": "toolkit",
+                                          "STANDIN_VERSION": "130001", "STANDIN_DRIVER": driver})
+        assert ("newer than the driver" in notices(here)) == is_refused
 
 
 @needs("libtare-cuda.so", CUDA_INCLUDE / "nvtx3")

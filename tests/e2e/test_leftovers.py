@@ -1,6 +1,5 @@
 """Whatever tare keeps while it runs is closed to other users, and is gone after a crash."""
 import os
-import re
 import shutil
 import signal
 from contextlib import suppress
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from devices import needs, needs_opencl
+from devices import needs
 from harness import ROOT, TARE, wait_until
 
 PROFILE = ROOT / "tests/profiles/format-1.tare"
@@ -64,21 +63,6 @@ def test_nothing_is_open_to_others_or_left_after_a_kill(here, temporary, command
     assert modes and not any(mode & 0o077 for mode in modes)
     wait_until(lambda: not processes_using(temporary))
     assert {path.name for path in here.path.rglob("*")} == {"pid", "temporary"}
-
-
-@needs_opencl
-def test_a_program_that_outlives_tare_seeks_no_library_where_others_can_write(here, temporary):
-    loader = Path("/usr/lib/x86_64-linux-gnu/libOpenCL.so.1")
-    (here.path / loader.name).write_bytes(loader.read_bytes().replace(b"OPENCL_LAYERS", b"NOTHING_AT_AL"))
-    tare, program = start_waiter(here, "record", env={"LD_LIBRARY_PATH": str(here.path)})
-    wait_until(lambda: Path(f"/proc/{program}/cmdline").read_bytes().startswith(b"sleep"))
-    wait_until(Path(f"/proc/{program}/environ").read_bytes)
-    environment = Path(f"/proc/{program}/environ").read_bytes()
-    links = list(temporary.glob("*/libOpenCL.so.1"))
-    os.killpg(tare.pid, signal.SIGKILL)
-    tare.communicate(timeout=120)
-    assert links and not list(temporary.iterdir())
-    assert bytes(temporary) not in re.search(rb"LD_LIBRARY_PATH=[^\0]*", environment)[0]
 
 
 @needs("libtare-jvm.so", "java")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from devices import RECORD, column, needs, needs_opencl, notices, query
-from harness import Workspace
+from harness import PROGRAMS, Workspace
 
 pytestmark = needs_opencl
 LOADER = Path("/usr/lib/x86_64-linux-gnu/libOpenCL.so.1")
@@ -101,28 +101,25 @@ def test_needed_uploads_get_no_advice(here, program, scenario):
 
 @pytest.fixture
 def layerless(here):
-    """A folder with a loader that ignores layers, as NVIDIA's does."""
+    """A folder with a loader that ignores layers."""
     (here.path / "lib").mkdir()
     (here.path / "lib" / LOADER.name).write_bytes(LOADER.read_bytes().replace(b"OPENCL_LAYERS", b"NOTHING_AT_AL"))
     return here.path / "lib"
 
 
-def test_a_loader_without_layers_is_replaced(here, program, layerless):
-    here.tare(*RECORD, program, "basics", env={"LD_LIBRARY_PATH": str(layerless), "TMPDIR": str(here.path)})
-    assert launches(here) == {"add": 40, "churn": 1}
-    assert not list(here.path.glob("tare-*"))
-    bound = here.build("devices/opencl.c", "-Wl,--disable-new-dtags,-rpath,'$ORIGIN/lib'")
-    here.tare(*RECORD, bound, "basics")
-    assert launches(here) == {"add": 40, "churn": 1}
-
-
-def test_a_program_that_cannot_use_opencl_keeps_its_library_path(here, layerless):
-    printed = here.tare(*RECORD, here.build("sde/environment.c"), env={"LD_LIBRARY_PATH": str(layerless)}).stdout
-    assert f"LD_LIBRARY_PATH={layerless}" in printed.splitlines()
+def test_a_loader_without_layers_is_kept_and_its_calls_are_recorded(here, program, layerless):
+    here.run("gcc", "-shared", "-fPIC", PROGRAMS / "devices/layerless.c", "-o", "drivers.so")
+    variables = {"LD_LIBRARY_PATH": str(layerless)}
+    script = f'echo "$LD_LIBRARY_PATH"; LD_PRELOAD=./drivers.so {program} "$0"'
+    assert here.tare(*RECORD, "sh", "-c", script, "basics", env=variables).stdout == f"{layerless}\n120\n"
+    assert launches(here) == {"add": 40, "churn": 1} and here.named("kernels")["add"]["device_exact"]
+    for case in "introspection", "transfers":
+        command = ("sh", "-c", script, case)
+        assert here.tare(*RECORD, *command, env=variables).stdout == here.run(*command, env=variables).stdout
 
 
 @pytest.mark.parametrize("change, reason", [
-    ("LD_LIBRARY_PATH=lib", "ignores layers; run it with LD_PRELOAD="),
+    ("LD_LIBRARY_PATH=lib", "ignores layers; install"),
     ("-uOPENCL_LAYERS", "OPENCL_LAYERS was removed"),
     ("-uTARE_DEVICES", "TARE_DEVICES was removed"),
 ])

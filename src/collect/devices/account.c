@@ -28,6 +28,7 @@ struct entry {
 	struct used_queue *queue;
 	struct buffer *buffer;
 	int64_t frame;
+	uint32_t count;
 };
 
 void account_init(struct account *account, struct ledger *ledger, enum device_api api, pid_t pid)
@@ -149,6 +150,7 @@ static void note_transfer(struct account *account, struct entry *entry)
 	operation->direction = command->detail;
 	operation->bytes = command->memory.bytes;
 	operation->contents = command->memory.contents;
+	entry->count += command->memory.more_copies;
 	struct buffer *buffer = entry->buffer = buffers_find(&account->buffers, command->memory.buffer);
 	if (!buffer)
 		return;
@@ -156,7 +158,7 @@ static void note_transfer(struct account *account, struct entry *entry)
 	operation->buffer_name = buffer->name;
 	operation->offset = command->memory.offset + (command->memory.buffer - buffer->start);
 	if (operation->direction != ON_DEVICE) {
-		buffer->transfers[operation->direction]++;
+		buffer->transfers[operation->direction] += entry->count;
 		buffer->bytes[operation->direction] += operation->bytes;
 	}
 }
@@ -210,7 +212,8 @@ static void add_times(struct account *account, struct entry *entry)
 	double joules = meters ? energy_between(account->ledger->session->energy, meters, operation->start,
 						operation->end)
 			       : NAN;
-	work_time(entry->work, operation->end - operation->start, operation->dispatch_s, joules);
+	work_time(entry->work, entry->count, operation->end - operation->start, operation->dispatch_s,
+		  joules);
 }
 
 static void add_event(struct account *account, const struct entry *entry)
@@ -248,11 +251,11 @@ struct work *account_enter(struct account *account, const struct command_record 
 		buffers_free(&account->buffers, command->memory.buffer, account_time(account, command->end));
 		return NULL;
 	}
-	struct entry entry = { .command = command };
+	struct entry entry = { .command = command, .count = 1 };
 	const struct operation *operation = &entry.operation;
 	look_up(account, &entry);
 	note_particulars(account, &entry);
-	work_count(entry.work, operation->bytes, operation->returned - operation->called);
+	work_count(entry.work, entry.count, operation->bytes, operation->returned - operation->called);
 	if (!isnan(operation->start))
 		add_times(account, &entry);
 	if (entry.frame && command->weight)

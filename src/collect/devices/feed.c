@@ -82,7 +82,7 @@ static void add_timing(struct feed *feed, const struct timing_record *timing)
 	struct work *work = map_pointer(&feed->stragglers, timing->header.id);
 	map_remove(&feed->stragglers, timing->header.id);
 	if (work && timing->start && timing->end >= timing->start)
-		work_time(work, 1e-9 * (double)(timing->end - timing->start), NAN, NAN);
+		work_time(work, 1, 1e-9 * (double)(timing->end - timing->start), NAN, NAN);
 }
 
 static void take_in(struct feed *feed, const union record *record)

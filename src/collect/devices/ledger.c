@@ -131,17 +131,17 @@ static void add_known(double *total, double value)
 		*total = isnan(*total) ? value : *total + value;
 }
 
-void work_count(struct work *work, uint64_t bytes, double host_s)
+void work_count(struct work *work, uint32_t count, uint64_t bytes, double host_s)
 {
-	work->count++;
+	work->count += count;
 	work->bytes = (int64_t)((uint64_t)work->bytes + bytes);
 	add_known(&work->host_s, host_s);
 	work->changed = true;
 }
 
-void work_time(struct work *work, double duration, double dispatch_s, double energy_j)
+void work_time(struct work *work, uint32_t count, double duration, double dispatch_s, double energy_j)
 {
-	work->timed++;
+	work->timed += count;
 	add_known(&work->total_s, duration);
 	add_known(&work->dispatch_s, dispatch_s);
 	add_known(&work->energy_j, energy_j);

@@ -53,8 +53,8 @@ struct work *ledger_work(struct ledger *ledger, struct device *device, enum comm
 			 unsigned detail, const char *name, const char *call);
 
 // Each adds what is known: a NAN leaves its total as it is.
-void work_count(struct work *work, uint64_t bytes, double host_s);
-void work_time(struct work *work, double duration, double dispatch_s, double energy_j);
+void work_count(struct work *work, uint32_t count, uint64_t bytes, double host_s);
+void work_time(struct work *work, uint32_t count, double duration, double dispatch_s, double energy_j);
 void work_blame(struct work *work, int64_t frame, uint32_t weight, double duration);
 
 struct event_timeline *ledger_lane(struct ledger *ledger, enum command_kind kind);

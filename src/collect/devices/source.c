@@ -24,7 +24,6 @@ struct devices {
 	struct map frame_rows;
 	findings_t findings; // of feeds that have ended
 	strings_t perf_maps;
-	struct injection injection;
 	struct unseen unseen;
 };
 
@@ -43,7 +42,7 @@ static struct error *offer_channels(struct devices *devices)
 	environment_set(&session->environment, DEVICES_VARIABLE, devices->memory.path);
 	session->follower.always_named = "java";
 	session->follower.expects_named = session->mentions.has_java;
-	inject(&devices->injection, session);
+	inject(session);
 	return NULL;
 }
 
@@ -90,6 +89,13 @@ static void conclude_feed(struct devices *devices, struct feed *feed)
 	buffers_write(&feed->account.buffers);
 	if (devices->findings.count < MOST_ADVICE_ROWS)
 		advisor_conclude(feed->account.advisor, &devices->findings);
+	if (feed->writer_gone && feed->ring.channel->held_since) {
+		devices->session->lost_records++;
+		session_notice(
+			devices->session,
+			"process %d ended while CUPTI held records of its last work; totals are too low",
+			feed->account.pid);
+	}
 	if (feed->ring.damaged) {
 		devices->session->lost_records++;
 		session_notice(devices->session,
@@ -262,7 +268,6 @@ static void close_devices(void *state)
 	drop_map(&devices->frame_rows);
 	drop_ledger(&devices->ledger);
 	drop_unseen(&devices->unseen);
-	drop_injection(&devices->injection);
 	shared_memory_destroy(&devices->memory);
 	free(devices);
 }

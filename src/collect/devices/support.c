@@ -14,8 +14,10 @@ static struct error *check_built(const char *library, const char *headers)
 static struct error *check_opencl(void)
 {
 	TRY(check_built(OPENCL_LIBRARY, "the OpenCL headers"));
-	scoped(mem) char *loader = loader_find(getenv("LD_LIBRARY_PATH"), true);
-	return loader ? NULL : error_new("no OpenCL loader here runs layers; install ocl-icd 2.3 or later");
+	scoped(mem) char *loader = loader_find();
+	return loader && loader_admits_tare(loader)
+		       ? NULL
+		       : error_new("no OpenCL loader here can load tare's library; " LOADER_ADVICE);
 }
 
 static struct error *check_cuda(void)
@@ -23,9 +25,7 @@ static struct error *check_cuda(void)
 	TRY(check_built(CUDA_LIBRARY, "the CUDA toolkit"));
 	if (!dlopen("libcuda.so.1", RTLD_LAZY))
 		return error_new("there is no NVIDIA driver; NVTX ranges are recorded all the same");
-	return cupti_open(NULL)
-		       ? NULL
-		       : error_new("libcupti was not found; set CUDA_HOME, or TARE_CUPTI to its path");
+	return cupti_open(NULL) ? NULL : error_new(CUPTI_NOT_FOUND);
 }
 
 static struct error *check_jvm(void)

@@ -74,19 +74,17 @@ static char *common_reason(const struct unseen *unseen, pid_t pid, const char *v
 
 static char *opencl_reason(const struct unseen *unseen, pid_t pid, const struct mappings *mappings)
 {
-	char *common = common_reason(unseen, pid, "OPENCL_LAYERS", OPENCL_LIBRARY);
+	char *common = common_reason(unseen, pid, OPENCL_LAYERS_VARIABLE, OPENCL_LIBRARY);
 	if (common)
 		return common;
 	const char *loader = MAPPED(mappings, "libOpenCL*");
 	if (!loader)
 		return estrdup("the program calls the driver without a loader; link it with -lOpenCL");
-	if (loader_runs_layers(loader))
-		return estrdup(
-			"the layer could not reach tare; is the process in a container, or another user's?");
-	scoped(mem) char *better = loader_find(NULL, true);
-	return eformat("its loader, %s, ignores layers; %s%s", loader,
-		       better ? "run it with LD_PRELOAD=" : "install ocl-icd 2.3 or later",
-		       better ? better : "");
+	if (!loader_admits_tare(loader))
+		return eformat("its loader, %s, ignores layers; " LOADER_ADVICE, loader);
+	return common_reason(unseen, pid, OPENCL_DRIVERS_VARIABLE, OPENCL_LIBRARY)
+		       ?: estrdup("the layer could not reach tare; is the process in a container, or another "
+				  "user's?");
 }
 
 static char *cuda_reason(const struct unseen *unseen, pid_t pid, const struct mappings *mappings)

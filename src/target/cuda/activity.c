@@ -6,6 +6,13 @@
 #include "target/cuda/calls.h"
 #include "target/cuda/gpus.h"
 #include "target/device/names.h"
+#include "wire/cupti_search.h"
+
+#define HAS_NEWER_RECORDS (CUPTI_API_VERSION >= 26) // of CUDA 12.8
+
+enum { MOST_KINDS = 64 };
+
+static atomic_bool is_enabled[MOST_KINDS], has_own_clock;
 
 static void read_device(const CUpti_ActivityDevice4 *device)
 {
@@ -63,6 +70,10 @@ static void read_copy(const CUpti_ActivityMemcpy4 *copy)
 						 : out ? FROM_DEVICE
 						       : ON_DEVICE,
 						 copy->bytes);
+#if HAS_NEWER_RECORDS
+	if (cupti.version >= CUPTI_OF_12_8)
+		command.memory.more_copies = (((const CUpti_ActivityMemcpy6 *)copy)->copyCount ?: 1) - 1;
+#endif
 	report(&command, copy->deviceId, copy->streamId, copy->start, copy->end);
 }
 
@@ -77,6 +88,38 @@ static void read_fill(const CUpti_ActivityMemset3 *fill)
 	struct command_record command = transfer(fill->correlationId, ON_DEVICE, fill->bytes);
 	report(&command, fill->deviceId, fill->streamId, fill->start, fill->end);
 }
+
+static void read_migration(const CUpti_ActivityUnifiedMemoryCounter2 *pages)
+{
+	bool in = pages->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD;
+	bool out = pages->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
+	struct command_record command = { .kind = COMMAND_TRANSFER,
+					  .detail = in    ? TO_DEVICE
+						    : out ? FROM_DEVICE
+							  : ON_DEVICE,
+					  .flags = UNASKED,
+					  .name = LITERAL_ID("(managed memory)"),
+					  .memory = { pages->value, pages->address } };
+	report(&command, out ? pages->srcId : pages->dstId, 0, pages->start, pages->end);
+}
+
+#if HAS_NEWER_RECORDS
+static void read_graph(const CUpti_ActivityGraphTrace *graph)
+{
+	struct command_record command = calls_find(graph->correlationId).command;
+	command.kind = COMMAND_KERNEL;
+	command.name = LITERAL_ID("(graph)");
+	report(&command, graph->deviceId, graph->streamId, graph->start, graph->end);
+}
+
+static void read_device_graph(const CUpti_ActivityDeviceGraphTrace *graph)
+{
+	struct command_record command = { .kind = COMMAND_KERNEL,
+					  .flags = REPLAYED,
+					  .name = LITERAL_ID("(graph launched by the device)") };
+	report(&command, graph->deviceId, (uint32_t)graph->streamId, graph->start, graph->end);
+}
+#endif
 
 static void read_memory(const CUpti_ActivityMemory3 *memory)
 {
@@ -128,6 +171,17 @@ static void read_record(const void *record)
 	case CUPTI_ACTIVITY_KIND_MEMSET:
 		read_fill(record);
 		break;
+	case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+		read_migration(record);
+		break;
+#if HAS_NEWER_RECORDS
+	case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+		read_graph(record);
+		break;
+	case CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE:
+		read_device_graph(record);
+		break;
+#endif
 	case CUPTI_ACTIVITY_KIND_MEMORY2:
 		read_memory(record);
 		break;
@@ -151,21 +205,87 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 	buffer_take_back(buffer);
 }
 
+// CUPTI cannot be told to take its own clock again.
+static uint64_t timestamp(void)
+{
+	struct timespec time;
+	clock_gettime(has_own_clock ? CLOCK_REALTIME : CLOCK_MONOTONIC, &time);
+	return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static CUptiResult enable(CUpti_ActivityKind kind)
+{
+	CUptiResult result = is_enabled[kind] ? CUPTI_SUCCESS : cupti.ActivityEnable(kind);
+	is_enabled[kind] = !result;
+	return result;
+}
+
+static bool enable_migrations(void)
+{
+#define MIGRATIONS(way)                                                                                      \
+	{ CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES,                                   \
+	  CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_##way, .enable = 1 }
+	CUpti_ActivityUnifiedMemoryCounterConfig counters[] = { MIGRATIONS(HTOD), MIGRATIONS(DTOH),
+								MIGRATIONS(DTOD) };
+	return is_enabled[CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER] ||
+	       (cupti.ActivityConfigureUnifiedMemoryCounter &&
+		!cupti.ActivityConfigureUnifiedMemoryCounter(counters, COUNT_OF(counters)) &&
+		!enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER));
+}
+
+// CUPTI may have refused while the driver was still starting.
+void activity_expect_migrations(void)
+{
+	static atomic_bool has_tried;
+	if (!atomic_exchange(&has_tried, true) && !enable_migrations())
+		channel_notice("CUPTI cannot trace managed memory here, so its migrations are missing");
+}
+
+// CUPTI reports them only along with whole graphs, which then hide their kernels.
+void activity_expect_device_graphs(void)
+{
+	static atomic_bool has_tried;
+	if (atomic_exchange(&has_tried, true))
+		return;
+#if HAS_NEWER_RECORDS
+	if (cupti.ActivityEnableDeviceGraph && !enable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)) {
+		channel_notice("the program made a graph for the device to launch; from then on, CUDA graphs "
+			       "are timed whole and their kernels are not listed");
+		return;
+	}
+#endif
+	channel_notice("graphs that the device launches are missing: they need CUDA 12.8 or later");
+}
+
+void activity_disable(void)
+{
+	for (int kind = 0; cupti.ActivityDisable && kind < MOST_KINDS; kind++)
+		if (is_enabled[kind])
+			cupti.ActivityDisable(kind);
+}
+
+void activity_restore_clock(void)
+{
+	has_own_clock = true;
+}
+
 bool activity_enable(void)
 {
-	// Plain KERNEL records would make kernels run one at a time, and GRAPH_TRACE would hide a graph's
-	// kernels.
+	// Plain KERNEL records would make kernels run one at a time.
 	static const CUpti_ActivityKind optional[] = {
 		CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_MEMCPY,  CUPTI_ACTIVITY_KIND_MEMCPY2,
 		CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_JIT,
 	};
-	if (!succeeded(cupti.ActivityRegisterTimestampCallback(now_ns), "use tare's clock") ||
+	if (cupti.ActivityEnableDeviceGraph) // Later is too late.
+		cupti.ActivityEnableDeviceGraph(true);
+	if (!succeeded(cupti.ActivityRegisterTimestampCallback(timestamp), "use tare's clock") ||
 	    !succeeded(cupti.ActivityRegisterCallbacks(buffer_lend, take_buffer), "take buffers") ||
-	    !succeeded(cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "trace kernels"))
+	    !succeeded(enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "trace kernels"))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(optional); i++)
-		if (cupti.ActivityEnable(optional[i]))
+		if (enable(optional[i]))
 			channel_notice("CUPTI refused activity kind %d, so some CUDA work is missing",
 				       optional[i]);
+	enable_migrations();
 	return true;
 }

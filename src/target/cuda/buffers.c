@@ -16,6 +16,12 @@ struct buffer {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer *lent; // oldest first
+static bool is_finished;
+
+static void tell_of_oldest(void)
+{
+	channel_hold_since(lent && !is_finished ? lent->lent_at : 0);
+}
 
 static struct buffer **find_link(const struct buffer *buffer)
 {
@@ -38,7 +44,7 @@ void buffer_lend(uint8_t **bytes, size_t *size, size_t *most_records)
 	buffer->lent_at = now_ns();
 	buffer->next = NULL;
 	*find_link(NULL) = buffer;
-	channel_hold_since(lent->lent_at);
+	tell_of_oldest();
 	pthread_mutex_unlock(&lock);
 }
 
@@ -48,7 +54,15 @@ void buffer_take_back(uint8_t *bytes)
 	struct buffer **link = find_link((struct buffer *)bytes), *buffer = *link;
 	if (buffer)
 		*link = buffer->next;
-	channel_hold_since(lent ? lent->lent_at : 0);
+	tell_of_oldest();
 	pthread_mutex_unlock(&lock);
 	free(buffer);
+}
+
+void buffers_finish(void)
+{
+	pthread_mutex_lock(&lock);
+	is_finished = true;
+	tell_of_oldest();
+	pthread_mutex_unlock(&lock);
 }

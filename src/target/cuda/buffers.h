@@ -11,3 +11,5 @@
 void buffer_lend(uint8_t **bytes, size_t *size, size_t *most_records);
 // Once its records have been sent.
 void buffer_take_back(uint8_t *bytes);
+// After the last flush, tare is to wait for no buffer.
+void buffers_finish(void);

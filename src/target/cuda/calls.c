@@ -6,15 +6,28 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "target/cuda/activity.h"
 #include "target/device/contents.h"
 #include "target/device/names.h"
 #include "target/device/stacks.h"
 #include "target/device/table.h"
 
-enum { MOST_CALLBACK_IDS = 2048, REMEMBERED_CALLS = 1 << 16 };
+enum { MOST_CALLBACK_IDS = 2048, REMEMBERED_CALLS = 1 << 16, FOR_DEVICE_LAUNCH = 4 };
 
 // What a function's arguments begin with, where that is of use.
-enum arguments { OPAQUE, SYMBOL, COPY, COPY_IN, COPY_OUT, COPY_WITH_KIND, IMAGE, LINK_STEP };
+enum arguments {
+	OPAQUE,
+	SYMBOL,
+	COPY,
+	COPY_IN,
+	COPY_OUT,
+	COPY_WITH_KIND,
+	IMAGE,
+	LINK_STEP,
+	MANAGED,
+	GRAPH_FLAGS,
+	GRAPH_PARAMETERS
+};
 
 // The first match counts.
 static const struct function_class {
@@ -48,10 +61,14 @@ static const struct function_class {
 	{ "cu*LibraryLoad*", COMMAND_BUILD },
 	{ "cuLinkAdd*", COMMAND_BUILD, LINK_STEP },
 	{ "cuLinkComplete", COMMAND_BUILD, LINK_STEP },
+	{ "cu*[aA]llocManaged*", COMMAND_ALLOCATION, MANAGED },
 	{ "cuMemAlloc*", COMMAND_ALLOCATION },
 	{ "cudaMalloc*", COMMAND_ALLOCATION },
 	{ "cuMemFree*", COMMAND_FREE },
 	{ "cudaFree*", COMMAND_FREE },
+	{ "cu*GraphInstantiateWithFlags*", COMMAND_KINDS, GRAPH_FLAGS },
+	{ "cudaGraphInstantiate_v12*", COMMAND_KINDS, GRAPH_FLAGS },
+	{ "cu*GraphInstantiateWithParams*", COMMAND_KINDS, GRAPH_PARAMETERS },
 };
 
 // The parameter blocks of the plain copies in both APIs begin like this; only the runtime's have a kind.
@@ -64,6 +81,14 @@ struct copy_parameters {
 struct load_parameters {
 	void *module;
 	const char *image;
+};
+
+struct graph_parameters {
+	void *executable, *graph;
+	union {
+		uint64_t flags;
+		const uint64_t *parameters; // which begin with the flags
+	};
 };
 
 static struct function {
@@ -216,6 +241,15 @@ static void leave(const struct function_class *class, const CUpti_CallbackData *
 		remember(current.inner_correlation, &current.call);
 }
 
+static void foresee(enum arguments arguments, const struct graph_parameters *graph)
+{
+	if (arguments == MANAGED)
+		activity_expect_migrations();
+	if ((arguments == GRAPH_FLAGS && graph->flags & FOR_DEVICE_LAUNCH) ||
+	    (arguments == GRAPH_PARAMETERS && graph->parameters && *graph->parameters & FOR_DEVICE_LAUNCH))
+		activity_expect_device_graphs();
+}
+
 void calls_observe(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *details)
 {
 	KEEP_ERRNO;
@@ -225,6 +259,9 @@ void calls_observe(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId i
 		return;
 	struct function *function = &functions[of_runtime][id];
 	if (!function->class)
+		return;
+	foresee(function->class->arguments, call->functionParams);
+	if (function->class->kind == COMMAND_KINDS)
 		return;
 	// Tracing starts inside the program's first call, so that one is seen to leave but not to enter.
 	if (call->callbackSite == CUPTI_API_EXIT) {

@@ -4,11 +4,8 @@
 #include <link.h>
 #include <string.h>
 
+#include "target/cuda/sharing.h"
 #include "wire/cupti_search.h"
-
-// The fields that are read lie at the same offsets in all of these. Versions were counted from 1 until
-// CUDA 13, and are written as 130001 since.
-enum { OLDEST_VERSION = 17, FIRST_UNKNOWN_VERSION = 140000 };
 
 struct cupti cupti;
 
@@ -35,27 +32,41 @@ static int find_runtime_root(struct dl_phdr_info *info, size_t size, void *root)
 
 static bool bind_functions(void *library)
 {
-#define BIND(name)                                                                                           \
-	if (!(cupti.name = dlsym(library, "cupti" #name)))                                                   \
-		return false;
+#define BIND(name) cupti.name = dlsym(library, "cupti" #name);
+#define IS_BOUND(name) cupti.name &&
 	EACH_CUPTI_FUNCTION(BIND)
-	return true;
+	EACH_OPTIONAL_FUNCTION(BIND)
+	BIND(ActivityEnableDeviceGraph)
+	return EACH_CUPTI_FUNCTION(IS_BOUND) true;
 }
 
-bool load_cupti(void)
+static void *open_if_loaded(const char *name)
 {
+	return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+// The fields that are read lie at the same offsets from CUDA 11.6 to 13.
+void *load_cupti(void)
+{
+	// A process cannot have two.
+	void *programs = secure_getenv(CUPTI_VARIABLE) ? NULL : cupti_open_by_name(open_if_loaded);
 	char runtime_root[PATH_MAX];
-	void *library = cupti_open(dl_iterate_phdr(find_runtime_root, runtime_root) ? runtime_root : NULL);
-	uint32_t version = 0;
+	void *library =
+		programs
+			?: cupti_open(dl_iterate_phdr(find_runtime_root, runtime_root) ? runtime_root : NULL);
 	if (!library)
+		channel_notice(NOT_RECORDED CUPTI_NOT_FOUND);
+	else if (programs && sharing_is_unsafe())
 		channel_notice(NOT_RECORDED
-			       "libcupti was not found; set CUDA_HOME, or TARE_CUPTI to its path");
-	else if (!bind_functions(library) || cupti.GetVersion(&version) || version < OLDEST_VERSION)
+			       "the program may be using CUPTI itself; if not, set " CUPTI_VARIABLE
+			       " to its path");
+	else if (!bind_functions(library) || cupti.GetVersion(&cupti.version) ||
+		 cupti.version < CUPTI_OF_11_6)
 		channel_notice(NOT_RECORDED "libcupti is older than CUDA 11.6");
-	else if (version >= FIRST_UNKNOWN_VERSION)
+	else if (cupti.version >= CUPTI_OF_14)
 		channel_notice(NOT_RECORDED "libcupti has version %u, whose records this tare does not know",
-			       version);
+			       cupti.version);
 	else
-		return true;
-	return false;
+		return library;
+	return NULL;
 }

@@ -11,8 +11,13 @@
 #include "target/device/channel.h"
 #include "target/device/names.h"
 
-// The layer below, or the loader.
+enum { DISPATCH_ENTRIES = sizeof(cl_icd_dispatch) / sizeof(void *) };
+
+// The layer below, the loader, or the drivers.
 extern cl_icd_dispatch next;
+
+// Sets `next`, and fills `hooks` with it and this layer's functions. False if the layer is not to run.
+bool layer_start(const cl_icd_dispatch *below, size_t entries, cl_icd_dispatch *hooks);
 
 // Each file puts its hooks into the table.
 void hook_queues(cl_icd_dispatch *table);

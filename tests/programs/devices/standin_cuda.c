@@ -2,14 +2,15 @@
 // Stands in for both the CUDA driver and CUPTI, with the real headers' newest records.
 //
 // Its GPU finishes work at once, and says that a kernel took 1 us a block and a copy 1 ns a byte. As with
-// CUPTI, records come in buffers, not in order. STANDIN_VERSION and STANDIN_TAKEN make it another CUPTI. With
-// STANDIN_BUSY it keeps its buffer until the end, and with STANDIN_LATE it came too late to describe the
-// GPUs.
+// CUPTI, records come in buffers, not in order. STANDIN_VERSION and STANDIN_TAKEN make it another CUPTI, and
+// STANDIN_DRIVER another driver. With STANDIN_BUSY it keeps its buffer until the end, and with STANDIN_LATE
+// it came too late to describe the GPUs.
 #include <cupti.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #if CUDA_VERSION >= 13000
@@ -26,6 +27,8 @@ typedef CUpti_ActivityMemory3 memory_record;
 
 #define EACH_CALL(X)                                                                                         \
 	X(cuLaunchKernel)                                                                                    \
+	X(cuGraphInstantiateWithFlags)                                                                       \
+	X(cuMemAllocManaged)                                                                                 \
 	X(cuGraphLaunch)                                                                                     \
 	X(cuMemAlloc_v2)                                                                                     \
 	X(cuMemFree_v2) X(cuMemcpyHtoD_v2) X(cuMemcpyDtoH_v2) X(cuModuleLoadData) X(cuStreamSynchronize)
@@ -38,6 +41,11 @@ typedef union {
 	copy_record copy;
 	device_record device;
 	memory_record memory;
+	CUpti_ActivityUnifiedMemoryCounter2 pages;
+#if CUDA_VERSION >= 13000
+	CUpti_ActivityGraphTrace2 graph;
+	CUpti_ActivityDeviceGraphTrace device_graph;
+#endif
 } record;
 
 static CUpti_CallbackFunc subscriber;
@@ -52,6 +60,7 @@ static uint32_t correlation;
 static uint64_t busy_until;
 static uint8_t *buffer_in_use;
 static size_t buffer_size;
+static char is_started, traces_device_graphs, counted[CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_COUNT];
 
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
@@ -68,7 +77,7 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data) // NOLINT
 {
-	if (getenv("STANDIN_TAKEN"))
+	if (subscriber || getenv("STANDIN_TAKEN"))
 		return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 	subscriber = callback;
 	return CUPTI_SUCCESS;
@@ -77,6 +86,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) // NOLINT
 {
 	subscriber = NULL;
+	memset(enabled_calls, 0, sizeof(enabled_calls));
 	return CUPTI_SUCCESS;
 }
 
@@ -113,10 +123,30 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc func
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
-	if (!timestamp || kind == CUPTI_ACTIVITY_KIND_KERNEL) // The wrong clock; kernels one at a time.
+	if (kind == CUPTI_ACTIVITY_KIND_KERNEL) // Kernels would run one at a time.
 		abort();
 	enabled_kinds[kind] = 1;
 	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+	enabled_kinds[kind] = 0;
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnableDeviceGraph(uint8_t enable)
+{
+	traces_device_graphs = enable && !is_started;
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config,
+						       uint32_t count)
+{
+	while (is_started && count--)
+		counted[config[count].kind] = (char)config[count].enable;
+	return is_started ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_INITIALIZED;
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBytes,
@@ -170,7 +200,8 @@ static void emit(record made)
 // Gives the start of work that takes this long.
 static uint64_t occupy(uint64_t duration)
 {
-	uint64_t now = timestamp ? timestamp() : 0, start = (busy_until > now ? busy_until : now) + 5000;
+	uint64_t now = timestamp ? timestamp() : time(NULL) * 1000000000,
+		 start = (busy_until > now ? busy_until : now) + 5000;
 	busy_until = start + duration;
 	return start;
 }
@@ -192,16 +223,49 @@ static void run_kernel(const char *name, unsigned blocks, unsigned threads)
 				   .name = name } });
 }
 
-static void run_copy(CUpti_ActivityMemcpyKind kind, size_t bytes)
+static void run_copies(CUpti_ActivityMemcpyKind kind, size_t copies, size_t bytes)
 {
 	uint64_t start = occupy(bytes);
 	emit((record){ .copy = { .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
 				 .copyKind = kind,
+#if CUDA_VERSION >= 13000
+				 .copyCount = copies,
+#endif
 				 .bytes = bytes,
 				 .start = start,
 				 .end = busy_until,
 				 .streamId = STREAM,
 				 .correlationId = correlation } });
+}
+
+void standin_copy_batch(size_t copies, size_t bytes)
+{
+	run_copies(CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, copies, bytes);
+}
+
+static void migrate(CUpti_ActivityUnifiedMemoryCounterKind way, size_t bytes)
+{
+	uint64_t start = occupy(bytes);
+	if (counted[way])
+		emit((record){ .pages = { CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, way, bytes, start,
+					  busy_until } });
+}
+
+// A graph's handle is its flags. One for the device launches itself once more.
+static void run_graph(CUgraphExec graph)
+{
+	if (!enabled_kinds[CUPTI_ACTIVITY_KIND_GRAPH_TRACE]) {
+		run_kernel("node_a", 2, 32);
+		run_kernel("node_b", 3, 32);
+		return;
+	}
+#if CUDA_VERSION >= 13000
+	uint64_t start = occupy(5000);
+	emit((record){ .graph = { CUPTI_ACTIVITY_KIND_GRAPH_TRACE, correlation, start, busy_until } });
+	enabled_kinds[CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE] = graph && traces_device_graphs;
+	start = occupy(5000);
+	emit((record){ .device_graph = { CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE, 0, start, busy_until } });
+#endif
 }
 
 static void note_memory(CUpti_ActivityMemoryOperationType operation, CUdeviceptr address, size_t bytes)
@@ -241,12 +305,19 @@ CUresult cuInit(unsigned Flags)
 	int (*initialise)(void) = tool ? (int (*)(void))dlsym(tool, "InitializeInjection") : NULL;
 	if (initialise && initialise() != 1)
 		return CUDA_ERROR_UNKNOWN;
+	is_started = 1;
 	for (unsigned id = 0; id < 2 && !getenv("STANDIN_LATE"); id++)
 		emit((record){ .device = { .kind = CUPTI_ACTIVITY_KIND_DEVICE,
 					   .id = id,
 					   .uuid = { { 0x12, 0x34, (char)id } },
 					   .name = "Stand-in GPU",
 					   .isCudaVisible = 1 } });
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *driverVersion)
+{
+	*driverVersion = (int)strtol(getenv("STANDIN_DRIVER") ?: "13000", NULL, 10);
 	return CUDA_SUCCESS;
 }
 
@@ -273,7 +344,21 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 {
-	CALL(cuGraphLaunch, (run_kernel("node_a", 2, 32), run_kernel("node_b", 3, 32)), hGraphExec);
+	CALL(cuGraphLaunch, run_graph(hGraphExec), hGraphExec);
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)
+{
+	CALL(cuGraphInstantiateWithFlags, *phGraphExec = (CUgraphExec)flags, phGraphExec, hGraph, flags);
+}
+
+// It all goes to the device at once, and half of it comes back.
+CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned flags)
+{
+	CALL(cuMemAllocManaged,
+	     (migrate(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD, bytesize),
+	      migrate(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH, bytesize / 2)),
+	     dptr, bytesize, flags);
 }
 
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
@@ -290,13 +375,13 @@ CUresult cuMemFree(CUdeviceptr dptr)
 
 CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
 {
-	CALL(cuMemcpyHtoD_v2, run_copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, ByteCount), dstDevice, srcHost,
+	CALL(cuMemcpyHtoD_v2, run_copies(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, 1, ByteCount), dstDevice, srcHost,
 	     ByteCount);
 }
 
 CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)
 {
-	CALL(cuMemcpyDtoH_v2, run_copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, ByteCount), dstHost, srcDevice,
+	CALL(cuMemcpyDtoH_v2, run_copies(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, 1, ByteCount), dstHost, srcDevice,
 	     ByteCount);
 }
 
