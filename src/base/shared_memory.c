@@ -22,7 +22,7 @@ static struct error *set_up(struct shared_memory *memory, int descriptor, size_t
 	if (size > shared_memory_limit()) // ftruncate() would raise SIGXFSZ.
 		return error_new("the limit on file sizes (ulimit -f) must be at least %s, for shared memory",
 				 format_size((double)size).text);
-	if (fd < 0 || fchmod(fd, 0700) || ftruncate(fd, (off_t)size) ||
+	if (fd < 0 || fchmod(fd, 0600) || ftruncate(fd, (off_t)size) ||
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		return error_os(errno, "create shared memory");
 	void *base = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
