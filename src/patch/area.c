@@ -4,9 +4,6 @@
 
 enum { PAGE = 4096 };
 
-#define REACH 0x7f000000ULL
-#define LOWEST 0x100000ULL // A null pointer with an offset must still fault.
-
 uint64_t area_size(const struct plan *plan)
 {
 	return roundup(plan->room.code_size + plan->room.map_count * sizeof(struct code_map_entry), PAGE);
@@ -22,7 +19,8 @@ uint64_t area_hint(const struct plan *plan, uint64_t bias)
 
 bool area_is_in_reach(const struct plan *plan, uint64_t bias, uint64_t area)
 {
-	return MAX(plan->image->high + bias, area + area_size(plan)) - MIN(plan->image->low + bias, area) <=
+	return MAX(near_end(plan->image) + bias, area + area_size(plan)) -
+		       MIN(plan->image->low + bias, area) <=
 	       REACH;
 }
 

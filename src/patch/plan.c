@@ -19,7 +19,15 @@ enum {
 static struct host host_of(const struct plan *plan, const struct symbol *symbol)
 {
 	return (struct host){ { symbol->address, symbol->address + symbol->size },
-			      plan->survey.traits[symbol - image_symbols(plan->image)->functions.items] };
+			      traits_of(&plan->survey, symbol) };
+}
+
+// A program at a fixed address, whose arrays fill a jump's reach, leaves only the memory below it.
+static bool fits_in_reach(const struct plan *plan, size_t code_size, size_t map_count)
+{
+	const struct image *image = plan->image;
+	return !image->low || image->high == near_end(image) ||
+	       LOWEST + code_size + map_count * sizeof(struct code_map_entry) <= (image->low & -4096ULL);
 }
 
 // Gives its index, or NO_INDEX if the area would be full.
@@ -27,7 +35,8 @@ static uint32_t add_patch(struct plan *plan, struct patch patch)
 {
 	size_t map_count = plan->map.count;
 	uint32_t end = trampoline_lay_out(plan, &patch);
-	if (plan->room.code_size && (end > plan->room.code_size || plan->map.count > plan->room.map_count)) {
+	if (plan->room.code_size ? end > plan->room.code_size || plan->map.count > plan->room.map_count
+				 : !fits_in_reach(plan, roundup(end, 8), plan->map.count)) {
 		plan->map.count = map_count;
 		return NO_INDEX;
 	}
@@ -91,6 +100,8 @@ static const char *plan_entry(struct plan *plan, const struct symbol *symbol, st
 	struct host host = host_of(plan, symbol);
 	if (is_glue(symbol) || host.traits & TRAIT_STARTS_IN_FRAME)
 		return "it is not called as functions are";
+	if (host.traits & TRAIT_MAY_BE_COPIED)
+		return "the program may copy it, and run it elsewhere";
 	if (is_hooked(symbol))
 		return "it takes part in unwinding";
 	if (plan->runtime != RUNTIME_GO)
@@ -249,8 +260,10 @@ void plan_module(struct plan *plan, struct image *image, struct plan_order order
 	for (size_t i = 0; order.is_whole && i < symbols->functions.count; i++)
 		plan_probe(plan, &symbols->functions.items[i]);
 	size_t more = (order.is_whole ? 0 : plan->room.probes) + SPARE_PROBES + plan->probes.count / 2;
-	plan->room.code_size = roundup(plan->code_size + more * PROBE_BYTES, 8);
-	plan->room.map_count = plan->map.count + more * PROBE_ENTRIES;
+	do {
+		plan->room.code_size = roundup(plan->code_size + more * PROBE_BYTES, 8);
+		plan->room.map_count = plan->map.count + more * PROBE_ENTRIES;
+	} while (more-- && !fits_in_reach(plan, plan->room.code_size, plan->room.map_count));
 }
 
 void drop_plan(struct plan *plan)

@@ -50,6 +50,17 @@ bool is_startup_helper(const struct symbol *symbol)
 	return !strcmp(symbol->names[0], "frame_dummy") || ends_with(symbol->names[0], "register_tm_clones");
 }
 
+bool is_copied_by_runtime(const struct symbol *symbol)
+{
+	return starts_with(symbol->names[0], "Builtins_");
+}
+
+bool has_reserved_name(const struct symbol *symbol)
+{
+	const char *last = symbol->names[symbol->name_count - 1];
+	return last[0] == '_' && last[1] != 'Z';
+}
+
 bool is_fragment(const struct symbol *symbol)
 {
 	static const char *const suffixes[] = { "cold", "warm", "eh", "__part" }; // gcc's, BOLT's and LLVM's

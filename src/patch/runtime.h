@@ -20,6 +20,10 @@ extern const char *const hook_names[];
 bool is_hooked(const struct symbol *symbol);
 // It is in every module, runs once and ends in a jump: timing it would cost a stop of the program.
 bool is_startup_helper(const struct symbol *symbol);
+// V8 moves its built-in functions, as one block, next to the code that it compiles.
+bool is_copied_by_runtime(const struct symbol *symbol);
+// One that C keeps for the compiler and its library.
+bool has_reserved_name(const struct symbol *symbol);
 // A piece of a function that the compiler moved away.
 bool is_fragment(const struct symbol *symbol);
 // Code that is not called as functions are, and must stay as it is.

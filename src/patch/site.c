@@ -1,7 +1,5 @@
 #include "patch/site.h"
 
-#include <sys/param.h>
-
 #include "x86/decode.h"
 #include "x86/relocate.h"
 
@@ -66,8 +64,10 @@ static bool has_way_in(const struct survey *survey, uint64_t start, uint64_t end
 static bool take_instruction(const struct survey *survey, struct site *site, uint64_t limit,
 			     struct instruction *instruction)
 {
-	if (!survey_instruction(survey, site->address + site->moved, limit, instruction) ||
-	    !x86_can_relocate(instruction))
+	uint64_t at = site->address + site->moved;
+	if (!survey_instruction(survey, at, limit, instruction) || !x86_can_relocate(instruction) ||
+	    (instruction->rip_relative_at && near_end(survey->image) < survey->image->high &&
+	     operand_address(instruction, at) > near_end(survey->image)))
 		return false;
 	site->moved += instruction->length;
 	site->is_call |= flow_is_call(instruction->flow);
@@ -250,7 +250,7 @@ static bool may_write_flags(const struct instruction *instruction)
 {
 	unsigned opcode = instruction->opcode;
 	return !((opcode >= 0x50 && opcode <= 0x5f) || (opcode >= 0x88 && opcode <= 0x8d) ||
-		 (opcode >= 0xb0 && opcode <= 0xbf) || opcode == 0x63 || opcode == (OPCODE_0F | 0x1e) ||
+		 (opcode >= 0xb0 && opcode <= 0xbf) || opcode == 0x63 || opcode == OPCODE_ENDBR ||
 		 opcode == (OPCODE_0F | 0xb6) || opcode == (OPCODE_0F | 0xb7));
 }
 

@@ -5,9 +5,21 @@
 // the stack, the return predictor and a shadow stack all get the program's own return address.
 #pragma once
 
+#include <sys/param.h>
+
 #include "patch/survey.h"
 
 enum { LONG_JUMP = 5, SHORT_JUMP = 2, LONGEST_PATCH = 15 };
+
+#define REACH 0x7f000000ULL // of a jump, or of an operand
+#define LOWEST 0x100000ULL  // area: a null pointer with an offset must still fault
+
+// A trampoline reaches a module up to here. Only very large arrays lie beyond.
+static inline uint64_t near_end(const struct image *image)
+{
+	const uint64_t largest_area = 64 << 20;
+	return MIN(image->high, image->low + REACH - largest_area);
+}
 
 struct site {
 	uint64_t address;

@@ -57,13 +57,15 @@ static unsigned mark_references(struct survey *survey, const struct instruction 
 				uint64_t address, struct address_range function)
 {
 	if (instruction->rip_relative_at) {
-		uint64_t target = address + instruction->length + instruction->displacement;
+		uint64_t target = operand_address(instruction, address);
 		set_mark(survey, MARK_ENTERED, target);
+		set_mark(survey, MARK_TAKEN, target);
 		if (instruction->opcode == LEA)
 			vec_push(&survey->tables, target);
 	} else if (survey->image->low &&
 		   !flow_is_direct(instruction->flow)) { // At a fixed address, a constant may be one.
 		uint64_t constant = (uint32_t)(instruction->displacement ?: instruction->immediate);
+		set_mark(survey, MARK_TAKEN, constant);
 		if (constant > function.start && constant < function.end)
 			set_mark(survey, MARK_ENTERED, constant);
 		else if (constant >= survey->high && constant < survey->image->high)
@@ -189,5 +191,6 @@ bool survey_host(struct survey *survey, uint64_t address, struct address_range *
 	// The code that it jumps to may jump back, and has not been read.
 	if (!survey->traits && *traits & TRAIT_JUMPS_OUT)
 		*traits |= TRAIT_HIDDEN_TARGETS;
-	return !(*traits & TRAIT_UNDECODABLE);
+	const struct symbol *symbol = survey->traits ? image_symbol_at(survey->image, address) : NULL;
+	return !(*traits & TRAIT_UNDECODABLE) && !(symbol && traits_of(survey, symbol) & TRAIT_MAY_BE_COPIED);
 }

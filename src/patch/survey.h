@@ -9,6 +9,7 @@
 enum mark {
 	MARK_ENTERED,  // reached from outside its function, or its address is taken
 	MARK_TARGETED, // a branch within its function leads here
+	MARK_TAKEN,    // its address is; only while the module is read
 	MARK_SPARE,    // padding that never runs
 	MARK_PATCHED,  // overwritten by a patch that is already planned
 	MARK_RESUMED,  // where such a patch's trampoline comes back
@@ -22,6 +23,7 @@ enum trait {
 	TRAIT_JUMPS_OUT = 8,
 	TRAIT_TAIL_CALLS = 16, // it jumps out, and not to a part that the compiler split off
 	TRAIT_STARTS_IN_FRAME = 32,
+	TRAIT_MAY_BE_COPIED = 64, // see copies.h
 };
 
 struct survey {
@@ -44,11 +46,17 @@ void survey_init(struct survey *survey, struct image *image);
 bool survey_module(struct survey *survey, struct survey_order order);
 // The function that holds an address, by its symbol or its unwind entry.
 bool survey_find_function(const struct survey *survey, uint64_t address, struct address_range *function);
-// The same, and reads it. False if it is unknown or cannot be decoded.
+// The same, and reads it. False if it is unknown, or can take no patch.
 bool survey_host(struct survey *survey, uint64_t address, struct address_range *function, unsigned *traits);
 // Reads one function, and the padding after it up to `limit`. Gives its traits.
 unsigned survey_function(struct survey *survey, struct address_range function, uint64_t limit);
 void drop_survey(struct survey *survey);
+
+// After survey_module().
+static inline unsigned traits_of(const struct survey *survey, const struct symbol *symbol)
+{
+	return survey->traits[symbol - image_symbols(survey->image)->functions.items];
+}
 
 static inline size_t survey_marks_size(const struct survey *survey)
 {

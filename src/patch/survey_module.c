@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/store.h"
 #include "base/thread.h"
-#include "patch/survey.h"
+#include "patch/copies.h"
 
 enum {
 	MOST_THREADS = 8,
@@ -129,6 +129,8 @@ static void survey_afresh(struct survey *survey, struct survey_order order)
 		vec_free(&member->survey.tables);
 	}
 	vec_free(&functions.all);
+	if (!is_called_off(order.is_called_off))
+		find_copied_functions(survey);
 }
 
 // The symbols may come from a debug file, which can be installed or removed.

@@ -25,6 +25,7 @@ enum flow {
 enum {
 	OPCODE_0F = 0x100,    // added to the second byte of a two-byte opcode
 	OPCODE_OTHER = 0x200, // three-byte, VEX, EVEX and XOP opcodes
+	OPCODE_ENDBR = OPCODE_0F | 0x1e,
 	OPCODE_SYSCALL = OPCODE_0F | 0x05,
 	REX_W = 8,
 };
@@ -64,6 +65,12 @@ static inline bool flow_is_call(enum flow flow)
 static inline uint64_t branch_target(const struct instruction *instruction, uint64_t address)
 {
 	return address + instruction->length + instruction->immediate;
+}
+
+// Of an instruction that has a `rip_relative_at`.
+static inline uint64_t operand_address(const struct instruction *instruction, uint64_t address)
+{
+	return address + instruction->length + instruction->displacement;
 }
 
 static inline bool is_padding(const struct instruction *instruction)
