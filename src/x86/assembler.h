@@ -28,7 +28,6 @@ enum asm_opcode {
 	OP_PREFETCH_TO_WRITE = 0x0f0d,
 	OP_PREFETCH = 0x0f18,
 	OP_SETCC = 0x0f90,
-	OP_LOAD_U16 = 0x0fb7,
 	OP_WIDE = 0x10000, // Or this in for 64-bit operands.
 };
 

@@ -31,6 +31,10 @@ def test_corners(here, name):
     assert_unchanged(here, here.build(f"cache/{name}"))
 
 
+def test_kernel_services(here):
+    assert_unchanged(here, here.build("cache/kernel_corners.c"), env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"})
+
+
 def test_random_code_that_is_rewritten(here):
     program = here.build("cache/rewritten.c")
     for seed in 1, 2, 3:
@@ -95,3 +99,14 @@ def test_exec_where_writable_code_is_forbidden(here, mode):
     assert result.stdout == native.stdout == "100000\n100000\n1\n2\n"
     assert ("PR_SET_MDWE" in result.stderr) == (mode == "deny")
     assert ("seq" in {row["module"] for row in here.view("cache")}) == (mode == "deny-once")
+
+
+def test_exec_with_rdtsc_disabled(here):
+    program = here.build("cache/confined.c", "-static")
+    assert any("puts" in row["name"] for row in assert_unchanged(here, program, "no-counter", program, "counter"))
+
+
+def test_exec_under_a_filter_that_would_kill_a_dynamic_loader(here):
+    program = here.build("cache/confined.c", "-static")
+    result = here.tare("cache", "-q", "--", program, "no-open", program, "counter")
+    assert result.stdout == "yes\n" and "seccomp filter" in result.stderr

@@ -134,7 +134,8 @@ static long copy_memory(struct thread *thread, struct request *request)
 	set_real_stack(request, NULL);
 	lock_acquire(&translation_lock);
 	announce_process(child_thread, child_process, 0);
-	long result = sys(request->number, a[0], a[1], a[2], a[3], a[4]);
+	long result =
+		system_call(request->number, (long)a[0], (long)a[1], (long)a[2], (long)a[3], (long)a[4], 0);
 	lock_release(&translation_lock);
 	if (result < 0)
 		announce_process(child_thread, child_process, CACHE_PROCESS_ENDS);

@@ -2,6 +2,7 @@
 
 #include "target/translator/emit.h"
 #include "target/translator/fpu.h"
+#include "target/translator/own_memory.h"
 #include "target/translator/recorder.h"
 #include "target/translator/region.h"
 
@@ -76,10 +77,11 @@ size_t code_cache_bytes(void)
 
 bool code_cache_init(void)
 {
-	tables = sys_reserve(code_cache_bytes(), PROT_READ | PROT_WRITE, 0);
+	tables = own_reserve(code_cache_bytes(), PROT_READ | PROT_WRITE);
 	sys(SYS_madvise, tables, code_cache_bytes(), MADV_NOHUGEPAGE); // Most programs need a few pages.
-	if (!tables || !store_reserve_lookup() || sys(SYS_arch_prctl, ARCH_GET_FS, &own_fs_base) != 0)
+	if (!tables || sys(SYS_arch_prctl, ARCH_GET_FS, &own_fs_base) != 0)
 		return false;
+	sys(SYS_madvise, store.lookup, LOOKUP_BUCKETS * sizeof(*store.lookup), ADVICE_POPULATE_WRITE);
 	fpu_init();
 	instructions_init();
 	empty_cache();

@@ -109,13 +109,18 @@ long code_changes_ptrace(struct thread *thread, const uint64_t arguments[6])
 	return result;
 }
 
-// The caller relies on no thread going on with instructions that it fetched earlier.
+// The caller relies on no thread going on with instructions that it fetched earlier, or in a critical
+// section.
 long code_changes_membarrier(struct thread *thread, const uint64_t arguments[6])
 {
+	int command = (int)arguments[0];
 	long result = guest_syscall(&thread->context, SYS_membarrier, arguments);
-	if (result == 0 && (int)arguments[0] == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE) {
+	if (result == 0 && (command == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE ||
+			    command == MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ)) {
 		recorder_stop(thread);
 		threads_pause(NULL);
+		for (struct thread *other = threads_first(); other; other = other->next)
+			other->rseq.is_preempted = true;
 		threads_resume();
 	}
 	return result;

@@ -112,6 +112,7 @@ void dispatch(struct thread *thread)
 		if ((uint64_t)context->cursor >= -atomic_load(&context->minus_limit))
 			recorder_stop(thread);
 		recorder_start(thread);
+		rseq_resume(thread);
 		if (context->signal) // It came before the limit was set, so the code would not notice it.
 			continue;
 		code_changes_catch_up();

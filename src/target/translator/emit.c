@@ -398,8 +398,9 @@ static void emit_indirect(struct emitter *emitter)
 	complete_record(emitter, false);
 	return_cursor(emitter);
 	asm_store(as, IN_CONTEXT(spill_2), RCX);
-	asm_registers(as, OP_LOAD_U16, RCX, RAX);
-	asm_memory(as, OP_UNARY, UNARY_JMP, asm_indexed(NO_REG, RCX, 3, (int32_t)(uintptr_t)store.lookup));
+	asm_constant(as, RCX, (uintptr_t)store.lookup / 8);
+	asm_literal(as, "\x66\x89\xc1"); // mov cx, ax
+	asm_memory(as, OP_UNARY, UNARY_JMP, asm_indexed(NO_REG, RCX, 3, 0));
 }
 
 static void emit_conditional(struct emitter *emitter)

@@ -1,15 +1,18 @@
 #include "target/translator/exec.h"
 
 #include "target/translator/loader.h"
+#include "target/translator/own_memory.h"
 #include "target/translator/recorder.h"
+#include "target/translator/sandbox.h"
 #include "target/translator/signals.h"
 
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_INTERPRETERS = 4, SCRIPT_HEAD_BYTES = 256, MAX_STRINGS = 1 << 22, LONGEST_STRING = 128 << 10 };
 
-enum { HANDOVER_FIELD_BYTES = 176 }; // More than seven numbers and the channel's path can take.
+enum { HANDOVER_FIELD_BYTES = 176 }; // More than nine numbers and the channel's path can take.
 
 enum { PRCTL_GET_MDWE = 66, MDWE_NO_INHERIT = 2 };
 
@@ -178,9 +181,10 @@ static char *hide_variables(const char **environment, long count, char *spare, c
 }
 
 // The variable's length decides where the stack starts, so padding keeps that the same from run to run.
-static void write_handover(char *text, const struct resolved *resolved, const struct process *process)
+static void write_handover(char *text, const struct resolved *resolved, const struct process *process,
+			   int counter_mode)
 {
-	uint64_t numbers[] = { resolved->fd, process->id, channel->key };
+	uint64_t numbers[] = { resolved->fd, process->id, channel->key, counter_mode, sandbox_has_filter };
 	char *fields = append_text(text, HANDOVER_VARIABLE), *end = fields;
 	for (unsigned i = 0; i < COUNT_OF(numbers); i++)
 		end = append_text(append_number(end, numbers[i], 16), ":");
@@ -207,6 +211,8 @@ bool exec_take_handover(char **environment, struct handover *handover)
 	*handover = (struct handover){ .program = (int)scan_number(&text, 16) };
 	handover->replaces = (uint32_t)scan_number(&text, 16);
 	handover->key = scan_number(&text, 16);
+	handover->counter_mode = (int)scan_number(&text, 16);
+	handover->has_filter = scan_number(&text, 16);
 	for (unsigned i = 0; i < LIMIT_COUNT; i++) {
 		handover->limits[i].shown.rlim_cur = scan_number(&text, 16);
 		handover->limits[i].shown.rlim_max = scan_number(&text, 16);
@@ -246,7 +252,7 @@ static long exec_translator(struct thread *thread, const struct exec_call *call,
 		return -EFAULT;
 	size_t pointers = argument_count + resolved->word_count + variable_count + 4;
 	size_t bytes = pointers * 8 + 16UL * LONGEST_STRING;
-	const char **arguments = sys_reserve(bytes, PROT_READ | PROT_WRITE, 0);
+	const char **arguments = own_reserve(bytes, PROT_READ | PROT_WRITE);
 	if (!arguments)
 		return -ENOMEM;
 	thread->exec_arguments = arguments;
@@ -255,14 +261,18 @@ static long exec_translator(struct thread *thread, const struct exec_call *call,
 	guest_copy(environment, as_pointer(call->environment), variable_count * 8);
 	char *handover = hide_variables(environment, variable_count, (char *)(arguments + pointers),
 					(char *)arguments + bytes - LONGEST_STRING);
-	write_handover(handover, resolved, thread->process);
+	int counter_mode = PR_TSC_ENABLE;
+	sys(SYS_prctl, PR_GET_TSC, &counter_mode);
+	write_handover(handover, resolved, thread->process, counter_mode);
 	environment[variable_count] = handover;
 
 	sys(SYS_fcntl, resolved->fd, F_SETFD, 0);
 	uint64_t real[6] = { (uint64_t)channel->translator, (uint64_t)arguments, (uint64_t)environment };
+	sys(SYS_prctl, PR_SET_TSC, PR_TSC_ENABLE); // The translator's dynamic loader reads the counter.
 	long result = guest_syscall(&thread->context, SYS_execve, real);
+	sys(SYS_prctl, PR_SET_TSC, counter_mode);
 	sys(SYS_fcntl, resolved->fd, F_SETFD, FD_CLOEXEC);
-	sys(SYS_munmap, arguments, bytes);
+	own_unmap(arguments, bytes);
 	thread->exec_arguments = NULL;
 	return result;
 }
@@ -289,10 +299,12 @@ static bool may_succeed(const struct exec_call *call, uint64_t path)
 static long exec_natively(struct thread *thread, const struct exec_call *call, enum cache_obstacle obstacle)
 {
 	uint64_t path = exec_names_own_program(call->path) ? (uint64_t)own_program : call->path;
-	uint64_t real[6] = { call->directory, path, call->arguments, call->environment, call->flags };
+	uint64_t real[7] = { call->directory, path, call->arguments, call->environment, call->flags };
 	limits_remove_allowance(thread->process->limits, may_succeed(call, path));
 	atomic_fetch_add(&channel->native_execs[obstacle], 1);
-	long result = guest_syscall(&thread->context, SYS_execveat, real);
+	bool is_plain = call->directory == AT_FDCWD && !call->flags; // A filter may allow only execve.
+	long result = is_plain ? guest_syscall(&thread->context, SYS_execve, real + 1)
+			       : guest_syscall(&thread->context, SYS_execveat, real);
 	atomic_fetch_sub(&channel->native_execs[obstacle], 1);
 	limits_make_room(thread->process->limits);
 	return result;
@@ -326,6 +338,8 @@ static long exec_either_way(struct thread *thread, const struct exec_call *call,
 		return exec_natively(thread, call, CACHE_OBSTACLE_PROGRAM);
 	if (!may_generate_code())
 		return exec_natively(thread, call, CACHE_OBSTACLE_NO_WRITABLE_CODE);
+	if (sandbox_has_filter && !loader_needs_interpreter(resolved->fd)) // The translator does need one.
+		return exec_natively(thread, call, CACHE_OBSTACLE_FILTER);
 	long result = has_room ? exec_translator(thread, call, resolved) : -ENOMEM;
 	return result == -ENOMEM ? exec_natively(thread, call, CACHE_OBSTACLE_MEMORY) : result;
 }

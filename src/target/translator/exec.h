@@ -18,6 +18,8 @@ struct handover {
 	int program; // An open descriptor.
 	uint32_t replaces;
 	uint64_t key;
+	int counter_mode; // As PR_SET_TSC takes it.
+	bool has_filter;
 	struct limit limits[LIMIT_COUNT]; // Only as they are shown.
 	char channel[64];
 	char name[PAGE_BYTES]; // The path that was given to exec.

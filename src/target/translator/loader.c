@@ -1,5 +1,8 @@
 #include "target/translator/loader.h"
 
+#include <sys/param.h>
+#include <sys/prctl.h>
+
 enum { MAX_SEGMENTS = 128 };
 
 struct elf {
@@ -56,6 +59,12 @@ bool loader_accepts(int fd)
 	return open_interpreter(&program, &interpreter) && sys(SYS_close, interpreter.fd) == 0;
 }
 
+bool loader_needs_interpreter(int fd)
+{
+	struct elf program;
+	return read_elf(&program, fd) && find_segment(&program, PT_INTERP);
+}
+
 static bool map_segment(const struct elf *elf, const Elf64_Phdr *segment)
 {
 	int protection = (segment->p_flags & PF_R ? PROT_READ : 0) |
@@ -64,8 +73,9 @@ static bool map_segment(const struct elf *elf, const Elf64_Phdr *segment)
 	uint64_t start = elf->bias + segment->p_vaddr, file_end = start + segment->p_filesz;
 	uint64_t zero_start = page_floor(start), end = page_ceiling(start + segment->p_memsz);
 	if (segment->p_filesz) {
-		if (sys_failed(sys(SYS_mmap, page_floor(start), file_end - page_floor(start), protection,
-				   MAP_PRIVATE | MAP_FIXED, elf->fd, page_floor(segment->p_offset))))
+		if (sys_failed(system_call(SYS_mmap, (long)zero_start, (long)(file_end - zero_start),
+					   protection, MAP_PRIVATE | MAP_FIXED, elf->fd,
+					   (long)page_floor(segment->p_offset))))
 			return false;
 		zero_start = page_ceiling(file_end);
 		if (segment->p_memsz > segment->p_filesz && protection & PROT_WRITE)
@@ -89,13 +99,13 @@ static bool reserve_span(struct elf *elf)
 		if (segment->p_align > alignment && !(segment->p_align & (segment->p_align - 1)))
 			alignment = segment->p_align;
 	}
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 	if (elf->header.e_type == ET_EXEC)
-		return sys(SYS_mmap, low, high - low, PROT_NONE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE,
-			   -1) == (long)low;
-	uint64_t span = (uint64_t)sys_reserve(high - low + alignment - PAGE_BYTES, PROT_NONE, 0);
+		return sys(SYS_mmap, low, high - low, PROT_NONE, flags | MAP_FIXED_NOREPLACE, -1) ==
+		       (long)low;
+	long span = sys(SYS_mmap, 0, high - low + alignment - PAGE_BYTES, PROT_NONE, flags, -1);
 	elf->bias = ((span + alignment - 1) & -alignment) - low;
-	return span;
+	return !sys_failed(span);
 }
 
 static bool map_elf(struct elf *elf)
@@ -123,7 +133,46 @@ static void set_auxiliary(Elf64_auxv_t *entry, uint64_t type, uint64_t value)
 			entry->a_un.a_val = value;
 }
 
-uint64_t loader_load(int fd, const char *name, Elf64_auxv_t *auxiliary)
+static uint64_t end_of_strings(char **strings, uint64_t end)
+{
+	for (; *strings; strings++)
+		end = (uint64_t)*strings + text_length(*strings) + 1;
+	return end;
+}
+
+// For /proc/self/auxv, stat and environ, and so that the heap follows a program that has fixed addresses.
+static void tell_kernel(const struct elf *program, char **arguments, Elf64_auxv_t *auxiliary)
+{
+	struct prctl_mm_map map = {
+		.start_code = UINT64_MAX,
+		.start_stack = (uint64_t)(arguments - 1),
+		.arg_start = (uint64_t)arguments[0],
+		.auxv = (__u64 *)auxiliary,
+		.exe_fd = -1, // Setting it takes privileges.
+	};
+	for (const Elf64_Phdr *segment = program->segments;
+	     segment < program->segments + program->header.e_phnum; segment++) {
+		uint64_t start = program->bias + segment->p_vaddr;
+		if (segment->p_type != PT_LOAD)
+			continue;
+		if (segment->p_flags & PF_X) {
+			map.start_code = MIN(map.start_code, start);
+			map.end_code = start + segment->p_filesz;
+		}
+		map.start_data = start;
+		map.end_data = start + segment->p_filesz;
+		map.brk = page_ceiling(start + segment->p_memsz);
+	}
+	map.start_brk = map.brk = program->bias ? (uint64_t)sys(SYS_brk) : map.brk;
+	map.env_start = map.arg_end = end_of_strings(arguments, map.arg_start);
+	map.env_end = end_of_strings(arguments + (long)arguments[-1] + 1, map.env_start);
+	do
+		map.auxv_size += sizeof(*auxiliary);
+	while (auxiliary++->a_type != AT_NULL);
+	sys(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof(map));
+}
+
+uint64_t loader_load(int fd, const char *name, char **arguments, Elf64_auxv_t *auxiliary)
 {
 	struct elf program, interpreter = { 0 };
 	if (!read_elf(&program, fd) || !map_elf(&program))
@@ -144,5 +193,6 @@ uint64_t loader_load(int fd, const char *name, Elf64_auxv_t *auxiliary)
 	set_auxiliary(auxiliary, AT_ENTRY, program.bias + program.header.e_entry);
 	set_auxiliary(auxiliary, AT_BASE, interpreter.bias);
 	set_auxiliary(auxiliary, AT_EXECFN, (uint64_t)name);
+	tell_kernel(&program, arguments, auxiliary);
 	return first->bias + first->header.e_entry;
 }

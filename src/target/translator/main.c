@@ -8,7 +8,9 @@
 #include "target/translator/exec.h"
 #include "target/translator/fpu.h"
 #include "target/translator/loader.h"
+#include "target/translator/own_memory.h"
 #include "target/translator/recorder.h"
+#include "target/translator/sandbox.h"
 #include "target/translator/signals.h"
 #include "target/translator/store.h"
 
@@ -21,6 +23,7 @@ static struct handover handover;
 
 static struct thread *create_first_thread(void)
 {
+	own_memory_init();
 	threads_init();
 	struct thread *thread = thread_create(NULL);
 	if (!thread)
@@ -75,7 +78,10 @@ int main(int argc, char **argv, char **environment)
 {
 	if (!exec_take_handover(environment, &handover))
 		return launch(argc, argv, environment);
-	if (!recorder_connect(handover.channel, handover.key)) { // The collector has just gone.
+	sandbox_has_filter = handover.has_filter;
+	bool is_connected = recorder_connect(handover.channel, handover.key);
+	sys(SYS_prctl, PR_SET_TSC, handover.counter_mode);
+	if (!is_connected) { // The collector has just gone.
 		struct limit limits[LIMIT_COUNT] = { 0 };
 		limits_adopt(limits, handover.limits);
 		limits_remove_allowance(limits, true);
@@ -87,7 +93,7 @@ int main(int argc, char **argv, char **environment)
 	limits_adopt(thread->process->limits, handover.limits);
 	if (!recorder_new_image() || !store_reserve())
 		sys_give_up("no address space for translated code (see 'ulimit -v') in ", handover.name);
-	thread->context.pc = loader_load(handover.program, handover.name, close_gap(environment));
+	thread->context.pc = loader_load(handover.program, handover.name, argv, close_gap(environment));
 	if (!thread->context.pc || !code_cache_init())
 		sys_give_up("cannot map the segments of ", handover.name);
 	exec_set_own_program(handover.program);

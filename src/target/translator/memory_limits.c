@@ -65,7 +65,8 @@ long limits_prlimit(struct limit limits[LIMIT_COUNT], const uint64_t arguments[6
 	while (which < LIMIT_COUNT && resources[which] != (int)arguments[1])
 		which++;
 	if (which == LIMIT_COUNT || (pid && pid != sys(SYS_getpid) && pid != sys(SYS_gettid)))
-		return sys(SYS_prlimit64, pid, arguments[1], arguments[2], arguments[3]);
+		return system_call(SYS_prlimit64, pid, (long)arguments[1], (long)arguments[2],
+				   (long)arguments[3], 0, 0);
 	struct rlimit wanted;
 	if (arguments[2] && !guest_copy(&wanted, as_pointer(arguments[2]), sizeof(wanted)))
 		return -EFAULT;

@@ -1,5 +1,7 @@
 #include "target/translator/recorder.h"
 
+#include "target/translator/own_memory.h"
+
 #include <limits.h>
 #include <sys/stat.h>
 
@@ -14,19 +16,17 @@ static void *map_shared(const char *path, uint64_t offset, size_t bytes)
 	if (fd < 0)
 		return NULL;
 	struct stat status = { 0 };
-	long address = -EINVAL;
-	if (sys(SYS_fstat, fd, &status) == 0 && (uint64_t)status.st_size >= offset + bytes)
-		address = sys(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd,
-			      offset);
+	bool fits = sys(SYS_fstat, fd, &status) == 0 && (uint64_t)status.st_size >= offset + bytes;
+	void *memory = fits ? own_map(bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset) : NULL;
 	sys(SYS_close, fd);
-	if (sys_failed(address))
-		return NULL;
-	sys(SYS_madvise, address, bytes, MADV_DONTDUMP);
-	return as_pointer(address);
+	if (memory)
+		sys(SYS_madvise, memory, bytes, MADV_DONTDUMP);
+	return memory;
 }
 
 bool recorder_connect(const char *path, uint64_t key)
 {
+	own_call_mark = page_floor(key);
 	channel = map_shared(path, 0, sizeof(*channel));
 	return channel && channel->version == CACHE_CHANNEL_VERSION && channel->key == key;
 }
@@ -34,14 +34,14 @@ bool recorder_connect(const char *path, uint64_t key)
 bool recorder_new_image(void)
 {
 	if (image)
-		sys(SYS_munmap, image, sizeof(*image));
+		own_unmap(image, sizeof(*image));
 	image = NULL;
 	image_id = atomic_fetch_add(&channel->images, 1) + 1;
 	if (cache_collector_lives(channel))
 		image = map_shared(channel->path, cache_image_offset(image_id), sizeof(*image));
 	if (!image) {
 		image_id = 0;
-		image = sys_reserve(sizeof(*image), PROT_READ | PROT_WRITE, 0);
+		image = own_reserve(sizeof(*image), PROT_READ | PROT_WRITE);
 	}
 	if (!image)
 		return false;
@@ -122,6 +122,7 @@ void recorder_stop(struct thread *thread)
 {
 	if (!atomic_load_explicit(&thread->recording, memory_order_relaxed))
 		return;
+	rseq_release(thread);
 	bool has_records = thread->context.cursor != thread->records;
 	recorder_publish(thread);
 	if (thread->chunk && has_records)

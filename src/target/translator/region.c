@@ -1,5 +1,6 @@
 #include "target/translator/region.h"
 
+#include "target/translator/mappings.h"
 #include "target/translator/recorder.h"
 
 #include <sys/param.h>
@@ -11,54 +12,21 @@ enum {
 	GENERATED_CODE_WINDOW = 64 << 10,
 };
 
-struct mapping {
-	uint64_t start, end, file_offset, inode;
-	const char *permissions, *path;
-};
-
 static struct region regions[MAX_REGIONS];
 static uint32_t region_count, last_found;
 static uint8_t
 	aliased_files[ALIAS_BITS / NBBY]; // By the low bits of the inode. A collision costs only speed.
 
-static struct mapping parse_mapping(const char *line)
-{
-	struct mapping mapping;
-	mapping.start = scan_number(&line, 16);
-	mapping.end = scan_number(&line, 16);
-	mapping.permissions = line;
-	line += sizeof("rwxp");
-	mapping.file_offset = scan_number(&line, 16);
-	for (int part = 0; part < 2; part++) // The device.
-		scan_number(&line, 16);
-	mapping.inode = scan_number(&line, 10);
-	while (*line == ' ')
-		line++;
-	mapping.path = line;
-	return mapping;
-}
-
-// Gives the first mapping that ends above `address`, or an empty one. False if the list cannot be read.
+// Gives the first mapping that ends above `address`, or the last one. False if the list cannot be read.
 static bool read_mapping(uint64_t address, struct mapping *mapping)
 {
-	static char block[PAGE_BYTES], line[PAGE_BYTES + 128];
-	long fd = sys(SYS_open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
-	if (fd < 0)
-		return false;
-	size_t length = 0;
+	static struct mappings list;
 	*mapping = (struct mapping){ 0 };
-	while (mapping->end <= address && (got = sys(SYS_read, fd, block, sizeof(block))) > 0) {
-		for (long i = 0; i < got && mapping->end <= address; i++) {
-			if (block[i] == '\n') {
-				line[length] = '\0';
-				length = 0;
-				*mapping = parse_mapping(line);
-			} else if (length < sizeof(line) - 1) {
-				line[length++] = block[i];
-			}
-		}
-	}
-	sys(SYS_close, fd);
+	if (!mappings_open(&list))
+		return false;
+	while (mapping->end <= address && mappings_next(&list, mapping))
+		;
+	mappings_close(&list);
 	return mapping->end != 0;
 }
 

@@ -165,6 +165,7 @@ bool signal_frame_push(struct thread *thread)
 	    ((nested || switches) && !is_within(alternate, address)))
 		return false;
 	struct signal_frame frame;
+	rseq_interrupt(thread);
 	fill_frame(&frame, thread, fpu_state);
 	if (!write_fpu_state(fpu_state, fpu_bytes, &pending->fpu) ||
 	    !guest_copy(as_pointer(address), &frame, sizeof(frame)))
@@ -190,7 +191,9 @@ bool signal_frame_pop(struct thread *thread)
 		signals_raise_fault(thread, address);
 		return false;
 	}
-	uint64_t arguments[6] = { SIG_SETMASK, (uint64_t)&frame.context.mask, 0, sizeof(frame.context.mask) };
+	uint64_t arguments[6] = { SIG_SETMASK, (uint64_t)&frame.context.mask,
+				  0,           sizeof(frame.context.mask),
+				  0,           own_call_mark };
 	if (guest_syscall(context, SYS_rt_sigprocmask, arguments) == SYSCALL_RESTART)
 		return false;
 	signal_frame_read_registers(context, frame.context.machine.gregs);

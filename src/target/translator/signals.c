@@ -189,7 +189,8 @@ void signals_set_mask(uint64_t mask)
 
 static bool swap_mask(struct thread *thread, uint64_t mask, uint64_t *previous)
 {
-	uint64_t arguments[6] = { SIG_SETMASK, (uint64_t)&mask, (uint64_t)previous, sizeof(mask) };
+	uint64_t arguments[6] = { SIG_SETMASK, (uint64_t)&mask, (uint64_t)previous, sizeof(mask),
+				  0,           own_call_mark };
 	return guest_syscall(&thread->context, SYS_rt_sigprocmask, arguments) != SYSCALL_RESTART;
 }
 

@@ -45,7 +45,7 @@ struct store {
 	uint8_t *base;
 	struct assembler hot, cold; // Traces, and their stubs and constants.
 	const uint8_t *leave, *lookup_miss;
-	_Atomic(const uint8_t *) *lookup; // Chains of landing pads. It lies below 2 GB, to need no register.
+	_Atomic(const uint8_t *) *lookup; // Chains of landing pads. It is aligned to its size.
 	struct trace *traces;             // In the order of their code.
 	struct link *links;
 	struct location *locations;
@@ -57,9 +57,6 @@ extern struct store store;
 
 // Call before loading the program, so that its libraries are mapped within reach of the code.
 bool store_reserve(void);
-
-// Call after loading the program, which has the first choice of low addresses.
-bool store_reserve_lookup(void);
 
 // The address space that store_reserve takes.
 size_t store_bytes(void);

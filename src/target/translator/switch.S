@@ -179,6 +179,7 @@ function exit_thread_freeing
 	ud2
 
 function return_from_handler
+	mov r9, [rip + own_call_mark]
 	mov eax, __NR_rt_sigreturn
 	syscall
 	ud2

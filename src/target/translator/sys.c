@@ -3,12 +3,7 @@
 enum { STATUS_TARE_FAILED = 125 };
 enum { UNLOCKED, LOCKED, CONTENDED };
 
-void *sys_reserve(size_t bytes, int protection, int flags)
-{
-	long address =
-		sys(SYS_mmap, 0, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1);
-	return sys_failed(address) ? NULL : as_pointer(address);
-}
+uint64_t own_call_mark;
 
 void sys_discard(void *memory, size_t bytes)
 {

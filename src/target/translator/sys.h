@@ -19,9 +19,13 @@ enum { PAGE_BYTES = 4096 };
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-#define SYS_PADDED(number, a, b, c, d, e, f, ...)                                                            \
-	system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-#define sys(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+// The sixth argument of the translator's own calls, by which the program's seccomp filters let them pass.
+// It is whole pages, as mmap demands. Calls that are the program's must not go through sys().
+extern uint64_t own_call_mark;
+
+#define SYS_PADDED(number, a, b, c, d, e, ...)                                                               \
+	system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)own_call_mark)
+#define sys(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 
 static inline bool sys_failed(long result)
 {
@@ -43,9 +47,6 @@ static inline uint64_t page_ceiling(uint64_t address)
 {
 	return page_floor(address + PAGE_BYTES - 1);
 }
-
-// Zeroed memory that costs nothing until it is touched, or NULL.
-void *sys_reserve(size_t bytes, int protection, int flags);
 
 // Returns the memory's pages to the kernel; it reads as zero afterwards.
 void sys_discard(void *memory, size_t bytes);

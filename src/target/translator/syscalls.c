@@ -3,7 +3,9 @@
 #include "target/translator/clone.h"
 #include "target/translator/code_changes.h"
 #include "target/translator/exec.h"
+#include "target/translator/memory_locks.h"
 #include "target/translator/recorder.h"
+#include "target/translator/sandbox.h"
 #include "target/translator/signal_frame.h"
 #include "target/translator/signals.h"
 
@@ -157,8 +159,13 @@ static long run(struct thread *thread, long number, uint64_t arguments[6])
 				    : -EFAULT;
 	case SYS_arch_prctl:
 		return arch_prctl(thread, arguments);
-	case SYS_rseq: // The kernel would not know the translated critical sections. Libraries do without.
-		return -ENOSYS;
+	case SYS_rseq:
+		return rseq_register(thread, arguments);
+	case SYS_mlockall:
+		return memory_locks_lock_all(thread, arguments);
+	case SYS_seccomp:
+	case SYS_prctl:
+		return sandbox_call(thread, number, arguments);
 	case SYS_readlink:
 	case SYS_readlinkat:
 		return read_link(thread, number, arguments, number == SYS_readlinkat);
@@ -189,6 +196,7 @@ void syscalls_run(struct thread *thread)
 	else
 		recorder_publish(thread);
 
+	sandbox_enforce_strict(thread, (int)registers[RAX]);
 	if ((int)registers[RAX] == SYS_rt_sigreturn) {
 		if (!signal_frame_pop(thread))
 			context->pc -= SYSCALL_SIZE;
@@ -197,6 +205,8 @@ void syscalls_run(struct thread *thread)
 	registers[RCX] = context->pc;
 	registers[R11] = context->flags;
 	long result = context->signal ? SYSCALL_RESTART : run(thread, (int)registers[RAX], arguments);
+	if (context->signal == SIGSYS && thread->pending.info.si_call_addr == guest_syscall_end)
+		thread->pending.info.si_call_addr = as_pointer(context->pc);
 	if (result == SYSCALL_RESTART)
 		context->pc -= SYSCALL_SIZE;
 	else

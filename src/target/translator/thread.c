@@ -1,5 +1,6 @@
 #include "target/translator/thread.h"
 
+#include "target/translator/own_memory.h"
 #include "target/translator/recorder.h"
 
 #include <asm/hwcap2.h>
@@ -68,13 +69,13 @@ static struct thread *allocate(void)
 	for (struct thread *thread = threads_first(); thread; thread = thread->next)
 		if (!atomic_load(&thread->in_use) && !atomic_exchange(&thread->in_use, 1))
 			return thread;
-	char *span = sys_reserve(2UL * BLOCK_BYTES, PROT_READ | PROT_WRITE, 0);
+	char *span = own_reserve(2UL * BLOCK_BYTES, PROT_READ | PROT_WRITE);
 	if (!span)
 		return NULL;
 	struct thread *thread = thread_owning(span + BLOCK_BYTES);
 	char *top = thread_stack_top(thread);
-	sys(SYS_munmap, span, (char *)thread - span);
-	sys(SYS_munmap, top, span + 2L * BLOCK_BYTES - top);
+	own_unmap(span, (char *)thread - span);
+	own_unmap(top, span + 2L * BLOCK_BYTES - top);
 	thread->in_use = 1;
 	thread->next = threads_first();
 	while (!atomic_compare_exchange_weak(&threads, &thread->next, thread))
@@ -89,6 +90,8 @@ struct thread *thread_create(struct process *process)
 		return NULL;
 	thread->context = (struct context){ .self = &thread->context };
 	thread->fs_base = 0;
+	thread->rseq = (struct rseq_user){ 0 };
+	thread->is_strict = false;
 	thread->id = recorder_new_thread();
 	thread->process = process ? process : &main_process;
 	thread->alternate_stack = (stack_t){ .ss_flags = SS_DISABLE };
@@ -107,8 +110,9 @@ void thread_adopt(struct thread *thread)
 void thread_destroy(struct thread *thread)
 {
 	if (thread->exec_arguments)
-		sys(SYS_munmap, thread->exec_arguments, thread->exec_argument_bytes);
+		own_unmap(thread->exec_arguments, thread->exec_argument_bytes);
 	thread->exec_arguments = NULL;
+	rseq_release(thread);
 	atomic_store(&thread->recording, false);
 	atomic_store(&thread->in_use, 0);
 }

@@ -3,6 +3,7 @@
 
 #include "target/translator/context.h"
 #include "target/translator/memory_limits.h"
+#include "target/translator/rseq.h"
 #include "wire/cache_channel.h"
 
 #include <signal.h>
@@ -51,6 +52,9 @@ struct thread {
 	_Atomic bool recording;
 	uint32_t chunk; // 0 if the records go to `discard`.
 	uint64_t *records;
+
+	struct rseq_user rseq;
+	bool is_strict; // In seccomp's strict mode.
 
 	struct pending_signal pending;
 	uint64_t interrupted_code; // Where EXIT_FAULT happened.

@@ -1,0 +1,77 @@
+#include "target/translator/own_memory.h"
+
+#include <link.h>
+
+enum { MAX_SPANS = 4096 }; // Most are threads. Any beyond pass for the program's.
+
+// A place is free while its start is 0, and is changed only by the owner of the mapping.
+static struct {
+	_Atomic uint64_t start, end;
+} spans[MAX_SPANS];
+
+static void note(uint64_t start, uint64_t end)
+{
+	for (uint32_t i = 0; i < MAX_SPANS; i++) {
+		uint64_t unused = 0;
+		if (atomic_load(&spans[i].start) ||
+		    !atomic_compare_exchange_strong(&spans[i].start, &unused, start))
+			continue;
+		spans[i].end = page_ceiling(end);
+		return;
+	}
+}
+
+static int note_object(struct dl_phdr_info *object, size_t size, void *unused)
+{
+	for (const Elf64_Phdr *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
+	     part++)
+		if (part->p_type == PT_LOAD)
+			note(page_floor(object->dlpi_addr + part->p_vaddr),
+			     object->dlpi_addr + part->p_vaddr + part->p_memsz);
+	return 0;
+}
+
+void own_memory_init(void)
+{
+	dl_iterate_phdr(note_object, NULL);
+}
+
+// Under MCL_FUTURE a new mapping is locked, but one that grows stays as it is.
+void *own_map(size_t bytes, int protection, int flags, long fd, uint64_t offset)
+{
+	long seed = system_call(SYS_mmap, 0, PAGE_BYTES, protection, flags | MAP_NORESERVE, fd, (long)offset);
+	if (sys_failed(seed))
+		return NULL;
+	sys(SYS_munlock, seed, PAGE_BYTES);
+	long address = sys(SYS_mremap, seed, PAGE_BYTES, bytes, MREMAP_MAYMOVE);
+	if (sys_failed(address)) {
+		sys(SYS_munmap, seed, PAGE_BYTES);
+		return NULL;
+	}
+	note(address, address + bytes);
+	return as_pointer(address);
+}
+
+void own_unmap(void *start, size_t bytes)
+{
+	struct span gone = { (uint64_t)start, page_ceiling((uint64_t)start + bytes) };
+	for (uint32_t i = 0; bytes && i < MAX_SPANS; i++) {
+		bool is_head = spans[i].start == gone.start, is_tail = spans[i].end == gone.end;
+		if (is_tail)
+			spans[i].end = is_head ? 0 : gone.start;
+		if (is_head)
+			spans[i].start = is_tail ? 0 : gone.end;
+		if (is_head || is_tail)
+			break;
+	}
+	sys(SYS_munmap, start, bytes);
+}
+
+struct span own_span_from(uint64_t address)
+{
+	struct span lowest = { UINT64_MAX, UINT64_MAX };
+	for (uint32_t i = 0; i < MAX_SPANS; i++)
+		if (spans[i].end > address && spans[i].start < lowest.start)
+			lowest = (struct span){ spans[i].start, spans[i].end };
+	return lowest;
+}

@@ -1,0 +1,54 @@
+#include "target/translator/sandbox.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+
+enum { MARK_OFFSET = offsetof(struct seccomp_data, args[5]), EXEMPTION_LENGTH = 6 };
+
+bool sandbox_has_filter;
+
+// Both calls have the filter as their third argument.
+static long set_filter(struct thread *thread, long number, const uint64_t arguments[6])
+{
+	struct sock_filter rules[BPF_MAXINSNS] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, MARK_OFFSET),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)own_call_mark, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, MARK_OFFSET + 4),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(own_call_mark >> 32), 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+		BPF_STMT(BPF_LD | BPF_IMM, 0),
+	};
+	struct sock_fprog filter;
+	if (!guest_copy(&filter, as_pointer(arguments[2]), sizeof(filter)) || !filter.len ||
+	    filter.len > BPF_MAXINSNS - EXEMPTION_LENGTH ||
+	    !guest_copy(rules + EXEMPTION_LENGTH, filter.filter, filter.len * sizeof(*rules)))
+		return guest_syscall(&thread->context, number, arguments);
+	filter = (struct sock_fprog){ filter.len + EXEMPTION_LENGTH, rules };
+	long result = guest_syscall(&thread->context, number,
+				    (uint64_t[6]){ arguments[0], arguments[1], (uint64_t)&filter });
+	sandbox_has_filter |= result >= 0;
+	return result;
+}
+
+long sandbox_call(struct thread *thread, long number, const uint64_t arguments[6])
+{
+	bool is_prctl = number == SYS_prctl, sets_mode = is_prctl && (int)arguments[0] == PR_SET_SECCOMP;
+	if (is_prctl ? sets_mode && arguments[1] == SECCOMP_MODE_FILTER
+		     : (int)arguments[0] == SECCOMP_SET_MODE_FILTER)
+		return set_filter(thread, number, arguments);
+	bool wants_strict = is_prctl ? sets_mode && arguments[1] == SECCOMP_MODE_STRICT
+				     : (int)arguments[0] == SECCOMP_SET_MODE_STRICT && !(int)arguments[1] &&
+					       !arguments[2];
+	if (!wants_strict || sys(SYS_prctl, PR_GET_SECCOMP) != SECCOMP_MODE_DISABLED)
+		return guest_syscall(&thread->context, number, arguments);
+	thread->is_strict = true;
+	return sys(SYS_prctl, PR_SET_TSC, PR_TSC_SIGSEGV); // That is part of the mode.
+}
+
+void sandbox_enforce_strict(const struct thread *thread, long number)
+{
+	if (thread->is_strict && number != SYS_read && number != SYS_write && number != SYS_exit &&
+	    number != SYS_rt_sigreturn)
+		sys(SYS_tkill, sys(SYS_gettid), SIGKILL);
+}
