@@ -1,8 +1,9 @@
 """RAPL, against a stand-in for the kernel's powercap tree."""
 import pytest
 
-from devices import CUDA_INCLUDE, RECORD, needs, needs_opencl, query
+from devices import CUDA_INCLUDE, RECORD, column, needs, needs_opencl, query
 from harness import PROGRAMS
+from made_up import made_up
 
 RANGE = 100_000_000
 
@@ -50,3 +51,16 @@ def test_no_meter_is_not_zero(here):
     package = here.named("counters")["energy:::package"]
     assert package["value"] is None and "no RAPL zones" in package["not_measured"]
     assert here.named("kernels")["add"]["energy_j"] is None
+
+
+def test_runs_that_share_a_meter_count_its_energy_once(here):
+    # All draw 10 W for 10 s. The second overlaps the first by 8 s, the third is elsewhere, and the last later.
+    for name, host, start, gpu in ("a", "x", 0, "G"), ("b", "x", 2, "H"), ("c", "y", 0, "G"), ("d", "x", 50, "G"):
+        made_up(here, f"{name}.tare", sql=f"""
+            INSERT INTO run (id, kind, command, host, started_at, wall_s)
+            VALUES (1, 'record', 'app', '{host}', {start}, 10);
+            INSERT INTO counter (id, name) VALUES (1, 'energy:::package-0'), (2, 'energy:::gpu-0');
+            INSERT INTO counter_value (run, counter, value, exact) VALUES (1, 1, 100, 0), (1, 2, 100, 0);
+            INSERT INTO energy_meter VALUES (1, 2, '{gpu}', 0, 10)""")
+    here.tare("merge", "a.tare", "b.tare", "c.tare", "d.tare", "-o", "profile.tare")
+    assert column(here, "counters", "name", "value") == {"energy:::package-0": 320, "energy:::gpu-0": 400}

@@ -170,6 +170,15 @@ def test_a_long_recorder_is_thinned_but_its_quartiles_are_exact(here, scenes):
     assert recorded_values(here, "sde:::s::sizes") == [(i, i) for i in range(0, 100001, 8)]
 
 
+def test_merged_quartiles_are_those_of_all_values(here, scenes):
+    record(here, scenes, "plain", options=["-o", "long.tare"])
+    record(here, scenes, "resets", options=["-o", "short.tare"])
+    here.tare("merge", "long.tare", "short.tare", "-o", "profile.tare")
+    pooled, rows = sorted([*range(1003), 7, 8, 9]), events(here, "s")
+    assert [(rows[f"sizes:{name}"]["value"], rows[f"sizes:{name}"]["value_exact"]) for name in ("Q1", "MED", "Q3")] == \
+        [(pooled[len(pooled) * quarters // 4], True) for quarters in (1, 2, 3)]
+
+
 def test_threads_and_children_count_once_each(here, scenes):
     record(here, scenes, "forks")
     assert values(here, "s") == {

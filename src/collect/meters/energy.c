@@ -22,6 +22,7 @@ struct energy {
 void meter_free(struct meter *meter)
 {
 	free(meter->name);
+	free(meter->identity);
 	free(meter->path);
 	vec_free(&meter->history);
 	free(meter);
@@ -79,7 +80,10 @@ static void write_meter(struct energy *energy, const struct meter *meter)
 	struct session *session = energy->session;
 	const struct reading *readings = meter->history.items;
 	double joules = meter->history.count > 1 ? meter->joules : NAN;
-	write_total(energy, find_counter(energy, "energy", meter->name), joules, too_short);
+	int64_t total = find_counter(energy, "energy", meter->name);
+	write_total(energy, total, joules, too_short);
+	profile_write(session->profile, "INSERT OR REPLACE INTO energy_meter VALUES (?, ?, ?, ?, ?)",
+		      session->run, total, meter->identity, readings[0].time, meter->read_at);
 	int64_t power = find_counter(energy, "power", meter->name);
 	write_total(energy, power, joules / (meter->read_at - readings[0].time), too_short);
 	profile_write(session->profile, "DELETE FROM counter_series WHERE counter = ?", power);

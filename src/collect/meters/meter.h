@@ -7,6 +7,7 @@
 
 struct meter {
 	char *name;
+	char *identity;  // if its name does not tell it from the host's others
 	bool is_package; // of a CPU
 	// Joules since the previous call, which is `elapsed` seconds ago; NAN if it cannot be read now.
 	double (*read)(struct meter *meter, double elapsed);

@@ -77,6 +77,7 @@ struct error *nvml_open(const uint8_t uuid[16], struct meter **meter)
 		TRY(check(nvml.milliwatts(gpu, &milliwatts), "read the GPU's power"));
 	*meter = ecalloc(1, sizeof(**meter));
 	**meter = (struct meter){ .name = eformat("gpu-%u", index),
+				  .identity = estrdup(text),
 				  .read = counts_energy ? read_energy : read_power,
 				  .gpu = gpu,
 				  .counter = millijoules };

@@ -39,3 +39,13 @@ CREATE TABLE counter_function (
     exact INTEGER NOT NULL,
     UNIQUE (run, counter, function)
 );
+
+-- The meter behind an energy counter, and when it was read. Other runs on the host may have read it too.
+CREATE TABLE energy_meter (
+    run INTEGER NOT NULL REFERENCES run,
+    counter INTEGER NOT NULL REFERENCES counter,
+    identity TEXT,                   -- a GPU's UUID: in a job, each rank's own may be number 0
+    start_s REAL,
+    end_s REAL,
+    UNIQUE (run, counter)
+);

@@ -3,16 +3,24 @@
 -- flags: value_exact
 -- overview: 5
 -- only-if: SELECT 1 FROM counter
-WITH totals AS MATERIALIZED (
+WITH combined AS (
     SELECT counter.id, name,
            CASE combine WHEN 'min' THEN min(value) WHEN 'max' THEN max(value) WHEN 'mean' THEN avg(value)
                         ELSE sum(value) END AS value,
-           unit, min(exact) AND (combine <> 'mean' OR min(value) IS max(value)) AS value_exact,
+           unit, min(exact) AS exact, combine <> 'mean' OR min(value) IS max(value) AS agree, count(*) AS parts,
            min(not_measured) AS not_measured, description
-    FROM counter JOIN counter_value v ON v.counter = counter.id
-    WHERE thread IS NULL
-      AND (process IS NULL OR (run, counter.id) NOT IN (SELECT run, counter FROM counter_value WHERE process IS NULL))
+    FROM counter JOIN _counter_values v ON v.counter = counter.id
     GROUP BY counter.id),
+-- The quartiles of several runs are those of all their values.
+pooled AS MATERIALIZED (
+    SELECT name || suffix AS name, CASE suffix WHEN ':Q1' THEN q1 WHEN ':MED' THEN median ELSE q3 END AS quartile,
+           quartiles_exact
+    FROM _sde_quartiles JOIN counter ON counter.id = counter,
+         (SELECT ':Q1' AS suffix UNION ALL SELECT ':MED' UNION ALL SELECT ':Q3')),
+totals AS MATERIALIZED (
+    SELECT id, combined.name, iif(pooled.name IS NULL, value, quartile) AS value, unit,
+           exact AND coalesce(quartiles_exact, agree) AS value_exact, not_measured, description
+    FROM combined LEFT JOIN pooled ON pooled.name = combined.name AND parts > 1),
 inputs AS MATERIALIZED (SELECT * FROM totals JOIN _counter_kinds ON counter = id WHERE value IS NOT NULL)
 SELECT name, value, unit, value_exact, not_measured, description, mark AS value_mark
 FROM (SELECT * FROM totals
