@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/statistics.h"
 #include "base/vec.h"
-#include "validate/student.h"
 
 #define OUTSIDE_INTERVAL 0.10
 #define FALSE_ALARMS 0.025 // for the whole table: half of what is promised, since the tails are approximate
@@ -28,49 +28,6 @@ static double find_knee(const struct block *blocks, size_t count, const struct c
 		size += (fabs(block->baselines[0]) + fabs(block->baselines[1])) / (2.0 * (double)count);
 	double knee = fmax(criteria->floor / criteria->margin, size / 20);
 	return knee > 0 ? knee : 1;
-}
-
-// A fifth at each end, so that outliers among the runs do not decide.
-static size_t trimmed(size_t count)
-{
-	return (count - 1) / 5;
-}
-
-static size_t freedom(size_t count)
-{
-	return count - 2 * trimmed(count) - 1;
-}
-
-static int ascending(const void *a, const void *b)
-{
-	return ORDER(*(const double *)a, *(const double *)b);
-}
-
-// Gives the trimmed mean, and pulls the values that were trimmed in to the nearest that were not.
-static double winsorize(double *values, size_t count)
-{
-	scoped(mem) double *sorted = ecalloc(count, sizeof(*sorted));
-	for (size_t i = 0; i < count; i++)
-		sorted[i] = values[i];
-	qsort(sorted, count, sizeof(*sorted), ascending);
-	size_t first = trimmed(count), last = count - 1 - first;
-	double excess = 0;
-	for (size_t i = first; i <= last; i++)
-		excess += sorted[i] - sorted[first];
-	for (size_t i = 0; i < count; i++)
-		values[i] = fmin(fmax(values[i], sorted[first]), sorted[last]);
-	return sorted[first] + excess / (double)(last - first + 1);
-}
-
-// The standard error of a trimmed mean, from the winsorized values (Yuen).
-static double standard_error(const double *values, size_t count)
-{
-	double mean = 0, squares = 0, kept = (double)freedom(count) + 1;
-	for (size_t i = 0; i < count; i++)
-		mean += values[i] / (double)count;
-	for (size_t i = 0; i < count; i++)
-		squares += (values[i] - mean) * (values[i] - mean);
-	return count > 1 ? sqrt(squares / (kept * (kept - 1))) : NAN;
 }
 
 // On the scale of find_knee().
@@ -98,8 +55,8 @@ static struct estimate estimate_shift(const struct block *blocks, size_t count, 
 		firsts[i] = (firsts[i] + seconds[i]) / 2;
 	winsorize(noises, count);
 	// A technique's runs vary at least as much as the baseline's, whatever a lucky few suggest.
-	double run_error = standard_error(noises, count) / M_SQRT2;
-	estimate.error = fmax(standard_error(firsts, count), run_error * sqrt(1 + 0.5));
+	double run_error = trimmed_error(noises, count) / M_SQRT2;
+	estimate.error = fmax(trimmed_error(firsts, count), run_error * sqrt(1 + 0.5));
 	estimate.noise = run_error * sqrt((double)count);
 	return estimate;
 }
@@ -114,7 +71,7 @@ static double blocks_for(double spread, double distance, double probability, dou
 		return blocks;
 	for (size_t count = blocks > FEWEST_BLOCKS ? (size_t)blocks : FEWEST_BLOCKS;; count++) {
 		// The first terms of t's series in z are exact enough for a forecast.
-		double step = z * z / (4 * (double)freedom(count)),
+		double step = z * z / (4 * (double)trimmed_freedom(count)),
 		       t = z * (1 + step + step / z / z + step * step);
 		if ((double)count >= ratio * pow(t + stray, 2))
 			return (double)count;
@@ -128,7 +85,7 @@ static void plan_ahead(struct judgement *judgement, const struct estimate *estim
 	double lower = asinh((judgement->baseline - judgement->tolerance) / knee) - estimate->level;
 	double upper = asinh((judgement->baseline + judgement->tolerance) / knee) - estimate->level;
 	// A short pilot often underrates the spread.
-	double cautious = spread * (1 + 0.6 / sqrt((double)freedom(judgement->blocks)));
+	double cautious = spread * (1 + 0.6 / sqrt((double)trimmed_freedom(judgement->blocks)));
 	judgement->blocks_wanted =
 		blocks_for(cautious, fmin(-lower, upper), OUTSIDE_INTERVAL, STRAY_WHEN_PLANNING);
 	if (judgement->verdict != VERDICT_INCONCLUSIVE)
@@ -154,7 +111,7 @@ struct judgement judge(const struct block *blocks, size_t count, const struct cr
 	if (count < FEWEST_BLOCKS)
 		return judgement;
 
-	double reach = estimate.error * student_critical(OUTSIDE_INTERVAL, freedom(count));
+	double reach = estimate.error * student_critical(OUTSIDE_INTERVAL, trimmed_freedom(count));
 	judgement.low = knee * sinh(level - reach);
 	judgement.high = knee * sinh(level + reach);
 	judgement.noise = estimate.noise * knee * cosh(estimate.level);
@@ -163,7 +120,7 @@ struct judgement judge(const struct block *blocks, size_t count, const struct cr
 	// Among many noisy counters some interval would lie outside the margin by chance.
 	double chance = FALSE_ALARMS / (double)criteria->comparisons;
 	bool is_no_accident =
-		fabs(estimate.shift) > estimate.error * student_critical(chance, freedom(count));
+		fabs(estimate.shift) > estimate.error * student_critical(chance, trimmed_freedom(count));
 	if (judgement.low >= least && judgement.high <= most)
 		judgement.verdict = VERDICT_VALID;
 	else if ((judgement.low > most || judgement.high < least) && is_no_accident)

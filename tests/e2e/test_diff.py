@@ -1,6 +1,9 @@
 """tare diff, on profiles whose differences are known."""
 import csv
+import itertools
 import json
+import random
+import shutil
 
 import pytest
 
@@ -103,6 +106,75 @@ def test_a_gate_that_cannot_judge_does_not_pass(here, pair):
     assert "incomplete" in here.tare("diff", "a.tare", "cut.tare").stderr
     assert "--column" in here.tare("diff", "log.tare", "log.tare", "--fail-above", "5%", status=2).stderr
     assert "no function" in here.tare("diff", *pair, "-f", "typo", "--fail-above", "5%", status=2).stderr
+
+
+@pytest.mark.parametrize("before, after, cause", [
+    ("", "UPDATE run SET exit_status = 139, wall_s = 1", "died of signal 11"),
+    ("UPDATE run SET exit_status = 134", "UPDATE run SET exit_status = 134", "died of signal 6"),
+    ("", "UPDATE run SET exit_status = 1", "0 before and 1 after"),
+    ("", "UPDATE run SET rank = 0; INSERT INTO job (run, launch, ranks) VALUES (1, 'job', 2)", "lacks some ranks"),
+])
+def test_a_run_that_ended_otherwise_is_not_judged(here, before, after, cause):
+    both = made_up(here, "a.tare", "solver", sql=before), made_up(here, "b.tare", "solver", sql=after)
+    assert cause in here.tare("diff", *both, "--fail-above", "5%", status=2).stderr
+    assert cause in here.tare("diff", *both).stderr
+
+
+def runs(here, folder, seconds, sql=""):
+    """A folder of runs with these times, of which relax takes a tenth."""
+    (here.path / folder).mkdir()
+    template = made_up(here, f"{folder}.template", "solver", sql=sql)
+    for number, wall in enumerate(seconds):
+        shutil.copy(here.path / template, here.path / folder / f"{number}.tare")
+        here.edit(f"{folder}/{number}.tare").executescript(
+            f"UPDATE run SET wall_s = {wall}; UPDATE probe_stat SET total_s = {wall} / 10.0 WHERE function = 4")
+    return folder
+
+
+def test_one_run_a_side_fails_only_on_a_gross_change(here):
+    runs(here, "base", [1]), runs(here, "noisy", [1.2]), runs(here, "slow", [1.5])
+    assert "one run cannot decide" in here.tare("diff", "base", "noisy", "--fail-above", "5%").stderr
+    here.tare("diff", "base", "slow", "--fail-above", "5%", status=1)
+
+
+def test_several_runs_a_side_tell_a_change_from_noise(here):
+    runs(here, "base", [1, 1.01, 1.01, 1.02, 3, 0.98])
+    runs(here, "slower", [1.1, 1.11, 1.09])
+    runs(here, "wild", [0.8, 1.5, 1.0, 1.4])
+    assert "~1.01 s -> ~1.10 s" in here.tare("diff", "base", "slower", "--fail-above", "5%", status=1).stderr
+    here.tare("diff", "base", "slower/0.tare", "--fail-above", "5%", "--column", "total_s", "-f", "relax", status=1)
+    assert not here.tare("diff", "base", "slower", "--fail-above", "20%").stderr
+    assert "vary too much" in here.tare("diff", "base", "wild", "--fail-above", "5%").stderr
+    here.tare("merge", "slower", "-o", "merged.tare")
+    assert {(row["change"], row["after_exact"]) for row in changes(here, "base", "merged.tare", "--column", "calls")
+            if row["name"] == "relax"} == {(0, True)}
+    made_up(here, "slower/failed.tare", "solver", sql="UPDATE run SET exit_status = 3")
+    assert "from 0 to 3" in here.tare("diff", "base", "slower", "--fail-above", "5%", status=2).stderr
+
+
+def test_noise_alone_does_not_fail_the_gate(here):
+    noise = random.Random(1)
+    sides = [runs(here, f"side{i}", [noise.lognormvariate(0, 0.15) for _ in range(4)]) for i in range(4)]
+    for before, after in itertools.permutations(sides, 2):
+        here.tare("diff", before, after, "--view", "summary", "--fail-above", "5%")
+
+
+def test_the_ranks_of_a_job_are_one_run(here):
+    whole = "UPDATE job SET ranks = 2;"
+    made_up(here, "a.tare", "solver", "ranks", sql=whole)
+    made_up(here, "b.tare", "solver", "ranks", sql=whole + "UPDATE job SET launch = 'b'; UPDATE run SET wall_s = 16")
+    here.tare("merge", "a.tare", "b.tare", "-o", "both.tare")
+    assert "of 1 before and 2 after\nwall_s: 14.0 s -> ~15.0 s" in here.tare("diff", "a.tare", "both.tare").stdout
+
+
+def test_simulations_compare_by_their_counts(here):
+    simulated = "UPDATE run SET kind = 'cache';"
+    made_up(here, "a.tare", "solver", "cache", sql=simulated)
+    made_up(here, "b.tare", "solver", "cache", sql=simulated + "UPDATE run SET wall_s = 100")
+    made_up(here, "c.tare", "solver", "cache", sql=simulated + "UPDATE cache_line SET Ir = 2 * Ir")
+    text = here.tare("diff", "a.tare", "b.tare", "--fail-above", "1%")
+    assert text.stdout.startswith("refs of I1: 10,000 -> 10,000") and "wall_s" not in text.stdout + text.stderr
+    assert "Ir in all" in here.tare("diff", "a.tare", "c.tare", "--fail-above", "1%", status=1).stderr
 
 
 @pytest.mark.parametrize("arguments, cause", [

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "base/statistics.h"
 #include "validate/plan.h"
-#include "validate/student.h"
 
 #define MARGIN 0.05
 

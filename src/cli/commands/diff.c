@@ -2,14 +2,11 @@
 
 #include "cli/command.h"
 #include "profile/views.h"
-#include "report/diff/diff.h"
+#include "report/diff/gate.h"
 #include "report/formats.h"
 #include "report/overview.h"
 
 enum { OVERVIEW_ROWS = 20, NAMED_FAILURES = 10 };
-
-// Rows below this share of their column change by large factors from noise alone.
-static const double SMALLEST_GATED_SHARE = 0.01;
 
 extern const struct command diff_command;
 
@@ -22,7 +19,16 @@ struct settings {
 
 struct profiles {
 	struct profile *before, *after;
+	repeats_t before_repeats, after_repeats;
 };
+
+static void drop_profiles(struct profiles *profiles)
+{
+	profile_close(profiles->before);
+	profile_close(profiles->after);
+	drop_repeats(&profiles->before_repeats);
+	drop_repeats(&profiles->after_repeats);
+}
 
 // Leaves `*chosen` alone unless the view has rows, and the column.
 static struct error *offer_view(struct profile *profile, const char *view, const char *column,
@@ -59,22 +65,37 @@ static struct error *compare(const struct profiles *profiles, const struct view_
 	if (request->function && !diff->pairs.count)
 		return error_new("view %s has no function '%s' in either profile", request->view,
 				 request->function);
+	TRY(diff_match_repeats(&profiles->before_repeats, &profiles->after_repeats, request, diff));
 	return error_wrap(diff_compare(diff, column), "view %s", request->view);
 }
 
-static void write_run_times(struct diff *summary)
+static bool is_simulated(struct profile *profile)
 {
-	static const char *const columns[] = { "wall_s", "cpu_s" };
-	bool any = false;
-	for (size_t i = 0; i < COUNT_OF(columns); i++) {
-		error_free(diff_compare(summary, columns[i])); // What neither has measured is left out.
-		vec_each (change, &summary->changes) {
-			scoped(mem) char *sentence = change_describe(summary, change);
+	return profile_write(profile, "SELECT count(*) FROM run WHERE kind = 'cache'");
+}
+
+// The times of a simulation are the simulator's.
+static struct error *write_totals(const struct profiles *profiles)
+{
+	static const char *const times[] = { "wall_s", "cpu_s", NULL }, *const counts[] = { "refs", "misses",
+											    NULL };
+	bool simulated = is_simulated(profiles->before) || is_simulated(profiles->after), any = false;
+	size_t before = profiles->before_repeats.count ?: 1, after = profiles->after_repeats.count ?: 1;
+	if (before > 1 || after > 1)
+		printf("the typical run, of %zu before and %zu after\n", before, after);
+	scoped(diff) struct diff totals = { 0 };
+	TRY(compare(profiles, &(struct view_request){ .view = simulated ? "cache-totals" : "summary" }, NULL,
+		    &totals));
+	for (const char *const *column = simulated ? counts : times; *column; column++) {
+		error_free(diff_compare(&totals, *column)); // What neither has measured is left out.
+		vec_each (change, &totals.changes) {
+			scoped(mem) char *sentence = change_describe(&totals, change);
 			any = puts(sentence) >= 0;
 		}
 	}
 	if (any)
 		putchar('\n');
+	return NULL;
 }
 
 static void write_changes(const struct diff *diff, const struct format *format, long top)
@@ -88,113 +109,81 @@ static void write_changes(const struct diff *diff, const struct format *format, 
 	format->write(&table, stdout);
 }
 
-// A run that ended early looks like an improvement.
-static void warn_of_unlike_runs(const struct diff *summary)
+static struct error *gate(const struct profiles *profiles, const struct diff *shown,
+			  const struct settings *settings, bool *has_failed)
 {
-	double before = cell_number(table_cell_named(&summary->before, 0, "exit_status")),
-	       after = cell_number(table_cell_named(&summary->after, 0, "exit_status"));
-	if (islessgreater(before, after))
-		print_noticef("the program's exit status was %.0f before and %.0f after", before, after);
-}
-
-static struct error *check_complete(const struct table *summary, const char *path)
-{
-	if (cell_number(table_cell_named(summary, 0, "complete")) == 0)
-		return error_new("%s is incomplete: the program is still running, or tare was cut off", path);
-	return NULL;
-}
-
-static void gate_change(const struct diff *diff, const struct change *change, double threshold,
-			long *failures)
-{
-	if (!change_exceeds(change, threshold) || ++*failures > NAMED_FAILURES)
-		return;
-	scoped(mem) char *sentence = change_describe(diff, change);
-	print_noticef("over the threshold of %g%%: %s", 100 * threshold, sentence);
-}
-
-static double smallest_gated(const struct diff *diff)
-{
-	double sum = 0, greatest = 0;
-	vec_each (change, &diff->changes) {
-		sum += fmax(change->after.value, 0);
-		greatest = fmax(change->after.value, greatest);
+	bool is_chosen = settings->column || settings->request.function,
+	     simulated = is_simulated(profiles->after);
+	scoped(diff) struct diff usual = { 0 };
+	if (!is_chosen && simulated != is_simulated(profiles->before))
+		return error_new(
+			"only one of the profiles is from tare cache, so their times do not compare");
+	if (!is_chosen) {
+		TRY(compare(profiles, &(struct view_request){ .view = simulated ? "cache" : "summary" }, NULL,
+			    &usual));
+		error_free(diff_compare(&usual, simulated ? "Ir" : "wall_s")); // The gate says it better.
 	}
-	if (mixes_units(&diff->after))
-		return -INFINITY;
-	return SMALLEST_GATED_SHARE *
-	       (column_adds_up(&diff->after, diff->changes.items[0].column) ? sum : greatest);
-}
-
-static struct error *gate(const struct diff *diff, double threshold, long *failures)
-{
-	// Changes that could not be measured come last, and a gate that compared nothing must not pass.
-	if (!table_rows(&diff->before) || !table_rows(&diff->after) || !diff->changes.count ||
-	    diff->changes.items[0].verdict == VERDICT_NOT_MEASURED)
-		return error_new("--fail-above needs a figure that both profiles have measured; "
-				 "choose one with --column");
-	struct change total;
-	if (diff_total(diff, &total))
-		gate_change(diff, &total, threshold, failures);
-	double smallest = smallest_gated(diff);
-	vec_each (change, &diff->changes)
-		if (change->after.value >= smallest)
-			gate_change(diff, change, threshold, failures);
+	scoped(rulings) struct rulings rulings = { 0 };
+	TRY(gate_judge(is_chosen ? shown : &usual, settings->threshold, is_chosen, &rulings));
+	for (size_t i = 0; i < rulings.failures.count && i < NAMED_FAILURES; i++)
+		print_noticef("over the threshold of %g%%: %s", 100 * settings->threshold,
+			      rulings.failures.items[i]);
+	*has_failed = rulings.failures.count;
+	if (!*has_failed && rulings.doubt)
+		print_notice(rulings.doubt);
 	return NULL;
 }
 
 static struct error *diff_profiles(const struct profiles *profiles, char **paths, struct settings *settings,
-				   long *failures)
+				   bool *has_failed)
 {
 	struct view_request *request = &settings->request;
 	bool as_overview = settings->format->write == table_write_text && !request->view;
 	if (!request->view)
 		TRY(choose_view(profiles->after, settings, &request->view));
-	scoped(diff) struct diff summary = { 0 }, diff = { 0 };
-	TRY(compare(profiles, &(struct view_request){ .view = "summary" }, NULL, &summary));
+	scoped(diff) struct diff diff = { 0 };
 	TRY(compare(profiles, request, settings->column, &diff));
 	if (as_overview && !settings->column)
-		write_run_times(&summary);
+		TRY(write_totals(profiles));
 	write_changes(&diff, settings->format, as_overview && !request->top ? OVERVIEW_ROWS : request->top);
 	TRY(finish_stream(stdout, "the comparison"));
 
-	warn_of_unlike_runs(&summary);
 	if (!table_rows(&diff.before) != !table_rows(&diff.after) && !request->function)
 		print_noticef(
 			"%s has nothing for view %s, which counts as 0 here but may not have been measured",
 			paths[table_rows(&diff.before) > 0], request->view);
-	struct error *incomplete =
-		check_complete(&summary.before, paths[0]) ?: check_complete(&summary.after, paths[1]);
-	if (isnan(settings->threshold)) {
-		fail_with(0, incomplete);
-		return NULL;
-	}
-	TRY(incomplete);
-	if (settings->column || request->function)
-		return gate(&diff, settings->threshold, failures);
-	error_free(diff_compare(&summary, "wall_s")); // The gate says it better.
-	return gate(&summary, settings->threshold, failures);
+	struct error *unlike = gate_check_endings(profiles->before, profiles->after);
+	if (!isnan(settings->threshold))
+		return unlike ?: gate(profiles, &diff, settings, has_failed);
+	fail_with(0, unlike);
+	return NULL;
 }
 
-static struct error *diff_files(char **arguments, long *failures)
+static struct error *open_side(const char *path, struct profile **profile, repeats_t *repeats)
+{
+	TRY(profile_open(path, profile));
+	warn_of_perturbed(*profile, path);
+	return repeats_split(*profile, repeats);
+}
+
+static struct error *diff_files(char **arguments, bool *has_failed)
 {
 	struct settings settings = { .threshold = NAN };
 	TRY(format_find("text", &settings.format));
 	TRY(command_parse(&diff_command, arguments, &settings));
 	if (!arguments[0] || !arguments[1] || arguments[2])
-		return error_new("diff takes two profiles, such as profile.tare.old and profile.tare");
-	scoped(profile) struct profile *before = NULL, *after = NULL;
-	TRY(profile_open(arguments[0], &before));
-	TRY(profile_open(arguments[1], &after));
-	warn_of_perturbed(before, arguments[0]);
-	warn_of_perturbed(after, arguments[1]);
-	return diff_profiles(&(struct profiles){ before, after }, arguments, &settings, failures);
+		return error_new("diff takes two profiles, such as profile.tare.old and profile.tare; for "
+				 "several runs, give a folder of them");
+	scoped(profiles) struct profiles profiles = { 0 };
+	TRY(open_side(arguments[0], &profiles.before, &profiles.before_repeats));
+	TRY(open_side(arguments[1], &profiles.after, &profiles.after_repeats));
+	return diff_profiles(&profiles, arguments, &settings, has_failed);
 }
 
 static int run(char **arguments)
 {
-	long failures = 0;
-	return fail_with(EXIT_ERROR, diff_files(arguments, &failures)) ?: failures ? EXIT_FINDING : 0;
+	bool has_failed = false;
+	return fail_with(EXIT_ERROR, diff_files(arguments, &has_failed)) ?: has_failed ? EXIT_FINDING : 0;
 }
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -205,7 +194,7 @@ const struct command diff_command = {
 	.operands = "BEFORE AFTER",
 	.summary = "Compare two profiles, largest change first",
 	.examples = "  tare diff profile.tare.old profile.tare\n"
-		    "  tare diff main.tare branch.tare --fail-above 5%\n"
+		    "  tare diff main-runs/ branch-runs/ --fail-above 5%\n"
 		    "  tare diff a.tare b.tare --view cache --column D1mr --fail-above 2%\n",
 	.flags =
 		(const struct flag[]){
@@ -217,7 +206,7 @@ const struct command diff_command = {
 			{ "format", 0, "FORMAT", set_format, FIELD(format), "text, csv or json" },
 			{ "top", 0, "N", set_count, FIELD(request.top), "only the N largest changes" },
 			{ "fail-above", 0, "PERCENT", set_percent, FIELD(threshold),
-			  "exit with 1 if the run time, or the chosen column, grew by more" },
+			  "exit with 1 if the run time, or the chosen column, grew by more, beyond noise" },
 			{ 0 },
 		},
 	.run = run,

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 
+#include "profile/repeats.h"
 #include "report/diff/columns.h"
 #include "report/diff/figure.h"
 
@@ -13,8 +14,9 @@ enum verdict {
 	VERDICT_SAME,
 	VERDICT_CHANGED,
 	VERDICT_WITHIN_INTERVALS,
-	VERDICT_OTHER_CLOCK, // one is elapsed time from probes, the other CPU time from samples
-	VERDICT_NEW,         // the row's absence counts as 0
+	VERDICT_WITHIN_NOISE, // of several runs
+	VERDICT_OTHER_CLOCK,  // one is elapsed time from probes, the other CPU time from samples
+	VERDICT_NEW,          // the row's absence counts as 0
 	VERDICT_GONE,
 	VERDICT_NOT_MEASURED,
 };
@@ -31,24 +33,36 @@ struct change {
 	double size; // what changes are ordered by
 };
 
+typedef VEC(struct row_pair) row_pairs_t;
+
+// The view of one of a profile's repeats.
+struct run_table {
+	struct table table;
+	row_pairs_t rows; // for each row of the whole profile's table, `before` is the one here
+};
+
+typedef VEC(struct run_table) run_tables_t;
+
 struct diff {
 	struct table before, after;
+	run_tables_t before_runs, after_runs; // if there are any, the figures come from these
 	columns_t keys, measured;
-	VEC(struct row_pair) pairs;
+	row_pairs_t pairs;
 	VEC(struct change) changes; // largest first
 };
 
 // Takes `view` and `function` from the request.
 struct error *diff_match(struct profile *before, struct profile *after, const struct view_request *request,
 			 struct diff *diff);
+// Has the typical run compared, where a profile holds several.
+struct error *diff_match_repeats(const repeats_t *before, const repeats_t *after,
+				 const struct view_request *request, struct diff *diff);
 // Replaces the changes. NULL is the view's default column, or every column of a view of one record.
 struct error *diff_compare(struct diff *diff, const char *column);
 void drop_diff(struct diff *diff);
 
 // The change of the column's sum. False where that means nothing.
 bool diff_total(const struct diff *diff, struct change *total);
-// Whether the figure grew by more than `share` of itself, and beyond the two intervals.
-bool change_exceeds(const struct change *change, double share);
 // Infinite from 0.
 double change_share(const struct change *change);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/statistics.h"
 #include "report/diff/columns.h"
 
 static double number_at(const struct figure_reader *reader, size_t row, int column)
@@ -94,4 +95,45 @@ void figure_add(struct figure *sum, const struct figure *part)
 				.high = value +
 					in_quadrature(sum->high - sum->value, part->high - part->value),
 				.exact = sum->exact && part->exact };
+}
+
+struct figure figure_of_runs(const figures_t *runs)
+{
+	scoped(vec) VEC(double) values = { 0 };
+	struct figure last = { NAN, NAN, NAN };
+	double own_errors = 0;
+	bool exact = true;
+	vec_each (run, runs) {
+		if (isnan(run->value))
+			continue;
+		exact &= run->exact && (!values.count || run->value == last.value);
+		own_errors = in_quadrature(own_errors, (run->high - run->low) / 4);
+		vec_push(&values, run->value);
+		last = *run;
+	}
+	if (values.count < 2)
+		return last;
+	double mean = winsorize(values.items, values.count);
+	// A few samples can agree by chance.
+	double error = fmax(exact ? 0 : trimmed_error(values.items, values.count),
+			    own_errors / (double)values.count);
+	double reach = error * student_critical(0.05, trimmed_freedom(values.count));
+	return (struct figure){ mean,           mean - reach,          mean + reach,
+				.exact = exact, .source = last.source, .runs = values.count,
+				.error = error };
+}
+
+// Welch's test. A single run is taken to vary as one of the other side's does.
+double figures_noise(const struct figure *a, const struct figure *b, double chance)
+{
+	if (!a->runs)
+		return b->runs ? figures_noise(b, a, chance) : NAN;
+	double freedom = (double)trimmed_freedom(a->runs);
+	double error = in_quadrature(
+		a->error,
+		b->runs ? b->error : fmax(a->error * sqrt((double)a->runs), (b->high - b->low) / 4));
+	if (b->runs && error > 0)
+		freedom = 1 / (pow(a->error / error, 4) / freedom +
+			       pow(b->error / error, 4) / (double)trimmed_freedom(b->runs));
+	return error * student_critical(chance, (size_t)lround(fmax(freedom, 1)));
 }

@@ -11,6 +11,7 @@ static const char *const verdicts[] = {
 	[VERDICT_SAME] = "same",
 	[VERDICT_CHANGED] = "changed",
 	[VERDICT_WITHIN_INTERVALS] = "within intervals",
+	[VERDICT_WITHIN_NOISE] = "within noise",
 	[VERDICT_OTHER_CLOCK] = "other clock",
 	[VERDICT_NEW] = "new",
 	[VERDICT_GONE] = "gone",
@@ -184,9 +185,11 @@ char *change_describe(const struct diff *diff, const struct change *change)
 	FILE *out = open_memstream(&sentence, &size);
 	write_subject(diff, change, out);
 	fprintf(out, ": %s -> %s", figures.items[BEFORE], figures.items[AFTER]);
+	bool is_explained =
+		change->verdict == VERDICT_WITHIN_INTERVALS || change->verdict == VERDICT_WITHIN_NOISE;
 	if (isfinite(change_share(change)))
-		fprintf(out, " (%s%s)", figures.items[SHARE],
-			change->verdict == VERDICT_WITHIN_INTERVALS ? ", within intervals" : "");
+		fprintf(out, is_explained ? " (%s, %s)" : " (%s)", figures.items[SHARE],
+			verdicts[change->verdict]);
 	fclose(out);
 	return sentence;
 }

@@ -1,0 +1,127 @@
+#include "report/diff/gate.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+
+// Rows below this share of their column change by large factors from noise alone.
+#define SMALLEST_GATED_SHARE 0.01
+
+// One run cannot show its noise. So a time is allowed what a busy machine does to it: drift in proportion,
+// and interruptions that add up as a random walk does. That makes 73% of 0.1 s, 30% of 1 s and 16% of 10 s.
+#define ASSUMED_DRIFT 0.1
+#define ASSUMED_WALK_S 0.2 // in one second
+
+enum { SIGNALLED = 128, LAST_SIGNAL = 64 };
+
+// The status that all its runs ended with; NAN if they have none.
+static struct error *read_ending(struct profile *profile, double *status)
+{
+	scoped(table) struct table ends = { 0 };
+	scoped(mem) char *sql = eformat(
+		"SELECT min(complete) AS complete, min(status) AS least, max(status) AS greatest, "
+		"max(signal) AS signal, (SELECT count(*) FROM view_lost_ranks) AS lost FROM (SELECT "
+		"min(complete) AS complete, max(exit_status) AS status, max(iif(exit_status - %1$d BETWEEN 1 "
+		"AND %2$d, exit_status - %1$d, 0)) AS signal FROM _repeats GROUP BY repeat)",
+		SIGNALLED, LAST_SIGNAL);
+	TRY(table_from_query(profile, sql, &ends));
+#define END(column) cell_number(table_cell_named(&ends, 0, column))
+	const char *path = profile_path(profile);
+	*status = END("greatest");
+	if (END("complete") == 0)
+		return error_new("%s is incomplete: the program is still running, or tare was cut off", path);
+	if (END("signal") > 0)
+		return error_new("the program in %s died of signal %.0f", path, END("signal"));
+	if (END("lost") > 0)
+		return error_new("%s lacks some ranks; see the view lost-ranks", path);
+	if (END("least") < *status)
+		return error_new("the runs in %s ended with exit statuses from %.0f to %.0f", path,
+				 END("least"), *status);
+	return NULL;
+}
+
+struct error *gate_check_endings(struct profile *before, struct profile *after)
+{
+	double earlier = NAN, later = NAN;
+	TRY(read_ending(before, &earlier));
+	TRY(read_ending(after, &later));
+	return islessgreater(earlier, later)
+		       ? error_new("the program's exit status was %.0f before and %.0f after", earlier, later)
+		       : NULL;
+}
+
+// In the figure's own unit; 0 for a count that does not depend on the machine's pace.
+static double assumed_noise(const struct diff *diff, const struct change *change)
+{
+	const char *column = diff->after.columns.items[change->column].name;
+	size_t row = change->rows.after;
+	const struct cell *unit = row == NO_ROW ? NULL : table_cell_named(&diff->after, row, "unit");
+	const char *unit_name = unit && unit->kind == CELL_TEXT ? unit->text : "";
+	double size = fabs(change->before.value);
+	double second = ends_with(column, "_s") || !strcmp(column, "seconds") ? 1
+			: !strcmp(unit_name, "ns")                            ? 1e9
+									      : 0;
+	bool is_paced =
+		second > 0 || matches_any(unit_name, (const char *const[]){ "J", "W", "cycles", NULL });
+	return is_paced ? ASSUMED_DRIFT * size + ASSUMED_WALK_S * sqrt(size * second) : 0;
+}
+
+static void rule(const struct diff *diff, const struct change *change, double threshold, size_t changes,
+		 struct rulings *rulings)
+{
+	const struct figure *before = &change->before, *after = &change->after;
+	double growth = after->value - before->value, allowed = threshold * fabs(before->value);
+	double measured = figures_noise(before, after, NOISE_CHANCE / (double)changes);
+	double noise = !isnan(measured) ? measured
+					: fmax(assumed_noise(diff, change),
+					       before->high - before->value + after->value - after->low);
+	scoped(mem) char *sentence = change_describe(diff, change);
+	if (growth > allowed && growth > noise)
+		vec_push(&rulings->failures, take(sentence));
+	else if (growth + noise > allowed && !rulings->doubt)
+		rulings->doubt =
+			eformat(isnan(measured) ? "one run cannot decide on %s, which may be noise; give "
+						  "each side as a folder of several runs"
+						: "these runs vary too much to decide on %s; add more",
+				sentence);
+}
+
+static double smallest_gated(const struct diff *diff)
+{
+	double sum = 0, greatest = 0;
+	vec_each (change, &diff->changes) {
+		sum += fmax(change->after.value, 0);
+		greatest = fmax(change->after.value, greatest);
+	}
+	if (mixes_units(&diff->after))
+		return -INFINITY;
+	return SMALLEST_GATED_SHARE *
+	       (column_adds_up(&diff->after, diff->changes.items[0].column) ? sum : greatest);
+}
+
+struct error *gate_judge(const struct diff *diff, double threshold, bool with_rows, struct rulings *rulings)
+{
+	// Changes that could not be measured come last, and a gate that compared nothing must not pass.
+	if (!table_rows(&diff->before) || !table_rows(&diff->after) || !diff->changes.count ||
+	    diff->changes.items[0].verdict == VERDICT_NOT_MEASURED)
+		return error_new("--fail-above needs a figure that both profiles have measured; "
+				 "choose one with --column");
+	scoped(vec) VEC(struct change) gated = { 0 };
+	struct change total;
+	if (diff_total(diff, &total))
+		vec_push(&gated, total);
+	double smallest = with_rows || !gated.count ? smallest_gated(diff) : INFINITY;
+	vec_each (change, &diff->changes)
+		if (change->after.value >= smallest)
+			vec_push(&gated, *change);
+	vec_each (change, &gated)
+		rule(diff, change, threshold, gated.count, rulings);
+	return NULL;
+}
+
+void drop_rulings(struct rulings *rulings)
+{
+	drop_strings(&rulings->failures);
+	free(rulings->doubt);
+}
