@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "base/thread.h"
 #include "binary/demangle.h"
 #include "binary/loaded.h"
@@ -11,7 +12,7 @@ struct name {
 	uint64_t address, size, section_end;
 	const char *text;
 	size_t length;
-	bool ifunc, local;
+	bool ifunc, local, weak;
 };
 
 typedef VEC(struct name) names_t;
@@ -28,7 +29,8 @@ static void add_name(names_t *names, const GElf_Sym *symbol, const char *text, u
 	if (text && *text && symbol->st_value - start < size)
 		vec_push(names, { symbol->st_value, symbol->st_size, start + size, text, strlen(text),
 				  GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC,
-				  GELF_ST_BIND(symbol->st_info) == STB_LOCAL });
+				  GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
+				  GELF_ST_BIND(symbol->st_info) == STB_WEAK });
 }
 
 static void read_exports(const struct image *image, names_t *names)
@@ -75,6 +77,14 @@ static int by_address_then_merit(const void *left, const void *right)
 										 strcmp(a->text, b->text);
 }
 
+// Libraries give one function several names in these ways. C++ and Fortran's modules only seem to.
+static bool is_alias(const struct name *name)
+{
+	bool is_mangled =
+		starts_with(name->text, "_Z") || (name->text[0] == '_' && strstr(name->text, "_MOD_"));
+	return !is_mangled && (name->weak || name->text[0] == '_' || strchr(name->text, '@'));
+}
+
 static void group_by_address(struct symbols *symbols, const names_t *names)
 {
 	const char **pool = symbols->name_pool = ecalloc(names->count, sizeof(*pool));
@@ -88,6 +98,7 @@ static void group_by_address(struct symbols *symbols, const names_t *names)
 		     next++) {
 			const struct name *name = &names->items[next];
 			size = MAX(size, name->size);
+			symbol.has_aliases |= is_alias(name);
 			if (name->ifunc == best->ifunc &&
 			    (next == first || strcmp(name->text, pool[-1]) != 0))
 				*pool++ = name->text;
@@ -168,10 +179,39 @@ const struct symbol *image_symbol_named(struct image *image, const char *name)
 	return NULL;
 }
 
+// The length of `solve` in `solve_` and `solve.part.0`.
+static size_t stem_length(const char *name)
+{
+	size_t length = strcspn(name, ".[");
+	while (length && name[length - 1] == '_')
+		length--;
+	return length;
+}
+
+static bool has_namesake(const strings_t *names, const char *name)
+{
+	vec_each (other, names)
+		if (stem_length(*other) == stem_length(name) && !strncasecmp(*other, name, stem_length(name)))
+			return true;
+	return false;
+}
+
 char *symbol_display_name(const struct symbol *symbol)
 {
-	scoped(mem) char *name = demangle(symbol->names[0], DEMANGLE_PARAMETERS);
-	return symbol->resolver_only ? eformat("%s [resolver]", name) : take(name);
+	enum { MOST_FOLDED_NAMES = 6 };
+	scoped(strings) strings_t names = { 0 };
+	for (uint32_t i = 0;
+	     i < (symbol->has_aliases ? 1 : symbol->name_count) && names.count <= MOST_FOLDED_NAMES; i++) {
+		scoped(mem) char *name = demangle(symbol->names[i], DEMANGLE_PARAMETERS);
+		if (!has_namesake(&names, name))
+			vec_push(&names, take(name));
+	}
+	char *shown = eformat("%s%s", names.items[0], symbol->resolver_only ? " [resolver]" : "");
+	for (size_t i = 1; i < names.count; i++) {
+		scoped(mem) char *before = shown;
+		shown = eformat("%s | %s", before, i < MOST_FOLDED_NAMES ? names.items[i] : "...");
+	}
+	return shown;
 }
 
 void symbols_free(struct symbols *symbols)

@@ -9,6 +9,7 @@ struct symbol {
 	uint32_t name_count;
 	const char **names; // as the linker spells them, the best first
 	bool resolver_only; // all that names it is the ifunc that it resolves
+	bool has_aliases;   // else several names are of functions that were folded into one
 };
 
 struct symbols {
@@ -23,7 +24,7 @@ const struct symbols *image_symbols(struct image *image);
 const struct symbol *image_symbol_at(struct image *image, uint64_t address);
 // The function with this linker name among its names, or NULL. It searches them all.
 const struct symbol *image_symbol_named(struct image *image, const char *name);
-// The name to show. The caller frees it.
+// The name to show, or `one | other` for functions that share their code. The caller frees it.
 char *symbol_display_name(const struct symbol *symbol);
 
 void symbols_free(struct symbols *symbols);
