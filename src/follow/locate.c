@@ -18,9 +18,22 @@ struct code_place space_locate(const struct space *space, uint64_t address)
 	return (struct code_place){ CODE_PROGRAM, address };
 }
 
-struct code_place follower_locate(struct follower *follower, pid_t pid, double time, uint64_t address)
+static const struct space *space_of(const struct follower *follower, struct process_moment moment)
+{
+	return follower_space_at(follower, moment.pid, moment.time)
+		       ?: follower_space_numbered(follower, moment.inherited_space);
+}
+
+uint32_t follower_space_of(struct follower *follower, struct process_moment moment)
 {
 	LOCKED(&follower->lock);
-	const struct space *space = follower_space_at(follower, pid, time);
+	const struct space *space = space_of(follower, moment);
+	return space ? space->id : 0;
+}
+
+struct code_place follower_locate(struct follower *follower, struct process_moment moment, uint64_t address)
+{
+	LOCKED(&follower->lock);
+	const struct space *space = space_of(follower, moment);
 	return space ? space_locate(space, address) : (struct code_place){ CODE_PROGRAM, address };
 }

@@ -18,5 +18,14 @@ struct code_place {
 
 // What an instruction pointer or a return address is.
 struct code_place space_locate(const struct space *space, uint64_t address);
-// The same from any thread. `time`, on the run's clock, tells the programs that one process executes apart.
-struct code_place follower_locate(struct follower *follower, pid_t pid, double time, uint64_t address);
+
+// A process at a time on the run's clock, which tells the programs that it executes apart.
+struct process_moment {
+	pid_t pid;
+	double time;
+	uint32_t inherited_space; // that it is a copy of, should tare not follow it; or 0
+};
+
+// These are for any thread. The first gives the number of the space whose patches the process has, or 0.
+uint32_t follower_space_of(struct follower *follower, struct process_moment moment);
+struct code_place follower_locate(struct follower *follower, struct process_moment moment, uint64_t address);

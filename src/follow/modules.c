@@ -85,6 +85,61 @@ struct module *modules_find(struct modules *modules, pid_t pid, const struct map
 	return map_insert(&modules->by_file, key)->pointer = module;
 }
 
+bool mapping_is_nameless(const struct mapping *mapping)
+{
+	return !*mapping->path || ends_with(mapping->path, DELETED);
+}
+
+// The file offset that belongs at `address`, if that is among the code of the module that `part` is of.
+static bool code_offset_at(const struct image *image, const struct mapping *part, uint64_t address,
+			   uint64_t *offset)
+{
+	const uint64_t page = 4096;
+	vec_each (mapped, &image->segments) {
+		uint64_t bias = part->start - part->offset - (mapped->address - mapped->offset);
+		if (part->offset < (mapped->offset & -page) ||
+		    part->offset >= mapped->offset + mapped->file_size)
+			continue;
+		vec_each (code, &image->segments) {
+			*offset = address - bias - (code->address - code->offset);
+			if (code->executable && *offset >= (code->offset & -page) &&
+			    *offset < code->offset + code->file_size)
+				return true;
+		}
+	}
+	return false;
+}
+
+static int compare_to_mapping(const void *address, const void *item)
+{
+	const struct mapping *mapping = item;
+	return *(const uint64_t *)address < mapping->start ? -1 : *(const uint64_t *)address >= mapping->end;
+}
+
+struct mapping modules_origin(struct modules *modules, pid_t pid, const struct mappings *all,
+			      const struct mapping *code)
+{
+	enum { MOST_PIECES = 3 }; // huge pages, and small ones on either side
+	const struct mapping *list = all->list.items;
+	const struct mapping *here =
+		mapping_is_nameless(code) && list
+			? bsearch(&code->start, list, all->list.count, sizeof(*list), compare_to_mapping)
+			: NULL;
+	for (int distance = -MOST_PIECES; here && distance <= MOST_PIECES; distance++) {
+		size_t index = here - list + distance;
+		if (index >= all->list.count || !list[index].inode || list[index].shared ||
+		    list[index].inode == code->inode)
+			continue;
+		const struct module *module = modules_find(modules, pid, &list[index]);
+		struct mapping origin = list[index];
+		origin.start = code->start;
+		origin.end = code->end;
+		if (module && code_offset_at(module->image, &list[index], code->start, &origin.offset))
+			return origin;
+	}
+	return *code;
+}
+
 void drop_modules(struct modules *modules)
 {
 	map_each (entry, &modules->by_file) {

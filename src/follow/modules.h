@@ -25,6 +25,12 @@ struct modules {
 // NULL if the mapping is not of an ELF file that can still be read. "[vdso]" is a module too. Any thread
 // may call it; the rows are for the one that writes the profile.
 struct module *modules_find(struct modules *modules, pid_t pid, const struct mapping *mapping);
+// Whether it is of no file, or of one that no folder lists.
+bool mapping_is_nameless(const struct mapping *mapping);
+// A nameless mapping that lies where a neighbour among `all` has its code is a copy of that code. Gives the
+// mapping that the loader made there, or else the same one.
+struct mapping modules_origin(struct modules *modules, pid_t pid, const struct mappings *all,
+			      const struct mapping *code);
 void drop_modules(struct modules *modules);
 
 int64_t module_id(struct module *module);

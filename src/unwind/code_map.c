@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "follow/locate.h"
 
 #define REREAD_AFTER_S 0.02
 
@@ -21,7 +22,7 @@ void code_map_init(struct code_map *map, struct atlas *atlas, pid_t pid, double 
 				  .jit = { .pid = pid, .not_before = not_before } };
 }
 
-void code_map_add_mapping(struct code_map *map, const struct mapping *mapping)
+static void add_mapping(struct code_map *map, const struct mapping *mapping)
 {
 	size_t length = strlen(mapping->path);
 	uint64_t identity[] = { hash_bytes(mapping->path, length), mapping->inode, mapping->device };
@@ -37,18 +38,35 @@ void code_map_add_mapping(struct code_map *map, const struct mapping *mapping)
 		    (struct span){ mapping->start, mapping->end, mapping->start - mapping->offset, file });
 }
 
+// A program may move its code onto other pages at the same address, to get huge ones.
+void code_map_add_mapping(struct code_map *map, const struct mapping *mapping)
+{
+	const struct span *covered = spans_find(&map->mappings, mapping->start);
+	scoped(mappings) struct mappings mappings = { 0 };
+	if (covered && ((const struct mapped_file *)covered->owner)->inode && mapping_is_nameless(mapping))
+		error_free(proc_mappings(map->pid, &mappings));
+	struct mapping origin = modules_origin(map->atlas->modules, map->pid, &mappings, mapping);
+	add_mapping(map, &origin);
+}
+
 void code_map_read_mappings(struct code_map *map)
 {
 	scoped(mappings) struct mappings mappings = { 0 };
 	error_free(proc_mappings(map->pid, &mappings));
 	vec_each (mapping, &mappings.list)
-		if (mapping->executable)
-			code_map_add_mapping(map, mapping);
+		if (mapping->executable) {
+			struct mapping origin =
+				modules_origin(map->atlas->modules, map->pid, &mappings, mapping);
+			add_mapping(map, &origin);
+		}
 	map->maps_read_at = clock_now();
 }
 
-void code_map_inherit(struct code_map *map, const struct code_map *parent)
+void code_map_inherit(struct code_map *map, const struct code_map *parent, struct follower *follower,
+		      double time)
 {
+	map->inherited_space = follower_space_of(
+		follower, (struct process_moment){ parent->pid, time, parent->inherited_space });
 	vec_each (span, &parent->mappings)
 		spans_cover(&map->mappings, *span);
 }

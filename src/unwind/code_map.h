@@ -1,6 +1,7 @@
 // code_map.h: the executable memory of one process, as it was at the time of the record that is being read.
 #pragma once
 
+#include "follow/follower.h"
 #include "unwind/code.h"
 #include "unwind/jit_names.h"
 
@@ -15,6 +16,7 @@ struct code_map {
 	pid_t pid;
 	struct atlas *atlas;
 	spans_t mappings;
+	uint32_t inherited_space; // see struct process_moment
 	struct jit_names jit;
 	bool is_told; // of each new mapping, so that /proc has nothing to add
 	double maps_read_at, jit_read_at;
@@ -30,7 +32,9 @@ void code_map_init(struct code_map *map, struct atlas *atlas, pid_t pid, double 
 void code_map_add_mapping(struct code_map *map, const struct mapping *mapping);
 // Takes in the process's present mappings from /proc.
 void code_map_read_mappings(struct code_map *map);
-void code_map_inherit(struct code_map *map, const struct code_map *parent);
+// `time` is that of the fork.
+void code_map_inherit(struct code_map *map, const struct code_map *parent, struct follower *follower,
+		      double time);
 struct code_address code_map_locate(struct code_map *map, uint64_t address);
 // The row of the JIT function at the address, or 0. It looks for new names now and then.
 int64_t code_map_jit_function(struct code_map *map, uint64_t address);

@@ -46,11 +46,17 @@ static void push_site(struct walk *walk, const struct sampled_site *site)
 						 .role = site->role });
 }
 
+static struct code_place locate(const struct walk *walk, uint64_t address)
+{
+	struct process_moment moment = { walk->sample->pid, walk->sample->time, walk->map->inherited_space };
+	return follower_locate(walk->follower, moment, address);
+}
+
 // Whether the instruction before `address` is a call that can have led to the present code.
 static bool returns_from_here(struct walk *walk, uint64_t address)
 {
 	enum { LONGEST_CALL = 7, LONGEST_FUNCTION = 1 << 16 };
-	address = follower_locate(walk->follower, walk->sample->pid, walk->sample->time, address).address;
+	address = locate(walk, address).address;
 	struct code_address place = code_map_locate(walk->map, address);
 	const uint8_t *bytes =
 		place.code ? image_bytes_at(place.code->image, place.address - LONGEST_CALL, LONGEST_CALL)
@@ -119,8 +125,7 @@ static enum progress step_from_program(struct walk *walk, uint64_t address)
 static enum progress step(struct walk *walk)
 {
 	uint64_t *rip = &walk->registers.value[DWARF_RIP];
-	struct code_place place =
-		follower_locate(walk->follower, walk->sample->pid, walk->sample->time, *rip);
+	struct code_place place = locate(walk, *rip);
 	if (place.kind == CODE_PROGRAM)
 		return step_from_program(walk, *rip);
 	if (walk->innermost && place.kind != CODE_RELOCATED) {

@@ -32,6 +32,7 @@ static void reset_code_map(struct tracker *tracker, struct tracked_process *proc
 {
 	backlog_settle(&process->backlog, &process->map, &tracker->tally, INFINITY);
 	if (!tracker->tells_mappings) { // What was read since the exec may be all that there is.
+		process->map.inherited_space = 0;
 		code_map_read_mappings(&process->map);
 		return;
 	}
@@ -105,7 +106,8 @@ void tracker_start(struct tracker *tracker, pid_t pid, pid_t tid, pid_t creator,
 	name_thread(tracker, need_clock(tracker, pid, tid, time), parent ? parent->name : "");
 	if (parent && pid == tid)
 		code_map_inherit(&need_process(tracker, pid)->map,
-				 &need_process(tracker, parent->thread->process->pid)->map);
+				 &need_process(tracker, parent->thread->process->pid)->map,
+				 &tracker->session->follower, time);
 	tracker->activity.births++;
 }
 
