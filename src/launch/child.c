@@ -3,14 +3,33 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/signalfd.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
+#include "base/signals.h"
 #include "launch/environment.h"
+#include "launch/job_control.h"
 #include "launch/onlooker.h"
 
-// What users and job schedulers send to a program, not knowing that tare stands in front of it.
-static const int forwarded_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM };
+// While the program is stopped, tare serves its other processes for this long at a time.
+#define AWAKE_S 0.02
+
+static void stop_too(void *context)
+{
+	struct child *child = context;
+	child->waker =
+		job_stop_beside(child->pid, child->stopped_while_traced ? 't' : 'T', child->stopped_by);
+	child->stopping.due = child->waker > 0 ? clock_now() + AWAKE_S : 0;
+}
+
+// SIGTRAP is any stop of a traced program but that of job control.
+static void note_stop(struct child *child, int signal, bool is_traced)
+{
+	child->stopped_by = signal;
+	child->stopped_while_traced = is_traced;
+	child->stopping.due = signal == SIGTRAP ? 0 : clock_now();
+}
 
 static void reap(struct child *child)
 {
@@ -19,41 +38,60 @@ static void reap(struct child *child)
 	for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
 		if (pid == child->pid && !WIFSTOPPED(status)) {
 			child->ended = true;
+			signals_take_stops(false);
 			child->status = status;
 			child->usage = usage;
 			onlooker_tell(child->onlooker,
 				      &(struct onlooker_news){ NEWS_REAPED, pid, status, usage });
+		} else if (pid == child->pid) {
+			note_stop(child, status >> 16 == PTRACE_EVENT_STOP ? WSTOPSIG(status) : SIGTRAP,
+				  true);
 		}
 		if (child->on_trace_event)
 			child->on_trace_event(child->trace_context, pid, status);
 	}
+	siginfo_t stop = { 0 };
+	if (child->pid && !waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG | WNOWAIT) &&
+	    stop.si_code == CLD_STOPPED)
+		note_stop(child, stop.si_status, false);
 }
 
-static void forward(struct child *child, const struct signalfd_siginfo *info)
+static void forward(struct child *child, const struct signalfd_siginfo *info, double time)
 {
 	int signal = (int)info->ssi_signo;
-	if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT)
+	pid_t sender = (pid_t)info->ssi_pid;
+	if (signal_asks_to_end(signal))
 		child->interrupted_by = signal;
-	if (!child->pid) {
+	if (!child->pid)
 		child->ended |= child->interrupted_by != 0;
+	if (!child->pid || child->ended || (sender && sender == child->waker))
 		return;
-	}
-	bool whole_group = witness_saw(&child->witness, signal);
-	bool has_it = whole_group && getpgid(child->pid) == getpgrp();
-	if (!child->ended && !has_it)
-		kill(child->pid, signal);
+	// sigqueue() cannot address a group.
+	bool is_queued = info->ssi_code == SI_QUEUE;
+	bool whole_group = !is_queued && witness_saw(&child->witness, signal, time);
+	if (whole_group && getpgid(child->pid) == getpgrp())
+		return;
+	// A server may tell its parent in this way that it is ready.
+	bool is_for_parent = sender == child->pid && !whole_group && !signal_asks_to_end(signal);
+	pid_t target = is_for_parent ? getppid() : child->pid;
+	if (target && is_queued)
+		sigqueue(target, signal, (union sigval){ .sival_ptr = (void *)info->ssi_ptr });
+	else if (target)
+		kill(target, signal);
 }
 
 static void on_signals(void *context)
 {
 	struct child *child = context;
-	struct signalfd_siginfo info;
-	while (read(child->signals, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo == SIGCHLD)
+	scoped(vec) VEC(struct signalfd_siginfo) arrived = { 0 };
+	for (struct signalfd_siginfo info; signals_next(&info);)
+		vec_push(&arrived, info);
+	double now = clock_now();
+	vec_each (info, &arrived)
+		if (info->ssi_signo == SIGCHLD)
 			reap(child);
 		else
-			forward(child, &info);
-	}
+			forward(child, info, now);
 }
 
 static _Noreturn void run_when_released(int gate, int report, int onlooker, const char *path,
@@ -70,20 +108,7 @@ static _Noreturn void run_when_released(int gate, int report, int onlooker, cons
 
 static struct error *take_signals(struct child *child)
 {
-	sigset_t signals;
-	sigemptyset(&signals);
-	for (size_t i = 0; i < COUNT_OF(forwarded_signals); i++)
-		sigaddset(&signals, forwarded_signals[i]);
-	sigprocmask(SIG_BLOCK, &signals, &child->original_mask);
-	TRY(witness_start(&child->witness, &signals));
-	sigaddset(&signals, SIGCHLD);
-	child->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (child->signals < 0)
-		return error_os(errno, "watch for signals");
-	// A closed pipe or a file size limit must make a write fail, not end tare.
-	sigaddset(&signals, SIGPIPE);
-	sigaddset(&signals, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
+	TRY(signals_take(&child->signals));
 	loop_watch(child->loop, child->signals, on_signals, child);
 	return NULL;
 }
@@ -93,6 +118,10 @@ struct error *child_create(struct child *child, struct loop *loop, const char *p
 {
 	*child = (struct child){ .loop = loop, .signals = -1, .gate = -1, .exec_report = -1 };
 	TRY(take_signals(child));
+	signals_take_stops(true);
+	TRY(witness_start(&child->witness));
+	child->stopping = (struct timer){ 0, stop_too, child };
+	loop_add_timer(loop, &child->stopping);
 	child->onlooker = onlooker_take(environment);
 	scoped(mem) char **variables = environment_list(environment);
 	int gate[2], report[2];
@@ -103,7 +132,7 @@ struct error *child_create(struct child *child, struct loop *loop, const char *p
 	if (child->pid == 0) {
 		close(gate[1]);
 		signal(SIGCHLD, on_child);
-		sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
+		sigprocmask(SIG_SETMASK, signals_original_mask(), NULL);
 		run_when_released(gate[0], report[1], child->onlooker, path, arguments, variables);
 	}
 	int errnum = errno;
@@ -147,16 +176,8 @@ void child_destroy(struct child *child)
 	}
 	witness_stop(&child->witness);
 	loop_unwatch(child->loop, child->signals);
-	drop_fd(&child->signals);
 	drop_fd(&child->gate);
 	drop_fd(&child->exec_report);
-	// Ignoring a pending signal discards it: it was meant for the program.
-	sigset_t pending;
-	sigpending(&pending);
-	for (int number = 1; number < SIGRTMIN; number++)
-		if (sigismember(&pending, number))
-			signal(number, signal(number, SIG_IGN));
-	sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
 	child->loop = NULL;
 }
 

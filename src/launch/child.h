@@ -1,7 +1,8 @@
 // child.h: the program as tare's child: started in two steps, given its signals once each, and reaped.
 //
-// From child_create() to child_destroy() tare takes its signals through the loop. The program starts with the
-// signal mask and dispositions that tare was given. One child at a time; create it before any thread.
+// From child_create() on tare takes its signals through the loop, and stops whenever the program does. The
+// program starts with the signal mask and dispositions that tare was given. One child at a time; create it
+// before any thread.
 #pragma once
 
 #include <signal.h>
@@ -23,7 +24,10 @@ struct child {
 
 	struct loop *loop;
 	int signals, gate, exec_report, onlooker;
-	sigset_t original_mask;
+	int stopped_by;
+	bool stopped_while_traced;
+	struct timer stopping;
+	pid_t waker;
 	struct witness witness;
 };
 

@@ -198,6 +198,14 @@ bool proc_is_running(pid_t pid)
 	return status && !(strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n"));
 }
 
+char proc_state(pid_t pid)
+{
+	scoped(vec) pids_t tids = proc_threads(pid); // The first may have ended.
+	scoped(mem) char *status = tids.count ? proc_read(tids.items[tids.count - 1], "status", NULL) : NULL;
+	const char *line = status ? strstr(status, "\nState:\t") : NULL;
+	return line ? line[strlen("\nState:\t")] : 0;
+}
+
 long proc_ptrace_scope(void)
 {
 	return file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);

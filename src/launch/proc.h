@@ -61,6 +61,8 @@ pid_t proc_inner_id(pid_t tid);
 pid_t proc_outer_id(pid_t pid, pid_t inner_tid);
 // False for a zombie too.
 bool proc_is_running(pid_t pid);
+// As ps shows it: T if a signal has stopped it, t if its tracer has. 0 if it is gone.
+char proc_state(pid_t pid);
 // Who may trace whom, by the Yama security module: 0 any process of the same user (also without Yama),
 // 1 only its ancestors, 2 only an administrator, 3 nobody.
 long proc_ptrace_scope(void);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -10,15 +11,19 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-#define PATIENCE_S 0.1
+#define PATIENCE_S 0.1 // A scheduler signals the processes of a job one by one.
+#define MEMORY_S 1.0
 
 struct report {
 	int signal;
 	double time;
 };
 
-static _Noreturn void report_signals(const sigset_t *signals, int out, pid_t parent)
+static _Noreturn void report_signals(int out, pid_t parent)
 {
+	sigset_t all;
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "signal-witness"); // `killall tare` means tare alone.
 	// It must not hold the program's pipes open.
@@ -27,7 +32,7 @@ static _Noreturn void report_signals(const sigset_t *signals, int out, pid_t par
 	close(2);
 	closefrom(3);
 	while (getppid() == parent) {
-		struct report report = { .signal = sigwaitinfo(signals, NULL) };
+		struct report report = { .signal = sigwaitinfo(&all, NULL) };
 		report.time = clock_now();
 		if (report.signal > 0 && write(0, &report, sizeof(report)) < 0)
 			break;
@@ -35,7 +40,7 @@ static _Noreturn void report_signals(const sigset_t *signals, int out, pid_t par
 	_exit(0);
 }
 
-struct error *witness_start(struct witness *witness, const sigset_t *signals)
+struct error *witness_start(struct witness *witness)
 {
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC))
@@ -46,23 +51,26 @@ struct error *witness_start(struct witness *witness, const sigset_t *signals)
 	if (pid < 0)
 		return error_os(errno, "start a process");
 	if (pid == 0)
-		report_signals(signals, out, parent);
+		report_signals(out, parent);
 	*witness = (struct witness){ .pid = pid, .reports = take_fd(&in) };
 	return NULL;
 }
 
-bool witness_saw(struct witness *witness, int signal)
+bool witness_saw(struct witness *witness, int signal, double time)
 {
-	double asked_at = clock_now();
-	while (witness->seen_at[signal] < asked_at - 10 * PATIENCE_S) {
+	while (!witness->seen[signal].times || witness->seen[signal].at < time - MEMORY_S) {
 		struct pollfd reports = { .fd = witness->reports, .events = POLLIN };
 		struct report report;
-		if (poll(&reports, 1, (int)(1000 * PATIENCE_S)) <= 0 ||
+		if (poll(&reports, 1, (int)(1000 * fmax(time + PATIENCE_S - clock_now(), 0))) <= 0 ||
 		    read(witness->reports, &report, sizeof(report)) != sizeof(report))
 			return false;
-		witness->seen_at[report.signal] = report.time;
+		// Only real-time signals queue. Of another, tare may get one where the witness gets two.
+		bool adds_up =
+			report.signal >= SIGRTMIN && witness->seen[report.signal].at > report.time - MEMORY_S;
+		witness->seen[report.signal].times = adds_up ? witness->seen[report.signal].times + 1 : 1;
+		witness->seen[report.signal].at = report.time;
 	}
-	witness->seen_at[signal] = 0;
+	witness->seen[signal].times--;
 	return true;
 }
 

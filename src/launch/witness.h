@@ -12,11 +12,15 @@
 struct witness {
 	pid_t pid;
 	int reports;
-	double seen_at[NSIG];
+	struct {
+		int times; // that tare has not yet asked about
+		double at;
+	} seen[NSIG];
 };
 
-// The caller has `signals` blocked.
-struct error *witness_start(struct witness *witness, const sigset_t *signals);
-// Whether it has just received the signal too. Waits a moment for its word.
-bool witness_saw(struct witness *witness, int signal);
+// After signals_take().
+struct error *witness_start(struct witness *witness);
+// Whether it has received the signal too, which tare had by `time`. Waits until a moment after that for its
+// word.
+bool witness_saw(struct witness *witness, int signal, double time);
 void witness_stop(struct witness *witness);

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "launch/environment.h"
 #include "launch/proc.h"
 #include "validate/holder.h"
@@ -87,7 +88,7 @@ static int spawn(const struct launch *launch, pid_t *pid)
 	for (int fd = 0; fd < 3; fd++)
 		posix_spawn_file_actions_adddup2(&actions, launch->streams[fd], fd);
 	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, launch->signal_mask);
+	posix_spawnattr_setsigmask(&attributes, signals_original_mask());
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 	scoped(mem) char **variables = environment_list(launch->environment);
 	int errnum = posix_spawn(pid, launch->path, &actions, &attributes, launch->arguments, variables);

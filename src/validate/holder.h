@@ -15,8 +15,7 @@ struct launch {
 	const char *path;
 	char *const *arguments;
 	strings_t *environment;
-	int streams[3]; // its standard input, output and error
-	const sigset_t *signal_mask;
+	int streams[3];    // its standard input, output and error
 	bool is_recording; // the command is `tare record`
 	bool spares_exits; // does not hold them, and does without what is read there
 };

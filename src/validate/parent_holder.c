@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/signals.h"
 #include "launch/environment.h"
 #include "validate/holder.h"
 
@@ -12,7 +13,7 @@ static _Noreturn void become(const struct launch *launch, char *const *variables
 	setpgid(0, 0);
 	for (int fd = 0; fd < 3; fd++)
 		dup2(launch->streams[fd], fd);
-	sigprocmask(SIG_SETMASK, launch->signal_mask, NULL);
+	sigprocmask(SIG_SETMASK, signals_original_mask(), NULL);
 	if (launch->is_recording)
 		fcntl(socket, F_SETFD, 0);
 	else

@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <math.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/signals.h"
 #include "base/sweeper.h"
 #include "base/text.h"
 #include "launch/child.h"
@@ -53,31 +53,14 @@ static struct error *find_input(struct runner *runner)
 	return NULL;
 }
 
-static struct error *take_signals(struct runner *runner)
-{
-	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
-	sigset_t signals;
-	sigemptyset(&signals);
-	for (size_t i = 0; i < COUNT_OF(endings); i++) {
-		struct sigaction action;
-		if (!sigaction(endings[i], NULL, &action) && action.sa_handler != SIG_IGN)
-			sigaddset(&signals, endings[i]);
-	}
-	signal(SIGCHLD, SIG_DFL); // Ignoring it would discard exit statuses.
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	runner->interrupts = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	return runner->interrupts < 0 ? error_os(errno, "watch for signals") : NULL;
-}
-
 struct error *runner_open(struct runner *runner)
 {
 	TRY(sweeper_make_folder(&runner->scratch));
 	runner->deadline = INFINITY;
-	runner->interrupts = -1;
-	sigprocmask(SIG_BLOCK, NULL, &runner->original_mask);
 	runner->no_filter = filter_holding_check();
 	TRY(find_input(runner));
-	return take_signals(runner);
+	signal(SIGCHLD, SIG_DFL); // Ignoring it would discard exit statuses.
+	return signals_take(&runner->interrupts);
 }
 
 struct error *runner_check_arm(const struct runner *runner, const struct arm *arm)
@@ -97,11 +80,6 @@ void drop_runner(struct runner *runner)
 	free(take(runner->scratch));
 	free(take(runner->input_path));
 	error_free(take(runner->no_filter));
-	// A second Ctrl-C that came late must not cost the results.
-	for (struct signalfd_siginfo late; read(runner->interrupts, &late, sizeof(late)) > 0;) {
-	}
-	drop_fd(&runner->interrupts);
-	sigprocmask(SIG_SETMASK, &runner->original_mask, NULL);
 }
 
 // Its last lines under a heading, or "". The caller frees it.
@@ -166,7 +144,6 @@ static struct error *execute(struct runner *runner, char *const *command, struct
 					 .arguments = command,
 					 .environment = &environment,
 					 .streams = { input, output, errors },
-					 .signal_mask = &runner->original_mask,
 					 .is_recording = trial->launch.is_recording,
 					 .spares_exits = spares_exits(runner) };
 	trial->interrupts = runner->interrupts;
@@ -233,13 +210,16 @@ static struct error *read_recording(const char *path, struct gauges *gauges, dou
 	return values ? gauges_read_recording(gauges, recording, values) : gauges_discover(gauges, recording);
 }
 
-// Holding a call is tare's doing, so a run that may have failed of it gets another chance.
+// A run that may have failed of a held call or a stray signal gets another chance, and so does one that was
+// paused.
 static struct error *run_to_success(struct runner *runner, const struct arm *arm, char *const *command,
 				    struct trial *trial, struct outcome *outcome, double *values)
 {
 	for (int attempt = 1;; attempt++) {
 		TRY(prepare(runner, outcome));
 		TRY(outcome->end == TRIAL_ENDED ? execute(runner, command, trial, outcome, values) : NULL);
+		if (outcome->was_paused && outcome->end == TRIAL_ENDED && attempt < MOST_ATTEMPTS)
+			continue;
 		struct error *fault = outcome->end == TRIAL_ENDED ? find_fault(runner, arm, outcome) : NULL;
 		if (!fault)
 			return NULL;

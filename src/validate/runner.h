@@ -1,7 +1,7 @@
 // runner.h: makes one run of an arm: resets, feeds and silences the program, and decides whether the run
 // failed.
 //
-// From runner_open() to drop_runner(), SIGINT, SIGTERM and SIGHUP end the current run instead of tare.
+// From runner_open() on, signals go to the current run instead of tare.
 #pragma once
 
 #include "validate/arms.h"
@@ -20,7 +20,6 @@ struct runner {
 	struct error *no_filter; // why exec and exit cannot be held, or NULL
 	char *input_path;
 	int interrupts;
-	sigset_t original_mask;
 	int disturbed_runs;
 	bool program_calls_exit; // so a run in which it did not, died
 };

@@ -3,16 +3,18 @@
 #include <math.h>
 #include <poll.h>
 #include <sys/param.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "collect/counters/counting.h"
+#include "launch/job_control.h"
 #include "validate/roster.h"
 
 #define LATE_START_S 10.0 // for a tool that returns at once, and starts the program in the background
 #define GRACE_S 1.0       // from a signal to SIGKILL
+#define LOOK_EVERY_S 0.25 // for whether it has stopped, since another thread or process waits for it
 
 // Places in `watched`. The rest are pidfds of the program's running starts, where the kernel gives those.
 enum { CALLS, INTERRUPTS, FIRST_PROGRAM };
@@ -30,6 +32,8 @@ struct running {
 	VEC(struct pollfd) watched;
 	VEC(struct open_event) events;
 	struct map roots; // processes that made the program's exec, and have not called exit
+	int stopped_by;
+	pid_t waker;
 	double started_at, exited_at, ended_at, command_ended_at, stop_at;
 };
 
@@ -117,6 +121,28 @@ static void stop(struct running *running, int signal)
 	running->stop_at = clock_now() + GRACE_S;
 }
 
+static bool is_ignored(int signal)
+{
+	struct sigaction action;
+	return !sigaction(signal, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
+static void take_signal(struct running *running, const struct signalfd_siginfo *info)
+{
+	struct outcome *outcome = running->outcome;
+	int signal = (int)info->ssi_signo;
+	if (signal_asks_to_end(signal) && !is_ignored(signal)) {
+		stop(running, outcome->end == TRIAL_ENDED ? signal : SIGKILL);
+		outcome->end = TRIAL_INTERRUPTED;
+	} else if (running->holder.pid && signal != SIGCHLD &&
+		   (!info->ssi_pid || (pid_t)info->ssi_pid != running->waker)) {
+		kill(-running->holder.pid, signal);
+		outcome->was_disturbed = true;
+		outcome->was_paused |= signal_asks_to_stop(signal);
+		running->stopped_by = signal_asks_to_stop(signal) ? signal : SIGSTOP;
+	}
+}
+
 static void take_events(struct running *running)
 {
 	struct outcome *outcome = running->outcome;
@@ -132,10 +158,9 @@ static void take_events(struct running *running)
 	else if (calls)
 		running->watched.items[CALLS].fd = -1;
 	struct signalfd_siginfo signal;
-	if (running->watched.items[INTERRUPTS].revents &&
-	    read(running->trial->interrupts, &signal, sizeof(signal)) > 0) {
-		stop(running, outcome->end == TRIAL_ENDED ? (int)signal.ssi_signo : SIGKILL);
-		outcome->end = TRIAL_INTERRUPTED;
+	bool has_begun = running->holder.pid || running->holder.ended;
+	if (running->watched.items[INTERRUPTS].revents && has_begun && signals_next(&signal)) {
+		take_signal(running, &signal);
 	} else if (clock_now() >= running->stop_at) {
 		stop(running, outcome->end == TRIAL_ENDED ? SIGTERM : SIGKILL);
 		outcome->end = outcome->end ?: TRIAL_OUT_OF_TIME;
@@ -212,25 +237,32 @@ struct error *trial_run(const struct trial *trial, struct outcome *outcome, doub
 						   .outcome = outcome,
 						   .exited_at = NAN,
 						   .ended_at = NAN,
+						   .stopped_by = SIGSTOP,
 						   .stop_at = trial->deadline };
 	running.roster.counts_all = pass_has(trial, GAUGE_SWITCHES) || pass_has(trial, GAUGE_CPU_TIME) ||
 				    pass_has(trial, GAUGE_FAULTS);
+	signals_take_stops(true);
 	TRY(trial->holding->start(&running.holder, &trial->launch));
 	vec_push(&running.watched, { .fd = running.holder.calls, .events = POLLIN });
 	vec_push(&running.watched, { .fd = trial->interrupts, .events = POLLIN });
 	while (!is_over(&running)) {
-		double patience =
-			running.holder.ended ? 0.1 : fmin(fmax(running.stop_at - clock_now(), 0), 3600);
-		if (poll(running.watched.items, running.watched.count, (int)ceil(1000 * patience)) >= 0)
+		double patience = running.holder.ended
+					  ? 0.1
+					  : fmin(fmax(running.stop_at - clock_now(), 0), LOOK_EVERY_S);
+		int events = poll(running.watched.items, running.watched.count, (int)ceil(1000 * patience));
+		if (events >= 0)
 			take_events(&running);
+		if (!events && outcome->end == TRIAL_ENDED)
+			running.waker = job_stop_beside(running.holder.pid, 'T', running.stopped_by);
 	}
+	signals_take_stops(false);
 	if (outcome->end != TRIAL_ENDED)
 		stop(&running, SIGKILL);
 	else if (outcome->starts)
 		read_values(&running, values);
 	trial->holding->close(&running.holder);
 	outcome->status = running.holder.status;
-	outcome->was_disturbed = running.holder.missed;
+	outcome->was_disturbed |= running.holder.missed;
 	return running.holder.errnum ? error_os(running.holder.errnum, "cannot run %s", trial->launch.path)
 				     : NULL;
 }

@@ -13,7 +13,7 @@ struct trial {
 	const struct subject *subject; // NULL to run the command without measuring
 	const struct gauges *gauges;
 	size_t pass;
-	int interrupts;  // a signalfd: each signal is passed on, and ends the trial
+	int interrupts; // see signals_take(): each is passed on, and one that asks to end also ends the trial
 	double deadline; // by clock_now(); so does this
 };
 
@@ -22,7 +22,9 @@ struct outcome {
 	int status;           // of the command, as from wait()
 	size_t starts, exits; // how often the program was started, and how often it called exit
 	int program_status;   // the greatest of those exits'
-	bool was_disturbed;   // a signal interrupted a held call, so a failure may not be the command's fault
+	bool was_disturbed; // a signal came from outside or interrupted a held call, so a failure may not be
+			    // the command's fault
+	bool was_paused;    // by the user, so its times mean nothing
 	struct subject guess; // if it was never started: see subject_guess()
 };
 

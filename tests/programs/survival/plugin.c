@@ -1,4 +1,8 @@
-// Built with -DNAME=its function and -DPADDING=bytes.
+#ifndef NAME
+#define NAME work
+#define PADDING 1
+#endif
+
 const char padding[PADDING] = { 1 };
 
 unsigned long NAME(unsigned long x, long rounds)
