@@ -5,11 +5,13 @@
 #include <iconv.h>
 #include <libgen.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/map.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/vec.h"
@@ -94,16 +96,37 @@ long file_read_number(const char *path, long otherwise)
 	return text ? strtol(text, NULL, 10) : otherwise;
 }
 
+// Whoever reads a pipe may be late, slow or gone, and signals_take() keeps a signal from ending the wait.
+static bool wait_for_reader(int fd, int *naps)
+{
+	enum { NAP_MS = 20, NAPS_OF_GRACE = 50 };
+	bool is_ready = poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, NAP_MS) > 0;
+	*naps += !is_ready && signals_asked_to_end();
+	errno = EINTR;
+	return *naps < NAPS_OF_GRACE;
+}
+
 static bool write_all(int fd, const char *data, size_t size)
 {
-	while (size) {
+	for (int naps = 0; size;) {
 		ssize_t written = write(fd, data, size);
+		if (written < 0 && errno == EAGAIN && wait_for_reader(fd, &naps))
+			continue;
 		if (written < 0)
 			return false;
 		data += written;
 		size -= written;
 	}
 	return true;
+}
+
+static bool write_stream(const char *path, bool is_pipe, const void *data, size_t size)
+{
+	scoped(fd) int fd = -1;
+	for (int naps = 0; (fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) < 0;)
+		if (errno != ENXIO || !is_pipe || !wait_for_reader(-1, &naps))
+			return false;
+	return write_all(fd, data, size) && !close(take_fd(&fd));
 }
 
 // The file has no name while it is written, so a crash leaves nothing. Not every file system can do that.
@@ -117,9 +140,9 @@ static bool create_unnamed_first(const char *path, mode_t mode, const void *data
 	return !linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
 }
 
-static bool write_to(const char *path, int flags, mode_t mode, const void *data, size_t size)
+static bool create(const char *path, mode_t mode, const void *data, size_t size)
 {
-	scoped(fd) int fd = open(path, O_WRONLY | O_CLOEXEC | flags, mode);
+	scoped(fd) int fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, mode);
 	return fd >= 0 && write_all(fd, data, size) && !close(take_fd(&fd));
 }
 
@@ -133,13 +156,14 @@ struct error *file_replace(const char *path, const void *data, size_t size)
 {
 	struct stat status;
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return write_to(path, 0, 0, data, size) ? NULL : error_os(errno, "write %s", path);
+		return write_stream(path, S_ISFIFO(status.st_mode), data, size)
+			       ? NULL
+			       : error_os(errno, "write %s", path);
 	scoped(mem) char *resolved = realpath(path, NULL);
 	const char *target = resolved ? resolved : path;
 	scoped(mem) char *temporary = eformat("%s.%d.part", target, getpid());
 	mode_t mode = file_mode_to_replace(target);
-	if ((create_unnamed_first(temporary, mode, data, size) ||
-	     write_to(temporary, O_CREAT | O_EXCL, mode, data, size)) &&
+	if ((create_unnamed_first(temporary, mode, data, size) || create(temporary, mode, data, size)) &&
 	    !rename(temporary, target))
 		return NULL;
 	int errnum = errno;

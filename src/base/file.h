@@ -21,7 +21,8 @@ struct error *file_read_text(const char *path, size_t limit, char **text);
 long file_read_number(const char *path, long otherwise);
 
 // Replaces the file in one step: a reader sees the old contents or the new, whatever happens.
-// A link is followed, and a device or pipe is simply written to.
+// A link is followed. A device or pipe is simply written to, for as long as it takes unless a signal has
+// asked tare to end.
 struct error *file_replace(const char *path, const void *data, size_t size);
 // The mode to create a file with, so that it is no more open to others than the one that it will replace.
 mode_t file_mode_to_replace(const char *path);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/command.h"
 #include "report/overview.h"
 
 enum { SUMMARY_ROWS = 12 };
@@ -17,10 +18,19 @@ void print_where_to_look(const struct output *output, const char *options, const
 		is_default ? "" : name, options, what);
 }
 
+struct error *save_profile(struct output *output, struct profile *profile)
+{
+	TRY(output_finish(output, profile));
+	if (output->contested)
+		print_noticef("another run has written %s, so this one is in %s", output->contested,
+			      output->path);
+	return NULL;
+}
+
 struct error *save_and_summarise(struct output *output, struct profile *profile, bool quiet,
 				 const char *options, const char *what)
 {
-	scoped(error) struct error *unsaved = output_finish(output, profile);
+	scoped(error) struct error *unsaved = save_profile(output, profile);
 	if (quiet || output->is_later_rank)
 		return take(unsaved);
 	fputs("\ntare: ", stderr);

@@ -1,12 +1,26 @@
 #include "profile/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "profile/folder.h"
+
+// 0 if there is no file. Unlike its identity, this stays when the file gets a second name or another mode.
+static uint64_t version_at(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return 0;
+	const uint64_t facts[] = { status.st_ino, status.st_size, status.st_mtim.tv_sec,
+				   status.st_mtim.tv_nsec };
+	return hash_bytes(facts, sizeof(facts));
+}
 
 // `*at` is just past a percent sign, and moves past what belongs to it.
 static struct error *expand_field(const char **at, pid_t pid, FILE *out)
@@ -50,7 +64,8 @@ struct error *output_init_file(struct output *output, const char *pattern, pid_t
 	TRY(error_wrap(error, "-o %s", pattern));
 	if (!length)
 		return error_new("-o needs a file name");
-	*output = (struct output){ .path = take(path) };
+	*output = (struct output){ .version = version_at(path) };
+	output->path = take(path);
 	return NULL;
 }
 
@@ -87,6 +102,11 @@ static void keep_previous(const char *path)
 	// With a second name, the previous profile stays in place until its successor is whole.
 	if (!real || link(real, old))
 		rename(path, old);
+	// SQLite would apply a client's log of changes to the successor.
+	scoped(mem) char *log = eformat("%s-wal", path);
+	scoped(mem) char *old_log = eformat("%s-wal", old);
+	unlink(old_log);
+	rename(log, old_log);
 }
 
 // All ranks do this at once. A late one cannot move the new folder away: it would not replace a file.
@@ -105,15 +125,57 @@ static struct error *prepare_folder(const struct output *output)
 	return NULL;
 }
 
+// Keeps this machine's other runs from saving under the name until the result is closed. The file comes and
+// goes, so the lock is on a byte of its folder, which takes only shared ones: a run that finds company tries
+// again.
+static int lock_name(const char *path)
+{
+	enum { MOST_TRIES = 200, LONGEST_PAUSE_US = 20000 };
+	scoped(mem) char *folder = estrdup(path);
+	int fd = open(dirname(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct flock byte = { .l_start = (off_t)(hash_text(base_name(path)) >> 2), .l_len = 1 };
+	for (int tries = 0; tries < MOST_TRIES; tries++) {
+		struct flock other = byte;
+		other.l_type = F_WRLCK;
+		byte.l_type = F_RDLCK;
+		if (fcntl(fd, F_OFD_SETLK, &byte) || fcntl(fd, F_OFD_GETLK, &other) ||
+		    other.l_type == F_UNLCK)
+			break;
+		byte.l_type = F_UNLCK;
+		fcntl(fd, F_OFD_SETLK, &byte);
+		usleep(hash_bytes((int[]){ getpid(), tries }, sizeof(int[2])) % LONGEST_PAUSE_US);
+	}
+	return fd;
+}
+
+static void give_way(struct output *output)
+{
+	const char *wanted = output->contested = output->contested ?: take(output->path);
+	int stem = (int)(strlen(wanted) - (ends_with(wanted, ".tare") ? strlen(".tare") : 0));
+	int number = 2;
+	do {
+		free(output->path);
+		output->path = eformat("%.*s-%d%s", stem, wanted, number++, wanted + stem);
+	} while (!access(output->path, F_OK));
+	output->saved = true; // There is nothing to keep.
+}
+
 static struct error *save(struct output *output, struct profile *profile)
 {
+	if (output_is_special(output))
+		return profile_save(profile, output->path);
+	__attribute__((unused)) scoped(fd) int lock = lock_name(output->contested ?: output->path);
+	uint64_t version = version_at(output->path);
+	if (!output->folder && version && version != output->version)
+		give_way(output);
 	if (!output->saved) {
 		TRY(output->folder ? prepare_folder(output) : NULL);
 		keep_previous(output->path);
 	}
-	TRY(profile_save(profile, output->path));
-	output->saved = true;
-	return NULL;
+	struct error *error = profile_save(profile, output->path);
+	output->saved |= !error;
+	output->version = version_at(output->path);
+	return error;
 }
 
 struct error *output_adopt(struct output *output, const char *finished)
@@ -149,4 +211,5 @@ void drop_output(struct output *output)
 {
 	free(take(output->path));
 	free(take(output->folder));
+	free(take(output->contested));
 }

@@ -180,11 +180,51 @@ static struct error *map_file(struct profile *profile)
 				 S_ISREG(status.st_mode)   ? "empty"
 				 : S_ISDIR(status.st_mode) ? "a folder"
 							   : "a device or pipe");
-	void *mapping = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *mapping =
+		mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
 	if (mapping == MAP_FAILED)
 		return error_os(errno, "read %s", profile->path);
 	profile->mapping = mapping;
 	profile->mapping_size = status.st_size;
+	return NULL;
+}
+
+// While a client has the profile open in WAL mode, its changes are in a log beside it. Without locks SQLite
+// needs no shared index, so nothing is written there.
+static struct error *apply_log(struct profile *profile)
+{
+	scoped(mem) char *real = realpath(profile->path, NULL);
+	scoped(mem) char *log = eformat("%s-wal", real ?: "");
+	struct stat status;
+	if (!real || stat(log, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+		return NULL;
+	if (sqlite3_open_v2(real, &profile->database, SQLITE_OPEN_READONLY, "unix-none"))
+		return database_error(profile);
+	sqlite3_db_config(profile->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	TRY(execute(profile, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA schema_version"));
+	sqlite3_int64 size = 0;
+	void *bytes = sqlite3_serialize(profile->database, "main", &size, 0);
+	void *copy = bytes ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+			   : MAP_FAILED;
+	if (copy != MAP_FAILED) {
+		munmap(profile->mapping, profile->mapping_size);
+		profile->mapping = memcpy(copy, bytes, profile->mapping_size = size);
+	}
+	sqlite3_free(bytes);
+	sqlite3_close(take(profile->database));
+	return copy == MAP_FAILED ? error_new("cannot read %s with the changes in %s", profile->path, log)
+				  : NULL;
+}
+
+// SQLite reads no database from memory that says it is in WAL mode.
+static struct error *leave_wal_mode(struct profile *profile)
+{
+	enum { WRITE_MODE_AT = 18, READ_MODE_AT = 19, ROLLBACK_MODE = 1, WAL_MODE = 2 };
+	if (((uint8_t *)profile->mapping)[READ_MODE_AT] != WAL_MODE)
+		return NULL;
+	TRY(apply_log(profile));
+	uint8_t *header = profile->mapping;
+	header[WRITE_MODE_AT] = header[READ_MODE_AT] = ROLLBACK_MODE;
 	return NULL;
 }
 
@@ -215,6 +255,7 @@ struct error *profile_open_file(const char *path, struct profile **profile)
 	opened->path = estrdup(path);
 	TRY(map_file(opened));
 	TRY(check_header(opened));
+	TRY(leave_wal_mode(opened));
 	TRY(connect_to_memory(opened, SQLITE_DESERIALIZE_READONLY));
 	TRY(execute(opened, "SELECT count(*) FROM main.run"));
 	TRY(hide_impostors(opened));

@@ -34,7 +34,7 @@ static struct error *parse(char **arguments, struct settings *settings)
 
 static struct error *conclude(struct profile *profile, struct output *output, bool quiet)
 {
-	scoped(error) struct error *unsaved = output_finish(output, profile);
+	scoped(error) struct error *unsaved = save_profile(output, profile);
 	TRY(overview_write_verdicts(profile, stdout));
 	TRY(finish_stream(stdout, "the verdicts"));
 	if (!quiet && !unsaved)
@@ -63,7 +63,7 @@ static struct error *check(char **arguments, bool *perturbed)
 		return conclude(profile, &output, settings.quiet);
 	// The runs before the one that failed may have taken long.
 	if (experiment.blocks)
-		fail_with(EXIT_ERROR, output_finish(&output, profile));
+		fail_with(EXIT_ERROR, save_profile(&output, profile));
 	return failure;
 }
 
