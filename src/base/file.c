@@ -152,7 +152,7 @@ mode_t file_mode_to_replace(const char *path)
 	return stat(path, &status) ? 0666 : 0600 | (status.st_mode & 0066);
 }
 
-struct error *file_replace(const char *path, const void *data, size_t size)
+struct error *file_replace_within(const char *path, mode_t widest, const void *data, size_t size)
 {
 	struct stat status;
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))
@@ -162,13 +162,18 @@ struct error *file_replace(const char *path, const void *data, size_t size)
 	scoped(mem) char *resolved = realpath(path, NULL);
 	const char *target = resolved ? resolved : path;
 	scoped(mem) char *temporary = eformat("%s.%d.part", target, getpid());
-	mode_t mode = file_mode_to_replace(target);
+	mode_t mode = file_mode_to_replace(target) & widest;
 	if ((create_unnamed_first(temporary, mode, data, size) || create(temporary, mode, data, size)) &&
 	    !rename(temporary, target))
 		return NULL;
 	int errnum = errno;
 	unlink(temporary);
 	return error_os(errnum, "write %s", path);
+}
+
+struct error *file_replace(const char *path, const void *data, size_t size)
+{
+	return file_replace_within(path, 0666, data, size);
 }
 
 bool file_is_same(const char *a, const char *b)

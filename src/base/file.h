@@ -24,6 +24,8 @@ long file_read_number(const char *path, long otherwise);
 // A link is followed. A device or pipe is simply written to, for as long as it takes unless a signal has
 // asked tare to end.
 struct error *file_replace(const char *path, const void *data, size_t size);
+// The same, and the new file allows no more than `widest`.
+struct error *file_replace_within(const char *path, mode_t widest, const void *data, size_t size);
 // The mode to create a file with, so that it is no more open to others than the one that it will replace.
 mode_t file_mode_to_replace(const char *path);
 

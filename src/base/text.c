@@ -62,6 +62,12 @@ uint32_t utf8_next(const char **text)
 	return code;
 }
 
+bool character_is_control(uint32_t code)
+{
+	return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
+	       code == 0x200f || (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
 char *text_printable(const char *text)
 {
 	char *printable = ecalloc(4 * strlen(text) + 1, 1), *out = printable;
@@ -70,8 +76,8 @@ char *text_printable(const char *text)
 		uint32_t code = utf8_next(&text);
 		if (code == '\n' || code == '\t')
 			out = stpcpy(out, code == '\n' ? "\\n" : "\\t");
-		else if (code < ' ' || (code >= 0x7f && code < 0xa0))
-			out += sprintf(out, "\\x%02x", code);
+		else if (character_is_control(code))
+			out += sprintf(out, code > 0xff ? "\\u%04x" : "\\x%02x", code);
 		else if (code == REPLACEMENT)
 			out = stpcpy(out, "\ufffd");
 		else

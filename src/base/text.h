@@ -16,7 +16,9 @@ const char *plural(double count);
 
 // Decodes one character and moves past it. An invalid byte gives U+FFFD.
 uint32_t utf8_next(const char **text);
-// Valid UTF-8 with control characters spelt out (\n, \x1b), safe on a terminal. The caller frees it.
+// A control character, or one that breaks a line or reorders its neighbours.
+bool character_is_control(uint32_t code);
+// Valid UTF-8 with those spelt out (\n, \x1b, \u202e), safe on a terminal. The caller frees it.
 char *text_printable(const char *text);
 // The NULL-terminated words as one shell command line. The caller frees it.
 char *text_shell_words(char *const *words);

@@ -28,6 +28,7 @@ struct flag {
 	const struct flag *group; // instead of the above: shared flags, whose struct is at `offset`
 };
 
+#define SHOW_SECRETS_HELP "do not mask passwords and keys in command lines"
 #define OUTPUT_HELP "the profile (profile.tare); %p pid, %h host, %q{VAR}"
 
 struct command {

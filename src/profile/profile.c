@@ -14,6 +14,7 @@
 #include "profile/arg_max.h"
 #include "profile/histogram.h"
 #include "profile/merge.h"
+#include "profile/privacy.h"
 #include "profile/schema.h"
 #include "profile/views.h"
 
@@ -309,14 +310,30 @@ struct error *profile_open(const char *path, struct profile **profile)
 	return NULL;
 }
 
+struct error *profile_allow_changes(struct profile *profile)
+{
+	if (!profile->mapping)
+		return NULL;
+	sqlite3_int64 size = 0;
+	void *copy = sqlite3_serialize(profile->database, "main", &size, 0);
+	if (!copy || sqlite3_deserialize(profile->database, "main", copy, size, size,
+					 SQLITE_DESERIALIZE_RESIZEABLE | SQLITE_DESERIALIZE_FREEONCLOSE))
+		return error_os(ENOMEM, "read %s", profile->path);
+	sqlite3_file_control(profile->database, "main", SQLITE_FCNTL_SIZE_LIMIT, &(int64_t){ INT64_MAX });
+	madvise(profile->mapping, profile->mapping_size, MADV_DONTNEED);
+	return NULL;
+}
+
 struct error *profile_save(struct profile *profile, const char *path)
 {
 	TRY(execute(profile, "COMMIT; BEGIN"));
 	sqlite3_int64 size;
 	const void *bytes = sqlite3_serialize(profile->database, "main", &size, SQLITE_SERIALIZE_NOCOPY);
 	void *copy = bytes ? NULL : sqlite3_serialize(profile->database, "main", &size, 0); // It is on disk.
-	struct error *error =
-		bytes || copy ? file_replace(path, bytes ?: copy, size) : error_os(ENOMEM, "write %s", path);
+	struct error *error = bytes || copy
+				      ? file_replace_within(path, profile_mode_for_source(profile, path),
+							    bytes ?: copy, size)
+				      : error_os(ENOMEM, "write %s", path);
 	sqlite3_free(copy);
 	TRY(error);
 	return take(profile->write_error);

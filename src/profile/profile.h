@@ -30,6 +30,8 @@ struct error *profile_commit(struct profile *profile);
 struct error *profile_open(const char *path, struct profile **profile);
 // The same, but never a folder.
 struct error *profile_open_file(const char *path, struct profile **profile);
+// Of one that was opened, in memory only.
+struct error *profile_allow_changes(struct profile *profile);
 // Also reports the first profile_write() that failed.
 struct error *profile_save(struct profile *profile, const char *path);
 void profile_close(struct profile *profile);

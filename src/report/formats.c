@@ -24,8 +24,7 @@ void json_write_string(const char *text, FILE *out)
 		uint32_t code = utf8_next(&text);
 		if (code == '"' || code == '\\')
 			fprintf(out, "\\%c", code);
-		else if (code < ' ' || code == '<' || (code >= 0x7f && code < 0xa0) || code == 0x2028 ||
-			 code == 0x2029 || code == 0xfffd)
+		else if (character_is_control(code) || code == '<' || code == 0xfffd)
 			fprintf(out, "\\u%04x", code);
 		else
 			fwrite_unlocked(start, 1, text - start, out);

@@ -66,10 +66,11 @@ export function formatOf(column) {
 
 /** Spells out the characters that would be invisible, or would reorder their neighbours. @param {Cell} text */
 export function printable(text) {
-  return String(text ?? '').replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
+  return String(text ?? '').replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) => {
     const code = character.charCodeAt(0);
     if (character === '\n' || character === '\t') return character === '\n' ? '\\n' : '\\t';
-    return code > 0xff ? `\\u${code.toString(16)}` : `\\x${code.toString(16).padStart(2, '0')}`;
+    const digits = code.toString(16);
+    return code > 0xff ? `\\u${digits.padStart(4, '0')}` : `\\x${digits.padStart(2, '0')}`;
   });
 }
 

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/help.h"
 #include "profile/output.h"
+#include "profile/privacy.h"
 #include "report/exporter.h"
 
 extern const struct command export_command;
@@ -12,6 +13,7 @@ extern const struct command export_command;
 struct settings {
 	const struct exporter *exporter;
 	const char *output;
+	bool shows_secrets;
 };
 
 static struct error *set_exporter(void *field, const char *name)
@@ -52,6 +54,7 @@ static struct error *export_profile(char **arguments)
 	if (settings.output && file_is_same(settings.output, path))
 		return error_new("-o names the file to write, and %s is the profile", settings.output);
 	TRY(profile_open(path, &profile));
+	TRY(settings.shows_secrets ? NULL : profile_mask_secrets(profile));
 	warn_of_perturbed(profile, path);
 	if (settings.output && strcmp(settings.output, "-") != 0)
 		return export_to_file(profile, &settings);
@@ -86,6 +89,8 @@ const struct command export_command = {
 			  "one of the formats below" },
 			{ "output", 'o', "FILE", set_text, offsetof(struct settings, output),
 			  "instead of standard output" },
+			{ "show-secrets", 0, NULL, set_true, offsetof(struct settings, shows_secrets),
+			  SHOW_SECRETS_HELP },
 			{ 0 },
 		},
 	.more_help = list_formats,

@@ -13,6 +13,7 @@
 #include "cli/command.h"
 #include "cli/progress_bar.h"
 #include "profile/output.h"
+#include "profile/privacy.h"
 #include "report/overview.h"
 
 extern const struct command merge_command;
@@ -29,9 +30,18 @@ static struct error *start_unfinished(const struct output *output, char **unfini
 	*unfinished = eformat("%s.%d.part", real ?: output->path, getpid());
 	sweeper_add_file(*unfinished);
 	signal(SIGXFSZ, SIG_IGN);
-	scoped(fd) int fd = open(*unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-				 file_mode_to_replace(output->path));
+	scoped(fd) int fd = open(*unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	return fd < 0 ? error_os(errno, "write %s", output->path) : NULL;
+}
+
+// Only now is it known whose source it holds.
+static struct error *put_in_place(struct output *output, struct profile *merged, const char *unfinished)
+{
+	mode_t mask = umask(0);
+	umask(mask);
+	chmod(unfinished,
+	      file_mode_to_replace(output->path) & profile_mode_for_source(merged, unfinished) & ~mask);
+	return output_adopt(output, unfinished);
 }
 
 static void drop_unfinished(char **unfinished)
@@ -66,7 +76,7 @@ static struct error *merge_into(struct output *output, char **inputs, bool quiet
 	TRY(merger_create(merged, &merger));
 	TRY(add_all(merger, inputs, quiet));
 	TRY(merger_finish(merger));
-	TRY(is_stream ? profile_save(merged, output->path) : output_adopt(output, unfinished));
+	TRY(is_stream ? profile_save(merged, output->path) : put_in_place(output, merged, unfinished));
 	vec_each (notice, merger_notices(merger))
 		print_notice(*notice);
 	if (quiet)

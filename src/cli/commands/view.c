@@ -8,12 +8,14 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "profile/output.h"
+#include "profile/privacy.h"
 #include "report/page/page.h"
 
 extern const struct command view_command;
 
 struct settings {
 	const char *output;
+	bool shows_secrets;
 };
 
 // run.tare, or a folder run.tare/, gives run.html.
@@ -36,11 +38,24 @@ static bool is_free_for_a_page(const char *path)
 	return read(fd, start, sizeof(start) - 1) > 0 && strstr(start, PAGE_SIGNATURE);
 }
 
-static struct error *write_beside_or_in_temp(const char *profile, const char *page, size_t size, char **path)
+static struct error *write_page(struct profile *profile, const char *path, const char *page, size_t size)
 {
-	*path = page_beside(profile);
+	mode_t widest = profile_mode_for_source(profile, strcmp(path, "-") != 0 ? path : "/dev/stdout");
+	if (strcmp(path, "-") != 0)
+		return file_replace_within(path, widest, page, size);
+	struct stat status;
+	if (!fstat(STDOUT_FILENO, &status) && S_ISREG(status.st_mode))
+		fchmod(STDOUT_FILENO, status.st_mode & widest);
+	fwrite(page, 1, size, stdout);
+	return finish_stream(stdout, "the page");
+}
+
+static struct error *write_beside_or_in_temp(const struct page_subject *subject, const char *page,
+					     size_t size, char **path)
+{
+	*path = page_beside(subject->name);
 	if (is_free_for_a_page(*path)) {
-		scoped(error) struct error *unwritable = file_replace(*path, page, size);
+		scoped(error) struct error *unwritable = write_page(subject->profile, *path, page, size);
 		if (!unwritable)
 			return NULL;
 	}
@@ -81,20 +96,21 @@ static struct error *open_in_browser(const char *path)
 	return failure ? error_os(failure, "open the page yourself: cannot run %s", words[0]) : NULL;
 }
 
-static struct error *show(const char *profile, const char *page, size_t size)
+static struct error *show(const struct page_subject *subject, const char *page, size_t size)
 {
 	scoped(mem) char *path = NULL;
-	TRY(write_beside_or_in_temp(profile, page, size, &path));
+	TRY(write_beside_or_in_temp(subject, page, size, &path));
 	print_noticef("wrote %s (%s)", path, format_size((double)size).text);
 	fail_with(0, open_in_browser(path));
 	return NULL;
 }
 
-static struct error *refuse_to_replace(const char *output, const char *profile)
+static struct error *open_subject(const struct settings *settings, const char *path, struct profile **profile)
 {
-	if (output && file_is_same(output, profile))
-		return error_new("-o names the page to write, and %s is the profile", output);
-	return NULL;
+	if (settings->output && file_is_same(settings->output, path))
+		return error_new("-o names the page to write, and %s is the profile", settings->output);
+	TRY(profile_open(path, profile));
+	return settings->shows_secrets ? NULL : profile_mask_secrets(*profile);
 }
 
 static struct error *deliver(const struct page_subject *subject, const struct page_subject *before,
@@ -106,12 +122,7 @@ static struct error *deliver(const struct page_subject *subject, const struct pa
 	struct error *error = page_write(subject, before, memory);
 	fclose(memory);
 	TRY(error);
-	if (!output)
-		return show(subject->name, page, size);
-	if (strcmp(output, "-") != 0)
-		return file_replace(output, page, size);
-	fwrite(page, 1, size, stdout);
-	return finish_stream(stdout, "the page");
+	return output ? write_page(subject->profile, output, page, size) : show(subject, page, size);
 }
 
 static struct error *view(char **arguments)
@@ -124,8 +135,8 @@ static struct error *view(char **arguments)
 	const char *path = arguments[0] ? arguments[compares] : DEFAULT_PROFILE;
 	scoped(profile) struct profile *profile = NULL, *earlier = NULL;
 	if (compares)
-		TRY(refuse_to_replace(settings.output, arguments[0]) ?: profile_open(arguments[0], &earlier));
-	TRY(refuse_to_replace(settings.output, path) ?: profile_open(path, &profile));
+		TRY(open_subject(&settings, arguments[0], &earlier));
+	TRY(open_subject(&settings, path, &profile));
 	return deliver(&(struct page_subject){ profile, path },
 		       compares ? &(struct page_subject){ earlier, arguments[0] } : NULL, settings.output);
 }
@@ -147,6 +158,8 @@ const struct command view_command = {
 		(const struct flag[]){
 			{ "output", 'o', "PAGE", set_text, offsetof(struct settings, output),
 			  "write this file, and do not open it" },
+			{ "show-secrets", 0, NULL, set_true, offsetof(struct settings, shows_secrets),
+			  SHOW_SECRETS_HELP },
 			{ 0 },
 		},
 	.run = run,

@@ -64,11 +64,18 @@ static int64_t time_in(sqlite3_stmt *query, int column, int64_t unit_ns)
 	return unit_ns * MAX(-limit, MIN(time, limit));
 }
 
+// Viewers show what it decodes to.
+static void write_text(const char *text, FILE *out)
+{
+	scoped(mem) char *printable = text_printable(text);
+	json_write_string(printable, out);
+}
+
 // Leaves the event's object open.
 static void begin_event(struct trace *trace, char phase, const char *name, int pid, int tid, int64_t time_ns)
 {
 	fputs(",\n{\"name\":", trace->out);
-	json_write_string(name, trace->out);
+	write_text(name, trace->out);
 	fprintf(trace->out, ",\"ph\":\"%c\",\"pid\":%d,\"tid\":%d,\"ts\":%.3f", phase, pid, tid,
 		(double)time_ns / 1e3);
 }
@@ -77,7 +84,7 @@ static void write_name(struct trace *trace, const char *what, int pid, int tid, 
 {
 	begin_event(trace, 'M', what, pid, tid, 0);
 	fputs(",\"cat\":\"__metadata\",\"args\":{\"name\":", trace->out);
-	json_write_string(name, trace->out);
+	write_text(name, trace->out);
 	fputs("}}", trace->out);
 }
 
@@ -124,7 +131,7 @@ static void begin_slice(struct trace *trace, const char *category, const char *n
 {
 	begin_event(trace, 'X', name, pid, tid, start_ns);
 	fprintf(trace->out, ",\"dur\":%.3f,\"cat\":", (double)(end_ns - start_ns) / 1e3);
-	json_write_string(category, trace->out);
+	write_text(category, trace->out);
 	fputs(",\"args\":{", trace->out);
 }
 
@@ -238,7 +245,7 @@ static void write_arguments(struct trace *trace, sqlite3_stmt *query, int column
 		if (type == SQLITE_INTEGER)
 			fputs(text_in(query, column), trace->out);
 		else
-			json_write_string(text_in(query, column), trace->out);
+			write_text(text_in(query, column), trace->out);
 		comma = ",";
 	}
 	fputs("}}", trace->out);
@@ -280,7 +287,7 @@ static struct error *write_events(struct trace *trace)
 			begin_event(trace, kind == TRACK_QUEUE ? 'f' : 's', "launch", track->pid, tid,
 				    start_ns);
 			fprintf(trace->out, ",\"id\":%" PRId64 ",\"bp\":\"e\",\"cat\":", link);
-			json_write_string(text_in(query, CATEGORY), trace->out);
+			write_text(text_in(query, CATEGORY), trace->out);
 			fputc('}', trace->out);
 		}
 	}

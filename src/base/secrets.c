@@ -1,0 +1,223 @@
+#include "base/secrets.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/vec.h"
+
+#define MASK "***"
+#define BLANKS " \t\r\n"
+#define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+enum { DEEPEST_QUOTING = 8, LONGEST_NAME = 128, SHORTEST_TOKEN = 20 };
+
+// Of the words in a name, in lower case. The first kind needs no dash or equals sign to announce a secret.
+static const char *const *const plain_words =
+	LIST("*password*", "*passwd", "*passphrase*", "*secret", "auth", "bearer");
+static const char *const *const secret_words =
+	LIST("*pass", "passin", "passout", "passcode", "pw", "*pwd", "*token", "key", "apikey", "*accesskey",
+	     "*authkey", "*privatekey", "*secret*", "cred", "creds", "credential*", "authorization",
+	     "*cookie", "sig", "signature", "jwt", "pat", "otp");
+// As the last word, they make a name one of something about a secret.
+static const char *const *const harmless_words =
+	LIST("file", "path", "dir", "stdin", "size", "length", "bits", "count", "type", "name", "bypass");
+
+// Short options that take a secret, which only the program tells.
+static const struct {
+	const char *const *programs, *option;
+	bool is_attached_only; // alone, it asks at the terminal
+} short_options[] = {
+	{ LIST("mysql*", "mariadb*", "7z*", "rar", "unrar"), "-p", true },
+	{ LIST("sshpass", "mongo*", "login", "cqlsh", "twine"), "-p" },
+	{ LIST("zip", "unzip", "ipmitool", "sqlcmd", "mosquitto_*"), "-P" },
+	{ LIST("redis-*", "valkey-*"), "-a" },
+	{ LIST("ldap*"), "-w" },
+	{ LIST("curl"), "-u" },
+	{ LIST("curl"), "--user" },
+	{ LIST("openssl"), "-k" },
+	{ LIST("openssl"), "-K" },
+};
+
+// How services begin their keys, so that leaks can be found.
+static const char *const *const token_prefixes =
+	LIST("ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "sk-", "sk_live_", "sk_test_", "xoxb-",
+	     "xoxp-", "AKIA", "ASIA", "AIza", "hf_", "pypi-", "eyJ");
+
+static bool is_in_name(char character)
+{
+	return isalnum((unsigned char)character) || character == '_' || character == '-' || character == '.';
+}
+
+// --db-password, DB_PASSWORD and dbPassword all have the words db and password.
+static bool has_word(const char *name, size_t length, const char *const *globs)
+{
+	bool found = false;
+	char word[LONGEST_NAME + 1] = "";
+	for (size_t at = 0, size = 0; at < length && length <= LONGEST_NAME; at++) {
+		if (!isalpha((unsigned char)name[at]))
+			continue;
+		word[size++] = (char)tolower(name[at]);
+		if (at + 1 < length && isalpha((unsigned char)name[at + 1]) &&
+		    !(islower(name[at]) && isupper(name[at + 1])))
+			continue;
+		word[size] = '\0';
+		size = 0;
+		found |= matches_any(word, globs);
+	}
+	return found && !matches_any(word, harmless_words) && !starts_with(name, "--no-");
+}
+
+// Whether the name that ends at `end` is a secret's.
+static bool follows_secret_name(const char *word, const char *end)
+{
+	const char *name = end;
+	while (name > word && is_in_name(name[-1]))
+		name--;
+	return has_word(name, end - name, plain_words) || has_word(name, end - name, secret_words);
+}
+
+struct span {
+	const char *start, *end;
+};
+
+// In NAME=VALUE or NAME: VALUE at the start of the word, the value. Only in a URL's query is its end known.
+static struct span find_value(const char *word)
+{
+	const char *blank = word + strcspn(word, BLANKS);
+	for (const char *at = word; (at = strpbrk(at, "=:")) && at < blank; at++) {
+		const char *value = at + 1 + strspn(at + 1, BLANKS);
+		if (*value && (*at == '=' || *value != ':') && follows_secret_name(word, at))
+			return (struct span){
+				value, value + strcspn(value, memchr(word, '?', at - word) ? "&" : "")
+			};
+	}
+	return (struct span){ 0 };
+}
+
+// In USER:PASSWORD@HOST the password, and in SCHEME://TOKEN@HOST the token.
+static struct span find_credentials(const char *word)
+{
+	const char *scheme = strstr(word, "://"), *user = scheme ? scheme + strlen("://") : word;
+	const char *at = strrchr(user, '@'), *mark = strpbrk(user, scheme ? ":/@" : ":@");
+	if (!at || *mark == '/')
+		return (struct span){ 0 };
+	return *mark == ':' ? (struct span){ mark + 1, at } : (struct span){ scheme ? user : NULL, mark };
+}
+
+static struct span find_token(const char *word)
+{
+	for (const char *start = word, *end; *start; start = end + (*end != '\0')) {
+		for (end = start; is_in_name(*end);)
+			end++;
+		for (const char *const *prefix = token_prefixes; *prefix && end - start >= SHORTEST_TOKEN;
+		     prefix++)
+			if (starts_with(start, *prefix))
+				return (struct span){ start, end };
+	}
+	return (struct span){ 0 };
+}
+
+static void mask_all(char **word, struct span (*find)(const char *))
+{
+	scoped(mem) char *original = *word;
+	size_t size;
+	FILE *out = open_memstream(word, &size);
+	const char *rest = original;
+	for (struct span span; (span = find(rest)).start; rest = span.end)
+		fprintf(out, "%.*s" MASK, (int)(span.start - rest), rest);
+	fputs(rest, out);
+	fclose(out);
+}
+
+// What the earlier words of a command say of the next.
+struct context {
+	bool expects_secret;
+	bool uses[COUNT_OF(short_options)];
+};
+
+static bool announces_secret(const char *word)
+{
+	size_t length = strlen(word);
+	if (length && strchr("=:", word[length - 1]))
+		return follows_secret_name(word, word + length - 1);
+	if (word[strcspn(word, "=:/" BLANKS)])
+		return false;
+	return *word == '-' ? follows_secret_name(word, word + length)
+			    : !strchr(word, '.') && has_word(word, length, plain_words);
+}
+
+static char *mask_line(const char *line, int depth);
+
+static char *mask_word(const char *word, bool was_quoted, struct context *context, int depth)
+{
+	// Neither the middle of `password = x` nor that of `Authorization: Basic x` is the secret.
+	if (context->expects_secret && matches_any(word, LIST("[=:]", "Basic", "Bearer", "[Tt]oken")))
+		return estrdup(word);
+	bool is_secret = context->expects_secret && !starts_with(word, "--");
+	context->expects_secret = announces_secret(word);
+	if (is_secret || strstr(word, "PRIVATE KEY-----") || depth > DEEPEST_QUOTING)
+		return estrdup(MASK);
+	for (size_t i = 0; i < COUNT_OF(short_options); i++) {
+		const char *option = short_options[i].option;
+		if (context->uses[i] && !strcmp(word, option))
+			context->expects_secret = !short_options[i].is_attached_only;
+		else if (context->uses[i] && starts_with(word, option) && word[strlen(option)] != '-')
+			return eformat("%s" MASK, option);
+		context->uses[i] |= matches_any(base_name(word), short_options[i].programs);
+	}
+	char *masked = estrdup(word);
+	if (!strpbrk(word, BLANKS))
+		mask_all(&masked, find_credentials);
+	mask_all(&masked, find_value);
+	mask_all(&masked, find_token);
+	scoped(mem) char *outer = was_quoted ? masked : NULL;
+	return was_quoted ? mask_line(outer, depth + 1) : masked;
+}
+
+// Moves past a word, and gives it without its quotes.
+static char *unquote(const char **at)
+{
+	VEC(char) word = { 0 };
+	for (char quote = 0; **at && (quote || !strchr(BLANKS, **at)); ++*at) {
+		if (quote ? **at == quote : **at == '\'' || **at == '"') {
+			quote = quote ? '\0' : **at;
+			continue;
+		}
+		*at += **at == '\\' && quote != '\'' && (*at)[1];
+		vec_push(&word, **at);
+	}
+	vec_push(&word, '\0');
+	return word.items;
+}
+
+static char *mask_line(const char *line, int depth)
+{
+	char *masked_line = NULL;
+	size_t size;
+	FILE *out = open_memstream(&masked_line, &size);
+	struct context context = { 0 };
+	for (const char *at = line; *at;) {
+		if (strchr(BLANKS, *at)) {
+			fputc(*at++, out);
+			continue;
+		}
+		const char *start = at;
+		scoped(mem) char *word = unquote(&at);
+		bool was_quoted = strlen(word) != (size_t)(at - start);
+		scoped(mem) char *masked = mask_word(word, was_quoted, &context, depth);
+		scoped(mem) char *quoted = text_shell_words((char *[]){ masked, NULL });
+		if (!strcmp(masked, word))
+			fwrite(start, 1, at - start, out);
+		else
+			fputs(was_quoted ? quoted : masked, out);
+	}
+	fclose(out);
+	return masked_line;
+}
+
+char *secrets_mask(const char *line)
+{
+	return mask_line(line, 0);
+}

@@ -1,0 +1,63 @@
+// What is masked in a command line, and what is left.
+#include "base/memory.h"
+#include "base/secrets.h"
+#include "unit.h"
+
+static void secrets_are_masked(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "app --password=x1 in.txt", "app --password=*** in.txt" },
+		{ "app --db-password x1 -v", "app --db-password *** -v" },
+		{ "app -token -x1", "app -token ***" },
+		{ "app '--api-key=x1 x2' a", "app '--api-key=***' a" },
+		{ "app --secret 'x1 '\\''x2'", "app --secret '***'" },
+		{ "env PGPASSWORD=x1 AWS_SECRET_ACCESS_KEY=x2 A=1 app",
+		  "env PGPASSWORD=*** AWS_SECRET_ACCESS_KEY=*** A=1 app" },
+		{ "java -Ddb.userPass=x1 --opt=accessToken=x2",
+		  "java -Ddb.userPass=*** --opt=accessToken=***" },
+		{ "app --db=postgres://me:x/1@x2@host:5432/db", "app --db=postgres://me:***@host:5432/db" },
+		{ "git clone https://x1@host/repo", "git clone https://***@host/repo" },
+		{ "app 'me:x1@tcp(host)/db'", "app 'me:***@tcp(host)/db'" },
+		{ "app 'https://host/?a=1&sig=x1&b=2&api_key=x2'",
+		  "app 'https://host/?a=1&sig=***&b=2&api_key=***'" },
+		{ "curl -H 'Authorization: Basic x1' -u me:x2", "curl -H 'Authorization: ***' -u ***" },
+		{ "mysql -px1 -p db", "mysql -p*** -p db" },
+		{ "sshpass -p x1 ssh host", "sshpass -p *** ssh host" },
+		{ "redis-cli AUTH x1", "redis-cli AUTH ***" },
+		{ "sh -c 'cd a; app --token \"x1 x2\" | wc'",
+		  "sh -c 'cd a; app --token '\\''***'\\'' | wc'" },
+		{ "psql 'host=h password = x1'", "psql 'host=h password = ***'" },
+		{ "app '{\"user\": \"me\", \"password\": \"x1\"}'",
+		  "app '{\"user\": \"me\", \"password\": '\\''***'\\'''" },
+		{ "app ghp_0123456789abcdefghij", "app ***" },
+		{ "app '-----BEGIN PRIVATE KEY----- x1'", "app '***'" },
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		scoped(mem) char *masked = secrets_mask(cases[i][0]);
+		assert_string_equal(masked, cases[i][1]);
+	}
+}
+
+static void the_rest_is_left_as_it_is(void **state)
+{
+	static const char *const lines[] = {
+		"./tokenizer --max-tokens 5 --author me --keyspace=k --key-size=256 --monkey=1",
+		"app --password-file /run/a --no-password in.txt --password --verbose --bypass on",
+		"mkdir -p a && cp -a a b",
+		"./password in.txt secret.txt out.txt",
+		"app https://host:8080/a?b=1 https://host/@scope me@host:dir 'Token::next'",
+		"sh -c 'echo  \"it'\\''s\" \\' ",
+		"it can't be read",
+	};
+	for (size_t i = 0; i < COUNT_OF(lines); i++) {
+		scoped(mem) char *masked = secrets_mask(lines[i]);
+		assert_string_equal(masked, lines[i]);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(secrets_are_masked),
+					    cmocka_unit_test(the_rest_is_left_as_it_is) };
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
