@@ -167,6 +167,7 @@ static struct error *open_board(struct follower *follower, const char *file)
 		snprintf(board->substituted, sizeof(board->substituted), "%s", follower->substitute.prefix);
 		snprintf(board->substitute, sizeof(board->substitute), "%s", follower->substitute.path);
 	}
+	board->wraps_all_handlers = !follower->is_attached;
 	settle(follower);
 	return follower->client.board_opened(follower->client.context);
 }

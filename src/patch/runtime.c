@@ -33,6 +33,8 @@ bool is_dynamic_loader(const struct image *image)
 
 const char *const hook_names[] = { [HOOK_FIND_OBJECT] = "_dl_find_object",
 				   [HOOK_ITERATE_PHDR] = "dl_iterate_phdr",
+				   [HOOK_DLADDR] = "dladdr",
+				   [HOOK_DLADDR1] = "dladdr1",
 				   [HOOK_BACKTRACE] = "_Unwind_Backtrace" };
 
 bool is_hooked(const struct symbol *symbol)

@@ -20,6 +20,7 @@
 enum {
 	ADDRESS_SPACE_SHARE = 8, // the agent, and its blocks, may each take one part in so many of RLIMIT_AS
 	MOST_MODULES = 2048,
+	SIGNALS = 65,
 	RETURN_POINTS = 1 << 13,
 	RETURN_POINT_TRIES = 16,
 
@@ -52,7 +53,9 @@ enum hook {
 	HOOK_NONE,
 	HOOK_FIND_OBJECT,  // _dl_find_object
 	HOOK_ITERATE_PHDR, // dl_iterate_phdr
-	HOOK_BACKTRACE,    // _Unwind_Backtrace
+	HOOK_DLADDR,
+	HOOK_DLADDR1,
+	HOOK_BACKTRACE, // _Unwind_Backtrace
 };
 
 // From some offset in an area up to the next entry's, the registers are as at `original`.
@@ -112,7 +115,9 @@ static inline uint32_t return_point_index(uint64_t key, unsigned attempt)
 }
 
 struct agent_state {
-	uint64_t fault_handlers[32];
+	uint64_t handlers[2][SIGNALS]; // the program's
+	uint8_t handler_banks[SIGNALS];
+	uint64_t link_map[5]; // what <link.h> shows of one, for the agent itself
 
 	// From here on it is of one recording.
 	_Alignas(4096) uint32_t space; // tare's number for this address space; 0 if tare does not follow it

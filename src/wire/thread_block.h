@@ -110,6 +110,7 @@ struct thread_block {
 	uint32_t called_count, histogram_count;
 	uint32_t has_thinned; // some call has stood for others
 
+	uint64_t interrupted_sp; // above a signal handler that has interrupted tare's code, or 0
 	struct backtrace {
 		uint64_t sp, callback, argument, get_ip;
 	} backtrace[BACKTRACE_NESTING];

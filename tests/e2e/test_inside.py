@@ -24,3 +24,9 @@ def test_folded_functions_share_a_row_that_names_them_all(here):
 def test_probes_in_children_that_are_not_followed_are_not_taken_for_generated_code(here):
     here.tare("record", here.build("probes/busy_children.c"))
     assert not [row for row in here.view("functions") if row["module"] == "[jit]"]
+
+
+@pytest.mark.parametrize("level", [[], ["--count-only"]])
+def test_a_signal_handler_finds_its_way_from_inside_a_probe(here, level):
+    program = here.build("probes/looks_at_interrupted.c")
+    assert here.tare("record", "-F", "0", "--budget", "none", *level, program).stdout == "0 0 0 0 0 0\n"

@@ -63,6 +63,12 @@ static inline bool is_readable(const void *word)
 	return sys(rt_sigprocmask, -1, word, NULL, sizeof(uint64_t)) != -EFAULT;
 }
 
+// A child of vfork borrows its parent's memory, and so its block.
+static inline bool is_borrower(void)
+{
+	return sys(getpid) != agent->pid;
+}
+
 // Whether the agent may make system calls of its own, and tare would listen.
 static inline bool in_touch(void)
 {
@@ -98,11 +104,23 @@ void leave_process(void);
 // modules.c
 const struct agent_module *module_with_text(uint64_t address, uint64_t size);
 const struct agent_module *module_with_trampoline(uint64_t address);
+const struct code_map_entry *module_map_entry(const struct agent_module *module, uint64_t trampoline);
+
+static inline bool is_agent_code(uint64_t address)
+{
+	return address - agent_base < AGENT_STATE_AT;
+}
+
+static inline bool is_own_code(uint64_t address)
+{
+	return is_agent_code(address) || module_with_trampoline(address);
+}
 
 // observer.c
 void call_the_observer(int moment, uint32_t slot, uint64_t sp, uint32_t weight);
 
-// faults.c
+// signals.c
+bool is_in_interruption(const void *sp); // of tare's code
 long intercept_sigaction(const struct registers *registers);
 void wrap_fault_handlers(bool wraps); // those that a running program has already
 

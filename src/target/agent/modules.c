@@ -18,3 +18,9 @@ const struct agent_module *module_with_trampoline(uint64_t address)
 			return module;
 	return NULL;
 }
+
+const struct code_map_entry *module_map_entry(const struct agent_module *module, uint64_t trampoline)
+{
+	return code_map_find((const struct code_map_entry *)module->map, module->map_count,
+			     trampoline - module->area);
+}

@@ -36,12 +36,6 @@ static void tell_tare(enum request request, uint64_t first, uint64_t second, uin
 		this_thread()->overhead += (int64_t)(ticks_now() - start);
 }
 
-// A child of vfork borrows its parent's memory, and so its block.
-static bool is_borrower(void)
-{
-	return sys(getpid) != agent->pid;
-}
-
 // A stray has its parent's patches, which only tare can take out.
 static void tell_tare_even_if_astray(enum request request, uint64_t first, uint64_t second)
 {
