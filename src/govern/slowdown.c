@@ -17,10 +17,25 @@
 
 enum { STEPS_AN_OCTAVE = 16, STEPS = 11 * STEPS_AN_OCTAVE };
 
+// If not, no count is so dear: the program did other work in the window than in the gap.
+static bool fits(double load, double speed)
+{
+	return fabs(1 - speed) <= PRIOR_SPEED_ERROR + DEAREST_FACTOR * load;
+}
+
+static bool is_erratic(const struct slowdown *slowdown)
+{
+	return slowdown->misfits > slowdown->windows / 3;
+}
+
+bool slowdown_can_explain(const struct slowdown *slowdown, double load, double speed)
+{
+	return fits(load, speed) && !is_erratic(slowdown);
+}
+
 void slowdown_observe(struct slowdown *slowdown, double load, double speed, double calls, double gap_s)
 {
-	// No count is so dear: the program has changed phase.
-	if (fabs(1 - speed) > PRIOR_SPEED_ERROR + DEAREST_FACTOR * load) {
+	if (!fits(load, speed)) {
 		slowdown->misfits++;
 		return;
 	}
@@ -60,7 +75,7 @@ struct range slowdown_factor(const struct slowdown *s)
 	double dispersion = (fmax(scatter, 0) + PRIOR_WINDOWS) / (fmax(s->windows - 1, 0) + PRIOR_WINDOWS);
 	double precision = s->load > 0 ? s->load * s->load / (dispersion * s->weight) : 0;
 	// A few windows may be a chance, and where many make no sense, the rest may do so by chance.
-	precision *= s->misfits > s->windows / 3 ? 0 : pow(fmin(s->windows / PRIOR_WINDOWS, 1), 3);
+	precision *= is_erratic(s) ? 0 : pow(fmin(s->windows / PRIOR_WINDOWS, 1), 3);
 	double mass[STEPS], best = -INFINITY, total = 0;
 	for (int step = 0; step < STEPS; step++) {
 		double factor = factor_at(step), off = factor - measured;

@@ -5,6 +5,8 @@
 // ran with its hottest probes in than without them (see progress.h).
 #pragma once
 
+#include <stdbool.h>
+
 #include "govern/range.h"
 
 // Zero-initialised it has no evidence.
@@ -19,6 +21,8 @@ struct slowdown {
 // `load` is the share of a window that its counts would take in a tight loop, `speed` the program's in it as
 // a share of its speed without them, and `calls` the number of calls that this was judged by.
 void slowdown_observe(struct slowdown *slowdown, double load, double speed, double calls, double gap_s);
+// Whether that speed can be taken for the cost of counts and the machine's drift.
+bool slowdown_can_explain(const struct slowdown *slowdown, double load, double speed);
 struct range slowdown_factor(const struct slowdown *slowdown);
 // The program's speed under a load.
 struct range slowdown_speed(struct range factor, double load);

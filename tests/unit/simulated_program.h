@@ -114,6 +114,8 @@ static void review_window(struct simulation *run, double window_s)
 			       : load;
 	if (!isnan(progress.speed))
 		slowdown_observe(&run->slowdown, mixed, progress.speed, progress.calls / 2, run->gap_s);
+	if (!slowdown_can_explain(&run->slowdown, mixed, progress.speed))
+		progress.speed = NAN;
 	struct range speed = progress_speed(progress, slowdown_speed(slowdown_factor(&run->slowdown), mixed));
 	double missed_s = phases_end_gap(&run->phases, true);
 	each_function(f, run)

@@ -199,6 +199,8 @@ static struct gap_end review_gap(struct windows *windows, double window_s, doubl
 	    "%.2f",
 	    1e3 * window_s, windows->members.count, mixed, progress.speed, progress.calls, usual.likely,
 	    progress.later_share);
+	if (!slowdown_can_explain(&windows->slowdown, mixed, progress.speed))
+		progress.speed = NAN;
 	return (struct gap_end){ .later_share = progress.later_share,
 				 .speed = progress_speed(progress, usual),
 				 .missed_s = phases_end_gap(&windows->phases, window_s > 0),
