@@ -51,6 +51,7 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pi
 					   "INSERT INTO thread (process, tid, start_s) VALUES (?, ?, ?)",
 					   process->id, tid, time);
 		tasks->thread_rows++;
+		process->open_rows++;
 	}
 	map_insert(&tasks->threads, tid)->pointer = thread;
 	return thread;
@@ -140,6 +141,7 @@ void tasks_end_thread(struct tasks *tasks, struct thread *thread, double time)
 	if (thread->ended)
 		return;
 	thread->ended = true;
+	thread->process->open_rows -= !thread->pooled;
 	profile_write(tasks->profile,
 		      "UPDATE thread SET end_s = ?, cpu_s = nullif(coalesce(cpu_s, 0) + ?, 0) WHERE id = ?",
 		      time, thread->cpu_s, thread->id);
@@ -155,7 +157,7 @@ void tasks_end_process(struct tasks *tasks, struct process *process, double time
 		      "UPDATE process SET end_s = ?, cpu_s = nullif(coalesce(cpu_s, 0) + ?, 0) WHERE id = ?",
 		      time, process->cpu_s, process->id);
 	tasks_end_thread(tasks, process->main_thread, time);
-	if (!process->pooled)
+	if (process->open_rows)
 		profile_write(tasks->profile,
 			      "UPDATE thread SET end_s = ? WHERE process = ? AND end_s IS NULL", time,
 			      process->id);

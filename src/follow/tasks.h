@@ -18,6 +18,7 @@ struct process {
 	struct process *parent;
 	struct thread *main_thread;
 	double cpu_s, end_s;
+	int open_rows; // of threads that have not ended
 	bool ended, pooled;
 };
 
