@@ -1,5 +1,5 @@
 # Everything outside target/ and cli/ is one library, which the executable and the unit tests link.
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c *.S)
 list(FILTER core_sources EXCLUDE REGEX "^(target|cli)/")
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 

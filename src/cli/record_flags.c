@@ -72,7 +72,7 @@ const struct flag recording_flags[] = {
 	{ .group = function_flags },
 	{ "frequency", 'F', "HZ", set_frequency, FIELD(sample_hz), "sampling rate; 0 turns sampling off" },
 	{ "sampler", 0, "KIND", set_text, FIELD(sampler),
-	  "perf (the default), or timer where perf is refused" },
+	  "perf or timer; by default timer only where perf is refused" },
 	{ "event", 'e', "EVENT,...", add_list, FIELD(events), "counters to read; see 'tare list events'" },
 	{ 0 },
 };

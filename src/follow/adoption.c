@@ -12,9 +12,10 @@
 #include "base/thread.h"
 #include "follow/loading.h"
 #include "follow/spaces.h"
+#include "launch/thread_state.h"
 #include "patch/remote_call.h"
 
-enum { MOST_ATTEMPTS = 20, CONTAINER_FILTERS = 1, BELOW_STACK_USE = 512 };
+enum { MOST_ATTEMPTS = 20, BELOW_STACK_USE = 512 };
 
 #define ROOM_TO_ADOPT_S 0.003 // it takes a dozen stops of one thread
 #define FIRST_RETRY_S 0.02
@@ -28,8 +29,8 @@ struct intrusion {
 	struct follower *follower;
 	pid_t pid;
 	struct mappings mappings;
-	uint64_t syscall; // the address of such an instruction
-	uint64_t agent;   // of one that is there already, then of ours
+	uint64_t layout; // see struct thread_state
+	uint64_t agent;  // of one that is there already, then of ours
 	struct error *(*open_board)(struct follower *follower, const char *file); // NULL if it is open
 	struct frozen *frozen;
 };
@@ -46,44 +47,35 @@ static void drop_intrusion(struct intrusion *intrusion)
 static struct error *call_kernel(struct intrusion *intrusion, long *result, long number,
 				 const uint64_t arguments[static 6])
 {
-	TRY(remote_call(intrusion->frozen,
-			(struct routine){ intrusion->syscall, intrusion->syscall + SYSCALL_SIZE }, number,
-			arguments, result));
+	TRY(remote_system_call(intrusion->frozen, number, arguments, result));
 	return *result < 0 ? error_os((int)-*result, "system call %ld in it", number) : NULL;
 }
 
 #define CALL_KERNEL(intrusion, result, name, ...)                                                            \
 	call_kernel(intrusion, result, SYS_##name, (uint64_t[6]){ __VA_ARGS__ })
 
-// A filter may kill the process for a call that it never makes itself. A container's own allows tare's.
 static struct error *check_filters(pid_t pid)
 {
-	long allowed = proc_status_number(getpid(), "Seccomp_filters");
-	if (proc_inner_id(pid) != pid)
-		allowed += CONTAINER_FILTERS;
-	if (proc_status_number(pid, "Seccomp") == 1 || proc_status_number(pid, "Seccomp_filters") > allowed)
-		return error_new("it filters its system calls, and might be killed for tare's");
-	return NULL;
+	return filters_may_kill(pid)
+		       ? error_new("it filters its system calls, and might be killed for tare's")
+		       : NULL;
 }
 
-static uint64_t find_syscall(int memory, const struct mapping *mapping)
+static uint64_t layout_of(pid_t pid)
 {
-	uint8_t code[8192];
-	ssize_t size = pread(memory, code, sizeof(code), (off_t)mapping->start);
-	const uint8_t *found = size > 0 ? memmem(code, size, "\x0f\x05", SYSCALL_SIZE) : NULL;
-	return found ? mapping->start + (found - code) : 0;
+	struct thread_state state = { 0 };
+	thread_state_read(pid, pid, &state);
+	return state.layout;
 }
 
-static struct error *look_around(struct intrusion *intrusion, int memory)
+static struct error *look_around(struct intrusion *intrusion)
 {
+	intrusion->layout = layout_of(intrusion->pid);
 	TRY(proc_mappings(intrusion->pid, &intrusion->mappings));
-	vec_each (mapping, &intrusion->mappings.list) {
-		if (!strcmp(mapping->path, "[vdso]"))
-			intrusion->syscall = find_syscall(memory, mapping);
+	vec_each (mapping, &intrusion->mappings.list)
 		if (mapping->executable && starts_with(mapping->path, "/memfd:" AGENT_FILE_LABEL))
 			intrusion->agent = mapping->start;
-	}
-	return intrusion->syscall ? NULL : error_new("it has no vDSO");
+	return intrusion->mappings.list.count ? NULL : error_new("its first thread has ended");
 }
 
 static struct error *check_old_agent(const struct intrusion *intrusion, int memory)
@@ -119,10 +111,7 @@ static bool is_clear_of_old_code(const struct intrusion *intrusion)
 
 static struct error *check_moment(const struct intrusion *intrusion)
 {
-	uint16_t opcode = 0;
-	// An exec since the look around has moved the vDSO.
-	if (!remote_read(intrusion->frozen->memory, intrusion->syscall, &opcode, sizeof(opcode)) ||
-	    opcode != 0x050f)
+	if (layout_of(intrusion->pid) != intrusion->layout)
 		return error_explained(EAGAIN, "it has executed another program");
 	vec_each (thread, &intrusion->frozen->threads)
 		if (thread->registers.gs_base && !intrusion->agent)
@@ -155,10 +144,8 @@ static struct error *start_agent(struct intrusion *intrusion, long descriptor)
 	TRY(CALL_KERNEL(intrusion, &base, mmap, intrusion->agent, inherits ? AGENT_STATE_AT : AGENT_SIZE,
 			PROT_READ | PROT_EXEC, MAP_PRIVATE | (inherits ? MAP_FIXED : 0), descriptor));
 	intrusion->agent = base;
-	intrusion->frozen->transfer_gate = base + image->gates[GATE_TRANSFER];
-	TRY(remote_call(intrusion->frozen,
-			(struct routine){ base + image->gates[GATE_ATTACH], base + image->attach_end }, 0,
-			(uint64_t[6]){ descriptor, intrusion->frozen->threads.count, inherits }, &started));
+	TRY(remote_call(intrusion->frozen, base + image->gates[GATE_ATTACH],
+			(uint64_t[]){ descriptor, intrusion->frozen->threads.count, inherits }, &started));
 	return started > 0 ? NULL : error_new("the agent found no memory in it");
 }
 
@@ -226,7 +213,7 @@ struct error *adoption_attach(struct follower *follower, pid_t pid,
 	if (memory < 0)
 		return error_os(errno, "open its memory");
 	scoped(intrusion) struct intrusion intrusion = { follower, pid, .open_board = open_board };
-	TRY(look_around(&intrusion, memory));
+	TRY(look_around(&intrusion));
 	TRY(intrusion.agent ? check_old_agent(&intrusion, memory) : NULL);
 	loading_foresee(follower, pid, &intrusion.mappings, true);
 	planner_finish(&follower->planner);
@@ -263,7 +250,7 @@ static struct error *adopt(struct follower *follower, pid_t pid)
 {
 	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
 	scoped(intrusion) struct intrusion intrusion = { follower, pid };
-	TRY(look_around(&intrusion, memory));
+	TRY(look_around(&intrusion));
 	if (proc_inner_id(pid) != pid)
 		return error_new("it is in another PID namespace");
 	scoped(error) struct error *is_in_use = intrusion.agent ? check_old_agent(&intrusion, memory) : NULL;

@@ -7,28 +7,23 @@
 #include "patch/remote_call.h"
 #include "patch/toggle.h"
 
-static struct error *call_kernel(const struct space *space, struct frozen *frozen, long *result, long number,
-				 const uint64_t arguments[static 6])
-{
-	uint64_t gate = space->agent + space->agent_image->gates[GATE_CALL];
-	return remote_call(frozen, (struct routine){ gate, gate + SYSCALL_SIZE, true }, number, arguments,
-			   result);
-}
-
 // Leaves the area 0 if the kernel puts it out of reach.
-static struct error *map_area_at(const struct space *space, struct frozen *frozen,
-				 struct placement *placement, uint64_t hint)
+static struct error *map_area_at(struct space *space, struct frozen *frozen, struct placement *placement,
+				 uint64_t hint)
 {
 	const struct plan *plan = &placement->planned->plan;
 	long address, unmapped;
-	TRY(call_kernel(space, frozen, &address, SYS_mmap,
-			(uint64_t[6]){ hint, area_size(plan), PROT_READ | PROT_EXEC,
-				       MAP_PRIVATE | MAP_ANONYMOUS, -1ULL }));
+	frozen->foothold = frozen->foothold ?: space->foothold;
+	TRY(remote_system_call(frozen, SYS_mmap,
+			       (uint64_t[6]){ hint, area_size(plan), PROT_READ | PROT_EXEC,
+					      MAP_PRIVATE | MAP_ANONYMOUS, -1ULL },
+			       &address));
+	space->foothold = frozen->foothold;
 	if (address < 0)
 		return error_os((int)-address, "map memory for its probes");
 	if (!area_is_in_reach(plan, placement->place.bias, address))
-		return call_kernel(space, frozen, &unmapped, SYS_munmap,
-				   (uint64_t[6]){ address, area_size(plan) });
+		return remote_system_call(frozen, SYS_munmap, (uint64_t[6]){ address, area_size(plan) },
+					  &unmapped);
 	placement->place.area = address;
 	return NULL;
 }
@@ -149,14 +144,8 @@ static void apply_changes(struct space *space, const struct commit *commit, stru
 		commit->meanwhile(commit->context);
 }
 
-static uint64_t transfer_gate_of(const struct space *space)
-{
-	return space->agent + space->agent_image->gates[GATE_TRANSFER];
-}
-
 void space_commit_frozen(struct space *space, const struct commit *commit, struct frozen *frozen)
 {
-	frozen->transfer_gate = transfer_gate_of(space);
 	apply_changes(space, commit, frozen, !commit->only);
 }
 
@@ -182,7 +171,6 @@ static struct error *check_identity(const struct space *space, struct frozen *fr
 	uint32_t id = 0;
 	if (remote_read(frozen->memory, STATE_ADDRESS(space, space), &id, sizeof(id)) && id == space->id)
 		return NULL;
-	frozen->transfer_gate = 0;
 	return error_os(ESRCH, "process %d", space->pid);
 }
 
@@ -197,7 +185,6 @@ static struct error *do_commit(void *context, struct frozen *frozen)
 static struct error *hold(struct space *space, struct freeze_order order, struct stop *stop)
 {
 	order.pid = space->pid;
-	order.transfer_gate = transfer_gate_of(space);
 	if (order.only)
 		return freeze(&order, stop);
 	order.is_gated = is_gated;
@@ -246,8 +233,7 @@ static struct error *do_park(void *context, struct frozen *frozen)
 // The gates go too, so no thread is left asleep behind one.
 struct error *space_park(struct space *space, struct parking parking)
 {
-	struct freeze_order order = { space->pid, .is_patient = parking.is_patient,
-				      .transfer_gate = transfer_gate_of(space), .work = do_park,
+	struct freeze_order order = { space->pid, .is_patient = parking.is_patient, .work = do_park,
 				      .context = &(struct job){ space, NULL, parking.must_be_clear } };
 	return freeze(&order, &(struct stop){ 0 });
 }

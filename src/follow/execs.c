@@ -10,6 +10,7 @@
 #include "follow/loading.h"
 #include "follow/spaces.h"
 #include "launch/program.h"
+#include "patch/glimpse.h"
 #include "patch/inject.h"
 
 struct injection {
@@ -94,6 +95,8 @@ static void enter_program(struct follower *follower, pid_t pid, int status)
 void execs_on_trace_event(void *context, pid_t tid, int status)
 {
 	struct follower *follower = context;
+	if (glimpse_hear(tid, status))
+		return;
 	LOCKED(&follower->lock);
 	pid_t origin = WIFSTOPPED(status) ? traced_exec_origin(tid, status) : tid;
 	if (!origin) {

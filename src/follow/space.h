@@ -57,7 +57,7 @@ struct space {
 	VEC(struct placement *) listed;
 	VEC(struct placement *) unrun;
 	VEC(struct change) changes;
-	uint64_t revision;
+	uint64_t revision, foothold;
 	bool parks_threads;
 	struct storm {
 		uint32_t forks; // that it had missed

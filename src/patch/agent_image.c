@@ -11,15 +11,14 @@ extern const struct embedded_file agent_files[];
 
 struct error *agent_image_open(struct agent_image *agent)
 {
-	static const char *const names[GATE_KINDS] = { "enter_gate",  "hook_gate",  "syscall_gate",
-						       "loader_gate", "clone_gate", "exit_gate",
-						       "return_gate", "wake_gate",  "transfer_gate",
-						       "call_gate",   "start_gate", "attach_gate" };
+	static const char *const names[GATE_KINDS] = { "enter_gate",    "hook_gate",  "syscall_gate",
+						       "loader_gate",   "clone_gate", "exit_gate",
+						       "return_gate",   "wake_gate",  "start_gate",
+						       "on_attach_gate" };
 	TRY(image_from_memory(agent_files[0].text, agent_files[0].size, "[tare]", &agent->image));
 	const struct segment *code = &agent->image->segments.items[0];
-	const struct symbol *bootstrap = image_symbol_named(agent->image, "bootstrap");
 	// Only the first segment is ever mapped, and nothing relocates it.
-	bool sound = bootstrap && code->executable && !code->address && code->file_size <= AGENT_STATE_AT &&
+	bool sound = code->executable && !code->address && code->file_size <= AGENT_STATE_AT &&
 		     !elf_section_named(agent->image->elf, ".data") &&
 		     !elf_section_named(agent->image->elf, ".data.rel.ro");
 	for (int gate = 0; sound && gate < GATE_KINDS; gate++) {
@@ -30,10 +29,6 @@ struct error *agent_image_open(struct agent_image *agent)
 	if (!sound)
 		return error_new("this tare's agent was built wrongly: it must be one unstripped segment "
 				 "with no data");
-	agent->bootstrap = image_bytes_at(agent->image, bootstrap->address, bootstrap->size);
-	agent->bootstrap_size = bootstrap->size;
-	agent->attach_end =
-		agent->gates[GATE_ATTACH] + image_symbol_at(agent->image, agent->gates[GATE_ATTACH])->size;
 	agent->identity = hash_bytes(agent->image->bytes, code->file_size) | 1;
 	return NULL;
 }

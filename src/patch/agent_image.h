@@ -12,8 +12,6 @@ enum gate {
 	GATE_EXIT,
 	GATE_RETURN,
 	GATE_WAKE,
-	GATE_TRANSFER,
-	GATE_CALL,
 	GATE_START,
 	GATE_ATTACH,
 	GATE_KINDS
@@ -22,10 +20,7 @@ enum gate {
 struct agent_image {
 	struct image *image;
 	uint64_t gates[GATE_KINDS]; // from the agent's base
-	uint64_t attach_end;
-	uint64_t identity; // differs between builds
-	const uint8_t *bootstrap;
-	size_t bootstrap_size;
+	uint64_t identity;          // differs between builds
 };
 
 struct error *agent_image_open(struct agent_image *agent);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -13,19 +12,29 @@
 #include "base/map.h"
 #include "base/thread.h"
 #include "launch/proc.h"
+#include "patch/foothold.h"
+#include "patch/glimpse.h"
 #include "patch/interruption.h"
+#include "patch/timeouts.h"
+#include "x86/machine.h"
 
-#define SPIN_S 300e-6   // a thread on a core stops well within this
-#define PATIENCE_S 0.25 // one that does not is deep in the kernel, and may be waiting for tare
+#define SPIN_S 300e-6 // a thread on a core stops well within this
 
 struct freezer {
 	const struct freeze_order *order;
 	struct frozen frozen;
-	struct map seized;
+	struct map seized, clocks;
 	struct stop stop;
 	double stopped_at;
 	struct error *error;
 };
+
+struct target {
+	pid_t tid;
+	struct sleep sleep;
+};
+
+typedef VEC(struct target) targets_t;
 
 static int poll_stop(pid_t tid, bool *is_gone)
 {
@@ -35,7 +44,13 @@ static int poll_stop(pid_t tid, bool *is_gone)
 	return *is_gone ? 0 : stop.si_status;
 }
 
-static int wait_for_stop(pid_t tid, double patience)
+// The child of a vfork runs the same code, and its parent cannot stop.
+static bool is_starting_process(const struct blocked_call *call)
+{
+	return call->number == SYS_vfork || call->number == SYS_clone || call->number == SYS_clone3;
+}
+
+int frozen_wait(pid_t tid, double patience)
 {
 	for (double began = clock_now();;) {
 		bool is_gone;
@@ -43,16 +58,14 @@ static int wait_for_stop(pid_t tid, double patience)
 		double waited = clock_now() - began;
 		if (status || is_gone || waited > patience)
 			return status;
+		struct blocked_call call;
 		if (waited < SPIN_S)
 			sched_yield();
+		else if (proc_blocked_call(tid, &call) && is_starting_process(&call))
+			return poll_stop(tid, &is_gone);
 		else
 			usleep(50);
 	}
-}
-
-int frozen_wait(pid_t tid)
-{
-	return wait_for_stop(tid, INFINITY);
 }
 
 void frozen_move(struct frozen_thread *thread, uint64_t pc)
@@ -68,7 +81,7 @@ static bool has_exited(pid_t tid)
 }
 
 // From here on a signal stops the thread instead of running its handler. Lists it, unless it may sleep on.
-static struct error *seize(struct freezer *freezer, pid_t tid, pids_t *to_stop)
+static struct error *seize(struct freezer *freezer, pid_t tid, targets_t *to_stop)
 {
 	const struct freeze_order *order = freezer->order;
 	map_insert(&freezer->seized, tid);
@@ -76,43 +89,51 @@ static struct error *seize(struct freezer *freezer, pid_t tid, pids_t *to_stop)
 		int errnum = errno;
 		return has_exited(tid) ? NULL : error_os(errnum, "ptrace");
 	}
+	if (freezer->frozen.memory < 0)
+		freezer->frozen.memory = proc_open_memory(tid, O_RDWR);
 	struct blocked_call call;
 	bool is_asleep = !order->only && proc_blocked_call(tid, &call);
 	if (is_asleep && order->is_gated && order->is_gated(order->context, call.pc)) {
 		vec_push(&freezer->frozen.sleepers, { tid, call.sp });
 		return NULL;
 	}
-	// The child of a vfork runs the same code, and its parent cannot stop.
-	if (is_asleep && (call.number == SYS_vfork || call.number == SYS_clone || call.number == SYS_clone3))
+	if (is_asleep && is_starting_process(&call))
 		return error_explained(EAGAIN, "it is starting a process");
-	if (is_asleep && order->is_patient && interruption_would_show(call.number, call.arguments))
+	struct target target = { tid };
+	enum timeout_kind timeout = is_asleep && !foothold_may_be_at(call.pc, foothold_resume + SYSCALL_SIZE)
+					    ? timeout_of(order->pid, freezer->frozen.memory, &call).kind
+					    : TIMEOUT_NONE;
+	if (timeout != TIMEOUT_NONE && timeout != TIMEOUT_OPAQUE)
+		target.sleep = sleep_of(order->pid, tid, &freezer->clocks);
+	if (timeout != TIMEOUT_NONE && target.sleep.since == 0 && order->is_patient)
 		return error_explained(EAGAIN, "a thread is waiting with a timeout");
 	freezer->stop.threads += !is_asleep;
-	vec_push(to_stop, tid);
+	vec_push(to_stop, target);
 	return NULL;
 }
 
-static bool take_stopped(struct frozen *frozen, pid_t tid, int status)
+static bool take_stopped(struct frozen *frozen, struct target target, int status)
 {
-	struct frozen_thread thread = { .tid = tid, .signal = status >> 8 ? 0 : status };
-	if (!status || ptrace(PTRACE_GETREGS, tid, 0, &thread.registers))
+	struct frozen_thread thread = { .tid = target.tid };
+	if (target.sleep.since > 0 && sleep_lasted(target.tid, target.sleep))
+		thread.asleep_since = target.sleep.since;
+	if (!status || !interruption_begin(&thread, status))
 		return false;
-	interruption_restart(&thread);
 	vec_push(&frozen->threads, thread);
 	return true;
 }
 
-static struct error *stop_threads(struct freezer *freezer, const pids_t *tids)
+static struct error *stop_threads(struct freezer *freezer, const targets_t *targets)
 {
-	if (tids->count && freezer->stopped_at == 0)
+	if (freezer->stopped_at == 0)
 		freezer->stopped_at = clock_now();
-	vec_each (tid, tids)
-		ptrace(PTRACE_INTERRUPT, *tid, 0, 0);
+	vec_each (target, targets)
+		ptrace(PTRACE_INTERRUPT, target->tid, 0, 0);
 	struct error *error = NULL;
-	vec_each (tid, tids)
-		if (!take_stopped(&freezer->frozen, *tid, wait_for_stop(*tid, PATIENCE_S)) &&
-		    !has_exited(*tid) && !error)
-			error = error_explained(EAGAIN, "thread %d does not stop", *tid);
+	vec_each (target, targets)
+		if (!take_stopped(&freezer->frozen, *target, frozen_wait(target->tid, STOP_PATIENCE_S)) &&
+		    !has_exited(target->tid) && !error)
+			error = error_explained(EAGAIN, "thread %d does not stop", target->tid);
 	return error;
 }
 
@@ -123,16 +144,13 @@ static struct error *stop_process(struct freezer *freezer)
 	// A thread that is still running can start another.
 	for (bool is_first = true;; is_first = false) {
 		scoped(vec) pids_t tids = order->only ? (pids_t){ 0 } : proc_threads(order->pid);
-		scoped(vec) pids_t to_stop = { 0 };
+		scoped(vec) targets_t to_stop = { 0 };
 		if (order->only)
 			vec_push(&tids, order->only);
 		vec_each (tid, &tids)
 			TRY(map_find(&freezer->seized, *tid) ? NULL : seize(freezer, *tid, &to_stop));
 		if (is_first && !to_stop.count && order->needs_hands && frozen->sleepers.count)
 			return error_explained(EAGAIN, "all its threads are asleep");
-		if (is_first && frozen->memory < 0 && (to_stop.count || frozen->sleepers.count))
-			frozen->memory = proc_open_memory(
-				to_stop.count ? to_stop.items[0] : frozen->sleepers.items[0].tid, O_RDWR);
 		if (!to_stop.count)
 			break;
 		TRY(stop_threads(freezer, &to_stop));
@@ -147,13 +165,10 @@ static void thaw(struct frozen *frozen)
 	// A signal that the program ignores wakes a thread that is traced.
 	vec_each (sleeper, &frozen->sleepers) {
 		bool is_gone;
-		take_stopped(frozen, sleeper->tid, poll_stop(sleeper->tid, &is_gone));
+		take_stopped(frozen, (struct target){ sleeper->tid }, poll_stop(sleeper->tid, &is_gone));
 	}
-	vec_each (thread, &frozen->threads) {
-		interruption_finish(thread, frozen->transfer_gate);
-		ptrace(PTRACE_SETREGS, thread->tid, 0, &thread->registers);
-		ptrace(PTRACE_DETACH, thread->tid, 0, thread->signal);
-	}
+	vec_each (thread, &frozen->threads)
+		interruption_end(frozen->pid, thread, &frozen->foothold);
 }
 
 // Only a tracer may write to code, and only its end lets go of a thread without stopping it.
@@ -172,8 +187,10 @@ static void *trace(void *context)
 
 struct error *freeze(const struct freeze_order *order, struct stop *stop)
 {
-	struct freezer freezer = { order,
-				   { order->pid, .memory = -1, .transfer_gate = order->transfer_gate } };
+	struct freezer freezer = { order, { order->pid, .memory = -1 } };
+	*stop = freezer.stop;
+	if (!glimpse_finish(order->pid))
+		return error_explained(EAGAIN, "a thread does not stop");
 	pthread_t tracer;
 	void *tid = NULL;
 	int errnum = thread_start(&tracer, trace, &freezer);
@@ -187,6 +204,7 @@ struct error *freeze(const struct freeze_order *order, struct stop *stop)
 	vec_free(&freezer.frozen.threads);
 	vec_free(&freezer.frozen.sleepers);
 	drop_map(&freezer.seized);
+	drop_map_and_values(&freezer.clocks);
 	*stop = freezer.stop;
 	return errnum ? error_os(errnum, "start a thread") : freezer.error;
 }

@@ -11,10 +11,14 @@
 
 #include "base/vec.h"
 
+// A thread that does not stop within this is deep in the kernel, and may be waiting for tare.
+#define STOP_PATIENCE_S 0.25
+
 struct frozen_thread {
 	pid_t tid;
 	int signal;                        // that it was about to take
 	struct user_regs_struct registers; // changes take effect at the thaw
+	double asleep_since;               // in a call with a timeout; 0 if that is not known
 };
 
 struct sleeper {
@@ -27,16 +31,15 @@ struct frozen {
 	int memory; // /proc/PID/mem, which takes writes to code now
 	VEC(struct frozen_thread) threads;
 	VEC(struct sleeper) sleepers;
-	uint64_t transfer_gate; // finishes a transfer that the stop has cut short; 0 if there is no agent
-	bool has_handlers;      // for signals
+	uint64_t foothold; // 0 until it is needed
+	bool has_handlers; // for signals
 };
 
 struct freeze_order {
 	pid_t pid;
 	pid_t only;       // if not 0, just this thread: the code in question is one that no other can reach
-	bool is_patient;  // fail rather than wake a sleeper whose timeout would start again
+	bool is_patient;  // fail rather than wake a sleeper whose timeout would have to start again
 	bool needs_hands; // fail if no thread runs: see remote_call.h
-	uint64_t transfer_gate;
 	bool (*is_gated)(void *context, uint64_t pc); // or NULL
 	struct error *(*work)(void *context, struct frozen *frozen);
 	void *context;
@@ -56,8 +59,9 @@ struct error *freeze(const struct freeze_order *order, struct stop *stop);
 bool will_restart_syscall(const struct frozen_thread *thread);
 // At once, in case tare dies before the thaw.
 void frozen_move(struct frozen_thread *thread, uint64_t pc);
-// Waits for its next stop, and gives the status; or 0 if it has died, and then it is not reaped.
-int frozen_wait(pid_t tid);
+// Waits for its next stop, and gives the status; or 0 if it has not come, or if it has died, and then it is
+// not reaped.
+int frozen_wait(pid_t tid, double patience);
 
 typedef VEC(uint64_t) addresses_t;
 

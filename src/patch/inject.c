@@ -2,17 +2,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 
 #include "launch/proc.h"
-#include "x86/code.h"
+#include "patch/foothold.h"
+#include "patch/glimpse.h"
 
-enum { USER_CODE_64 = 0x33, BOOTSTRAP_ROOM = 160 };
+enum { USER_CODE_64 = 0x33 };
 
 struct error *trace_until_exec(pid_t tid)
 {
+	glimpse_finish(tid);
 	return ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACEEXEC)
 		       ? error_os(errno, "the agent is started by ptrace, which was refused")
 		       : NULL;
@@ -44,21 +47,6 @@ void trace_resume(pid_t tid, int status, bool keep)
 		ptrace(keep ? PTRACE_CONT : PTRACE_DETACH, tid, 0, is_event ? 0 : WSTOPSIG(status));
 }
 
-// The zeros after the end of some code, in its last page. The vDSO comes first, as it is listed last.
-static uint64_t find_spare_code(int memory, const struct mappings *mappings)
-{
-	static const uint8_t zeros[BOOTSTRAP_ROOM + 16];
-	uint8_t tail[sizeof(zeros)];
-	for (size_t i = mappings->list.count; i--;) {
-		const struct mapping *mapping = &mappings->list.items[i];
-		if (mapping->executable && strcmp(mapping->path, "[stack]") != 0 &&
-		    remote_read(memory, mapping->end - sizeof(tail), tail, sizeof(tail)) &&
-		    !memcmp(tail, zeros, sizeof(tail)))
-			return mapping->end - BOOTSTRAP_ROOM;
-	}
-	return 0;
-}
-
 static struct error *redirect_to_bootstrap(pid_t pid, const struct agent_image *agent, const char *path)
 {
 	struct user_regs_struct registers;
@@ -69,20 +57,15 @@ static struct error *redirect_to_bootstrap(pid_t pid, const struct agent_image *
 	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
 	if (memory < 0)
 		return error_os(errno, "open its memory");
-	scoped(mappings) struct mappings mappings = { 0 };
-	TRY(proc_mappings(pid, &mappings));
-	scoped(code) struct code code = { .origin = find_spare_code(memory, &mappings) };
-	if (!code.origin)
+	uint64_t foothold = foothold_find(pid, memory, 0);
+	char padded[FOOTHOLD_PATH_SIZE] = "";
+	snprintf(padded, sizeof(padded), "%s", path);
+	if (!foothold ||
+	    !tracee_write_code(pid, foothold_address(foothold, foothold_path), padded, sizeof(padded)))
 		return error_new("its code has no spare bytes for the agent to start from");
-	emit_bytes(&code, agent->bootstrap, agent->bootstrap_size);
-	registers.rbx = code_here(&code);
-	emit_bytes(&code, path, strlen(path) + 1);
-	if (code.bytes.count > BOOTSTRAP_ROOM ||
-	    !remote_write(memory, code.origin, code.bytes.items, code.bytes.count))
-		return error_new("this system does not let tare write code through /proc/PID/mem");
 	registers.rbp = agent->gates[GATE_START];
 	registers.r12 = registers.rip;
-	registers.rip = code.origin;
+	registers.rip = foothold_address(foothold, foothold_bootstrap);
 	return ptrace(PTRACE_SETREGS, pid, 0, &registers) ? error_os(errno, "ptrace") : NULL;
 }
 

@@ -1,40 +1,28 @@
 #include "patch/interruption.h"
 
 #include <errno.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
+#include <fcntl.h>
+#include <math.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
+
+#include "base/clock.h"
+#include "patch/remote_call.h"
+#include "patch/timeouts.h"
+#include "patch/transfers.h"
+#include "x86/machine.h"
 
 // The kernel's own results for an interrupted call.
 enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
-enum { EPOLL_PWAIT2 = 441, IO_URING_ENTER = 426, ENTER_HAS_TIMEOUT = 1 << 3 };
+enum { EPOLL_PWAIT2 = 441, IO_URING_ENTER = 426 };
+
+#define LEAST_SLEEP_S 0.001 // is not worth taking off a timeout
 
 bool will_restart_syscall(const struct frozen_thread *thread)
 {
 	long result = -(long)thread->registers.rax;
 	return (long)thread->registers.orig_rax >= 0 && result >= ERESTARTSYS &&
 	       result <= ERESTART_RESTARTBLOCK;
-}
-
-bool interruption_would_show(long number, const uint64_t arguments[static 6])
-{
-	switch (number) {
-	case SYS_epoll_wait:
-	case SYS_epoll_pwait:
-		return (int)arguments[3] > 0;
-	case EPOLL_PWAIT2:
-	case SYS_semtimedop:
-		return arguments[3];
-	case SYS_rt_sigtimedwait:
-		return arguments[2];
-	case SYS_io_getevents:
-		return arguments[4];
-	case IO_URING_ENTER:
-		return arguments[3] & ENTER_HAS_TIMEOUT;
-	default:
-		return false;
-	}
 }
 
 // These fail with EINTR though no handler ran, and have done nothing by then.
@@ -44,7 +32,8 @@ static bool is_repeatable(long number)
 		SYS_epoll_wait, SYS_epoll_pwait,  EPOLL_PWAIT2,   SYS_rt_sigtimedwait, SYS_semop,
 		SYS_semtimedop, SYS_io_getevents, IO_URING_ENTER, SYS_accept,          SYS_accept4,
 		SYS_read,       SYS_readv,        SYS_recvfrom,   SYS_recvmsg,         SYS_recvmmsg,
-		SYS_write,      SYS_writev,       SYS_sendto,     SYS_sendmsg
+		SYS_write,      SYS_writev,       SYS_sendto,     SYS_sendmsg,         SYS_sendmmsg,
+		SYS_connect,    SYS_sendfile,     SYS_splice,     SYS_getrandom,       SYS_copy_file_range
 	};
 	for (size_t i = 0; i < COUNT_OF(repeatable); i++)
 		if (number == repeatable[i])
@@ -52,52 +41,107 @@ static bool is_repeatable(long number)
 	return false;
 }
 
-// /dev/zero, /dev/urandom and their kin, whose reads are short only if they are interrupted.
-static bool is_endless(pid_t tid, int file)
-{
-	enum { MEMORY_DEVICES = 1 };
-	scoped(mem) char *path = eformat("/proc/%d/fd/%d", tid, file);
-	struct stat status;
-	return !stat(path, &status) && S_ISCHR(status.st_mode) && major(status.st_rdev) == MEMORY_DEVICES;
-}
-
-// Whether the call does not return before it has transferred everything, but for a signal.
-static bool promises_all(const struct frozen_thread *thread)
-{
-	const struct user_regs_struct *r = &thread->registers;
-	switch ((long)r->orig_rax) {
-	case SYS_write:
-	case SYS_sendto:
-		return r->rax < r->rdx;
-	case SYS_writev:
-	case SYS_sendmsg:
-		return true;
-	case SYS_recvfrom:
-		return r->rax < r->rdx && (r->r10 & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
-	case SYS_recvmsg:
-		return (r->rdx & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
-	case SYS_getrandom:
-		return r->rax < r->rsi;
-	case SYS_read:
-		return r->rax < r->rdx && is_endless(thread->tid, (int)r->rdi);
-	default:
-		return false;
-	}
-}
-
-void interruption_restart(struct frozen_thread *thread)
-{
-	if ((long)thread->registers.rax == -EINTR && is_repeatable((long)thread->registers.orig_rax))
-		thread->registers.rax = -ERESTARTNOHAND;
-}
-
-void interruption_finish(struct frozen_thread *thread, uint64_t transfer_gate)
+// If its call in the foothold is not over, the thread is taken back to where it came from.
+static void leave_foothold(struct frozen_thread *thread)
 {
 	struct user_regs_struct *r = &thread->registers;
-	if ((long)r->rax > 0 && transfer_gate && !thread->signal && promises_all(thread)) {
-		r->rcx = r->orig_rax;
-		r->r11 = r->rip;
-		r->rip = transfer_gate;
-		r->orig_rax = -1;
+	if (!foothold_may_be_at(r->rip, foothold_resume + SYSCALL_SIZE))
+		return;
+	scoped(fd) int memory = proc_open_memory(thread->tid, O_RDONLY);
+	struct resumption resumption;
+	if (!foothold_has_at(memory, r->rip, foothold_resume + SYSCALL_SIZE) ||
+	    !remote_read(memory, r->rsp, &resumption, sizeof(resumption)))
+		return;
+	if (resumption.done > 0)
+		r->rax = resumption.done + ((long)r->rax > 0 ? r->rax : 0);
+	else if (will_restart_syscall(thread))
+		r->rax = -ERESTARTNOHAND;
+	else
+		return;
+	r->rdi = resumption.original.rdi;
+	r->rsi = resumption.original.rsi;
+	r->rdx = resumption.original.rdx;
+	r->r10 = resumption.original.r10;
+	r->r8 = resumption.original.r8;
+	r->rip = resumption.original.rip;
+	r->orig_rax = resumption.original.number;
+	r->rsp += sizeof(resumption) + RED_ZONE;
+	thread->asleep_since = resumption.asleep_since;
+}
+
+bool interruption_begin(struct frozen_thread *thread, int status)
+{
+	struct user_regs_struct *r = &thread->registers;
+	thread->signal = status >> 8 ? 0 : status;
+	if (ptrace(PTRACE_GETREGS, thread->tid, 0, r))
+		return false;
+	if ((long)r->rax == -EINTR && is_repeatable((long)r->orig_rax)) {
+		r->rax = -ERESTARTNOHAND;
+		frozen_move(thread, r->rip);
 	}
+	if ((long)r->orig_rax >= 0)
+		leave_foothold(thread);
+	return true;
+}
+
+// A socket's timeout is no argument, so poll() waits for what is left of it. A filter might not allow that.
+static bool plan_wait(pid_t pid, int memory, struct user_regs_struct *r, struct resumption *resumption,
+		      uint64_t address)
+{
+	unsigned long long *arguments[] = { &r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8 };
+	struct timeout timeout = timeout_of(
+		pid, memory,
+		&(struct blocked_call){ (long)r->orig_rax, { r->rdi, r->rsi, r->rdx, r->r10, r->r8 } });
+	double left = fmax(timeout.seconds - (clock_now() - resumption->asleep_since), 0);
+	uint64_t milliseconds = (uint64_t)fmin(ceil(1e3 * left), INT32_MAX);
+	if (timeout.kind == TIMEOUT_MILLISECONDS) {
+		*arguments[timeout.argument] = milliseconds;
+	} else if (timeout.kind == TIMEOUT_TIMESPEC) {
+		resumption->timeout = timespec_from_seconds(fmin(left, INT32_MAX));
+		*arguments[timeout.argument] = address + offsetof(struct resumption, timeout);
+	} else if (timeout.kind == TIMEOUT_OF_SOCKET && !filters_may_kill(pid)) {
+		resumption->polled = (struct pollfd){ (int)r->rdi, (short)timeout.argument };
+		resumption->done = -EAGAIN;
+		resumption->next.after = 1;
+		r->orig_rax = SYS_poll;
+		r->rdi = address + offsetof(struct resumption, polled);
+		r->rsi = 1;
+		r->rdx = milliseconds;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+// The registers with which it goes on.
+static struct user_regs_struct plan_rest(pid_t pid, const struct frozen_thread *thread, uint64_t *foothold)
+{
+	struct user_regs_struct r = thread->registers;
+	bool is_cut = (long)r.rax > 0 && is_transfer(&r);
+	bool has_waited = (long)r.rax == -ERESTARTNOHAND && thread->asleep_since > 0 &&
+			  clock_now() > thread->asleep_since + LEAST_SLEEP_S;
+	if (!is_cut && !has_waited)
+		return r;
+	struct resumption resumption = {
+		.next = { INT64_MIN, 0, r.orig_rax, r.rdi, r.rsi, r.rdx },
+		.original = { r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.rip, r.orig_rax },
+		.asleep_since = thread->asleep_since,
+	};
+	r.rsp -= RED_ZONE + sizeof(resumption);
+	scoped(fd) int memory = proc_open_memory(thread->tid, O_RDWR);
+	bool is_planned = is_cut ? transfer_plan_rest(thread->tid, memory, &r, &resumption, r.rsp)
+				 : plan_wait(pid, memory, &r, &resumption, r.rsp);
+	if (!is_planned || !(*foothold = foothold_find(thread->tid, memory, *foothold)) ||
+	    !remote_write(memory, r.rsp, &resumption, sizeof(resumption)))
+		return thread->registers;
+	r.rip = foothold_address(*foothold, foothold_resume + SYSCALL_SIZE);
+	r.rax = -ERESTARTNOHAND;
+	return r;
+}
+
+void interruption_end(pid_t pid, const struct frozen_thread *thread, uint64_t *foothold)
+{
+	struct user_regs_struct registers = plan_rest(pid, thread, foothold);
+	ptrace(PTRACE_SETREGS, thread->tid, 0, &registers);
+	ptrace(PTRACE_DETACH, thread->tid, 0, thread->signal);
 }

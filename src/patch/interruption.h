@@ -1,11 +1,14 @@
 // interruption.h: what a stop does to a system call, and how that is kept from the program.
+//
+// The kernel restarts most calls unnoticed. Others would fail, fall short or start their timeout again: the
+// thread does what is left of those in the foothold. Should a signal's handler run first, the call ends as
+// that signal would have ended it.
 #pragma once
 
 #include "patch/freeze.h"
 
-// Whether a thread that sleeps in this call would start its timeout again if it were stopped.
-bool interruption_would_show(long number, const uint64_t arguments[static 6]);
-// Arranges for a call that the stop has made fail to start again.
-void interruption_restart(struct frozen_thread *thread);
-// Arranges for a transfer that it has cut short to go on.
-void interruption_finish(struct frozen_thread *thread, uint64_t transfer_gate);
+// Reads the registers of a thread that has stopped with this status. They are those of the program's own
+// call, about to start again if the stop has made it fail. False if the thread is gone.
+bool interruption_begin(struct frozen_thread *thread, int status);
+// Writes them back, and lets the thread go. `foothold` is where that was last found in the process, or 0.
+void interruption_end(pid_t pid, const struct frozen_thread *thread, uint64_t *foothold);

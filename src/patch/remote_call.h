@@ -1,14 +1,13 @@
-// remote_call.h: makes a frozen thread work for tare. Its registers and its red zone are kept.
+// remote_call.h: makes a frozen thread work for tare, by way of the foothold. Its registers and its red zone
+// are kept.
 #pragma once
 
 #include "patch/freeze.h"
 
-// Code that makes a system call last.
-struct routine {
-	uint64_t start, end;
-	bool is_call_gate; // the agent's, which is safe even if tare dies meanwhile
-};
-
-// Runs it with `number` in rax and six arguments as for a system call, and gives the result of its last call.
-struct error *remote_call(struct frozen *frozen, struct routine routine, long number,
-			  const uint64_t arguments[static 6], long *result);
+struct error *remote_system_call(struct frozen *frozen, long number, const uint64_t arguments[static 6],
+				 long *result);
+// No signal's handler runs within the function.
+struct error *remote_call(struct frozen *frozen, uint64_t function, const uint64_t arguments[static 3],
+			  long *result);
+// Whether the process has a filter that may kill it for a system call that it never makes itself.
+bool filters_may_kill(pid_t pid);

@@ -64,7 +64,7 @@ def test_the_tarball_needs_only_glibc(here, trees, program):
 @pytest.mark.skipif(os.confstr("CS_GNU_LIBC_VERSION") != "glibc 2.36", reason="the promise is for builds on Debian 12")
 def test_the_tarball_needs_no_glibc_newer_than_2_28(here, trees):
     files = [path for path in (trees / "tarball").rglob("*") if path.is_file() and path.read_bytes()[:4] == b"\x7fELF"]
-    assert {"tare", "tare-translator", "libsde.so.1", "libtare-timer.so"} <= {path.name for path in files}
+    assert {"tare", "tare-translator", "libsde.so.1"} <= {path.name for path in files}
     for path in files:
         symbols = re.findall(r"(\w+)@GLIBC_2\.(\d+)", here.run("readelf", "--dyn-syms", "-W", path).stdout)
         assert not [name for name, minor in symbols if int(minor) > 28], f"{path.name}: see packaging/old-glibc/"

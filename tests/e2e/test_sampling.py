@@ -10,7 +10,9 @@ import pytest
 
 from harness import PROGRAMS, TARE
 from sampling_support import (NO_PROBES, about, about_clock, folded, machine, query, record_whole, require, stacks,
-                              under, without_perf)
+                              under)
+
+TIMER = ("--sampler", "timer", "-F", "997")  # On a loaded machine the budget would leave it few samples.
 
 RATE = ("-F", "331")
 
@@ -21,7 +23,7 @@ def record(here):
     return lambda *arguments, **options: record_whole(here, *RATE, *arguments, **options)
 
 
-@pytest.mark.parametrize("options", [NO_PROBES, ("--budget", "none"), ("--sampler", "timer")], ids=" ".join)
+@pytest.mark.parametrize("options", [NO_PROBES, ("--budget", "none"), TIMER], ids=" ".join)
 def test_unwinds_through_probes_signals_libc_and_realigned_frames(here, record, stacks, options):
     record(*options, "--", stacks, "frames")
     paths = folded(here)
@@ -109,19 +111,19 @@ def test_stripped_code_goes_by_the_offset_of_its_function(here, record, link):
     assert here.view("sampling")[0]["truncated"] <= 3
 
 
-@pytest.mark.parametrize("sampler", ["perf", "timer"])
+@pytest.mark.parametrize("sampler", [("--sampler", "perf"), TIMER], ids=" ".join)
 def test_follows_fork_and_exec(here, record, stacks, sampler):
-    record(*NO_PROBES, "--sampler", sampler, "--", stacks, "family")
+    record(*NO_PROBES, *sampler, "--", stacks, "family")
     paths = folded(here)
     assert (under(paths, "main;family;forked;burn"), under(paths, "main;executed;burn")) == (about(0.15), about(0.15))
     parent, child = here.view("processes")
     assert child["parent_pid"] == parent["pid"] and child["command"].endswith("executed")
 
 
-@pytest.mark.parametrize("sampler", ["perf", "timer"])
+@pytest.mark.parametrize("sampler", [("--sampler", "perf"), TIMER], ids=" ".join)
 def test_threads_are_running_ready_or_blocked(here, record, stacks, sampler):
     require("thread clocks")
-    record(*NO_PROBES, "--sampler", sampler, "--", stacks, "threads")
+    record(*NO_PROBES, *sampler, "--", stacks, "threads")
     rows = here.view("threads")
     assert sorted(row["name"] for row in rows) == ["sleeper", "stacks", "worker", "worker"]
     for row in rows:
@@ -158,7 +160,7 @@ def test_jit_code_is_named_even_after_it_ran(here, record):
     assert here.named("functions")["LFoo;::count down"]["module"] == "[jit]"
 
 
-@pytest.mark.parametrize("options", [NO_PROBES, (), ("--sampler", "timer")], ids=" ".join)
+@pytest.mark.parametrize("options", [NO_PROBES, (), TIMER], ids=" ".join)
 def test_nothing_is_sampled_or_counted_before_the_delay(here, stacks, options):
     require("sampling")
     began = time.monotonic()
@@ -218,32 +220,6 @@ def test_what_starts_while_sampling_has_let_go_is_found(here, stacks):
     first, partner, latecomer = here.view("processes")
     assert latecomer["parent_pid"] == first["pid"] and latecomer["command"].endswith("waiting")
     assert latecomer["threads"] == 3
-
-
-def test_where_perf_is_refused_one_line_names_the_fix_and_the_timer_works(here, stacks, without_perf):
-    refused = here.run(without_perf, TARE, "record", "-q", "--", stacks, "executed")
-    line, = refused.stderr.splitlines()
-    assert "perf_event_paranoid" in line and "--sampler timer" in line
-    assert here.named("functions")["burn"]["calls"] == 1
-    assert "no sampled call stacks" in here.tare("export", "--to", "folded", status=2).stderr
-
-    here.run(without_perf, TARE, "record", "--sampler", "timer", "--", stacks, "executed")
-    assert under(folded(here), "main;executed;burn") == about(0.15)
-    assert here.view("sampling")[0]["sampler"] == "timer"
-
-    doctor = here.run(without_perf, TARE, "doctor").stdout
-    assert re.search(r"^NO +sampling.*\n.*seccomp.*--sampler timer", doctor, re.M)
-    assert re.search(r"^ok +timer sampler", doctor, re.M)
-
-
-def test_the_timer_shares_its_signal_with_the_program(here, stacks):
-    assert here.tare("record", *NO_PROBES, "--sampler", "timer", "--", stacks, "urgent").stdout == "1 1\n"
-    assert under(folded(here), "urgent;burn") == about(0.1)
-
-
-def test_the_timer_says_that_it_cannot_enter_a_static_program(here):
-    program = here.build("sampling/stacks.c", "-static")
-    assert "linked statically" in here.tare("record", "--sampler", "timer", "--", program, "urgent").stderr
 
 
 def test_no_samples_are_taken_at_rate_zero(here, stacks):

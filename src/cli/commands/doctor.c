@@ -98,7 +98,7 @@ static struct error *try_sampling(void)
 {
 	scoped(error) struct error *refusal = try_counting("cpu-clock");
 	if (refusal)
-		return error_new("%s; or use --sampler timer", error_message(refusal));
+		return error_new("%s; the timer sampler stands in", error_message(refusal));
 	struct perf_event_attr attr = perf_dummy_event();
 	scoped(fd) int fd = perf_open(&attr, 0, -1);
 	struct perf_ring ring;
@@ -117,10 +117,7 @@ static struct error *try_kernel_time(void)
 
 static struct error *try_timer_sampler(void)
 {
-	scoped(mem) char *library = file_in_private_lib("libtare-timer.so");
-	if (access(library, R_OK))
-		return error_new("%s is missing; build or install tare again", library);
-	return NULL;
+	return try_probes();
 }
 
 static struct error *try_thread_clocks(void)

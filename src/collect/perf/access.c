@@ -67,6 +67,14 @@ int perf_refusal(void)
 	return try_dummy(false);
 }
 
+// The kernel looks for the thread after it has checked the caller's rights.
+bool perf_is_refused(void)
+{
+	struct perf_event_attr attr = perf_dummy_event();
+	scoped(fd) int fd = perf_open(&attr, INT32_MAX, -1);
+	return fd < 0 && errno != ESRCH;
+}
+
 bool perf_sees_kernel(void)
 {
 	return !try_dummy(true);

@@ -20,6 +20,8 @@ processors_t perf_processors(void);
 
 // 0 if this user may measure their own programs; else the errno.
 int perf_refusal(void);
+// The same, but at once: it opens no event, and the machine's first takes up to 15 ms.
+bool perf_is_refused(void);
 // Whether events may count and sample in the kernel too.
 bool perf_sees_kernel(void);
 // Why perf_open() gave this errno, with the fix where there is one.

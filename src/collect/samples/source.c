@@ -48,8 +48,12 @@ static struct error *choose_sampler(const struct record_options *options, const 
 {
 	if (options->sample_hz > HIGHEST_HZ || (options->sample_hz > 0 && options->sample_hz < LOWEST_HZ))
 		return error_new("-F takes a rate from %g to %d Hz, or 0", LOWEST_HZ, HIGHEST_HZ);
+	const char *name =
+		options->sampler
+			?: (options->sample_hz != 0 && perf_is_refused() ? &timer_sampler : &perf_sampler)
+				   ->name;
 	for (size_t i = 0; i < COUNT_OF(samplers); i++)
-		if (!options->sampler || !strcmp(options->sampler, samplers[i]->name)) {
+		if (!strcmp(name, samplers[i]->name)) {
 			*sampler = samplers[i];
 			return NULL;
 		}
@@ -88,9 +92,7 @@ static void attach_sampler(struct samples *samples, bool is_running)
 		governor->sampler->prepare(governor->sampler_state, &governor->abilities)
 			?: governor_attach(governor, is_running);
 	if (refusal) {
-		bool has_fallback = samples->governor.sampler == &perf_sampler && !session->options->pid;
-		session_notice(session, "no call stacks: %s%s", error_message(refusal),
-			       has_fallback ? "; or use --sampler timer" : "");
+		session_notice(session, "no call stacks: %s; see 'tare doctor'", error_message(refusal));
 		close_sampler(&samples->governor);
 		session->is_sampled = false;
 		return;

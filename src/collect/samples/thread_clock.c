@@ -13,24 +13,33 @@ void thread_clock_start(struct thread_clock *clock, struct thread *thread, doubl
 	*clock = (struct thread_clock){ .thread = thread, .fd = -1, .first.time = time, .last.time = time };
 }
 
-static int open_schedule(const struct thread *thread)
+int scheduler_clocks_open(pid_t pid, pid_t tid)
 {
-	scoped(mem) char *path = eformat("/proc/%d/task/%d/schedstat", thread->process->pid, thread->tid);
+	scoped(mem) char *path = eformat("/proc/%d/task/%d/schedstat", pid, tid);
 	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool scheduler_clocks_read(int fd, struct scheduler_clocks *clocks)
+{
+	char text[96] = "", *at = text;
+	if (fd < 0 || pread(fd, text, sizeof(text) - 1, 0) <= 0)
+		return false;
+	clocks->on_cpu_s = 1e-9 * (double)strtoull(at, &at, 10);
+	clocks->ready_s = 1e-9 * (double)strtoull(at, &at, 10);
+	clocks->turns = strtoll(at, &at, 10);
+	return true;
 }
 
 bool thread_clock_read(struct thread_clock *clock, double now)
 {
-	scoped(fd) int fd = clock->fd >= 0 ? take_fd(&clock->fd) : open_schedule(clock->thread);
-	char text[96] = "", *at = text;
-	if (fd < 0 || pread(fd, text, sizeof(text) - 1, 0) <= 0)
-		return !kill(clock->thread->tid, 0) || errno != ESRCH;
+	const struct thread *thread = clock->thread;
+	scoped(fd) int fd = clock->fd >= 0 ? take_fd(&clock->fd)
+					   : scheduler_clocks_open(thread->process->pid, thread->tid);
+	struct scheduler_clocks schedule = { .time = now };
+	if (!scheduler_clocks_read(fd, &schedule))
+		return !kill(thread->tid, 0) || errno != ESRCH;
 	if (fd < MOST_KEPT_OPEN)
 		clock->fd = take_fd(&fd);
-	struct scheduler_clocks schedule = { .time = now };
-	schedule.on_cpu_s = 1e-9 * (double)strtoull(at, &at, 10);
-	schedule.ready_s = 1e-9 * (double)strtoull(at, &at, 10);
-	schedule.turns = strtoll(at, &at, 10);
 	// A kernel that keeps no such clocks shows zeros.
 	if (schedule.turns && schedule.on_cpu_s >= clock->last.on_cpu_s && now >= clock->last.time) {
 		clock->last = schedule;

@@ -12,6 +12,11 @@ struct scheduler_clocks {
 	int64_t turns; // on a core
 };
 
+// -1 if the thread is gone.
+int scheduler_clocks_open(pid_t pid, pid_t tid);
+// Leaves `time` alone.
+bool scheduler_clocks_read(int fd, struct scheduler_clocks *clocks);
+
 struct thread_clock {
 	struct thread *thread;
 	int fd;

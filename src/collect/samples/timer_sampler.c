@@ -1,60 +1,49 @@
-// Samples by per-thread CPU timers, where perf events are refused. The other end is target/timer.
+// Samples where perf events are refused: a timer of tare's own stops each running thread for an instant.
+#include <errno.h>
 #include <math.h>
-#include <string.h>
-#include <sys/param.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
 
-#include "base/file.h"
-#include "base/shared_memory.h"
+#include "collect/samples/rounds.h"
 #include "collect/samples/sampler.h"
-#include "wire/timer_samples.h"
+#include "collect/samples/thread_clock.h"
 
-// The signal and the copy of the stack. There is no interrupt to pay for, since these timers ride on the
-// tick.
-#define SAMPLE_COST_S 10e-6
-#define TIMER_SETUP_S 4e-6
-#define ABANDONED_AFTER_S 10.0
+// A stop's cost varies a hundredfold with the load. The governor is told of stops of this one cost, as many
+// as make up the delay, and its period is stretched to match.
+#define STANDARD_STOP_S 30e-6
+#define MOST_STRETCH 20
+#define STOPS_REMEMBERED 32.0
 
 struct timer_state {
 	struct tracker *tracker;
-	struct shared_memory memory;
+	struct rounds *rounds;
 	struct channel *channels, *current;
-	double claimed_at[TIMER_SLOTS];
-	uint32_t lost;
-};
-
-struct arrival {
-	uint64_t time_ns;
-	size_t slot;
+	double stop_s;     // lately, with tare's own work where that takes a core from the program
+	double unbooked_s; // less than a standard stop
 };
 
 static struct error *open_timer(struct tracker *tracker, void **state)
 {
-	struct session *session = tracker->session;
-	if (session->options->pid)
-		return error_new(
-			"--sampler timer must start with the program; it cannot join one that is running");
-	scoped(mem) char *library = file_in_private_lib("libtare-timer.so");
-	if (access(library, R_OK) || strpbrk(library, " :"))
-		return error_new("--sampler timer needs %s, at a path without spaces or colons", library);
 	struct timer_state *timer = *state = ecalloc(1, sizeof(*timer));
-	timer->tracker = tracker;
-	TRY(shared_memory_create(&timer->memory, "tare-timer", sizeof(struct timer_channel),
-				 sizeof(struct timer_channel)));
-	environment_append(&session->environment, "LD_PRELOAD", ':', library);
-	environment_set(&session->environment, TIMER_CHANNEL_VARIABLE, timer->memory.path);
+	*timer = (struct timer_state){ tracker, .stop_s = STANDARD_STOP_S };
+	tracker->tells_tasks = false;
 	return NULL;
 }
 
+// Neither call can succeed, but each says whether it is allowed.
 static struct error *prepare(void *state, struct sampler_abilities *abilities)
 {
-	const struct timer_state *timer = state;
-	scoped(image) struct image *image = NULL;
-	TRY(image_open(timer->tracker->session->program.executable, &image));
-	GElf_Phdr loader;
-	if (!image_program_header(image, PT_INTERP, &loader))
-		return error_new("%s is linked statically, and the timer sampler is a shared library",
-				 image->name);
-	*abilities = (struct sampler_abilities){ .sample_s = SAMPLE_COST_S,
+	pid_t pid = ((const struct timer_state *)state)->tracker->session->root->pid;
+	struct iovec nowhere = { NULL, 1 };
+	if ((ptrace(PTRACE_GETSIGINFO, pid, 0, 0) && errno != ESRCH) ||
+	    (process_vm_readv(pid, &nowhere, 1, &nowhere, 1, 0) && errno != EFAULT))
+		return error_os(errno, "without perf events samples need ptrace, which is refused");
+	scoped(fd) int fd = scheduler_clocks_open(getpid(), gettid());
+	struct scheduler_clocks clocks;
+	if (!scheduler_clocks_read(fd, &clocks) || !clocks.turns)
+		return error_new("without perf events samples need the threads' clocks, which this kernel "
+				 "does not keep");
+	*abilities = (struct sampler_abilities){ .sample_s = STANDARD_STOP_S,
 						 .most_rungs = MOST_RUNGS,
 						 .stack_size = TIMER_STACK_SIZE,
 						 .sees_kernel = true };
@@ -63,117 +52,85 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 
 static double measure_birth(const void *state)
 {
-	return TIMER_SETUP_S;
+	return 0;
+}
+
+static void set_period(struct timer_state *timer)
+{
+	const struct session *session = timer->tracker->session;
+	bool is_free = !isnan(session->options->sample_hz) || !budget_is_limited(&session->budget);
+	double stretch = is_free ? 1 : fmin(timer->stop_s / STANDARD_STOP_S, MOST_STRETCH);
+	double period = fmax(timer->current->period_s * stretch, is_free ? 0 : 1 / FASTEST_HZ);
+	rounds_set_period(timer->rounds, timer->current->scale > 0 ? period : 0);
 }
 
 static void toggle(void *state, size_t index)
 {
 	struct timer_state *timer = state;
-	struct timer_channel *shared = timer->memory.base;
 	timer->current = &timer->channels[index];
-	__atomic_store_n(&shared->period_ns, llround(1e9 * timer->current->period_s), __ATOMIC_RELAXED);
-	__atomic_store_n(&shared->sampling, timer->current->scale > 0, __ATOMIC_RELAXED);
+	set_period(timer);
 }
 
 static struct error *attach(void *state, struct channel *channels, size_t count, bool is_running)
 {
-	((struct timer_state *)state)->channels = channels;
+	struct timer_state *timer = state;
+	timer->channels = channels;
+	timer->rounds = rounds_start(timer->tracker->session);
 	toggle(state, 0);
 	return NULL;
 }
 
-static void deliver_sample(struct timer_state *timer, const struct timer_slot *slot, double time)
+static void deliver(struct tracker *tracker, struct sighting *sighting)
 {
-	struct channel *channel = timer->current;
-	// A thread that had the signal blocked for long must not put all that time in one place.
-	double period = fmin(1e-9 * (double)slot->cpu_ns, 2 * channel->period_s + 0.02);
-	struct sample sample = { .pid = slot->pid,
-				 .tid = slot->tid,
-				 .time = time,
-				 .period = period,
-				 .weight = period * channel->scale,
-				 .has_registers = true };
-	memcpy(sample.registers.value, slot->registers, sizeof(sample.registers.value));
-	uint64_t size = __atomic_load_n(&slot->stack_size, __ATOMIC_RELAXED);
-	sample.stack = (struct stack_copy){ sample.registers.value[DWARF_RSP], slot->stack,
-					    MIN(size, TIMER_STACK_SIZE) };
-	if (sample.weight <= 0)
-		return;
-	channel->taken++;
-	tracker_sample(timer->tracker, &sample);
-}
-
-static void deliver(struct timer_state *timer, const struct timer_slot *slot)
-{
-	struct tracker *tracker = timer->tracker;
-	double time = fmax(1e-9 * (double)slot->time_ns - tracker->session->origin, 0);
-	scoped(mem) char *name = estrndup(slot->name, sizeof(slot->name));
-	pid_t pid = slot->pid, tid = slot->tid;
-	if (pid <= 0 || tid <= 0)
-		return;
-	switch (slot->message) {
-	case TIMER_SAMPLE:
-		deliver_sample(timer, slot, time);
+	const struct sample *sample = &sighting->sample;
+	switch (sighting->kind) {
+	case SEEN_TASK:
+		if (!map_find(&tracker->clocks, sample->tid))
+			tracker_start(tracker, sample->pid, sample->tid, sighting->creator, sample->time);
 		break;
-	case TIMER_STARTED:
-		tracker_start(tracker, pid, tid, slot->creator, time);
+	case SEEN_NAME:
+		tracker_rename(tracker, sample->pid, sample->tid, sighting->name, sample->time);
 		break;
-	case TIMER_EXECUTED:
-		tracker_exec(tracker, pid, name, time);
+	case SEEN_EXEC:
+		tracker_exec(tracker, sample->pid, sighting->name, sample->time);
+		break;
+	case SEEN_MAPPING:
+		sighting->mapping.path = sighting->bytes;
+		tracker_map(tracker, sample->pid, &sighting->mapping);
 		break;
 	default:
-		tracker_rename(tracker, pid, tid, name, time);
-		tracker_end_thread(tracker, tid, time);
+		if (sample->weight > 0)
+			tracker_sample(tracker, sample);
 	}
 }
 
-static int by_time(const void *a, const void *b)
+static void book(struct timer_state *timer, const struct sightings *sightings)
 {
-	return ORDER(((const struct arrival *)a)->time_ns, ((const struct arrival *)b)->time_ns);
-}
-
-static void free_slot(struct timer_state *timer, size_t index)
-{
-	struct timer_channel *shared = timer->memory.base;
-	timer->claimed_at[index] = 0;
-	__atomic_store_n(&shared->states[index], TIMER_SLOT_FREE, __ATOMIC_RELEASE);
+	double standard_stops = floor((timer->unbooked_s += sightings->delay_s) / STANDARD_STOP_S);
+	timer->current->taken += (int64_t)standard_stops;
+	timer->unbooked_s -= standard_stops * STANDARD_STOP_S;
+	double stops = (double)sightings->stops,
+	       fullness = budget_balance(&timer->tracker->session->budget).crowd.fullness;
+	double cost = sightings->delay_s + (stops > 0 ? fullness * sightings->own_cpu_s : 0);
+	timer->stop_s += (cost - stops * timer->stop_s) / (stops + STOPS_REMEMBERED);
+	set_period(timer);
 }
 
 static void drain(void *state)
 {
 	struct timer_state *timer = state;
-	struct timer_channel *shared = timer->memory.base;
-	const struct session *session = timer->tracker->session;
-	double now = session->origin + session_time(session);
-	scoped(vec) VEC(struct arrival) arrivals = { 0 };
-	for (size_t i = 0; i < TIMER_SLOTS; i++) {
-		uint8_t slot_state = __atomic_load_n(&shared->states[i], __ATOMIC_ACQUIRE);
-		if (slot_state == TIMER_SLOT_FREE)
-			continue;
-		if (slot_state == TIMER_SLOT_READY && 1e-9 * (double)shared->slots[i].time_ns < now)
-			vec_push(&arrivals, { shared->slots[i].time_ns, i });
-		else if (timer->claimed_at[i] == 0)
-			timer->claimed_at[i] = now;
-		else if (now > timer->claimed_at[i] + ABANDONED_AFTER_S)
-			free_slot(timer, i);
-	}
-	vec_sort(&arrivals, by_time);
-	vec_each (arrival, &arrivals) {
-		deliver(timer, &shared->slots[arrival->slot]);
-		free_slot(timer, arrival->slot);
-	}
-	uint32_t lost = __atomic_load_n(&shared->lost, __ATOMIC_RELAXED);
-	tracker_lose(timer->tracker, lost - timer->lost);
-	timer->lost = lost;
+	scoped(sightings) struct sightings sightings = rounds_take(timer->rounds);
+	vec_each (sighting, &sightings.list)
+		deliver(timer->tracker, sighting);
+	tracker_lose(timer->tracker, sightings.lost);
+	book(timer, &sightings);
 }
 
 static void close_timer(void *state)
 {
 	struct timer_state *timer = state;
-	struct timer_channel *shared = timer->memory.base;
-	if (shared) // Processes that outlive the run stop their timers.
-		__atomic_store_n(&shared->period_ns, 0, __ATOMIC_RELAXED);
-	shared_memory_destroy(&timer->memory);
+	if (timer->rounds)
+		rounds_stop(timer->rounds);
 	free(timer);
 }
 

@@ -209,49 +209,7 @@ system_call_function wake_gate
 1:	jmp *%r11
 end wake_gate
 
-system_call_function transfer_gate
-	handle_below_red_zone on_transfer_gate
-end transfer_gate
-
-// tare has a stopped thread make a system call here, and takes it back after that. Should tare die first, the
-// thread finds its own way: see struct way_back in patch/remote_call.c.
-function call_gate
-	.cfi_undefined rip
-	syscall
-	.irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
-	pop %\register
-	.endr
-	ret $128
-end call_gate
-
-// tare copies this into spare bytes of a program that has just been executed, and starts it here, with the
-// path of the shared file in rbx, the offset of start_gate in rbp and the program's entry point in r12.
-// It needs no further help, so it does not matter if tare dies meanwhile.
-function bootstrap
-	.cfi_undefined rip
-	mov %rbx, %rdi
-	mov $02000002, %esi // O_RDWR | O_CLOEXEC
-	mov $SYS_open, %eax
-	syscall
-	mov %rax, %r8
-	xor %edi, %edi
-	mov $AGENT_SIZE, %esi
-	mov $5, %edx    // PROT_READ | PROT_EXEC
-	mov $2, %r10d   // MAP_PRIVATE
-	xor %r9d, %r9d
-	mov $SYS_mmap, %eax
-	syscall
-	mov %r8, %rdi
-	test %rax, %rax
-	js 1f
-	add %rbp, %rax
-	jmp *%rax
-1:	mov $SYS_close, %eax
-	syscall
-	xor %edx, %edx
-	jmp *%r12
-end bootstrap
-
+// See foothold_bootstrap in patch/foothold_code.S.
 function start_gate
 	.cfi_undefined rip
 	call on_start_gate
@@ -260,14 +218,5 @@ function start_gate
 	.endr
 	jmp *%r12
 end start_gate
-
-// tare runs this on a stopped thread of a running process, up to the system call at its end, whose
-// number the handler returns: one that succeeds if the handler did.
-function attach_gate
-	.cfi_undefined rip
-	cld
-	call on_attach_gate
-	syscall
-end attach_gate
 
 	.section .note.GNU-stack, "", @progbits

@@ -228,13 +228,12 @@ void leave_process(void)
 // The threads are stopped, and tare gives each its block by way of `block_addresses`.
 long on_attach_gate(int fd, uint32_t threads, bool was_here)
 {
-	const long failure = -1, success = SYS_getpid;
 	sys(madvise, agent_base, AGENT_SIZE, MADV_DOFORK);
 	if (!(was_here ? forget_recording() : clear_state(agent)) || !join_board(fd))
-		return failure;
+		return false;
 	for (uint32_t thread = 0; thread < threads; thread++)
 		if (!claim_block())
-			return failure;
+			return false;
 	wrap_fault_handlers(true);
-	return success;
+	return true;
 }

@@ -1,67 +1,124 @@
-// Threads sleep in calls that a stop could cut short or stretch, while a hot function has its probe switched.
-// Each prints what its call gave.
+// Each thread sleeps in a system call of a kind that a stop disturbs: with a timeout of two seconds, or in the
+// middle of a transfer that goes on when the input closes. Prints each call's name, whether it ended as it should,
+// and how long it took.
+#define _GNU_SOURCE
+#include <errno.h>
 #include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/sem.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { SIZE = 1 << 20, PIECES = 64, TIMEOUT_MS = 600 };
+enum { TIMEOUT_S = 2, SIZE = 1 << 20 };
 
-static int pipe_ends[2], sockets[2];
-static char sent[SIZE], received[SIZE];
-static volatile int has_timed_out;
+static char pattern[SIZE];
+static int timed[2], woken[2], halves[2], pipes[2][2];
+static pthread_barrier_t start;
 
-__attribute__((noipa)) long tiny(long x)
+static bool epoll(void)
 {
-	return x * 3 + 12345;
+	return epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, 1000 * TIMEOUT_S) == 0;
 }
 
-static void *wait_for_nothing(void *unused)
+static bool signals(void)
 {
-	long result = epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, TIMEOUT_MS);
-	has_timed_out = 1;
-	return (void *)result;
+	sigset_t none;
+	sigemptyset(&none);
+	return sigtimedwait(&none, NULL, &(struct timespec){ TIMEOUT_S }) < 0 && errno == EAGAIN;
 }
 
-static void *write_all(void *unused)
+static bool semaphore(void)
 {
-	return (void *)write(pipe_ends[1], sent, SIZE);
+	int id = semget(IPC_PRIVATE, 1, 0600);
+	bool expired = semtimedop(id, &(struct sembuf){ 0, -1 }, 1, &(struct timespec){ TIMEOUT_S }) && errno == EAGAIN;
+	return !semctl(id, 0, IPC_RMID) && expired;
 }
 
-static void *receive_all(void *unused)
+static bool socket_timeout(void)
 {
-	return (void *)recv(sockets[0], received, SIZE, MSG_WAITALL);
+	setsockopt(timed[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ TIMEOUT_S }, sizeof(struct timeval));
+	return recv(timed[0], &(char){ 0 }, 1, 0) < 0 && errno == EAGAIN;
 }
 
-static void work(void)
+static bool socket_woken(void)
 {
-	for (long i = 0; i < 4000000; i++)
-		tiny(i);
+	char byte = 0;
+	setsockopt(woken[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 1000 }, sizeof(struct timeval));
+	return read(woken[0], &byte, 1) == 1 && byte == '!';
+}
+
+static bool wait_for_all(void)
+{
+	char bytes[8];
+	return recv(halves[0], bytes, 8, MSG_WAITALL) == 8 && !memcmp(bytes, "halfmore", 8);
+}
+
+static bool pipe_write(void)
+{
+	return write(pipes[0][1], pattern, SIZE) == SIZE;
+}
+
+static bool pipe_writev(void)
+{
+	struct iovec pieces[] = { { pattern, 10 }, { pattern + 10, SIZE / 2 - 10 }, { pattern + SIZE / 2, SIZE / 2 } };
+	return writev(pipes[1][1], pieces, 3) == SIZE;
+}
+
+static struct sleeper {
+	const char *name;
+	bool (*sleep)(void);
+	pthread_t thread;
+} sleepers[] = { { "timed epoll", epoll },          { "timed signals", signals },  { "timed semaphore", semaphore },
+		 { "timed socket", socket_timeout }, { "socket", socket_woken },    { "waitall", wait_for_all },
+		 { "write", pipe_write },            { "writev", pipe_writev } };
+
+static double now(void)
+{
+	struct timespec time;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec + 1e-9 * time.tv_nsec;
+}
+
+static void *run(void *context)
+{
+	struct sleeper *sleeper = context;
+	pthread_barrier_wait(&start);
+	double began = now();
+	bool is_right = sleeper->sleep();
+	printf("%s,%d,%.3f\n", sleeper->name, is_right, now() - began);
+	return NULL;
 }
 
 int main(void)
 {
-	void *(*const jobs[])(void *) = { wait_for_nothing, write_all, receive_all };
-	pthread_t threads[3];
-	if (pipe(pipe_ends) || socketpair(AF_UNIX, SOCK_STREAM, 0, sockets))
+	enum { COUNT = sizeof(sleepers) / sizeof(*sleepers) };
+	static char received[SIZE];
+	for (int i = 0; i < SIZE; i++)
+		pattern[i] = (char)(i % 251);
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	socketpair(AF_UNIX, SOCK_STREAM, 0, timed);
+	socketpair(AF_UNIX, SOCK_STREAM, 0, woken);
+	socketpair(AF_UNIX, SOCK_STREAM, 0, halves);
+	if (pipe(pipes[0]) || pipe(pipes[1]) || write(halves[1], "half", 4) != 4)
 		return 1;
-	for (int i = 0; i < 3; i++)
-		pthread_create(&threads[i], NULL, jobs[i], NULL);
-	static char piece[SIZE / PIECES];
-	for (int i = 0; i < PIECES; i++) {
-		work();
-		if (read(pipe_ends[0], piece, sizeof(piece)) <= 0 ||
-		    write(sockets[1], piece, sizeof(piece)) <= 0)
-			return 1;
-	}
-	// A timeout that started again at every stop would never end.
-	while (!has_timed_out)
-		work();
-	for (int i = 0; i < 3; i++) {
-		void *result;
-		pthread_join(threads[i], &result);
-		printf("%ld\n", (long)result);
-	}
+	pthread_barrier_init(&start, NULL, COUNT + 1);
+	for (int i = 0; i < COUNT; i++)
+		pthread_create(&sleepers[i].thread, NULL, run, &sleepers[i]);
+	pthread_barrier_wait(&start);
+	puts("ready");
+	fflush(stdout);
+	getchar();
+	int failures = write(halves[1], "more", 4) != 4 || write(woken[1], "!", 1) != 1;
+	for (int i = 0; i < 2; i++)
+		failures += fread(received, SIZE, 1, fdopen(pipes[i][0], "r")) != 1 || memcmp(received, pattern, SIZE);
+	for (int i = 0; i < COUNT; i++)
+		pthread_join(sleepers[i].thread, NULL);
+	return failures;
 }

@@ -277,7 +277,7 @@ static void on_urgent(int number)
 	urgent_signals++;
 }
 
-// The timer sampler uses this signal too.
+// Samplers that use a signal often take this one.
 FUNCTION void urgent(void)
 {
 	int was_default = signal(SIGURG, on_urgent) == SIG_DFL;

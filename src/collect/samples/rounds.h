@@ -1,0 +1,38 @@
+// rounds.h: the timer sampler's half on the main thread. It goes round the program's threads, takes a glimpse
+// of each that is running, and leaves word for the recorder.
+//
+// A sample weighs the CPU time that its thread has used since the last, so a round that is late or passes a
+// thread over skews nothing.
+#pragma once
+
+#include "collect/session.h"
+#include "unwind/sample.h"
+
+enum { TIMER_STACK_SIZE = 32768 };
+
+struct sighting {
+	enum { SEEN_TASK, SEEN_NAME, SEEN_EXEC, SEEN_MAPPING, SEEN_STACK } kind;
+	struct sample sample; // but for a stack, only says who and when
+	pid_t creator;
+	char name[16];
+	struct mapping mapping;
+	void *bytes; // the stack or the path; to be freed
+};
+
+// What has happened since the last rounds_take().
+struct sightings {
+	VEC(struct sighting) list;
+	int64_t stops, lost;
+	double delay_s, own_cpu_s;
+};
+
+struct rounds;
+
+// These two are for the main thread.
+struct rounds *rounds_start(struct session *session);
+void rounds_stop(struct rounds *rounds);
+
+// 0 pauses them.
+void rounds_set_period(struct rounds *rounds, double seconds);
+struct sightings rounds_take(struct rounds *rounds);
+void drop_sightings(struct sightings *sightings);

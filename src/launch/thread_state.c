@@ -1,0 +1,33 @@
+#include "launch/thread_state.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+
+// As proc_pid_stat(5) numbers them.
+enum { STATE = 3, START_CODE = 26, START_STACK = 28, PROCESSOR = 39 };
+
+bool thread_state_read(pid_t pid, pid_t tid, struct thread_state *state)
+{
+	scoped(mem) char *path = eformat("/proc/%d/task/%d/stat", pid, tid);
+	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[1024] = "";
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
+		return false;
+	char *name = strchr(text, '('), *at = strrchr(text, ')');
+	if (!name || !at || strlen(at) < sizeof(") R"))
+		return false;
+	*state = (struct thread_state){ .is_runnable = at[2] == 'R',
+					.has_ended = at[2] == 'Z' || at[2] == 'X' };
+	snprintf(state->name, sizeof(state->name), "%.*s", (int)(at - name - 1), name + 1);
+	at += strlen(") R");
+	uint64_t fields[PROCESSOR + 1];
+	for (int field = STATE + 1; field <= PROCESSOR; field++)
+		fields[field] = strtoull(at, &at, 10);
+	state->core = (int)fields[PROCESSOR];
+	state->layout = hash_bytes(&fields[START_CODE], (START_STACK + 1 - START_CODE) * sizeof(*fields));
+	return true;
+}

@@ -1,0 +1,73 @@
+// foothold.h: a few hundred bytes of code that tare leaves in the padding after a process's own.
+//
+// A thread that tare sends there finds its way back by itself, so it does not matter if tare dies meanwhile.
+// The code needs no agent, and is never changed or taken out.
+#pragma once
+
+#define FOOTHOLD_SIZE 320 // it ends where a page ends
+#define FOOTHOLD_PATH_SIZE 40
+
+// Of struct resumption.
+#define RESUMPTION_DONE_AT 0
+#define RESUMPTION_NEXT_AT 8
+#define RESUMPTION_ORIGINAL_AT 56
+#define RESUMPTION_SIZE 272
+
+#ifndef __ASSEMBLER__
+#include <poll.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/socket.h>
+#include <sys/types.h>
+#include <sys/user.h>
+
+// In tare's own copy; foothold_code.S says what each does.
+extern const uint8_t foothold_start[], foothold_call[], foothold_routine[], foothold_resume[],
+	foothold_bootstrap[], foothold_path[];
+
+enum { RED_ZONE = 128 };
+
+// What foothold_call pops.
+struct way_back {
+	uint64_t signal_mask, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, rip;
+};
+
+// What foothold_resume finds at the stack pointer, just below the red zone.
+struct resumption {
+	int64_t done; // is added to the call's result; if positive, it also stands in for an error
+	struct {
+		int64_t after; // the result of the first call that leads to this second one
+		int64_t done;
+		uint64_t number, rdi, rsi, rdx;
+	} next;
+	struct {
+		uint64_t rdi, rsi, rdx, r10, r8, rip, number;
+	} original;
+	double asleep_since;
+	// For the calls' arguments to point to.
+	struct iovec piece;
+	struct msghdr messages[2];
+	struct timespec timeout;
+	struct pollfd polled;
+};
+
+// Where it is in the process of a thread that the caller has stopped; it is written there if need be. 0 if
+// there is no room. `hint` is where it was before, or 0.
+uint64_t foothold_find(pid_t tid, int memory, uint64_t hint);
+
+static inline bool foothold_may_be_at(uint64_t address, const uint8_t *label)
+{
+	return (address - (label - foothold_start) + FOOTHOLD_SIZE) % PAGE_SIZE == 0;
+}
+
+// Whether `address` is where that label is in a foothold.
+bool foothold_has_at(int memory, uint64_t address, const uint8_t *label);
+
+static inline uint64_t foothold_address(uint64_t foothold, const uint8_t *label)
+{
+	return foothold + (label - foothold_start);
+}
+
+// Writes whole words to the code of a stopped thread, which no setting of the kernel forbids its tracer.
+bool tracee_write_code(pid_t tid, uint64_t address, const void *words, size_t size);
+#endif

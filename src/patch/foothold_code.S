@@ -1,0 +1,103 @@
+// Copied into other processes, and never run in tare. See foothold.h.
+#include <sys/syscall.h>
+
+#include "patch/foothold.h"
+#include "wire/agent.h"
+
+.macro label name
+	.globl \name
+	.hidden \name
+\name:
+.endm
+
+	.section .rodata
+label foothold_start
+
+// Calls the function in rcx with all signals blocked, and leaves its result in r8. Then unblocks them.
+label foothold_routine
+	pushfq
+	push %rbp
+	mov %rsp, %rbp
+	and $-16, %rsp
+	cld
+	call *%rcx
+	leave
+	popfq
+	mov %rax, %r8
+	mov $2, %edi // SIG_SETMASK
+	mov %rsp, %rsi
+	mov $0, %edx
+	mov $8, %r10d
+	mov $SYS_rt_sigprocmask, %eax
+
+// Makes a system call, after which tare takes the thread back. Else it goes by a struct way_back.
+label foothold_call
+	syscall
+	.irp register, r11, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+	pop %\register
+	.endr
+	ret $128
+
+// Does the rest of an interrupted system call, by a struct resumption. The kernel keeps the flags in r11.
+0:	btsq $62, RESUMPTION_NEXT_AT(%rsp) // There is no third call.
+	mov RESUMPTION_NEXT_AT + 8(%rsp), %rcx
+	mov %rcx, RESUMPTION_DONE_AT(%rsp)
+	.set at, RESUMPTION_NEXT_AT + 16
+	.irp register, rax, rdi, rsi, rdx
+	mov at(%rsp), %\register
+	.set at, at + 8
+	.endr
+	push %r11
+	popfq
+label foothold_resume
+	syscall
+	cmp RESUMPTION_NEXT_AT(%rsp), %rax
+	je 0b
+	mov RESUMPTION_DONE_AT(%rsp), %rcx
+	test %rax, %rax
+	jns 1f
+	test %rcx, %rcx
+	jle 2f
+	xor %eax, %eax
+1:	add %rcx, %rax
+2:	push %r11
+	popfq
+	.set at, RESUMPTION_ORIGINAL_AT
+	.irp register, rdi, rsi, rdx, r10, r8, rcx
+	mov at(%rsp), %\register
+	.set at, at + 8
+	.endr
+	lea RESUMPTION_SIZE + 128(%rsp), %rsp
+	jmp *%rcx
+
+// Maps the agent in a program that has just been executed. The offset of its start_gate is in rbp, and the
+// program's entry point in r12.
+label foothold_bootstrap
+	lea .Lpath(%rip), %rdi
+	mov $02000002, %esi // O_RDWR | O_CLOEXEC
+	mov $SYS_open, %eax
+	syscall
+	mov %rax, %r8
+	xor %edi, %edi
+	mov $AGENT_SIZE, %esi
+	mov $5, %edx    // PROT_READ | PROT_EXEC
+	mov $2, %r10d   // MAP_PRIVATE
+	xor %r9d, %r9d
+	mov $SYS_mmap, %eax
+	syscall
+	mov %r8, %rdi
+	test %rax, %rax
+	js 1f
+	add %rbp, %rax
+	jmp *%rax
+1:	mov $SYS_close, %eax
+	syscall
+	xor %edx, %edx
+	jmp *%r12
+
+// Of the shared file.
+	.org FOOTHOLD_SIZE - FOOTHOLD_PATH_SIZE
+label foothold_path
+.Lpath:	.skip FOOTHOLD_PATH_SIZE
+
+	.section .note.GNU-stack, "", @progbits
