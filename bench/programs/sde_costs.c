@@ -145,15 +145,18 @@ static void measure_reads(void)
 {
 	static long long variable;
 	papi_sde_register_counter(library, "variable", PAPI_SDE_DELTA, PAPI_SDE_long_long, &variable);
+	papi_sde_register_counter(library, "heap", PAPI_SDE_DELTA, PAPI_SDE_long_long,
+				  calloc(1, sizeof(variable)));
 	papi_sde_register_counter_cb(library, "callback", PAPI_SDE_DELTA, PAPI_SDE_long_long, read_variable,
 				     &variable);
 	papi_sde_add_counter_to_group(library, "variable", "group", PAPI_SDE_SUM);
 	papi_sde_add_counter_to_group(library, "steps", "group", PAPI_SDE_SUM);
 	const char *reads[][2] = { { "read a created counter", "b::steps" },
 				   { "read a variable", "b::variable" },
+				   { "read a variable on the heap", "b::heap" },
 				   { "read a callback", "b::callback" },
 				   { "read a group of two", "b::group" } };
-	for (int k = 0; k < 4; k++) {
+	for (int k = 0; k < 5; k++) {
 		uint32_t id = id_of(reads[k][1]);
 		show(reads[k][0], COST_OF(READS, read_event(id)));
 	}

@@ -56,6 +56,42 @@ static void every_type_arrives_in_eight_bytes(void **state)
 	assert_true(narrow == 1.5f);
 }
 
+// Static variables, and the reads after an event's first, go a shorter way.
+static void every_read_agrees_until_the_id_is_retired(void **state)
+{
+	static int lasting;
+	static float narrow = 0.5f;
+	long long local = 0, value;
+	void *counter;
+	add_variable("lasting", DELTA, int, &lasting);
+	add_variable("local", DELTA, long_long, &local);
+	add_variable("narrow", INSTANT, float, &narrow);
+	assert_ok(papi_sde_register_counter_cb(library, "called", PAPI_SDE_DELTA, PAPI_SDE_long_long,
+					       return_pointee, &local));
+	assert_ok(papi_sde_create_counter(library, "created", PAPI_SDE_DELTA, &counter));
+	add_to_group("lasting", "least", MIN);
+	add_to_group("created", "least", MIN);
+	const char *names[] = { "t::lasting", "t::local", "t::called", "t::created", "t::least" };
+	uint32_t ids[5];
+	for (int step = 1; step <= 3; step++) {
+		for (int i = 0; i < 5; i++)
+			assert_ok(sde_ti_reset_counter(ids[i] = id_of(names[i])));
+		assert_ok(sde_ti_reset_counter(id_of("t::narrow")));
+		local = lasting += step;
+		papi_sde_inc_counter(counter, step);
+		for (int i = 0; i < 5; i++)
+			assert_int_equal(read_integer(names[i]), step);
+		assert_reads_real("t::narrow", 0.5);
+	}
+	for (int i = 0; i < 5; i++) {
+		assert_ok(papi_sde_unregister_counter(library, names[i] + 3));
+		assert_refused(sde_ti_read_counter(ids[i], &value));
+		add_variable(names[i] + 3, INSTANT, int, &lasting);
+		assert_refused(sde_ti_read_counter(ids[i], &value));
+		assert_int_equal(read_integer(names[i]), 6);
+	}
+}
+
 static void a_callbacks_low_bytes_are_reinterpreted(void **state)
 {
 	long long bytes = 0x7777777700000000 | 0x3fc00000; // 1.5f
@@ -358,6 +394,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		sde_test(every_type_arrives_in_eight_bytes),
+		sde_test(every_read_agrees_until_the_id_is_retired),
 		sde_test(a_callbacks_low_bytes_are_reinterpreted),
 		sde_test(a_tools_reset_moves_only_delta_events),
 		sde_test(a_producers_reset_keeps_the_tools_baseline),

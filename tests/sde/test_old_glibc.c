@@ -23,7 +23,8 @@ static void notices_an_unloaded_library(void **state)
 	Dl_info truth;
 	assert_true(dladdr(function, &truth));
 	struct module module = sde_module_of(function);
-	assert_false(module.is_program);
+	assert_false(module.is_program || module.is_permanent);
+	assert_true(sde_module_of(dlsym(RTLD_NEXT, "_cmocka_run_group_tests")).is_permanent);
 	assert_int_equal(module.start, (uintptr_t)truth.dli_fbase);
 	assert_true(sde_module_is_loaded(&module));
 	dlclose(library);

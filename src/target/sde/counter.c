@@ -41,16 +41,27 @@ static inline void add_to_own(_Atomic int64_t *slot, int64_t increment)
 	__asm__("addq %1, %0" : "+m"(*(int64_t *)slot) : "r"(increment) : "cc");
 }
 
+// Both addresses are found before either store. Where store bypass is disabled, as many hosts have it, a load
+// waits for the address of every earlier store.
+static inline void add_to_both(_Atomic int64_t *slot, _Atomic int64_t *mirror, int64_t increment)
+{
+	__asm__("addq %2, %0; addq %2, %1"
+		: "+m"(*(int64_t *)slot), "+m"(*(int64_t *)mirror)
+		: "r"(increment)
+		: "cc");
+}
+
 static inline void add_to_shard(uint64_t slot, int64_t increment)
 {
-	add_to_own(&own.slots[slot], increment);
-	add_to_own(&own.mirror[slot], increment);
+	add_to_both(&own.slots[slot], &own.mirror[slot], increment);
 }
 
 static inline void add_as_owner(struct event *event, int64_t increment)
 {
-	add_to_own(&event->owned, increment);
-	add_to_own(event->owned_mirror, increment);
+	if (event->owned_mirror)
+		add_to_both(&event->owned, event->owned_mirror, increment);
+	else
+		add_to_own(&event->owned, increment);
 }
 
 static void leave_shard(void *shard)
@@ -150,7 +161,7 @@ static uint64_t sum_of_threads(const struct event *event)
 
 int64_t sde_counter_mirrored(const struct event *event)
 {
-	uint64_t sum = (uint64_t)*event->owned_mirror;
+	uint64_t sum = event->owned_mirror ? (uint64_t)*event->owned_mirror : 0;
 	for (struct shard *shard = event->slot < SLOTS ? shards : NULL; shard; shard = shard->next)
 		sum += (uint64_t)atomic_load_explicit(&shard->mirror[event->slot], memory_order_relaxed);
 	return (int64_t)sum;
@@ -186,8 +197,8 @@ void sde_counter_begin(struct event *event)
 	if (!event->has_slot) {
 		event->slot = slots_issued < SLOTS ? slots_issued++ : SLOTS;
 		event->has_slot = true;
-		event->owned_mirror = owners_mirror && event->slot < SLOTS ? &owners_mirror[event->slot]
-									   : &event->unmirrored;
+		event->owned_mirror =
+			owners_mirror && event->slot < SLOTS ? &owners_mirror[event->slot] : NULL;
 	}
 	event->base = (int64_t)-sum_of_threads(event);
 }
@@ -216,10 +227,15 @@ __attribute__((aligned(64))) int papi_sde_inc_counter(void *counter, long long i
 	struct event *event = counter;
 	if (unlikely(!event))
 		return SDE_OK;
-	// The owner's way comes first, but the other must not be compiled as a cold path.
-	bool is_open_to_us = atomic_load_explicit(&event->owner_gate, memory_order_acquire) == this_thread();
-	if (__builtin_expect_with_probability(is_open_to_us, true, 0.6)) {
-		add_as_owner(event, increment);
+	// The owner's way comes first, but the others must not be compiled as cold paths.
+	uintptr_t owner = atomic_load_explicit(&event->owner_gate, memory_order_acquire),
+		  self = this_thread();
+	if (__builtin_expect_with_probability(owner == self, true, 0.6)) {
+		add_to_own(&event->owned, increment);
+		return SDE_OK;
+	}
+	if (owner == self + OWNER_MIRRORS) {
+		add_to_both(&event->owned, event->owned_mirror, increment);
 		return SDE_OK;
 	}
 	uint64_t slot = atomic_load_explicit(&event->gate, memory_order_acquire) - GATE_COUNTER;

@@ -35,6 +35,11 @@ static bool begin(struct event *event, const struct definition *definition)
 	event->type = definition->type;
 	event->instant = definition->instant;
 	event->source = definition->source;
+	bool lasts = definition->kind == EVENT_VARIABLE && definition->type < SDE_OPAQUE &&
+		     definition->source.module.is_permanent;
+	event->lasting = lasts ? definition->source.address : NULL;
+	if (event->instant)
+		event->baseline = 0;
 	event->operation = definition->operation;
 	event->whole = definition->whole;
 	event->part = definition->part;

@@ -36,6 +36,7 @@ static inline uintptr_t this_thread(void)
 #define GATE_CLOSED UINT64_C(0x5dee7e0000000000) // an event; take the slow path
 #define GATE_SET (GATE_CLOSED + 1)
 #define GATE_COUNTER (GATE_CLOSED + 2) // plus the counter's slot
+#define OWNER_MIRRORS 1
 
 enum event_kind {
 	EVENT_VARIABLE = SDE_ENTRY_VARIABLE,
@@ -74,9 +75,10 @@ struct source {
 
 struct event {
 	_Atomic uint64_t gate;
-	_Atomic uintptr_t owner_gate; // a counter's owner, while its gate is open
-	_Atomic int64_t *owned_mirror;
-	struct recorder *recorder; // Like the set, made on first need and kept.
+	_Atomic uintptr_t
+		owner_gate; // a counter's owner, while its gate is open; plus OWNER_MIRRORS under tare
+	_Atomic int64_t *owned_mirror; // where tare sees `owned`, or NULL
+	struct recorder *recorder;     // Like the set, made on first need and kept.
 	struct set *set;
 	uint32_t slot; // of a counter, in each thread's shard
 	bool has_slot;
@@ -84,7 +86,6 @@ struct event {
 
 	// Cache lines are fetched in pairs, and other threads read the gates.
 	_Alignas(128) _Atomic int64_t owned; // the owner's increments
-	_Atomic int64_t unmirrored;          // what owned_mirror points to without tare
 
 	// A reader's writes stay off the cache lines that producers use.
 	_Alignas(64) _Atomic uint32_t pins;
@@ -92,17 +93,18 @@ struct event {
 	_Atomic uintptr_t first_reader;
 	_Atomic uint32_t id;
 	_Atomic enum event_kind kind; // Stored last: it publishes the fields below.
-	enum sde_type type;
+	_Atomic enum sde_type type;
 	bool instant;
 	struct library *_Atomic library;
-	char *_Atomic description; // the name, or last_description
-	char *last_description;    // never freed, as tools borrow it
-	_Atomic uint64_t baseline; // the tools', for DELTA
+	char *_Atomic description;   // the name, or last_description
+	char *last_description;      // never freed, as tools borrow it
+	_Atomic uint64_t baseline;   // the tools'; 0 if it is INSTANT
+	const void *_Atomic lasting; // a variable that can never be unmapped, or NULL
 
 	struct source source;
 	_Atomic int64_t base; // of a counter: the part of its value that is in no shard
 	_Atomic int overflow_requests;
-	enum sde_operation operation;
+	_Atomic enum sde_operation operation;
 	struct member *_Atomic members;
 	struct event *whole; // of a recorder's part
 	unsigned part;       // index into sde_recorder_suffixes

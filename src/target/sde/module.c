@@ -54,7 +54,7 @@ static struct module search_modules(const void *address)
 extern __typeof__(_dl_find_object) _dl_find_object __attribute__((weak));
 #endif
 
-struct module sde_module_of(const void *address)
+static struct module find_module(const void *address)
 {
 	if (!address)
 		return (struct module){ 0 };
@@ -68,11 +68,38 @@ struct module sde_module_of(const void *address)
 	return search_modules(address);
 }
 
+struct permanence {
+	const void *address;
+	uintptr_t linker;
+	bool is_past_program, is_before_linker;
+};
+
+// The list starts with the program, unless dlmopen made it, and what dlopen adds follows the dynamic linker.
+static int seek_before_linker(struct dl_phdr_info *info, size_t info_size, void *context)
+{
+	(void)info_size;
+	struct permanence *permanence = context;
+	permanence->is_past_program |= !info->dlpi_name[0];
+	if (!permanence->is_past_program || info->dlpi_addr == permanence->linker)
+		return true;
+	return permanence->is_before_linker = holds(info, permanence->address);
+}
+
+struct module sde_module_of(const void *address)
+{
+	struct module module = find_module(address);
+	struct permanence permanence = { address, _r_debug.r_ldbase };
+	if (module.inside && !module.is_program && permanence.linker)
+		dl_iterate_phdr(seek_before_linker, &permanence);
+	module.is_permanent = module.is_program || permanence.is_before_linker;
+	return module;
+}
+
 bool sde_module_is_loaded(const struct module *module)
 {
-	if (!module->inside || module->is_program)
+	if (!module->inside || module->is_permanent)
 		return true;
-	struct module now = sde_module_of(module->inside);
+	struct module now = find_module(module->inside);
 	return now.start == module->start && now.name_hash == module->name_hash;
 }
 

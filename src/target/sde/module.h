@@ -10,6 +10,7 @@ struct module {
 	uintptr_t start;
 	uint64_t name_hash;
 	bool is_program;
+	bool is_permanent; // it is known to have been loaded with the program
 };
 
 struct module sde_module_of(const void *address);

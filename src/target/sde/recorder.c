@@ -128,9 +128,10 @@ static bool grow(struct recorder *recorder, size_t needed)
 
 static inline void append(struct recorder *recorder, size_t count, size_t size, const void *value)
 {
+	_Atomic uint64_t *published_count = recorder->published_count; // before any store: see counter.c
 	memcpy(recorder->values + count * size, value, size);
 	atomic_store_explicit(&recorder->count, count + 1, memory_order_release);
-	atomic_store_explicit(recorder->published_count, count + 1, memory_order_relaxed);
+	atomic_store_explicit(published_count, count + 1, memory_order_relaxed);
 }
 
 static int append_at_limit(struct recorder *recorder, const void *value)

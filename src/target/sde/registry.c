@@ -15,9 +15,9 @@ static struct {
 	size_t capacity, count;
 } by_name;
 
-// Block b holds FIRST_BLOCK << b ids. Blocks never move, so readers need no lock.
-enum { FIRST_BLOCK = 64, BLOCKS = 26 };
-static struct event *_Atomic *by_id[BLOCKS];
+// An outgrown table is never freed, so readers need no lock. An event may have another id by now.
+static struct event **_Atomic by_id;
+static uint32_t id_capacity;
 static _Atomic uint32_t id_count;
 
 static fast_thread_local unsigned pins_held;
@@ -131,40 +131,37 @@ struct event *sde_event_intern(const char *full_name)
 	return event;
 }
 
-static unsigned block_of(uint32_t id)
+static bool grow_ids(void)
 {
-	return 31 - (unsigned)__builtin_clz(id / FIRST_BLOCK + 1);
-}
-
-static struct event *_Atomic *place_of(uint32_t id)
-{
-	unsigned block = block_of(id);
-	return &by_id[block][id - FIRST_BLOCK * ((1u << block) - 1)];
+	uint32_t capacity = id_capacity ? 2 * id_capacity : 64;
+	struct event **table = calloc(capacity + 1, sizeof(struct event *));
+	if (!table)
+		return false;
+	if (by_id)
+		memcpy(table, by_id, id_capacity * sizeof(struct event *));
+	table[capacity] = (struct event *)by_id; // so that leak checkers find it
+	by_id = table;
+	id_capacity = capacity;
+	return true;
 }
 
 bool sde_event_enrol(struct event *event, struct library *library)
 {
 	uint32_t id = id_count;
-	unsigned block = block_of(id);
-	if (id == INT32_MAX)
-		return false;
-	if (!by_id[block])
-		by_id[block] = calloc((size_t)FIRST_BLOCK << block, sizeof(**by_id));
-	if (!by_id[block])
+	if (id == INT32_MAX || (id == id_capacity && !grow_ids()))
 		return false;
 	event->id = id;
 	event->library = library;
 	event->description = event->name;
 	event->baseline = 0;
 	event->overflow_requests = 0;
-	*place_of(id) = event;
+	by_id[id] = event;
 	id_count = id + 1;
 	return true;
 }
 
 void sde_event_withdraw(struct event *event)
 {
-	*place_of(event->id) = NULL;
 	event->kind = EVENT_DEAD;
 	sde_event_update_gate(event);
 }
@@ -189,7 +186,8 @@ void sde_event_update_gate(struct event *event)
 	uint64_t gate;
 	do {
 		event->gate = gate = gate_for(event);
-		event->owner_gate = gate >= GATE_COUNTER ? event->owner : 0;
+		event->owner_gate =
+			gate >= GATE_COUNTER ? event->owner + (event->owned_mirror ? OWNER_MIRRORS : 0) : 0;
 	} while (gate != gate_for(event));
 }
 
@@ -198,10 +196,21 @@ uint32_t sde_event_id_count(void)
 	return id_count;
 }
 
+struct event *sde_event_once_numbered(uint32_t id)
+{
+	return likely(id < id_count) ? by_id[id] : NULL;
+}
+
+// A revived event gets its new id before its kind.
+static bool is_numbered(const struct event *event, uint32_t id)
+{
+	return event->kind != EVENT_DEAD && event->id == id;
+}
+
 struct event *sde_event_by_id(uint32_t id)
 {
-	struct event *event = id < id_count ? *place_of(id) : NULL;
-	return event && event->kind != EVENT_DEAD ? event : NULL;
+	struct event *event = sde_event_once_numbered(id);
+	return event && is_numbered(event, id) ? event : NULL;
 }
 
 static bool is_first_reader(struct event *event)
@@ -212,27 +221,44 @@ static bool is_first_reader(struct event *event)
 	return first == this_thread();
 }
 
-static inline void add_pins(struct event *event, int change)
+static inline void add_first_readers_pins(struct event *event, int change)
 {
 	pins_held += (unsigned)change;
+	uint32_t pins = atomic_load_explicit(&event->first_readers_pins, memory_order_relaxed);
+	atomic_store_explicit(&event->first_readers_pins, pins + (uint32_t)change, memory_order_release);
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline void add_pins(struct event *event, int change)
+{
 	if (likely(is_first_reader(event))) {
-		uint32_t pins = atomic_load_explicit(&event->first_readers_pins, memory_order_relaxed);
-		atomic_store_explicit(&event->first_readers_pins, pins + (uint32_t)change,
-				      memory_order_release);
-		atomic_signal_fence(memory_order_seq_cst);
+		add_first_readers_pins(event, change);
 	} else {
+		pins_held += (unsigned)change;
 		event->pins += (uint32_t)change;
 	}
 }
 
+bool sde_event_pin_again(struct event *event)
+{
+	if (unlikely(atomic_load_explicit(&event->first_reader, memory_order_relaxed) != this_thread()))
+		return false;
+	add_first_readers_pins(event, 1);
+	return true;
+}
+
+void sde_event_unpin_again(struct event *event)
+{
+	add_first_readers_pins(event, -1);
+}
+
 struct event *sde_event_pin(uint32_t id)
 {
-	struct event *_Atomic *place = id < id_count ? place_of(id) : NULL;
-	struct event *event = place ? *place : NULL;
+	struct event *event = sde_event_by_id(id);
 	if (!event)
 		return NULL;
 	add_pins(event, 1);
-	if (likely(*place == event && event->kind != EVENT_DEAD))
+	if (likely(is_numbered(event, id)))
 		return event;
 	add_pins(event, -1);
 	return NULL;

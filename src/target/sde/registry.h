@@ -35,11 +35,16 @@ void sde_event_update_gate(struct event *event);
 // With NULL, whether all libraries are.
 bool sde_library_is_disabled(const struct library *library);
 uint32_t sde_event_id_count(void);
+// The event that was given the id, whatever has become of it; or NULL.
+struct event *sde_event_once_numbered(uint32_t id);
 // NULL if the id is not that of a live event.
 struct event *sde_event_by_id(uint32_t id);
 // The same, and makes sde_event_drain wait until the event is unpinned.
 struct event *sde_event_pin(uint32_t id);
 void sde_event_unpin(struct event *event);
+// Quicker, but only for the first thread that pinned the event; and the caller checks that it is still live.
+bool sde_event_pin_again(struct event *event);
+void sde_event_unpin_again(struct event *event);
 // Waits until nobody reads a withdrawn event. It gives up after a while, as a callback may be waiting
 // for a lock that the caller holds.
 void sde_event_drain(struct event *event);

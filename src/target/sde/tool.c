@@ -81,7 +81,7 @@ static int read_event(struct event *event, long long *out)
 	return result;
 }
 
-__attribute__((flatten)) int sde_ti_read_counter(uint32_t id, long long *value)
+__attribute__((noinline, flatten)) static int read_pinned(uint32_t id, long long *value)
 {
 	struct event *event = value ? sde_event_pin(id) : NULL;
 	if (!event)
@@ -89,6 +89,33 @@ __attribute__((flatten)) int sde_ti_read_counter(uint32_t id, long long *value)
 	int result = read_event(event, value);
 	sde_event_unpin(event);
 	return result;
+}
+
+// These two are apart, so that the other kinds save no registers.
+__attribute__((noinline, flatten)) static int read_callback(uint32_t id, long long *value,
+							    struct event *event)
+{
+	return sde_value_fetch(event, EVENT_CALLBACK, id, value) ? SDE_OK : read_pinned(id, value);
+}
+
+__attribute__((noinline, flatten)) static int read_group(uint32_t id, long long *value, struct event *event)
+{
+	return sde_value_peek_group(event, id, value) ? SDE_OK : read_pinned(id, value);
+}
+
+__attribute__((flatten, aligned(64))) int sde_ti_read_counter(uint32_t id, long long *value)
+{
+	struct event *event = value ? sde_event_once_numbered(id) : NULL;
+	if (unlikely(!event))
+		return SDE_EINVAL;
+	if (sde_value_peek(event, id, value))
+		return SDE_OK;
+	enum event_kind kind = event->kind;
+	if (kind == EVENT_VARIABLE && sde_value_fetch(event, kind, id, value))
+		return SDE_OK;
+	return kind == EVENT_CALLBACK ? read_callback(id, value, event)
+	       : kind == EVENT_GROUP  ? read_group(id, value, event)
+				      : read_pinned(id, value);
 }
 
 int sde_ti_write_counter(uint32_t id, long long value)
@@ -110,7 +137,7 @@ static int reset_event(struct event *event)
 		return SDE_OK;
 	struct sde_value value;
 	int result = sde_value_read(event, READ_TOTAL, &value);
-	if (result == SDE_OK)
+	if (result == SDE_OK && !event->instant)
 		event->baseline = value.number.bits;
 	return result;
 }
