@@ -1,5 +1,5 @@
-// A timer's handler asks where it has interrupted the program, in each way that there is. Prints the
-// failures. build: gcc -O2 -g -rdynamic {src} -o {out} -lunwind
+// A timer's handler asks in every way where it has interrupted the program. Prints the failures.
+// build: gcc -O2 -g -rdynamic {src} -o {out} -lunwind
 #define _GNU_SOURCE
 #define UNW_LOCAL_ONLY
 #include <dlfcn.h>
