@@ -4,8 +4,9 @@
 #include "binary/image.h"
 
 struct inlined_call {
-	const char *name; // of the function that was inlined
-	const char *file; // where it was called; may be NULL
+	const char *name;   // of the function that was inlined
+	const char *symbol; // as the linker would spell it; NULL if that is not recorded
+	const char *file;   // where it was called; may be NULL
 	int line;
 };
 
@@ -18,7 +19,8 @@ struct function_range {
 struct inline_finder {
 	struct image *image;
 	VEC(struct inlined_call)
-	calls; // the last answer, outermost first; its strings live as long as the image
+	calls;                // the last answer, outermost first; its strings live as long as the image
+	uint64_t from, until; // the addresses that have the same answer
 	const void *unit;
 	VEC(struct function_range) functions;
 };

@@ -132,8 +132,13 @@ struct error *overview_write_verdicts(struct profile *profile, FILE *out)
 
 static void write_cost(const struct table *summary, FILE *out)
 {
-	if (isnan(figure(summary, "overhead_pct")))
+	if (isnan(figure(summary,
+			 "overhead_pct"))) { // A simulation's cost is not told apart from the program's.
+		if (!isnan(figure(summary, "tare_cpu_s")))
+			fprintf(out, "tare's own CPU %s besides; neither time is that of the program alone\n",
+				format_duration(figure(summary, "tare_cpu_s")).text);
 		return;
+	}
 	fprintf(out, "overhead %.1f%% (%s", figure(summary, "overhead_pct"),
 		format_duration(figure(summary, "added_s")).text);
 	bool has_interval = !isnan(figure(summary, "overhead_low_pct"));

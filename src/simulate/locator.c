@@ -17,53 +17,33 @@ struct loaded_module {
 	int64_t unknown; // The function that stands for all code without a name.
 };
 
-typedef VEC(struct loaded_module) loaded_modules_t;
-
-static struct loaded_module load(struct locator *locator, const struct cache_module *shared)
+// Code that has run comes from a module that has been opened, so nothing is asked for too early.
+static const struct loaded_module *find_module(struct locator *locator, const struct traced_code *code,
+					       uint16_t module)
 {
-	struct profile *profile = locator->modules.profile;
-	scoped(mem) char *path = estrndup(shared->path, sizeof(shared->path));
-	struct mapping mapping = {
-		.start = shared->start, .offset = shared->file_offset, .inode = shared->inode, .path = path
-	};
-	struct loaded_module loaded = { .module = modules_find(&locator->modules, shared->pid, &mapping) };
-	if (loaded.module && !image_bias(loaded.module->image, mapping.start, mapping.offset, &loaded.bias))
-		loaded.module = NULL;
-	int64_t row = loaded.module ? module_id(loaded.module)
-				    : profile_module(profile, *path ? path : GENERATED, "");
-	loaded.unknown = profile_function(profile, row, 0, UNKNOWN);
+	struct map_entry *entry =
+		map_insert(&locator->loaded, cache_module_key(code->id, module % CACHE_MAX_MODULES));
+	if (entry->pointer)
+		return entry->pointer;
+	struct profile *profile = locator->opener.modules.profile;
+	struct opened_module opened = opener_take(&locator->opener, code->id, module);
+	scoped(mem) char *path = opened.path;
+	int64_t row =
+		opened.module ? module_id(opened.module) : profile_module(profile, path ?: GENERATED, "");
+	struct loaded_module *loaded = entry->pointer = ecalloc(1, sizeof(*loaded));
+	*loaded = (struct loaded_module){ opened.module, opened.bias,
+					  profile_function(profile, row, 0, UNKNOWN) };
 	return loaded;
-}
-
-// Modules are loaded in order, up to `wanted` and then for as long as they are complete.
-static loaded_modules_t *load_modules(struct locator *locator, const struct traced_code *code,
-				      uint32_t wanted)
-{
-	struct map_entry *entry = map_insert(&locator->images, code->id);
-	loaded_modules_t *loaded = entry->pointer = entry->pointer ?: ecalloc(1, sizeof(*loaded));
-	const struct cache_module *shared = code->image->modules;
-	while (loaded->count < CACHE_MAX_MODULES &&
-	       (loaded->count <= wanted || atomic_load(&shared[loaded->count].pid)))
-		vec_push(loaded, load(locator, &shared[loaded->count]));
-	return loaded;
-}
-
-void locator_update(struct locator *locator, const struct traced_code *code)
-{
-	load_modules(locator, code, CACHE_NO_MODULE);
-}
-
-static void free_loaded(loaded_modules_t *loaded)
-{
-	if (loaded)
-		vec_free(loaded);
-	free(loaded);
 }
 
 void locator_forget(struct locator *locator, const struct traced_code *code)
 {
-	free_loaded(map_pointer(&locator->images, code->id));
-	map_remove(&locator->images, code->id);
+	for (uint32_t module = 0; module < MIN(code->image->module_count, CACHE_MAX_MODULES); module++) {
+		uint64_t key = cache_module_key(code->id, module);
+		free(opener_take(&locator->opener, code->id, module).path);
+		free(map_pointer(&locator->loaded, key));
+		map_remove(&locator->loaded, key);
+	}
 }
 
 // A stripped file still tells its functions apart, by their unwind entries.
@@ -95,18 +75,9 @@ static int64_t find_file(struct locator *locator, const struct source_line *line
 	struct map_entry *entry = map_insert(&locator->files, (uintptr_t)line->file);
 	if (!entry->number) {
 		scoped(mem) char *path = source_line_path(line);
-		entry->number = profile_source_file(locator->modules.profile, path);
+		entry->number = profile_source_file(locator->opener.modules.profile, path);
 	}
 	return (int64_t)entry->number;
-}
-
-static const struct loaded_module *find_module(struct locator *locator, const struct traced_code *code,
-					       uint16_t module)
-{
-	module %= CACHE_MAX_MODULES;
-	const loaded_modules_t *loaded = map_pointer(&locator->images, code->id);
-	return &(loaded && module < loaded->count ? loaded : load_modules(locator, code, module))
-			->items[module];
 }
 
 struct source_place locator_find(struct locator *locator, const struct traced_code *code, uint16_t module,
@@ -120,6 +91,9 @@ struct source_place locator_find(struct locator *locator, const struct traced_co
 	if (image_line_at(loaded->module->image, address - loaded->bias, &line)) {
 		place.file = find_file(locator, &line);
 		place.line = line.line;
+		place.function =
+			inlined_function(&locator->inlined, loaded->module, address - loaded->bias, line.file)
+				?: place.function;
 	}
 	return place;
 }
@@ -138,9 +112,10 @@ char *locator_describe(struct locator *locator, const struct traced_code *code, 
 
 void drop_locator(struct locator *locator)
 {
-	map_each (entry, &locator->images)
-		free_loaded(entry->pointer);
-	drop_map(&locator->images);
+	map_each (entry, &locator->loaded)
+		free(entry->pointer);
+	drop_map(&locator->loaded);
 	drop_map(&locator->files);
-	drop_modules(&locator->modules);
+	drop_inlined_finder(&locator->inlined);
+	drop_opener(&locator->opener);
 }

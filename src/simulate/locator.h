@@ -1,7 +1,8 @@
 // locator.h: from an address in an image to its function and source line, as rows of the profile.
 #pragma once
 
-#include "follow/modules.h"
+#include "simulate/inlined.h"
+#include "simulate/opener.h"
 #include "simulate/traced_code.h"
 
 struct source_place {
@@ -9,10 +10,11 @@ struct source_place {
 	int line;
 };
 
-// Zeroed but for modules.profile, it is ready.
+// Zeroed but for opener.modules.profile, it is ready.
 struct locator {
-	struct modules modules;
-	struct map images; // The modules that each image has had so far.
+	struct opener opener;
+	struct inlined_finder inlined;
+	struct map loaded; // By cache_module_key().
 	struct map files;  // Rows, by the address of libdw's copy of the name.
 
 	// The function that was found last, which is most often the next one too.
@@ -21,8 +23,6 @@ struct locator {
 	int64_t function;
 };
 
-// Opens the files of the modules that are new. Call it often, since the program may delete them.
-void locator_update(struct locator *locator, const struct traced_code *code);
 void locator_forget(struct locator *locator, const struct traced_code *code);
 
 struct source_place locator_find(struct locator *locator, const struct traced_code *code, uint16_t module,

@@ -4,21 +4,18 @@
 #include "base/shared_memory.h"
 #include "base/thread.h"
 #include "simulate/schedule.h"
+#include "simulate/sleepers.h"
 
 #include <errno.h>
 #include <immintrin.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/random.h>
-#include <sys/syscall.h>
 
 enum { HELPER = 0, MOST_IMAGES = 1 << 24 };
 
 // A sleep and its waking cost tens of microseconds, about what one piece takes.
 static const double longest_spin_s = 100e-6;
-// Sleepers also look round by themselves, for the few chunks that are not worth a wake-up.
-static const double longest_sleep_s = 0.05;
 
 struct worker {
 	struct pipeline *pipeline;
@@ -39,18 +36,6 @@ struct pipeline {
 	double recovery_s, analysis_s, caller_s;
 	struct schedule schedule;
 };
-
-static void wake(_Atomic uint32_t *asleep)
-{
-	if (atomic_load(asleep) && atomic_exchange(asleep, 0))
-		syscall(SYS_futex, asleep, FUTEX_WAKE, INT_MAX);
-}
-
-static void sleep_on(_Atomic uint32_t *asleep, double seconds)
-{
-	struct timespec limit = timespec_from_seconds(seconds);
-	syscall(SYS_futex, asleep, FUTEX_WAIT, 1, &limit);
-}
 
 // Runs pieces until none is ready or the backlog is down to `enough`. Returns pieces_done as it last was.
 static uint64_t work(struct pipeline *pipeline, unsigned worker, int32_t enough)
@@ -106,7 +91,7 @@ static void run_worker(struct pipeline *pipeline, unsigned number)
 			continue;
 		atomic_store(&channel->workers_asleep, 1);
 		if (!has_news(pipeline, seen))
-			sleep_on(&channel->workers_asleep, longest_sleep_s);
+			sleep_on(&channel->workers_asleep);
 	}
 }
 
@@ -146,7 +131,7 @@ static void run_helper(struct pipeline *pipeline)
 	while (!atomic_load(&pipeline->stopping)) {
 		atomic_store(&channel->helper_asleep, 1);
 		wake(&channel->writers_asleep);
-		sleep_on(&channel->helper_asleep, longest_sleep_s);
+		sleep_on(&channel->helper_asleep);
 		atomic_store(&channel->helper_asleep, 0);
 		help(pipeline);
 	}

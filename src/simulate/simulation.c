@@ -93,10 +93,12 @@ struct error *simulation_open(struct simulation *simulation, const struct simula
 	TRY(profile_create(&simulation->profile));
 	scoped(mem) char *command_line = text_shell_words(command);
 	simulation->run = profile_add_run(simulation->profile, "cache", command_line);
-	simulation->locator.modules.profile = simulation->profile;
+	simulation->locator.opener.modules.profile = simulation->profile;
 	choose_model(simulation);
 	TRY(start_translator(simulation, command));
 	TRY(output_init(&simulation->output, options->output, simulation->child.pid));
+	TRY(opener_start(&simulation->locator.opener, pipeline_channel(simulation->pipeline),
+			 pipeline_channel_fd(simulation->pipeline)));
 	return pipeline_start(simulation->pipeline);
 }
 
@@ -182,9 +184,6 @@ static void tick(void *context)
 	struct simulation *simulation = context;
 	free(pipeline_bury_killed(simulation->pipeline).items);
 	retire_finished_images(simulation);
-	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
-	vec_each (code, &unfinished)
-		locator_update(&simulation->locator, *code);
 	double now = clock_now();
 	if (now >= simulation->next_save)
 		save(simulation);
@@ -284,6 +283,7 @@ struct error *simulation_run(struct simulation *simulation)
 void drop_simulation(struct simulation *simulation)
 {
 	child_destroy(&simulation->child);
+	opener_stop(&simulation->locator.opener);
 	pipeline_destroy(take(simulation->pipeline));
 	drop_loop(&simulation->loop);
 	drop_tally(&simulation->finished);

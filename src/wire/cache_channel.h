@@ -17,7 +17,7 @@
 #include <stdbool.h>
 
 enum {
-	CACHE_CHANNEL_VERSION = 0x74630003,
+	CACHE_CHANNEL_VERSION = 0x74630004,
 	CACHE_CHUNKS = 2048, // Chunk 0 means none. Only running threads hold chunks.
 	CACHE_CHUNK_BYTES = 128 << 10,
 	// The last record may start just short of this, and any slot number still lies within the chunk.
@@ -79,7 +79,12 @@ struct cache_channel {
 	_Atomic int32_t backlog;
 
 	// Futexes. Each waiter sets its word to 1 before it sleeps, and the waker clears it.
-	_Alignas(64) _Atomic uint32_t workers_asleep, helper_asleep, writers_asleep;
+	_Alignas(64) _Atomic uint32_t workers_asleep, helper_asleep, writers_asleep, opener_asleep,
+		askers_asleep;
+
+	// A translator puts a cache_module_key() in place of 0, and waits until the collector has that file
+	// open.
+	_Atomic uint64_t module_to_open;
 
 	struct cache_chunk chunks[CACHE_CHUNKS];
 	_Alignas(4096) uint64_t records[CACHE_CHUNKS][CACHE_CHUNK_BYTES / 8];
@@ -92,6 +97,11 @@ _Static_assert(sizeof(struct cache_channel) <= CACHE_FIRST_IMAGE << CACHE_IMAGE_
 static inline uint64_t cache_image_offset(uint32_t image)
 {
 	return ((uint64_t)image - 1 + CACHE_FIRST_IMAGE) << CACHE_IMAGE_SHIFT;
+}
+
+static inline uint64_t cache_module_key(uint32_t image, uint16_t module)
+{
+	return (uint64_t)image * CACHE_MAX_MODULES + module;
 }
 
 static inline bool cache_collector_lives(const struct cache_channel *channel)

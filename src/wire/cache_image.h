@@ -59,11 +59,11 @@ struct cache_path {
 	uint8_t leaves_trace; // The last step is a conditional branch that went the way the trace does not.
 };
 
-// Part of a file, mapped as code.
+// Code from a file, or a mapping that may be a copy of such code.
 struct cache_module {
-	uint64_t start, file_offset, inode;
-	_Atomic int32_t pid; // Of the process that mapped it. Written last.
-	char path[996];
+	uint64_t start, end, file_offset, inode;
+	int32_t pid; // Of the process that mapped it.
+	char path[988];
 };
 
 // An instruction that ran on the processor, out of the translator's sight. Unused while `runs` is 0.

@@ -92,6 +92,21 @@ def test_lines_sources_and_the_curve(here):
     assert here.view("mrc") == []
 
 
+def test_code_keeps_its_name_when_its_file_is_overwritten_deleted_or_left_behind(here):
+    simulate(here, here.build("cache/plugins.c"))
+    found = sorted((row["module"], row["name"], row["Ir"]) for row in here.view("cache") if row["Ir"] > 1000
+                   and row["module"] in ("first.so", "live.so", "[jit]"))
+    assert found == [("first.so", "first", 8001), ("live.so", "first", 2001), ("live.so", "second", 4001)]
+
+
+def test_an_inlined_kernel_has_its_own_row(here):
+    summary = here.tare("cache", *GEOMETRY, here.build("cache/inlined.cpp")).stderr
+    rows = here.named("cache")
+    assert (rows["grid::clear()"]["Dw"], rows["grid::sum(unsigned long)"]["Dr"]) == (8192, 4096 + 2048)
+    assert rows["main"]["Ir"] < 100
+    assert "tare's own CPU" in summary
+
+
 def test_cg_annotate_reads_the_export(here):
     need("cg_annotate")
     simulate(here, "--branch-sim", here.build("cache/working_set.c"))

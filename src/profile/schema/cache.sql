@@ -9,7 +9,7 @@ CREATE TABLE cache_geometry (
     UNIQUE (run, level)
 );
 
--- For inlined code, the line is the innermost and the function is the one that it was inlined into.
+-- For inlined code, the line is the innermost and the function is the innermost that is not a library's.
 CREATE TABLE cache_line (
     run INTEGER NOT NULL REFERENCES run,
     function INTEGER NOT NULL REFERENCES function,

@@ -66,14 +66,20 @@ static void wake(_Atomic uint32_t *asleep)
 		sys(SYS_futex, asleep, FUTEX_WAKE, INT_MAX);
 }
 
+// False if it was not woken.
+static bool sleep_on(_Atomic uint32_t *asleep)
+{
+	return sys(SYS_futex, asleep, FUTEX_WAIT, 1, &((struct timespec){ .tv_nsec = 50000000 })) !=
+	       -ETIMEDOUT;
+}
+
 // The helper is woken just before this thread sleeps, so the scheduler gives it this core.
 static void lend_core_while_behind(void)
 {
 	while (atomic_load(&channel->backlog) >= CACHE_BACKLOG_HIGH && cache_collector_lives(channel)) {
 		atomic_store(&channel->writers_asleep, 1);
 		wake(&channel->helper_asleep);
-		sys(SYS_futex, &channel->writers_asleep, FUTEX_WAIT, 1,
-		    &((struct timespec){ .tv_nsec = 50000000 }));
+		sleep_on(&channel->writers_asleep);
 	}
 }
 
@@ -190,9 +196,47 @@ int32_t image_add_steps(uint32_t count)
 	return add_entries(&image->step_count, count, CACHE_MAX_STEPS);
 }
 
-int32_t image_add_module(void)
+// The wait is bounded, since the file may lie in a file system that this very process serves.
+static void have_opened(uint64_t key)
 {
-	return add_entries(&image->module_count, 1, CACHE_MAX_MODULES);
+	enum { MOST_NAPS = 100 };
+	bool has_asked = false;
+	for (unsigned naps = 0; naps < MOST_NAPS && cache_collector_lives(channel);) {
+		uint64_t none = 0;
+		atomic_store(&channel->askers_asleep, 1);
+		if (has_asked && atomic_load(&channel->module_to_open) != key)
+			return;
+		has_asked = has_asked || atomic_compare_exchange_strong(&channel->module_to_open, &none, key);
+		wake(&channel->opener_asleep);
+		naps += !sleep_on(&channel->askers_asleep);
+	}
+}
+
+int32_t image_add_module(const struct mapping *mapping)
+{
+	if (text_length(mapping->path) >= sizeof(image->modules[0].path))
+		return CACHE_NO_MODULE;
+	int32_t id = add_entries(&image->module_count, 1, CACHE_MAX_MODULES);
+	if (id < 0)
+		return id;
+	image->modules[id] = (struct cache_module){ .start = mapping->start,
+						    .end = mapping->end,
+						    .file_offset = mapping->file_offset,
+						    .inode = mapping->inode,
+						    .pid = pid_for_collector() };
+	append_text(image->modules[id].path, mapping->path);
+	if (image_id)
+		have_opened(cache_module_key(image_id, id));
+	return id;
+}
+
+bool image_had_file_at(uint64_t address)
+{
+	for (uint32_t i = 0; i < image->module_count && i < CACHE_MAX_MODULES; i++)
+		if (image->modules[i].start <= address && address < image->modules[i].end &&
+		    image->modules[i].inode)
+			return true;
+	return false;
 }
 
 // The last entry also counts the runs of all the instructions that found no room.

@@ -3,6 +3,7 @@
 // If the collector dies or runs out of chunks, records are discarded and the program runs on.
 #pragma once
 
+#include "target/translator/mappings.h"
 #include "target/translator/thread.h"
 
 extern struct cache_channel *channel;
@@ -38,6 +39,8 @@ void recorder_end_process(struct thread *thread);
 // Each returns the first of `count` new entries, or -1 if the image is full.
 int32_t image_add_paths(uint32_t count);
 int32_t image_add_steps(uint32_t count);
-int32_t image_add_module(void);
+int32_t image_add_module(const struct mapping *mapping); // It waits until the collector has the file.
+
+bool image_had_file_at(uint64_t address);
 
 void image_note_untranslated(uint64_t address, unsigned length, uint16_t module);

@@ -48,20 +48,12 @@ static bool is_unlinked(const char *path)
 	return length >= sizeof(suffix) && same_text(path + length - (sizeof(suffix) - 1), suffix);
 }
 
-static bool add_module(struct region *region, const struct mapping *mapping)
+// A program may move its code to other memory in the same place, as for huge pages.
+static bool may_have_names(const struct mapping *mapping, uint64_t address)
 {
-	if (text_length(mapping->path) >= sizeof(image->modules[0].path))
+	if (mapping->path[0] == '/' && !(is_unlinked(mapping->path) && mapping->permissions[3] == 's'))
 		return true;
-	int32_t id = image_add_module();
-	if (id < 0)
-		return false;
-	image->modules[id].start = mapping->start;
-	image->modules[id].file_offset = mapping->file_offset;
-	image->modules[id].inode = mapping->inode;
-	append_text(image->modules[id].path, mapping->path);
-	atomic_store(&image->modules[id].pid, sys(SYS_getpid));
-	region->module = (uint16_t)id;
-	return true;
+	return same_text(mapping->path, "[vdso]") || image_had_file_at(address);
 }
 
 static void narrow_to_window(struct region *region, uint64_t address)
@@ -84,7 +76,7 @@ static struct region *add_region(uint64_t address, bool *full)
 		return NULL;
 	// An unlinked file is most often a memfd, which another process may have mapped to write code into.
 	bool unlinked = is_unlinked(mapping.path);
-	bool named = (mapping.path[0] == '/' && !unlinked) || same_text(mapping.path, "[vdso]");
+	bool named = may_have_names(&mapping, address);
 	struct region region = {
 		.start = mapping.start,
 		.end = mapping.end,
@@ -94,10 +86,12 @@ static struct region *add_region(uint64_t address, bool *full)
 	};
 	if (!named && !region.is_volatile)
 		narrow_to_window(&region, address);
-	if (region_count == MAX_REGIONS || (named && !add_module(&region, &mapping))) {
+	int32_t module = named ? image_add_module(&mapping) : CACHE_NO_MODULE;
+	if (region_count == MAX_REGIONS || module < 0) {
 		*full = true;
 		return NULL;
 	}
+	region.module = (uint16_t)module;
 	last_found = region_count++;
 	regions[last_found] = region;
 	return &regions[last_found];

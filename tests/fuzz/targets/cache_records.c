@@ -24,7 +24,7 @@ static struct cache_step take_step(struct input *input, bool is_first)
 static void describe_code(struct input *input, struct cache_image *image)
 {
 	struct mapping code = take_mapping(input);
-	image->modules[1] = (struct cache_module){ code.start, code.offset, code.inode, getpid() };
+	image->modules[1] = (struct cache_module){ code.start, code.end, code.offset, code.inode, getpid() };
 	stpcpy(image->modules[1].path, code.path);
 	for (image->path_count = 1; image->path_count <= PATHS; image->path_count++) {
 		struct cache_path *path = &image->paths[image->path_count];
@@ -59,10 +59,12 @@ static void send_chunk(struct input *input, struct cache_channel *channel)
 
 static void write_counts(struct session *session, const struct model *model, const traced_codes_t *codes)
 {
-	scoped(locator) struct locator locator = { .modules.profile = session->profile };
+	scoped(locator) struct locator locator = { .opener.modules.profile = session->profile };
 	scoped(tally) struct tally tally = { 0 };
-	vec_each (code, codes)
+	vec_each (code, codes) {
+		opener_open(&locator.opener, cache_module_key((*code)->id, 1), (*code)->image->modules[1]);
 		tally_add_image(&tally, &locator, model, *code);
+	}
 	tally_write(&tally, model, session->profile, session->run, (uint64_t[EVENT_COUNT]){ 0 });
 }
 

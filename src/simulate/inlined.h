@@ -1,0 +1,20 @@
+// inlined.h: the inlined function that a user would blame for an instruction.
+//
+// That is the innermost one that is the user's own. What a library's header contributes, such as an intrinsic
+// or a container's operator[], counts for the function that uses it.
+#pragma once
+
+#include "follow/modules.h"
+
+// Zeroed, it is ready.
+struct inlined_finder {
+	struct map units;         // Of struct inline_finder, which is slow to change units.
+	struct map answers;       // By module and address.
+	struct map symbols, rows; // By module and name.
+};
+
+// Its row in the profile, or 0 if the instruction is not inlined. `file` is that of its line.
+int64_t inlined_function(struct inlined_finder *finder, struct module *module, uint64_t address,
+			 const char *file);
+
+void drop_inlined_finder(struct inlined_finder *finder);
