@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/signals.h"
+#include "base/stacks.h"
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "launch/program.h"
@@ -48,7 +49,7 @@ static int run_command(const char *name, char **arguments)
 	return fail_with(EXIT_ERROR, error_new("there is no command '%s'%s", name, advice));
 }
 
-int main(int argc, char **argv)
+static int run_tare(int argc, char **argv)
 {
 	signals_survive_truncation();
 	if (argc < 2) {
@@ -66,4 +67,9 @@ int main(int argc, char **argv)
 	else
 		return run_command(argv[1], argv + 2);
 	return fail_with(EXIT_ERROR, finish_stream(stdout, "the output"));
+}
+
+int main(int argc, char **argv)
+{
+	return stacks_run(run_tare, argc, argv);
 }

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "base/median.h"
+#include "base/shared_memory.h"
 #include "base/text.h"
 #include "base/ticks.h"
 #include "patch/area.h"
@@ -18,7 +19,7 @@ enum { SPECIMENS = 64, ROUNDS = 16, AREA_ROOM = 1 << 20 };
 
 // An agent with a board and a block, all private to this process.
 struct laboratory {
-	uint8_t *base;
+	struct shared_memory file;
 	struct thread_block *block;
 	void (*call_specimens)(void);
 	struct plan plan;
@@ -42,10 +43,17 @@ static double measure(const struct laboratory *lab, int repeats)
 	return rounds[ROUNDS / 4];
 }
 
+static bool map_anew(const struct laboratory *lab, size_t offset, size_t size, int access)
+{
+	return mmap((char *)lab->file.base + offset, size, PROT_READ | access, MAP_SHARED | MAP_FIXED,
+		    lab->file.fd, (off_t)offset) != MAP_FAILED;
+}
+
+// After PR_SET_MDWE no mapping may become executable, but a new one may be.
 static struct error *protect(const struct laboratory *lab, int access)
 {
-	bool is_set = !mprotect(lab->base, AGENT_STATE_AT, PROT_READ | access) &&
-		      !mprotect(lab->base + AGENT_SIZE, AREA_ROOM, PROT_READ | access);
+	bool is_set =
+		map_anew(lab, 0, AGENT_STATE_AT, access) && map_anew(lab, AGENT_SIZE, AREA_ROOM, access);
 	return is_set ? NULL : error_os(errno, "map code");
 }
 
@@ -60,13 +68,9 @@ static void plan_specimens(struct plan *plan, struct image *image)
 
 static struct error *set_up(struct laboratory *lab, const struct agent_image *agent)
 {
-	uint8_t *base = mmap(NULL, LABORATORY_SIZE, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (base == MAP_FAILED)
-		return error_os(errno, "map memory");
-	madvise(base, LABORATORY_SIZE, MADV_NOHUGEPAGE);
+	TRY(shared_memory_create(&lab->file, "tare-trial", LABORATORY_SIZE, LABORATORY_SIZE));
+	uint8_t *base = lab->file.base;
 	struct board *board = (struct board *)(base + AGENT_SIZE + AREA_ROOM);
-	lab->base = base;
 	lab->block = (struct thread_block *)((uint8_t *)board + BOARD_SIZE);
 	lab->call_specimens =
 		(void (*)(void))(base + image_symbol_named(agent->image, "call_specimens")->address);
@@ -90,8 +94,7 @@ static void drop_laboratory(struct laboratory *lab)
 	syscall(SYS_arch_prctl, ARCH_SET_GS, 0);
 	drop_fd(&lab->memory);
 	drop_plan(&lab->plan);
-	if (lab->base)
-		munmap(lab->base, LABORATORY_SIZE);
+	shared_memory_destroy(&lab->file);
 }
 
 // Only this thread runs the specimens.
