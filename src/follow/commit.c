@@ -12,7 +12,7 @@ static struct error *map_area_at(struct space *space, struct frozen *frozen, str
 				 uint64_t hint)
 {
 	const struct plan *plan = &placement->planned->plan;
-	long address, unmapped;
+	long address, ignored;
 	frozen->foothold = frozen->foothold ?: space->foothold;
 	TRY(remote_system_call(frozen, SYS_mmap,
 			       (uint64_t[6]){ hint, area_size(plan), PROT_READ | PROT_EXEC,
@@ -23,8 +23,13 @@ static struct error *map_area_at(struct space *space, struct frozen *frozen, str
 		return error_os((int)-address, "map memory for its probes");
 	if (!area_is_in_reach(plan, placement->place.bias, address))
 		return remote_system_call(frozen, SYS_munmap, (uint64_t[6]){ address, area_size(plan) },
-					  &unmapped);
+					  &ignored);
 	placement->place.area = address;
+	uint32_t is_locked = 0;
+	remote_read(frozen->memory, STATE_ADDRESS(space, locks_mappings), &is_locked, sizeof(is_locked));
+	if (is_locked) // It would count towards the program's limit.
+		error_free(remote_system_call(frozen, SYS_munlock, (uint64_t[6]){ address, area_size(plan) },
+					      &ignored));
 	return NULL;
 }
 

@@ -144,11 +144,22 @@ void loading_add_all(struct follower *follower, struct space *space, pid_t tid)
 	}
 }
 
+// A program may map some of a module's code a second time, as V8 does.
+static bool is_start_of_code(const struct image *image, uint64_t offset)
+{
+	vec_each (segment, &image->segments)
+		if (segment->executable && offset == (segment->offset & -4096ULL))
+			return true;
+	return false;
+}
+
 void loading_add_library(struct follower *follower, struct space *space, pid_t tid, uint64_t address,
 			 uint64_t offset, int file)
 {
 	scoped(mem) char *link = eformat("/proc/%d/fd/%d", tid, file);
 	struct module *module = address ? loading_open(follower, space->pid, link) : NULL;
+	if (module && !is_start_of_code(module->image, offset))
+		return;
 	if (module)
 		meet(follower, space, add(follower, space, module, address, offset), false);
 	else if (!follower_misses(follower, space->id).loads) // Else some of the new ones have run.
@@ -183,8 +194,10 @@ void loading_finish(struct follower *follower, struct space *space, pid_t tid, s
 {
 	vec_each (item, &space->unrun) {
 		struct placement *placement = *item;
-		if (matches_any(placement->planned->module->image->name,
-				(const char *const[]){ "libc[.-]*", NULL }))
+		const struct image *image = placement->planned->module->image;
+		if (is_musl(image))
+			space_tell(space, has_musl, 1);
+		if (is_musl(image) || matches_any(image->name, (const char *const[]){ "libc[.-]*", NULL }))
 			space_tell(space, has_libc, 1);
 		if (!placement->is_loaded || !prepare(follower, space, placement))
 			continue;

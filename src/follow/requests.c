@@ -149,6 +149,31 @@ static void give_up_code(struct follower *follower, struct space *space, uint64_
 		}
 }
 
+static bool has_lost_patch(const struct space *space, const struct placement *placement, uint64_t start,
+			   uint64_t size)
+{
+	const struct plan *plan = &placement->planned->plan;
+	vec_each (patch, &plan->patches) {
+		const struct site *site = &patch->site;
+		uint64_t address = site->address + placement->place.bias;
+		uint8_t bytes[LONGEST_PATCH];
+		if (address - start < size && placement_has(placement, patch - plan->patches.items) &&
+		    remote_read(space->memory, address, bytes, site->size) &&
+		    !memcmp(bytes, image_bytes_at(plan->image, site->address, site->size), site->size))
+			return true;
+	}
+	return false;
+}
+
+static void check_replaced_code(struct follower *follower, struct space *space, uint64_t start, uint64_t size)
+{
+	bool has_lost = false;
+	vec_each (placement, &space->listed)
+		has_lost = has_lost || (*placement && has_lost_patch(space, *placement, start, size));
+	if (has_lost)
+		give_up_code(follower, space, start, size);
+}
+
 static void see_off(struct follower *follower, struct space *space, const struct letter *letter,
 		    enum answer answer)
 {
@@ -210,6 +235,13 @@ static void answer_at_once(struct follower *follower, struct space *space, const
 	switch (letter->request) {
 	case REQUEST_WRITABLE:
 		give_up_code(follower, space, letter->arguments[0], letter->arguments[1]);
+		break;
+	case REQUEST_REPLACED:
+		check_replaced_code(follower, space, letter->arguments[0], letter->arguments[1]);
+		break;
+	case REQUEST_NO_CLOCK:
+		follower_notice(follower, "a process turns the time-stamp counter off: from then on its "
+					  "calls are counted, but not timed");
 		break;
 	case REQUEST_RETURN_POINT:
 		follower->client.want_return_point(follower->client.context, space, letter->arguments[0],

@@ -31,6 +31,11 @@ bool is_dynamic_loader(const struct image *image)
 	return matches_any(image->name, (const char *const[]){ "ld-linux*", "ld-2.*.so", "ld.so", NULL });
 }
 
+bool is_musl(const struct image *image)
+{
+	return matches_any(image->name, (const char *const[]){ "ld-musl*", "libc.so", NULL });
+}
+
 const char *const hook_names[] = { [HOOK_FIND_OBJECT] = "_dl_find_object",
 				   [HOOK_ITERATE_PHDR] = "dl_iterate_phdr",
 				   [HOOK_DLADDR] = "dladdr",

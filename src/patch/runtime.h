@@ -11,6 +11,8 @@ enum runtime {
 
 enum runtime runtime_of(struct image *image);
 bool is_dynamic_loader(const struct image *image);
+// Its C library and loader in one.
+bool is_musl(const struct image *image);
 // Whether a signal handler of its may switch to another stack, and leave the interrupted one anywhere.
 bool may_park_threads(struct image *image);
 // The same, by way of the C library. This one is quick.

@@ -1,6 +1,6 @@
 #include "patch/site.h"
 
-#include "x86/decode.h"
+#include "x86/flags.h"
 #include "x86/relocate.h"
 
 enum {
@@ -169,10 +169,16 @@ static const char *cover_entry(const struct survey *survey, struct site *site, s
 	return NULL;
 }
 
-static enum flags_fate flags_at(const struct survey *survey, uint64_t address, uint64_t limit)
+// Hand-written code may take an argument in them, or count on a callee to leave them alone.
+static bool may_need_flags(const struct survey *survey, uint64_t address, struct host host)
 {
-	const uint8_t *bytes = image_bytes_at(survey->image, address, limit - address);
-	return bytes ? x86_flags_fate(bytes, limit - address) : FLAGS_READ;
+	enum flags_use use = FLAGS_UNREAD;
+	struct instruction instruction;
+	for (uint64_t at = address;
+	     use == FLAGS_UNREAD && survey_instruction(survey, at, host.range.end, &instruction);
+	     at += instruction.length)
+		use = x86_flags_use(&instruction);
+	return use != FLAGS_OVERWRITTEN;
 }
 
 const char *site_at_entry(struct survey *survey, uint64_t address, struct host host, struct site *site)
@@ -186,8 +192,7 @@ const char *site_at_entry(struct survey *survey, uint64_t address, struct host h
 	    (cover_entry(survey, &by_island, host) || !(by_island.island = find_island(survey, address))))
 		return refusal;
 	*site = refusal ? by_island : *site;
-	if (flags_at(survey, address, address + site->moved) == FLAGS_READ)
-		return "it takes an argument in the flags";
+	site->keeps_flags = may_need_flags(survey, address, host);
 	reserve(survey, site, site->is_loop ? site->moved : 0);
 	return NULL;
 }
@@ -245,31 +250,20 @@ bool site_at_exit(struct survey *survey, const uint64_t *starts, size_t count, b
 	return false;
 }
 
-// Whether it may change the flags, as far as can be told from its shape.
-static bool may_write_flags(const struct instruction *instruction)
-{
-	unsigned opcode = instruction->opcode;
-	return !((opcode >= 0x50 && opcode <= 0x5f) || (opcode >= 0x88 && opcode <= 0x8d) ||
-		 (opcode >= 0xb0 && opcode <= 0xbf) || opcode == 0x63 || opcode == OPCODE_ENDBR ||
-		 opcode == (OPCODE_0F | 0xb6) || opcode == (OPCODE_0F | 0xb7));
-}
-
 bool site_in_prologue(struct survey *survey, uint64_t address, struct host host, struct site *site)
 {
 	for (size_t i = 0; i < COUNT_OF(patch_sizes); i++) {
 		struct instruction instruction = { 0 };
-		bool flags_written = false;
 		for (uint64_t at = address; at - address < LONGEST_PROLOGUE && !instruction.flow;
 		     at += instruction.length) {
 			if (has_mark(survey, MARK_TARGETED, at) ||
 			    (at != address && has_mark(survey, MARK_ENTERED, at)) ||
 			    !survey_instruction(survey, at, host.range.end, &instruction))
 				break;
-			if ((!flags_written || flags_at(survey, at, host.range.end) == FLAGS_DEAD) &&
-			    try_within(survey, site, (struct site){ at, .size = patch_sizes[i] }, 0, host,
-				       false))
+			struct site tried = { at, .size = patch_sizes[i],
+					      .keeps_flags = may_need_flags(survey, at, host) };
+			if (try_within(survey, site, tried, 0, host, false))
 				return true;
-			flags_written |= may_write_flags(&instruction);
 		}
 	}
 	return false;

@@ -29,7 +29,8 @@ struct site {
 	bool is_call;
 	// Branches among the moved instructions lead into the patch, so theirs must not run again.
 	bool is_loop;
-	bool is_split; // a thread can stand within those bytes, or in that loop
+	bool is_split;    // a thread can stand within those bytes, or in that loop
+	bool keeps_flags; // at an entry: the code from there on may read them before it writes them
 };
 
 // A function, and what the survey found in it.

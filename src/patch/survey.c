@@ -5,7 +5,13 @@
 
 #include "patch/runtime.h"
 
-enum { LONGEST_PADDING = 64, LARGEST_TEXT = 1 << 30, LONGEST_TABLE = 1024, LEA = 0x8d };
+enum {
+	LONGEST_PADDING = 64,
+	LARGEST_TEXT = 1 << 30,
+	LONGEST_TABLE = 1024,
+	LEA = 0x8d,
+	CODE_PER_FRAME = 32 << 10
+};
 
 void survey_init(struct survey *survey, struct image *image)
 {
@@ -175,9 +181,11 @@ bool survey_find_function(const struct survey *survey, uint64_t address, struct 
 {
 	struct frame_table frames = image_frame_table(survey->image);
 	bool is_framed = frame_table_find(&frames, address, function);
-	// Reading the symbols would take most of the time that a module's hooks do.
+	// Reading the symbols would take most of the time that a module's hooks do. musl has hardly any
+	// tables.
+	bool lacks_frames = frames.count <= (survey->high - survey->low) / CODE_PER_FRAME;
 	const struct symbol *symbol =
-		survey->traits || !frames.count ? image_symbol_at(survey->image, address) : NULL;
+		survey->traits || lacks_frames ? image_symbol_at(survey->image, address) : NULL;
 	if (symbol)
 		*function = (struct address_range){ symbol->address, symbol->address + symbol->size };
 	return symbol || is_framed;

@@ -22,7 +22,8 @@ static bool is_watched(int64_t number)
 {
 	return IS_AMONG(number, ANY_NUMBER, SYS_clone, SYS_clone3, SYS_fork, SYS_vfork, SYS_execve,
 			SYS_execveat, SYS_exit, SYS_exit_group, SYS_rt_sigaction, SYS_mprotect,
-			SYS_pkey_mprotect, SYS_arch_prctl, SYS_prctl, SYS_seccomp);
+			SYS_pkey_mprotect, SYS_arch_prctl, SYS_prctl, SYS_seccomp, SYS_mmap, SYS_mremap,
+			SYS_madvise, SYS_mlockall);
 }
 
 static bool may_sleep(int64_t number)
@@ -135,6 +136,16 @@ static bool has_number_before(const uint8_t *syscall, int32_t *number)
 	return syscall[-LONG_JUMP] == MOV_TO_EAX && *number >= 0 && *number < 1024;
 }
 
+// musl's has neither a name nor an unwind entry. Gives the size of its last instructions, or 0.
+static size_t musl_clone_before(const struct survey *survey, uint64_t syscall)
+{
+	static const uint8_t code[] = {
+		0x48, 0x83, 0xee, 8, 0x48, 0x89, 0x0e
+	}; // sub $8,%rsi; mov %rcx,(%rsi)
+	const uint8_t *bytes = image_bytes_at(survey->image, syscall - sizeof(code), sizeof(code));
+	return bytes && !memcmp(bytes, code, sizeof(code)) ? sizeof(code) : 0;
+}
+
 static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t syscall, bool is_loader,
 			 syscall_sites_t *sites)
 {
@@ -145,8 +156,11 @@ static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t s
 	bool is_numbered = has_number_before(bytes, &number);
 	if (is_numbered && is_loader && IS_AMONG(number, SYS_openat, SYS_mmap, SYS_close, SYS_munmap))
 		patch.kind = PATCH_LOADER;
-	if (is_numbered && (patch.kind == PATCH_LOADER || is_watched(number))) {
-		if (site_over(survey, syscall - LONG_JUMP, syscall, &patch.site))
+	size_t known = is_numbered && (patch.kind == PATCH_LOADER || is_watched(number))
+			       ? LONG_JUMP
+			       : musl_clone_before(survey, syscall);
+	if (known) {
+		if (site_over(survey, syscall - known, syscall, &patch.site))
 			vec_push(sites, patch);
 		return;
 	}

@@ -7,6 +7,7 @@
 enum {
 	CACHE_LINE = 64,
 	COUNT_SIZE = 9 + 6,
+	FLAGS_KEEPING_SIZE = 9 + 8,
 	ENTRY_CALL_SIZE = 6 + GATE_ARGUMENTS_AT + sizeof(struct gate_arguments),
 	END_CALL_SIZE = 6 + EXIT_VALUE_AT + 4,
 };
@@ -40,6 +41,24 @@ static void emit_to_gate(const struct emitter *out, enum transfer transfer, enum
 {
 	emit(out->code, 0xff, transfer); // *GATE(%rip)
 	emit_relative(out->code, out->place.area + GATES_AT + 8 * gate);
+}
+
+// Into the place that an entry gate has for it.
+static void emit_save_rax(struct code *code)
+{
+	emit(code, 0x48, 0x89, 0x44, 0x24, 0x100 - 24); // mov %rax,-24(%rsp)
+}
+
+static void emit_save_flags(struct code *code)
+{
+	emit_save_rax(code);
+	emit(code, 0x9f, 0x0f, 0x90, 0xc0); // lahf; seto %al
+}
+
+static void emit_restore_flags(struct code *code)
+{
+	emit(code, 0x04, 0x7f, 0x9e);                   // add $0x7f,%al; sahf
+	emit(code, 0x48, 0x8b, 0x44, 0x24, 0x100 - 24); // mov -24(%rsp),%rax
 }
 
 static void emit_entry_call(const struct emitter *out, enum gate gate, uint32_t subject, uint64_t resume,
@@ -129,17 +148,25 @@ static void emit_entry(const struct emitter *out)
 	const struct probe *probe = &out->plan->probes.items[out->patch->probe];
 	uint32_t slot = out->place.first_slot + out->patch->probe;
 	struct stretch plain = stretch_of(out->patch, false), timed = stretch_of(out->patch, true);
+	bool keeps_flags = out->patch->site.keeps_flags;
+	if (keeps_flags)
+		emit_save_flags(out->code);
 	emit(out->code, 0x65, 0x48, 0xff, 0x04, 0x25); // incq %gs:CELL
 	emit_u32(out->code, offsetof(struct thread_block, cells) + slot * sizeof(struct cell));
 	emit(out->code, 0x0f, 0x89, 0, 0, 0, 0); // jns
+	uint64_t counted = code_here(out->code);
+	if (keeps_flags)
+		emit_restore_flags(out->code);
 	uint64_t body = code_here(out->code);
 	emit_body(out, plain);
-	set_relative(out->code, body - 4, body, code_here(out->code));
+	set_relative(out->code, counted - 4, counted, code_here(out->code));
 
 	bool is_untimed = !out->plan->times || probe->untimed;
 	bool has_copy = !is_untimed && !probe->by_return_point &&
 			moved_size(out, timed, timed.end) != moved_size(out, plain, plain.end);
 	map_here(out, PROBE, plain.start);
+	if (!keeps_flags)
+		emit_save_rax(out->code);
 	emit_entry_call(out, GATE_ENTER,
 			slot | (is_untimed               ? SLOT_UNTIMED
 				: probe->by_return_point ? SLOT_BY_RETURN_POINT
@@ -152,6 +179,7 @@ static void emit_entry(const struct emitter *out)
 static void emit_unwinder_hook(const struct emitter *out)
 {
 	const struct patch *patch = out->patch;
+	emit_save_flags(out->code);
 	emit_entry_call(out, GATE_HOOK, patch->hook, code_here(out->code) + ENTRY_CALL_SIZE,
 			patch->helper + out->place.bias);
 	emit_body(out, stretch_of(patch, false));
@@ -217,7 +245,8 @@ static void emit_trampoline(const struct emitter *out)
 uint32_t trampoline_lay_out(struct plan *plan, struct patch *patch)
 {
 	// What runs on every call stays within one cache line if it can.
-	size_t hot_size = COUNT_SIZE + patch->site.moved + LONG_JUMP;
+	size_t hot_size =
+		COUNT_SIZE + patch->site.keeps_flags * FLAGS_KEEPING_SIZE + patch->site.moved + LONG_JUMP;
 	patch->trampoline = roundup(plan->code_size, 16);
 	if (patch->trampoline % CACHE_LINE + hot_size > CACHE_LINE && hot_size <= CACHE_LINE)
 		patch->trampoline = roundup(patch->trampoline, CACHE_LINE);

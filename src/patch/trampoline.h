@@ -6,6 +6,7 @@
 //          jns agent
 //   body:  the displaced instructions, and a jump back
 //   agent: a call of the agent, which goes on at `body`
+// Unless the function is about to overwrite the flags, they wait in ax during the count.
 // If the displaced instructions hold a `ret`, a timed call goes on in a second copy, where that has a probe.
 #pragma once
 

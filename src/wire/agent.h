@@ -31,6 +31,7 @@ enum {
 
 // What a trampoline at a function's entry asks of the agent. It calls a gate, then jumps where the gate left
 // word:
+//       mov %rax, -24(%rsp)
 //       call *GATE(%rip)
 //       jmp *-16(%rsp)
 //       struct gate_arguments
@@ -127,6 +128,10 @@ struct agent_state {
 	uint32_t sandboxed;   // a system call filter may kill the program for any call that it would not make
 	uint32_t vector_size; // of the area that saves the vector registers; 0 until needed
 	uint32_t has_libc;    // until it has, tare hears of every library, whatever that costs
+	uint32_t has_musl;    // whose loader maps libraries as the program would
+	uint32_t has_no_clock;     // rdtsc may fault
+	uint32_t has_changed_code; // the program has written to its code, or put other pages in its place
+	uint32_t locks_mappings;   // that are made from now on
 	uint32_t hears_mappings;
 	uint32_t should_leave; // at its next fork
 	uint64_t resume_at;    // then, in the program's own code

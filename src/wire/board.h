@@ -23,6 +23,7 @@ enum request {
 	REQUEST_LOADED,   // the loader has mapped code: (address, offset, descriptor), or zeros if unknown
 	REQUEST_UNLOAD,   // the loader is about to unmap (address, size)
 	REQUEST_WRITABLE, // the program is about to make code writable (address, size)
+	REQUEST_REPLACED, // it has put other pages in the place of code (address, size)
 	REQUEST_RETURN_POINT, // (address, slot of the function that will return there)
 	REQUEST_EXEC,         // (path, folder descriptor, agent's address)
 	REQUEST_EXEC_FAILED,
@@ -33,6 +34,7 @@ enum request {
 			  // it)
 	REQUEST_LEAVE,    // it is about to fork, and `should_leave`. (where it would go on)
 	REQUEST_SANDBOX,  // it is about to filter its system calls
+	REQUEST_NO_CLOCK, // it is about to make rdtsc fault
 };
 
 enum answer {

@@ -1,5 +1,10 @@
 """What probes and the agent do inside a program that is unusual about its code, registers, signals or limits."""
+import re
+import sys
+
 import pytest
+
+from harness import TARE
 
 
 def test_code_that_moves_to_other_pages_keeps_its_names_and_counts(here):
@@ -30,3 +35,60 @@ def test_probes_in_children_that_are_not_followed_are_not_taken_for_generated_co
 def test_a_signal_handler_finds_its_way_from_inside_a_probe(here, level):
     program = here.build("probes/looks_at_interrupted.c")
     assert here.tare("record", "-F", "0", "--budget", "none", *level, program).stdout == "0 0 0 0 0 0\n"
+
+
+def test_code_pages_that_are_given_back_keep_their_probes(here):
+    here.tare("record", "-F", "0", here.build("probes/moved_code.c"), "drop")
+    row = here.named("functions")["grind"]
+    assert (row["calls"], row["calls_exact"]) == (200, True)
+
+
+def test_code_that_is_mapped_anew_has_only_a_lower_bound(here):
+    here.tare("record", "-F", "0", here.build("probes/moved_code.c"), "file")
+    row = here.named("functions")["grind"]
+    assert (row["calls"], row["calls_low"], row["not_probed"]) == (None, 100, "the program changes its code")
+
+
+def test_libraries_and_threads_are_followed_under_musl(here):
+    (here.path / "work.c").write_text("long work(long x) { return 3 * x + 100000; }")
+    (here.path / "app.c").write_text("""
+        #include <pthread.h>
+        long work(long);
+        void *run(void *unused) { for (int i = 0; i < 1000; i++) work(i); return 0; }
+        int main(void) { pthread_t t; pthread_create(&t, 0, run, 0); run(0); pthread_join(t, 0); }""")
+    here.run("musl-gcc", "-O2", "-shared", "-fPIC", "work.c", "-o", "libwork.so")
+    here.run("musl-gcc", "-O2", "app.c", "./libwork.so")
+    here.tare("record", "-F", "0", "-f", "work", "./a.out")
+    assert [row["calls"] for row in here.view("functions-by-thread")] == [1000, 1000]
+
+
+def test_mlockall_locks_what_it_would_without_tare(here):
+    program = here.build("probes/locks_memory.c")
+    native, profiled = (list(map(int, result.stdout.split()))
+                        for result in (here.run(program), here.tare("record", "-F", "0", program)))
+    assert profiled == pytest.approx(native, abs=16)  # kB: the stack's size varies
+    assert here.named("functions")["report"]["calls"] == 2
+
+
+@pytest.mark.parametrize("limit", ["-s 64", "-d 16000"])
+def test_tare_works_within_the_programs_limits(here, limit):
+    here.run("sh", "-c", f"ulimit {limit}; {TARE} record {here.build('probes/ticker.c')} 20")
+    assert here.named("functions")["tick"]["calls"] == 20
+
+
+def test_the_agent_takes_nothing_of_a_limit_on_data(here):
+    here.tare("record", "--budget", "none", "sh", "-c", f"ulimit -d 600; {here.build('probes/ticker.c')} 20")
+    assert here.named("functions")["tick"]["calls"] == 20
+
+
+def test_probes_work_where_memory_may_not_become_executable(here):
+    deny = "import ctypes, os, sys; ctypes.CDLL(None).prctl(65, 1, 0, 0, 0); os.execv(sys.argv[1], sys.argv[1:])"
+    here.run(sys.executable, "-c", deny, TARE, "record", here.build("probes/ticker.c"), 20)
+    assert here.named("functions")["tick"]["calls"] == 20
+
+
+def test_gprof_gets_its_own_counts(here):
+    program = here.build("probes/ticker.c", "-pg")
+    here.tare("record", program, 20)
+    assert re.search(r"\b20\s.*\btick$", here.run("gprof", "-b", "-p", program).stdout, re.M)
+    assert here.named("functions")["tick"]["calls"] == 20

@@ -19,6 +19,8 @@ extern char __ehdr_start[]; // the agent's first byte
 #define agent ((struct agent_state *)(agent_base + AGENT_STATE_AT))
 #define shared_board ((struct board *)agent->board)
 
+enum { PAGE = 4096 };
+
 #define THREAD_LOCAL __seg_gs
 
 // The calling thread's block. The compiler must not know that its address is 0.
@@ -83,18 +85,36 @@ static inline bool may_ask(void)
 
 static inline uint64_t ticks_now(void)
 {
-	return __builtin_ia32_rdtsc();
+	return agent->has_no_clock ? 0 : __builtin_ia32_rdtsc();
 }
 
 // Tells tare's ledger what the thread has lost since `start`.
 static inline void book_since(uint64_t start)
 {
-	__atomic_add_fetch(&shared_board->lost_ticks, ticks_now() - start, __ATOMIC_RELAXED);
+	if (!agent->has_no_clock)
+		__atomic_add_fetch(&shared_board->lost_ticks, ticks_now() - start, __ATOMIC_RELAXED);
 }
 
 // requests.c. Waits for tare's answer, and carries out its order. ANSWER_DONE if tare is gone.
 enum answer ask_tare(enum request request, uint64_t first, uint64_t second, uint64_t third);
 void raise_alarm(void);
+
+// syscalls.c
+long perform(const struct registers *registers);
+// The program goes on after its `syscall` instruction, with this result.
+void complete(struct registers *registers, long result);
+// A stray has its parent's patches, which only tare can take out.
+void tell_tare_even_if_astray(enum request request, uint64_t first, uint64_t second);
+void report_library(uint64_t code, uint64_t offset, uint64_t file);
+
+// code_pages.c
+void intercept_mprotect(struct registers *registers);
+void intercept_mmap(struct registers *registers);
+void intercept_mremap(struct registers *registers);
+void intercept_madvise(struct registers *registers);
+
+// locking.c
+void intercept_mlockall(struct registers *registers);
 
 // threads.c
 bool take_block(void);
@@ -122,7 +142,7 @@ void call_the_observer(int moment, uint32_t slot, uint64_t sp, uint32_t weight);
 // signals.c
 bool is_in_interruption(const void *sp); // of tare's code
 long intercept_sigaction(const struct registers *registers);
-void wrap_fault_handlers(bool wraps); // those that a running program has already
+void wrap_handlers(bool wraps); // those that a running program has already
 
 // gates.S
 void return_gadget(void);

@@ -63,20 +63,17 @@
 
 #define REGISTERS_SIZE 80
 
-// Called by a trampoline at a function's entry; passes a struct entry. The count has changed the other flags.
+// Called by a trampoline at a function's entry; passes a struct entry. The trampoline has put rax in its place
+// there, and the flags, if they matter, in ax.
 .macro entry_gate name, handler
 function \name
-	move_stack 8
-	push_register rax
-	setc %al
+	move_stack 16
 	push_register rax
 	save_rest
 	mov %rsp, %rdi
 	call \handler
 	restore_rest
-	pop_register rax
-	add $0xff, %al
-	pop_register rax
+	restore_flags
 	move_stack -8
 	ret
 end \name
@@ -100,9 +97,6 @@ function \name
 	ret
 	.cfi_restore_state
 2:	save_rest
-	rdtsc
-	shl $32, %rdx
-	add %rax, %rdx
 	lea REGISTERS_SIZE + \depth(%rsp), %rdi
 	mov REGISTERS_SIZE(%rsp), %rsi
 	call \handler
@@ -149,17 +143,27 @@ end return_gadget
 
 // r11 is a `syscall` instruction that goes on as usual; rcx is one that goes on at clone_gate.
 system_call_function syscall_gate
-	cmp $SYS_futex, %eax
-	je .Lgo_on
-	cmp $SYS_exit, %eax
-	je .Lthread_exit
+	// A system call keeps the flags, so this compares without them.
+	xchg %rax, %rcx
+	lea -SYS_futex(%rcx), %rcx
+	jecxz .Lfutex
+	lea SYS_futex - SYS_exit(%rcx), %rcx
+	jecxz .Lthread_exit
+	lea SYS_exit(%rcx), %rcx
+	xchg %rax, %rcx
 	handle_below_red_zone on_syscall_gate
+.Lfutex:
+	mov $SYS_futex, %eax
+	jmp *%r11
 
 	// The stack may be unmapped by now, but no register matters any more.
 .Lthread_exit:
 	lea __ehdr_start + AGENT_STATE_AT(%rip), %rcx
-	add quiet_offset(%rip), %rcx
-	cmpq $0, (%rcx)
+	mov quiet_offset(%rip), %rax
+	cmpq $0, (%rcx, %rax)
+	jne .Lgo_on
+	mov no_clock_offset(%rip), %rax
+	cmpl $0, (%rcx, %rax)
 	jne .Lgo_on
 	cmpl $0, %gs:BLOCK_SHARED_AT
 	jne .Lgo_on
@@ -183,8 +187,8 @@ system_call_function syscall_gate
 	movl $BLOCK_ENDED, %gs:BLOCK_STATUS_AT
 	mov %r8, %rdi
 	mov %r9, %r11
-	mov $SYS_exit, %eax
 .Lgo_on:
+	mov $SYS_exit, %eax
 	jmp *%r11
 end syscall_gate
 
@@ -195,8 +199,8 @@ end loader_gate
 
 // Parent and child both come here after a clone.
 system_call_function clone_gate
-	test %rax, %rax
-	jz 1f
+	mov %rax, %rcx
+	jrcxz 1f
 	jmp *%r11
 1:	handle_below_red_zone on_new_task
 end clone_gate

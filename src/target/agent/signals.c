@@ -143,7 +143,7 @@ long intercept_sigaction(const struct registers *registers)
 	return result;
 }
 
-void wrap_fault_handlers(bool wraps)
+void wrap_handlers(bool wraps)
 {
 	for (int signal = 1; signal < SIGNALS; signal++) {
 		struct kernel_sigaction action = { 0 };

@@ -11,16 +11,17 @@
 
 _Static_assert(offsetof(struct agent_state, sandboxed) == offsetof(struct agent_state, retired) + 4,
 	       "read as one");
-const uint64_t quiet_offset = offsetof(struct agent_state, retired); // for gates.S
+// For gates.S.
+const uint64_t quiet_offset = offsetof(struct agent_state, retired);
+const uint64_t no_clock_offset = offsetof(struct agent_state, has_no_clock);
 
-static long perform(const struct registers *r)
+long perform(const struct registers *r)
 {
 	return system_call((int)r->rax, (long)r->rdi, (long)r->rsi, (long)r->rdx, (long)r->r10, (long)r->r8,
 			   (long)r->r9);
 }
 
-// The program goes on after its `syscall` instruction, with this result.
-static void complete(struct registers *registers, long result)
+void complete(struct registers *registers, long result)
 {
 	registers->rax = result;
 	registers->r11 += SYSCALL_SIZE;
@@ -36,8 +37,7 @@ static void tell_tare(enum request request, uint64_t first, uint64_t second, uin
 		this_thread()->overhead += (int64_t)(ticks_now() - start);
 }
 
-// A stray has its parent's patches, which only tare can take out.
-static void tell_tare_even_if_astray(enum request request, uint64_t first, uint64_t second)
+void tell_tare_even_if_astray(enum request request, uint64_t first, uint64_t second)
 {
 	if (!agent->space && agent->forked_from && !agent->sandboxed && board_is_attended(shared_board) &&
 	    !is_borrower())
@@ -134,9 +134,17 @@ static void intercept_arch_prctl(struct registers *registers)
 	}
 }
 
-static void enter_sandbox(void)
+static void give_up_clock(void)
+{
+	tell_tare(REQUEST_NO_CLOCK, 0, 0, 0);
+	agent->has_no_clock = 1;
+}
+
+static void enter_sandbox(bool is_strict)
 {
 	tell_tare(REQUEST_SANDBOX, 0, 0, 0);
+	if (is_strict)
+		give_up_clock();
 	agent->sandboxed = 1;
 }
 
@@ -145,7 +153,9 @@ static void intercept_prctl(const struct registers *registers)
 	int option = (int)registers->rdi;
 	// Without a filter, it only asks what the kernel supports.
 	if (option == PR_SET_SECCOMP && (registers->rsi == SECCOMP_MODE_STRICT || registers->rdx))
-		enter_sandbox();
+		enter_sandbox(registers->rsi == SECCOMP_MODE_STRICT);
+	else if (option == PR_SET_TSC && (int)registers->rsi == PR_TSC_SIGSEGV)
+		give_up_clock();
 	else if (option == PR_SET_PTRACER)
 		tell_tare(REQUEST_DEBUGGED, 0, 0, 0);
 	else if (option == PR_SET_DUMPABLE && !registers->rsi)
@@ -178,8 +188,19 @@ void on_syscall_gate(struct registers *registers)
 		break;
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
-		if (registers->rdx & PROT_WRITE && module_with_text(registers->rdi, registers->rsi))
-			tell_tare_even_if_astray(REQUEST_WRITABLE, registers->rdi, registers->rsi);
+		intercept_mprotect(registers);
+		break;
+	case SYS_mmap:
+		intercept_mmap(registers);
+		break;
+	case SYS_mremap:
+		intercept_mremap(registers);
+		break;
+	case SYS_madvise:
+		intercept_madvise(registers);
+		break;
+	case SYS_mlockall:
+		intercept_mlockall(registers);
 		break;
 	case SYS_arch_prctl:
 		intercept_arch_prctl(registers);
@@ -191,7 +212,7 @@ void on_syscall_gate(struct registers *registers)
 		if ((int)registers->rdi == SECCOMP_SET_MODE_FILTER
 			    ? registers->rdx
 			    : !(int)registers->rdi && !(int)registers->rsi)
-			enter_sandbox();
+			enter_sandbox((int)registers->rdi == SECCOMP_SET_MODE_STRICT);
 		break;
 	default:
 		break;
@@ -208,15 +229,10 @@ static void note_mapping(struct registers *registers)
 	agent->mapped_offset = registers->r9;
 }
 
-// The loader closes a library when it is mapped, and before any of its code can run.
-static void report_library(uint64_t file)
+void report_library(uint64_t code, uint64_t offset, uint64_t file)
 {
-	uint64_t code = agent->mapped_code;
-	agent->mapped_code = 0;
-	if (!code && agent->hears_mappings)
-		return;
 	if (may_ask() || (in_touch() && !agent->has_libc))
-		tell_tare(REQUEST_LOADED, code, agent->mapped_offset, file);
+		tell_tare(REQUEST_LOADED, code, offset, file);
 	else if (agent->space)
 		__atomic_add_fetch(&shared_board->misses[agent->space % MISS_BUCKETS].loads, 1,
 				   __ATOMIC_RELAXED);
@@ -238,6 +254,15 @@ static void open_library(struct registers *registers)
 	complete(registers, file);
 }
 
+// The loader closes a library when it is mapped, and before any of its code can run.
+static void note_closing(uint64_t file)
+{
+	uint64_t code = agent->mapped_code;
+	agent->mapped_code = 0;
+	if (code || !agent->hears_mappings)
+		report_library(code, agent->mapped_offset, file);
+}
+
 void on_loader_gate(struct registers *registers)
 {
 	if ((int)registers->rax == SYS_openat)
@@ -245,7 +270,7 @@ void on_loader_gate(struct registers *registers)
 	else if ((int)registers->rax == SYS_mmap)
 		note_mapping(registers);
 	else if ((int)registers->rax == SYS_close)
-		report_library(registers->rdi);
+		note_closing(registers->rdi);
 	else if (module_with_text(registers->rdi, registers->rsi))
 		tell_tare(REQUEST_UNLOAD, registers->rdi, registers->rsi, 0);
 }

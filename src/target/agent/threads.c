@@ -1,11 +1,17 @@
 // The start of a program, a process or a thread: each gets a block of its own.
 #include <asm/prctl.h>
+#include <linux/prctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "target/agent/agent.h"
 
-enum { PAGE = 4096 };
+// Private zeros in place of what was there. Like a stack, they do not count towards RLIMIT_DATA.
+static bool map_zeros(uint64_t start, size_t size)
+{
+	return !failed(sys(mmap, start, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE | MAP_GROWSDOWN, -1));
+}
 
 // Under a limit on address space, nearly all of it is the program's.
 static bool has_room_for_block(void)
@@ -126,8 +132,7 @@ static void go_astray(void)
 	uint64_t block = agent->retired || agent->sandboxed ? 0 : disown_block();
 	if (agent->retired || (!block && !agent->sandboxed))
 		return;
-	if (agent->sandboxed || failed(sys(mmap, block, BLOCK_SIZE, PROT_READ | PROT_WRITE,
-					   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1)))
+	if (agent->sandboxed || !map_zeros(block, BLOCK_SIZE))
 		this_thread()->shared = 1;
 }
 
@@ -168,8 +173,7 @@ void on_new_task(struct registers *registers)
 static bool clear_state(const void *start)
 {
 	size_t size = agent_base + AGENT_SIZE - (uintptr_t)start;
-	if (failed(sys(mmap, start, size, PROT_READ | PROT_WRITE,
-		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1)))
+	if (!map_zeros((uintptr_t)start, size))
 		return false;
 	sys(madvise, start, size, MADV_NOHUGEPAGE);
 	return true;
@@ -181,6 +185,9 @@ static bool join_board(int fd)
 	if (failed(board))
 		return false;
 	sys(madvise, board, BOARD_SIZE, MADV_DONTDUMP);
+	int clock = PR_TSC_ENABLE;
+	sys(prctl, PR_GET_TSC, &clock);
+	agent->has_no_clock = clock != PR_TSC_ENABLE;
 	agent->board = board;
 	agent->board_token = shared_board->token;
 	agent->pid = (int32_t)sys(getpid);
@@ -200,7 +207,7 @@ void on_start_gate(int fd)
 		ask_tare(REQUEST_START, agent_base, this_thread()->index, 0);
 }
 
-// All but the fault handlers, which may still be in use.
+// All but the signal handlers, which may still be in use.
 static bool forget_recording(void)
 {
 	for (uint64_t i = 0; i < agent->module_count; i++)
@@ -217,7 +224,7 @@ static bool forget_recording(void)
 void leave_process(void)
 {
 	uint64_t identity = agent->parked_as;
-	wrap_fault_handlers(false);
+	wrap_handlers(false);
 	sys(arch_prctl, ARCH_SET_GS, 0);
 	forget_recording();
 	agent->retired = 1;
@@ -234,6 +241,6 @@ long on_attach_gate(int fd, uint32_t threads, bool was_here)
 	for (uint32_t thread = 0; thread < threads; thread++)
 		if (!claim_block())
 			return false;
-	wrap_fault_handlers(true);
+	wrap_handlers(true);
 	return true;
 }

@@ -371,7 +371,7 @@ static __attribute__((noinline)) void enter_in_general(struct entry *entry, uint
 	if (agent->retired || (!thread->address && !leave_scratch(slot)))
 		return;
 	uint32_t position = thread->position[slot] ?: note_first_call(thread, slot);
-	if (subject & SLOT_UNTIMED || position > MOST_TALLIES || thread->shared ||
+	if (subject & SLOT_UNTIMED || position > MOST_TALLIES || thread->shared || agent->has_no_clock ||
 	    !board_is_attended(shared_board)) {
 		count_only(thread, slot, true);
 		note_cost(thread, ticks_now() - began, 1);
@@ -396,7 +396,8 @@ void on_enter_gate(struct entry *entry)
 	entry->next = (uintptr_t)arguments + arguments->resume;
 	block_t *thread = this_thread();
 	uint32_t subject = arguments->subject, slot = subject % MOST_SLOTS;
-	if (agent->retired | agent->observer | agent->strides[slot] | (subject & SLOT_UNTIMED) ||
+	if (agent->retired | agent->has_no_clock | agent->observer | agent->strides[slot] |
+		    (subject & SLOT_UNTIMED) ||
 	    !board_is_attended(shared_board))
 		return enter_in_general(entry, 1);
 	uint64_t sp = (uintptr_t)&entry->return_address;
@@ -446,6 +447,8 @@ static __attribute__((noinline)) void end_in_general(uint64_t sp, uint64_t retur
 	struct ending ending = { sp, return_point, slot };
 	if (agent->retired || thread->shared || !begin_work(thread, sp))
 		return;
+	if (agent->has_no_clock)
+		abandon_frames_above(thread, 0);
 	int64_t overhead = thread->overhead, now = (int64_t)ticks - overhead;
 	uint32_t cost_weight = 1;
 	for (bool more = bring_frame_to_top(thread, ending); more;) {
@@ -463,14 +466,16 @@ static __attribute__((noinline)) void end_in_general(uint64_t sp, uint64_t retur
 	end_work(thread);
 }
 
-static INLINE void end_call(struct ending ending, uint64_t ticks)
+static INLINE void end_call(struct ending ending)
 {
+	uint64_t ticks = ticks_now();
 	block_t *thread = this_thread();
 	uint32_t top = thread->depth - 1;
 	frame_t *frame = frame_at(thread, top);
 	tally_t *tally = tally_of(thread, frame->slot);
-	if (agent->retired | agent->observer | thread->busy | frame->cost_weight || top >= MOST_OPEN_CALLS ||
-	    !ends(frame, ending) || !tally->histogram || (top && frame[-1].sp == ending.sp))
+	if (agent->retired | agent->has_no_clock | agent->observer | thread->busy | frame->cost_weight ||
+	    top >= MOST_OPEN_CALLS || !ends(frame, ending) || !tally->histogram ||
+	    (top && frame[-1].sp == ending.sp))
 		return end_in_general(ending.sp, ending.return_point, ending.slot, ticks);
 	begin_work(thread, ending.sp);
 	set_depth(thread, top);
@@ -485,12 +490,12 @@ static inline int32_t value_after(const char *gate_return)
 	return value;
 }
 
-void on_exit_gate(uint64_t sp, const char *gate_return, uint64_t ticks)
+void on_exit_gate(uint64_t sp, const char *gate_return)
 {
-	end_call((struct ending){ .sp = sp, .slot = value_after(gate_return) }, ticks);
+	end_call((struct ending){ .sp = sp, .slot = value_after(gate_return) });
 }
 
-void on_return_gate(uint64_t sp, const char *gate_return, uint64_t ticks)
+void on_return_gate(uint64_t sp, const char *gate_return)
 {
-	end_call((struct ending){ sp, (uintptr_t)gate_return + value_after(gate_return) }, ticks);
+	end_call((struct ending){ sp, (uintptr_t)gate_return + value_after(gate_return) });
 }

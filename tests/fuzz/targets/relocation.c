@@ -93,7 +93,6 @@ static void run(struct input *input)
 	uint64_t new_address = OLD_ADDRESS + (int32_t)take_number(input);
 	for (size_t at = 0; at < MIN(input->size, 64); at++)
 		move_first(input->bytes + at, input->size - at, new_address);
-	x86_flags_fate(input->bytes, input->size);
 }
 
 const struct fuzz_target relocation_target = { run, .rounds = 2000 };
