@@ -285,7 +285,7 @@ bool recover(struct recovery *recovery, const struct model *model, unsigned work
 	struct interpreter in = {
 		.model = model,
 		.batch = batch,
-		.executions = traced_code_executions(code, worker),
+		.executions = code->executions[worker],
 		.granule_mask = model->granule - 1,
 		.data_filter_mask = (uint64_t)(model->data_filter_sets - 1) * model->levels[LEVEL_D1].line,
 		.fetch_filter_mask = model->fetch_filter_sets - 1,

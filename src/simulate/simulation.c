@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -66,11 +67,24 @@ static void choose_model(struct simulation *simulation)
 	model_complete(model);
 }
 
+static const int lifted_resources[] = { RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE };
+
+// They are meant for the program, and tare's sparse tables would count against them in full.
+static void lift_soft_limits(struct rlimit given[COUNT_OF(lifted_resources)])
+{
+	for (size_t i = 0; i < COUNT_OF(lifted_resources); i++)
+		if (!getrlimit(lifted_resources[i], &given[i]))
+			setrlimit(lifted_resources[i],
+				  &(struct rlimit){ given[i].rlim_max, given[i].rlim_max });
+}
+
 static struct error *start_translator(struct simulation *simulation, char *const *command)
 {
 	scoped(mem) char *translator = file_in_private_lib("tare-translator");
 	if (access(translator, X_OK))
 		return error_os(errno, "tare is not fully installed: %s", translator);
+	struct rlimit limits[COUNT_OF(lifted_resources)];
+	lift_soft_limits(limits);
 	TRY(pipeline_create(&simulation->model, translator, &simulation->pipeline));
 	struct cache_channel *channel = pipeline_channel(simulation->pipeline);
 	scoped(mem) char *key = eformat("%" PRIx64, channel->key);
@@ -82,7 +96,11 @@ static struct error *start_translator(struct simulation *simulation, char *const
 		vec_push(&arguments, *command);
 	while (*command++);
 	scoped(strings) strings_t environment = environment_inherit();
-	return child_create(&simulation->child, &simulation->loop, translator, arguments.items, &environment);
+	TRY(child_create(&simulation->child, &simulation->loop, translator, arguments.items, &environment));
+	for (size_t i = 0; i < COUNT_OF(lifted_resources); i++)
+		if (prlimit(simulation->child.pid, lifted_resources[i], &limits[i], NULL))
+			return error_os(errno, "give the program its limits");
+	return NULL;
 }
 
 struct error *simulation_open(struct simulation *simulation, const struct simulation_options *options,
@@ -226,7 +244,8 @@ static void report_gaps(struct simulation *simulation, const struct pipeline_sta
 			       status->native_execs[i], reasons[i]);
 	if (status->lost_chunks)
 		notice(simulation,
-		       "the counts are too low: %" PRIu64 " buffers of records were lost or overwritten",
+		       "the counts are too low: %" PRIu64
+		       " buffers of records were overwritten, or found no room under a limit on memory",
 		       status->lost_chunks);
 }
 

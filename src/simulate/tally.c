@@ -29,8 +29,7 @@ static uint64_t total_runs(const struct traced_code *code, unsigned workers, boo
 	uint64_t runs = 0;
 	for (unsigned worker = 0; worker < workers; worker++) {
 		const struct executions *executions = code->executions[worker];
-		if (executions)
-			runs += of_step ? executions->steps[index] : executions->paths[index];
+		runs += of_step ? executions->steps[index] : executions->paths[index];
 	}
 	return runs;
 }

@@ -9,6 +9,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+// For an image's analyses and recovery code, and for naming it afterwards.
+enum { SPARE_BYTES = 256 << 20 };
+
 struct traced_code *traced_code_create(const struct model *model, int fd, uint32_t id)
 {
 	struct stat file;
@@ -19,11 +22,17 @@ struct traced_code *traced_code_create(const struct model *model, int fd, uint32
 			   (off_t)cache_image_offset(id));
 	if (image == MAP_FAILED)
 		return NULL;
+	if (!pages_would_fit((model->threads + 1) * sizeof(struct executions) + SPARE_BYTES)) {
+		munmap(image, sizeof(struct cache_image));
+		return NULL;
+	}
 	struct traced_code *code = ecalloc(1, sizeof(*code));
 	code->id = id;
 	code->image = image;
 	code->states = states_create(model, SCOPE_IMAGE);
 	code->compiler = compiler_create(model);
+	for (unsigned worker = 0; worker <= model->threads; worker++)
+		code->executions[worker] = pages_allocate(sizeof(struct executions));
 	return code;
 }
 
@@ -39,11 +48,4 @@ void traced_code_destroy(struct traced_code *code, const struct model *model, in
 		pages_free(code->executions[i], sizeof(struct executions));
 	compiler_destroy(code->compiler);
 	free(code);
-}
-
-struct executions *traced_code_executions(struct traced_code *code, unsigned worker)
-{
-	if (!code->executions[worker])
-		code->executions[worker] = pages_allocate(sizeof(struct executions));
-	return code->executions[worker];
 }

@@ -16,17 +16,15 @@ struct traced_code {
 	uint32_t id;
 	const struct cache_image *image; // Shared with the program, so never trusted.
 	struct states states;
-	_Atomic(struct executions *) executions[MAX_SIMULATION_THREADS + 1];
+	struct executions *executions[MAX_SIMULATION_THREADS + 1];
 	struct compiler *compiler; // NULL if paths are only interpreted.
 	unsigned processes;        // That use it now.
 };
 
-// `fd` is the channel's file. NULL if the image cannot be mapped.
+// `fd` is the channel's file. NULL if the image cannot be mapped, or a limit on memory leaves no room for it.
 struct traced_code *traced_code_create(const struct model *model, int fd, uint32_t id);
 // Also gives the image's memory back.
 void traced_code_destroy(struct traced_code *code, const struct model *model, int fd);
-
-struct executions *traced_code_executions(struct traced_code *code, unsigned worker);
 
 // Copies a path; false if there is none of that id, or its steps are out of bounds.
 static inline bool traced_code_path(const struct traced_code *code, uint32_t id, struct cache_path *path)

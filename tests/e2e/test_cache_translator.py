@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, annotations
+from harness import PROGRAMS, TARE, annotations
 
 
 def assert_unchanged(here, *command, env=None):
@@ -110,3 +110,23 @@ def test_exec_under_a_filter_that_would_kill_a_dynamic_loader(here):
     program = here.build("cache/confined.c", "-static")
     result = here.tare("cache", "-q", "--", program, "no-open", program, "counter")
     assert result.stdout == "yes\n" and "seccomp filter" in result.stderr
+
+
+def test_32_bit_code_and_unreadable_code(here):
+    program = here.build("cache/modes.c")
+    native = here.run(program, status=None)  # Some kernels have no 32-bit segment.
+    assert "cannot translate" in here.tare("cache", "-q", program, status=native.returncode).stderr
+    assert [row["Ir"] for row in assert_unchanged(here, program, "hidden") if row["module"] == "[jit]"] == [2002]
+
+
+@pytest.mark.parametrize("flag", ["-Sv", "-Sd", "-Sf"])
+def test_a_soft_limit_on_tare_is_the_program_s_alone(here, flag):
+    result = here.run("sh", "-c", f"ulimit {flag} 100000; exec {TARE} cache -q -- sh -c 'ulimit {flag}; seq 1'")
+    assert result.stdout == "100000\n1\n" and "seq" in {row["module"] for row in here.view("cache")}
+    assert here.view("summary")[0]["lost_records"] == 0
+
+
+def test_more_programs_at_once_than_a_hard_limit_lets_tare_follow(here):
+    (here.path / "nest").write_text('if [ "$1" = 0 ]; then echo deepest; else sh nest $(($1 - 1)); fi; true')
+    result = here.run("sh", "-c", f"ulimit -v 1500000; exec {TARE} cache -q -j 1 -- sh nest 12")
+    assert result.stdout == "deepest\n" and "limit on memory" in result.stderr

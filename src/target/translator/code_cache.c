@@ -116,6 +116,7 @@ static bool plan_as_host(struct thread *thread, struct plan *plan, struct region
 	};
 	fpu_save(vector_state, FPU_VECTOR_FEATURES);
 	set_fs_base(own_fs_base);
+	uint32_t rights = fpu_swap_key_rights(0); // A key may let code run but not be read.
 	bool planned = plan_trace(plan, &request) || plan_across_regions(plan, &request, region, full);
 	if (!planned && !*full) {
 		unsigned length =
@@ -123,6 +124,7 @@ static bool plan_as_host(struct thread *thread, struct plan *plan, struct region
 		if (length) // One that runs off the end of the code only faults, so no count is lost.
 			image_note_untranslated(request.pc, length, region->module);
 	}
+	fpu_swap_key_rights(rights);
 	set_fs_base(thread->fs_base);
 	fpu_restore(vector_state, FPU_VECTOR_FEATURES);
 	return planned;

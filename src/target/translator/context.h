@@ -18,6 +18,7 @@
 #define CONTEXT_GS_BASE 208
 #define CONTEXT_EXIT 216
 #define CONTEXT_SIGNAL 220
+#define CONTEXT_CODE_SEGMENT 224
 
 // What guest_syscall returns if a signal must be delivered first. Linux never returns it.
 #define SYSCALL_RESTART (-513)
@@ -35,6 +36,7 @@ enum {
 };
 
 enum { FLAG_TRAP = 1 << 8, FLAG_DIRECTION = 1 << 10, FLAG_RESUME = 1 << 16 };
+enum { CODE_SEGMENT_64 = 0x33 };
 
 struct context {
 	_Atomic uint64_t minus_limit; // A trace leaves at its entry if the cursor has reached the limit.
@@ -48,6 +50,7 @@ struct context {
 	uint64_t gs_base;
 	uint32_t exit;
 	volatile int signal; // The signal that awaits delivery, or 0.
+	uint16_t code_segment;
 };
 
 #define CONTEXT_CHECK(field, offset) _Static_assert(offsetof(struct context, field) == (offset), #field)
@@ -64,6 +67,7 @@ CONTEXT_CHECK(self, CONTEXT_SELF);
 CONTEXT_CHECK(gs_base, CONTEXT_GS_BASE);
 CONTEXT_CHECK(exit, CONTEXT_EXIT);
 CONTEXT_CHECK(signal, CONTEXT_SIGNAL);
+CONTEXT_CHECK(code_segment, CONTEXT_CODE_SEGMENT);
 
 // Runs translated code until it jumps to leave_cache. A landing pad expects the pc in rax, with the
 // program's rax and rcx spilled, so the caller passes the two values for those registers.

@@ -103,8 +103,9 @@ void dispatch(struct thread *thread)
 			signals_deliver(thread);
 			continue;
 		}
-		if (context->flags & FLAG_TRAP) {
-			// The program steps itself, and expects a trap at each instruction.
+		// A program that steps itself expects a trap at each instruction. 32-bit code has no
+		// translation.
+		if (context->flags & FLAG_TRAP || context->code_segment != CODE_SEGMENT_64) {
 			recorder_stop(thread);
 			signals_step(thread);
 			continue;

@@ -19,3 +19,6 @@ void fpu_restore(const void *area, uint64_t features);
 
 // Gives the registers the values with which a program or a signal handler starts.
 void fpu_reset(void);
+
+// Sets the rights of the protection keys, where there are any, and returns the old ones. 0 allows all.
+uint32_t fpu_swap_key_rights(uint32_t rights);

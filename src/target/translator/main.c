@@ -38,10 +38,14 @@ static int launch(int argc, char **argv, char **environment)
 	if (argc < 5)
 		sys_give_up("the translator is started by 'tare cache', not by hand", "");
 	const char *key = argv[2], *path = argv[3];
+	struct limit limits[LIMIT_COUNT] = { 0 };
+	limits_make_room(limits);
 	if (!recorder_connect(argv[1], scan_number(&key, 16)))
 		sys_give_up("the translator cannot map ", argv[1]);
 	struct exec_call call = { AT_FDCWD, (uint64_t)path, (uint64_t)&argv[4], (uint64_t)environment, 0 };
-	long error = -exec_run(create_first_thread(), call);
+	struct thread *thread = create_first_thread();
+	limits_adopt(thread->process->limits, limits);
+	long error = -exec_run(thread, call);
 	fprintf(stderr, "tare: run %s: %s\n", path, strerror((int)error));
 	return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }

@@ -12,6 +12,8 @@ enum {
 	GENERATED_CODE_WINDOW = 64 << 10,
 };
 
+#define VSYSCALL_PAGE 0xffffffffff600000 // The kernel emulates it, and it cannot be read.
+
 static struct region regions[MAX_REGIONS];
 static uint32_t region_count, last_found;
 static uint8_t
@@ -71,8 +73,7 @@ static struct region *add_region(uint64_t address, bool *full)
 	if (!read_mapping(address, &mapping))
 		mapping = guess_mapping(address);
 	const char *may = mapping.permissions;
-	if (address < mapping.start || address >= mapping.end || may[2] != 'x' ||
-	    (may[0] != 'r' && may[1] != 'w'))
+	if (address < mapping.start || address >= mapping.end || may[2] != 'x' || address >= VSYSCALL_PAGE)
 		return NULL;
 	// An unlinked file is most often a memfd, which another process may have mapped to write code into.
 	bool unlinked = is_unlinked(mapping.path);

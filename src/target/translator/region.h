@@ -15,7 +15,7 @@ struct region {
 	bool overhangs;   // An instruction reaches into the next page, so a change there counts too.
 };
 
-// NULL if `address` cannot be read and run. Also NULL, with *full set, if there is no room to keep it.
+// NULL if `address` cannot be run. Also NULL, with *full set, if there is no room to keep it.
 // A region stays valid until the next call that forgets one.
 struct region *region_find(uint64_t address, bool *full);
 

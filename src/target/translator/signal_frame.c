@@ -14,8 +14,6 @@ enum {
 	PROGRAM_FLAGS = 0x40dd5, // Those that rt_sigreturn restores.
 };
 
-#define USER_SEGMENTS 0x002b000000000033 // ss and cs.
-
 struct signal_frame {
 	uint64_t return_address;
 	struct {
@@ -128,7 +126,7 @@ static void fill_frame(struct signal_frame *frame, const struct thread *thread, 
 		saved[place_in_frame[i]] = (greg_t)thread->context.registers[i];
 	saved[REG_RIP] = (greg_t)thread->context.pc;
 	saved[REG_EFL] = (greg_t)thread->context.flags;
-	saved[REG_CSGSFS] = USER_SEGMENTS;
+	saved[REG_CSGSFS] = USER_STACK_SEGMENT | thread->context.code_segment;
 	saved[REG_ERR] = (greg_t)pending->error;
 	saved[REG_TRAPNO] = (greg_t)pending->trap;
 	saved[REG_OLDMASK] = (greg_t)pending->blocked;
@@ -145,6 +143,7 @@ static void enter_handler(struct thread *thread, uint64_t frame)
 	context->registers[RAX] = 0;
 	context->flags &= ~(uint64_t)(FLAG_DIRECTION | FLAG_TRAP | FLAG_RESUME);
 	context->pc = thread->pending.action.handler;
+	context->code_segment = CODE_SEGMENT_64;
 	fpu_reset();
 	if (thread->alternate_stack.ss_flags & KERNEL_SS_AUTODISARM)
 		thread->alternate_stack = (stack_t){ .ss_flags = SS_DISABLE };
@@ -179,6 +178,7 @@ void signal_frame_read_registers(struct context *context, const greg_t *saved)
 	for (unsigned i = 0; i < COUNT_OF(place_in_frame); i++)
 		context->registers[i] = saved[place_in_frame[i]];
 	context->pc = saved[REG_RIP];
+	context->code_segment = (uint16_t)saved[REG_CSGSFS] | 3;
 	context->flags = (context->flags & ~(uint64_t)PROGRAM_FLAGS) | (saved[REG_EFL] & PROGRAM_FLAGS);
 }
 

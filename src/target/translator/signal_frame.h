@@ -5,6 +5,8 @@
 
 #include <ucontext.h>
 
+#define USER_STACK_SEGMENT 0x002b000000000000 // In its place in REG_CSGSFS.
+
 // Pushes a frame for the pending signal and points the thread at its handler. False if it does not fit.
 bool signal_frame_push(struct thread *thread);
 

@@ -7,7 +7,7 @@
 
 #include <ucontext.h>
 
-enum { HANDLER_DEFAULT = 0, HANDLER_IGNORE = 1, CODE_SEGMENT_64 = 0x33 };
+enum { HANDLER_DEFAULT = 0, HANDLER_IGNORE = 1 };
 
 static const uint64_t fault_signals =
 	1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) | 1 << (SIGILL - 1) | 1 << (SIGFPE - 1) | 1 << (SIGTRAP - 1);
@@ -53,8 +53,6 @@ static void end_step(struct thread *thread, const siginfo_t *info, ucontext_t *i
 {
 	greg_t *registers = interrupted->uc_mcontext.gregs;
 	struct context *context = &thread->context;
-	if ((registers[REG_CSGSFS] & 0xffff) != CODE_SEGMENT_64)
-		sys_give_up("the program left 64-bit mode, where it cannot be simulated", "");
 	bool traces_itself = context->flags & FLAG_TRAP;
 	signal_frame_read_registers(context, registers);
 	if (!traces_itself)
@@ -69,6 +67,7 @@ static void end_step(struct thread *thread, const siginfo_t *info, ucontext_t *i
 	registers[REG_RIP] = (greg_t)return_to_host;
 	registers[REG_RSP] = (greg_t)context->host_stack;
 	registers[REG_EFL] = 0;
+	registers[REG_CSGSFS] = USER_STACK_SEGMENT | CODE_SEGMENT_64;
 }
 
 // A signal that awaits delivery goes first: the fault then happens again when its handler returns.

@@ -114,7 +114,7 @@ function step_natively
 	mov rax, [rdi + CONTEXT_FLAGS]
 	or eax, 0x100
 	push rax
-	mov eax, cs
+	movzx eax, word ptr [rdi + CONTEXT_CODE_SEGMENT]
 	push rax
 	push qword ptr [rdi + CONTEXT_PC]
 	each_plain_register load_through_rdi

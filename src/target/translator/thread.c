@@ -88,7 +88,7 @@ struct thread *thread_create(struct process *process)
 	struct thread *thread = allocate();
 	if (!thread)
 		return NULL;
-	thread->context = (struct context){ .self = &thread->context };
+	thread->context = (struct context){ .self = &thread->context, .code_segment = CODE_SEGMENT_64 };
 	thread->fs_base = 0;
 	thread->rseq = (struct rseq_user){ 0 };
 	thread->is_strict = false;

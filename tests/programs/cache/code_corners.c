@@ -285,6 +285,14 @@ static bool alignment_checks_can_be_turned_on(void)
 	return result == 5;
 }
 
+static bool code_need_not_be_readable(void)
+{
+	uint8_t *page = map_pages(NULL, 1, PROT_READ | PROT_WRITE);
+	write_constant(page, 5);
+	return !pkey_mprotect(page, 4096, PROT_READ | PROT_EXEC, pkey_alloc(0, PKEY_DISABLE_ACCESS)) &&
+	       call(page) == 5;
+}
+
 static bool rare_branches_work(void)
 {
 	long result;
@@ -372,6 +380,7 @@ int main(int argc, char **argv)
 		CORNER(a_shared_segment_replaces_code),
 		CORNER(the_code_cache_is_flushed_under_a_thread),
 		CORNER(alignment_checks_can_be_turned_on),
+		CORNER(code_need_not_be_readable),
 		CORNER(rare_branches_work),
 		CORNER(clone3_works_and_fails_as_it_should),
 		CORNER(the_process_knows_itself),
