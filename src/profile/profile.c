@@ -15,6 +15,7 @@
 #include "profile/histogram.h"
 #include "profile/merge.h"
 #include "profile/privacy.h"
+#include "profile/sample_bounds.h"
 #include "profile/schema.h"
 #include "profile/views.h"
 
@@ -59,6 +60,7 @@ static void configure(sqlite3 *database)
 	sqlite3_drop_modules(database, (const char *[]){ "json_each", NULL });
 	histogram_register(database);
 	arg_max_register(database);
+	sample_bounds_register(database);
 }
 
 static struct error *connect_to_memory(struct profile *profile, unsigned flags)

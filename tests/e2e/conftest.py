@@ -6,4 +6,6 @@ from harness import Workspace
 @pytest.fixture
 def here(tmp_path):
     """An empty folder to build and profile programs in."""
-    return Workspace(tmp_path)
+    workspace = Workspace(tmp_path)
+    yield workspace
+    workspace.check_laws()

@@ -8,6 +8,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import laws
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
 TARE = Path(os.environ.get("TARE", ROOT / "build" / "bin" / "tare")).resolve()
@@ -31,11 +33,25 @@ def wait_until(condition):
 class Workspace:
     def __init__(self, path):
         self.path = path
+        self.recordings = {}  # by profile: the process that writes it
 
     def start(self, *command, env=None, **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        return subprocess.Popen([str(word) for word in command], cwd=self.path, env={**os.environ, **(env or {})},
-                                start_new_session=True, text=True, errors="replace", **options)
+        words = [str(word) for word in command]
+        process = subprocess.Popen(words, cwd=self.path, env={**os.environ, **(env or {})},
+                                   start_new_session=True, text=True, errors="replace", **options)
+        if str(TARE) in words and "record" in words:
+            self.recordings[self.path / (words[words.index("-o") + 1] if "-o" in words else "profile.tare")] = process
+        return process
+
+    def check_laws(self):
+        """Of the profiles that have been recorded since the last call, and are still there."""
+        ended = [profile for profile, process in self.recordings.items() if process.returncode is not None]
+        self.recordings = {profile: self.recordings[profile] for profile in self.recordings.keys() - ended}
+        for profile in ended:
+            if profile.is_file() and profile.read_bytes().startswith(b"SQLite") or any(profile.glob("*.tare")):
+                broken = laws.faults(self, profile)
+                assert not broken, "\n".join(broken)
 
     def run(self, *command, status=0, timeout=120, **options):
         """The finished command. It must end with `status`, unless that is None."""
@@ -46,6 +62,7 @@ class Workspace:
             os.killpg(process.pid, signal.SIGKILL)
             raise
         assert status is None or process.returncode == status, f"status {process.returncode}: {err}"
+        self.check_laws()
         return subprocess.CompletedProcess(command, process.returncode, out, err)
 
     def tare(self, *arguments, **options):

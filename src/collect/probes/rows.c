@@ -8,8 +8,7 @@
 #include "profile/histogram.h"
 #include "profile/names.h"
 
-#define SHORTEST_THINNED_MEAN 8 // timing costs: the first cache misses of a rare timing would swamp less
-#define LEAST_COVERAGE 0.7      // of the CPU time, for samples to stand in for calls
+#define LEAST_COVERAGE 0.7 // of the CPU time, for samples to stand in for calls
 
 enum {
 	MOST_STAT_ROWS = 100000,  // of threads that have ended; the rest are pooled by function
@@ -48,13 +47,21 @@ struct account_copy {
 	VEC(struct entry_copy) entries;
 };
 
+// Where only a lower bound is known, the calls that were seen still have a mean.
+static double calls_to_scale_by(const struct stat_row *stat)
+{
+	return fmax(stat->calls.likely, stat->calls.low);
+}
+
 static int64_t write_row(struct rows *rows, int64_t thread, int64_t function, const struct stat_row *stat)
 {
 	const struct timings *timings = &stat->timings;
 	struct packed_histogram histogram;
+	bool bounded = !isnan(stat->calls.likely),
+	     is_covered = timings_cover(timings, calls_to_scale_by(stat));
+	bool has_totals = bounded && is_covered;
 	histogram_pack(timings->histogram, &histogram);
-	bool bounded = !isnan(stat->calls.likely), is_covered = timings_cover(timings, stat->calls.likely);
-	return profile_write(
+	int64_t row = profile_write(
 		rows->session->profile,
 		"INSERT OR REPLACE INTO probe_stat (rowid, thread, function, calls, "
 		"calls_exact, calls_low, calls_high, "
@@ -62,9 +69,19 @@ static int64_t write_row(struct rows *rows, int64_t thread, int64_t function, co
 		"VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		sql_id(stat->row), thread, function, sql_integer_if(bounded, llround(stat->calls.likely)),
 		stat->exact, llround(stat->calls.low), sql_integer_if(bounded, llround(stat->calls.high)),
-		timings->timed, timings->exact && stat->exact, is_covered ? timings->total : NAN,
-		is_covered ? timings->self : NAN, timings->mean, timings->least, timings->greatest,
-		sql_blob(histogram.bytes, histogram.size), timings->callees_exact);
+		timings->timed, timings->exact && stat->exact, has_totals ? timings->total : NAN,
+		has_totals ? timings->self : NAN, is_covered ? timings->mean : NAN, timings->least,
+		timings->greatest, sql_blob(histogram.bytes, is_covered ? histogram.size : 0),
+		timings->callees_exact);
+	// A row that is not exact never becomes so.
+	if (timings->timed && !(timings->exact && stat->exact))
+		profile_write(
+			rows->session->profile,
+			"REPLACE INTO probe_doubt (rowid, thread, function, doubt_s) VALUES (?, ?, ?, ?)",
+			row, thread, function,
+			is_covered ? (1 - timings->low_share) * timings->mean * calls_to_scale_by(stat)
+				   : NAN);
+	return row;
 }
 
 static void write_refusal(struct rows *rows, struct module *module, const struct symbol *symbol,
@@ -87,8 +104,10 @@ static void add_to_pool(struct rows *rows, int64_t function, const struct stat_r
 		pooled->row = 0;
 	}
 	pooled->changed = true;
-	if (stat->row)
-		profile_write(rows->session->profile, "DELETE FROM probe_stat WHERE rowid = ?", stat->row);
+	if (!stat->row)
+		return;
+	profile_write(rows->session->profile, "DELETE FROM probe_stat WHERE rowid = ?", stat->row);
+	profile_write(rows->session->profile, "DELETE FROM probe_doubt WHERE rowid = ?", stat->row);
 }
 
 static double run_time_of(const struct rows *rows, uint64_t ticks)
@@ -119,14 +138,23 @@ static struct account_copy copy_account(struct account *account)
 	return copy;
 }
 
+static void note_misfit(struct rows *rows, const struct symbol *symbol)
+{
+	scoped(mem) char *name = symbol_display_name(symbol);
+	scoped(mem) char *message =
+		eformat("the probes' time for %s is withheld: it came to more than its thread's life", name);
+	profile_add_notice(rows->session->profile, rows->session->run, message);
+}
+
 static void write_account(struct rows *rows, const struct account_copy *copy, bool last)
 {
 	const struct thread_block *block = copy->account->block;
 	struct account_rows *written = rows_of(rows, copy->account);
 	scoped(map_and_values) struct map open = { 0 };
-	close_open_calls(block, last ? copy->account->end_ticks : ticks_now(), block->end_sp, &open);
+	uint64_t end_ticks = last ? copy->account->end_ticks : ticks_now();
+	close_open_calls(block, end_ticks, block->end_sp, &open);
 	struct timing_scale scale = { rows->session->follower.ticks.seconds_per_tick,
-				      SHORTEST_THINNED_MEAN * rows->client->costs.timing };
+				      rows->client->costs.timing };
 	bool is_shared = written->thread->pooled || block->successors;
 	bool pool = last && (is_shared || rows->stat_rows >= MOST_STAT_ROWS);
 	while (written->entries.count < copy->entries.count)
@@ -143,7 +171,12 @@ static void write_account(struct rows *rows, const struct account_copy *copy, bo
 		if ((is_same && !last) || !(stat.calls.low > 0 || stat.calls.high > 0))
 			continue;
 		timings_from_tally(block, block->shared ? NULL : tally ?: tally_in(block, source->slot),
-				   isnan(stat.calls.likely) ? INFINITY : stat.calls.likely, scale, &stat.timings);
+				   calls_to_scale_by(&stat), scale, &stat.timings);
+		double life_s =
+			((double)(last ? end_ticks : ticks_now()) - (double)copy->account->start_ticks) *
+			scale.seconds_per_tick;
+		if (!timings_fit(&stat.timings, life_s) && last)
+			note_misfit(rows, source->symbol);
 		if (block->shared)
 			write_refusal(rows, source->module, source->symbol,
 				      "threads that tare could not follow shared their counters");
@@ -388,6 +421,8 @@ void rows_flush(struct rows *rows, bool last)
 	vec_each (copy, &delivery.accounts)
 		write_account(rows, copy, false);
 	write_pooled(rows);
+	profile_write(rows->session->profile, "REPLACE INTO probe_clock VALUES (?, ?)", rows->session->run,
+		      rows->client->costs.timing / 2);
 	write_levels(rows);
 	write_completions(rows);
 	if (last)

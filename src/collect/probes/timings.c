@@ -5,8 +5,12 @@
 
 #include "base/memory.h"
 
-#define LEAST_COVERAGE 0.02 // of the calls, which the timed ones must stand for
-#define GREATEST_SHARE 0.35 // of the sum, for one call that stands for others
+#define LEAST_COVERAGE 0.02     // of the calls, which the timed ones must stand for
+#define GREATEST_SHARE 0.35     // of the sum, for one call that stands for others
+#define SHORTEST_THINNED_MEAN 8 // timing costs: the first cache misses of a rare timing would swamp less
+#define COLD_TIMINGS 4          // timing costs that those misses may add to it
+#define CLOCKS_DIFFER 1e-3
+#define Z95 1.96
 
 const struct call_tally *tally_in(const struct thread_block *block, uint32_t slot)
 {
@@ -65,6 +69,23 @@ static void read_histogram(const struct thread_block *block, const struct call_t
 		buckets[i] *= (float)calls / weight;
 }
 
+// The most that one call adds to the sum while standing for others, as all do if they are scaled up far.
+static double heaviest_call(const struct call_tally *tally, double stood_for)
+{
+	return (double)MAX(tally->heaviest, 2 * (double)tally->weight < stood_for ? tally->greatest : 0);
+}
+
+// No call that stood for others weighed more than the heaviest, which bounds the variance. Calls that none
+// stood for came at another time, and may have been half as long.
+static double low_share(const struct call_tally *tally, double stood_for, struct timing_scale scale)
+{
+	double sum = (double)tally->sum, weight = (double)tally->weight;
+	double chance = Z95 * sqrt(heaviest_call(tally, stood_for) * sum);
+	double coldness =
+		(weight - (double)tally->timed) * COLD_TIMINGS * scale.timing_s / scale.seconds_per_tick;
+	return sum > 0 ? fmax(1 - (chance + coldness) / sum, 0) * (1 + fmin(weight / stood_for, 1)) / 2 : 0;
+}
+
 void timings_from_tally(const struct thread_block *block, const struct call_tally *tally, double calls,
 			struct timing_scale scale, struct timings *timings)
 {
@@ -80,15 +101,17 @@ void timings_from_tally(const struct thread_block *block, const struct call_tall
 	timings->callees_exact = !block->has_thinned || tally->self == tally->sum;
 	timings->least = fmax((double)tally->least * tick, 0);
 	timings->greatest = fmax((double)tally->greatest * tick, 0);
-	timings->mean = fmin(fmax((double)tally->sum / weight * tick, timings->least), timings->greatest);
-	read_histogram(block, tally, calls, timings);
 
 	bool thinned = tally->weight > tally->timed;
+	double mean = (double)tally->sum / weight * tick;
 	if (weight < LEAST_COVERAGE * stood_for ||
-	    (thinned && (double)tally->heaviest > GREATEST_SHARE * (double)tally->sum) ||
-	    (weight > 8 * (double)tally->timed && timings->mean < scale.shortest_mean))
+	    heaviest_call(tally, stood_for) > GREATEST_SHARE * fmax((double)tally->sum, 0) ||
+	    (weight > 8 * (double)tally->timed && mean < SHORTEST_THINNED_MEAN * scale.timing_s))
 		return;
+	timings->mean = fmax(mean, 0);
+	read_histogram(block, tally, calls, timings);
 	timings->stands_on = weight;
+	timings->low_share = low_share(tally, stood_for, scale);
 	double factor = fmax(stood_for / weight, 1) * tick;
 	timings->self = fmax((double)tally->self * factor, 0);
 	// A recursive call looks outermost if the one around it was not timed.
@@ -96,6 +119,19 @@ void timings_from_tally(const struct thread_block *block, const struct call_tall
 		timings->total = fmax((double)tally->total * factor, 0);
 		timings->self = fmin(timings->self, timings->total);
 	}
+}
+
+bool timings_fit(struct timings *timings, double life_s)
+{
+	if (!(fmax(timings->total, timings->self) > life_s * (1 + CLOCKS_DIFFER)))
+		return true;
+	*timings = (struct timings){ timings->timed,
+				     .total = NAN,
+				     .self = NAN,
+				     .mean = NAN,
+				     .least = timings->least,
+				     .greatest = timings->greatest };
+	return false;
 }
 
 // A part that is unknown is taken to be like the other.
@@ -116,6 +152,9 @@ void timings_add(struct timings *sum, double calls, const struct timings *more, 
 	sum->timed += more->timed;
 	sum->exact &= more->exact;
 	sum->callees_exact &= more->callees_exact;
+	double mine = fmax(sum->mean, 0) * calls, theirs = fmax(more->mean, 0) * more_calls;
+	sum->low_share =
+		mine + theirs > 0 ? (sum->low_share * mine + more->low_share * theirs) / (mine + theirs) : 0;
 	sum->stands_on += more->stands_on;
 	sum->total = add_scaled(sum->total, calls, more->total, more_calls);
 	sum->self = add_scaled(sum->self, calls, more->self, more_calls);

@@ -19,18 +19,21 @@ struct timings {
 	uint64_t timed;
 	bool exact, callees_exact;
 	double total, self, mean, least, greatest;
-	double stands_on; // the calls that `total` and `self` are scaled up from
+	double low_share; // of `total` and `mean`: the bottom of their 95% interval, as far as thinning goes
+	double stands_on; // the calls that those are scaled up from
 	float histogram[DURATION_BUCKETS];
 };
 
 struct timing_scale {
 	double seconds_per_tick;
-	double shortest_mean; // below this, a rarely timed call's duration is mostly the probe's cache misses
+	double timing_s; // what one timing costs
 };
 
 // `tally` may be NULL.
 void timings_from_tally(const struct thread_block *block, const struct call_tally *tally, double calls,
 			struct timing_scale scale, struct timings *timings);
+// No function's calls take longer than their thread has lived. False, and the times withheld, if these do.
+bool timings_fit(struct timings *timings, double life_s);
 // Adds the figures for `more_calls` calls to those for `calls`.
 void timings_add(struct timings *sum, double calls, const struct timings *more, double more_calls);
 // Whether a sum still rests on enough of its calls to have a total.

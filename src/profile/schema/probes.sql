@@ -20,6 +20,19 @@ CREATE TABLE probe_stat (
     callees_exact INTEGER NOT NULL DEFAULT 1  -- what self_s leaves out was measured, not estimated
 );
 
+-- How much less than calls times mean_s the calls of a row above may have taken, if not all were timed (95%).
+CREATE TABLE probe_doubt (
+    thread INTEGER NOT NULL REFERENCES thread,
+    function INTEGER NOT NULL REFERENCES function,
+    doubt_s REAL
+);
+
+-- By how much a timed call may be off even so. A time that is shorter is not known.
+CREATE TABLE probe_clock (
+    run INTEGER PRIMARY KEY REFERENCES run,
+    resolution_s REAL NOT NULL
+);
+
 -- All of a function's calls in a run where probes saw only some: it stands for the sum of the rows above.
 CREATE TABLE probe_total (
     run INTEGER NOT NULL REFERENCES run,

@@ -1,7 +1,7 @@
 -- Calls and time by function
--- text: calls, total_s, self_s, mean_s, p99_s, name, module, not_probed
--- spare: p99_s, mean_s, not_probed, module
--- flags: calls_exact, total_exact, self_exact
+-- text: calls, total_s, self_s, mean_s, p99_s, name, module, not_probed, withheld
+-- spare: p99_s, mean_s, withheld, not_probed, module
+-- flags: calls_exact, total_exact, self_exact, mean_exact
 -- overview: 1
 -- Without likely(), SQLite expects a few rows here and joins them by scanning, which is quadratic.
 WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'all')),
@@ -16,39 +16,62 @@ WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'a
                WHERE function IN (SELECT function FROM probe_total)
                  AND NOT EXISTS (SELECT 1 FROM probe_total t WHERE t.run = process.run AND t.function = probe_stat.function))
          GROUP BY function),
+     doubts AS MATERIALIZED (SELECT * FROM _probe_doubts),
      sampled AS MATERIALIZED (SELECT * FROM _sample_totals),
      -- A handful of samples says less than probes do.
      sampling AS MATERIALIZED (
          SELECT total(samples) > 0 AS has_any, total(samples) >= 20 AS has_enough,
                 sum(sampled_s) / sum(samples) AS period_s
          FROM sample_run),
-     -- Probes time a sub-microsecond function well only if they time every call.
-     chosen AS (
+     joined AS (
          SELECT *, p.total_s AS probe_total_s, p.self_s AS probe_self_s,
-                s.total_s AS sample_total_s, s.self_s AS sample_self_s,
-                CASE WHEN p.total_s IS NULL OR all_low IS NOT NULL THEN iif(total_samples OR has_enough, 'samples', NULL)
-                     WHEN has_enough AND NOT time_exact AND mean_s < 1e-6
-                          AND (total_samples OR p.total_s > 3 * period_s) THEN 'samples'
-                     ELSE 'probes' END AS total_from,
-                CASE WHEN has_enough OR (p.self_s IS NULL AND total_samples) THEN 'samples'
-                     WHEN p.self_s IS NOT NULL AND all_low IS NULL THEN 'probes' END AS self_from
+                coalesce(s.total_s, 0.0) AS sample_total_s, coalesce(s.self_s, 0.0) AS sample_self_s,
+                samples_low(total_samples, s.total_s) AS cpu_low_s,
+                samples_high(total_samples, s.total_s, period_s) AS cpu_high_s
          FROM sampling CROSS JOIN _function_names
          LEFT JOIN probed p USING (function) LEFT JOIN refused USING (function) LEFT JOIN sampled s USING (function)
-         LEFT JOIN completed USING (function)
-         WHERE calls_low IS NOT NULL OR reason IS NOT NULL OR total_samples)
+         LEFT JOIN completed USING (function) LEFT JOIN doubts USING (function)
+         WHERE calls_low IS NOT NULL OR reason IS NOT NULL OR total_samples),
+     -- Probes time a sub-microsecond function well only if they time every call. If they do not, they may also
+     -- have missed its rare slow calls: then the samples find more.
+     chosen AS (
+         SELECT *, has_enough AND NOT time_exact AND cpu_low_s > probe_total_s AS missed_slow_calls,
+                CASE WHEN probe_total_s IS NULL OR all_low IS NOT NULL THEN iif(total_samples OR has_enough, 'samples', NULL)
+                     WHEN has_enough AND NOT time_exact
+                          AND (cpu_low_s > probe_total_s
+                               OR probe_total_s < 1e-6 * calls AND (total_samples OR probe_total_s > 3 * period_s)) THEN 'samples'
+                     ELSE 'probes' END AS total_from,
+                CASE WHEN has_enough OR (probe_self_s IS NULL AND total_samples) THEN 'samples'
+                     WHEN probe_self_s IS NOT NULL AND all_low IS NULL THEN 'probes' END AS self_from,
+                -- How far below and above the probes' total the truth may lie. Calls that were not timed can have
+                -- taken all the CPU time that the samples allow, and all the time off the CPU.
+                blur_s + thinning_s AS below_s,
+                iif(time_exact, blur_s,
+                    max(iif(has_enough, min(cpu_high_s + idle_s, life_s), life_s) - coalesce(probe_total_s, probe_self_s, 0),
+                        blur_s)) AS above_s
+         FROM joined)
 SELECT name, module,
        iif(reason IS NULL, iif(all_low IS NULL, calls, all_calls), NULL) AS calls,
        reason IS NULL AND all_low IS NULL AND calls_exact AS calls_exact,
        coalesce(all_low, calls_low) AS calls_low,
        iif(reason IS NULL, iif(all_low IS NULL, calls_high, all_high), NULL) AS calls_high,
-       CASE total_from WHEN 'samples' THEN coalesce(sample_total_s, 0.0) WHEN 'probes' THEN probe_total_s END AS total_s,
-       total_from = 'probes' AND time_exact AS total_exact,
-       CASE self_from WHEN 'samples' THEN coalesce(sample_self_s, 0.0) WHEN 'probes' THEN probe_self_s END AS self_s,
+       CASE total_from WHEN 'samples' THEN sample_total_s WHEN 'probes' THEN probe_total_s END AS total_s,
+       total_from = 'probes' AND probe_total_exact AS total_exact,
+       CASE self_from WHEN 'samples' THEN sample_self_s WHEN 'probes' THEN probe_self_s END AS self_s,
        self_from = 'probes' AND probe_self_exact AS self_exact,
-       timed_calls, mean_s, min_s, median_s, p99_s, max_s,
-       coalesce(reason, shortfall) AS not_probed,
+       timed_calls, iif(missed_slow_calls, NULL, mean_s) AS mean_s, time_exact AND all_low IS NULL AS mean_exact,
+       min_s, median_s, p99_s, max_s,
+       CASE total_from WHEN 'samples' THEN cpu_low_s WHEN 'probes' THEN max(probe_total_s - below_s, 0.0) END AS total_low_s,
+       CASE total_from WHEN 'samples' THEN cpu_high_s WHEN 'probes' THEN probe_total_s + above_s END AS total_high_s,
+       CASE self_from WHEN 'samples' THEN samples_low(self_samples, sample_self_s)
+                      WHEN 'probes' THEN iif(probe_self_exact, max(probe_self_s - below_s, 0.0), 0 * below_s) END AS self_low_s,
+       CASE self_from WHEN 'samples' THEN samples_high(self_samples, sample_self_s, period_s)
+                      WHEN 'probes' THEN iif(probe_self_exact, probe_self_s, coalesce(probe_total_s, probe_self_s)) + above_s END AS self_high_s,
+       iif(missed_slow_calls, NULL, max(mean_s - below_s / calls_low, 0.0)) AS mean_low_s,
+       iif(missed_slow_calls, NULL, mean_s + above_s / calls_low) AS mean_high_s,
+       coalesce(reason, shortfall) AS not_probed, withheld,
        total_from, self_from, probe_total_s, probe_self_s,
-       iif(has_any, coalesce(sample_total_s, 0.0), NULL) AS cpu_total_s,
+       iif(has_any, sample_total_s, NULL) AS cpu_total_s,
        iif(has_any, coalesce(spinning_s, 0.0), NULL) AS spinning_s,
        iif(has_any, coalesce(total_samples, 0), NULL) AS total_samples,
        iif(has_any, coalesce(self_samples, 0), NULL) AS self_samples,

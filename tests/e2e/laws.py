@@ -1,0 +1,54 @@
+"""The laws of docs/profile.md, which every profile that a test records must obey."""
+import sqlite3
+from contextlib import closing
+
+CLOCKS_DIFFER_S = 0.002
+FIGURES = [("calls", "calls_low", "calls_high"), *((f"{time}_s", f"{time}_low_s", f"{time}_high_s")
+                                                   for time in ("total", "self", "mean"))]
+
+
+def function_faults(row, life_s):
+    for figure, low, high in ([row[column] for column in columns] for columns in FIGURES):
+        if figure is not None and not (low is not None and high is not None and low <= figure <= high):
+            yield f"{figure} is not within {low} and {high}"
+    if row["calls_exact"] and not row["calls_low"] == row["calls"] == row["calls_high"]:
+        yield "an exact count has an interval"
+    if (row["total_exact"] or row["mean_exact"]) and not (row["calls_exact"] and row["timed_calls"] <= row["calls"]):
+        yield "an exact time has no exact count"
+    for column in "probe_total_s", "probe_self_s", "max_s", "total_low_s":
+        if (row[column] or 0) > 1.01 * life_s + CLOCKS_DIFFER_S:
+            yield f"{column} is more than the {life_s} s that all threads lived"
+    if row["total_from"] == row["self_from"] and (row["self_s"] or 0) > (row["total_s"] or 0) + 1e-9:
+        yield "its self time is more than its total"
+
+
+def thread_faults(database):
+    """A pooled row stands for threads that lived at any time."""
+    return [f"{name}: {total_s} s in a thread that lived {life_s} s" for name, total_s, life_s in database.execute(
+        f"""SELECT function.name, total(total_s) AS total_s,
+                   iif(tid, coalesce(thread.end_s, wall_s) - thread.start_s, wall_s * thread.members) AS life_s
+            FROM probe_stat JOIN function ON function.id = function JOIN thread ON thread.id = thread
+            JOIN process ON process.id = process JOIN run ON run.id = run
+            WHERE tid GROUP BY thread, function HAVING total(total_s) > 1.01 * life_s + 25 * {CLOCKS_DIFFER_S}""")]
+
+
+def sample_faults(database):
+    (by_function, by_stack), = database.execute(
+        "SELECT (SELECT total(self_us) FROM sample_function), (SELECT total(self_us) FROM sample_stack)")
+    return [] if by_function == by_stack else [f"self times add up to {by_function} us, stacks to {by_stack}"]
+
+
+def faults(workspace, profile):
+    summary = workspace.view("summary", profile)[0]
+    life_s = summary["wall_s"] * max(summary["threads"], 1)
+    found = [f"{row['name']}: {fault}: {row}" for row in workspace.view("functions", profile)
+             for fault in function_faults(row, life_s)]
+    low, high = summary["overhead_low_pct"], summary["overhead_high_pct"]
+    if low is not None and not low <= summary["overhead_pct"] <= high:
+        found.append("the overhead is not within its interval")
+    if profile.is_file():
+        with closing(sqlite3.connect(f"{profile.as_uri()}?immutable=1", uri=True)) as database:
+            tables = {name for name, in database.execute("SELECT name FROM sqlite_schema")}
+            found += thread_faults(database) if "probe_stat" in tables else []
+            found += sample_faults(database) if "sample_stack" in tables else []
+    return found
