@@ -172,6 +172,9 @@ static void write_account(struct rows *rows, const struct account_copy *copy, bo
 			continue;
 		timings_from_tally(block, block->shared ? NULL : tally ?: tally_in(block, source->slot),
 				   calls_to_scale_by(&stat), scale, &stat.timings);
+		// A running thread's calls were read at the last beat, and its times only now.
+		if (stat.exact && (double)stat.timings.timed > stat.calls.likely)
+			stat.calls = exactly((double)stat.timings.timed);
 		double life_s =
 			((double)(last ? end_ticks : ticks_now()) - (double)copy->account->start_ticks) *
 			scale.seconds_per_tick;
