@@ -41,7 +41,8 @@ def test_a_cap_replaces_the_budget(here):
 
 
 def test_sleepers_do_not_notice_the_switching(here):
-    assert here.tare("record", "-F", "0", here.build("probes/sleepers.c")).stdout.split() == ["0", "1048576", "1048576"]
+    program = here.build("probes/busy_beside_sleepers.c")
+    assert here.tare("record", "-F", "0", program).stdout.split() == ["0", "1048576", "1048576"]
     assert ("tiny", "windowed") in {(row["name"], row["level"]) for row in here.view("levels")}
 
 

@@ -76,8 +76,9 @@ def test_colour_is_for_terminals_that_want_it(here, env, bold):
 
 @pytest.mark.parametrize("arguments", [
     ["--help"], ["report", EVERYTHING], ["export", EVERYTHING, "--to", "chrome"], ["view", EVERYTHING, "-o", "-"],
-    ["diff", EVERYTHING, EVERYTHING], ["list", "events"]], ids=lambda arguments: arguments[0])
+    ["diff", "a.tare", "a.tare"], ["list", "events"]], ids=lambda arguments: arguments[0])
 def test_a_closed_pipe_is_quiet_and_a_full_disk_is_not(here, arguments):
+    made_up(here, "a.tare", "solver")
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer) as closed, open("/dev/full", "w") as full:

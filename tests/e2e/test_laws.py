@@ -24,7 +24,8 @@ def test_intervals_cover_the_truth_and_callees_fit_in_their_callers(here):
     for seed in SEEDS:
         truth, callers = record_tree(here, seed)
         rows = here.named("functions")
-        idle_s = sum((row["ready_s"] or 0) + (row["blocked_s"] or 0) + row["overhead_s"] for row in here.view("threads"))
+        idle_s = sum((row["ready_s"] or 0) + (row["blocked_s"] or 0) + row["overhead_s"]
+                     for row in here.view("threads"))
         for name, (calls, seconds) in truth.items():
             row = rows[name]
             assert not row["calls_exact"] or row["calls"] == calls
