@@ -1,6 +1,7 @@
 #include "follow/loading.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -14,6 +15,8 @@ enum {
 };
 
 #define KEPT_FOR_PROBES_S (BUDGET_GRACE_S / 3)
+#define SCANNED_BYTES_A_SECOND 3e9 // of a file in the page cache: 1 to 6 GB were measured
+#define NEGLIGIBLE_S 0.0005
 
 // Threads, processes and libraries are made in these, and exceptions thrown.
 static bool has_vital_hooks(const struct image *image)
@@ -115,6 +118,21 @@ static struct placement *add_mapping(struct follower *follower, struct space *sp
 		   mapping->offset);
 }
 
+// After a `wrgsbase` any probe would write to the program's memory, so this cannot wait for a plan.
+static void scan_for_gs(struct follower *follower, struct planned_module *planned)
+{
+	const struct image *image = planned->module->image;
+	double affordable_s =
+		follower->budget->follows_all
+			? INFINITY
+			: fmax(budget_reserve(follower->budget, follower_time(follower)) / 4, NEGLIGIBLE_S);
+	if (planned->is_scanned || has_vital_hooks(image) || has_no_hooks(image) ||
+	    (double)code_size_of(image) > affordable_s * SCANNED_BYTES_A_SECOND)
+		return;
+	planned->is_scanned = true;
+	planned->writes_gs = seems_to_write_gs(image);
+}
+
 static void meet(struct follower *follower, struct space *space, struct placement *placement, bool is_program)
 {
 	if (!placement)
@@ -128,6 +146,9 @@ static void meet(struct follower *follower, struct space *space, struct placemen
 		vec_push(&space->unrun, placement);
 	else
 		planned->has_run_unprobed = true;
+	scan_for_gs(follower, planned);
+	if (planned->writes_gs)
+		spaces_retire(follower, space);
 }
 
 void loading_add_all(struct follower *follower, struct space *space, pid_t tid)

@@ -14,10 +14,11 @@ enum plan_state { UNPLANNED, PLANNING, PLANNED };
 struct planned_module {
 	struct module *module;
 	enum plan_state state;
-	bool is_whole;          // all its probes are planned at once, to be in from the first call
-	struct plan plan;       // once it is PLANNED
-	bool parks_threads;     // likewise: see may_park_threads()
-	bool switches_contexts; // known before it is planned
+	bool is_whole;              // all its probes are planned at once, to be in from the first call
+	struct plan plan;           // once it is PLANNED
+	bool parks_threads;         // likewise: see may_park_threads()
+	bool switches_contexts;     // known before it is planned
+	bool is_scanned, writes_gs; // see seems_to_write_gs()
 	bool is_program;
 	bool has_run_unprobed; // in some process, for some time
 

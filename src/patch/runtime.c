@@ -26,6 +26,20 @@ bool may_park_threads(struct image *image)
 	return has_own || runtime_of(image) == RUNTIME_GO;
 }
 
+// f3, a REX prefix, 0f ae, and a register with extension 3.
+bool seems_to_write_gs(const struct image *image)
+{
+	vec_each (segment, &image->segments) {
+		if (!segment->executable || segment->file_size < 5)
+			continue;
+		const uint8_t *at = image->bytes + segment->offset, *last = at + segment->file_size - 1;
+		for (at += 3; (at = memchr(at, 0xae, last - at)); at++)
+			if (at[-3] == 0xf3 && (at[-2] & 0xf6) == 0x40 && at[-1] == 0x0f && at[1] >> 3 == 0x1b)
+				return true;
+	}
+	return false;
+}
+
 bool is_dynamic_loader(const struct image *image)
 {
 	return matches_any(image->name, (const char *const[]){ "ld-linux*", "ld-2.*.so", "ld.so", NULL });

@@ -17,6 +17,8 @@ bool is_musl(const struct image *image);
 bool may_park_threads(struct image *image);
 // The same, by way of the C library. This one is quick.
 bool imports_context_switch(const struct image *image);
+// Whether it has a `wrgsbase`, judging by its bytes alone.
+bool seems_to_write_gs(const struct image *image);
 // The functions that get a hook, so that unwinders find their way through a trampoline.
 extern const char *const hook_names[];
 bool is_hooked(const struct symbol *symbol);
