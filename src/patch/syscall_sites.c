@@ -23,7 +23,7 @@ static bool is_watched(int64_t number)
 	return IS_AMONG(number, ANY_NUMBER, SYS_clone, SYS_clone3, SYS_fork, SYS_vfork, SYS_execve,
 			SYS_execveat, SYS_exit, SYS_exit_group, SYS_rt_sigaction, SYS_mprotect,
 			SYS_pkey_mprotect, SYS_arch_prctl, SYS_prctl, SYS_seccomp, SYS_mmap, SYS_mremap,
-			SYS_madvise, SYS_mlockall);
+			SYS_madvise, SYS_mlockall, SYS_getrlimit, SYS_setrlimit, SYS_prlimit64);
 }
 
 static bool may_sleep(int64_t number)

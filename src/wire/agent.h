@@ -142,6 +142,9 @@ struct agent_state {
 	uint64_t observer;     // see observer.h
 	uint64_t board;
 	uint64_t mapped_code, mapped_offset; // what the loader has mapped of the file that it has open
+	struct address_limit {
+		uint64_t soft, hard;
+	} shown_limit, real_limit; // RLIMIT_AS as the program last set it, and as the kernel got it
 	uint64_t blocks_mapped;
 	uint64_t module_count;
 	struct agent_module modules[MOST_MODULES];

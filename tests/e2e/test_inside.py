@@ -1,5 +1,6 @@
 """What probes and the agent do inside a program that is unusual about its code, registers, signals or limits."""
 import re
+import shutil
 import sys
 
 import pytest
@@ -92,3 +93,51 @@ def test_gprof_gets_its_own_counts(here):
     here.tare("record", program, 20)
     assert re.search(r"\b20\s.*\btick$", here.run("gprof", "-b", "-p", program).stdout, re.M)
     assert here.named("functions")["tick"]["calls"] == 20
+
+
+@pytest.mark.parametrize("flags", [[], ["-f", "work"]])
+def test_a_library_that_is_not_probed_may_set_gs(here, flags):
+    (here.path / "own.c").write_text("""
+        #include <immintrin.h>
+        #include <sys/auxv.h>
+        __asm__(".text; .fill 1000000, 1, 0xcc");
+        void set_gs(void *base) { if (getauxval(AT_HWCAP2) & 2) _writegsbase_u64((long)base); }""")
+    (here.path / "app.c").write_text("""
+        void set_gs(void *base);
+        char memory[1 << 24];
+        __attribute__((noipa)) long work(long x) { return 3 * x + 100000; }
+        int main(void) { set_gs(memory); work(1); for (int i = 0; i < 1 << 24; i++) if (memory[i]) return 1; }""")
+    here.run("gcc", "-O2", "-mfsgsbase", "-shared", "-fPIC", "own.c", "-o", "libown.so")
+    here.run("gcc", "-O2", "app.c", "./libown.so")
+    assert "gs register" in here.tare("record", *flags, "./a.out").stderr
+
+
+def test_modules_past_the_limit_are_named_and_unloaded_ones_make_room(here):
+    (here.path / "work.c").write_text("int work(int x) { return 3 * x + 100000; }")
+    (here.path / "app.c").write_text("""
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int main(void)
+        {
+            for (int i = 0; i < 2100; i++) {
+                char name[32];
+                sprintf(name, "./%d.so", i);
+                void *library = dlopen(name, RTLD_NOW);
+                ((int (*)(int))dlsym(library, "work"))(i);
+                if (i < 40)
+                    dlclose(library);
+            }
+        }""")
+    here.run("gcc", "-O2", "-shared", "-fPIC", "work.c", "-o", "work.so")
+    here.run("gcc", "-O2", "app.c")
+    for i in range(2100):
+        shutil.copy(here.path / "work.so", here.path / f"{i}.so")
+    assert "2099.so is not probed" in here.tare("record", "-F", "0", "-f", "work", "./a.out").stderr
+    rows = here.view("functions")
+    assert len(rows) == 2100 and all(row["calls"] == 1 or row["not_probed"] for row in rows)
+    assert sum(row["calls"] == 1 for row in rows) > 2080
+
+
+def test_a_limit_on_address_space_that_the_program_sets_is_all_its_own(here):
+    program = here.build("probes/limits_address_space.c")
+    assert here.tare("record", program).stdout == here.run(program).stdout == "6 12582912 14680064 1\n12288\n14336\n"

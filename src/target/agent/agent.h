@@ -113,6 +113,10 @@ void intercept_mmap(struct registers *registers);
 void intercept_mremap(struct registers *registers);
 void intercept_madvise(struct registers *registers);
 
+// address_limit.c
+void intercept_limit(struct registers *registers);
+void restore_address_limit(void); // before the agent's memory goes
+
 // locking.c
 void intercept_mlockall(struct registers *registers);
 

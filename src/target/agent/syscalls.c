@@ -101,11 +101,12 @@ static bool is_always_asked(const char *path)
 
 static void intercept_exec(struct registers *registers, long folder, uint64_t path)
 {
-	if (!board_is_attended(shared_board))
-		return;
 	// A search of PATH is mostly of files that are not there.
 	bool is_named = folder == AT_FDCWD && !agent->sandboxed;
 	if (is_named && failed(sys(access, path, 0)))
+		return;
+	restore_address_limit();
+	if (!board_is_attended(shared_board))
 		return;
 	bool is_followed = may_ask() || (is_named && is_always_asked((const char *)path));
 	if (!is_followed) {
@@ -198,6 +199,11 @@ void on_syscall_gate(struct registers *registers)
 		break;
 	case SYS_madvise:
 		intercept_madvise(registers);
+		break;
+	case SYS_getrlimit:
+	case SYS_setrlimit:
+	case SYS_prlimit64:
+		intercept_limit(registers);
 		break;
 	case SYS_mlockall:
 		intercept_mlockall(registers);

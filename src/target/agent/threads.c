@@ -225,6 +225,7 @@ void leave_process(void)
 {
 	uint64_t identity = agent->parked_as;
 	wrap_handlers(false);
+	restore_address_limit();
 	sys(arch_prctl, ARCH_SET_GS, 0);
 	forget_recording();
 	agent->retired = 1;
