@@ -200,6 +200,8 @@ static struct error *intrude(struct intrusion *intrusion, bool is_patient)
 	struct error *error = freeze(&(struct freeze_order){ intrusion->pid, .is_patient = is_patient,
 							     .work = move_in, .context = intrusion },
 				     &stop);
+	LOG("follow", "entering process %d stopped %d running threads for %.0f us: %s", intrusion->pid,
+	    stop.threads, 1e6 * stop.seconds, error ? error_message(error) : "done");
 	budget_charge_threads(intrusion->follower->budget, COST_FOLLOWING, exactly(stop.seconds),
 			      stop.threads);
 	return error;

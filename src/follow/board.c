@@ -43,6 +43,14 @@ static void *listen_for_doorbell(void *context)
 	return NULL;
 }
 
+static bool take_request(struct mailbox *mailbox)
+{
+	uint32_t posted = MAILBOX_POSTED;
+	return mailbox->state == posted &&
+	       __atomic_compare_exchange_n(&mailbox->state, &posted, MAILBOX_TAKEN, false, __ATOMIC_ACQUIRE,
+					   __ATOMIC_RELAXED);
+}
+
 static void answer_requests(void *context)
 {
 	struct board_host *host = context;
@@ -50,10 +58,7 @@ static void answer_requests(void *context)
 	eventfd_read(host->bell, &rings);
 	for (struct mailbox *mailbox = host->board->mailboxes; mailbox < host->board->mailboxes + MAILBOXES;
 	     mailbox++) {
-		uint32_t posted = MAILBOX_POSTED;
-		if (mailbox->state != posted ||
-		    !__atomic_compare_exchange_n(&mailbox->state, &posted, MAILBOX_TAKEN, false,
-						 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+		if (!take_request(mailbox))
 			continue;
 		struct letter letter = { mailbox->kind, mailbox->space, mailbox->pid, mailbox->tid,
 					 .mailbox = mailbox - host->board->mailboxes };
@@ -71,6 +76,13 @@ void board_answer(struct board_host *host, const struct letter *letter, enum ans
 	memcpy(mailbox->arguments, letter->arguments, sizeof(letter->arguments));
 	__atomic_store_n(&mailbox->state, MAILBOX_ANSWERED, __ATOMIC_RELEASE);
 	futex(&mailbox->state, FUTEX_WAKE, 1);
+}
+
+void board_turn_away(struct board_host *host, enum request request)
+{
+	for (size_t i = 0; i < MAILBOXES; i++)
+		if (host->board->mailboxes[i].kind == request && take_request(&host->board->mailboxes[i]))
+			board_answer(host, &(struct letter){ .mailbox = i }, ANSWER_DONE);
 }
 
 static struct error *start_listener(struct board_host *host)
@@ -121,6 +133,10 @@ void board_abandon(struct board_host *host)
 	futex(&host->board->doorbell, FUTEX_WAKE, INT32_MAX);
 	pthread_join(host->listener, NULL);
 	host->listening = false;
+	for (struct mailbox *mailbox = host->board->mailboxes; mailbox < host->board->mailboxes + MAILBOXES;
+	     mailbox++)
+		if (take_request(mailbox))
+			futex(&mailbox->state, FUTEX_WAKE, 1);
 }
 
 void board_close(struct board_host *host)

@@ -46,6 +46,8 @@ void board_abandon(struct board_host *host);
 // Safe on a zeroed struct.
 void board_close(struct board_host *host);
 
+// Answers all such requests that are waiting, without doing anything.
+void board_turn_away(struct board_host *host, enum request request);
 // From any thread.
 void board_answer(struct board_host *host, const struct letter *letter, enum answer answer);
 // NULL unless a thread has moved into it.

@@ -62,6 +62,13 @@ void execs_abandon(struct follower *follower, pid_t tid)
 	map_remove(&follower->traced, tid);
 }
 
+void execs_abandon_all(struct follower *follower)
+{
+	map_each (entry, &follower->traced)
+		trace_release((pid_t)entry->key);
+	drop_map(&follower->traced);
+}
+
 static void enter_program(struct follower *follower, pid_t pid, int status)
 {
 	double stopped_at = clock_now();

@@ -9,6 +9,7 @@ struct error *execs_trace(struct follower *follower, pid_t tid);
 enum answer execs_prepare(struct follower *follower, int memory, const struct letter *letter);
 // The thread still waits for its answer, so it is let go before it can run any of the program.
 void execs_abandon(struct follower *follower, pid_t tid);
+void execs_abandon_all(struct follower *follower);
 // For struct child. It takes the lock.
 void execs_on_trace_event(void *context, pid_t tid, int status);
 // The agent has reported.

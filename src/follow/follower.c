@@ -155,7 +155,8 @@ struct error *follower_open(struct follower *follower, const char *executable)
 	TRY(planner_open(&follower->planner, follower->loop));
 	if (executable)
 		plan_ahead(follower, executable);
-	return agent_image_open(&follower->agent);
+	TRY(agent_image_open(&follower->agent));
+	return follower->client.get_ready(follower->client.context);
 }
 
 static struct error *open_board(struct follower *follower, const char *file)
@@ -169,7 +170,8 @@ static struct error *open_board(struct follower *follower, const char *file)
 	}
 	board->wraps_all_handlers = !follower->is_attached;
 	settle(follower);
-	return follower->client.board_opened(follower->client.context);
+	follower->client.board_opened(follower->client.context);
+	return NULL;
 }
 
 static void start_beating(struct follower *follower, struct child *child)
@@ -214,6 +216,7 @@ void follower_stop(struct follower *follower)
 	vec_each (waiter, &follower->waiters)
 		board_answer(&follower->host, &waiter->letter, waiter->answer);
 	follower->waiters.count = 0;
+	execs_abandon_all(follower);
 	while (follower->spaces.count)
 		spaces_end(follower, follower->spaces.items[0]);
 	execs_sweep(follower);

@@ -21,7 +21,8 @@ struct follow_client {
 	bool times;
 	bool (*may_choose)(void *context, const struct image *image); // judging by its name
 	bool *(*choose)(void *context, struct image *image);          // see struct planner
-	struct error *(*board_opened)(void *context);                 // before any agent runs
+	struct error *(*get_ready)(void *context); // once there is `agent`; nothing is stopped yet
+	void (*board_opened)(void *context);       // before any agent runs
 	void (*space_started)(void *context, struct space *space, const struct space *parent);
 	// A whole plan's module is about to run, or the recording to begin: it says which patches it wants.
 	void (*module_ready)(void *context, struct space *space, struct placement *placement);

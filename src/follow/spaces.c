@@ -164,9 +164,11 @@ void spaces_retire(struct follower *follower, struct space *space)
 	space_tell(space, retired, 1);
 }
 
-static bool park(struct space *space)
+// The child of a vfork that has asked to be followed would keep its parent from stopping.
+static bool park(struct follower *follower, struct space *space)
 {
 	for (int tries = 0; tries < MOST_TRIES; tries++, usleep(2000)) {
+		board_turn_away(&follower->host, REQUEST_EXEC);
 		scoped(error) struct error *error =
 			space_park(space, (struct parking){ .is_patient = tries < MOST_TRIES / 10 });
 		if (!error || error_errno(error) != EAGAIN)
@@ -183,7 +185,7 @@ void spaces_end(struct follower *follower, struct space *space)
 	follower->client.space_ending(follower->client.context, space, is_gone);
 	// A process that outlives the recording should not pay for it.
 	if (!is_gone && !space->is_closed && space->leaving_at == 0 &&
-	    !(follower->is_attached && park(space)))
+	    !(follower->is_attached && park(follower, space)))
 		spaces_withdraw(follower, space, EVERYWHERE, NULL);
 	close(take_fd(&space->memory));
 	if (is_gone && !proc_is_running(space->pid))

@@ -8,6 +8,11 @@
 
 enum { CODE_SIZE = FOOTHOLD_SIZE - FOOTHOLD_PATH_SIZE, MARGIN = 16 };
 
+_Static_assert(offsetof(struct errand, result) == ERRAND_RESULT_AT &&
+		       offsetof(struct errand, is_done) == ERRAND_IS_DONE_AT &&
+		       offsetof(struct errand, patience) == ERRAND_PATIENCE_AT &&
+		       offsetof(struct errand, way_back) == ERRAND_WAY_BACK_AT,
+	       "as foothold_code.S has it");
 _Static_assert(offsetof(struct resumption, done) == RESUMPTION_DONE_AT &&
 		       offsetof(struct resumption, next) == RESUMPTION_NEXT_AT &&
 		       offsetof(struct resumption, original) == RESUMPTION_ORIGINAL_AT &&

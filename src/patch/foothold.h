@@ -4,10 +4,14 @@
 // The code needs no agent, and is never changed or taken out.
 #pragma once
 
-#define FOOTHOLD_SIZE 320 // it ends where a page ends
+#define FOOTHOLD_SIZE 336 // it ends where a page ends
 #define FOOTHOLD_PATH_SIZE 40
 
-// Of struct resumption.
+#define ERRAND_RESULT_AT 0
+#define ERRAND_IS_DONE_AT 8
+#define ERRAND_PATIENCE_AT 16
+#define ERRAND_WAY_BACK_AT 32
+
 #define RESUMPTION_DONE_AT 0
 #define RESUMPTION_NEXT_AT 8
 #define RESUMPTION_ORIGINAL_AT 56
@@ -18,18 +22,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/types.h>
 #include <sys/user.h>
 
 // In tare's own copy; foothold_code.S says what each does.
-extern const uint8_t foothold_start[], foothold_call[], foothold_routine[], foothold_resume[],
-	foothold_bootstrap[], foothold_path[];
+extern const uint8_t foothold_start[], foothold_call[], foothold_routine[], foothold_leave[],
+	foothold_resume[], foothold_bootstrap[], foothold_path[];
 
 enum { RED_ZONE = 128 };
 
-// What foothold_call pops.
-struct way_back {
-	uint64_t signal_mask, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, rip;
+struct errand {
+	int64_t result, is_done;
+	struct timeval patience; // after which the thread takes the way back
+	struct way_back {
+		uint64_t signal_mask, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, flags, rip;
+	} way_back;
 };
 
 // What foothold_resume finds at the stack pointer, just below the red zone.

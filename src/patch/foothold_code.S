@@ -13,29 +13,38 @@
 	.section .rodata
 label foothold_start
 
-// Calls the function in rcx with all signals blocked, and leaves its result in r8. Then unblocks them.
+// These two call the function in rcx, or make a system call. The stack pointer is at a struct errand.
 label foothold_routine
-	pushfq
 	push %rbp
 	mov %rsp, %rbp
 	and $-16, %rsp
 	cld
 	call *%rcx
 	leave
-	popfq
-	mov %rax, %r8
-	mov $2, %edi // SIG_SETMASK
-	mov %rsp, %rsi
-	mov $0, %edx
-	mov $8, %r10d
-	mov $SYS_rt_sigprocmask, %eax
-
-// Makes a system call, after which tare takes the thread back. Else it goes by a struct way_back.
+	jmp 1f
 label foothold_call
+	syscall
+1:	mov %rax, ERRAND_RESULT_AT(%rsp)
+	incl ERRAND_IS_DONE_AT(%rsp)
+	// tare takes the thread back from this wait. nanosleep() would make the kernel forget how to restart the
+	// program's own call.
+	.irp register, edi, esi, edx, r10d
+	xor %\register, %\register
+	.endr
+	lea ERRAND_PATIENCE_AT(%rsp), %r8
+	lea SYS_select(%rdi), %eax
+	syscall
+label foothold_leave
+	add $ERRAND_WAY_BACK_AT, %rsp
+	mov $2, %dil // SIG_SETMASK
+	mov %rsp, %rsi
+	mov $8, %r10b
+	mov $SYS_rt_sigprocmask, %eax
 	syscall
 	.irp register, r11, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
 	pop %\register
 	.endr
+	popfq
 	ret $128
 
 // Does the rest of an interrupted system call, by a struct resumption. The kernel keeps the flags in r11.

@@ -71,7 +71,7 @@ int frozen_wait(pid_t tid, double patience)
 void frozen_move(struct frozen_thread *thread, uint64_t pc)
 {
 	thread->registers.rip = pc;
-	ptrace(PTRACE_SETREGS, thread->tid, 0, &thread->registers);
+	interruption_prepare(thread);
 }
 
 static bool has_exited(pid_t tid)
@@ -85,7 +85,7 @@ static struct error *seize(struct freezer *freezer, pid_t tid, targets_t *to_sto
 {
 	const struct freeze_order *order = freezer->order;
 	map_insert(&freezer->seized, tid);
-	if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD)) {
+	if (ptrace(PTRACE_SEIZE, tid, 0, 0)) {
 		int errnum = errno;
 		return has_exited(tid) ? NULL : error_os(errnum, "ptrace");
 	}
@@ -114,11 +114,12 @@ static struct error *seize(struct freezer *freezer, pid_t tid, targets_t *to_sto
 
 static bool take_stopped(struct frozen *frozen, struct target target, int status)
 {
-	struct frozen_thread thread = { .tid = target.tid };
+	struct frozen_thread thread = { frozen->pid, target.tid, &frozen->foothold };
 	if (target.sleep.since > 0 && sleep_lasted(target.tid, target.sleep))
 		thread.asleep_since = target.sleep.since;
 	if (!status || !interruption_begin(&thread, status))
 		return false;
+	interruption_prepare(&thread); // in case tare dies before the thaw
 	vec_push(&frozen->threads, thread);
 	return true;
 }
@@ -168,7 +169,7 @@ static void thaw(struct frozen *frozen)
 		take_stopped(frozen, (struct target){ sleeper->tid }, poll_stop(sleeper->tid, &is_gone));
 	}
 	vec_each (thread, &frozen->threads)
-		interruption_end(frozen->pid, thread, &frozen->foothold);
+		interruption_end(thread);
 }
 
 // Only a tracer may write to code, and only its end lets go of a thread without stopping it.

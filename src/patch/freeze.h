@@ -15,7 +15,8 @@
 #define STOP_PATIENCE_S 0.25
 
 struct frozen_thread {
-	pid_t tid;
+	pid_t pid, tid;
+	uint64_t *foothold;                // where that was last found in the process, or 0
 	int signal;                        // that it was about to take
 	struct user_regs_struct registers; // changes take effect at the thaw
 	double asleep_since;               // in a call with a timeout; 0 if that is not known

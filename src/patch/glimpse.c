@@ -15,10 +15,10 @@ static void conclude(size_t index, pid_t tid, int status)
 {
 	struct glimpse glimpse = under_way.items[index];
 	vec_swap_remove(&under_way, index);
-	struct frozen_thread thread = { .tid = tid };
+	struct frozen_thread thread = { glimpse.pid, tid, glimpse.foothold };
 	if (status && interruption_begin(&thread, status)) {
 		glimpse.look(glimpse.context, &thread);
-		interruption_end(glimpse.pid, &thread, glimpse.foothold);
+		interruption_end(&thread);
 	}
 	glimpse.done(glimpse.context);
 }

@@ -75,10 +75,8 @@ bool interruption_begin(struct frozen_thread *thread, int status)
 	thread->signal = status >> 8 ? 0 : status;
 	if (ptrace(PTRACE_GETREGS, thread->tid, 0, r))
 		return false;
-	if ((long)r->rax == -EINTR && is_repeatable((long)r->orig_rax)) {
+	if ((long)r->rax == -EINTR && is_repeatable((long)r->orig_rax))
 		r->rax = -ERESTARTNOHAND;
-		frozen_move(thread, r->rip);
-	}
 	if ((long)r->orig_rax >= 0)
 		leave_foothold(thread);
 	return true;
@@ -113,8 +111,7 @@ static bool plan_wait(pid_t pid, int memory, struct user_regs_struct *r, struct 
 	return true;
 }
 
-// The registers with which it goes on.
-static struct user_regs_struct plan_rest(pid_t pid, const struct frozen_thread *thread, uint64_t *foothold)
+static struct user_regs_struct plan_rest(const struct frozen_thread *thread)
 {
 	struct user_regs_struct r = thread->registers;
 	bool is_cut = (long)r.rax > 0 && is_transfer(&r);
@@ -130,7 +127,8 @@ static struct user_regs_struct plan_rest(pid_t pid, const struct frozen_thread *
 	r.rsp -= RED_ZONE + sizeof(resumption);
 	scoped(fd) int memory = proc_open_memory(thread->tid, O_RDWR);
 	bool is_planned = is_cut ? transfer_plan_rest(thread->tid, memory, &r, &resumption, r.rsp)
-				 : plan_wait(pid, memory, &r, &resumption, r.rsp);
+				 : plan_wait(thread->pid, memory, &r, &resumption, r.rsp);
+	uint64_t *foothold = thread->foothold;
 	if (!is_planned || !(*foothold = foothold_find(thread->tid, memory, *foothold)) ||
 	    !remote_write(memory, r.rsp, &resumption, sizeof(resumption)))
 		return thread->registers;
@@ -139,9 +137,15 @@ static struct user_regs_struct plan_rest(pid_t pid, const struct frozen_thread *
 	return r;
 }
 
-void interruption_end(pid_t pid, const struct frozen_thread *thread, uint64_t *foothold)
+struct user_regs_struct interruption_prepare(const struct frozen_thread *thread)
 {
-	struct user_regs_struct registers = plan_rest(pid, thread, foothold);
+	struct user_regs_struct registers = plan_rest(thread);
 	ptrace(PTRACE_SETREGS, thread->tid, 0, &registers);
+	return registers;
+}
+
+void interruption_end(const struct frozen_thread *thread)
+{
+	interruption_prepare(thread);
 	ptrace(PTRACE_DETACH, thread->tid, 0, thread->signal);
 }

@@ -10,5 +10,7 @@
 // Reads the registers of a thread that has stopped with this status. They are those of the program's own
 // call, about to start again if the stop has made it fail. False if the thread is gone.
 bool interruption_begin(struct frozen_thread *thread, int status);
-// Writes them back, and lets the thread go. `foothold` is where that was last found in the process, or 0.
-void interruption_end(pid_t pid, const struct frozen_thread *thread, uint64_t *foothold);
+// Sets the thread up to go on from those registers, and gives the ones that it has for that.
+struct user_regs_struct interruption_prepare(const struct frozen_thread *thread);
+// The same, and lets it go.
+void interruption_end(const struct frozen_thread *thread);

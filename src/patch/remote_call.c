@@ -2,21 +2,23 @@
 
 #include <errno.h>
 #include <math.h>
-#include <signal.h>
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 #include "launch/proc.h"
+#include "launch/thread_state.h"
 #include "patch/foothold.h"
+#include "patch/interruption.h"
 #include "x86/machine.h"
 
-enum { SYSCALL_STOP = SIGTRAP | 0x80, ERESTART_RESTARTBLOCK = 516 };
+enum { ERESTART_RESTARTBLOCK = 516, PATIENCE_US = 500000 };
 
 static struct way_back way_back_for(const struct frozen_thread *thread)
 {
 	const struct user_regs_struct *r = &thread->registers;
-	struct way_back way = { 0,      r->r11, r->r10, r->r9,  r->r8, r->rdi,
-				r->rsi, r->rdx, r->rcx, r->rax, r->rip };
+	struct way_back way = { 0,      r->r11, r->r10, r->r9,  r->r8,     r->rdi,
+				r->rsi, r->rdx, r->rcx, r->rax, r->eflags, r->rip };
 	if (will_restart_syscall(thread)) {
 		way.rax = (long)r->rax == -ERESTART_RESTARTBLOCK ? SYS_restart_syscall : r->orig_rax;
 		way.rip -= SYSCALL_SIZE;
@@ -24,17 +26,28 @@ static struct way_back way_back_for(const struct frozen_thread *thread)
 	return way;
 }
 
-// Gives the status of the stop at which it ended.
-static int run_to_syscall_exit(pid_t tid, uint64_t end, struct user_regs_struct *registers)
+// One that was left waiting for too long has gone on, and may have written anything there.
+static bool is_over(const struct errand *errand)
 {
-	int status = 0;
-	for (int arrivals = 0; arrivals < 2;) {
-		status = ptrace(PTRACE_SYSCALL, tid, 0, 0) ? 0 : frozen_wait(tid, INFINITY);
-		if ((status != SYSCALL_STOP && !(status >> 8)) || ptrace(PTRACE_GETREGS, tid, 0, registers))
-			break;
-		arrivals += status == SYSCALL_STOP && registers->rip == end;
+	return errand->is_done || errand->patience.tv_usec != PATIENCE_US;
+}
+
+// Gives the status of the stop at which it ended. Stopping at each system call would take many times as long.
+static int run_errand(const struct frozen *frozen, pid_t tid, uint64_t address, struct errand *errand)
+{
+	ptrace(PTRACE_CONT, tid, 0, 0);
+	for (struct thread_state state; remote_read(frozen->memory, address, errand, sizeof(*errand)) &&
+					!is_over(errand) && thread_state_read(frozen->pid, tid, &state) &&
+					!state.has_ended;) {
+		int status = frozen_wait(tid, -1);
+		if (status >> 8) // Job control must wait for the thaw.
+			ptrace(PTRACE_CONT, tid, 0, 0);
+		else if (status)
+			return status;
+		sched_yield();
 	}
-	return status;
+	ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+	return frozen_wait(tid, INFINITY);
 }
 
 // One that is about to take a signal cannot be borrowed, and one in a system call had better not be.
@@ -47,8 +60,9 @@ static struct frozen_thread *choose_thread(struct frozen *frozen)
 	return chosen;
 }
 
-// `wanted` has the registers for the call, and gets them as they are after it.
-static struct error *borrow(struct frozen *frozen, const uint8_t *entry, struct user_regs_struct *wanted)
+// `wanted` has the registers for the call.
+static struct error *borrow(struct frozen *frozen, const uint8_t *entry,
+			    const struct user_regs_struct *wanted, long *result)
 {
 	struct frozen_thread *thread = choose_thread(frozen);
 	if (!thread)
@@ -57,10 +71,11 @@ static struct error *borrow(struct frozen *frozen, const uint8_t *entry, struct 
 	frozen->foothold = foothold_find(tid, frozen->memory, frozen->foothold);
 	if (!frozen->foothold)
 		return error_new("its code has no spare bytes for tare to work from");
-	struct way_back way = way_back_for(thread);
-	struct user_regs_struct registers = thread->registers;
+	struct frozen_thread prepared = { .registers = interruption_prepare(thread) };
+	struct errand errand = { .patience.tv_usec = PATIENCE_US, .way_back = way_back_for(&prepared) };
+	struct user_regs_struct registers = prepared.registers;
 	registers.rip = foothold_address(frozen->foothold, entry);
-	registers.rsp -= RED_ZONE + sizeof(way);
+	registers.rsp -= RED_ZONE + sizeof(errand);
 	registers.orig_rax = -1;
 	registers.rax = wanted->rax;
 	registers.rcx = wanted->rcx;
@@ -70,28 +85,26 @@ static struct error *borrow(struct frozen *frozen, const uint8_t *entry, struct 
 	registers.r10 = wanted->r10;
 	registers.r8 = wanted->r8;
 	registers.r9 = wanted->r9;
-	// In this order, the thread can go on at any point. A system call is one instruction, before which a
-	// signal can still come; longer code must not meet one.
-	uint64_t all_signals = ~0ULL;
-	if (ptrace(PTRACE_GETSIGMASK, tid, sizeof(way.signal_mask), &way.signal_mask) ||
-	    !remote_write(frozen->memory, registers.rsp, &way, sizeof(way)) ||
+	// In this order, the thread can go on by itself at any point.
+	uint64_t all_signals = ~0ULL, *mask = &errand.way_back.signal_mask, address = registers.rsp;
+	if (ptrace(PTRACE_GETSIGMASK, tid, sizeof(*mask), mask) ||
+	    !remote_write(frozen->memory, address, &errand, sizeof(errand)) ||
 	    ptrace(PTRACE_SETREGS, tid, 0, &registers))
 		return error_explained(EAGAIN, "its thread cannot be borrowed");
-	if (entry == foothold_routine)
-		ptrace(PTRACE_SETSIGMASK, tid, sizeof(all_signals), &all_signals);
-	int status = run_to_syscall_exit(
-		tid, foothold_address(frozen->foothold, foothold_call + SYSCALL_SIZE), wanted);
-	if (status != SYSCALL_STOP)
-		ptrace(PTRACE_SETSIGMASK, tid, sizeof(way.signal_mask), &way.signal_mask);
-	// Back to a stop like the first, from which the kernel restarts the program's own call.
-	ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-	ptrace(PTRACE_SETREGS, tid, 0, &thread->registers);
-	if (status == SYSCALL_STOP && !ptrace(PTRACE_CONT, tid, 0, 0))
-		frozen_wait(tid, INFINITY);
-	if (status == SYSCALL_STOP)
-		return NULL;
-	thread->signal = status;
-	return error_explained(EAGAIN, "it did not run tare's code");
+	ptrace(PTRACE_SETSIGMASK, tid, sizeof(all_signals), &all_signals);
+	struct errand report = errand;
+	int status = run_errand(frozen, tid, address, &report);
+	ptrace(PTRACE_GETREGS, tid, 0, &registers);
+	bool has_waited = registers.rip - frozen->foothold <= (uint64_t)(foothold_leave - foothold_start);
+	if (is_over(&report) && !has_waited) {
+		interruption_begin(thread, status);
+		return error_explained(EAGAIN, "tare was too slow for it");
+	}
+	ptrace(PTRACE_SETSIGMASK, tid, sizeof(*mask), mask);
+	ptrace(PTRACE_SETREGS, tid, 0, &prepared.registers);
+	thread->signal = status >> 8 ? 0 : status;
+	*result = report.result;
+	return report.is_done ? NULL : error_explained(EAGAIN, "it did not run tare's code");
 }
 
 struct error *remote_system_call(struct frozen *frozen, long number, const uint64_t arguments[static 6],
@@ -104,9 +117,7 @@ struct error *remote_system_call(struct frozen *frozen, long number, const uint6
 					      .r10 = arguments[3],
 					      .r8 = arguments[4],
 					      .r9 = arguments[5] };
-	TRY(borrow(frozen, foothold_call, &registers));
-	*result = (long)registers.rax;
-	return NULL;
+	return borrow(frozen, foothold_call, &registers, result);
 }
 
 struct error *remote_call(struct frozen *frozen, uint64_t function, const uint64_t arguments[static 3],
@@ -115,9 +126,7 @@ struct error *remote_call(struct frozen *frozen, uint64_t function, const uint64
 	struct user_regs_struct registers = {
 		.rcx = function, .rdi = arguments[0], .rsi = arguments[1], .rdx = arguments[2]
 	};
-	TRY(borrow(frozen, foothold_routine, &registers));
-	*result = (long)registers.r8;
-	return NULL;
+	return borrow(frozen, foothold_routine, &registers, result);
 }
 
 // tare's own filters allow its calls, and so does a container's.

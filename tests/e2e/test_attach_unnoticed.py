@@ -1,6 +1,9 @@
 """A process cannot tell that tare has come and gone."""
+import signal
 import subprocess
 import time
+
+import pytest
 
 
 def test_sleeping_calls_end_as_they_would_have(here):
@@ -14,3 +17,29 @@ def test_sleeping_calls_end_as_they_would_have(here):
     for name, is_right, seconds in rows:
         assert is_right == "1", name
         assert not name.startswith("timed") or 1.99 < float(seconds) < 2.9, name
+
+
+def start_restless(here, program, habit):
+    process = here.start(program, habit, stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    return process
+
+
+@pytest.mark.parametrize("habit", ["system", "threads", "signals"])
+def test_every_attachment_places_probes(here, habit):
+    process = start_restless(here, here.build("probes/restless.c"), habit)
+    for _ in range(6):
+        assert "not probed" not in here.tare("record", "-p", process.pid, "-f", "leaf", "--duration", "20ms").stderr
+    assert process.communicate(timeout=60)[0].split()[0] == "0"
+
+
+def test_a_process_survives_tare_being_killed_at_any_step(here):
+    killer, program = here.build("probes/killed_at_ptrace.c"), here.build("probes/restless.c")
+    processes = []
+    for step in range(1, 46):  # Coming in takes some forty calls.
+        processes.append(start_restless(here, program, "signals"))
+        here.tare("record", "-F", 0, "-p", processes[-1].pid, "--duration", "1ms", status=-signal.SIGKILL,
+                  env={"LD_PRELOAD": str(killer), "LAST_PTRACE": str(step)})
+        processes[-1].stdin.close()
+    for step, process in enumerate(processes, 1):
+        assert process.stdout.read().startswith("0 ") and process.wait() == 0, step

@@ -54,11 +54,16 @@ static void turn_windows(void *context)
 	schedule_windows(client);
 }
 
-static struct error *board_opened(void *context)
+static struct error *get_ready(void *context)
+{
+	struct client *client = context;
+	return client->costs.count > 0 ? NULL : calibrate(&client->follower->agent, &client->costs);
+}
+
+static void board_opened(void *context)
 {
 	struct client *client = context;
 	struct follower *follower = client->follower;
-	TRY(client->costs.count > 0 ? NULL : calibrate(&follower->agent, &client->costs));
 	tick_clock_refine(&follower->ticks);
 	const struct probe_costs *costs = &client->costs;
 	double tick = follower->ticks.seconds_per_tick;
@@ -70,7 +75,6 @@ static struct error *board_opened(void *context)
 	board->initial_credit = levels_credit(costs, allowance_now(client, 1));
 	client->window_timer = (struct timer){ 0, turn_windows, client };
 	loop_add_timer(follower->loop, &client->window_timer);
-	return NULL;
 }
 
 static void find_threads(void *context)
@@ -255,6 +259,7 @@ struct follow_client client_for_follower(struct client *client)
 				       .times = !client->options->count_only,
 				       .may_choose = may_choose,
 				       .choose = choose,
+				       .get_ready = get_ready,
 				       .board_opened = board_opened,
 				       .space_started = space_started,
 				       .module_ready = module_ready,
