@@ -3,7 +3,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE
 list(FILTER core_sources EXCLUDE REGEX "^(target|cli)/")
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 
-pkg_check_modules(CORE_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf sqlite3>=3.35 zlib)
+pkg_check_modules(CORE_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf liblzma sqlite3>=3.35 zlib)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_package(Threads REQUIRED)

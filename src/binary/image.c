@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "binary/lines.h"
+#include "binary/routines.h"
 #include "binary/symbols.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
@@ -93,6 +94,8 @@ void image_close(struct image *image)
 		return;
 	symbols_free(image->symbols);
 	unit_index_free(image->units);
+	routine_index_free(image->routines);
+	drop_map_and_values(&image->inlined_origins);
 	dwarf_end(image->dwarf);
 	drop_elf_file(&image->debug_file);
 	drop_elf_file(&image->file);

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/map.h"
 #include "base/vec.h"
 #include "binary/elf_file.h"
 
@@ -37,6 +38,8 @@ struct image {
 	Dwarf *dwarf;
 	struct symbols *symbols;
 	struct unit_index *units;
+	struct routine_index *routines;
+	struct map inlined_origins;
 	bool sought_debug_elf, sought_dwarf;
 };
 

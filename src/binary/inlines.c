@@ -76,7 +76,10 @@ void inline_finder_seek(struct inline_finder *finder, uint64_t address)
 	if (unit.addr != finder->unit) {
 		finder->unit = unit.addr;
 		finder->functions.count = 0;
-		dwarf_getfuncs(&unit, index_function, finder, 0);
+		Dwarf_Die split; // With -gsplit-dwarf, the functions are in a .dwo file.
+		bool is_split =
+			!dwarf_cu_info(unit.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.addr;
+		dwarf_getfuncs(is_split ? &split : &unit, index_function, finder, 0);
 	}
 	vec_each (range, &finder->functions) {
 		if (address < range->low || address >= range->high)

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "binary/line_program.h"
+
 struct unit_range {
 	uint64_t low, high;
 	Dwarf_Die unit;
@@ -9,6 +11,7 @@ struct unit_range {
 
 struct unit_index {
 	VEC(struct unit_range) ranges;
+	struct map lines; // by unit: line_spans_t
 };
 
 static int by_low_address(const void *a, const void *b)
@@ -53,15 +56,53 @@ bool image_unit_at(struct image *image, uint64_t address, Dwarf_Die *unit)
 	return range != NULL;
 }
 
+static int by_low_span(const void *a, const void *b)
+{
+	return ORDER(((const struct line_span *)a)->low, ((const struct line_span *)b)->low);
+}
+
+static int against_span(const void *key, const void *item)
+{
+	const struct line_span *span = item;
+	uint64_t address = *(const uint64_t *)key;
+	return address < span->low ? -1 : address >= span->high;
+}
+
+static const line_spans_t *lines_of(struct image *image, Dwarf_Die *unit)
+{
+	struct map_entry *entry = map_insert(&image->units->lines, (uintptr_t)unit->addr);
+	if (entry->pointer)
+		return entry->pointer;
+	line_spans_t *spans = entry->pointer = ecalloc(1, sizeof(*spans));
+	// libdw has inflated it.
+	Elf *elf = dwarf_getelf(image_dwarf(image));
+	const Elf_Data *section = elf_getdata(
+		elf_section_named(elf, ".debug_line") ?: elf_section_named(elf, ".zdebug_line"), NULL);
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+	if (section && !dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) &&
+	    offset < section->d_size)
+		*spans = line_program_run((const uint8_t *)section->d_buf + offset, section->d_size - offset);
+	vec_sort(spans, by_low_span);
+	return spans;
+}
+
 bool image_line_at(struct image *image, uint64_t address, struct source_line *line)
 {
 	Dwarf_Die unit;
-	Dwarf_Line *row = image_unit_at(image, address, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
-	if (!row || dwarf_lineno(row, &line->line))
+	Dwarf_Files *files;
+	if (!image_unit_at(image, address, &unit) || dwarf_getsrcfiles(&unit, &files, NULL))
 		return false;
+	const line_spans_t *spans = lines_of(image, &unit);
+	const struct line_span *span =
+		spans->count ? bsearch(&address, spans->items, spans->count, sizeof(*span), against_span)
+			     : NULL;
+	if (!span)
+		return false;
+	line->line = span->line;
 	Dwarf_Attribute attribute;
 	line->directory = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-	line->file = dwarf_linesrc(row, NULL, NULL);
+	line->file = dwarf_filesrc(files, span->file, NULL, NULL);
 	return line->file != NULL;
 }
 
@@ -73,7 +114,11 @@ char *source_line_path(const struct source_line *line)
 
 void unit_index_free(struct unit_index *index)
 {
-	if (index)
-		vec_free(&index->ranges);
+	if (!index)
+		return;
+	map_each (entry, &index->lines)
+		drop_vec(entry->pointer);
+	drop_map_and_values(&index->lines);
+	vec_free(&index->ranges);
 	free(index);
 }

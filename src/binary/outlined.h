@@ -3,5 +3,7 @@
 
 #include "binary/symbols.h"
 
-// The symbol itself if it is no such piece, or if its origin cannot be told.
+// The symbol itself if it is no such piece, or if its origin cannot be told. An origin that was inlined away
+// has an unlisted symbol with only a name, which lives as long as the image. For the thread that reads the
+// DWARF.
 const struct symbol *symbol_origin(struct image *image, const struct symbol *symbol);

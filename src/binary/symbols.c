@@ -6,28 +6,32 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "binary/demangle.h"
+#include "binary/embedded_symbols.h"
 #include "binary/loaded.h"
 
 struct name {
 	uint64_t address, size, section_end;
-	const char *text;
+	const char *text, *file;
 	size_t length;
-	bool ifunc, local, weak;
+	bool untyped, ifunc, local, weak;
 };
 
 typedef VEC(struct name) names_t;
 
-static bool is_function(const GElf_Sym *symbol)
+static bool may_be_code(const GElf_Sym *symbol)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
-	return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF;
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+	       symbol->st_shndx != SHN_UNDEF;
 }
 
 // Unless it lies outside the code of `size` bytes from `start`.
-static void add_name(names_t *names, const GElf_Sym *symbol, const char *text, uint64_t start, uint64_t size)
+static void add_name(names_t *names, const GElf_Sym *symbol, const char *text, const char *file,
+		     uint64_t start, uint64_t size)
 {
 	if (text && *text && symbol->st_value - start < size)
-		vec_push(names, { symbol->st_value, symbol->st_size, start + size, text, strlen(text),
+		vec_push(names, { symbol->st_value, symbol->st_size, start + size, text, file, strlen(text),
+				  GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE,
 				  GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC,
 				  GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
 				  GELF_ST_BIND(symbol->st_info) == STB_WEAK });
@@ -40,14 +44,14 @@ static void read_exports(const struct image *image, names_t *names)
 		GElf_Sym symbol;
 		memcpy(&symbol, exports.symbols + i * sizeof(symbol), sizeof(symbol));
 		vec_each (segment, &image->segments)
-			if (segment->executable && is_function(&symbol) &&
+			if (segment->executable && may_be_code(&symbol) &&
 			    symbol.st_name < exports.names_size)
-				add_name(names, &symbol, exports.names + symbol.st_name, segment->address,
-					 segment->file_size);
+				add_name(names, &symbol, exports.names + symbol.st_name, NULL,
+					 segment->address, segment->file_size);
 	}
 }
 
-static bool read_table(Elf *elf, const char *section_name, names_t *names)
+static bool read_table(Elf *elf, const char *section_name, names_t *names, strings_t *files)
 {
 	Elf_Scn *section = elf_section_named(elf, section_name);
 	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
@@ -55,11 +59,19 @@ static bool read_table(Elf *elf, const char *section_name, names_t *names)
 	if (!data || !gelf_getshdr(section, &table))
 		return false;
 	GElf_Sym symbol;
-	for (int i = 0; gelf_getsym(data, i, &symbol); i++)
-		if (is_function(&symbol) && gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) &&
-		    home.sh_flags & SHF_EXECINSTR)
-			add_name(names, &symbol, elf_strptr(elf, table.sh_link, symbol.st_name), home.sh_addr,
+	const char *file =
+		NULL; // Its static symbols follow it, and gold puts all hidden ones after the last.
+	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+			file = *vec_push(
+				files,
+				estrdup(base_name(elf_strptr(elf, table.sh_link, symbol.st_name) ?: "")));
+		else if (may_be_code(&symbol) && gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) &&
+			 home.sh_flags & SHF_EXECINSTR)
+			add_name(names, &symbol, elf_strptr(elf, table.sh_link, symbol.st_name),
+				 GELF_ST_VISIBILITY(symbol.st_other) ? NULL : file, home.sh_addr,
 				 home.sh_size);
+	}
 	return true;
 }
 
@@ -67,7 +79,7 @@ static bool read_table(Elf *elf, const char *section_name, names_t *names)
 static int by_address_then_merit(const void *left, const void *right)
 {
 	const struct name *a = left, *b = right;
-	return ORDER(a->address, b->address)                                   ?:
+	return ORDER(a->untyped, b->untyped) ?: ORDER(a->address, b->address)                                   ?:
 	       ORDER(a->ifunc, b->ifunc)                                       ?:
 	       ORDER(a->local, b->local)                                       ?:
 	       ORDER(!!strchr(a->text, '@'), !!strchr(b->text, '@'))           ?:
@@ -92,24 +104,29 @@ static void group_by_address(struct symbols *symbols, const names_t *names)
 		const struct name *best = &names->items[first];
 		struct symbol symbol = { .address = best->address,
 					 .names = pool,
+					 .file = best->local && best->file && *best->file ? best->file : NULL,
+					 .is_local = best->local,
+					 .is_unlisted = best->untyped,
 					 .resolver_only = best->ifunc };
 		uint64_t size = 0;
-		for (next = first; next < names->count && names->items[next].address == best->address;
+		for (next = first; next < names->count && names->items[next].address == best->address &&
+				   names->items[next].untyped == best->untyped;
 		     next++) {
 			const struct name *name = &names->items[next];
 			size = MAX(size, name->size);
-			symbol.has_aliases |= is_alias(name);
+			symbol.has_aliases |= name->untyped || is_alias(name);
 			if (name->ifunc == best->ifunc &&
 			    (next == first || strcmp(name->text, pool[-1]) != 0))
 				*pool++ = name->text;
 		}
 		// Assembly often gives no size: such a function reaches to the next.
 		uint64_t end = best->section_end;
-		if (!size && next < names->count)
+		if (!size && next < names->count && !names->items[next].untyped)
 			end = MIN(end, names->items[next].address);
+		symbol.is_unsized = !size;
 		symbol.size = MIN(MIN(size ? size : UINT32_MAX, end - best->address), UINT32_MAX);
 		symbol.name_count = pool - symbol.names;
-		vec_push(&symbols->functions, symbol);
+		vec_push(best->untyped ? &symbols->labels : &symbols->functions, symbol);
 	}
 }
 
@@ -131,9 +148,13 @@ static struct symbols *read_symbols(struct image *image)
 {
 	struct symbols *symbols = ecalloc(1, sizeof(*symbols));
 	scoped(vec) names_t names = { 0 };
-	symbols->stripped = !read_table(image->elf, ".symtab", &names) &&
-			    !read_table(image_debug_elf(image), ".symtab", &names);
-	if (!read_table(image->elf, ".dynsym", &names))
+	scoped(elf_file) struct elf_file embedded = { 0 };
+	if (!read_table(image->elf, ".symtab", &names, &symbols->files) &&
+	    !read_table(image_debug_elf(image), ".symtab", &names, &symbols->files)) {
+		embedded_symbols_open(image->elf, &embedded);
+		symbols->stripped = !read_table(embedded.elf, ".symtab", &names, &symbols->files);
+	}
+	if (!read_table(image->elf, ".dynsym", &names, &symbols->files))
 		read_exports(image, &names);
 	symbols->text_pool = copy_texts(&names);
 	if (!image_is_intact(image))
@@ -200,8 +221,9 @@ char *symbol_display_name(const struct symbol *symbol)
 {
 	enum { MOST_FOLDED_NAMES = 6 };
 	scoped(strings) strings_t names = { 0 };
-	for (uint32_t i = 0;
-	     i < (symbol->has_aliases ? 1 : symbol->name_count) && names.count <= MOST_FOLDED_NAMES; i++) {
+	vec_push(&names, demangle(symbol->names[0], DEMANGLE_PARAMETERS));
+	for (uint32_t i = 1;
+	     !symbol->has_aliases && i < symbol->name_count && names.count <= MOST_FOLDED_NAMES; i++) {
 		scoped(mem) char *name = demangle(symbol->names[i], DEMANGLE_PARAMETERS);
 		if (!has_namesake(&names, name))
 			vec_push(&names, take(name));
@@ -219,6 +241,8 @@ void symbols_free(struct symbols *symbols)
 	if (!symbols)
 		return;
 	vec_free(&symbols->functions);
+	vec_free(&symbols->labels);
+	drop_strings(&symbols->files);
 	free(symbols->name_pool);
 	free(symbols->text_pool);
 	free(symbols);

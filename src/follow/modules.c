@@ -1,7 +1,9 @@
 #include "follow/modules.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -25,8 +27,31 @@ static struct image *open_vdso(void)
 	return image;
 }
 
+static bool has_inode(const char *path, uint64_t inode)
+{
+	struct stat status;
+	return !stat(path, &status) && status.st_ino == inode;
+}
+
+// A memfd has no other name.
+static char *find_open_file(pid_t pid, const struct mapping *mapping)
+{
+	scoped(mem) char *pattern = eformat("/proc/%d/fd/*", pid);
+	glob_t links = { 0 };
+	char *found = NULL;
+	glob(pattern, GLOB_NOSORT, NULL, &links);
+	for (size_t i = 0; i < links.gl_pathc && !found; i++) {
+		char target[PATH_MAX] = "";
+		if (readlink(links.gl_pathv[i], target, sizeof(target) - 1) > 0 &&
+		    starts_with(target, mapping->path) && has_inode(links.gl_pathv[i], mapping->inode))
+			found = estrdup(links.gl_pathv[i]);
+	}
+	globfree(&links);
+	return found;
+}
+
 // A path to the very file that is mapped, which may have been replaced or deleted since.
-static char *find_mapped_file(pid_t pid, const struct mapping *mapping, struct stat *status)
+static char *find_mapped_file(pid_t pid, const struct mapping *mapping)
 {
 	char *candidates[] = {
 		eformat("/proc/%d/root%s", pid, mapping->path),
@@ -36,11 +61,11 @@ static char *find_mapped_file(pid_t pid, const struct mapping *mapping, struct s
 	};
 	char *found = NULL;
 	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
-		if (!found && !stat(candidates[i], status) && status->st_ino == mapping->inode)
+		if (!found && has_inode(candidates[i], mapping->inode))
 			found = take(candidates[i]);
 		free(candidates[i]);
 	}
-	return found;
+	return found || mapping->shared ? found : find_open_file(pid, mapping);
 }
 
 // Only an administrator may open a library that has been replaced, as by an upgrade under a running server.
@@ -58,31 +83,71 @@ static struct image *open_in_memory(pid_t pid, const struct mapping *code, const
 	return image;
 }
 
-struct module *modules_find(struct modules *modules, pid_t pid, const struct mapping *mapping)
+static char *without_suffix(const char *path)
 {
-	bool vdso = !strcmp(mapping->path, "[vdso]"), deleted = ends_with(mapping->path, DELETED);
-	struct stat status;
-	scoped(mem) char *source = mapping->path[0] == '/' ? find_mapped_file(pid, mapping, &status) : NULL;
-	if (!source && !vdso && !(deleted && !mapping->shared))
-		return NULL;
-	// An inode comes back when a program is rebuilt during the run.
-	const uint64_t place[] = { mapping->inode, mapping->start, mapping->end };
-	uint64_t key = source ? file_identity(&status)
-			      : hash_text(mapping->path) ^ (vdso ? 0 : hash_bytes(place, sizeof(place)));
-	LOCKED(&modules->lock);
-	const struct map_entry *known = map_find(&modules->by_file, key);
-	if (known)
-		return known->pointer;
+	return estrndup(path, strlen(path) - (ends_with(path, DELETED) ? strlen(DELETED) : 0));
+}
 
-	scoped(mem) char *path =
-		estrndup(mapping->path, strlen(mapping->path) - (deleted ? strlen(DELETED) : 0));
-	struct image *image = vdso ? open_vdso() : source ? NULL : open_in_memory(pid, mapping, path);
-	if (source)
-		error_free(image_open_as(source, path, &image));
+static struct module *new_module(struct modules *modules, struct image *image)
+{
 	struct module *module = image ? ecalloc(1, sizeof(*module)) : NULL;
 	if (module)
 		*module = (struct module){ .image = image, .profile = modules->profile };
-	return map_insert(&modules->by_file, key)->pointer = module;
+	return module;
+}
+
+static struct module *open_file(struct modules *modules, const char *source, const char *path)
+{
+	struct stat status;
+	if (stat(source, &status))
+		return NULL;
+	scoped(mem) char *name = without_suffix(path);
+	LOCKED(&modules->lock);
+	const struct map_entry *known = map_find(&modules->by_file, file_identity(&status));
+	struct image *image = NULL;
+	error_free(known ? NULL : image_open_as(source, name, &image));
+	struct module *module = known ? known->pointer : new_module(modules, image);
+	map_insert(&modules->by_file, file_identity(&status))->pointer = module;
+	return map_insert(&modules->last_by_inode, hash_text(name) ^ status.st_ino)->pointer = module;
+}
+
+// An inode comes back when a library is unpacked or rebuilt again, so the process's memory must agree, while
+// there is any.
+static struct module *find_gone(struct modules *modules, pid_t pid, const struct mapping *mapping)
+{
+	scoped(mem) char *name = without_suffix(mapping->path);
+	LOCKED(&modules->lock);
+	struct module *last = map_pointer(&modules->last_by_inode, hash_text(name) ^ mapping->inode);
+	const uint64_t place[] = { hash_text(name), mapping->inode, mapping->start, mapping->end,
+				   (uintptr_t)last };
+	struct map_entry *entry = map_insert(&modules->by_place, hash_bytes(place, sizeof(place)));
+	if (entry->pointer)
+		return entry->pointer;
+	scoped(image) struct image *loaded = open_in_memory(pid, mapping, name);
+	if (!loaded ||
+	    (last && !strcmp(last->image->build_id, loaded->build_id) && last->image->high == loaded->high))
+		return entry->pointer = last;
+	return map_insert(&modules->by_file, entry->key)->pointer = entry->pointer =
+		       new_module(modules, take(loaded));
+}
+
+static struct module *find_vdso(struct modules *modules)
+{
+	LOCKED(&modules->lock);
+	struct map_entry *entry = map_insert(&modules->by_file, hash_text("[vdso]"));
+	return entry->pointer = entry->pointer ?: new_module(modules, open_vdso());
+}
+
+struct module *modules_find(struct modules *modules, pid_t pid, const struct mapping *mapping)
+{
+	if (!strcmp(mapping->path, "[vdso]"))
+		return find_vdso(modules);
+	if (mapping->path[0] != '/' || !mapping->inode)
+		return NULL;
+	scoped(mem) char *source = find_mapped_file(pid, mapping);
+	if (source)
+		return open_file(modules, source, mapping->path);
+	return mapping->shared ? NULL : find_gone(modules, pid, mapping);
 }
 
 bool mapping_is_nameless(const struct mapping *mapping)
@@ -147,10 +212,13 @@ void drop_modules(struct modules *modules)
 		if (module) {
 			image_close(module->image);
 			free(module->function_ids);
+			drop_map(&module->name_uses);
 		}
 		free(module);
 	}
 	drop_map(&modules->by_file);
+	drop_map(&modules->last_by_inode);
+	drop_map(&modules->by_place);
 }
 
 int64_t module_id(struct module *module)
@@ -160,15 +228,42 @@ int64_t module_id(struct module *module)
 	return module->id;
 }
 
+// Addresses change from build to build, so only this lets a diff tell namesakes apart.
+static void note_if_namesake(struct module *module, const struct symbol *symbol, int64_t id)
+{
+	const symbol_list_t *functions = &image_symbols(module->image)->functions;
+	if (!module->name_uses.count)
+		vec_each (function, functions)
+			map_insert(&module->name_uses, hash_text(function->names[0]))->number++;
+	if (map_insert(&module->name_uses, hash_text(symbol->names[0]))->number < 2)
+		return;
+	int number = 1;
+	for (const struct symbol *other = functions->items; other < symbol; other++)
+		number += other->file && !strcmp(other->file, symbol->file) &&
+			  !strcmp(other->names[0], symbol->names[0]);
+	scoped(mem) char *file = number > 1 ? eformat("%s #%d", symbol->file, number) : estrdup(symbol->file);
+	profile_write(module->profile, "INSERT OR IGNORE INTO namesake (function, defined_in) VALUES (?, ?)",
+		      id, file);
+}
+
+static int64_t add_function(struct module *module, const struct symbol *symbol)
+{
+	scoped(mem) char *name = symbol_display_name(symbol);
+	return profile_function(module->profile, module_id(module), symbol->address, name);
+}
+
 int64_t module_function_id(struct module *module, const struct symbol *symbol)
 {
+	if (symbol->is_unlisted)
+		return add_function(module, symbol);
 	const struct symbols *symbols = image_symbols(module->image);
 	if (!module->function_ids)
 		module->function_ids = ecalloc(symbols->functions.count, sizeof(*module->function_ids));
 	int64_t *id = &module->function_ids[symbol - symbols->functions.items];
 	if (!*id) {
-		scoped(mem) char *name = symbol_display_name(symbol);
-		*id = profile_function(module->profile, module_id(module), symbol->address, name);
+		*id = add_function(module, symbol);
+		if (symbol->file)
+			note_if_namesake(module, symbol, *id);
 	}
 	return *id;
 }

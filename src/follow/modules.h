@@ -13,11 +13,13 @@ struct module {
 	struct profile *profile;
 	int64_t id;            // its row; use module_id()
 	int64_t *function_ids; // by symbol; use module_function_id()
+	struct map name_uses;  // by the hash of a linker name, once a static function has a row
 };
 
 struct modules {
 	struct profile *profile;
-	struct map by_file;
+	struct map by_file;                 // owns them
+	struct map last_by_inode, by_place; // for files that have gone since they were mapped
 	pthread_mutex_t lock;
 };
 

@@ -5,6 +5,7 @@
 
 #include "binary/frame_table.h"
 #include "binary/lines.h"
+#include "binary/routines.h"
 #include "profile/names.h"
 #include "profile/sources.h"
 
@@ -52,10 +53,9 @@ static int64_t find_function(struct locator *locator, const struct loaded_module
 	struct module *module = loaded->module;
 	if (module == locator->module && address >= locator->start && address < locator->end)
 		return locator->function;
-	const struct symbol *symbol = image_symbol_at(module->image, address);
 	struct address_range range;
+	const struct symbol *symbol = image_routine_at(module->image, address, &range);
 	if (symbol) {
-		range = (struct address_range){ symbol->address, symbol->address + symbol->size };
 		locator->function = module_function_id(module, symbol);
 	} else {
 		struct frame_table table = image_frame_table(module->image);
@@ -105,7 +105,8 @@ char *locator_describe(struct locator *locator, const struct traced_code *code, 
 	if (!loaded->module)
 		return estrdup("code that comes from no file");
 	struct image *image = loaded->module->image;
-	const struct symbol *symbol = image_symbol_at(image, address - loaded->bias);
+	struct address_range range;
+	const struct symbol *symbol = image_routine_at(image, address - loaded->bias, &range);
 	scoped(mem) char *name = symbol ? symbol_display_name(symbol) : estrdup("a function without a name");
 	return eformat("%s (%s+0x%" PRIx64 ")", name, image->name, address - loaded->bias);
 }

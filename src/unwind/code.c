@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "binary/frame_scan.h"
 #include "binary/outlined.h"
+#include "binary/routines.h"
 #include "profile/names.h"
 
 #define JIT_MODULE "[jit]"
@@ -110,7 +111,7 @@ static void name_by_symbol(struct image_code *code, const struct symbol *symbol,
 	const struct symbol *origin = symbol_origin(code->image, symbol);
 	site->function = module_function_id(code->module, origin);
 	site->module = code->module;
-	site->symbol = origin;
+	site->symbol = origin->is_unlisted ? NULL : origin;
 	site->is_piece = origin != symbol;
 	site->role = role_of(code->image->name, origin->names[0]);
 }
@@ -127,10 +128,10 @@ static struct address_range extent_at(const struct image_code *code, uint64_t ad
 
 static void name_site(struct image_code *code, uint64_t address, struct sampled_site *site)
 {
-	const struct symbol *symbol = image_symbol_at(code->image, address);
-	struct address_range extent =
-		symbol ? (struct address_range){ symbol->address, symbol->address + symbol->size }
-		       : extent_at(code, address);
+	struct address_range extent;
+	const struct symbol *symbol = image_routine_at(code->image, address, &extent);
+	if (!symbol)
+		extent = extent_at(code, address);
 	// An unnamed piece can start where a named function does.
 	struct map_entry *entry = map_insert(&code->functions, 2 * extent.start + !symbol);
 	if (!entry->pointer) {

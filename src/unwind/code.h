@@ -13,7 +13,7 @@ struct sampled_site {
 	struct frame_rule rule;
 	int64_t function; // its row; for an outlined piece, that of the function that it came from
 	struct module *module;
-	const struct symbol *symbol; // likewise; NULL if it has none
+	const struct symbol *symbol; // likewise; NULL if it has none that could be probed
 	bool is_piece;
 	enum role role;
 	uint32_t samples; // that ended here

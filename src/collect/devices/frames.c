@@ -1,6 +1,7 @@
 #include "collect/devices/frames.h"
 
 #include "base/text.h"
+#include "binary/routines.h"
 #include "profile/names.h"
 
 enum { MOST_FRAME_ROWS = 1 << 18, MOST_RANGES = 4096 };
@@ -56,8 +57,9 @@ static int64_t native_function(struct frames *frames, const struct code_range *r
 				   .inode = range->record.inode,
 				   .path = range->path };
 	struct module *module = modules_find(&frames->session->modules, frames->pid, &mapping);
+	struct address_range extent;
 	const struct symbol *symbol =
-		module ? image_symbol_at(module->image, address - range->record.bias) : NULL;
+		module ? image_routine_at(module->image, address - range->record.bias, &extent) : NULL;
 	if (symbol)
 		return module_function_id(module, symbol);
 	scoped(mem) char *name = eformat("[%s]", base_name(range->path));

@@ -1,5 +1,5 @@
 -- Calls and time by function
--- text: calls, total_s, self_s, mean_s, p99_s, name, module, not_probed, withheld
+-- text: calls, total_s, self_s, mean_s, p99_s, name, defined_in, module, not_probed, withheld
 -- spare: p99_s, mean_s, withheld, not_probed, module
 -- flags: calls_exact, total_exact, self_exact, mean_exact
 -- overview: 1
@@ -76,7 +76,8 @@ SELECT name, module,
        iif(has_any, coalesce(total_samples, 0), NULL) AS total_samples,
        iif(has_any, coalesce(self_samples, 0), NULL) AS self_samples,
        iif(has_any, CASE total_from WHEN 'samples' THEN ' cpu ' WHEN 'probes' THEN ' wall' END, NULL) AS total_mark,
-       iif(has_any, CASE self_from WHEN 'samples' THEN ' cpu ' WHEN 'probes' THEN ' wall' END, NULL) AS self_mark
+       iif(has_any, CASE self_from WHEN 'samples' THEN ' cpu ' WHEN 'probes' THEN ' wall' END, NULL) AS self_mark,
+       (SELECT defined_in FROM namesake WHERE namesake.function = chosen.function) AS defined_in
 FROM chosen
 -- A pattern such as `step` also matches an idle namesake in libc, which would only be mistaken for the one meant.
 WHERE calls IS NOT 0 OR total_samples OR reason IS NOT NULL OR name NOT IN (SELECT name FROM chosen WHERE calls_low)

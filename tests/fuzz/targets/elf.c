@@ -5,6 +5,7 @@
 #include "binary/inlines.h"
 #include "binary/lines.h"
 #include "binary/outlined.h"
+#include "binary/routines.h"
 #include "binary/unwind.h"
 #include "fuzz.h"
 #include "patch/plan.h"
@@ -32,6 +33,7 @@ static void look_at(struct unwind_tables *tables, struct inline_finder *inlines,
 	if (image_line_at(tables->image, address, &line))
 		free(source_line_path(&line));
 	inline_finder_seek(inlines, address);
+	image_routine_at(tables->image, address, &(struct address_range){ 0 });
 	static const uint8_t zeros[256];
 	struct frame_rule rule = unwind_rule_at(tables, address);
 	if (rule.kind >= RULE_OFFSETS)
