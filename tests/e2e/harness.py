@@ -78,6 +78,7 @@ class Workspace:
 
     def edit(self, profile):
         """A connection to the profile, which gets the tables that it lacked."""
+        self.check_laws()
         database = sqlite3.connect(self.path / profile)
         for part in (ROOT / "src/profile/schema").iterdir():
             database.executescript(part.read_text().replace("CREATE TABLE", "CREATE TABLE IF NOT EXISTS"))

@@ -36,11 +36,12 @@ SELECT scope, owner, function, calls, calls_exact, calls_low, calls_high, timed_
        time_exact AND coalesce(total_s >= calls * resolution_s, 1) AS probe_total_exact,
        probe_self_exact AND coalesce(self_s >= calls * resolution_s, 1) AS probe_self_exact,
        iif(fits, total_s, NULL) AS total_s,
-       iif(fits, self_s, NULL) AS self_s,
+       iif(fits AND NOT coalesce(self_s > total_s + 1e-12, 0), self_s, NULL) AS self_s,
        iif(fits AND is_covered AND mean_s >= resolution_s, mean_s, NULL) AS mean_s,
        iif(min_s >= resolution_s, min_s, NULL) AS min_s,
        iif(is_covered AND median_s >= resolution_s, median_s, NULL) AS median_s,
        iif(is_covered AND p99_s >= resolution_s, p99_s, NULL) AS p99_s,
        iif(max_s >= resolution_s, max_s, NULL) AS max_s,
-       iif(fits, NULL, 'the probes'' time, which came to more than its threads'' lives') AS withheld
+       CASE WHEN NOT fits THEN 'the probes'' time, which came to more than its threads'' lives'
+            WHEN self_s > total_s + 1e-12 THEN 'the probes'' self time, which came to more than the total' END AS withheld
 FROM judged
