@@ -1,5 +1,5 @@
-// The program that targets probe, and the file that they damage. It stops itself with calls under way.
-#include <signal.h>
+// The program that targets probe, and the file that they damage. It pauses with calls under way.
+#include <unistd.h>
 
 static volatile int sink;
 
@@ -36,7 +36,7 @@ __attribute__((noinline)) void descend(int depth)
 	if (depth)
 		descend(depth - 1);
 	else
-		raise(SIGSTOP);
+		pause();
 	leaf(depth);
 }
 

@@ -58,7 +58,8 @@ static struct place place(int memory, struct image *image, struct plan *plan)
 		chosen[symbol - symbols->functions.items] = starts_with(symbol->names[0], "toggled_");
 	plan_module(plan, image, (struct plan_order){ chosen, .is_whole = true });
 	assert_int_equal(plan->probes.count, FUNCTIONS);
-	uint64_t bias = (uintptr_t)toggled_long - image_symbol_named(image, "toggled_long")->address;
+	uint64_t bias =
+		(uintptr_t)call_until_stopped - image_symbol_named(image, "call_until_stopped")->address;
 	scoped(mappings) struct mappings mappings = { 0 };
 	assert_succeeds(proc_mappings(getpid(), &mappings));
 	struct place where = { area_find_room(plan, bias, &mappings), bias };
@@ -111,6 +112,7 @@ struct switching {
 	toggles_t toggles;
 	long done;
 	bool clears_islands;
+	uint64_t start;       // not taken in C, or the functions would pass for ones that this program copies
 	uint8_t code[4 * 64]; // as it was left
 };
 
@@ -122,7 +124,7 @@ static struct error *switch_all(void *context, struct frozen *frozen)
 		switching->done += toggle->is_done;
 	if (switching->clears_islands)
 		toggles_clear_islands(&switching->toggles, frozen);
-	remote_read(frozen->memory, (uintptr_t)toggled_long, switching->code, sizeof(switching->code));
+	remote_read(frozen->memory, switching->start, switching->code, sizeof(switching->code));
 	return NULL;
 }
 
@@ -133,7 +135,7 @@ static void switch_while_called(bool has_signals)
 	assert_succeeds(image_open("/proc/self/exe", &image));
 	scoped(plan) struct plan plan = { 0 };
 	struct place where = place(memory, image, &plan);
-	struct switching switching = { 0 };
+	struct switching switching = { .start = plan.probes.items[0].symbol->address + where.bias };
 	vec_each (probe, &plan.probes)
 		vec_push(&switching.toggles, { &plan, where, probe->entry });
 	const struct patch *patches = plan.patches.items + plan.hooks;
@@ -159,7 +161,7 @@ static void switch_while_called(bool has_signals)
 	}
 	// Only a thread within its bytes keeps a patch out.
 	assert_in_range(switching.done, TOGGLES * (FUNCTIONS - 1), TOGGLES * FUNCTIONS);
-	assert_memory_equal(switching.code, toggled_long, sizeof(switching.code));
+	assert_memory_equal(switching.code, (void *)switching.start, sizeof(switching.code));
 	vec_free(&switching.toggles);
 
 	for (int i = 0; i < THREADS; i++)

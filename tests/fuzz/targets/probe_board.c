@@ -1,6 +1,7 @@
-// A real program stops with probed calls under way. Its thread block and the board are then overwritten
+// A real program pauses with probed calls under way. Its thread block and the board are then overwritten
 // between heartbeats, and requests come that no agent made. The recording must still reach its end.
 #include <math.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/thread.h"
@@ -57,7 +58,7 @@ static void fake_thread(struct input *input, struct board_host *host, const stru
 
 static void fake_request(struct input *input, struct follower *follower, pid_t pid)
 {
-	struct letter letter = { .request = take_below(input, REQUEST_SANDBOX + 2),
+	struct letter letter = { .request = take_below(input, REQUEST_NO_CLOCK + 2),
 				 .space = take_below(input, 3) };
 	letter.pid = take_task(input, pid);
 	letter.tid = NOBODY; // so that it is not traced
@@ -93,8 +94,8 @@ static void wait_for_stop(void *context)
 {
 	struct saboteur *saboteur = context;
 	pid_t pid = saboteur->session->child.pid;
-	scoped(mem) char *status = proc_read(pid, "status", NULL);
-	bool has_stopped = status && strstr(status, "\nState:\tT");
+	struct blocked_call call;
+	bool has_stopped = proc_blocked_call(pid, &call) && call.number == SYS_pause;
 	saboteur->timer.due = has_stopped ? 0 : clock_now() + 1e-3;
 	if (!has_stopped)
 		return;
