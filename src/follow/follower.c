@@ -168,7 +168,7 @@ static struct error *open_board(struct follower *follower, const char *file)
 		snprintf(board->substituted, sizeof(board->substituted), "%s", follower->substitute.prefix);
 		snprintf(board->substitute, sizeof(board->substitute), "%s", follower->substitute.path);
 	}
-	board->wraps_all_handlers = !follower->is_attached;
+	board->hooks_stay = !follower->is_attached;
 	settle(follower);
 	follower->client.board_opened(follower->client.context);
 	return NULL;

@@ -67,8 +67,8 @@ struct board {
 	uint32_t may_refine;  // and to ask for a return point
 	uint32_t
 		pools_threads; // so many come and go that each is to move into an ended one's block if it can
-	uint32_t wraps_all_handlers; // not just those of faults: the hook that hides this will stay
-	char always_asked[16];       // programs of this name are followed even if it has not
+	uint32_t hooks_stay;   // when the recording ends, so they may hide changes to the process
+	char always_asked[16]; // programs of this name are followed even if it has not
 	char substituted[16];
 	struct credit initial_credit; // for a new thread
 

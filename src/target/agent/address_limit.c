@@ -41,7 +41,7 @@ static void change_limit(struct registers *registers, uint64_t *wanted, const ui
 {
 	const struct address_limit *asked = wanted ? (const struct address_limit *)*wanted : NULL;
 	struct address_limit shown, real;
-	bool raises = asked && shared_board->wraps_all_handlers && !agent->sandboxed && !is_borrower() &&
+	bool raises = asked && shared_board->hooks_stay && !agent->sandboxed && !is_borrower() &&
 		      is_readable(&asked->soft) && is_readable(&asked->hard) && asked->soft <= asked->hard;
 	if (raises) {
 		real = raised(shown = *asked);

@@ -108,7 +108,7 @@ static bool is_wrapper(uint64_t handler)
 static bool wrap(int signal, struct kernel_sigaction *action)
 {
 	if (action->handler <= (uintptr_t)SIG_IGN || is_wrapper(action->handler) ||
-	    !(is_fault(signal) || shared_board->wraps_all_handlers))
+	    !(is_fault(signal) || shared_board->hooks_stay))
 		return false;
 	int bank = agent->handler_banks[signal] ^= 1;
 	agent->handlers[bank][signal] = action->handler;
