@@ -2,16 +2,13 @@
 #pragma once
 
 #include "binary/image.h"
+#include "binary/ranges.h"
 
 struct frame_table {
 	const struct image *image;
 	uint64_t base;
 	const uint8_t *entries;
 	size_t count; // 0 if the image has no sorted table
-};
-
-struct address_range {
-	uint64_t start, end;
 };
 
 struct frame_table image_frame_table(const struct image *image);

@@ -75,11 +75,10 @@ struct machine {
 
 static void add_row(struct machine *machine)
 {
-	machine->last.high = machine->address;
-	if (machine->sequence == LIVE && machine->last.low < machine->last.high)
+	machine->last.range.end = machine->address;
+	if (machine->sequence == LIVE && machine->last.range.start < machine->address)
 		vec_push(machine->spans, machine->last);
-	machine->last =
-		(struct line_span){ machine->address, machine->address, machine->file, (int)machine->line };
+	machine->last = (struct line_span){ { machine->address }, machine->file, (int)machine->line };
 }
 
 static void run_extended(struct machine *machine, struct reader operation)
@@ -93,7 +92,7 @@ static void run_extended(struct machine *machine, struct reader operation)
 		if (machine->sequence != STARTING)
 			return;
 		machine->sequence = (int64_t)machine->address > 0 ? LIVE : DISCARDED; // lld may write -1.
-		machine->last.low = UINT64_MAX;
+		machine->last.range.start = UINT64_MAX;
 	}
 }
 

@@ -7,10 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/vec.h"
+#include "binary/ranges.h"
 
 struct line_span {
-	uint64_t low, high;
+	struct address_range range;
 	uint32_t file; // as dwarf_filesrc() counts them
 	int line;
 };

@@ -5,7 +5,7 @@
 #include "binary/line_program.h"
 
 struct unit_range {
-	uint64_t low, high;
+	struct address_range range;
 	Dwarf_Die unit;
 };
 
@@ -13,18 +13,6 @@ struct unit_index {
 	VEC(struct unit_range) ranges;
 	struct map lines; // by unit: line_spans_t
 };
-
-static int by_low_address(const void *a, const void *b)
-{
-	return ORDER(((const struct unit_range *)a)->low, ((const struct unit_range *)b)->low);
-}
-
-static int against_range(const void *key, const void *item)
-{
-	const struct unit_range *range = item;
-	uint64_t address = *(const uint64_t *)key;
-	return address < range->low ? -1 : address >= range->high;
-}
 
 static struct unit_index *index_units(Dwarf *dwarf)
 {
@@ -34,9 +22,9 @@ static struct unit_index *index_units(Dwarf *dwarf)
 		Dwarf_Addr base, low, high;
 		for (ptrdiff_t next = 0; (next = dwarf_ranges(&unit, next, &base, &low, &high)) > 0;)
 			if (low && low < high) // The linker leaves discarded functions at 0.
-				vec_push(&index->ranges, { low, high, unit });
+				vec_push(&index->ranges, { { low, high }, unit });
 	}
-	vec_sort(&index->ranges, by_low_address);
+	vec_sort(&index->ranges, by_range_start);
 	return index;
 }
 
@@ -46,26 +34,10 @@ bool image_unit_at(struct image *image, uint64_t address, Dwarf_Die *unit)
 		return false;
 	if (!image->units)
 		image->units = index_units(image_dwarf(image));
-	const struct unit_index *index = image->units;
-	const struct unit_range *range = index->ranges.count
-						 ? bsearch(&address, index->ranges.items, index->ranges.count,
-							   sizeof(*range), against_range)
-						 : NULL;
+	const struct unit_range *range = ranges_find(&image->units->ranges, address);
 	if (range)
 		*unit = range->unit;
 	return range != NULL;
-}
-
-static int by_low_span(const void *a, const void *b)
-{
-	return ORDER(((const struct line_span *)a)->low, ((const struct line_span *)b)->low);
-}
-
-static int against_span(const void *key, const void *item)
-{
-	const struct line_span *span = item;
-	uint64_t address = *(const uint64_t *)key;
-	return address < span->low ? -1 : address >= span->high;
 }
 
 static const line_spans_t *lines_of(struct image *image, Dwarf_Die *unit)
@@ -83,7 +55,7 @@ static const line_spans_t *lines_of(struct image *image, Dwarf_Die *unit)
 	if (section && !dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) &&
 	    offset < section->d_size)
 		*spans = line_program_run((const uint8_t *)section->d_buf + offset, section->d_size - offset);
-	vec_sort(spans, by_low_span);
+	vec_sort(spans, by_range_start);
 	return spans;
 }
 
@@ -94,9 +66,7 @@ bool image_line_at(struct image *image, uint64_t address, struct source_line *li
 	if (!image_unit_at(image, address, &unit) || dwarf_getsrcfiles(&unit, &files, NULL))
 		return false;
 	const line_spans_t *spans = lines_of(image, &unit);
-	const struct line_span *span =
-		spans->count ? bsearch(&address, spans->items, spans->count, sizeof(*span), against_span)
-			     : NULL;
+	const struct line_span *span = ranges_find(spans, address);
 	if (!span)
 		return false;
 	line->line = span->line;

@@ -48,8 +48,7 @@ static uint64_t end_of(const struct image *image, const struct symbol *symbol, u
 static int by_start(const void *left, const void *right)
 {
 	const struct routine *a = left, *b = right;
-	return ORDER(a->extent.start, b->extent.start)
-		       ?: ORDER(a->symbol->is_unlisted, b->symbol->is_unlisted);
+	return by_range_start(a, b) ?: ORDER(a->symbol->is_unlisted, b->symbol->is_unlisted);
 }
 
 static void add_candidate(struct routine_index *index, const struct symbol *symbol)
@@ -90,13 +89,6 @@ static struct routine_index *index_routines(struct image *image)
 	return index;
 }
 
-static int against_routine(const void *key, const void *item)
-{
-	const struct routine *routine = item;
-	uint64_t address = *(const uint64_t *)key;
-	return address < routine->extent.start ? -1 : address >= routine->extent.end;
-}
-
 const struct symbol *image_routine_at(struct image *image, uint64_t address, struct address_range *extent)
 {
 	const struct symbol *function = image_symbol_at(image, address);
@@ -105,10 +97,7 @@ const struct symbol *image_routine_at(struct image *image, uint64_t address, str
 		return function;
 	}
 	const struct routine_index *index = image->routines = image->routines ?: index_routines(image);
-	const struct routine *routine =
-		index->routines.count ? bsearch(&address, index->routines.items, index->routines.count,
-						sizeof(*routine), against_routine)
-				      : NULL;
+	const struct routine *routine = ranges_find(&index->routines, address);
 	if (routine)
 		*extent = routine->extent;
 	return routine ? routine->symbol : NULL;

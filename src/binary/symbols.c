@@ -76,17 +76,48 @@ static bool read_table(Elf *elf, const char *section_name, names_t *names, strin
 }
 
 // Of several names for one address, the one that its callers most likely wrote comes first.
-static int by_address_then_merit(const void *left, const void *right)
+static int by_merit(const void *left, const void *right)
 {
 	const struct name *a = left, *b = right;
-	return ORDER(a->untyped, b->untyped) ?: ORDER(a->address, b->address)                                   ?:
-	       ORDER(a->ifunc, b->ifunc)                                       ?:
+	return ORDER(a->ifunc, b->ifunc)                                       ?:
 	       ORDER(a->local, b->local)                                       ?:
 	       ORDER(!!strchr(a->text, '@'), !!strchr(b->text, '@'))           ?:
 	       ORDER(strspn(a->text, "_"), strspn(b->text, "_"))               ?:
 	       ORDER(!strcmp(a->text, "cfree"), !strcmp(b->text, "cfree"))     ?:
 	       ORDER(a->length, b->length)                         ?:
 										 strcmp(a->text, b->text);
+}
+
+// Labels follow the functions. Addresses have at most 56 bits in any file that loads.
+static uint64_t place_of(const struct name *name)
+{
+	return name->address | (uint64_t)name->untyped << 63;
+}
+
+// By radix, since a program may be waiting, and qsort() would take most of the time that reading symbols
+// does.
+static void sort_names(names_t *names)
+{
+	enum { BITS = 11, DIGITS = 1 << BITS };
+	uint64_t varying = 0;
+	vec_each (name, names)
+		varying |= place_of(name) ^ place_of(names->items);
+	scoped(mem) struct name *spare = erealloc(NULL, names->count + 1, sizeof(*spare));
+	for (int shift = 0; shift < 64; shift += BITS) {
+		if (!((varying >> shift) % DIGITS))
+			continue;
+		uint32_t starts[DIGITS + 1] = { 0 };
+		vec_each (name, names)
+			starts[(place_of(name) >> shift) % DIGITS + 1]++;
+		for (int digit = 0; digit < DIGITS; digit++)
+			starts[digit + 1] += starts[digit];
+		vec_each (name, names)
+			spare[starts[(place_of(name) >> shift) % DIGITS]++] = *name;
+		struct name *sorted = spare;
+		spare = names->items;
+		names->items = sorted;
+		names->capacity = names->count;
+	}
 }
 
 // Libraries give one function several names in these ways. C++ and Fortran's modules only seem to.
@@ -97,11 +128,15 @@ static bool is_alias(const struct name *name)
 	return !is_mangled && (name->weak || name->text[0] == '_' || strchr(name->text, '@'));
 }
 
-static void group_by_address(struct symbols *symbols, const names_t *names)
+static void group_by_address(struct symbols *symbols, names_t *names)
 {
 	const char **pool = symbols->name_pool = ecalloc(names->count, sizeof(*pool));
 	for (size_t first = 0, next; first < names->count; first = next) {
-		const struct name *best = &names->items[first];
+		struct name *best = &names->items[first];
+		for (next = first + 1;
+		     next < names->count && place_of(&names->items[next]) == place_of(best);)
+			next++;
+		qsort(best, next - first, sizeof(*best), by_merit);
 		struct symbol symbol = { .address = best->address,
 					 .names = pool,
 					 .file = best->local && best->file && *best->file ? best->file : NULL,
@@ -109,14 +144,10 @@ static void group_by_address(struct symbols *symbols, const names_t *names)
 					 .is_unlisted = best->untyped,
 					 .resolver_only = best->ifunc };
 		uint64_t size = 0;
-		for (next = first; next < names->count && names->items[next].address == best->address &&
-				   names->items[next].untyped == best->untyped;
-		     next++) {
-			const struct name *name = &names->items[next];
+		for (const struct name *name = best; name < names->items + next; name++) {
 			size = MAX(size, name->size);
 			symbol.has_aliases |= name->untyped || is_alias(name);
-			if (name->ifunc == best->ifunc &&
-			    (next == first || strcmp(name->text, pool[-1]) != 0))
+			if (name->ifunc == best->ifunc && (name == best || strcmp(name->text, pool[-1]) != 0))
 				*pool++ = name->text;
 		}
 		// Assembly often gives no size: such a function reaches to the next.
@@ -159,7 +190,7 @@ static struct symbols *read_symbols(struct image *image)
 	symbols->text_pool = copy_texts(&names);
 	if (!image_is_intact(image))
 		names.count = 0;
-	vec_sort(&names, by_address_then_merit);
+	sort_names(&names);
 	group_by_address(symbols, &names);
 	return symbols;
 }

@@ -1,6 +1,7 @@
 // Each line is a function pattern, an event pattern and a quantity.
 #include <math.h>
 
+#include "base/secrets.h"
 #include "base/units.h"
 #include "collect/probes/selection.h"
 #include "fuzz.h"
@@ -49,6 +50,7 @@ static void run(struct input *input)
 	for (char *rest, *line = strtok_r(text, "\n", &rest); line && lines.count < MOST_LINES;
 	     line = strtok_r(NULL, "\n", &rest)) {
 		parse_as_quantity(line);
+		free(secrets_mask(line));
 		expect(sde_pattern_matches(line, line));
 		vec_push(&lines, estrdup(line));
 	}
