@@ -7,10 +7,11 @@
 #include "follow/locate.h"
 
 #define RATE_MEMORY_S 0.15
-#define HORIZON_S 0.06    // until the next beat
-#define CALM_S 1.0        // since a child went astray, before its parent gets probes again
-#define WASTE_SHARE 0.05  // of the allowance
-#define FEWEST_SAMPLES 10 // in tare's code, to say anything of its cost
+#define COARSEST_TICK_S 0.004 // by which the CPU clock of a thread that runs may lag
+#define HORIZON_S 0.06        // until the next beat
+#define CALM_S 1.0            // since a child went astray, before its parent gets probes again
+#define WASTE_SHARE 0.05      // of the allowance
+#define FEWEST_SAMPLES 10     // in tare's code, to say anything of its cost
 
 static struct follower *follower_of(const struct levels *levels)
 {
@@ -75,9 +76,10 @@ static void book(struct levels *levels)
 }
 
 // A rate rises at once and falls slowly.
-static void update_rates(struct levels *levels, double span)
+static void update_rates(struct levels *levels, double span, double beat_s)
 {
 	double kept = exp(-span / RATE_MEMORY_S);
+	levels->recent_cpu_s = kept * levels->recent_cpu_s + beat_s;
 	vec_each (item, &levels->states.list) {
 		struct probe_state *state = *item;
 		double calls = (double)state->beat_calls,
@@ -88,6 +90,9 @@ static void update_rates(struct levels *levels, double span)
 			double rate = felt / span, smoothed = rate + kept * (state->demand.rate - rate);
 			state->demand.rate = fmax(rate, smoothed < 1 ? 0 : smoothed);
 		}
+		state->recent_calls = kept * state->recent_calls + calls;
+		state->cpu_rate = fmax(state->recent_calls / fmax(levels->recent_cpu_s, COARSEST_TICK_S / 4),
+				       calls / (beat_s + COARSEST_TICK_S));
 		state->beat_calls = state->beat_peak = 0;
 	}
 }
@@ -118,7 +123,7 @@ void levels_read(struct levels *levels, double share)
 	levels->is_busy |= all.counting > 0;
 	levels->waste_rate = all.wasted / levels->running / span;
 	windows_watch_phases(&levels->windows, beat_s);
-	update_rates(levels, span);
+	update_rates(levels, span, beat_s);
 	raise_floor(levels);
 	book(levels);
 }
@@ -167,8 +172,7 @@ static bool apply(struct levels *levels, struct probe_state *state, const struct
 		return false;
 	}
 	if (decided->is_windowed) {
-		windows_admit(&levels->windows, state,
-			      state->demand.rate / state->concentration / levels->running);
+		windows_admit(&levels->windows, state, state->cpu_rate);
 		return true;
 	}
 	// A call that began before its exits went would be ended by a later call's.

@@ -32,7 +32,7 @@ struct levels {
 	bool has_ended;
 
 	// Private.
-	double read_at, running, waste_rate;
+	double read_at, running, waste_rate, recent_cpu_s;
 	struct usage used, felt; // by all threads; by the command
 	struct range booked;
 	uint32_t missed_forks;

@@ -27,7 +27,8 @@ struct probe_state {
 
 	// For windows.h.
 	bool in_cycle, is_estimated;
-	double concentration; // the busiest thread's share of the calls
+	double recent_calls, cpu_rate; // lately, and for each second of CPU time
+	double concentration;          // the busiest thread's share of the calls
 	uint64_t calls_at_edge;
 	struct reference reference;
 	struct phase_sign sign;

@@ -45,7 +45,7 @@ WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'a
                      WHEN probe_self_s IS NOT NULL AND all_low IS NULL THEN 'probes' END AS self_from,
                 -- How far below and above the probes' total the truth may lie. Calls that were not timed can have
                 -- taken all the CPU time that the samples allow, and all the time off the CPU.
-                blur_s + thinning_s AS below_s,
+                blur_s + thinning_s + coalesce(probe_total_s - summed_s, 0) / 2 AS below_s,
                 iif(time_exact, blur_s,
                     max(iif(has_enough, min(cpu_high_s + idle_s, life_s), life_s) - coalesce(probe_total_s, probe_self_s, 0),
                         blur_s)) AS above_s
