@@ -139,6 +139,13 @@ def test_an_event_that_only_some_cores_have_is_counted_there_and_not_scaled(here
     assert values[first] + values[second] <= 1.05 * values["cpu-clock"]
 
 
+def test_a_multiplexed_count_is_scaled_whatever_enabled_time_the_kernel_claims(here, count, stacks, fake_counters):
+    count("cycles,cache-misses", "-F", "0", "--", stacks, "family", env=fake_counters)
+    whole, shared = (here.named("counters")[name] for name in ("cycles", "cache-misses"))
+    assert whole["value_exact"] and not shared["value_exact"]
+    assert shared["value"] == pytest.approx(whole["value"], rel=0.05)
+
+
 def test_hardware_counters(here, count, stacks):
     require("hardware counters")
     count("PAPI_TOT_INS,cycles", "--", stacks, "shares")

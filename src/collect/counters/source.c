@@ -126,7 +126,7 @@ static void add_thread_count(void *context, pid_t pid, pid_t tid, struct reading
 
 static struct reading read_total(const struct live_counter *live)
 {
-	return tree_count_join(&live->count, tree_count_total(&live->count));
+	return tree_count_join(tree_count_total(&live->count));
 }
 
 static void extend_series(struct live_counter *live, double time)
@@ -231,7 +231,7 @@ static void write_threads(struct live_counter *live)
 			       "counted with the thread that they descend from");
 	tree_count_remainders(&live->count, session->root->pid, add_thread_count, live);
 	map_each (entry, &live->threads) {
-		struct reading reading = tree_count_join(&live->count, *(struct reading *)entry->pointer);
+		struct reading reading = tree_count_join(*(struct reading *)entry->pointer);
 		write_value(live, (int64_t)entry->key, reading_value(&reading),
 			    is_whole && reading_is_exact(&reading), STARVED);
 	}

@@ -7,7 +7,7 @@
 #include "collect/perf/access.h"
 
 enum { ALL_RINGS_SIZE = 256 * 1024, LARGEST_RING = 128 * 1024, SMALLEST_RING = 4096 };
-enum { READING_TIME_NS = 100000 };
+enum { SWITCHING_NS = 20000 };
 
 struct report {
 	struct perf_event_header header;
@@ -26,10 +26,14 @@ static struct error *open_parts(struct tree_count *count, struct event *event, p
 		scoped(error) struct error *refusal = event_open_on(event, tid, *processor, from, &part.fd);
 		if (refusal && (error_errno(refusal) != ENOENT || ++count->lacking == count->processors))
 			return take(refusal);
-		part.only_times = refusal != NULL;
-		if (part.only_times)
-			TRY(event_open_on(&(struct event){ .attr = perf_dummy_event() }, tid, *processor,
-					  from, &part.fd));
+		if (refusal)
+			continue;
+		vec_push(&count->parts, part);
+		if (!count->can_multiplex)
+			continue;
+		part.is_clock = true;
+		TRY(event_open_on(&(struct event){ .attr = perf_dummy_event() }, tid, *processor, from,
+				  &part.fd));
 		vec_push(&count->parts, part);
 	}
 	// To switch faster, the kernel swaps the events of threads that inherited all theirs. If a descendant
@@ -70,32 +74,27 @@ void tree_count_enable(const struct tree_count *count)
 		ioctl(part->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-// Time on a core that lacks the event is taken out of the time for which each part was enabled, so that it is
-// not mistaken for multiplexing.
-static struct reading contribution(const struct tree_count *count, const struct count_part *part,
-				   struct reading reading)
+static struct reading contribution(const struct count_part *part, struct reading reading)
 {
-	if (!part->only_times)
-		return reading;
-	return (struct reading){ .enabled_ns = reading.enabled_ns - count->processors * reading.running_ns };
+	return part->is_clock ? (struct reading){ .enabled_ns = reading.running_ns }
+			      : (struct reading){ reading.count, .running_ns = reading.running_ns };
 }
 
+// A clock starts after its event and is read before it, so that the moments between are not taken for
+// multiplexing.
 struct reading tree_count_total(const struct tree_count *count)
 {
 	struct reading sum = { 0 }, reading;
-	vec_each (part, &count->parts)
-		if (event_read(part->fd, &reading))
-			reading_add(&sum, contribution(count, part, reading));
+	for (size_t i = count->parts.count; i--;)
+		if (event_read(count->parts.items[i].fd, &reading))
+			reading_add(&sum, contribution(&count->parts.items[i], reading));
 	return sum;
 }
 
-// Each part is enabled whenever the thread runs, and running only while that is on its processor. They are
-// read one after another, so the times never agree to the last digit.
-struct reading tree_count_join(const struct tree_count *count, struct reading sum)
+// Before Linux 6.2 the two are switched one after the other, so the times never agree to the last digit.
+struct reading tree_count_join(struct reading sum)
 {
-	sum.enabled_ns = MAX((int64_t)sum.enabled_ns, 0) / MAX(count->processors, 1);
-	uint64_t slack_ns = sum.enabled_ns / 200 + (count->lacking ? READING_TIME_NS : 0);
-	if (!count->can_multiplex || sum.running_ns + slack_ns >= sum.enabled_ns)
+	if (sum.running_ns + sum.enabled_ns / 200 + SWITCHING_NS >= sum.enabled_ns)
 		sum.enabled_ns = sum.running_ns;
 	return sum;
 }
@@ -114,8 +113,7 @@ static void read_reports(struct tree_count *count, struct count_part *part, coun
 		if (record->type != PERF_RECORD_READ || record->size < sizeof(*report))
 			continue;
 		reading_add(&part->reported, report->reading);
-		visit(context, (pid_t)report->pid, (pid_t)report->tid,
-		      contribution(count, part, report->reading));
+		visit(context, (pid_t)report->pid, (pid_t)report->tid, contribution(part, report->reading));
 	}
 }
 
@@ -134,14 +132,15 @@ static uint64_t less(uint64_t whole, uint64_t part)
 void tree_count_remainders(const struct tree_count *count, pid_t pid, count_visitor *visit, void *context)
 {
 	struct reading all;
-	vec_each (part, &count->parts)
+	for (size_t i = count->parts.count; i--;) {
+		const struct count_part *part = &count->parts.items[i];
 		if (event_read(part->fd, &all))
 			visit(context, pid, part->tid,
-			      contribution(
-				      count, part,
-				      (struct reading){ less(all.count, part->reported.count),
-							less(all.enabled_ns, part->reported.enabled_ns),
-							less(all.running_ns, part->reported.running_ns) }));
+			      contribution(part, (struct reading){
+							 less(all.count, part->reported.count),
+							 less(all.enabled_ns, part->reported.enabled_ns),
+							 less(all.running_ns, part->reported.running_ns) }));
+	}
 }
 
 void drop_tree_count(struct tree_count *count)

@@ -3,6 +3,10 @@
 // The kernel adds the counts of all that descends from a thread into that thread's event, and reports each
 // descendant's own when it ends. What is left over is the first thread's. Only an event that is bound to a
 // processor can have a ring for those reports, so every count comes in one part for each processor.
+//
+// A part's own enabled time is not used: Linux 5.13 to 6.14 leave out the time for which a descendant's event
+// had been off the processor when that ended. An event that counts nothing is never multiplexed, and times
+// it.
 #pragma once
 
 #include "collect/counters/counting.h"
@@ -12,7 +16,7 @@
 struct count_part {
 	pid_t tid;
 	int fd;
-	bool only_times;          // this kind of core lacks the event
+	bool is_clock; // it tells for how long the event should have been counting on that processor
 	struct perf_ring reports; // zeroed if no memory could be locked for it
 	struct reading reported;  // their sum
 };
@@ -40,7 +44,7 @@ void tree_count_ended(struct tree_count *count, count_visitor *visit, void *cont
 // Visits the first threads, each with what its descendants have not reported.
 void tree_count_remainders(const struct tree_count *count, pid_t pid, count_visitor *visit, void *context);
 // A sum of parts as one reading.
-struct reading tree_count_join(const struct tree_count *count, struct reading sum);
+struct reading tree_count_join(struct reading sum);
 void drop_tree_count(struct tree_count *count);
 
 static inline void reading_add(struct reading *sum, struct reading part)
