@@ -19,6 +19,8 @@ static void conclude(size_t index, pid_t tid, int status)
 	if (status && interruption_begin(&thread, status)) {
 		glimpse.look(glimpse.context, &thread);
 		interruption_end(&thread);
+	} else {
+		ptrace(PTRACE_DETACH, tid, 0, thread.signal);
 	}
 	glimpse.done(glimpse.context);
 }

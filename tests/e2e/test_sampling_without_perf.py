@@ -1,5 +1,6 @@
 """Where perf events are refused the default still samples, and the program cannot tell."""
 # flake8: noqa: F401, F811
+import json
 import re
 import subprocess
 
@@ -55,3 +56,12 @@ def test_perf_by_name_says_why_it_is_refused(here, record, stacks, without_perf)
     assert "no sampled call stacks" in here.tare("export", "--to", "folded", status=2).stderr
     doctor = here.run(without_perf, TARE, "doctor").stdout
     assert re.search(r"^NO +sampling.*\n.*seccomp", doctor, re.M) and re.search(r"^ok +timer sampler", doctor, re.M)
+
+
+def test_the_doctor_finds_out_by_trying(here):
+    """ptrace lets the process be seized but gives no registers, which no setting shows."""
+    rows = json.loads(here.tare("doctor", "--format", "json",
+                                env={"LD_PRELOAD": str(here.build("sampling/without_registers.c"))}).stdout)
+    works = {row["name"]: row["works"] for row in rows}
+    assert not any(works[name] for name in ("probes", "live patching", "attaching", "timer sampler"))
+    assert works["shared memory"] and works["translator"]

@@ -1,9 +1,11 @@
-// Tries each thing that tare needs of the machine, rather than guessing from its settings.
+// Tries each thing that tare needs of the machine, rather than guessing from its settings. The parts come
+// first, since a part that fails tells the fix; then tare itself is run.
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -12,6 +14,7 @@
 #include "base/text.h"
 #include "binary/symbols.h"
 #include "cli/command.h"
+#include "cli/rehearsal.h"
 #include "collect/counters/counting.h"
 #include "collect/counters/libpfm.h"
 #include "collect/devices/support.h"
@@ -36,7 +39,7 @@ static struct error *rewrite_code(pid_t pid)
 	return NULL;
 }
 
-static struct error *try_probes(void)
+static struct error *try_tracing(void)
 {
 	pid_t pid = fork();
 	if (pid < 0)
@@ -57,6 +60,19 @@ static struct error *try_probes(void)
 	return error;
 }
 
+static struct error *try_probes(void)
+{
+	static bool works; // Other trials build on it.
+	TRY(works ? NULL : try_tracing() ?: rehearse_probes());
+	works = true;
+	return NULL;
+}
+
+static struct error *try_switching(void)
+{
+	return try_probes() ?: rehearse_switching();
+}
+
 static bool may_trace_anything(void)
 {
 	enum { CAP_SYS_PTRACE = 19 };
@@ -73,7 +89,7 @@ static struct error *try_attaching(void)
 		return error_new(
 			"kernel.yama.ptrace_scope is %ld; 'sysctl kernel.yama.ptrace_scope=0' allows it",
 			scope);
-	return NULL;
+	return rehearse_attaching();
 }
 
 static struct error *try_shared_memory(void)
@@ -81,7 +97,14 @@ static struct error *try_shared_memory(void)
 	struct shared_memory memory = { 0 };
 	TRY(shared_memory_create(&memory, "tare-doctor", 4096, 4096));
 	scoped(fd) int fd = open(memory.path, O_RDWR | O_CLOEXEC);
-	struct error *error = fd < 0 ? error_new("%s cannot be opened; mount /proc", memory.path) : NULL;
+	void *code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	struct error *error =
+		fd < 0 ? error_new("%s cannot be opened; mount /proc", memory.path)
+		: code == MAP_FAILED
+			? error_new("code cannot run from it (%s); a security policy forbids that",
+				    strerror(errno))
+			: NULL;
+	munmap(code, 4096);
 	shared_memory_destroy(&memory);
 	return error;
 }
@@ -107,7 +130,7 @@ static struct error *try_sampling(void)
 			"too little memory may be locked; raise 'ulimit -l' or kernel.perf_event_mlock_kb");
 	take_fd(&fd);
 	perf_ring_close(&ring);
-	return NULL;
+	return rehearse_sampling("perf");
 }
 
 static struct error *try_kernel_time(void)
@@ -117,7 +140,7 @@ static struct error *try_kernel_time(void)
 
 static struct error *try_timer_sampler(void)
 {
-	return try_probes();
+	return rehearse_sampling("timer");
 }
 
 static struct error *try_thread_clocks(void)
@@ -165,11 +188,13 @@ static const struct trial {
 	struct error *(*run)(void);
 } trials[] = {
 	{ "probes", "calls and times of functions", try_probes },
+	{ "live patching", "switching probes to hold the budget", try_switching },
 	{ "attaching", "record -p, for your running processes", try_attaching },
 	{ "shared memory", "what probes and libraries write to", try_shared_memory },
 	{ "sampling", "call stacks, by perf events", try_sampling },
 	{ "kernel time", "samples and counts inside system calls", try_kernel_time },
 	{ "timer sampler", "call stacks without perf events", try_timer_sampler },
+	{ "translator", "tare cache", rehearse_cache },
 	{ "thread clocks", "time spent ready and blocked", try_thread_clocks },
 	{ "software counters", "page faults and CPU time", try_software_counters },
 	{ "hardware counters", "cycles, instructions and misses", try_hardware_counters },

@@ -1,0 +1,50 @@
+// The program that `tare doctor` profiles. It calls one function: 100 times, or for 50 ms, or until that
+// function's code has been changed and then 100 times more.
+#include <stdbool.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { CALLS = 100, WATCHED_BYTES = 16, PATIENCE_S = 5 };
+
+static volatile unsigned state;
+
+__attribute__((noinline, visibility("default"))) void specimen(void)
+{
+	state = state * 31 + 7;
+	state = state * 31 + 7;
+}
+
+static void call_often(void)
+{
+	for (int i = 0; i < CALLS; i++)
+		specimen();
+}
+
+static bool sees_change(void)
+{
+	const void *volatile code = specimen;
+	char before[WATCHED_BYTES];
+	memcpy(before, code, sizeof(before));
+	close(STDOUT_FILENO); // The end of its output says that it is ready.
+	close(STDERR_FILENO);
+	while (clock() < PATIENCE_S * CLOCKS_PER_SEC)
+		for (int i = 0; i < CALLS; i++) {
+			if (memcmp(before, code, sizeof(before)) != 0)
+				return true;
+			call_often();
+		}
+	return false;
+}
+
+int main(int argc, char **argv)
+{
+	const char *task = argc > 1 ? argv[1] : "";
+	if (!strcmp(task, "watch") && !sees_change())
+		return 1;
+	clock_t end = clock() + CLOCKS_PER_SEC / 20;
+	do
+		call_often();
+	while (!strcmp(task, "work") && clock() < end);
+	return 0;
+}
