@@ -136,14 +136,15 @@ static bool has_number_before(const uint8_t *syscall, int32_t *number)
 	return syscall[-LONG_JUMP] == MOV_TO_EAX && *number >= 0 && *number < 1024;
 }
 
-// musl's has neither a name nor an unwind entry. Gives the size of its last instructions, or 0.
-static size_t musl_clone_before(const struct survey *survey, uint64_t syscall)
+// musl's clone has neither a name nor an unwind entry: sub $8,%rsi; mov %rcx,(%rsi)
+static const char before_musl_clone[] = "\x48\x83\xee\x08\x48\x89\x0e";
+// musl, and glibc from 2.41, cancel a thread only if it stands in their one stub: mov %r11,8(%rsp)
+static const char before_cancellable[] = "\x4c\x89\x5c\x24\x08";
+
+static bool follows(const struct survey *survey, uint64_t syscall, const char *code)
 {
-	static const uint8_t code[] = {
-		0x48, 0x83, 0xee, 8, 0x48, 0x89, 0x0e
-	}; // sub $8,%rsi; mov %rcx,(%rsi)
-	const uint8_t *bytes = image_bytes_at(survey->image, syscall - sizeof(code), sizeof(code));
-	return bytes && !memcmp(bytes, code, sizeof(code)) ? sizeof(code) : 0;
+	const uint8_t *bytes = image_bytes_at(survey->image, syscall - strlen(code), strlen(code));
+	return bytes && !memcmp(bytes, code, strlen(code));
 }
 
 static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t syscall, bool is_loader,
@@ -156,9 +157,9 @@ static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t s
 	bool is_numbered = has_number_before(bytes, &number);
 	if (is_numbered && is_loader && IS_AMONG(number, SYS_openat, SYS_mmap, SYS_close, SYS_munmap))
 		patch.kind = PATCH_LOADER;
-	size_t known = is_numbered && (patch.kind == PATCH_LOADER || is_watched(number))
-			       ? LONG_JUMP
-			       : musl_clone_before(survey, syscall);
+	size_t known = is_numbered && (patch.kind == PATCH_LOADER || is_watched(number)) ? LONG_JUMP
+		       : follows(survey, syscall, before_musl_clone) ? strlen(before_musl_clone)
+								     : 0;
 	if (known) {
 		if (site_over(survey, syscall - known, syscall, &patch.site))
 			vec_push(sites, patch);
@@ -171,6 +172,7 @@ static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t s
 	if (is_loader && called == SYS_openat)
 		patch.kind = PATCH_LOADER;
 	if ((patch.kind == PATCH_LOADER || is_watched(called)) &&
+	    !follows(survey, syscall, before_cancellable) &&
 	    site_before(survey, syscall, &approach, &patch.site))
 		vec_push(sites, patch);
 	bool only_wakes = called == SYS_futex && (operation & FUTEX_CMD_MASK) == FUTEX_WAKE;
