@@ -36,8 +36,12 @@ void session_announce(struct session *session, enum task_event event, struct thr
 	if (event == PROCESS_ENDED && thread->process->ended)
 		return;
 	EACH_SOURCE_DO(session, task_event, event, thread);
+	struct process *process = thread->process;
 	if (event == PROCESS_ENDED)
-		tasks_end_process(&session->tasks, thread->process, session_time(session));
+		tasks_end_process(&session->tasks, process,
+				  process->left_s > 0 && process != session->root
+					  ? fmin(process->left_s, session_time(session))
+					  : session_time(session));
 }
 
 void session_announce_sample(struct session *session, const struct sample *sample,
@@ -67,8 +71,9 @@ static void hear(struct session *session, const struct news *news)
 		tasks_set_command(tasks, process, news->text);
 		tasks_note_rank(tasks, process);
 	}
-	process->cpu_s = fmax(process->cpu_s,
-			      news->cpu_s - (process == session->root ? session->upkeep.cpu_before : 0));
+	if (news->time > process->left_s)
+		process->left_s = news->event == PROCESS_LEAVING ? news->time : 0;
+	process->cpu_s = fmax(process->cpu_s, news->cpu_s - process->cpu_before_s);
 	session_announce(session, news->event, thread);
 }
 
@@ -186,6 +191,8 @@ static void set_up_follower(struct session *session)
 
 static struct error *attach_sources(struct session *session)
 {
+	if (session->options->pid)
+		tasks_add_running(&session->tasks, session->root);
 	vec_each (active, &session->active)
 		TRY(active->source->attach ? active->source->attach(active->state) : NULL);
 	return NULL;

@@ -8,6 +8,7 @@
 #include "collect/session.h"
 
 #define WORTH_ADOPTING_S 0.1 // of CPU time: a process that has used this is likely to use as much again
+#define LONGEST_EXIT_S 0.01
 #define SEARCH_EVERY_S 0.1
 #define SEARCH_SHARE 0.002 // of a core
 #define LEAST_SPAN_S 0.02  // the kernel counts idle time in hundredths of a second
@@ -27,7 +28,6 @@ static double waited_by_root(const struct session *session)
 void upkeep_start(struct session *session)
 {
 	struct upkeep *upkeep = &session->upkeep;
-	upkeep->cpu_before = session->options->pid ? proc_cpu_seconds(session->root->pid) : 0;
 	upkeep->reaped_before = proc_reaped_seconds(session->root->pid);
 	upkeep->own_at_start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
 	upkeep->use = cores_use(&upkeep->cores);
@@ -45,7 +45,10 @@ static double poll_processes(struct session *session)
 		double cpu = proc_cpu_seconds(process->pid);
 		if (cpu == 0 && process != session->root)
 			session_announce(session, PROCESS_ENDED, process->main_thread);
-		cpu -= process == session->root ? session->upkeep.cpu_before : 0;
+		else if (process->left_s > 0 && session_time(session) > process->left_s + LONGEST_EXIT_S &&
+			 proc_is_running(process->pid))
+			process->left_s = 0; // It was an exec.
+		cpu -= process->cpu_before_s;
 		if (cpu <= process->cpu_s)
 			continue;
 		since += cpu - process->cpu_s;

@@ -9,7 +9,6 @@ struct session;
 
 struct upkeep {
 	struct cores cores;
-	double cpu_before; // that a process had used when tare attached
 
 	// Private.
 	struct crowding crowding;

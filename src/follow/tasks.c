@@ -41,7 +41,7 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pi
 	if (previous)
 		tasks_end_thread(tasks, previous, time);
 	struct thread *thread = allocate(tasks, sizeof(*thread));
-	*thread = (struct thread){ .tid = tid, .process = process };
+	*thread = (struct thread){ .tid = tid, .process = process, .start_s = time };
 	thread->pooled = process->pooled || (tid != process->pid && tasks->thread_rows >= MOST_THREAD_ROWS);
 	if (thread->pooled) {
 		thread->id = tasks_pooled_thread(tasks);
@@ -81,6 +81,24 @@ struct process *tasks_add_process(struct tasks *tasks, pid_t pid, struct process
 	process->main_thread = tasks_add_thread(tasks, process, pid, time);
 	vec_push(&tasks->running, process);
 	return process;
+}
+
+void tasks_add_running(struct tasks *tasks, struct process *process)
+{
+	process->cpu_before_s = proc_cpu_seconds(process->pid);
+	scoped(vec) pids_t tids = proc_threads(process->pid);
+	vec_each (tid, &tids) {
+		scoped(mem) char *clocks = proc_read(*tid, "schedstat", NULL);
+		tasks_thread(tasks, process->pid, *tid, 0)->cpu_before_s =
+			clocks ? 1e-9 * strtod(clocks, NULL) : 0;
+	}
+	scoped(vec) pids_t children = proc_children(process->pid);
+	vec_each (pid, &children)
+		if (proc_is_running(*pid)) {
+			struct process *child = tasks_add_process(tasks, *pid, process, 0);
+			tasks_describe_process(tasks, child);
+			tasks_add_running(tasks, child);
+		}
 }
 
 struct thread *tasks_find_thread(const struct tasks *tasks, pid_t tid)
@@ -144,7 +162,7 @@ void tasks_end_thread(struct tasks *tasks, struct thread *thread, double time)
 	thread->process->open_rows -= !thread->pooled;
 	profile_write(tasks->profile,
 		      "UPDATE thread SET end_s = ?, cpu_s = nullif(coalesce(cpu_s, 0) + ?, 0) WHERE id = ?",
-		      time, thread->cpu_s, thread->id);
+		      time, thread_cpu_seconds(thread), thread->id);
 }
 
 void tasks_end_process(struct tasks *tasks, struct process *process, double time)

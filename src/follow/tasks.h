@@ -17,7 +17,9 @@ struct process {
 	pid_t pid;
 	struct process *parent;
 	struct thread *main_thread;
-	double cpu_s, end_s;
+	double cpu_s, cpu_before_s; // within the recording, and before it
+	double left_s;              // when it was seen to exit, if it was: its end is noticed later
+	double end_s;
 	int open_rows; // of threads that have not ended
 	bool ended, pooled;
 };
@@ -26,9 +28,16 @@ struct thread {
 	int64_t id; // its row
 	pid_t tid;
 	struct process *process;
-	double cpu_s; // 0 until it ends, and if unknown
+	double start_s;
+	double cpu_s;        // since its birth; 0 until it ends, and if unknown
+	double cpu_before_s; // the recording
 	bool ended, pooled;
 };
+
+static inline double thread_cpu_seconds(const struct thread *thread)
+{
+	return thread->cpu_s > thread->cpu_before_s ? thread->cpu_s - thread->cpu_before_s : 0;
+}
 
 struct tasks {
 	struct profile *profile;
@@ -43,6 +52,9 @@ struct tasks {
 // Times are seconds into the run. Each ends whatever had the same id before. `parent` may be NULL.
 struct process *tasks_add_process(struct tasks *tasks, pid_t pid, struct process *parent, double time);
 struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pid_t tid, double time);
+// Adds all threads and descendants of a process that was running before the recording, and notes their CPU
+// time.
+void tasks_add_running(struct tasks *tasks, struct process *process);
 // The latest thread with this id, or NULL. A process's id is its main thread's.
 struct thread *tasks_find_thread(const struct tasks *tasks, pid_t tid);
 // The same, but adds the thread, and its process, if they are unknown.

@@ -14,10 +14,10 @@ static void give_low(sqlite3_context *context, int count, sqlite3_value **argume
 
 static void give_high(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
-	double samples = sqlite3_value_double(arguments[0]);
-	double each = samples > 0 ? sqlite3_value_double(arguments[1]) / samples
-				  : sqlite3_value_double(arguments[2]);
-	sqlite3_result_double(context, pow(sqrt(samples + 1) + HALF_Z95, 2) * each);
+	double samples = sqlite3_value_double(arguments[0]), seconds = sqlite3_value_double(arguments[1]);
+	double each = samples > 0 ? seconds / samples : sqlite3_value_double(arguments[2]);
+	double unseen = samples > 0 ? 0 : seconds; // as in [not sampled]
+	sqlite3_result_double(context, unseen + pow(sqrt(samples + 1) + HALF_Z95, 2) * each);
 }
 
 void sample_bounds_register(sqlite3 *database)

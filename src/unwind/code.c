@@ -49,6 +49,7 @@ int64_t codebook_pseudo(struct codebook *book, enum pseudo which)
 		[PSEUDO_KERNEL] = { "[kernel]", "[kernel]" },
 		[PSEUDO_TRUNCATED] = { "[unknown]", "[truncated]" },
 		[PSEUDO_UNKNOWN] = { "[unknown]", "[unknown]" },
+		[PSEUDO_UNSAMPLED] = { "[unknown]", "[not sampled]" },
 		[PSEUDO_UNNAMED_JIT] = { JIT_MODULE, "[unnamed]" },
 	};
 	if (!book->pseudo[which])

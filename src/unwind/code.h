@@ -31,7 +31,14 @@ struct image_code {
 };
 
 // Functions that stand for something else.
-enum pseudo { PSEUDO_KERNEL, PSEUDO_TRUNCATED, PSEUDO_UNKNOWN, PSEUDO_UNNAMED_JIT, PSEUDO_COUNT };
+enum pseudo {
+	PSEUDO_KERNEL,
+	PSEUDO_TRUNCATED,
+	PSEUDO_UNKNOWN,
+	PSEUDO_UNSAMPLED,
+	PSEUDO_UNNAMED_JIT,
+	PSEUDO_COUNT
+};
 
 // Start with { .profile = profile }.
 struct codebook {

@@ -321,6 +321,7 @@ static void go_round(struct watched_process *process, double period, int *idle_l
 			thread->ran_at = now;
 			start_visit(process, thread, gap, state.core == sched_getcpu());
 		} else if (state.has_ended) {
+			tell(process, thread->tid, "", (struct sighting){ SEEN_END });
 			map_remove(&rounds->known, thread->tid);
 			vec_swap_remove(&process->threads, i);
 		}

@@ -11,7 +11,7 @@
 enum { TIMER_STACK_SIZE = 32768 };
 
 struct sighting {
-	enum { SEEN_TASK, SEEN_NAME, SEEN_EXEC, SEEN_MAPPING, SEEN_STACK } kind;
+	enum { SEEN_TASK, SEEN_NAME, SEEN_EXEC, SEEN_MAPPING, SEEN_STACK, SEEN_END } kind;
 	struct sample sample; // but for a stack, only says who and when
 	pid_t creator;
 	char name[16];

@@ -11,6 +11,7 @@
 #include "collect/perf/access.h"
 #include "collect/samples/caveats.h"
 #include "collect/samples/hot_lines.h"
+#include "collect/samples/unseen.h"
 
 #define STARTING_S 0.003
 #define TICK_S 0.025
@@ -149,7 +150,7 @@ static struct error *attach(void *state)
 	samples->joining = (struct timer){ 0, join_program, samples };
 	loop_add_timer(&session->loop, &samples->tick);
 	loop_add_timer(&session->loop, &samples->joining);
-	tracker_adopt(&samples->tracker, session->root->pid);
+	tracker_adopt(&samples->tracker);
 	bool is_hurried = !options->pid && samples->governor.sampler == &perf_sampler &&
 			  isnan(options->sample_hz) && !session->counters.count &&
 			  budget_is_limited(&session->budget);
@@ -267,6 +268,8 @@ static void flush(void *state, bool last)
 		return;
 	drain(samples);
 	tracker_flush(&samples->tracker, last);
+	if (last)
+		unseen_write(&samples->governor);
 	profile_write(session->profile, "REPLACE INTO sample_run VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 		      session->run, samples->governor.sampler->name, samples->governor.abilities.sees_kernel,
 		      tally->samples, tally->sampled_s, tally->truncated, samples->tracker.lost,

@@ -132,6 +132,16 @@ void stack_tally_add(struct stack_tally *tally, const struct thread *thread, con
 	}
 }
 
+void stack_tally_add_unseen(struct stack_tally *tally, const struct thread *thread, enum pseudo what,
+			    double seconds)
+{
+	int64_t function = codebook_pseudo(tally->book, what), row = need_stack(tally, 0, function);
+	struct sum *sum = sum_for(&tally->by_function, 0, function);
+	sum->self += microseconds(seconds);
+	sum->total += microseconds(seconds);
+	sum_for(&tally->by_stack, thread->id, row)->self += microseconds(seconds);
+}
+
 static void write_function(struct session *session, const struct sum *sum)
 {
 	if (sum->owner)

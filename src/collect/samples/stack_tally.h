@@ -41,5 +41,8 @@ struct stack_tally {
 // Every frame has its function by now.
 void stack_tally_add(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
 		     const struct call_stack *stack);
+// Time that no sample stands for, as a stack of that one function.
+void stack_tally_add_unseen(struct stack_tally *tally, const struct thread *thread, enum pseudo what,
+			    double seconds);
 void stack_tally_flush(struct stack_tally *tally);
 void drop_stack_tally(struct stack_tally *tally);

@@ -98,6 +98,9 @@ static void deliver(struct tracker *tracker, struct sighting *sighting)
 		sighting->mapping.path = sighting->bytes;
 		tracker_map(tracker, sample->pid, &sighting->mapping);
 		break;
+	case SEEN_END:
+		tracker_end_thread(tracker, sample->tid, sample->time);
+		break;
 	default:
 		if (sample->weight > 0)
 			tracker_sample(tracker, sample);

@@ -73,7 +73,8 @@ static struct thread_clock *need_clock(struct tracker *tracker, pid_t pid, pid_t
 	if (clock)
 		return clock;
 	clock = map_insert(&tracker->clocks, tid)->pointer = ecalloc(1, sizeof(*clock));
-	thread_clock_start(clock, tasks_thread(&tracker->session->tasks, pid, tid, time), time);
+	struct thread *thread = tasks_thread(&tracker->session->tasks, pid, tid, time);
+	thread_clock_start(clock, thread, thread->ended ? time : thread->start_s);
 	need_process(tracker, pid)->threads++;
 	return clock;
 }
@@ -129,11 +130,18 @@ static void adopt_thread(struct tracker *tracker, pid_t pid, pid_t tid, struct p
 	thread_clock_reset(clock);
 }
 
-void tracker_adopt(struct tracker *tracker, pid_t pid)
+// One that tare has started is timed from its birth.
+void tracker_adopt(struct tracker *tracker)
 {
-	scoped(vec) pids_t tids = proc_threads(pid);
-	vec_each (tid, &tids)
-		adopt_thread(tracker, pid, *tid, NULL);
+	struct session *session = tracker->session;
+	vec_each (process, &session->tasks.running) {
+		scoped(vec) pids_t tids = proc_threads((*process)->pid);
+		vec_each (tid, &tids)
+			if (session->options->pid)
+				adopt_thread(tracker, (*process)->pid, *tid, NULL);
+			else
+				read_name(tracker, need_clock(tracker, (*process)->pid, *tid, 0));
+	}
 }
 
 // /proc lists a thread for a while after its end, and a main thread for as long as any other lives.
@@ -272,9 +280,10 @@ void tracker_end_thread(struct tracker *tracker, pid_t tid, double time)
 	free_clock(clock);
 
 	struct tracked_process *process = need_process(tracker, thread->process->pid);
-	process->cpu_s += thread->cpu_s;
+	process->cpu_s += thread_cpu_seconds(thread);
 	if (--process->threads)
 		return;
+	thread->process->left_s = fmax(thread->process->left_s, time);
 	// The session reads it only at heartbeats, unless the agent tells it of the exit.
 	if (thread->process->cpu_s < 0.95 * process->cpu_s)
 		thread->process->cpu_s = process->cpu_s;

@@ -29,8 +29,8 @@ struct tracker {
 void tracker_init(struct tracker *tracker, struct session *session);
 void drop_tracker(struct tracker *tracker);
 
-// The first process, with the threads that it has already.
-void tracker_adopt(struct tracker *tracker, pid_t pid);
+// The processes that are there from the start, with their threads.
+void tracker_adopt(struct tracker *tracker);
 // After a time in which nothing was told: looks for new threads and processes, and gives all threads.
 pids_t tracker_find_threads(struct tracker *tracker);
 // A new thread, or if `tid` is `pid` a new process. `creator` is a thread, or 0.

@@ -31,17 +31,17 @@ WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'a
          FROM sampling CROSS JOIN _function_names
          LEFT JOIN probed p USING (function) LEFT JOIN refused USING (function) LEFT JOIN sampled s USING (function)
          LEFT JOIN completed USING (function) LEFT JOIN doubts USING (function)
-         WHERE calls_low IS NOT NULL OR reason IS NOT NULL OR total_samples),
+         WHERE calls_low IS NOT NULL OR reason IS NOT NULL OR total_samples OR s.total_s),
      -- Probes time a sub-microsecond function well only if they time every call. If they do not, they may also
      -- have missed its rare slow calls: then the samples find more.
      chosen AS (
          SELECT *, has_enough AND NOT time_exact AND cpu_low_s > probe_total_s AS missed_slow_calls,
-                CASE WHEN probe_total_s IS NULL OR all_low IS NOT NULL THEN iif(total_samples OR has_enough, 'samples', NULL)
+                CASE WHEN probe_total_s IS NULL OR all_low IS NOT NULL THEN iif(sample_total_s OR has_enough, 'samples', NULL)
                      WHEN has_enough AND NOT time_exact
                           AND (cpu_low_s > probe_total_s
                                OR probe_total_s < 1e-6 * calls AND (total_samples OR probe_total_s > 3 * period_s)) THEN 'samples'
                      ELSE 'probes' END AS total_from,
-                CASE WHEN has_enough OR (probe_self_s IS NULL AND total_samples) THEN 'samples'
+                CASE WHEN has_enough OR (probe_self_s IS NULL AND sample_total_s) THEN 'samples'
                      WHEN probe_self_s IS NOT NULL AND all_low IS NULL THEN 'probes' END AS self_from,
                 -- How far below and above the probes' total the truth may lie. Calls that were not timed can have
                 -- taken all the CPU time that the samples allow, and all the time off the CPU.

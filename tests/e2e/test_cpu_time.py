@@ -1,0 +1,49 @@
+"""CPU time and the ends of processes are true, whatever saw them."""
+# flake8: noqa: F401, F811
+import subprocess
+
+import pytest
+
+from harness import TARE
+from sampling_support import NO_PROBES, require, stacks
+
+SAMPLERS = pytest.mark.parametrize("flags", [(), ("--sampler", "timer"), ("-F", "0")], ids=" ".join)
+
+
+@SAMPLERS
+def test_attaching_counts_no_cpu_time_from_before(here, flags):
+    process = here.start(here.build("sampling/retired.c"), stdin=subprocess.PIPE)
+    assert process.stdout.readline() == process.stdout.readline() == "ready\n"
+    here.tare("record", *flags, "-p", process.pid, "--duration", "0.2s")
+    process.communicate(timeout=60)
+    assert here.view("summary")[0]["cpu_s"] < 0.05
+    assert all((row["cpu_s"] or 0) < 0.05 for view in ("processes", "threads") for row in here.view(view))
+
+
+@SAMPLERS
+def test_processes_that_run_in_turn_do_not_overlap(here, flags):
+    here.tare("record", *flags, "--budget", "none", "--", "sh", "-c", "for i in 1 2 3 4 5 6; do sleep 0.03; done")
+    rows = [row for row in here.view("processes") if row["command"].startswith("sleep")]
+    assert len(rows) == 6 and all(row["end_s"] >= row["start_s"] + 0.015 for row in rows)
+    assert all(first["end_s"] <= second["start_s"] + 0.002 for first, second in zip(rows, rows[1:]))
+
+
+def self_times(here):
+    times = {row["name"]: row["self_s"] or 0 for row in here.view("functions")}
+    return times, here.view("summary")[0]["cpu_s"]
+
+
+def test_time_that_no_sample_saw_has_a_row(here, stacks):
+    require("sampling")
+    here.tare("record", *NO_PROBES, "-F", 50, "--", "sh", "-c", f"for i in $(seq 200); do /bin/true; done; {stacks} executed")
+    times, cpu_s = self_times(here)
+    assert times["[not sampled]"] > 0.02 and sum(times.values()) == pytest.approx(cpu_s, rel=0.02)
+
+
+def test_kernel_time_that_may_not_be_sampled_has_a_row(here):
+    require("sampling")
+    user_only = {"LD_PRELOAD": str(here.build("sampling/user_only.c")), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    here.tare("record", *NO_PROBES, "-F", 997, "--", here.build("sampling/long_calls.c"), 0.5, env=user_only)
+    times, cpu_s = self_times(here)
+    assert not here.view("sampling")[0]["kernel_sampled"]
+    assert times["[kernel]"] > cpu_s / 2 and sum(times.values()) == pytest.approx(cpu_s, rel=0.03, abs=0.003)
