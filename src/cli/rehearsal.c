@@ -114,7 +114,7 @@ static struct error *rehearse(const char *const *flags, const char *task, const 
 struct error *rehearse_probes(void)
 {
 	return rehearse(
-		WORDS("record", "-F", "0", "--budget", "none", "-f", "specimen"), "count",
+		WORDS("record", "-F", "0", "--budget", "none", "-f", "specimen"), "0",
 		"SELECT 1 FROM view_functions WHERE name = 'specimen' AND calls = 100 AND calls_exact",
 		"a program's calls were not counted");
 }
@@ -143,15 +143,15 @@ struct error *rehearse_attaching(void)
 	return error;
 }
 
-// On a crowded machine one short run may get none.
+// On a slow or crowded machine a short run may get none.
 struct error *rehearse_sampling(const char *sampler)
 {
-	enum { TRIES = 3 };
+	static const char *const milliseconds[] = { "30", "300", "2000" };
 	struct error *error = NULL;
-	for (int tries = 0; tries < TRIES && (error || !tries); tries++) {
+	for (size_t tries = 0; tries < COUNT_OF(milliseconds) && (error || !tries); tries++) {
 		error_free(error);
 		error = rehearse(
-			WORDS("record", "-x", "*", "-F", "500", "--sampler", sampler), "work",
+			WORDS("record", "-x", "*", "-F", "500", "--sampler", sampler), milliseconds[tries],
 			"SELECT 1 FROM sample_function JOIN function ON id = function WHERE name = 'main'",
 			"a busy program got no samples");
 	}
@@ -160,7 +160,6 @@ struct error *rehearse_sampling(const char *sampler)
 
 struct error *rehearse_cache(void)
 {
-	return rehearse(WORDS("cache"), "count",
-			"SELECT 1 FROM view_cache WHERE name = 'specimen' AND Ir > 0",
+	return rehearse(WORDS("cache"), "0", "SELECT 1 FROM view_cache WHERE name = 'specimen' AND Ir > 0",
 			"a program's instructions were not counted");
 }

@@ -1,6 +1,7 @@
-// The program that `tare doctor` profiles. It calls one function: 100 times, or for 50 ms, or until that
-// function's code has been changed and then 100 times more.
+// The program that `tare doctor` profiles. It calls one function: 100 times, or for a number of milliseconds,
+// or, told to watch, until that function's code has been changed and then 100 times more.
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -42,9 +43,9 @@ int main(int argc, char **argv)
 	const char *task = argc > 1 ? argv[1] : "";
 	if (!strcmp(task, "watch") && !sees_change())
 		return 1;
-	clock_t end = clock() + CLOCKS_PER_SEC / 20;
+	clock_t end = clock() + strtol(task, NULL, 10) * (CLOCKS_PER_SEC / 1000);
 	do
 		call_often();
-	while (!strcmp(task, "work") && clock() < end);
+	while (clock() < end);
 	return 0;
 }
