@@ -142,6 +142,7 @@ static long copy_memory(struct thread *thread, struct request *request)
 	if (result != 0)
 		return result;
 	threads_keep_only(thread, child_thread, child_process);
+	thread->sandbox.dispatches = false;
 	recorder_announce_self(thread, 0);
 	apply_to_child(thread, request);
 	if (!thread->inherits_handlers)

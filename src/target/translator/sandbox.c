@@ -1,10 +1,15 @@
 #include "target/translator/sandbox.h"
 
+#include "target/translator/thread.h"
+
+#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 
 enum { MARK_OFFSET = offsetof(struct seccomp_data, args[5]), EXEMPTION_LENGTH = 6 };
+
+enum { SET_DISPATCH = 59, DISPATCH_INSIDE = 2, CODE_DISPATCHED = 2 };
 
 bool sandbox_has_filter;
 
@@ -31,9 +36,29 @@ static long set_filter(struct thread *thread, long number, const uint64_t argume
 	return result;
 }
 
+// The kernel checks the arguments, with a selector that lets every call pass.
+static long set_dispatch(struct thread *thread, const uint64_t arguments[6])
+{
+	static const char allow = 0;
+	uint64_t mode = arguments[1], start = arguments[2], length = arguments[3];
+	long result = guest_syscall(
+		&thread->context, SYS_prctl,
+		(uint64_t[6]){ SET_DISPATCH, mode, start, length, mode ? (uint64_t)&allow : 0 });
+	if (result != 0)
+		return result;
+	struct sandbox_rules *rules = &thread->sandbox;
+	rules->dispatches = mode;
+	rules->start = mode == DISPATCH_INSIDE ? start + length : start;
+	rules->length = mode == DISPATCH_INSIDE ? -length : length;
+	rules->selector = arguments[4];
+	return 0;
+}
+
 long sandbox_call(struct thread *thread, long number, const uint64_t arguments[6])
 {
 	bool is_prctl = number == SYS_prctl, sets_mode = is_prctl && (int)arguments[0] == PR_SET_SECCOMP;
+	if (is_prctl && (int)arguments[0] == SET_DISPATCH)
+		return set_dispatch(thread, arguments);
 	if (is_prctl ? sets_mode && arguments[1] == SECCOMP_MODE_FILTER
 		     : (int)arguments[0] == SECCOMP_SET_MODE_FILTER)
 		return set_filter(thread, number, arguments);
@@ -42,13 +67,32 @@ long sandbox_call(struct thread *thread, long number, const uint64_t arguments[6
 					       !arguments[2];
 	if (!wants_strict || sys(SYS_prctl, PR_GET_SECCOMP) != SECCOMP_MODE_DISABLED)
 		return guest_syscall(&thread->context, number, arguments);
-	thread->is_strict = true;
+	thread->sandbox.is_strict = true;
 	return sys(SYS_prctl, PR_SET_TSC, PR_TSC_SIGSEGV); // That is part of the mode.
 }
 
-void sandbox_enforce_strict(const struct thread *thread, long number)
+static bool is_dispatched(const struct sandbox_rules *rules, uint64_t pc)
 {
-	if (thread->is_strict && number != SYS_read && number != SYS_write && number != SYS_exit &&
+	char blocks = true;
+	if (!rules->dispatches || pc - rules->start < rules->length)
+		return false;
+	if (rules->selector)
+		guest_copy(&blocks, as_pointer(rules->selector), sizeof(blocks));
+	return blocks;
+}
+
+bool sandbox_admits(const struct thread *thread, int number)
+{
+	if (is_dispatched(&thread->sandbox, thread->context.pc)) {
+		siginfo_t info = { .si_signo = SIGSYS, .si_code = CODE_DISPATCHED };
+		info.si_call_addr = as_pointer(thread->context.pc);
+		info.si_syscall = number;
+		info.si_arch = AUDIT_ARCH_X86_64;
+		sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), sys(SYS_gettid), SIGSYS, &info);
+		return false;
+	}
+	if (thread->sandbox.is_strict && number != SYS_read && number != SYS_write && number != SYS_exit &&
 	    number != SYS_rt_sigreturn)
 		sys(SYS_tkill, sys(SYS_gettid), SIGKILL);
+	return true;
 }

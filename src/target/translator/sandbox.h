@@ -1,13 +1,23 @@
-// sandbox.h: applies the seccomp rules that the program sets to its own system calls, not the translator's.
+// sandbox.h: applies the program's rules on system calls to its own calls, and not to the translator's.
 #pragma once
 
-#include "target/translator/thread.h"
+#include "target/translator/sys.h"
 
-// Whether this process or an ancestor under the translator has set a filter.
+struct thread;
+
+// Those of one thread that the kernel is not told of.
+struct sandbox_rules {
+	bool is_strict; // Seccomp's strict mode.
+	// PR_SET_SYSCALL_USER_DISPATCH: calls from outside the range raise SIGSYS, if the selector says so.
+	bool dispatches;
+	uint64_t start, length, selector;
+};
+
+// Whether this process or an ancestor under the translator has set a seccomp filter.
 extern bool sandbox_has_filter;
 
 // As seccomp or prctl.
 long sandbox_call(struct thread *thread, long number, const uint64_t arguments[6]);
 
-// Kills the process if strict mode forbids the call.
-void sandbox_enforce_strict(const struct thread *thread, long number);
+// If the rules forbid the call, it sends their signal and gives false.
+bool sandbox_admits(const struct thread *thread, int number);

@@ -196,7 +196,8 @@ void syscalls_run(struct thread *thread)
 	else
 		recorder_publish(thread);
 
-	sandbox_enforce_strict(thread, (int)registers[RAX]);
+	if (!context->signal && !sandbox_admits(thread, (int)registers[RAX]))
+		return;
 	if ((int)registers[RAX] == SYS_rt_sigreturn) {
 		if (!signal_frame_pop(thread))
 			context->pc -= SYSCALL_SIZE;

@@ -91,7 +91,7 @@ struct thread *thread_create(struct process *process)
 	thread->context = (struct context){ .self = &thread->context, .code_segment = CODE_SEGMENT_64 };
 	thread->fs_base = 0;
 	thread->rseq = (struct rseq_user){ 0 };
-	thread->is_strict = false;
+	thread->sandbox = (struct sandbox_rules){ 0 };
 	thread->id = recorder_new_thread();
 	thread->process = process ? process : &main_process;
 	thread->alternate_stack = (stack_t){ .ss_flags = SS_DISABLE };

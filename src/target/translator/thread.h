@@ -4,6 +4,7 @@
 #include "target/translator/context.h"
 #include "target/translator/memory_limits.h"
 #include "target/translator/rseq.h"
+#include "target/translator/sandbox.h"
 #include "wire/cache_channel.h"
 
 #include <signal.h>
@@ -54,7 +55,7 @@ struct thread {
 	uint64_t *records;
 
 	struct rseq_user rseq;
-	bool is_strict; // In seccomp's strict mode.
+	struct sandbox_rules sandbox;
 
 	struct pending_signal pending;
 	uint64_t interrupted_code; // Where EXIT_FAULT happened.

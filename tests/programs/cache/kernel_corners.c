@@ -202,6 +202,25 @@ static bool strict_mode_allows_just_its_four_calls(void)
 	return statuses[0] == 0 && statuses[1] == SIGKILL;
 }
 
+static volatile char selector;
+
+static void answer_and_allow(int signal, siginfo_t *info, void *context)
+{
+	selector = 0;
+	answer_call(signal, info, context);
+}
+
+static bool calls_can_be_dispatched_to_a_handler(void)
+{
+	enum { SET_DISPATCH = 59 };
+	handle(SIGSYS, answer_and_allow, 0);
+	if (prctl(SET_DISPATCH, 1, 0, 0, &selector))
+		return puts("no dispatch") && !fflush(stdout);
+	selector = 1;
+	run_new_code();
+	return getppid() == 42 && !selector && !prctl(SET_DISPATCH, 0, 0, 0, 0);
+}
+
 static bool low_addresses_are_the_program_s(void)
 {
 	char *from = (char *)0x30000000;
@@ -233,6 +252,7 @@ int main(void)
 		CORNER(mlockall_keeps_to_the_limit),
 		CORNER(a_filter_applies_to_the_program_s_calls_only),
 		CORNER(strict_mode_allows_just_its_four_calls),
+		CORNER(calls_can_be_dispatched_to_a_handler),
 		CORNER(low_addresses_are_the_program_s),
 		CORNER(the_heap_and_proc_describe_the_program),
 		{ 0 },
