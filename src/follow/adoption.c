@@ -8,14 +8,14 @@
 #include <sys/syscall.h>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "base/thread.h"
 #include "follow/loading.h"
 #include "follow/spaces.h"
+#include "follow/succession.h"
 #include "launch/thread_state.h"
 #include "patch/remote_call.h"
 
-enum { MOST_ATTEMPTS = 20, BELOW_STACK_USE = 512 };
+enum { MOST_ATTEMPTS = 20, RETRY_US = 2000, BELOW_STACK_USE = 512 };
 
 #define ROOM_TO_ADOPT_S 0.003 // it takes a dozen stops of one thread
 #define FIRST_RETRY_S 0.02
@@ -39,10 +39,6 @@ static void drop_intrusion(struct intrusion *intrusion)
 {
 	drop_mappings(&intrusion->mappings);
 }
-
-#define READ_STATE(memory, agent, field, into)                                                               \
-	remote_read(memory, (agent) + AGENT_STATE_AT + offsetof(struct agent_state, field), into,            \
-		    sizeof(*(into)))
 
 static struct error *call_kernel(struct intrusion *intrusion, long *result, long number,
 				 const uint64_t arguments[static 6])
@@ -72,41 +68,8 @@ static struct error *look_around(struct intrusion *intrusion)
 {
 	intrusion->layout = layout_of(intrusion->pid);
 	TRY(proc_mappings(intrusion->pid, &intrusion->mappings));
-	vec_each (mapping, &intrusion->mappings.list)
-		if (mapping->executable && starts_with(mapping->path, "/memfd:" AGENT_FILE_LABEL))
-			intrusion->agent = mapping->start;
+	intrusion->agent = succession_find_agent(&intrusion->mappings);
 	return intrusion->mappings.list.count ? NULL : error_new("its first thread has ended");
-}
-
-static struct error *check_old_agent(const struct intrusion *intrusion, int memory)
-{
-	uint64_t parked_as = 0;
-	READ_STATE(memory, intrusion->agent, parked_as, &parked_as);
-	if (!parked_as)
-		return error_new("it has probes already, of a tare that is still recording or was killed, or "
-				 "of another version");
-	return parked_as == intrusion->follower->agent.identity
-		       ? NULL
-		       : error_new("another version of tare has been in it");
-}
-
-// A thread that is still in the last attachment's code would lose it.
-static bool is_clear_of_old_code(const struct intrusion *intrusion)
-{
-	const struct frozen *frozen = intrusion->frozen;
-	scoped(vec) addresses_t addresses = frozen_interrupted_addresses(frozen);
-	vec_each (thread, &frozen->threads)
-		vec_push(&addresses, thread->registers.rip);
-	uint64_t count = 0;
-	READ_STATE(frozen->memory, intrusion->agent, module_count, &count);
-	for (uint64_t i = 0; i < count && i < MOST_MODULES; i++) {
-		struct agent_module module = { 0 };
-		READ_STATE(frozen->memory, intrusion->agent + i * sizeof(module), modules, &module);
-		vec_each (pc, &addresses)
-			if (*pc - module.area < module.area_size || *pc - intrusion->agent < AGENT_STATE_AT)
-				return false;
-	}
-	return true;
 }
 
 static struct error *check_moment(const struct intrusion *intrusion)
@@ -116,7 +79,7 @@ static struct error *check_moment(const struct intrusion *intrusion)
 	vec_each (thread, &intrusion->frozen->threads)
 		if (thread->registers.gs_base && !intrusion->agent)
 			return error_new("it uses the gs register itself");
-	return !intrusion->agent || is_clear_of_old_code(intrusion)
+	return !intrusion->agent || succession_make_way(intrusion->frozen, intrusion->agent)
 		       ? NULL
 		       : error_explained(EAGAIN, "it is never at a point where the agent could come in");
 }
@@ -207,6 +170,17 @@ static struct error *intrude(struct intrusion *intrusion, bool is_patient)
 	return error;
 }
 
+static struct error *take_over(struct intrusion *intrusion, int memory)
+{
+	for (int attempt = 1;; attempt++, usleep(RETRY_US)) {
+		struct error *error = succession_tidy(intrusion->follower, intrusion->pid,
+						      &intrusion->mappings, intrusion->agent);
+		if (!error || error_errno(error) != EAGAIN || attempt == MOST_ATTEMPTS)
+			return error ?: succession_check(intrusion->follower, memory, intrusion->agent);
+		error_free(error);
+	}
+}
+
 struct error *adoption_attach(struct follower *follower, pid_t pid,
 			      struct error *(*open_board)(struct follower *follower, const char *file))
 {
@@ -216,12 +190,12 @@ struct error *adoption_attach(struct follower *follower, pid_t pid,
 		return error_os(errno, "open its memory");
 	scoped(intrusion) struct intrusion intrusion = { follower, pid, .open_board = open_board };
 	TRY(look_around(&intrusion));
-	TRY(intrusion.agent ? check_old_agent(&intrusion, memory) : NULL);
+	TRY(intrusion.agent ? take_over(&intrusion, memory) : NULL);
 	loading_foresee(follower, pid, &intrusion.mappings, true);
 	planner_finish(&follower->planner);
 	*follower->origin = clock_now();
 	// A moment at which no thread waits with a timeout is better, but the user has asked for this one.
-	for (int attempt = 1;; attempt++, usleep(2000)) {
+	for (int attempt = 1;; attempt++, usleep(RETRY_US)) {
 		struct error *error = intrude(&intrusion, attempt < MOST_ATTEMPTS / 4);
 		if (!error || error_errno(error) != EAGAIN || attempt == MOST_ATTEMPTS ||
 		    follower->host.board)
@@ -255,7 +229,8 @@ static struct error *adopt(struct follower *follower, pid_t pid)
 	TRY(look_around(&intrusion));
 	if (proc_inner_id(pid) != pid)
 		return error_new("it is in another PID namespace");
-	scoped(error) struct error *is_in_use = intrusion.agent ? check_old_agent(&intrusion, memory) : NULL;
+	scoped(error) struct error *is_in_use =
+		intrusion.agent ? succession_check(follower, memory, intrusion.agent) : NULL;
 	if (is_in_use)
 		return take_in_stray(follower, &intrusion, memory);
 	TRY(check_filters(pid));

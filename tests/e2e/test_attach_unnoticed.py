@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from harness import TARE, wait_until
+
 
 def test_sleeping_calls_end_as_they_would_have(here):
     process = here.start(here.build("probes/sleepers.c"), stdin=subprocess.PIPE)
@@ -40,6 +42,22 @@ def test_a_process_survives_tare_being_killed_at_any_step(here):
         processes.append(start_restless(here, program, "signals"))
         here.tare("record", "-F", 0, "-p", processes[-1].pid, "--duration", "1ms", status=-signal.SIGKILL,
                   env={"LD_PRELOAD": str(killer), "LAST_PTRACE": str(step)})
+        assert "not probed" not in here.tare("record", "-F", 0, "-p", processes[-1].pid, "--duration", "1ms").stderr, step
         processes[-1].stdin.close()
     for step, process in enumerate(processes, 1):
         assert process.stdout.read().startswith("0 ") and process.wait() == 0, step
+
+
+def test_the_next_attachment_takes_out_the_probes_of_a_killed_tare(here):
+    server = here.start(here.build("probes/server.c"), stdin=subprocess.PIPE)
+    assert server.stdout.readline() == "ready\n"
+    tare = here.start(TARE, "record", "--budget", "none", "-f", "*", "-o", "killed.tare", "-p", server.pid)
+    wait_until((here.path / "killed.tare").exists)
+    tare.kill()
+    tare.wait()
+
+    def counts():
+        assert "not probed" not in here.tare("record", "-p", server.pid, "-f", "leaf", "--duration", "50ms").stderr
+        return here.named("functions").get("leaf", {}).get("calls_low")
+    wait_until(counts)
+    assert server.communicate(timeout=60)[0] == "wrong 0 interrupted 0 changed 0\n"

@@ -1,0 +1,19 @@
+// succession.h: the agent that an earlier tare has left in a process. For follow/ only.
+#pragma once
+
+#include "follow/follower.h"
+
+#define READ_STATE(memory, agent, field, into)                                                               \
+	remote_read(memory, (agent) + AGENT_STATE_AT + offsetof(struct agent_state, field), into,            \
+		    sizeof(*(into)))
+
+// Its address, or 0.
+uint64_t succession_find_agent(const struct mappings *mappings);
+// Fails unless it is idle, and of this version.
+struct error *succession_check(const struct follower *follower, int memory, uint64_t agent);
+// If its tare has died or has left patches in, does what leaving would have done. An errno of EAGAIN means
+// that a later try may succeed.
+struct error *succession_tidy(struct follower *follower, pid_t pid, const struct mappings *mappings,
+			      uint64_t agent);
+// False if a thread would lose the code that it is in, were the agent to start anew.
+bool succession_make_way(const struct frozen *frozen, uint64_t agent);
