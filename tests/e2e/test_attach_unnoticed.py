@@ -42,7 +42,8 @@ def test_a_process_survives_tare_being_killed_at_any_step(here):
         processes.append(start_restless(here, program, "signals"))
         here.tare("record", "-F", 0, "-p", processes[-1].pid, "--duration", "1ms", status=-signal.SIGKILL,
                   env={"LD_PRELOAD": str(killer), "LAST_PTRACE": str(step)})
-        assert "not probed" not in here.tare("record", "-F", 0, "-p", processes[-1].pid, "--duration", "1ms").stderr, step
+        again = here.tare("record", "-F", 0, "-p", processes[-1].pid, "--duration", "1ms")
+        assert "not probed" not in again.stderr, step
         processes[-1].stdin.close()
     for step, process in enumerate(processes, 1):
         assert process.stdout.read().startswith("0 ") and process.wait() == 0, step

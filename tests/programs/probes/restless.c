@@ -1,5 +1,5 @@
-// restless HABIT: works and keeps up a habit until its input closes: it calls system(), starts threads, or takes
-// signals. Then prints how many results were wrong, and its longest pause in seconds.
+// restless HABIT: works and keeps up a habit until its input closes: it calls system(), starts threads, or
+// takes signals. Then prints how many results were wrong, and its longest pause in seconds.
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
-// Each thread sleeps in a system call of a kind that a stop disturbs: with a timeout of two seconds, or in the
-// middle of a transfer that goes on when the input closes. Prints each call's name, whether it ended as it should,
-// and how long it took.
+// Each thread sleeps in a system call of a kind that a stop disturbs: with a timeout of two seconds, or in
+// the middle of a transfer that goes on when the input closes. Prints each call's name, whether it ended as
+// it should, and how long it took.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <pthread.h>
@@ -37,7 +37,8 @@ static bool signals(void)
 static bool semaphore(void)
 {
 	int id = semget(IPC_PRIVATE, 1, 0600);
-	bool expired = semtimedop(id, &(struct sembuf){ 0, -1 }, 1, &(struct timespec){ TIMEOUT_S }) && errno == EAGAIN;
+	bool expired = semtimedop(id, &(struct sembuf){ 0, -1 }, 1, &(struct timespec){ TIMEOUT_S }) &&
+		       errno == EAGAIN;
 	return !semctl(id, 0, IPC_RMID) && expired;
 }
 
@@ -67,7 +68,9 @@ static bool pipe_write(void)
 
 static bool pipe_writev(void)
 {
-	struct iovec pieces[] = { { pattern, 10 }, { pattern + 10, SIZE / 2 - 10 }, { pattern + SIZE / 2, SIZE / 2 } };
+	struct iovec pieces[] = { { pattern, 10 },
+				  { pattern + 10, SIZE / 2 - 10 },
+				  { pattern + SIZE / 2, SIZE / 2 } };
 	return writev(pipes[1][1], pieces, 3) == SIZE;
 }
 
@@ -75,9 +78,10 @@ static struct sleeper {
 	const char *name;
 	bool (*sleep)(void);
 	pthread_t thread;
-} sleepers[] = { { "timed epoll", epoll },          { "timed signals", signals },  { "timed semaphore", semaphore },
-		 { "timed socket", socket_timeout }, { "socket", socket_woken },    { "waitall", wait_for_all },
-		 { "write", pipe_write },            { "writev", pipe_writev } };
+} sleepers[] = { { "timed epoll", epoll },         { "timed signals", signals },
+		 { "timed semaphore", semaphore }, { "timed socket", socket_timeout },
+		 { "socket", socket_woken },       { "waitall", wait_for_all },
+		 { "write", pipe_write },          { "writev", pipe_writev } };
 
 static double now(void)
 {
@@ -117,7 +121,8 @@ int main(void)
 	getchar();
 	int failures = write(halves[1], "more", 4) != 4 || write(woken[1], "!", 1) != 1;
 	for (int i = 0; i < 2; i++)
-		failures += fread(received, SIZE, 1, fdopen(pipes[i][0], "r")) != 1 || memcmp(received, pattern, SIZE);
+		failures += fread(received, SIZE, 1, fdopen(pipes[i][0], "r")) != 1 ||
+			    memcmp(received, pattern, SIZE);
 	for (int i = 0; i < COUNT; i++)
 		pthread_join(sleepers[i].thread, NULL);
 	return failures;

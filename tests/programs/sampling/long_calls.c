@@ -1,5 +1,5 @@
-// long_calls SECONDS: keeps making system calls that a signal or a careless tracer would cut short or make fail,
-// between bursts of work. Prints how many did, and how many bytes arrived wrong.
+// long_calls SECONDS: keeps making system calls that a signal or a careless tracer would cut short or make
+// fail, between bursts of work. Prints how many did, and how many bytes arrived wrong.
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
@@ -75,7 +75,8 @@ int main(int argc, char **argv)
 		cut += read(zero, received, SIZE) != SIZE;
 		cut += getrandom(received, SIZE / 16, 0) != SIZE / 16;
 		for (int i = 0; i < 200; i++)
-			cut += epoll_wait(poller, &(struct epoll_event){ 0 }, 1, i == 199 && turn % 8 == 0) != 0;
+			cut += epoll_wait(poller, &(struct epoll_event){ 0 }, 1, i == 199 && turn % 8 == 0) !=
+			       0;
 	}
 	pthread_join(sender, NULL);
 	printf("cut %ld wrong %ld\n", (long)cut, (long)wrong);

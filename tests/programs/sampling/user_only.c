@@ -1,4 +1,4 @@
-// Preloaded into tare, it refuses the perf events that an ordinary user may not have: those that see the kernel.
+// Preloaded into tare, it refuses the perf events that see the kernel, as they are refused to ordinary users.
 // build: gcc -O2 -shared -fPIC {src} -o {out} -ldl
 #define _GNU_SOURCE
 #include <dlfcn.h>
