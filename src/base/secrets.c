@@ -8,6 +8,7 @@
 #include "base/vec.h"
 
 #define MASK "***"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define BLANKS " \t\r\n"
 #define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
@@ -15,27 +16,31 @@ enum { DEEPEST_QUOTING = 8, LONGEST_NAME = 128, SHORTEST_TOKEN = 20 };
 
 // Of the words in a name, in lower case. The first kind needs no dash or equals sign to announce a secret.
 static const char *const *const plain_words =
-	LIST("*password*", "*passwd", "*passphrase*", "*secret", "auth", "bearer");
+	LIST("*password*", "*passwd", "*passphrase*", "*secret", "auth", "bearer", "identified");
 static const char *const *const secret_words =
-	LIST("*pass", "passin", "passout", "passcode", "pw", "*pwd", "*token", "key", "apikey", "*accesskey",
-	     "*authkey", "*privatekey", "*secret*", "cred", "creds", "credential*", "authorization",
-	     "*cookie", "sig", "signature", "jwt", "pat", "otp");
+	LIST("*pass", "passin", "passout", "passcode", "*pw", "*pwd", "*token", "*key", "*auth", "*secret*",
+	     "cred", "creds", "credential*", "authorization", "*cookie", "sig", "signature", "jwt", "pat",
+	     "otp", "webhook", "mnemonic");
 // As the last word, they make a name one of something about a secret.
-static const char *const *const harmless_words =
-	LIST("file", "path", "dir", "stdin", "size", "length", "bits", "count", "type", "name", "bypass");
+static const char *const *const harmless_words = LIST("file", "path", "dir", "stdin", "size", "length",
+						      "bits", "count", "type", "name", "bypass", "monkey");
 
-// Short options that take a secret, which only the program tells.
+// Options that take a secret, which only an earlier word tells: the program, or one that names a user.
 static const struct {
-	const char *const *programs, *option;
+	const char *const *after, *option;
 	bool is_attached_only; // alone, it asks at the terminal
 } short_options[] = {
 	{ LIST("mysql*", "mariadb*", "7z*", "rar", "unrar"), "-p", true },
-	{ LIST("sshpass", "mongo*", "login", "cqlsh", "twine"), "-p" },
+	{ LIST("sshpass", "mongo*", "login", "cqlsh", "twine", "-u", "--user", "--user=*", "--username*"),
+	  "-p" },
 	{ LIST("zip", "unzip", "ipmitool", "sqlcmd", "mosquitto_*"), "-P" },
 	{ LIST("redis-*", "valkey-*"), "-a" },
 	{ LIST("ldap*"), "-w" },
 	{ LIST("curl"), "-u" },
+	{ LIST("curl", "smbclient"), "-U" },
+	{ LIST("curl"), "-b" },
 	{ LIST("curl"), "--user" },
+	{ LIST("curl"), "--proxy-user" },
 	{ LIST("openssl"), "-k" },
 	{ LIST("openssl"), "-K" },
 };
@@ -101,6 +106,9 @@ static struct span find_credentials(const char *word)
 {
 	const char *scheme = strstr(word, "://"), *user = scheme ? scheme + strlen("://") : word;
 	const char *at = strrchr(user, '@'), *mark = strpbrk(user, scheme ? ":/@" : ":@");
+	// A long command is cut short, perhaps before the @. A port would be a number.
+	if (!at && scheme && mark && *mark == ':' && isalpha((unsigned char)mark[1]) && !strpbrk(user, "/["))
+		at = strchr(mark, '\0');
 	if (!at || *mark == '/')
 		return (struct span){ 0 };
 	return *mark == ':' ? (struct span){ mark + 1, at } : (struct span){ scheme ? user : NULL, mark };
@@ -133,7 +141,7 @@ static void mask_all(char **word, struct span (*find)(const char *))
 
 // What the earlier words of a command say of the next.
 struct context {
-	bool expects_secret;
+	bool expects_secret, has_shell, expects_script;
 	bool uses[COUNT_OF(short_options)];
 };
 
@@ -148,24 +156,45 @@ static bool announces_secret(const char *word)
 			    : !strchr(word, '.') && has_word(word, length, plain_words);
 }
 
+// In a script, the command of `cd a;/bin/mysql` or `$(mysql`.
+static const char *last_name_in(const char *word)
+{
+	for (const char *mark; (mark = strpbrk(word, "/;&|(`"));)
+		word = mark + 1;
+	return word;
+}
+
+// As -su does with -u.
+static bool ends_with_option(const char *word, const char *option)
+{
+	size_t letters = strspn(word + (*word == '-'), LETTERS);
+	return *word == '-' && !option[2] && !word[letters + 1] && word[letters] == option[1];
+}
+
 static char *mask_line(const char *line, int depth);
 
 static char *mask_word(const char *word, bool was_quoted, struct context *context, int depth)
 {
 	// Neither the middle of `password = x` nor that of `Authorization: Basic x` is the secret.
-	if (context->expects_secret && matches_any(word, LIST("[=:]", "Basic", "Bearer", "[Tt]oken")))
+	if (context->expects_secret &&
+	    matches_any(word, LIST("[=:]", "[Bb]asic", "[Bb]earer", "[Tt]oken", "BY", "by")))
 		return estrdup(word);
 	bool is_secret = context->expects_secret && !starts_with(word, "--");
 	context->expects_secret = announces_secret(word);
 	if (is_secret || strstr(word, "PRIVATE KEY-----") || depth > DEEPEST_QUOTING)
 		return estrdup(MASK);
+	bool is_script = context->expects_script;
+	context->expects_script = context->has_shell && ends_with_option(word, "-c");
+	context->has_shell |= matches_any(last_name_in(word), LIST("sh", "[kz]sh", "[bd]ash"));
+	if (is_script)
+		return mask_line(word, depth + 1);
 	for (size_t i = 0; i < COUNT_OF(short_options); i++) {
 		const char *option = short_options[i].option;
-		if (context->uses[i] && !strcmp(word, option))
-			context->expects_secret = !short_options[i].is_attached_only;
-		else if (context->uses[i] && starts_with(word, option) && word[strlen(option)] != '-')
+		if (context->uses[i] && starts_with(word, option) && !strchr("-", word[strlen(option)]))
 			return eformat("%s" MASK, option);
-		context->uses[i] |= matches_any(base_name(word), short_options[i].programs);
+		if (context->uses[i] && (!strcmp(word, option) || ends_with_option(word, option)))
+			context->expects_secret |= !short_options[i].is_attached_only;
+		context->uses[i] |= matches_any(last_name_in(word), short_options[i].after);
 	}
 	char *masked = estrdup(word);
 	if (!strpbrk(word, BLANKS))

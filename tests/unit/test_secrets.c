@@ -23,6 +23,15 @@ static void secrets_are_masked(void **state)
 		{ "curl -H 'Authorization: Basic x1' -u me:x2", "curl -H 'Authorization: ***' -u ***" },
 		{ "mysql -px1 -p db", "mysql -p*** -p db" },
 		{ "sshpass -p x1 ssh host", "sshpass -p *** ssh host" },
+		{ "app -p 80 -u me -p x1 -px2", "app -p 80 -u me -p *** -p***" },
+		{ "curl -su me:x1 --proxy-user me:x2 -b id=x3 url",
+		  "curl -su *** --proxy-user *** -b *** url" },
+		{ "app --masterauth x1 --signingkey=x2 ROOTPW=x3",
+		  "app --masterauth *** --signingkey=*** ROOTPW=***" },
+		{ "app postgres://me:x1", "app postgres://me:***" },
+		{ "sql 'CREATE USER a IDENTIFIED BY x1'", "sql 'CREATE USER a IDENTIFIED BY ***'" },
+		{ "sh -c 'cd a;mysql -px1'", "sh -c 'cd a;mysql -p***'" },
+		{ "bash -ec 'PGPASSWORD=x1 psql db'", "bash -ec 'PGPASSWORD=*** psql db'" },
 		{ "redis-cli AUTH x1", "redis-cli AUTH ***" },
 		{ "sh -c 'cd a; app --token \"x1 x2\" | wc'",
 		  "sh -c 'cd a; app --token '\\''***'\\'' | wc'" },
@@ -47,6 +56,7 @@ static void the_rest_is_left_as_it_is(void **state)
 		"./password in.txt secret.txt out.txt",
 		"app https://host:8080/a?b=1 https://host/@scope me@host:dir 'Token::next'",
 		"sh -c 'echo  \"it'\\''s\" \\' ",
+		"app tcp://host:80 http://[fe80::a]:80 ssh://host:dir/file",
 		"it can't be read",
 	};
 	for (size_t i = 0; i < COUNT_OF(lines); i++) {
