@@ -10,6 +10,28 @@ static void *allocate(struct tasks *tasks, size_t size)
 	return *vec_push(&tasks->allocations, ecalloc(1, size));
 }
 
+// With the ring full, it is left alone.
+static void spare(struct spare_tasks *spares, void *task)
+{
+	if (spares->ended - spares->reused < COUNT_OF(spares->tasks))
+		spares->tasks[spares->ended++ % COUNT_OF(spares->tasks)] = task;
+}
+
+// NULL unless one has ended long ago: late news of it must still find it.
+static void *reuse(struct spare_tasks *spares)
+{
+	bool has_old = spares->ended - spares->reused > COUNT_OF(spares->tasks) / 2;
+	return has_old ? spares->tasks[spares->reused++ % COUNT_OF(spares->tasks)] : NULL;
+}
+
+static struct thread *new_thread(struct tasks *tasks, bool is_pooled)
+{
+	struct thread *old = is_pooled ? reuse(&tasks->spare_threads) : NULL;
+	if (old && tasks_find_thread(tasks, old->tid) == old)
+		map_remove(&tasks->threads, old->tid);
+	return old ?: allocate(tasks, sizeof(*old));
+}
+
 static int64_t pooled_process(struct tasks *tasks)
 {
 	if (!tasks->pooled_process)
@@ -40,9 +62,9 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pi
 	struct thread *previous = tasks_find_thread(tasks, tid);
 	if (previous)
 		tasks_end_thread(tasks, previous, time);
-	struct thread *thread = allocate(tasks, sizeof(*thread));
-	*thread = (struct thread){ .tid = tid, .process = process, .start_s = time };
-	thread->pooled = process->pooled || (tid != process->pid && tasks->thread_rows >= MOST_THREAD_ROWS);
+	bool is_pooled = process->pooled || (tid != process->pid && tasks->thread_rows >= MOST_THREAD_ROWS);
+	struct thread *thread = new_thread(tasks, is_pooled);
+	*thread = (struct thread){ .tid = tid, .process = process, .start_s = time, .pooled = is_pooled };
 	if (thread->pooled) {
 		thread->id = tasks_pooled_thread(tasks);
 		tasks_pool_threads(tasks, 1);
@@ -62,10 +84,10 @@ struct process *tasks_add_process(struct tasks *tasks, pid_t pid, struct process
 	struct thread *previous = tasks_find_thread(tasks, pid);
 	if (previous && previous->process->pid == pid)
 		tasks_end_process(tasks, previous->process, time);
-	struct process *process = allocate(tasks, sizeof(*process));
-	*process = (struct process){ .pid = pid,
-				     .parent = parent,
-				     .pooled = tasks->process_rows >= MOST_PROCESS_ROWS };
+	bool is_pooled = tasks->process_rows >= MOST_PROCESS_ROWS;
+	struct process *process =
+		(is_pooled ? reuse(&tasks->spare_processes) : NULL) ?: allocate(tasks, sizeof(*process));
+	*process = (struct process){ .pid = pid, .parent = parent, .pooled = is_pooled };
 	if (process->pooled) {
 		process->id = pooled_process(tasks);
 		profile_write(tasks->profile, "UPDATE process SET members = members + 1 WHERE id = ?",
@@ -160,6 +182,8 @@ void tasks_end_thread(struct tasks *tasks, struct thread *thread, double time)
 		return;
 	thread->ended = true;
 	thread->process->open_rows -= !thread->pooled;
+	if (thread->pooled && thread != thread->process->main_thread)
+		spare(&tasks->spare_threads, thread);
 	profile_write(tasks->profile,
 		      "UPDATE thread SET end_s = ?, cpu_s = nullif(coalesce(cpu_s, 0) + ?, 0) WHERE id = ?",
 		      time, thread_cpu_seconds(thread), thread->id);
@@ -175,6 +199,10 @@ void tasks_end_process(struct tasks *tasks, struct process *process, double time
 		      "UPDATE process SET end_s = ?, cpu_s = nullif(coalesce(cpu_s, 0) + ?, 0) WHERE id = ?",
 		      time, process->cpu_s, process->id);
 	tasks_end_thread(tasks, process->main_thread, time);
+	if (process->pooled) {
+		spare(&tasks->spare_processes, process);
+		spare(&tasks->spare_threads, process->main_thread);
+	}
 	if (process->open_rows)
 		profile_write(tasks->profile,
 			      "UPDATE thread SET end_s = ? WHERE process = ? AND end_s IS NULL", time,

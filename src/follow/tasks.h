@@ -1,7 +1,8 @@
 // tasks.h: the processes and threads of a recording, and their rows in the profile.
 //
 // Past a limit, new ones share one pooled row, so that the profile stays bounded: add to a row, never assume
-// that it has one owner. A task stays valid, also after it ends, until the session does.
+// that it has one owner. A task stays valid, also after it ends, until the session does. But one that is
+// pooled becomes another pooled one once thousands more have ended, so that tare's memory stays bounded too.
 #pragma once
 
 #include <sys/types.h>
@@ -39,12 +40,19 @@ static inline double thread_cpu_seconds(const struct thread *thread)
 	return thread->cpu_s > thread->cpu_before_s ? thread->cpu_s - thread->cpu_before_s : 0;
 }
 
+// Pooled tasks that have ended, in a ring.
+struct spare_tasks {
+	void *tasks[4096];
+	size_t ended, reused;
+};
+
 struct tasks {
 	struct profile *profile;
 	int64_t run;
 	struct map threads; // by tid: the latest to have it
 	VEC(struct process *) running;
 	VEC(void *) allocations;
+	struct spare_tasks spare_processes, spare_threads;
 	size_t process_rows, thread_rows;
 	int64_t pooled_process, pooled_thread;
 };
