@@ -164,9 +164,9 @@ static void tell_if_overdrawn(struct session *session, const struct balance *bal
 		[COST_TARE] = "tare's own work on busy cores",
 	};
 	const struct budget *budget = &session->budget;
-	double allowed =
-		fmin(budget->share * (session_time(session) - balance->added.likely) + BUDGET_GRACE_S,
-		     budget->cap);
+	double allowed = fmin(budget->share * fmax(session_time(session) - balance->added.likely, 1e-6) +
+				      BUDGET_GRACE_S,
+			      budget->cap);
 	enum cost dearest = COST_FOLLOWING;
 	for (enum cost kind = COST_FOLLOWING; kind < COST_KINDS; kind++)
 		dearest = balance->spent[kind] > balance->spent[dearest] ? kind : dearest;

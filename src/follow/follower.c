@@ -59,7 +59,8 @@ static void settle(struct follower *follower)
 	board->may_refine =
 		budget_may_refine(follower->budget, now,
 				  (double)follower->booked_refining_ticks * follower->ticks.seconds_per_tick);
-	bool is_early = follower->granted < FIRST_REQUESTS && !isfinite(follower->budget->cap);
+	bool is_early = follower->granted < FIRST_REQUESTS && !isfinite(follower->budget->cap) &&
+			budget_balance(follower->budget).spent[COST_PROBES] < BUDGET_GRACE_S / 2;
 	board->may_ask = is_early || budget_may_follow(follower->budget, now);
 	board->pools_threads =
 		!follower->budget->follows_all && (!board->may_ask || board->block_limit > FEW_THREADS);

@@ -236,6 +236,8 @@ static void beat(void *context, bool is_alarm)
 	double now = follower_time(client->follower), began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	double rest = fmax(fmin(fmin(client->beat_cost / OWN_SHARE, LONGEST_REST_S), now / 4),
 			   budget_rest_after(client->follower->budget, client->beat_cost, now));
+	vec_each (levels, &client->spaces)
+		is_alarm |= levels_has_begun_to_stray(*levels);
 	if (!is_alarm && now - client->beat_at < rest)
 		return;
 	client->beat_at = now;

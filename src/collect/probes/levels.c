@@ -220,10 +220,21 @@ static void control(struct levels *levels, struct allowance allowance, const str
 		follower_commit(follower_of(levels), levels->states.space, publish, &levels->states);
 }
 
+static uint32_t missed_forks(const struct levels *levels)
+{
+	return follower_misses(follower_of(levels), levels->states.space->id).forks;
+}
+
+bool levels_has_begun_to_stray(const struct levels *levels)
+{
+	return !levels->has_ended && levels->read_at >= levels->strayed_at + CALM_S &&
+	       missed_forks(levels) != levels->missed_forks;
+}
+
 // A child that tare does not follow would pay for its parent's probes unseen.
 static void strip_if_straying(struct levels *levels, struct level_log *log)
 {
-	uint32_t forks = follower_misses(follower_of(levels), levels->states.space->id).forks;
+	uint32_t forks = missed_forks(levels);
 	if (forks == levels->missed_forks)
 		return;
 	bool is_stripped = levels->read_at < levels->strayed_at + CALM_S;

@@ -50,6 +50,8 @@ void levels_read(struct levels *levels, double share);
 // `heat` is as for admission_run().
 void levels_decide(struct levels *levels, struct allowance allowance, const struct heat *heat,
 		   struct level_log *log);
+// Whether children that tare does not follow are paying for its probes, so that a decision cannot wait.
+bool levels_has_begun_to_stray(const struct levels *levels);
 // What a thread may do before the next beat.
 struct credit levels_credit(const struct probe_costs *costs, struct allowance allowance);
 // Takes the probes in a range out: see states_withdraw().
