@@ -15,6 +15,7 @@
 #define PAUSED_PERIOD_S 0.002
 #define ROUND_SHARE 0.25 // of a core
 #define SEARCH_SHARE 0.005
+#define MOST_SEARCH_SHARE 0.02
 #define RAREST_SEARCH_S 0.1
 #define IDLE_AFTER_S 0.1
 #define ON_CORE_PATIENCE_S 40e-6
@@ -136,7 +137,7 @@ static void search(struct rounds *rounds)
 	}
 	double cost = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
 	rounds->next_search =
-		clock_now() + fmax(fmin(cost / SEARCH_SHARE, RAREST_SEARCH_S), cost / ROUND_SHARE);
+		clock_now() + fmax(fmin(cost / SEARCH_SHARE, RAREST_SEARCH_S), cost / MOST_SEARCH_SHARE);
 }
 
 // The process may be gone before the recorder comes to its samples.
@@ -350,7 +351,7 @@ static void begin_round(struct rounds *rounds, double period)
 static void on_timer(void *context)
 {
 	struct rounds *rounds = context;
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID), period;
+	double period;
 	__atomic_load(&rounds->period_s, &period, __ATOMIC_RELAXED);
 	if (period == 0) {
 		rounds->timer.due = clock_now() + PAUSED_PERIOD_S;
@@ -359,6 +360,7 @@ static void on_timer(void *context)
 	rounds->woke_at = clock_now();
 	if (rounds->woke_at >= rounds->next_round)
 		begin_round(rounds, period);
+	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	rounds->is_going_round = true;
 	int idle_looks = 0;
 	vec_each (process, &rounds->processes)

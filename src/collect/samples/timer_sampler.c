@@ -12,20 +12,22 @@
 // as make up the delay, and its period is stretched to match.
 #define STANDARD_STOP_S 30e-6
 #define MOST_STRETCH 20
-#define STOPS_REMEMBERED 32.0
+#define MEMORY_S 0.2
+#define PRIOR_STOPS 2
 
 struct timer_state {
 	struct tracker *tracker;
 	struct rounds *rounds;
 	struct channel *channels, *current;
-	double stop_s;     // lately, with tare's own work where that takes a core from the program
+	double cost_s, stops; // lately; with tare's own work where that takes a core from the program
+	double booked_at;
 	double unbooked_s; // less than a standard stop
 };
 
 static struct error *open_timer(struct tracker *tracker, void **state)
 {
 	struct timer_state *timer = *state = ecalloc(1, sizeof(*timer));
-	*timer = (struct timer_state){ tracker, .stop_s = STANDARD_STOP_S };
+	*timer = (struct timer_state){ tracker };
 	tracker->tells_tasks = false;
 	return NULL;
 }
@@ -59,7 +61,8 @@ static void set_period(struct timer_state *timer)
 {
 	const struct session *session = timer->tracker->session;
 	bool is_free = !isnan(session->options->sample_hz) || !budget_is_limited(&session->budget);
-	double stretch = is_free ? 1 : fmin(timer->stop_s / STANDARD_STOP_S, MOST_STRETCH);
+	double dearness = (timer->cost_s / STANDARD_STOP_S + PRIOR_STOPS) / (timer->stops + PRIOR_STOPS);
+	double stretch = is_free ? 1 : fmin(dearness, MOST_STRETCH);
 	double period = fmax(timer->current->period_s * stretch, is_free ? 0 : 1 / FASTEST_HZ);
 	rounds_set_period(timer->rounds, timer->current->scale > 0 ? period : 0);
 }
@@ -112,10 +115,12 @@ static void book(struct timer_state *timer, const struct sightings *sightings)
 	double standard_stops = floor((timer->unbooked_s += sightings->delay_s) / STANDARD_STOP_S);
 	timer->current->taken += (int64_t)standard_stops;
 	timer->unbooked_s -= standard_stops * STANDARD_STOP_S;
-	double stops = (double)sightings->stops,
-	       fullness = budget_balance(&timer->tracker->session->budget).crowd.fullness;
-	double cost = sightings->delay_s + (stops > 0 ? fullness * sightings->own_cpu_s : 0);
-	timer->stop_s += (cost - stops * timer->stop_s) / (stops + STOPS_REMEMBERED);
+	double fullness = budget_balance(&timer->tracker->session->budget).crowd.fullness;
+	double now = clock_now(), fading = exp((timer->booked_at - now) / MEMORY_S);
+	timer->booked_at = now;
+	timer->cost_s = fading * timer->cost_s + sightings->delay_s +
+			(sightings->stops ? fullness * sightings->own_cpu_s : 0);
+	timer->stops = fading * timer->stops + (double)sightings->stops;
 	set_period(timer);
 }
 
