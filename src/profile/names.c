@@ -51,6 +51,12 @@ int64_t profile_add_run(struct profile *profile, const char *kind, const char *c
 	return run;
 }
 
+void profile_note_interruption(struct profile *profile, int64_t run, int signal)
+{
+	if (signal)
+		profile_write(profile, "REPLACE INTO interruption VALUES (?, ?)", run, signal);
+}
+
 bool profile_add_notice(struct profile *profile, int64_t run, const char *message)
 {
 	return profile_write(profile, "INSERT OR IGNORE INTO notice VALUES (?, ?) RETURNING 1", run, message);

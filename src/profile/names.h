@@ -12,5 +12,7 @@ int64_t profile_counter(struct profile *profile, const char *name, const char *u
 
 // Always adds a run, starting now on this host, with tare's own rank.
 int64_t profile_add_run(struct profile *profile, const char *kind, const char *command);
+// Does nothing for signal 0.
+void profile_note_interruption(struct profile *profile, int64_t run, int signal);
 // False if the run has this notice already.
 bool profile_add_notice(struct profile *profile, int64_t run, const char *message);

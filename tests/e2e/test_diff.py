@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from harness import TARE
 from made_up import made_up
 
 
@@ -120,6 +121,24 @@ def test_a_run_that_ended_otherwise_is_not_judged(here, before, after, cause):
     assert cause in here.tare("diff", *both).stderr
 
 
+@pytest.mark.parametrize("command", ["record", "cache"])
+def test_a_run_that_was_interrupted_and_ended_well_is_not_judged(here, command):
+    (here.path / "mixed").mkdir()
+    script = "trap 'exit 0' TERM; echo; until [ -e whole ]; do sleep .05; done"
+    for name in "cut", "whole":
+        tare = here.start(TARE, command, "-o", f"mixed/{name}.tare", "sh", "-c", script)
+        tare.stdout.readline()
+        if name == "cut":
+            tare.terminate()
+        else:
+            (here.path / "whole").touch()
+        tare.communicate(timeout=120)
+        assert tare.returncode == 0
+    for after in "mixed/cut.tare", "mixed":
+        assert "a signal asked" in here.tare("diff", "mixed/whole.tare", after, "--fail-above", "5%", status=2).stderr
+    here.tare("diff", "mixed/cut.tare", "mixed/cut.tare", "--fail-above", "5%")
+
+
 def runs(here, folder, seconds, sql=""):
     """A folder of runs with these times, of which relax takes a tenth."""
     (here.path / folder).mkdir()
@@ -150,6 +169,14 @@ def test_several_runs_a_side_tell_a_change_from_noise(here):
             if row["name"] == "relax"} == {(0, True)}
     made_up(here, "slower/failed.tare", "solver", sql="UPDATE run SET exit_status = 3")
     assert "from 0 to 3" in here.tare("diff", "base", "slower", "--fail-above", "5%", status=2).stderr
+
+
+def test_a_sum_of_runs_is_not_held_against_a_typical_one(here):
+    runs(here, "alike", [1, 1, 1]), runs(here, "seeded", [1, 1, 1])
+    here.edit("seeded/0.tare").executescript("UPDATE run SET command = command || ' --seed 2'")
+    gate = "--column", "cpu_s", "--fail-above", "5%"
+    assert "1 before stand against 3" in here.tare("diff", "alike", "seeded", *gate, status=2).stderr
+    here.tare("diff", "seeded", "seeded", *gate)
 
 
 def test_noise_alone_does_not_fail_the_gate(here):

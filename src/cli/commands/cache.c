@@ -6,6 +6,7 @@
 #include "cli/launcher_advice.h"
 #include "cli/progress_line.h"
 #include "cli/summary.h"
+#include "profile/names.h"
 #include "simulate/simulation.h"
 
 // More threads than this find nothing to do for a program with one thread.
@@ -73,6 +74,7 @@ static int simulate(char **arguments, int *wait_status)
 	if (error)
 		return fail_with(EXIT_TARE_FAILED, error);
 	*wait_status = simulation.child.status;
+	profile_note_interruption(simulation.profile, simulation.run, simulation.child.interrupted_by);
 	int own_status = fail_with(EXIT_TARE_FAILED,
 				   save_and_summarise(&simulation.output, simulation.profile, settings.quiet,
 						      " --view cache-lines", "source lines"));

@@ -152,7 +152,7 @@ static struct error *diff_profiles(const struct profiles *profiles, char **paths
 		print_noticef(
 			"%s has nothing for view %s, which counts as 0 here but may not have been measured",
 			paths[table_rows(&diff.before) > 0], request->view);
-	struct error *unlike = gate_check_endings(profiles->before, profiles->after);
+	struct error *unlike = gate_check_runs(profiles->before, profiles->after);
 	if (!isnan(settings->threshold))
 		return unlike ?: gate(profiles, &diff, settings, has_failed);
 	fail_with(0, unlike);

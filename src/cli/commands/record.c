@@ -4,6 +4,7 @@
 #include "cli/summary.h"
 #include "cli/validation.h"
 #include "collect/session.h"
+#include "profile/names.h"
 
 extern const struct command record_command;
 
@@ -69,6 +70,8 @@ static int record(char **arguments, int *wait_status)
 	if (error)
 		return fail_to_start(error);
 	*wait_status = session.child.status;
+	if (!settings.options.pid) // There Ctrl-C is the usual way to leave.
+		profile_note_interruption(session.profile, session.run, session.child.interrupted_by);
 	if (settings.validate)
 		error = validate_recording(&session, &settings.check, arguments, settings.quiet);
 	int own_status = fail_with(EXIT_TARE_FAILED, conclude(&session, &settings));

@@ -81,3 +81,9 @@ CREATE TABLE added_interval (
     low_s REAL NOT NULL,
     high_s REAL NOT NULL
 );
+
+-- A signal asked the job to end, as Ctrl-C and `timeout` do. The program may still have exited with 0.
+CREATE TABLE interruption (
+    run INTEGER PRIMARY KEY REFERENCES run,
+    signal INTEGER NOT NULL
+);

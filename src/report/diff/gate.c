@@ -15,40 +15,69 @@
 
 enum { SIGNALLED = 128, LAST_SIGNAL = 64 };
 
-// The status that all its runs ended with; NAN if they have none.
-static struct error *read_ending(struct profile *profile, double *status)
+// What all the runs of a profile have in common.
+struct ending {
+	double status; // NAN if they have none
+	bool was_interrupted;
+};
+
+static struct error *read_ending(struct profile *profile, struct ending *ending)
 {
 	scoped(table) struct table ends = { 0 };
 	scoped(mem) char *sql = eformat(
 		"SELECT min(complete) AS complete, min(status) AS least, max(status) AS greatest, "
-		"max(signal) AS signal, (SELECT count(*) FROM view_lost_ranks) AS lost FROM (SELECT "
+		"max(signal) AS signal, avg(interrupted) AS interrupted, "
+		"(SELECT count(*) FROM view_lost_ranks) AS lost FROM (SELECT "
+		"max(run IN (SELECT run FROM interruption)) AS interrupted, "
 		"min(complete) AS complete, max(exit_status) AS status, max(iif(exit_status - %1$d BETWEEN 1 "
 		"AND %2$d, exit_status - %1$d, 0)) AS signal FROM _repeats GROUP BY repeat)",
 		SIGNALLED, LAST_SIGNAL);
 	TRY(table_from_query(profile, sql, &ends));
 #define END(column) cell_number(table_cell_named(&ends, 0, column))
 	const char *path = profile_path(profile);
-	*status = END("greatest");
+	*ending = (struct ending){ END("greatest"), END("interrupted") > 0 };
 	if (END("complete") == 0)
 		return error_new("%s is incomplete: the program is still running, or tare was cut off", path);
 	if (END("signal") > 0)
 		return error_new("the program in %s died of signal %.0f", path, END("signal"));
 	if (END("lost") > 0)
 		return error_new("%s lacks some ranks; see the view lost-ranks", path);
-	if (END("least") < *status)
+	if (ending->was_interrupted && END("interrupted") < 1)
+		return error_new("a signal asked some of the runs in %s to end", path);
+	if (END("least") < ending->status)
 		return error_new("the runs in %s ended with exit statuses from %.0f to %.0f", path,
-				 END("least"), *status);
+				 END("least"), ending->status);
 	return NULL;
 }
 
-struct error *gate_check_endings(struct profile *before, struct profile *after)
+// Runs of one command stand for the typical one. Those of different commands add up.
+static long summed_runs(struct profile *profile)
 {
-	double earlier = NAN, later = NAN;
+	scoped(table) struct table count = { 0 };
+	scoped(error) struct error *error =
+		table_from_query(profile,
+				 "SELECT iif(count(DISTINCT command) > 1, count(*), 1) FROM _repeats "
+				 "WHERE run = repeat AND kind IN ('record', 'cache')",
+				 &count);
+	return error ? 1 : (long)cell_number(table_cell(&count, 0, 0));
+}
+
+struct error *gate_check_runs(struct profile *before, struct profile *after)
+{
+	struct ending earlier = { 0 }, later = { 0 };
 	TRY(read_ending(before, &earlier));
 	TRY(read_ending(after, &later));
-	return islessgreater(earlier, later)
-		       ? error_new("the program's exit status was %.0f before and %.0f after", earlier, later)
-		       : NULL;
+	if (islessgreater(earlier.status, later.status))
+		return error_new("the program's exit status was %.0f before and %.0f after", earlier.status,
+				 later.status);
+	if (earlier.was_interrupted != later.was_interrupted)
+		return error_new("a signal asked the program to end in %s, but not in the other profile",
+				 profile_path(later.was_interrupted ? after : before));
+	long first = summed_runs(before), second = summed_runs(after);
+	return first == second ? NULL
+			       : error_new("runs of different commands are added up, so %ld before stand "
+					   "against %ld after",
+					   first, second);
 }
 
 // In the figure's own unit; 0 for a count that does not depend on the machine's pace.

@@ -8,8 +8,8 @@ struct rulings {
 	char *doubt;        // the first that the runs cannot decide, or NULL
 };
 
-// Fails unless all runs of both profiles ended alike, and by themselves: a run that ended early looks faster.
-struct error *gate_check_endings(struct profile *before, struct profile *after);
+// Fails unless all runs of both profiles ended alike, and both sides add up as many: less work looks faster.
+struct error *gate_check_runs(struct profile *before, struct profile *after);
 // Judges the column's sum and, `with_rows`, its larger rows. Fails if there is nothing to judge.
 struct error *gate_judge(const struct diff *diff, double threshold, bool with_rows, struct rulings *rulings);
 void drop_rulings(struct rulings *rulings);
