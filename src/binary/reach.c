@@ -92,12 +92,13 @@ static void need(struct walk *walk, const char *name, struct folders folders, co
 			return;
 	vec_push(&walk->names, estrdup(name));
 	const char *library = walk->query->library;
-	char *path =
+	scoped(mem) char *path =
 		library && starts_with(base_name(name), library) ? NULL : find_library(walk, name, folders);
-	if (path)
-		vec_push(&walk->files, { path, estrdup(inherited) });
-	else
+	if (!path)
 		walk->reach = REACH_LIKELY;
+	else if (!walk->query->skips_distribution ||
+		 !(starts_with(path, "/usr/lib") || starts_with(path, "/lib")))
+		vec_push(&walk->files, { take(path), estrdup(inherited) });
 }
 
 static const char *dynamic_string(Elf_Data *entries, const Elf_Data *strings, int64_t tag)

@@ -15,6 +15,7 @@ struct reach_query {
 	const char *library; // how its file name starts; NULL if it could only be loaded later
 	const char *symbol;  // that gives away a static copy, or NULL; not sought once LATER holds
 	const char *library_path, *preload; // the program's LD_LIBRARY_PATH and LD_PRELOAD, or NULL
+	bool skips_distribution;            // whose libraries are most of the work, and seldom the answer
 };
 
 // Of a program or a shared library.

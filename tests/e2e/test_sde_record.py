@@ -127,6 +127,9 @@ def test_the_loader_is_run_only_for_a_program_that_links_libsde(here, scenes):
                       "-louter", "-lstdc++")
     assert not runs_loader(plain) and not runs_loader("sh", "-c", "true")
     assert runs_loader(scenes, "plain")
+    here.run(*strace[:-1], "trace=openat", TARE, "record", "-F", "0", "-x", "*", "--", "sh", "-c", f": {plain}")
+    opened = (here.path / "calls").read_text()
+    assert "libinner" in opened and "libgcc_s" not in opened, "the distribution's libraries were read"
 
 
 def test_a_library_that_can_load_others_is_reason_enough(here):

@@ -61,12 +61,13 @@ bool linkage_holds_other_copy(const char *path)
 	return module.defines_sde && !module.is_ours;
 }
 
-enum reach linkage_reach(const char *path, const strings_t *environment)
+enum reach linkage_reach(const char *path, const strings_t *environment, bool skips_distribution)
 {
 	struct reach_query query = { .library = "libsde.so",
 				     .symbol = SDE_INIT_SYMBOL,
 				     .library_path = environment_get(environment, "LD_LIBRARY_PATH"),
-				     .preload = environment_get(environment, "LD_PRELOAD") };
+				     .preload = environment_get(environment, "LD_PRELOAD"),
+				     .skips_distribution = skips_distribution };
 	return reach_of(path, &query);
 }
 

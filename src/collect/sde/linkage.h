@@ -20,7 +20,7 @@ struct linkage {
 };
 
 // Quick, and starts no process. Only after REACH_LIKELY has linkage_read() more to tell.
-enum reach linkage_reach(const char *path, const strings_t *environment);
+enum reach linkage_reach(const char *path, const strings_t *environment, bool skips_distribution);
 // Asks the dynamic linker, which runs none of the program's code. What cannot be read is left out.
 struct linkage linkage_read(const char *path, const strings_t *environment);
 void drop_linkage(struct linkage *linkage);

@@ -58,18 +58,13 @@ static bool links_libsde(const struct linkage *linkage)
 	       (linkage_any(linkage, is_libsde) && !sde_links_namesake(linkage));
 }
 
-static struct linkage read_if_likely(const char *path, const strings_t *environment, enum reach *reach)
-{
-	*reach = linkage_reach(path, environment);
-	return *reach == REACH_LIKELY ? linkage_read(path, environment) : (struct linkage){ 0 };
-}
-
 // The budget may have no room to follow a script as far as such a program.
 static bool mentions_publisher(const struct session *session)
 {
 	vec_each (path, &session->mentions.binaries) {
-		enum reach reach;
-		scoped(linkage) struct linkage linkage = read_if_likely(*path, &session->environment, &reach);
+		if (linkage_reach(*path, &session->environment, true) != REACH_LIKELY)
+			continue;
+		scoped(linkage) struct linkage linkage = linkage_read(*path, &session->environment);
 		if (links_libsde(&linkage))
 			return true;
 	}
@@ -134,9 +129,10 @@ static struct error *open_sde(struct session *session, void **state)
 			     : NULL;
 	sde->measures_functions = asked && options->includes.count && !options->count_only;
 
-	enum reach reach;
-	scoped(linkage) struct linkage native =
-		read_if_likely(session->program.executable, &session->environment, &reach);
+	enum reach reach = linkage_reach(session->program.executable, &session->environment, false);
+	scoped(linkage) struct linkage native = { 0 };
+	if (reach == REACH_LIKELY)
+		native = linkage_read(session->program.executable, &session->environment);
 	if (!asked && (reach == REACH_NEVER || (reach == REACH_LIKELY && !may_publish(&native))))
 		return NULL;
 	scoped(error) struct error *error = offer_channel(sde, &native);
