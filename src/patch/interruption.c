@@ -69,12 +69,26 @@ static void leave_foothold(struct frozen_thread *thread)
 	thread->asleep_since = resumption.asleep_since;
 }
 
+// After an earlier stop the kernel has set the call up to start again, and the thread has yet to get there.
+// Its number then looks like a result.
+static bool is_rewound(const struct frozen_thread *thread)
+{
+	enum { SYSCALL = 0x050f };
+	const struct user_regs_struct *r = &thread->registers;
+	if (r->rax != r->orig_rax)
+		return false;
+	long code = ptrace(PTRACE_PEEKTEXT, thread->tid, r->rip - SYSCALL_SIZE, 0);
+	return (uint16_t)code != SYSCALL && (uint16_t)(code >> 16) == SYSCALL;
+}
+
 bool interruption_begin(struct frozen_thread *thread, int status)
 {
 	struct user_regs_struct *r = &thread->registers;
 	thread->signal = status >> 8 ? 0 : status;
 	if (ptrace(PTRACE_GETREGS, thread->tid, 0, r))
 		return false;
+	if (is_rewound(thread))
+		r->orig_rax = -1;
 	if ((long)r->rax == -EINTR && is_repeatable((long)r->orig_rax))
 		r->rax = -ERESTARTNOHAND;
 	if ((long)r->orig_rax >= 0)
