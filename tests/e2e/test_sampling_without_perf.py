@@ -48,7 +48,8 @@ def test_no_system_call_fails_or_falls_short(here, record, probes):
 def test_leak_sanitizer_can_still_trace_its_process(here, record):
     program = here.build("sampling/stacks.c", "-fsanitize=leak")
     for probes in NO_PROBES, ():
-        assert "Sanitizer" not in record("-F", 20000, *probes, "--", program, "urgent").stderr
+        result = record("-F", 20000, *probes, "--", program, "urgent")
+        assert "fatal error" not in result.stderr and "since it traces itself" in result.stderr
 
 
 def test_perf_by_name_says_why_it_is_refused(here, record, stacks, without_perf):

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "base/random.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "collect/samples/thread_clock.h"
 #include "launch/thread_state.h"
@@ -41,6 +42,7 @@ struct watched_process {
 	VEC(struct watched_thread) threads;
 	uint64_t layout, foothold;
 	struct mappings mappings;
+	bool traces_itself;
 
 	struct visit {
 		pid_t tid; // 0 unless a glimpse is under way
@@ -140,12 +142,24 @@ static void search(struct rounds *rounds)
 		clock_now() + fmax(fmin(cost / SEARCH_SHARE, RAREST_SEARCH_S), cost / MOST_SEARCH_SHARE);
 }
 
-// The process may be gone before the recorder comes to its samples.
-static void tell_mappings(struct watched_process *process, pid_t tid, uint64_t pc)
+// LeakSanitizer traces its process at the exit, and ends it with an error if tare is doing so just then.
+static bool has_leak_checker(struct session *session, pid_t pid, const struct mappings *mappings)
 {
-	vec_each (mapping, &process->mappings.list)
-		if (mapping->executable && pc - mapping->start < mapping->end - mapping->start)
-			return;
+	static const char *const libraries[] = { "lib[al]san.so*", "libclang_rt.asan*", NULL };
+	const struct module *program = NULL;
+	vec_each (mapping, &mappings->list) {
+		if (matches_any(base_name(mapping->path), libraries))
+			return true;
+		if (!program && mapping->executable)
+			program = modules_find(&session->modules, pid, mapping);
+	}
+	return program && image_section_holds(program->image, ".dynstr", "__lsan_do_leak_check");
+}
+
+// The process may be gone before the recorder comes to its samples.
+static void read_mappings(struct watched_process *process, pid_t tid)
+{
+	struct session *session = process->rounds->session;
 	drop_mappings(&process->mappings);
 	error_free(proc_mappings(tid, &process->mappings));
 	vec_each (mapping, &process->mappings.list)
@@ -153,6 +167,18 @@ static void tell_mappings(struct watched_process *process, pid_t tid, uint64_t p
 			tell(process, tid, "",
 			     (struct sighting){ SEEN_MAPPING, .mapping = *mapping,
 						.bytes = estrdup(mapping->path) });
+	process->traces_itself = has_leak_checker(session, process->pid, &process->mappings);
+	if (process->traces_itself)
+		follower_notice(&session->follower, "a program with LeakSanitizer is sampled only by perf "
+						    "events, since it traces itself");
+}
+
+static bool is_mapped(const struct mappings *mappings, uint64_t pc)
+{
+	vec_each (mapping, &mappings->list)
+		if (mapping->executable && pc - mapping->start < mapping->end - mapping->start)
+			return true;
+	return false;
 }
 
 static void copy_stack(struct visit *visit, const struct frozen_thread *thread)
@@ -222,7 +248,6 @@ static void pass_sample_on(struct watched_process *process, struct watched_threa
 	sample.time = visit->after.time - process->rounds->session->origin;
 	sample.period = sample.weight =
 		fmin(used, MOST_GAPS * visit->gap + visit->after.time - visit->before.time);
-	tell_mappings(process, thread->tid, sample.registers.value[DWARF_RIP]);
 	tell(process, thread->tid, "", (struct sighting){ SEEN_STACK, sample, .bytes = take(visit->stack) });
 }
 
@@ -253,6 +278,8 @@ static void end_visit(void *context)
 	vec_each (thread, &process->threads) {
 		if (thread->tid != visit->tid)
 			continue;
+		if (visit->stack && !is_mapped(&process->mappings, visit->sample.registers.value[DWARF_RIP]))
+			read_mappings(process, thread->tid);
 		if (visit->stack && was_at_work(visit, thread, held))
 			pass_sample_on(process, thread);
 		thread->stopped = visit->after;
@@ -265,22 +292,15 @@ static void end_visit(void *context)
 		rounds->timer.due = clock_now();
 }
 
-// LeakSanitizer traces a process from a child that shares its memory, and cannot while tare does.
-static bool may_trace_itself(struct watched_process *process, pid_t tid)
+// A debugger is about to come, or an exec may give it privileges.
+static bool is_left_alone(const struct watched_process *process)
 {
 	struct follower *follower = &process->rounds->session->follower;
 	LOCKED(&follower->lock);
 	const struct space *space = follower_space_at(follower, process->pid, INFINITY);
-	if (space && space->memory >= 0)
-		return follower_time(follower) < space->left_alone_until || space->leaving_at > 0;
-	scoped(mem) char *name = eformat("task/%d/children", tid);
-	scoped(mem) char *children = proc_read(process->pid, name, NULL);
-	pid_t youngest = 0;
-	for (char *at = children; at && *at && at[1];)
-		youngest = (pid_t)strtol(at, &at, 10);
-	scoped(mem) char *theirs = youngest ? proc_read(youngest, "statm", NULL) : NULL;
-	scoped(mem) char *ours = theirs ? proc_read(tid, "statm", NULL) : NULL;
-	return ours && !strcmp(ours, theirs);
+	return process->traces_itself ||
+	       (space && space->memory >= 0 &&
+		(follower_time(follower) < space->left_alone_until || space->leaving_at > 0));
 }
 
 static void start_visit(struct watched_process *process, const struct watched_thread *thread, double gap,
@@ -288,8 +308,11 @@ static void start_visit(struct watched_process *process, const struct watched_th
 {
 	scoped(fd) int fd = scheduler_clocks_open(process->pid, thread->tid);
 	struct scheduler_clocks before;
-	if (may_trace_itself(process, thread->tid) || !scheduler_clocks_read(fd, &before) ||
-	    before.on_cpu_s < LEAST_CPU_S)
+	if (!scheduler_clocks_read(fd, &before) || before.on_cpu_s < LEAST_CPU_S)
+		return;
+	if (!process->mappings.list.count)
+		read_mappings(process, thread->tid);
+	if (is_left_alone(process))
 		return;
 	before.time = clock_now();
 	struct visit *visit = &process->visit;
