@@ -4,12 +4,11 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include "base/random.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "collect/samples/thread_clock.h"
+#include "collect/samples/visit.h"
 #include "launch/thread_state.h"
 #include "patch/glimpse.h"
 
@@ -19,12 +18,9 @@
 #define MOST_SEARCH_SHARE 0.02
 #define RAREST_SEARCH_S 0.1
 #define IDLE_AFTER_S 0.1
-#define ON_CORE_PATIENCE_S 40e-6
-#define WAKING_S 50e-6
 // A process that is only a fork on its way to an exec must not be traced: it may be about to gain privileges,
 // or to ask its parent to trace it.
 #define LEAST_CPU_S 0.0005
-#define MOST_GAPS 8 // that one sample stands for: more was work too brief to be caught
 
 enum { IDLE_LOOKS = 8, MOST_WAITING = 4096 }; // a round; for the recorder
 
@@ -32,8 +28,7 @@ struct watched_thread {
 	pid_t tid;
 	char name[16];
 	double looked_at, ran_at;
-	double weighed_s;                // of its CPU time
-	struct scheduler_clocks stopped; // last time
+	struct visit_history history;
 };
 
 struct watched_process {
@@ -43,17 +38,7 @@ struct watched_process {
 	uint64_t layout, foothold;
 	struct mappings mappings;
 	bool traces_itself;
-
-	struct visit {
-		pid_t tid; // 0 unless a glimpse is under way
-		int clocks_fd;
-		struct scheduler_clocks before, after; // the request, and the stop
-		double gap, woke_at;            // since the last look at the thread; when tare took its core
-		bool is_prompt;                 // tare was waiting when the thread stopped
-		double looked_until, own_cpu_s; // by then
-		struct sample sample;
-		void *stack;
-	} visit;
+	struct visit visit;
 };
 
 struct rounds {
@@ -100,7 +85,7 @@ static bool add_thread(struct watched_process *process, pid_t tid, pid_t creator
 	scheduler_clocks_read(fd, &clocks);
 	bool is_new = rounds->began_at > 0;
 	vec_push(&process->threads,
-		 { tid, .ran_at = clock_now(), .weighed_s = is_new ? 0 : clocks.on_cpu_s });
+		 { tid, .ran_at = clock_now(), .history.weighed_s = is_new ? 0 : clocks.on_cpu_s });
 	double born = session_time(rounds->session) - (is_new ? clocks.on_cpu_s + clocks.ready_s : 0);
 	tell(process, tid, "", (struct sighting){ SEEN_TASK, { .time = fmax(born, 0) }, creator });
 	return true;
@@ -181,76 +166,6 @@ static bool is_mapped(const struct mappings *mappings, uint64_t pc)
 	return false;
 }
 
-static void copy_stack(struct visit *visit, const struct frozen_thread *thread)
-{
-	const struct user_regs_struct *r = &thread->registers;
-	visit->stack = erealloc(NULL, 1, TIMER_STACK_SIZE);
-	struct iovec to = { visit->stack, TIMER_STACK_SIZE }, from = { (void *)r->rsp, TIMER_STACK_SIZE };
-	ssize_t size = process_vm_readv(thread->tid, &to, 1, &from, 1, 0);
-	visit->sample = (struct sample){
-		.in_kernel = (long)r->orig_rax >= 0,
-		.has_registers = true,
-		.registers = { { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9,
-				 r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip } },
-		.stack = { r->rsp, visit->stack, size > 0 ? size : 0 },
-	};
-}
-
-static void look(void *context, const struct frozen_thread *thread)
-{
-	struct visit *visit = &((struct watched_process *)context)->visit;
-	visit->after.time = clock_now();
-	scheduler_clocks_read(visit->clocks_fd, &visit->after);
-	if (!will_restart_syscall(thread)) // or it was falling asleep
-		copy_stack(visit, thread);
-	visit->own_cpu_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-	visit->looked_until = clock_now();
-}
-
-// For how long it neither ran nor waited for a core.
-static double stood_still(const struct scheduler_clocks *from, const struct scheduler_clocks *to)
-{
-	return to->time - from->time - (to->on_cpu_s - from->on_cpu_s) - (to->ready_s - from->ready_s);
-}
-
-// Gives for how long the thread was held. It takes about as long to get going as it does to stop.
-static double book_visit(struct rounds *rounds, const struct visit *visit)
-{
-	double stopping = visit->after.time - visit->before.time;
-	if (visit->is_prompt && stopping < ON_CORE_PATIENCE_S)
-		rounds->stopping_s += (stopping - rounds->stopping_s) / 16;
-	// Not by the clock: the thread may take tare's core as it is let go.
-	double letting_go = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - visit->own_cpu_s;
-	double held = fmax(stood_still(&visit->before, &visit->after), rounds->stopping_s) +
-		      visit->looked_until - visit->after.time + letting_go;
-	LOCKED(&rounds->lock);
-	rounds->sightings.stops++;
-	rounds->sightings.delay_s += held;
-	return held;
-}
-
-// One that has woken up and waits for a core is always found where it slept. So it must have had a core until
-// tare's turn came, unless it never sleeps.
-static bool was_at_work(const struct visit *visit, const struct watched_thread *thread, double held)
-{
-	double waited = visit->after.ready_s - visit->before.ready_s;
-	double lost_core_at = visit->after.time - waited;
-	return visit->after.turns == visit->before.turns || lost_core_at > visit->woke_at - WAKING_S ||
-	       stood_still(&thread->stopped, &visit->after) < held + WAKING_S;
-}
-
-static void pass_sample_on(struct watched_process *process, struct watched_thread *thread)
-{
-	struct visit *visit = &process->visit;
-	struct sample sample = visit->sample;
-	double used = visit->after.on_cpu_s - thread->weighed_s;
-	thread->weighed_s = visit->after.on_cpu_s;
-	sample.time = visit->after.time - process->rounds->session->origin;
-	sample.period = sample.weight =
-		fmin(used, MOST_GAPS * visit->gap + visit->after.time - visit->before.time);
-	tell(process, thread->tid, "", (struct sighting){ SEEN_STACK, sample, .bytes = take(visit->stack) });
-}
-
 // True if it is running. Also tells what has changed about it.
 static bool review(struct watched_process *process, struct watched_thread *thread, struct thread_state *state)
 {
@@ -269,25 +184,42 @@ static bool review(struct watched_process *process, struct watched_thread *threa
 	return state->is_runnable;
 }
 
+static void look(void *process, const struct frozen_thread *thread)
+{
+	visit_look(&((struct watched_process *)process)->visit, thread);
+}
+
+static double book_visit(struct rounds *rounds, const struct visit *visit)
+{
+	double delay = visit_delay(visit, &rounds->stopping_s);
+	LOCKED(&rounds->lock);
+	rounds->sightings.stops++;
+	rounds->sightings.delay_s += delay;
+	return delay;
+}
+
+static void pass_sample_on(struct watched_process *process, struct watched_thread *thread)
+{
+	struct visit *visit = &process->visit;
+	struct sample sample = visit->sample;
+	sample.time = visit->after.time - process->rounds->session->origin;
+	sample.period = sample.weight =
+		visit_weigh(visit, &thread->history, book_visit(process->rounds, visit));
+	if (sample.weight <= 0)
+		return;
+	if (!is_mapped(&process->mappings, sample.registers.value[DWARF_RIP]))
+		read_mappings(process, thread->tid);
+	tell(process, thread->tid, "", (struct sighting){ SEEN_STACK, sample, .bytes = take(visit->stack) });
+}
+
 static void end_visit(void *context)
 {
 	struct watched_process *process = context;
 	struct rounds *rounds = process->rounds;
-	struct visit *visit = &process->visit;
-	double held = visit->after.time > visit->before.time ? book_visit(rounds, visit) : 0;
-	vec_each (thread, &process->threads) {
-		if (thread->tid != visit->tid)
-			continue;
-		if (visit->stack && !is_mapped(&process->mappings, visit->sample.registers.value[DWARF_RIP]))
-			read_mappings(process, thread->tid);
-		if (visit->stack && was_at_work(visit, thread, held))
+	vec_each (thread, &process->threads)
+		if (thread->tid == process->visit.tid && process->visit.looked_until > 0)
 			pass_sample_on(process, thread);
-		thread->stopped = visit->after;
-		thread->stopped.time = visit->looked_until;
-	}
-	free(visit->stack);
-	close(visit->clocks_fd);
-	visit->tid = 0;
+	visit_close(&process->visit);
 	if (!rounds->is_going_round) // The process's other threads have been waiting.
 		rounds->timer.due = clock_now();
 }
@@ -316,8 +248,8 @@ static void start_visit(struct watched_process *process, const struct watched_th
 		return;
 	before.time = clock_now();
 	struct visit *visit = &process->visit;
-	*visit = (struct visit){ thread->tid,      fd, before, before, gap, process->rounds->woke_at,
-				 .is_prompt = true };
+	*visit = (struct visit){ thread->tid,       process->rounds->woke_at, gap,
+				 .is_prompt = true, .clocks_fd = fd,          .before = before };
 	if (glimpse_start((struct glimpse){ process->pid, thread->tid, look, end_visit, process,
 					    &process->foothold },
 			  shares_core ? 0 : ON_CORE_PATIENCE_S))

@@ -8,8 +8,6 @@
 #include "collect/session.h"
 #include "unwind/sample.h"
 
-enum { TIMER_STACK_SIZE = 32768 };
-
 struct sighting {
 	enum { SEEN_TASK, SEEN_NAME, SEEN_EXEC, SEEN_MAPPING, SEEN_STACK, SEEN_END } kind;
 	struct sample sample; // but for a stack, only says who and when

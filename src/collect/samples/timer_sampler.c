@@ -6,7 +6,7 @@
 
 #include "collect/samples/rounds.h"
 #include "collect/samples/sampler.h"
-#include "collect/samples/thread_clock.h"
+#include "collect/samples/visit.h"
 
 // A stop's cost varies a hundredfold with the load. The governor is told of stops of this one cost, as many
 // as make up the delay, and its period is stretched to match.
@@ -47,7 +47,7 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 				 "does not keep");
 	*abilities = (struct sampler_abilities){ .sample_s = STANDARD_STOP_S,
 						 .most_rungs = MOST_RUNGS,
-						 .stack_size = TIMER_STACK_SIZE,
+						 .stack_size = VISIT_STACK_SIZE,
 						 .sees_kernel = true };
 	return NULL;
 }
@@ -105,8 +105,7 @@ static void deliver(struct tracker *tracker, struct sighting *sighting)
 		tracker_end_thread(tracker, sample->tid, sample->time);
 		break;
 	default:
-		if (sample->weight > 0)
-			tracker_sample(tracker, sample);
+		tracker_sample(tracker, sample);
 	}
 }
 
