@@ -2,6 +2,7 @@
 import pytest
 
 from call_trees import generate
+from made_up import made_up
 
 SEEDS, FUNCTIONS, SECONDS = range(12), 12, 0.4
 
@@ -50,6 +51,16 @@ def test_a_merge_is_the_sum_of_its_parts(here):
     for name in (f"f{number}" for number in range(FUNCTIONS)):
         for column in "calls", "timed_calls", "probe_total_s", "cpu_total_s", "self_samples":
             assert merged[name][column] == pytest.approx(sum(part[name][column] for part in parts))
+
+
+def test_recursive_calls_are_not_taken_to_be_like_outermost_ones(here):
+    """A thread that timed only some calls of a recursion knows their self time, but no total."""
+    made_up(here, "p.tare", "solver", sql="""
+        INSERT INTO thread (id, process, tid, name, start_s, end_s) VALUES (2, 1, 101, 'worker', 0, 10);
+        INSERT INTO probe_stat (thread, function, calls, calls_exact, calls_low, calls_high, timed_calls, time_exact,
+                                self_s, mean_s) VALUES (2, 4, 8000, 1, 8000, 8000, 500, 0, 1, 0.001)""")
+    relax = here.named("functions", "p.tare")["relax"]
+    assert (relax["probe_total_s"], relax["probe_self_s"], relax["total_from"]) == (None, 5, "samples")
 
 
 def test_a_call_too_short_for_the_clock_has_no_mean(here):

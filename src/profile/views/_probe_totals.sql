@@ -1,6 +1,7 @@
 -- Probe figures added up by function, within a scope: all, one process or one thread (its id is `owner`).
 -- One unknown part makes a count unknown; parts that were not timed are taken to be like the rest,
 -- unless that is under a fiftieth of the calls, or would make more than their threads' lives.
+-- A part with a self time but no total is a recursion, whose calls are not like the rest.
 -- A call's time is not known below the clock's resolution.
 WITH sums AS (
          SELECT scope,
@@ -10,7 +11,7 @@ WITH sums AS (
                 min(calls_exact) AS calls_exact,
                 sum(calls_low) AS calls_low,
                 iif(count(calls_high) = count(*), sum(calls_high), NULL) AS calls_high,
-                iif(50 * total(iif(total_s IS NULL, NULL, calls)) < total(calls), NULL,
+                iif(50 * total(iif(total_s IS NULL, NULL, calls)) < total(calls) OR count(total_s) < count(self_s), NULL,
                     sum(total_s) * total(calls) / sum(iif(total_s IS NULL, NULL, calls))) AS total_s,
                 iif(50 * total(iif(self_s IS NULL, NULL, calls)) < total(calls), NULL,
                     sum(self_s) * total(calls) / sum(iif(self_s IS NULL, NULL, calls))) AS self_s,
