@@ -129,12 +129,14 @@ struct error *folder_list(const char *folder, strings_t *paths, size_t *left_out
 	TRY(read_entries(folder, &entries));
 	scoped(vec) launches_t launches = find_launches(folder, &entries);
 	scoped(map) struct map chosen = choose_launches(&launches);
-	*left_out = 0;
 	vec_each (entry, &entries) {
-		if (entry->is_whole && (!entry->of_rank || map_find(&chosen, entry->launch)))
-			vec_push(paths, eformat("%s/%s", folder, entry->name));
-		else
+		scoped(mem) char *path = eformat("%s/%s", folder, entry->name);
+		if (!entry->is_whole || (entry->of_rank && !map_find(&chosen, entry->launch)))
 			*left_out += entry->is_whole;
+		else if (!entry->of_rank && folder_is_profile(path))
+			TRY(folder_list(path, paths, left_out));
+		else
+			vec_push(paths, take(path));
 	}
 	return paths->count ? NULL : error_new("%s is a folder with no profile in it", folder);
 }

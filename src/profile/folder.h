@@ -11,7 +11,8 @@
 char *folder_file_name(const struct rank *rank);
 
 // The paths of the files that make up the profile, in the order of their names: those of the latest launch
-// (in an array, of each task's latest), and profiles with other names. `left_out` counts the rest.
+// (in an array, of each task's latest), and profiles with other names, which may be jobs' folders. Adds
+// the number of the rest to `*left_out`.
 struct error *folder_list(const char *folder, strings_t *paths, size_t *left_out);
 
 // Moves the files of earlier launches to the folder `old`, in place of those there. An array's files stay.

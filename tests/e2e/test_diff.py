@@ -194,6 +194,14 @@ def test_the_ranks_of_a_job_are_one_run(here):
     assert "of 1 before and 2 after\nwall_s: 14.0 s -> ~15.0 s" in here.tare("diff", "a.tare", "both.tare").stdout
 
 
+def test_a_folder_of_jobs_is_several_runs(here):
+    (here.path / "jobs").mkdir()
+    for job, rank in itertools.product("ab", "01"):
+        here.tare("record", "-o", f"jobs/{job}.tare", "true",
+                  env={"PMIX_NAMESPACE": job, "OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": "2"})
+    assert "of 1 before and 2 after" in here.tare("diff", "jobs/a.tare", "jobs").stdout
+
+
 def test_simulations_compare_by_their_counts(here):
     simulated = "UPDATE run SET kind = 'cache';"
     made_up(here, "a.tare", "solver", "cache", sql=simulated)
