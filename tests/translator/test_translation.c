@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "target/translator/emit.h"
+#include "target/translator/own_memory.h"
 #include "target/translator/recorder.h"
 
 #include <cmocka.h>
@@ -14,8 +15,8 @@ static char listing[8192];
 
 static int set_up(void **state)
 {
-	image = sys_reserve(sizeof(*image), PROT_READ | PROT_WRITE, 0);
-	if (!image || !store_reserve() || !store_reserve_lookup())
+	image = own_reserve(sizeof(*image), PROT_READ | PROT_WRITE);
+	if (!image || !store_reserve())
 		return -1;
 	instructions_init();
 	store_reset();

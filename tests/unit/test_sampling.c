@@ -156,15 +156,14 @@ static void only_a_runtime_waits(void **state)
 
 static void multiplexed_parts_are_scaled(void **state)
 {
-	// On two processors for 1000 ns in all, but counted for only 250.
-	struct tree_count count = { .processors = 2, .can_multiplex = true };
-	struct reading joined = tree_count_join(&count, (struct reading){ 30, 2000, 250 });
+	// Running for a second in all, but counted for only a quarter.
+	struct reading joined = tree_count_join((struct reading){ 30, 1000000000, 250000000 });
 	assert_near(reading_value(&joined), 120, 0);
 	assert_false(reading_is_exact(&joined));
-	joined = tree_count_join(&count, (struct reading){ 30, 2000, 999 });
+	joined = tree_count_join((struct reading){ 30, 1000000000, 999000000 });
 	assert_near(reading_value(&joined), 30, 0);
 	assert_true(reading_is_exact(&joined));
-	joined = tree_count_join(&count, (struct reading){ 0, 2000, 0 });
+	joined = tree_count_join((struct reading){ 0, 1000000000, 0 });
 	assert_true(isnan(reading_value(&joined)));
 }
 
