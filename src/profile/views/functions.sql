@@ -18,16 +18,17 @@ WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'a
          GROUP BY function),
      doubts AS MATERIALIZED (SELECT * FROM _probe_doubts),
      sampled AS MATERIALIZED (SELECT * FROM _sample_totals),
-     -- A handful of samples says less than probes do.
+     -- A handful of samples says less than probes do. Time that none saw may be any function's.
      sampling AS MATERIALIZED (
          SELECT total(samples) > 0 AS has_any, total(samples) >= 20 AS has_enough,
-                sum(sampled_s) / sum(samples) AS period_s
+                sum(sampled_s) / sum(samples) AS period_s,
+                (SELECT total(self_s) FROM sampled JOIN _function_names USING (function) WHERE name = '[not sampled]') AS unseen_s
          FROM sample_run),
      joined AS (
          SELECT *, p.total_s AS probe_total_s, p.self_s AS probe_self_s,
                 coalesce(s.total_s, 0.0) AS sample_total_s, coalesce(s.self_s, 0.0) AS sample_self_s,
                 samples_low(total_samples, s.total_s) AS cpu_low_s,
-                samples_high(total_samples, s.total_s, period_s) AS cpu_high_s
+                samples_high(total_samples, s.total_s, period_s) + unseen_s AS cpu_high_s
          FROM sampling CROSS JOIN _function_names
          LEFT JOIN probed p USING (function) LEFT JOIN refused USING (function) LEFT JOIN sampled s USING (function)
          LEFT JOIN completed USING (function) LEFT JOIN doubts USING (function)
@@ -65,7 +66,7 @@ SELECT name, module,
        CASE total_from WHEN 'samples' THEN cpu_high_s WHEN 'probes' THEN probe_total_s + above_s END AS total_high_s,
        CASE self_from WHEN 'samples' THEN samples_low(self_samples, sample_self_s)
                       WHEN 'probes' THEN iif(probe_self_exact, max(probe_self_s - below_s, 0.0), 0 * below_s) END AS self_low_s,
-       CASE self_from WHEN 'samples' THEN samples_high(self_samples, sample_self_s, period_s)
+       CASE self_from WHEN 'samples' THEN samples_high(self_samples, sample_self_s, period_s) + unseen_s
                       WHEN 'probes' THEN iif(probe_self_exact, probe_self_s, coalesce(probe_total_s, probe_self_s)) + above_s END AS self_high_s,
        iif(missed_slow_calls, NULL, max(mean_s - below_s / calls_low, 0.0)) AS mean_low_s,
        iif(missed_slow_calls, NULL, mean_s + above_s / calls_low) AS mean_high_s,
