@@ -136,6 +136,12 @@ static double cap_reserve(const struct budget *budget, const struct balance *bal
 	return CAP_AIM * budget->cap - fmax(balance->added.high, balance->added.likely);
 }
 
+bool budget_is_spent(struct budget *budget)
+{
+	struct balance balance = budget_balance(budget);
+	return cap_reserve(budget, &balance) <= 0;
+}
+
 double budget_reserve(struct budget *budget, double now)
 {
 	struct balance balance = budget_balance(budget);

@@ -76,6 +76,8 @@ struct balance budget_balance(struct budget *budget);
 void budget_history(struct budget *budget, struct cost_history *history);
 
 bool budget_is_limited(const struct budget *budget);
+// Whether there is a cap, and nothing more may be added.
+bool budget_is_spent(struct budget *budget);
 // Seconds that could be added at once. Negative if overdrawn.
 double budget_reserve(struct budget *budget, double now);
 // The part of that which counts and timings may use up in a moment.

@@ -106,3 +106,9 @@ def test_libraries_that_went_by_are_never_called_exact(here):
     here.tare("record", "-F", "0", "-f", "plugin_work", "./host")
     row = here.named("functions")["plugin_work"]
     assert row["calls_exact"] and row["calls"] == 1000
+
+
+def test_sampling_ends_when_the_cap_is_spent(here):
+    result = here.tare("record", "--max-cost", "1ms", "-x", "*", here.build("probes/hot.c"), 0.5)
+    assert "--max-cost was spent" in result.stderr
+    assert sum(row["samples"] for row in here.view("sampling")) < 20

@@ -8,6 +8,7 @@
 #include <sys/eventfd.h>
 
 #include "base/thread.h"
+#include "base/units.h"
 #include "collect/perf/access.h"
 #include "collect/samples/caveats.h"
 #include "collect/samples/hot_lines.h"
@@ -167,6 +168,8 @@ static struct error *attach(void *state)
 static void drain(struct samples *samples)
 {
 	struct governor *governor = &samples->governor;
+	if (!governor->sampler_state)
+		return;
 	double before = own_cpu();
 	governor->sampler->drain(governor->sampler_state);
 	governor->own_cpu_s += own_cpu() - before;
@@ -204,10 +207,25 @@ static double tick_period(const struct governor *governor, double age)
 	return fmin(fmax(age / 2, FIRST_TICK_S), governor_is_in_window(governor) ? DUTY_WINDOW_S : TICK_S);
 }
 
+// However slow, sampling costs something for as long as any of its events is open.
+static bool has_spent_cap(struct samples *samples)
+{
+	struct session *session = samples->session;
+	if (samples->governor.is_free || !budget_is_spent(&session->budget))
+		return false;
+	close_sampler(&samples->governor);
+	samples->tick.due = 0;
+	session_notice(session, "--max-cost was spent after %s, and no samples were taken from then on",
+		       format_duration(session_time(session)).text);
+	return true;
+}
+
 static void tick(void *context)
 {
 	struct samples *samples = context;
 	drain(samples);
+	if (has_spent_cap(samples))
+		return;
 	double now = session_time(samples->session), wait = samples->session->options->delay - now;
 	if (wait <= 0 && now >= samples->next_review)
 		review(samples, now);
@@ -241,9 +259,11 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 static void beat(void *state)
 {
 	struct samples *samples = state;
-	if (samples->attached && samples->session->ended_at > 0)
+	if (!samples->attached || !samples->governor.sampler_state)
+		return;
+	if (samples->session->ended_at > 0)
 		governor_charge(&samples->governor);
-	else if (samples->attached && clock_now() >= samples->may_tick_from)
+	else if (clock_now() >= samples->may_tick_from)
 		tick(samples); // Waking up costs tare more than what it does then.
 }
 
@@ -277,10 +297,12 @@ static void flush(void *state, bool last)
 	write_clock_counters(session);
 	if (!last)
 		return;
+	bool has_lasted = samples->governor.sampler_state;
 	close_sampler(&samples->governor);
 	samples->attached = false;
 	hot_lines_write(session, &samples->tracker.atlas.book, tally->samples);
-	caveats_tell(&samples->governor);
+	if (has_lasted)
+		caveats_tell(&samples->governor);
 }
 
 static void close_samples(void *state)
