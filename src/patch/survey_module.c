@@ -1,5 +1,6 @@
 // Surveys all of a module's functions. That is most of tare's start-up, so a large module's are shared among
 // threads, and the result is stored for other ranks and later runs.
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/file.h"
@@ -131,6 +132,7 @@ static void survey_afresh(struct survey *survey, struct survey_order order)
 	vec_free(&functions.all);
 	if (!is_called_off(order.is_called_off))
 		find_copied_functions(survey);
+	memset(survey->marks[MARK_TAKEN], 0, survey_marks_size(survey));
 }
 
 // The symbols may come from a debug file, which can be installed or removed.
