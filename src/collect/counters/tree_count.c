@@ -7,7 +7,6 @@
 #include "collect/perf/access.h"
 
 enum { ALL_RINGS_SIZE = 256 * 1024, LARGEST_RING = 128 * 1024, SMALLEST_RING = 4096 };
-enum { SWITCHING_NS = 20000 };
 
 struct report {
 	struct perf_event_header header;
@@ -94,7 +93,7 @@ struct reading tree_count_total(const struct tree_count *count)
 // Before Linux 6.2 the two are switched one after the other, so the times never agree to the last digit.
 struct reading tree_count_join(struct reading sum)
 {
-	if (sum.running_ns + sum.enabled_ns / 200 + SWITCHING_NS >= sum.enabled_ns)
+	if (sum.running_ns + sum.enabled_ns / 200 >= sum.enabled_ns)
 		sum.enabled_ns = sum.running_ns;
 	return sum;
 }
