@@ -1,11 +1,14 @@
 #include "binary/image.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <zlib.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "binary/lines.h"
@@ -97,6 +100,8 @@ void image_close(struct image *image)
 	routine_index_free(image->routines);
 	drop_map_and_values(&image->inlined_origins);
 	dwarf_end(image->dwarf);
+	dwarf_end(image->dwarf_by_path);
+	free(image->debug_path);
 	drop_elf_file(&image->debug_file);
 	drop_elf_file(&image->file);
 	vec_free(&image->segments);
@@ -167,12 +172,13 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name)
 	return NULL;
 }
 
-// A stale debug file would put names, and so probes, in the wrong places. Frees `path`.
+// A stale debug file would put names, and so probes, in the wrong places. Takes over `path`.
 static bool open_if_matching(struct image *image, char *path, uint32_t checksum)
 {
 	struct elf_file *file = &image->debug_file;
 	error_free(strcmp(path, image->path) ? elf_file_open(file, path, path) : NULL);
-	free(path);
+	free(image->debug_path);
+	image->debug_path = path;
 	if (!file->elf)
 		return false;
 	char build_id[65];
@@ -217,4 +223,31 @@ Dwarf *image_dwarf(struct image *image)
 	}
 	image->sought_dwarf = true;
 	return image->dwarf;
+}
+
+// libdw looks for .dwo and .dwp files beside a file only if it has read that one through a descriptor.
+static Dwarf *dwarf_by_path(struct image *image)
+{
+	if (!image->sought_dwarf_by_path) {
+		const char *path = dwarf_getelf(image->dwarf) == image->elf ? image->path : image->debug_path;
+		scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		image->dwarf_by_path = dwarf_begin(fd, DWARF_C_READ);
+		elf_cntl(dwarf_getelf(image->dwarf_by_path), ELF_C_FDDONE);
+	}
+	image->sought_dwarf_by_path = true;
+	return image->dwarf_by_path;
+}
+
+bool image_split_unit(struct image *image, Dwarf_Die *unit, Dwarf_Die *split)
+{
+	uint8_t type;
+	uint64_t id, twin_id;
+	if (dwarf_cu_info(unit->cu, NULL, &type, NULL, split, &id, NULL, NULL) || type != DW_UT_skeleton)
+		return false;
+	if (split->addr)
+		return true;
+	Dwarf_Die twin; // By now the path may lead to another build.
+	return dwarf_offdie(dwarf_by_path(image), dwarf_dieoffset(unit), &twin) &&
+	       !dwarf_cu_info(twin.cu, NULL, NULL, NULL, split, &twin_id, NULL, NULL) && twin_id == id &&
+	       split->addr;
 }

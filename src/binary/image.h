@@ -35,12 +35,13 @@ struct image {
 	// Private to binary/.
 	pthread_mutex_t symbols_lock, debug_lock;
 	struct elf_file file, debug_file;
-	Dwarf *dwarf;
+	char *debug_path;
+	Dwarf *dwarf, *dwarf_by_path;
 	struct symbols *symbols;
 	struct unit_index *units;
 	struct routine_index *routines;
 	struct map inlined_origins;
-	bool sought_debug_elf, sought_dwarf;
+	bool sought_debug_elf, sought_dwarf, sought_dwarf_by_path;
 };
 
 struct error *image_open(const char *path, struct image **image);
@@ -72,3 +73,6 @@ bool image_section_holds(const struct image *image, const char *section, const c
 Elf *image_debug_elf(struct image *image);
 // From the file or its debug file; NULL if neither has DWARF.
 Dwarf *image_dwarf(struct image *image);
+// The rest of a unit that was compiled with -gsplit-dwarf; false for any other, or if its .dwo file is
+// missing.
+bool image_split_unit(struct image *image, Dwarf_Die *unit, Dwarf_Die *split);

@@ -77,8 +77,7 @@ void inline_finder_seek(struct inline_finder *finder, uint64_t address)
 		finder->unit = unit.addr;
 		finder->functions.count = 0;
 		Dwarf_Die split; // With -gsplit-dwarf, the functions are in a .dwo file.
-		bool is_split =
-			!dwarf_cu_info(unit.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.addr;
+		bool is_split = image_split_unit(finder->image, &unit, &split);
 		dwarf_getfuncs(is_split ? &split : &unit, index_function, finder, 0);
 	}
 	vec_each (range, &finder->functions) {

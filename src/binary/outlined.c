@@ -11,6 +11,11 @@ enum {
 	DEEPEST_NESTING = 8,
 };
 
+bool is_region_name(const char *name)
+{
+	return *name == '.' || strstr(name, "._omp_fn.") || strstr(name, ".omp_outlined");
+}
+
 // gcc's f.isra.0 and f.constprop.0 are f.
 static bool is_named(const char *symbol, const char *name, size_t length)
 {
@@ -106,7 +111,7 @@ static const struct symbol *innermost_at(struct image *image, const struct symbo
 	inline_finder_seek(&finder, address);
 	for (size_t i = finder.calls.count; i--;) {
 		const char *name = finder.calls.items[i].symbol ?: finder.calls.items[i].name;
-		if (*name != '.') // else it is the compiler's own
+		if (!is_region_name(name))
 			return origin_named(image, piece, name, strlen(name));
 	}
 	return starter;

@@ -3,6 +3,9 @@
 
 #include "binary/symbols.h"
 
+// Whether a compiler made up the name for an OpenMP region or task.
+bool is_region_name(const char *name);
+
 // The symbol itself if it is no such piece, or if its origin cannot be told. An origin that was inlined away
 // has an unlisted symbol with only a name, which lives as long as the image. For the thread that reads the
 // DWARF.

@@ -6,6 +6,7 @@
 #include "binary/demangle.h"
 #include "binary/inlines.h"
 #include "binary/lines.h"
+#include "binary/outlined.h"
 #include "profile/names.h"
 
 static bool is_library_source(const char *file)
@@ -68,7 +69,8 @@ static int64_t search(struct inlined_finder *finder, struct module *module, uint
 	inline_finder_seek(inlines, address);
 	for (size_t depth = inlines->calls.count; depth > 0; depth--) {
 		const struct inlined_call *call = &inlines->calls.items[depth - 1];
-		if (!is_library_source(file) && !is_closure(call))
+		if (!is_library_source(file) && !is_closure(call) &&
+		    !is_region_name(call->symbol ?: call->name))
 			return row_of(finder, module, call, &unit);
 		file = call->file;
 	}

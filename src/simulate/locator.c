@@ -5,6 +5,7 @@
 
 #include "binary/frame_table.h"
 #include "binary/lines.h"
+#include "binary/outlined.h"
 #include "binary/routines.h"
 #include "profile/names.h"
 #include "profile/sources.h"
@@ -56,7 +57,7 @@ static int64_t find_function(struct locator *locator, const struct loaded_module
 	struct address_range range;
 	const struct symbol *symbol = image_routine_at(module->image, address, &range);
 	if (symbol) {
-		locator->function = module_function_id(module, symbol);
+		locator->function = module_function_id(module, symbol_origin(module->image, symbol));
 	} else {
 		struct frame_table table = image_frame_table(module->image);
 		if (!frame_table_find(&table, address, &range))

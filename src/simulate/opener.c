@@ -21,6 +21,8 @@ static struct opened_module open_module(struct opener *opener, struct cache_modu
 	struct opened_module opened = { .module = modules_find(&opener->modules, shared->pid, &mapping) };
 	if (opened.module && !image_bias(opened.module->image, mapping.start, mapping.offset, &opened.bias))
 		opened.module = NULL;
+	if (opened.module)
+		image_symbols(opened.module->image); // A large file is only mapped: see binary/elf_file.h.
 	opened.path = mapping_is_nameless(&mapping) ? NULL : estrdup(mapping.path);
 	return opened;
 }

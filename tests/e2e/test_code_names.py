@@ -57,6 +57,17 @@ def test_split_debug_information_gives_inlined_calls(here, compiler, version):
     assert busiest(here.view("lines"), "samples")["inlined"] == "mix (library.c:11)"
 
 
+@pytest.mark.parametrize("flags", ["-gdwarf-4 -fdebug-prefix-map", "-gdwarf-5 -ffile-prefix-map"])
+def test_split_debug_information_is_found_beside_the_program(here, flags):
+    built = here.path / "built"
+    built.mkdir()
+    (built / "app.c").write_text((NAMES / "library.c").read_text() + MAIN.replace("50000000", "100000"))
+    here.run("sh", "-c", f'cd built && gcc -O2 -gsplit-dwarf {flags}="$PWD"=. app.c -o app')
+    built.rename(here.path / "moved")
+    here.tare("cache", "moved/app")
+    assert here.named("cache")["mix"]["Ir"] >= 100000
+
+
 @pytest.mark.parametrize("compiler, source", [("gcc", "regions.c"), ("g++", "regions.c"), ("clang", "regions.c"),
                                               ("clang++", "regions.c"), ("gfortran", "regions.f90")])
 def test_a_parallel_region_belongs_to_its_inlined_function(here, compiler, source):
@@ -69,6 +80,36 @@ def test_a_parallel_region_belongs_to_its_inlined_function(here, compiler, sourc
     total = sum(row["self_s"] for row in rows)
     shares = {re.sub(r"\(.*|\.\d+$", "", row["name"]): row["self_s"] / total for row in rows}
     assert (shares["heavy"], shares["light"]) == (pytest.approx(0.75, abs=0.12), pytest.approx(0.25, abs=0.12))
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_cache_charges_a_parallel_region_to_its_function(here, compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"no {compiler}")
+    region = '_Pragma("omp parallel") for (int i = 0; i < %d; i++) cell = i;'
+    (here.path / "app.c").write_text(f"""volatile int cell;
+        static inline __attribute__((always_inline)) void inlined(void) {{ {region % 30000} }}
+        __attribute__((noinline)) void called(void) {{ {region % 10000} {region % 10000} }}
+        int main(void) {{ inlined(); called(); }}""")
+    here.run(compiler, "-O2", "-g", "-fopenmp", "app.c", "-o", "app")
+    here.tare("cache", "./app", env={"OMP_NUM_THREADS": "1"})
+    rows = [row for row in here.view("cache") if row["module"] == "app"
+            and re.search("inlined|called|omp_", row["name"])]
+    assert sorted((row["name"], row["Dw"] // 1000) for row in rows) == [("called", 20), ("inlined", 30)]
+
+
+@pytest.mark.parametrize("damage", ["truncate(path, 0)", 'system("cp other.so large.so")'])
+def test_cache_names_a_large_library_that_is_overwritten(here, damage):
+    (here.path / "padding.c").write_text("const char padding[3 << 20] = { 1 };")
+    for name, more in ("large.so", []), ("other.so", ["-Dgrind=other"]):
+        here.run("gcc", "-O2", "-g", "-shared", "-fPIC", *more, NAMES / "library.c", "padding.c", "-o", name)
+    (here.path / "app.c").write_text(f"""#include <stdlib.h>
+        #include <unistd.h>
+        unsigned long work(unsigned long, long);
+        int main(void) {{ const char *path = "large.so"; work(1, 100000); _exit({damage}); }}""")
+    here.run("gcc", "-Wl,-z,now", "app.c", "./large.so", "-o", "app")
+    here.tare("cache", "./app")
+    assert busiest([row for row in here.view("cache") if row["module"] == "large.so"], "Ir")["name"] in ("grind", "mix")
 
 
 @pytest.mark.parametrize("way", ["deleted", "deleted first", "replaced", "memfd"])
