@@ -68,11 +68,11 @@ static bool is_part_of_glibc(const char *name)
 	return is_among(name, parts);
 }
 
-static char *find_library(const struct walk *walk, const char *name, struct folders folders)
+static char *find_library(const char *name, const char *library_path, struct folders folders)
 {
 	if (strchr(name, '/'))
 		return estrdup(name);
-	const char *lists[] = { folders.before, walk->query->library_path, folders.after };
+	const char *lists[] = { folders.before, library_path, folders.after };
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
 		if (lists[i] && strchr(lists[i], '$')) // $LIB and $PLATFORM are the loader's to fill in.
 			return NULL;
@@ -92,8 +92,9 @@ static void need(struct walk *walk, const char *name, struct folders folders, co
 			return;
 	vec_push(&walk->names, estrdup(name));
 	const char *library = walk->query->library;
-	scoped(mem) char *path =
-		library && starts_with(base_name(name), library) ? NULL : find_library(walk, name, folders);
+	scoped(mem) char *path = library && starts_with(base_name(name), library)
+					 ? NULL
+					 : find_library(name, walk->query->library_path, folders);
 	if (!path)
 		walk->reach = REACH_LIKELY;
 	else if (!walk->query->skips_distribution ||
@@ -199,4 +200,19 @@ enum reach reach_of(const char *executable, const struct reach_query *query)
 	bool holds_copy =
 		reach == REACH_NEVER && query->symbol && image_section_holds(image, ".strtab", query->symbol);
 	return holds_copy ? REACH_LIKELY : reach;
+}
+
+char *library_of_program(const char *executable, const char *name, const char *library_path)
+{
+	scoped(mem) char *path = realpath(executable, NULL);
+	scoped(image) struct image *image = NULL;
+	error_free(path ? image_open(path, &image) : NULL);
+	if (!image)
+		return find_library(name, library_path, (struct folders){ 0 });
+	Elf_Data *entries = section_data(image, ".dynamic"), *strings = section_data(image, ".dynstr");
+	const char *runpath = dynamic_string(entries, strings, DT_RUNPATH);
+	scoped(mem) char *own =
+		library_folders_of(runpath ?: dynamic_string(entries, strings, DT_RPATH), path);
+	return find_library(name, library_path,
+			    runpath ? (struct folders){ .after = own } : (struct folders){ .before = own });
 }

@@ -118,6 +118,22 @@ def test_a_loader_without_layers_is_kept_and_its_calls_are_recorded(here, progra
         assert here.tare(*RECORD, *command, env=variables).stdout == here.run(*command, env=variables).stdout
 
 
+def test_the_list_of_drivers_is_set_only_where_it_is_needed_or_set_already(here, layerless):
+    (here.path / "show.c").write_text(
+        '#include <stdlib.h>\nint main(void) { system("echo ${OCL_ICD_FILENAMES-unset}"); }')
+    here.run("gcc", "show.c", "-o", "plain")
+    here.run("gcc", "show.c", "-Wl,-rpath,$ORIGIN/lib", "-o", "bundled")
+
+    def drivers(program, **variables):
+        listed = here.tare(*RECORD, program, env={"LD_LIBRARY_PATH": "", **variables}).stdout.strip()
+        return [Path(path).name for path in listed.split(":")]
+
+    assert drivers("./plain", LD_LIBRARY_PATH=str(LOADER.parent)) == ["unset"]
+    ours, = drivers("./bundled")
+    assert "tare" in ours and drivers("./plain", OCL_ICD_FILENAMES="") == [ours]
+    assert drivers("./plain", OCL_ICD_FILENAMES="own.so") == ["own.so", ours]
+
+
 @pytest.mark.parametrize("change, reason", [
     ("LD_LIBRARY_PATH=lib", "ignores layers; install"),
     ("-uOPENCL_LAYERS", "OPENCL_LAYERS was removed"),
@@ -127,6 +143,14 @@ def test_an_unrecorded_device_is_explained(here, program, layerless, change, rea
     # With a probe there is an agent, so tare sees the program's exit however short its run.
     here.tare("record", "-F", 0, "-f", "main", "env", change, program, "basics")
     assert not launches(here) and reason in notices(here)
+
+
+def test_a_late_switch_to_a_loader_without_layers_is_explained(here, program, layerless):
+    loader = layerless / LOADER.name
+    loader.write_bytes(loader.read_bytes().replace(b"OCL_ICD_PLATFORM_SORT", b"OCL_ICD_FILENAMES\0\0\0\0"))
+    here.tare("record", "-F", 0, "-f", "main", "env", "LD_LIBRARY_PATH=lib", program, "basics",
+              env={"LD_LIBRARY_PATH": str(LOADER.parent)})
+    assert not launches(here) and "start tare with OCL_ICD_FILENAMES set" in notices(here)
 
 
 def test_attaching_says_why_it_records_no_devices(here, program):

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "binary/reach.h"
 #include "collect/devices/jvm_start.h"
+#include "collect/devices/loader.h"
 
 char *device_library(const char *name)
 {
@@ -12,14 +13,21 @@ char *device_library(const char *name)
 	return access(path, R_OK) ? NULL : take(path);
 }
 
-// A loader that runs no layers loads the library as a driver.
-static void inject_opencl(strings_t *environment)
+static void add_opencl_library(strings_t *environment, const char *variable)
 {
-	static const char *const variables[] = { OPENCL_LAYERS_VARIABLE, OPENCL_DRIVERS_VARIABLE };
 	scoped(mem) char *library = device_library(OPENCL_LIBRARY);
-	for (size_t i = 0; library && i < COUNT_OF(variables); i++)
-		if (!strstr(environment_get(environment, variables[i]) ?: "", OPENCL_LIBRARY))
-			environment_append(environment, variables[i], ':', library);
+	if (library && !strstr(environment_get(environment, variable) ?: "", OPENCL_LIBRARY))
+		environment_append(environment, variable, ':', library);
+}
+
+// A loader that runs no layers loads the library as a driver. Otherwise an unset list of drivers stays unset,
+// since some programs look for their own only then.
+static void inject_opencl(strings_t *environment, const char *executable)
+{
+	add_opencl_library(environment, OPENCL_LAYERS_VARIABLE);
+	if (environment_get(environment, OPENCL_DRIVERS_VARIABLE) ||
+	    program_needs_driver(executable, environment_get(environment, "LD_LIBRARY_PATH")))
+		add_opencl_library(environment, OPENCL_DRIVERS_VARIABLE);
 }
 
 // There is room for one tool, and one that the user has chosen keeps it.
@@ -42,7 +50,7 @@ bool may_use_devices(const struct session *session)
 
 void inject(struct session *session)
 {
-	inject_opencl(&session->environment);
+	inject_opencl(&session->environment, session->program.executable);
 	inject_cuda(&session->environment);
 	jvm_add_agent(session);
 }

@@ -82,9 +82,12 @@ static char *opencl_reason(const struct unseen *unseen, pid_t pid, const struct 
 		return estrdup("the program calls the driver without a loader; link it with -lOpenCL");
 	if (!loader_admits_tare(loader))
 		return eformat("its loader, %s, ignores layers; " LOADER_ADVICE, loader);
-	return common_reason(unseen, pid, OPENCL_DRIVERS_VARIABLE, OPENCL_LIBRARY)
-		       ?: estrdup("the layer could not reach tare; is the process in a container, or another "
-				  "user's?");
+	if (!loader_runs_layers(loader) && !started_with(pid, OPENCL_DRIVERS_VARIABLE, OPENCL_LIBRARY))
+		return eformat("its loader, %s, ignores layers; start tare with " OPENCL_DRIVERS_VARIABLE
+			       " set, even to nothing, and pass it on",
+			       loader);
+	return estrdup("the layer could not reach tare; is the process in a container, or another "
+		       "user's?");
 }
 
 static char *cuda_reason(const struct unseen *unseen, pid_t pid, const struct mappings *mappings)
