@@ -92,6 +92,7 @@ struct follower {
 	VEC(struct waiter) waiters;
 	uint64_t tickets, booked_ticks, booked_refining_ticks;
 	unsigned granted;
+	uint64_t chosen_bytes; // of code, in all modules that could have probes
 	struct timer heartbeat, patience;
 	double hastened;
 };

@@ -61,8 +61,15 @@ static bool is_affordable(struct follower *follower, const struct planned_module
 	return seconds < budget_reserve(follower->budget, follower_time(follower)) - KEPT_FOR_PROBES_S;
 }
 
-static bool is_worth_waiting_for(struct follower *follower, const struct planned_module *planned,
-				 bool is_program)
+// A program that is small with its libraries is probed whole, however slow the machine is just now.
+static bool is_part_of_small_program(struct follower *follower, struct planned_module *planned)
+{
+	if (!planned->bytes_so_far)
+		planned->bytes_so_far = follower->chosen_bytes += code_size_of(planned->module->image);
+	return planned->bytes_so_far <= SMALL_PROGRAM;
+}
+
+static bool is_worth_waiting_for(struct follower *follower, struct planned_module *planned, bool is_program)
 {
 	const struct image *image = planned->module->image;
 	bool may_choose = follower->client.may_choose(follower->client.context, image);
@@ -70,6 +77,8 @@ static bool is_worth_waiting_for(struct follower *follower, const struct planned
 		return true;
 	if (planned->state != UNPLANNED && !planned->is_whole)
 		return false;
+	if ((may_choose || is_program) && is_part_of_small_program(follower, planned))
+		return true;
 	if (is_program && code_size_of(image) <= SMALL_PROGRAM + (is_static(image) ? STATIC_LIBC : 0U))
 		return true;
 	return may_choose && is_affordable(follower, planned);

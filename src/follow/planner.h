@@ -15,6 +15,7 @@ struct planned_module {
 	struct module *module;
 	enum plan_state state;
 	bool is_whole;              // all its probes are planned at once, to be in from the first call
+	uint64_t bytes_so_far;      // of code, in this module and those that were met before it
 	struct plan plan;           // once it is PLANNED
 	bool parks_threads;         // likewise: see may_park_threads()
 	bool switches_contexts;     // known before it is planned

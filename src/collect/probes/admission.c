@@ -1,6 +1,7 @@
 #include "collect/probes/admission.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #define LEAST_HEAT_S 0.005   // of a module, to be worth planning
 #define LONGEST_PERIOD_S 0.3 // of the windows: more members would make them too rare
@@ -8,7 +9,9 @@
 
 #define HOT_SHARE 0.2 // of the samples
 
-enum { LARGEST_BATCH = 512, MOST_COLD = 4096 };
+#define FIRST_BATCH_BY_S 0.4
+
+enum { FIRST_BATCH = 32, LARGEST_BATCH = 512, MOST_COLD = 4096 };
 
 struct batch {
 	struct admission *admission;
@@ -30,6 +33,7 @@ static void admit(struct batch *batch, struct placement *placement, const struct
 	state->demand.rate = NAN;
 	windows_admit(windows, state, NAN);
 	batch->room--;
+	batch->admission->admitted++;
 }
 
 // NULL unless the module is ready for late probes. Sets about that if it is not.
@@ -83,7 +87,11 @@ void admission_run(struct admission *admission, struct windows *windows, const s
 	struct batch batch = { admission, windows,
 			       (int)fmin(fmax(reserve / 2, 0) / (TOGGLES_TO_ADMIT * follower->toggle_s),
 					 LARGEST_BATCH) };
-	if (!batch.room)
+	// Samples and tare's own work can keep the ledger in debt for good. The hottest few get probes even
+	// so.
+	if (follower_time(follower) > space->started + FIRST_BATCH_BY_S && isinf(follower->budget->cap))
+		batch.room = MAX(batch.room, FIRST_BATCH - admission->admitted);
+	if (batch.room <= 0)
 		return;
 	follower_rescan(follower, space);
 	if (!heat) {

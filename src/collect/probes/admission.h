@@ -9,6 +9,7 @@
 // Zero-initialised it has admitted nothing.
 struct admission {
 	struct map warm, rest; // by module: how many of its functions have been considered
+	int admitted;
 };
 
 // As many as the budget has room for. `heat` is NULL if there are no samples.
