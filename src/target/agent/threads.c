@@ -3,6 +3,7 @@
 #include <linux/prctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "target/agent/agent.h"
 
@@ -156,6 +157,14 @@ static bool start_process(void)
 	return false;
 }
 
+static uint64_t own_cpu_ticks(void)
+{
+	struct timespec time = { 0 };
+	sys(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+	uint64_t ns = time.tv_sec * 1000000000 + time.tv_nsec;
+	return (ns << NS_PER_TICK_BITS) / (shared_board->ns_per_tick ?: 1);
+}
+
 void on_new_task(struct registers *registers)
 {
 	uint64_t *unforked = (uint64_t *)(agent_base + AGENT_UNFORKED_AT);
@@ -163,10 +172,15 @@ void on_new_task(struct registers *registers)
 	*unforked = 1;
 	if ((forked && !start_process()) || agent->retired || !agent->space)
 		return;
-	uint64_t start = ticks_now();
-	if (!in_touch() || !((shared_board->pools_threads && succeed_ended_thread()) || take_block()))
+	if (!in_touch()) {
 		this_thread()->shared = 1;
-	book_since(start);
+		return;
+	}
+	// Threads that start together wait for each other here, which by the clock would count many times.
+	uint64_t before = own_cpu_ticks();
+	if (!((shared_board->pools_threads && succeed_ended_thread()) || take_block()))
+		this_thread()->shared = 1;
+	__atomic_add_fetch(&shared_board->lost_ticks, own_cpu_ticks() - before, __ATOMIC_RELAXED);
 }
 
 // Maps fresh zeros over the state from `start`, a page boundary, to its end.
