@@ -25,6 +25,7 @@ install(TARGETS tare DESTINATION bin)
 
 tare_registry(command cli/commands/*.c ".*/([a-z_]+)\\.c$")
 tare_registry(exporter report/exporters/*.c ".*/([a-z_]+)\\.c$")
+tare_registry(language unwind/*/language.c ".*/([a-z_0-9]+)/language\\.c$")
 tare_registry(source collect/*/source.c ".*/([a-z_]+)/source\\.c$")
 
 file(GLOB schema CONFIGURE_DEPENDS profile/schema/*.sql)

@@ -35,8 +35,12 @@ void session_announce(struct session *session, enum task_event event, struct thr
 {
 	if (event == PROCESS_ENDED && thread->process->ended)
 		return;
-	EACH_SOURCE_DO(session, task_event, event, thread);
 	struct process *process = thread->process;
+	if (event == PROCESS_EXECUTED)
+		atlas_forget(&session->atlas, process->pid);
+	EACH_SOURCE_DO(session, task_event, event, thread);
+	if (event == PROCESS_ENDED || event == MODULE_LEAVING)
+		atlas_forget(&session->atlas, process->pid);
 	if (event == PROCESS_ENDED)
 		tasks_end_process(&session->tasks, process,
 				  process->left_s > 0 && process != session->root
@@ -48,6 +52,12 @@ void session_announce_sample(struct session *session, const struct sample *sampl
 			     const struct call_stack *stack)
 {
 	EACH_SOURCE_DO(session, sampled, sample, stack);
+}
+
+struct call_stack session_walk(struct session *session, const struct sample *sample,
+			       struct stack_frame room[static MOST_FRAMES])
+{
+	return walk_sample(&session->follower, atlas_present_map(&session->atlas, sample->pid), sample, room);
 }
 
 void session_catch_up(struct session *session)
@@ -233,6 +243,7 @@ struct error *session_open(struct session *session, const struct record_options 
 	session->run = profile_add_run(session->profile, "record", command_line);
 	session->tasks = (struct tasks){ .profile = session->profile, .run = session->run };
 	session->modules = (struct modules){ .profile = session->profile };
+	atlas_init(&session->atlas, &session->modules, options->pid ? 0 : clock_seconds(CLOCK_REALTIME));
 	for (char *const *word = command; *word; word++)
 		vec_push(&session->arguments, estrdup(*word));
 	session->environment = environment_inherit();
@@ -320,6 +331,7 @@ void drop_session(struct session *session)
 	drop_loop(&session->loop);
 	drop_loop(&session->main_loop);
 	drop_cores(&session->upkeep.cores);
+	drop_atlas(&session->atlas);
 	drop_modules(&session->modules);
 	drop_tasks(&session->tasks);
 	drop_output(&session->output);

@@ -14,6 +14,7 @@
 #include "launch/mentions.h"
 #include "launch/program.h"
 #include "profile/output.h"
+#include "unwind/walk.h"
 
 struct counter;
 
@@ -38,6 +39,7 @@ struct session {
 	struct output output;
 	struct tasks tasks;
 	struct modules modules;
+	struct atlas atlas;
 	struct budget budget;
 	struct follower follower; // a source that opens may change its settings
 	struct energy *energy;    // see collect/meters/energy.h; set once the sources are open
@@ -81,6 +83,9 @@ void session_notice(struct session *session, const char *format, ...) PRINTF_LIK
 void session_announce(struct session *session, enum task_event event, struct thread *thread);
 void session_announce_sample(struct session *session, const struct sample *sample,
 			     const struct call_stack *stack);
+// Unwinds a thread of a living process, for a source other than the sampler. The frames are put in `room`.
+struct call_stack session_walk(struct session *session, const struct sample *sample,
+			       struct stack_frame room[static MOST_FRAMES]);
 // Announces what the follower has seen so far.
 void session_hear_news(struct session *session);
 // Has the sources read what they have recorded so far, and so add the tasks that have started.

@@ -8,6 +8,7 @@
 #include "binary/outlined.h"
 #include "binary/routines.h"
 #include "profile/names.h"
+#include "profile/sources.h"
 
 #define JIT_MODULE "[jit]"
 
@@ -64,6 +65,30 @@ int64_t codebook_jit_function(struct codebook *book, const char *name)
 	return profile_function(book->profile, profile_module(book->profile, JIT_MODULE, ""), 0, name);
 }
 
+int64_t codebook_source_function(struct codebook *book, const char *language, const char *path,
+				 int first_line, const char *name)
+{
+	struct map_entry *module = map_insert(&book->source_modules, hash_text(path));
+	if (!module->number) {
+		module->number = profile_module(book->profile, path, "");
+		profile_write(book->profile, "INSERT INTO module_language (module, language) VALUES (?, ?)",
+			      module->number, language);
+	}
+	return profile_function(book->profile, (int64_t)module->number, first_line, name);
+}
+
+struct sampled_site *codebook_source_line(struct codebook *book, int64_t function, const char *path, int line)
+{
+	struct map_entry *entry = map_insert(&book->source_lines, (uint64_t)function << 32 | (uint32_t)line);
+	if (!entry->pointer) {
+		struct sampled_site *site = entry->pointer = ecalloc(1, sizeof(*site));
+		*site = (struct sampled_site){ .function = function,
+					       .file = profile_source_file(book->profile, path),
+					       .line = line };
+	}
+	return entry->pointer;
+}
+
 void drop_codebook(struct codebook *book)
 {
 	map_each (entry, &book->by_image) {
@@ -82,6 +107,8 @@ void drop_codebook(struct codebook *book)
 		free(code);
 	}
 	drop_map(&book->by_image);
+	drop_map(&book->source_modules);
+	drop_map_and_values(&book->source_lines);
 	drop_map(&book->pollers);
 }
 

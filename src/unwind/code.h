@@ -16,6 +16,8 @@ struct sampled_site {
 	const struct symbol *symbol; // likewise; NULL if it has none that could be probed
 	bool is_piece;
 	enum role role;
+	int64_t file; // these two only if a language gave them; else the debug information has them
+	int line;
 	uint32_t samples; // that ended here
 	double self_s;
 };
@@ -45,13 +47,21 @@ struct codebook {
 	struct profile *profile;
 	struct map by_image;
 	int64_t pseudo[PSEUDO_COUNT];
-	struct map pollers; // the rows of a runtime's functions that were seen to call one that waits
+	struct map source_modules; // by the hash of a path: the row
+	struct map source_lines;   // by function and line: struct sampled_site
+	struct map pollers;        // the rows of a runtime's functions that were seen to call one that waits
 };
 
 struct image_code *codebook_module(struct codebook *book, struct module *module);
 struct image_code *codebook_own_image(struct codebook *book, struct image *image);
 int64_t codebook_pseudo(struct codebook *book, enum pseudo which);
 int64_t codebook_jit_function(struct codebook *book, const char *name);
+// A function of an interpreter's or a virtual machine's; see the table module_language.
+int64_t codebook_source_function(struct codebook *book, const char *language, const char *path,
+				 int first_line, const char *name);
+// For call_stack.leaf.
+struct sampled_site *codebook_source_line(struct codebook *book, int64_t function, const char *path,
+					  int line);
 void drop_codebook(struct codebook *book);
 
 // `address` is the file's own.

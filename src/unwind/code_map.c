@@ -1,9 +1,12 @@
 #include "unwind/code_map.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "follow/locate.h"
+#include "unwind/language.h"
 
 #define REREAD_AFTER_S 0.02
 
@@ -11,15 +14,23 @@
 struct mapped_file {
 	uint64_t inode;
 	struct image_code *code;
-	bool opened;
+	bool opened, is_generator;
 	char path[];
 };
 
-void code_map_init(struct code_map *map, struct atlas *atlas, pid_t pid, double not_before)
+void code_map_init(struct code_map *map, struct atlas *atlas, pid_t pid)
 {
 	*map = (struct code_map){ .pid = pid,
 				  .atlas = atlas,
-				  .jit = { .pid = pid, .not_before = not_before } };
+				  .jit = { .pid = pid, .not_before = atlas->not_before } };
+}
+
+static bool is_generator(const char *path)
+{
+	for (const struct language *const *language = languages; *language; language++)
+		if ((*language)->generator && !fnmatch((*language)->generator, base_name(path), FNM_EXTMATCH))
+			return true;
+	return false;
 }
 
 static void add_mapping(struct code_map *map, const struct mapping *mapping)
@@ -30,10 +41,12 @@ static void add_mapping(struct code_map *map, const struct mapping *mapping)
 	if (!entry->pointer) {
 		struct mapped_file *created = entry->pointer = ecalloc(1, sizeof(*created) + length + 1);
 		memcpy(created->path, mapping->path, length);
+		created->is_generator = is_generator(created->path);
 	}
 	struct mapped_file *file = entry->pointer;
 	file->inode = mapping->inode;
 	file->opened = false; // It may have been rebuilt in place.
+	map->has_new_generator |= file->is_generator;
 	spans_cover(&map->mappings,
 		    (struct span){ mapping->start, mapping->end, mapping->start - mapping->offset, file });
 }
@@ -69,6 +82,7 @@ void code_map_inherit(struct code_map *map, const struct code_map *parent, struc
 		follower, (struct process_moment){ parent->pid, time, parent->inherited_space });
 	vec_each (span, &parent->mappings)
 		spans_cover(&map->mappings, *span);
+	map->has_new_generator = true;
 }
 
 static struct image_code *open_code(const struct code_map *map, const struct span *span)
@@ -86,6 +100,37 @@ static struct image_code *open_code(const struct code_map *map, const struct spa
 	return file->code;
 }
 
+static void meet(struct code_map *map, struct module *module, uint64_t bias)
+{
+	struct map_entry *met = map_insert(&map->met, (uintptr_t)module);
+	if (met->number++)
+		return;
+	for (const struct language *const *language = languages; *language; language++) {
+		void *state = (*language)->open(map, module, bias);
+		if (state)
+			vec_push(&map->languages, { *language, state });
+	}
+}
+
+static struct code_address locate_in(struct code_map *map, const struct span *span, uint64_t address)
+{
+	struct image_code *code = open_code(map, span);
+	uint64_t bias = 0;
+	if (!code || !image_bias(code->image, address, address - span->origin, &bias))
+		return (struct code_address){ .is_mapped = true };
+	if (code->module)
+		meet(map, code->module, bias);
+	return (struct code_address){ .is_mapped = true, .code = code, .address = address - bias };
+}
+
+static void meet_generators(struct code_map *map)
+{
+	map->has_new_generator = false;
+	vec_each (span, &map->mappings)
+		if (((const struct mapped_file *)span->owner)->is_generator)
+			locate_in(map, span, span->start + (span->end - span->start) / 2);
+}
+
 struct code_address code_map_locate(struct code_map *map, uint64_t address)
 {
 	const struct span *span = spans_find(&map->mappings, address);
@@ -93,11 +138,10 @@ struct code_address code_map_locate(struct code_map *map, uint64_t address)
 		code_map_read_mappings(map);
 		span = spans_find(&map->mappings, address);
 	}
-	struct image_code *code = span ? open_code(map, span) : NULL;
-	uint64_t bias = 0;
-	if (!code || !image_bias(code->image, address, address - span->origin, &bias))
-		return (struct code_address){ .is_mapped = span != NULL };
-	return (struct code_address){ .is_mapped = true, .code = code, .address = address - bias };
+	struct code_address place = span ? locate_in(map, span, address) : (struct code_address){ 0 };
+	if (place.is_mapped && !place.code && map->has_new_generator)
+		meet_generators(map);
+	return place;
 }
 
 int64_t code_map_jit_function(struct code_map *map, uint64_t address)
@@ -112,16 +156,54 @@ int64_t code_map_jit_function(struct code_map *map, uint64_t address)
 	return name ? name->function : 0;
 }
 
+void code_map_forget_languages(struct code_map *map)
+{
+	vec_each (spoken, &map->languages)
+		spoken->language->close(spoken->state);
+	vec_free(&map->languages);
+	drop_map(&map->met);
+}
+
 void drop_code_map(struct code_map *map)
 {
+	code_map_forget_languages(map);
 	vec_free(&map->mappings);
 	drop_jit_names(&map->jit);
 }
 
+void atlas_init(struct atlas *atlas, struct modules *modules, double not_before)
+{
+	*atlas = (struct atlas){ .modules = modules,
+				 .book = { .profile = modules->profile },
+				 .stacks = { .book = &atlas->book },
+				 .not_before = not_before };
+}
+
+struct code_map *atlas_present_map(struct atlas *atlas, pid_t pid)
+{
+	struct map_entry *entry = map_insert(&atlas->present_maps, pid);
+	if (!entry->pointer) {
+		entry->pointer = ecalloc(1, sizeof(struct code_map));
+		code_map_init(entry->pointer, atlas, pid);
+	}
+	return entry->pointer;
+}
+
+void atlas_forget(struct atlas *atlas, pid_t pid)
+{
+	scoped(mem) struct code_map *map = map_pointer(&atlas->present_maps, pid);
+	if (!map)
+		return;
+	drop_code_map(map);
+	map_remove(&atlas->present_maps, pid);
+}
+
 void drop_atlas(struct atlas *atlas)
 {
-	map_each (entry, &atlas->files)
-		free(entry->pointer);
-	drop_map(&atlas->files);
+	map_each (entry, &atlas->present_maps)
+		drop_code_map(entry->pointer);
+	drop_map_and_values(&atlas->present_maps);
+	drop_map_and_values(&atlas->files);
+	drop_stack_table(&atlas->stacks);
 	drop_codebook(&atlas->book);
 }

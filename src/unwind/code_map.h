@@ -4,12 +4,21 @@
 #include "follow/follower.h"
 #include "unwind/code.h"
 #include "unwind/jit_names.h"
+#include "unwind/stack_table.h"
 
-// What all code maps share. Start with the first two fields.
+// What all code maps share.
 struct atlas {
 	struct modules *modules;
 	struct codebook book;
-	struct map files; // by path and inode
+	struct stack_table stacks;
+	double not_before;       // Unix time: files older than this are not the program's
+	struct map files;        // by path and inode
+	struct map present_maps; // by pid
+};
+
+struct spoken_language {
+	const struct language *language;
+	void *state;
 };
 
 struct code_map {
@@ -18,6 +27,9 @@ struct code_map {
 	spans_t mappings;
 	uint32_t inherited_space; // see struct process_moment
 	struct jit_names jit;
+	VEC(struct spoken_language) languages;
+	struct map met; // the modules that the languages have been shown
+	bool has_new_generator;
 	bool is_told; // of each new mapping, so that /proc has nothing to add
 	double maps_read_at, jit_read_at;
 };
@@ -28,7 +40,7 @@ struct code_address {
 	uint64_t address;        // in that file
 };
 
-void code_map_init(struct code_map *map, struct atlas *atlas, pid_t pid, double not_before);
+void code_map_init(struct code_map *map, struct atlas *atlas, pid_t pid);
 void code_map_add_mapping(struct code_map *map, const struct mapping *mapping);
 // Takes in the process's present mappings from /proc.
 void code_map_read_mappings(struct code_map *map);
@@ -38,5 +50,12 @@ void code_map_inherit(struct code_map *map, const struct code_map *parent, struc
 struct code_address code_map_locate(struct code_map *map, uint64_t address);
 // The row of the JIT function at the address, or 0. It looks for new names now and then.
 int64_t code_map_jit_function(struct code_map *map, uint64_t address);
+// The process has executed another program.
+void code_map_forget_languages(struct code_map *map);
 void drop_code_map(struct code_map *map);
+
+void atlas_init(struct atlas *atlas, struct modules *modules, double not_before);
+// A living process as /proc shows it, until atlas_forget().
+struct code_map *atlas_present_map(struct atlas *atlas, pid_t pid);
+void atlas_forget(struct atlas *atlas, pid_t pid);
 void drop_atlas(struct atlas *atlas);

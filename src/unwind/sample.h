@@ -12,6 +12,7 @@ struct sample {
 	double period;   // seconds or events since the thread's last sample
 	double weight;   // the period, scaled up for the times when no samples were taken
 	bool in_kernel;
+	bool is_held; // the thread stands still while this is unwound, so its runtime's frames can be read
 	bool has_registers; // those of user mode
 	struct registers registers;
 	struct stack_copy stack;
@@ -22,7 +23,8 @@ struct stack_frame {
 	uint64_t jit_address;  // of such code
 	struct module *module; // these two are NULL for code without a symbol
 	const struct symbol *symbol;
-	bool is_piece; // an outlined one
+	bool is_piece;   // an outlined one
+	bool is_inlined; // into the next frame
 	enum role role;
 };
 
@@ -31,7 +33,7 @@ enum { MOST_FRAMES = 512, SHALLOW_STACK_SIZE = 8192 };
 struct call_stack {
 	struct stack_frame *frames; // innermost first; never empty unless `is_overhead`
 	size_t depth;
-	struct sampled_site *leaf; // NULL outside ELF code
+	struct sampled_site *leaf; // for its source line; may be NULL
 	bool is_overhead;          // the thread was in tare's own code
 	bool is_deep;              // it took, or would have taken, more than SHALLOW_STACK_SIZE to unwind
 	bool truncated, spinning;

@@ -3,28 +3,27 @@
 #include <string.h>
 
 #include "follow/locate.h"
+#include "unwind/language.h"
 
-enum progress { GOING, COMPLETE, LOST };
+enum { MOST_STEPS = 4 * MOST_FRAMES }; // not every step leaves a frame
 
-struct walk {
-	struct follower *follower;
-	struct code_map *map;
-	const struct sample *sample;
-	struct registers registers;
-	bool after_call; // rip is a return address, which may already be the next function's first byte
-	bool innermost;
-	struct call_stack stack;
-};
-
-static void push(struct walk *walk, struct stack_frame frame)
+// Room is left for [truncated].
+static bool is_full(const struct walk *walk)
 {
-	walk->stack.frames[walk->stack.depth++] = frame;
+	return walk->stack.depth >= MOST_FRAMES - 1;
+}
+
+void walk_push(struct walk *walk, struct stack_frame frame)
+{
+	if (!is_full(walk))
+		walk->stack.frames[walk->stack.depth++] = frame;
 }
 
 static void push_pseudo(struct walk *walk, enum pseudo which, enum role role)
 {
-	push(walk, (struct stack_frame){ .function = codebook_pseudo(&walk->map->atlas->book, which),
-					 .role = role });
+	walk->stack.frames[walk->stack.depth++] =
+		(struct stack_frame){ .function = codebook_pseudo(&walk->map->atlas->book, which),
+				      .role = role };
 }
 
 // An OpenMP region that its own function started through the runtime is one frame of that function.
@@ -39,11 +38,11 @@ static void push_site(struct walk *walk, const struct sampled_site *site)
 	    stack->frames[below - 1].function == site->function)
 		stack->depth = below;
 	else
-		push(walk, (struct stack_frame){ .function = site->function,
-						 .module = site->module,
-						 .symbol = site->symbol,
-						 .is_piece = site->is_piece,
-						 .role = site->role });
+		walk_push(walk, (struct stack_frame){ .function = site->function,
+						      .module = site->module,
+						      .symbol = site->symbol,
+						      .is_piece = site->is_piece,
+						      .role = site->role });
 }
 
 static struct code_place locate(const struct walk *walk, uint64_t address)
@@ -75,7 +74,7 @@ static bool returns_from_here(struct walk *walk, uint64_t address)
 }
 
 // Code without tables either keeps a frame pointer, or is a leaf that leaves the stack alone.
-static enum progress guess_caller(struct walk *walk)
+static enum step guess_caller(struct walk *walk)
 {
 	static const struct frame_rule frameless = {
 		.kind = RULE_OFFSETS, .cfa_register = DWARF_RSP, .cfa_offset = 8, .saved_at = { -8 }
@@ -90,7 +89,7 @@ static enum progress guess_caller(struct walk *walk)
 	return found && walk->registers.value[DWARF_RIP] ? GOING : LOST;
 }
 
-static enum progress step_from_site(struct walk *walk, struct image_code *code, uint64_t address)
+static enum step step_from_site(struct walk *walk, struct image_code *code, uint64_t address)
 {
 	struct sampled_site *site = code_site(code, address - walk->after_call);
 	if (site->role != ROLE_TARE)
@@ -109,25 +108,37 @@ static enum progress step_from_site(struct walk *walk, struct image_code *code, 
 	return walk->registers.value[DWARF_RIP] ? GOING : COMPLETE;
 }
 
-static enum progress step_from_program(struct walk *walk, uint64_t address)
+enum step walk_step_natively(struct walk *walk, struct code_address place)
 {
-	struct code_address place = code_map_locate(walk->map, address);
 	if (place.code)
 		return step_from_site(walk, place.code, place.address);
-	if (!place.is_mapped)
-		return LOST;
-	address -= walk->after_call;
-	push(walk, (struct stack_frame){ .function = code_map_jit_function(walk->map, address),
-					 .jit_address = address });
+	uint64_t address = walk->registers.value[DWARF_RIP] - walk->after_call;
+	walk_push(walk, (struct stack_frame){ .function = code_map_jit_function(walk->map, address),
+					      .jit_address = address });
 	return guess_caller(walk);
 }
 
-static enum progress step(struct walk *walk)
+static enum step step_from_program(struct walk *walk)
+{
+	struct code_address place = code_map_locate(walk->map, walk->registers.value[DWARF_RIP]);
+	if (!place.is_mapped)
+		return LOST;
+	// By index, since a step can meet another language.
+	for (size_t i = 0; i < walk->map->languages.count; i++) {
+		struct spoken_language spoken = walk->map->languages.items[i];
+		enum step outcome = spoken.language->step(spoken.state, walk, place);
+		if (outcome != DECLINED)
+			return outcome;
+	}
+	return walk_step_natively(walk, place);
+}
+
+static enum step take_step(struct walk *walk)
 {
 	uint64_t *rip = &walk->registers.value[DWARF_RIP];
 	struct code_place place = locate(walk, *rip);
 	if (place.kind == CODE_PROGRAM)
-		return step_from_program(walk, *rip);
+		return step_from_program(walk);
 	if (walk->innermost && place.kind != CODE_RELOCATED) {
 		walk->stack.is_overhead = true;
 		return COMPLETE;
@@ -137,7 +148,7 @@ static enum progress step(struct walk *walk)
 				      place.address);
 	*rip = place.address;
 	walk->after_call &= place.kind == CODE_RELOCATED;
-	return step_from_program(walk, *rip);
+	return step_from_program(walk);
 }
 
 // Whether nothing but the runtime and the system ran since a function that waits was entered. A stripped
@@ -164,15 +175,19 @@ struct call_stack walk_sample(struct follower *follower, struct code_map *map, c
 	struct walk walk = { follower, map, sample, sample->registers, .innermost = true, .stack = { room } };
 	if (sample->in_kernel)
 		push_pseudo(&walk, PSEUDO_KERNEL, ROLE_SYSTEM);
-	enum progress progress = sample->has_registers ? GOING : LOST;
-	// Room is left for [kernel] and [truncated].
-	for (int steps = 2; progress == GOING && !walk.stack.is_overhead && steps < MOST_FRAMES; steps++) {
-		progress = step(&walk);
+	enum step outcome = sample->has_registers ? GOING : LOST;
+	for (int steps = 0; outcome == GOING && !walk.stack.is_overhead; steps++) {
+		outcome = steps < MOST_STEPS ? take_step(&walk) : LOST;
 		walk.innermost = false;
+		if (is_full(&walk))
+			outcome = LOST;
 	}
 	// In the middle of an exec or an exit there is no user stack to be cut short.
 	bool only_kernel = sample->in_kernel && walk.stack.depth == 1;
-	walk.stack.truncated = progress != COMPLETE && !only_kernel;
+	walk.stack.truncated = outcome != COMPLETE && !only_kernel;
+	vec_each (spoken, &map->languages)
+		if (spoken->language->finish)
+			spoken->language->finish(spoken->state, &walk);
 	uint64_t reach = walk.stack.truncated ? sample->stack.size
 					      : walk.registers.value[DWARF_RSP] - sample->stack.start;
 	walk.stack.is_deep = reach >= SHALLOW_STACK_SIZE;

@@ -109,6 +109,12 @@ void hot_lines_write(struct session *session, const struct codebook *book, int64
 		if (samples && is_worth_reading(session, code->image, samples, all_samples))
 			find_lines(session->profile, code->image, &sites, &lines);
 	}
+	map_each (entry, &book->source_lines) {
+		const struct sampled_site *site = entry->pointer;
+		if (site->samples)
+			vec_push(&lines, { site->function, site->file, site->samples, site->line, NULL,
+					   site->self_s });
+	}
 	write_lines(session, &lines);
 	if (!session->options->keep_source)
 		return;

@@ -300,7 +300,7 @@ static void flush(void *state, bool last)
 	bool has_lasted = samples->governor.sampler_state;
 	close_sampler(&samples->governor);
 	samples->attached = false;
-	hot_lines_write(session, &samples->tracker.atlas.book, tally->samples);
+	hot_lines_write(session, &session->atlas.book, tally->samples);
 	if (has_lasted)
 		caveats_tell(&samples->governor);
 }

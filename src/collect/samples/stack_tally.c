@@ -57,36 +57,6 @@ static void add_to_functions(struct stack_tally *tally, const struct sample *sam
 	leaf->self += amount(sample);
 }
 
-static int64_t find_stack(const struct stack_tally *tally, int64_t parent, int64_t function)
-{
-	const struct map_entry *entry = map_find(&tally->stacks, pair(parent, function));
-	return entry ? (int64_t)entry->number : 0;
-}
-
-static int64_t need_stack(struct stack_tally *tally, int64_t parent, int64_t function)
-{
-	struct map_entry *entry = map_insert(&tally->stacks, pair(parent, function));
-	if (!entry->number)
-		entry->number = profile_write(tally->session->profile,
-					      "INSERT INTO stack (parent, function) VALUES (?, ?)",
-					      sql_id(parent), function);
-	return (int64_t)entry->number;
-}
-
-// 0 if it is new and there is no room for it.
-static int64_t intern_stack(struct stack_tally *tally, const struct call_stack *stack)
-{
-	bool is_full = tally->stacks.count >= MOST_STACKS;
-	int64_t row = 0;
-	for (size_t i = stack->depth; i--;) {
-		int64_t function = stack->frames[i].function;
-		row = is_full ? find_stack(tally, row, function) : need_stack(tally, row, function);
-		if (!row)
-			break;
-	}
-	return row;
-}
-
 static int64_t row_owner(struct stack_tally *tally, const struct thread *thread, int64_t stack)
 {
 	if (tally->thread_stacks.count < MOST_THREAD_STACKS)
@@ -99,11 +69,9 @@ static int64_t row_owner(struct stack_tally *tally, const struct thread *thread,
 static void add_to_stacks(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
 			  const struct call_stack *stack)
 {
-	int64_t row = intern_stack(tally, stack);
-	tally->truncated += stack->truncated || !row;
-	if (!row)
-		row = need_stack(tally, need_stack(tally, 0, codebook_pseudo(tally->book, PSEUDO_TRUNCATED)),
-				 stack->frames[0].function);
+	bool is_cut;
+	int64_t row = stack_table_row(&tally->session->atlas.stacks, stack, &is_cut);
+	tally->truncated += is_cut;
 	struct sum *sum = sum_for(&tally->by_stack, row_owner(tally, thread, row), row);
 	sum->self_samples++;
 	sum->self += amount(sample);
@@ -135,7 +103,9 @@ void stack_tally_add(struct stack_tally *tally, const struct thread *thread, con
 void stack_tally_add_unseen(struct stack_tally *tally, const struct thread *thread, enum pseudo what,
 			    double seconds)
 {
-	int64_t function = codebook_pseudo(tally->book, what), row = need_stack(tally, 0, function);
+	struct atlas *atlas = &tally->session->atlas;
+	int64_t function = codebook_pseudo(&atlas->book, what),
+		row = stack_table_extend(&atlas->stacks, 0, function);
 	struct sum *sum = sum_for(&tally->by_function, 0, function);
 	sum->self += microseconds(seconds);
 	sum->total += microseconds(seconds);
@@ -201,7 +171,6 @@ void stack_tally_flush(struct stack_tally *tally)
 
 void drop_stack_tally(struct stack_tally *tally)
 {
-	drop_map(&tally->stacks);
 	drop_map(&tally->thread_stacks);
 	drop_sums(&tally->by_stack);
 	drop_sums(&tally->by_function);

@@ -1,15 +1,15 @@
 // stack_tally.h: adds call stacks up, by stack, by function and over time, and writes the sums to the
 // profile.
 //
-// Only what is new since the last flush is kept here. Past a limit a new stack keeps only its innermost
-// function, so memory and the file stay bounded; the sums by function are still whole.
+// Only what is new since the last flush is kept here. The sums by function are whole even where the stack
+// table has cut a stack short.
 #pragma once
 
 #include "collect/samples/timeline.h"
 #include "collect/session.h"
 #include "unwind/sample.h"
 
-enum { MOST_STACKS = 250000, MOST_THREAD_STACKS = 250000 };
+enum { MOST_THREAD_STACKS = 250000 };
 
 struct sum {
 	uint32_t owner, subject;
@@ -24,11 +24,9 @@ struct sums {
 	VEC(struct sum) list;
 };
 
-// Start with the first two fields.
+// Start with the first field.
 struct stack_tally {
 	struct session *session;
-	struct codebook *book;
-	struct map stacks;        // by parent and function: the row
 	struct map thread_stacks; // the pairs that have a row
 	struct sums by_stack;     // thread and stack
 	struct sums by_function;  // counter, or 0 for time, and function

@@ -19,13 +19,8 @@ struct tracked_process {
 
 void tracker_init(struct tracker *tracker, struct session *session)
 {
-	*tracker = (struct tracker){
-		.session = session,
-		.atlas = { .modules = &session->modules, .book = { .profile = session->profile } },
-		.tally = { .session = session, .book = &tracker->atlas.book },
-		.tells_tasks = true,
-		.not_before = session->options->pid ? 0 : clock_seconds(CLOCK_REALTIME),
-	};
+	*tracker =
+		(struct tracker){ .session = session, .tally = { .session = session }, .tells_tasks = true };
 }
 
 static void reset_code_map(struct tracker *tracker, struct tracked_process *process, pid_t pid)
@@ -33,11 +28,12 @@ static void reset_code_map(struct tracker *tracker, struct tracked_process *proc
 	backlog_settle(&process->backlog, &process->map, &tracker->tally, INFINITY);
 	if (!tracker->tells_mappings) { // What was read since the exec may be all that there is.
 		process->map.inherited_space = 0;
+		code_map_forget_languages(&process->map);
 		code_map_read_mappings(&process->map);
 		return;
 	}
 	drop_code_map(&process->map);
-	code_map_init(&process->map, &tracker->atlas, pid, tracker->not_before);
+	code_map_init(&process->map, &tracker->session->atlas, pid);
 }
 
 static struct tracked_process *need_process(struct tracker *tracker, pid_t pid)
@@ -45,7 +41,7 @@ static struct tracked_process *need_process(struct tracker *tracker, pid_t pid)
 	struct map_entry *entry = map_insert(&tracker->processes, pid);
 	if (!entry->pointer) {
 		struct tracked_process *process = entry->pointer = ecalloc(1, sizeof(*process));
-		code_map_init(&process->map, &tracker->atlas, pid, tracker->not_before);
+		code_map_init(&process->map, &tracker->session->atlas, pid);
 	}
 	return entry->pointer;
 }
@@ -379,5 +375,4 @@ void drop_tracker(struct tracker *tracker)
 	drop_map(&tracker->clocks);
 	drop_map(&tracker->processes);
 	drop_stack_tally(&tracker->tally);
-	drop_atlas(&tracker->atlas);
 }

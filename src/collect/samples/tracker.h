@@ -14,12 +14,10 @@ struct thread_activity {
 
 struct tracker {
 	struct session *session;
-	struct atlas atlas;
 	struct stack_tally tally;
 	struct map processes;            // by pid
 	struct map clocks;               // by tid
 	struct thread_activity activity; // adds up until its reader clears it
-	double not_before;               // Unix time
 	bool tells_mappings;             // the sampler tells of every one; it clears this if it loses records
 	bool tells_tasks;                // of each start and end; not while it has let go of the program
 	int64_t lost;

@@ -1,0 +1,24 @@
+// stack_table.h: gives each call stack its row in the table `stack`, for all sources.
+//
+// Past a limit a new stack keeps only its innermost function, so memory and the file stay bounded.
+#pragma once
+
+#include "base/map.h"
+
+struct call_stack;
+struct codebook;
+
+enum { MOST_STACK_ROWS = 250000 };
+
+// Start with { .book = book }.
+struct stack_table {
+	struct codebook *book;
+	struct map rows; // by parent and function
+};
+
+// Generated code that has no name by now is [unnamed]. `*is_cut`, if given, says whether callers were
+// dropped.
+int64_t stack_table_row(struct stack_table *table, const struct call_stack *stack, bool *is_cut);
+// The stack that calling `function` makes of `parent`, or of 0 for none. The limit does not apply.
+int64_t stack_table_extend(struct stack_table *table, int64_t parent, int64_t function);
+void drop_stack_table(struct stack_table *table);
