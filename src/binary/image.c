@@ -73,6 +73,7 @@ struct error *image_open_as(const char *source, const char *path, struct image *
 	scoped(image) struct image *opened = ecalloc(1, sizeof(*opened));
 	TRY(elf_file_open(&opened->file, source, path));
 	TRY(load(opened, path));
+	opened->source = source == path ? NULL : estrdup(source);
 	*image = take(opened);
 	return NULL;
 }
@@ -105,6 +106,7 @@ void image_close(struct image *image)
 	drop_elf_file(&image->debug_file);
 	drop_elf_file(&image->file);
 	vec_free(&image->segments);
+	free(image->source);
 	free(image->path);
 	free(image);
 }

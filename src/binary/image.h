@@ -22,6 +22,7 @@ struct segment {
 
 struct image {
 	char *path;
+	char *source;      // what was opened, if that is not `path`
 	const char *name;  // the base name
 	char build_id[65]; // hexadecimal, or empty
 	uint64_t identity; // see file_identity(); 0 if it is from memory

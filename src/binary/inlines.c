@@ -4,17 +4,43 @@
 #include <sys/param.h>
 
 #include "binary/lines.h"
+#include "binary/ranges.h"
 
 enum { DEEPEST_SCOPE = 256 };
 
+struct function_range {
+	struct address_range range;
+	Dwarf_Die function;
+};
+
+struct unit_functions {
+	const char *name;
+	VEC(struct function_range) ranges;
+};
+
 static int index_function(Dwarf_Die *function, void *context)
 {
-	struct inline_finder *finder = context;
+	struct unit_functions *functions = context;
 	Dwarf_Addr base, low, high;
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &low, &high)) > 0;)
 		if (low) // The linker leaves discarded functions at 0.
-			vec_push(&finder->functions, { low, high, *function });
+			vec_push(&functions->ranges, { { low, high }, *function });
 	return DWARF_CB_OK;
+}
+
+static const struct unit_functions *functions_of(struct inline_finder *finder, Dwarf_Die *unit)
+{
+	struct map_entry *entry = map_insert(&finder->units, (uintptr_t)unit->addr);
+	if (entry->pointer)
+		return entry->pointer;
+	struct unit_functions *functions = entry->pointer = ecalloc(1, sizeof(*functions));
+	Dwarf_Die split; // With -gsplit-dwarf, the functions are in a .dwo file.
+	if (image_split_unit(finder->image, unit, &split))
+		unit = &split;
+	functions->name = dwarf_diename(unit);
+	dwarf_getfuncs(unit, index_function, functions, 0);
+	vec_sort(&functions->ranges, by_range_start);
+	return functions;
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
@@ -25,16 +51,15 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
 	return number;
 }
 
-static struct inlined_call describe_call(Dwarf_Die *call, Dwarf_Die *unit)
+static struct inlined_call describe_call(Dwarf_Die *call, Dwarf_Files *files, const char *unit)
 {
-	Dwarf_Files *files = NULL;
-	dwarf_getsrcfiles(unit, &files, NULL);
 	Dwarf_Attribute symbol;
 	return (struct inlined_call){
 		.name = dwarf_diename(call) ?: "?",
 		.symbol = dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &symbol)),
 		.file = dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL),
-		.line = (int)number_of(call, DW_AT_call_line)
+		.line = (int)number_of(call, DW_AT_call_line),
+		.unit = unit
 	};
 }
 
@@ -73,28 +98,25 @@ void inline_finder_seek(struct inline_finder *finder, uint64_t address)
 	Dwarf_Die unit;
 	if (!image_unit_at(finder->image, address, &unit))
 		return;
-	if (unit.addr != finder->unit) {
-		finder->unit = unit.addr;
-		finder->functions.count = 0;
-		Dwarf_Die split; // With -gsplit-dwarf, the functions are in a .dwo file.
-		bool is_split = image_split_unit(finder->image, &unit, &split);
-		dwarf_getfuncs(is_split ? &split : &unit, index_function, finder, 0);
-	}
-	vec_each (range, &finder->functions) {
-		if (address < range->low || address >= range->high)
-			continue;
-		finder->from = range->low;
-		finder->until = range->high;
-		Dwarf_Die scope = range->function;
-		for (int depth = 0; depth < DEEPEST_SCOPE && descend(finder, &scope, address); depth++)
-			if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
-				vec_push(&finder->calls, describe_call(&scope, &unit));
+	const struct unit_functions *functions = functions_of(finder, &unit);
+	const struct function_range *found = ranges_find(&functions->ranges, address);
+	if (!found)
 		return;
-	}
+	Dwarf_Files *files = NULL;
+	if (!finder->skips_files)
+		dwarf_getsrcfiles(&unit, &files, NULL);
+	finder->from = found->range.start;
+	finder->until = found->range.end;
+	Dwarf_Die scope = found->function;
+	for (int depth = 0; depth < DEEPEST_SCOPE && descend(finder, &scope, address); depth++)
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+			vec_push(&finder->calls, describe_call(&scope, files, functions->name));
 }
 
 void drop_inline_finder(struct inline_finder *finder)
 {
 	vec_free(&finder->calls);
-	vec_free(&finder->functions);
+	map_each (entry, &finder->units)
+		vec_free(&((struct unit_functions *)entry->pointer)->ranges);
+	drop_map_and_values(&finder->units);
 }

@@ -8,21 +8,18 @@ struct inlined_call {
 	const char *symbol; // as the linker would spell it; NULL if that is not recorded
 	const char *file;   // where it was called; may be NULL
 	int line;
+	const char *unit; // the source file that was compiled; may be NULL
 };
 
-struct function_range {
-	uint64_t low, high;
-	Dwarf_Die function;
-};
+typedef VEC(struct inlined_call) inlined_calls_t;
 
-// Start with { .image = image }. It indexes one compilation unit at a time, so ask in address order.
+// Start with the first one or two.
 struct inline_finder {
 	struct image *image;
-	VEC(struct inlined_call)
-	calls;                // the last answer, outermost first; its strings live as long as the image
-	uint64_t from, until; // the addresses that have the same answer
-	const void *unit;
-	VEC(struct function_range) functions;
+	bool skips_files;      // which take a unit's whole table of lines to tell
+	inlined_calls_t calls; // the last answer, outermost first; its strings live as long as the image
+	uint64_t from, until;  // the addresses that have the same answer
+	struct map units;      // those that were asked about: their functions
 };
 
 void inline_finder_seek(struct inline_finder *finder, uint64_t address);

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "binary/demangle.h"
 #include "binary/loaded.h"
 #include "profile/names.h"
 
@@ -213,6 +214,7 @@ void drop_modules(struct modules *modules)
 			image_close(module->image);
 			free(module->function_ids);
 			drop_map(&module->name_uses);
+			drop_map(&module->by_name);
 		}
 		free(module);
 	}
@@ -266,4 +268,26 @@ int64_t module_function_id(struct module *module, const struct symbol *symbol)
 			note_if_namesake(module, symbol, *id);
 	}
 	return *id;
+}
+
+static uint64_t name_key(const char *name, const char *file)
+{
+	return hash_text(name) ^ hash_number(hash_text(base_name(file ?: "")));
+}
+
+// A plain name may also belong to a static function of another file.
+int64_t module_inlined_function_id(struct module *module, const struct inlined_call *call)
+{
+	if (!module->by_name.count)
+		vec_each (symbol, &image_symbols(module->image)->functions)
+			for (uint32_t i = 0; i < symbol->name_count; i++)
+				map_insert(&module->by_name, name_key(symbol->names[i], symbol->file))
+					->pointer = symbol;
+	const char *name = call->symbol ?: call->name;
+	const struct symbol *own = map_pointer(&module->by_name, name_key(name, call->unit))
+					   ?: map_pointer(&module->by_name, name_key(name, NULL));
+	if (own)
+		return module_function_id(module, own);
+	scoped(mem) char *shown = demangle(name, DEMANGLE_PARAMETERS);
+	return profile_function(module->profile, module_id(module), 0, shown);
 }

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/map.h"
+#include "binary/inlines.h"
 #include "binary/symbols.h"
 #include "launch/proc.h"
 #include "profile/profile.h"
@@ -14,6 +15,7 @@ struct module {
 	int64_t id;            // its row; use module_id()
 	int64_t *function_ids; // by symbol; use module_function_id()
 	struct map name_uses;  // by the hash of a linker name, once a static function has a row
+	struct map by_name;    // symbols, by name and file, once an inlined function has a row
 };
 
 struct modules {
@@ -37,3 +39,5 @@ void drop_modules(struct modules *modules);
 
 int64_t module_id(struct module *module);
 int64_t module_function_id(struct module *module, const struct symbol *symbol);
+// That of the function's own code, if it also exists uninlined. All copies share one row in any case.
+int64_t module_inlined_function_id(struct module *module, const struct inlined_call *call);

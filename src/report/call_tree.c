@@ -43,9 +43,32 @@ static struct error *load_functions(struct profile *profile, struct call_tree *t
 	return error;
 }
 
+static struct error *load_copies(struct profile *profile, struct call_tree *tree)
+{
+	scoped(query) sqlite3_stmt *query = NULL;
+	TRY(profile_query(profile, "SELECT function, origin, is_native FROM inlined_copy", &query));
+	struct error *error = NULL;
+	while (profile_next_row(profile, query, &error)) {
+		struct tree_function *copy =
+			&tree->functions.items[call_tree_function(tree, sqlite3_column_int64(query, 0))];
+		copy->origin = call_tree_function(tree, sqlite3_column_int64(query, 1));
+		copy->is_native_copy = sqlite3_column_int(query, 2);
+	}
+	return error;
+}
+
+static void add_node(struct call_tree *tree, uint32_t parent, uint32_t index)
+{
+	const struct tree_function *function = &tree->functions.items[index];
+	struct tree_node above = tree->nodes.items[parent];
+	vec_push(&tree->nodes, { parent, index, above.depth + 1,
+				 function->is_native_copy ? above.holder : function->origin ?: index });
+}
+
 struct error *call_tree_load(struct profile *profile, struct call_tree *tree)
 {
 	TRY(load_functions(profile, tree));
+	TRY(load_copies(profile, tree));
 	scoped(query) sqlite3_stmt *query = NULL;
 	TRY(profile_query(profile, "SELECT id, parent, function FROM stack ORDER BY id", &query));
 	vec_push(&tree->nodes, { 0 });
@@ -53,8 +76,7 @@ struct error *call_tree_load(struct profile *profile, struct call_tree *tree)
 	while (profile_next_row(profile, query, &error)) {
 		uint32_t parent = call_tree_node(tree, sqlite3_column_int64(query, 1));
 		map_insert(&tree->node_by_id, sqlite3_column_int64(query, 0))->number = tree->nodes.count;
-		vec_push(&tree->nodes, { parent, call_tree_function(tree, sqlite3_column_int64(query, 2)),
-					 tree->nodes.items[parent].depth + 1 });
+		add_node(tree, parent, call_tree_function(tree, sqlite3_column_int64(query, 2)));
 	}
 	return error;
 }

@@ -9,12 +9,15 @@
 // Every text is printable.
 struct tree_function {
 	char *name, *module, *build_id;
+	uint32_t origin; // of an inlined copy; else 0
+	bool is_native_copy;
 };
 
 struct tree_node {
 	uint32_t parent; // before the node itself
 	uint32_t function;
 	uint32_t depth;
+	uint32_t holder; // the function that its self time counts for; see the view _stack_holders
 };
 
 // Function 0 is "[unknown]", and node 0 is the root, of depth 0. Ids that the profile lacks lead to them.

@@ -8,9 +8,8 @@
 
 // Zeroed, it is ready.
 struct inlined_finder {
-	struct map units;         // Of struct inline_finder, which is slow to change units.
-	struct map answers;       // By module and address.
-	struct map symbols, rows; // By module and name.
+	struct map modules; // Of struct inline_finder.
+	struct map answers; // By module and address.
 };
 
 // Its row in the profile, or 0 if the instruction is not inlined. `file` is that of its line.

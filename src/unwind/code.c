@@ -96,6 +96,7 @@ void drop_codebook(struct codebook *book)
 		map_each (known, &code->sites) {
 			struct sampled_site *site = known->pointer;
 			drop_frame_rule(&site->rule);
+			free(site->inlined);
 			free(site);
 		}
 		map_each (function, &code->functions)
@@ -185,6 +186,8 @@ struct sampled_site *code_site(struct image_code *code, uint64_t address)
 	site->role = ROLE_TARE;
 	if (code->module)
 		name_site(code, address, site);
+	site->code = code;
+	site->address = address;
 	site->rule = unwind_rule_at(&code->tables, address);
 	// The dynamic loader's entry code has no tables, and neither has that of some hand-made programs.
 	if (site->rule.kind == RULE_NONE && code->image->entry &&

@@ -20,6 +20,12 @@ struct sampled_site {
 	int line;
 	uint32_t samples; // that ended here
 	double self_s;
+
+	struct image_code *code; // NULL for a language's
+	uint64_t address;
+	enum { INLINING_UNASKED, INLINING_ASKED, INLINING_KNOWN } inlining; // see inlining.h
+	uint32_t inlined_count;
+	int64_t *inlined; // outermost first
 };
 
 struct image_code {

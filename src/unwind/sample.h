@@ -23,8 +23,9 @@ struct stack_frame {
 	uint64_t jit_address;  // of such code
 	struct module *module; // these two are NULL for code without a symbol
 	const struct symbol *symbol;
-	bool is_piece;   // an outlined one
-	bool is_inlined; // into the next frame
+	struct sampled_site *site; // in native code, for the calls that were inlined there
+	bool is_piece;             // an outlined one
+	bool is_inlined;           // into the next frame, by a virtual machine
 	enum role role;
 };
 

@@ -22,23 +22,49 @@ static int64_t function_of(struct stack_table *table, const struct stack_frame *
 	return frame->function ?: codebook_pseudo(table->book, PSEUDO_UNNAMED_JIT);
 }
 
-// 0 if it is new and there is no room for it.
-static int64_t whole_row(struct stack_table *table, const struct call_stack *stack)
+// Leaves `*row` 0 if the stack is new and may not be added.
+static bool extend(struct stack_table *table, int64_t *row, int64_t function, bool may_add)
 {
-	bool is_full = table->rows.count >= MOST_STACK_ROWS;
+	bool has_row = may_add || map_find(&table->rows, key_of(*row, function));
+	return (*row = has_row ? stack_table_extend(table, *row, function) : 0);
+}
+
+static int64_t whole_row(struct stack_table *table, const struct call_stack *stack, bool with_inlined,
+			 bool may_add)
+{
 	int64_t row = 0;
 	for (size_t i = stack->depth; i--;) {
-		int64_t function = function_of(table, &stack->frames[i]);
-		if (is_full && !map_find(&table->rows, key_of(row, function)))
+		const struct stack_frame *frame = &stack->frames[i];
+		int64_t function = function_of(table, frame);
+		if (!extend(table, &row,
+			    frame->is_inlined ? inlining_copy(&table->inlining, function) : function,
+			    may_add))
 			return 0;
-		row = stack_table_extend(table, row, function);
+		for (uint32_t call = 0; with_inlined && frame->site && call < frame->site->inlined_count;
+		     call++)
+			if (!extend(table, &row, frame->site->inlined[call], may_add))
+				return 0;
 	}
+	return row;
+}
+
+static int64_t row_with_inlined_calls(struct stack_table *table, const struct call_stack *stack)
+{
+	inlining_resolve_stack(&table->inlining, stack);
+	bool has_any = false;
+	for (size_t i = 0; i < stack->depth; i++)
+		has_any |= stack->frames[i].site && stack->frames[i].site->inlined_count;
+	size_t before = table->rows.count;
+	int64_t row = has_any ? whole_row(table, stack, true, table->inlining_rows < MOST_STACK_ROWS) : 0;
+	table->inlining_rows += table->rows.count - before;
 	return row;
 }
 
 int64_t stack_table_row(struct stack_table *table, const struct call_stack *stack, bool *is_cut)
 {
-	int64_t row = whole_row(table, stack);
+	int64_t row = row_with_inlined_calls(table, stack)
+			      ?: whole_row(table, stack, false,
+					   table->rows.count - table->inlining_rows < MOST_STACK_ROWS);
 	if (is_cut)
 		*is_cut = stack->truncated || !row;
 	if (row)
@@ -49,5 +75,6 @@ int64_t stack_table_row(struct stack_table *table, const struct call_stack *stac
 
 void drop_stack_table(struct stack_table *table)
 {
+	drop_inlining(&table->inlining);
 	drop_map(&table->rows);
 }

@@ -1,11 +1,11 @@
 // stack_table.h: gives each call stack its row in the table `stack`, for all sources.
 //
-// Past a limit a new stack keeps only its innermost function, so memory and the file stay bounded.
+// Past a limit a new stack goes without its inlined calls, and past another it keeps only its innermost
+// function, so memory and the file stay bounded.
 #pragma once
 
-#include "base/map.h"
+#include "unwind/inlining.h"
 
-struct call_stack;
 struct codebook;
 
 enum { MOST_STACK_ROWS = 250000 };
@@ -13,11 +13,13 @@ enum { MOST_STACK_ROWS = 250000 };
 // Start with { .book = book }.
 struct stack_table {
 	struct codebook *book;
-	struct map rows; // by parent and function
+	struct map rows;      // by parent and function
+	size_t inlining_rows; // those of them that were made for a stack with inlined calls
+	struct inlining inlining;
 };
 
-// Generated code that has no name by now is [unnamed]. `*is_cut`, if given, says whether callers were
-// dropped.
+// It has the inlined calls that are known by now. Generated code that has no name by now is [unnamed].
+// `*is_cut`, if given, says whether callers were dropped.
 int64_t stack_table_row(struct stack_table *table, const struct call_stack *stack, bool *is_cut);
 // The stack that calling `function` makes of `parent`, or of 0 for none. The limit does not apply.
 int64_t stack_table_extend(struct stack_table *table, int64_t parent, int64_t function);

@@ -27,7 +27,7 @@ static void push_pseudo(struct walk *walk, enum pseudo which, enum role role)
 }
 
 // An OpenMP region that its own function started through the runtime is one frame of that function.
-static void push_site(struct walk *walk, const struct sampled_site *site)
+static void push_site(struct walk *walk, struct sampled_site *site)
 {
 	struct call_stack *stack = &walk->stack;
 	size_t below = stack->depth;
@@ -41,6 +41,7 @@ static void push_site(struct walk *walk, const struct sampled_site *site)
 		walk_push(walk, (struct stack_frame){ .function = site->function,
 						      .module = site->module,
 						      .symbol = site->symbol,
+						      .site = site,
 						      .is_piece = site->is_piece,
 						      .role = site->role });
 }

@@ -1,10 +1,6 @@
 #include "collect/samples/backlog.h"
 
-#include <string.h>
-
 #define PATIENCE_S 1.0
-
-enum { MOST_HELD = 8192 };
 
 static bool is_named(const struct call_stack *stack)
 {
@@ -19,10 +15,7 @@ bool backlog_keep(struct backlog *backlog, const struct thread *thread, const st
 {
 	if (stack->is_overhead || (!backlog->held.count && is_named(stack)))
 		return false;
-	struct held_sample *held = vec_push(&backlog->held, { thread, *sample, *stack });
-	held->sample.stack = (struct stack_copy){ 0 };
-	held->stack.frames = memcpy(ecalloc(stack->depth, sizeof(struct stack_frame)), stack->frames,
-				    stack->depth * sizeof(struct stack_frame));
+	held_samples_add(&backlog->held, thread, sample, stack);
 	return true;
 }
 
@@ -52,17 +45,12 @@ void backlog_settle(struct backlog *backlog, struct code_map *map, struct stack_
 		if (!is_named(&held->stack))
 			break;
 		stack_tally_add(tally, held->thread, &held->sample, &held->stack);
-		free(held->stack.frames);
 		done++;
 	}
-	backlog->held.count -= done;
-	memmove(backlog->held.items, backlog->held.items + done,
-		backlog->held.count * sizeof(struct held_sample));
+	held_samples_drop_first(&backlog->held, done);
 }
 
 void drop_backlog(struct backlog *backlog)
 {
-	vec_each (held, &backlog->held)
-		free(held->stack.frames);
-	vec_free(&backlog->held);
+	held_samples_drop_first(&backlog->held, backlog->held.count);
 }

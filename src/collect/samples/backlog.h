@@ -5,14 +5,8 @@
 #include "collect/samples/stack_tally.h"
 #include "unwind/code_map.h"
 
-struct held_sample {
-	const struct thread *thread;
-	struct sample sample;
-	struct call_stack stack;
-};
-
 struct backlog {
-	VEC(struct held_sample) held;
+	held_samples_t held;
 };
 
 // Keeps a copy if the stack has unnamed code, or an earlier one is still held. Else the caller tallies it.

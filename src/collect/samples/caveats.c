@@ -17,6 +17,15 @@ static void tell_of_cut_stacks(struct session *session, const struct governor *g
 			governor->abilities.stack_size / 1024);
 }
 
+static void tell_of_unread_inlining(struct session *session, const struct stack_tally *tally)
+{
+	if (tally->samples >= 10 * ENOUGH_TO_JUDGE && 10 * tally->without_inlining > tally->samples)
+		session_notice(session,
+			       "%.0f%% of the call stacks lack inlined calls, whose debug information could "
+			       "not be read in time; record for longer, or leave a core idle",
+			       100.0 * (double)tally->without_inlining / (double)tally->samples);
+}
+
 static void tell_of_unsampled_time(struct session *session, const struct governor *governor)
 {
 	const struct rusage *usage = &session->child.usage;
@@ -52,5 +61,6 @@ void caveats_tell(const struct governor *governor)
 {
 	struct session *session = governor->tracker->session;
 	tell_of_cut_stacks(session, governor);
+	tell_of_unread_inlining(session, &governor->tracker->tally);
 	tell_of_missing_samples(session, governor);
 }

@@ -1,6 +1,30 @@
 #include "collect/samples/stack_tally.h"
 
 #include <math.h>
+#include <string.h>
+
+#define INLINING_PATIENCE_S 5.0
+#define INLINING_LAST_SHARE 0.02 // of the run: how long its end waits
+
+void held_samples_add(held_samples_t *held, const struct thread *thread, const struct sample *sample,
+		      const struct call_stack *stack)
+{
+	struct held_sample *copy = vec_push(held, { thread, *sample, *stack });
+	copy->sample.stack = (struct stack_copy){ 0 };
+	copy->stack.frames = memcpy(ecalloc(stack->depth, sizeof(struct stack_frame)), stack->frames,
+				    stack->depth * sizeof(struct stack_frame));
+}
+
+void held_samples_drop_first(held_samples_t *held, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		free(held->items[i].stack.frames);
+	held->count -= count;
+	if (held->count)
+		memmove(held->items, held->items + count, held->count * sizeof(*held->items));
+	else
+		vec_free(held);
+}
 
 static int64_t microseconds(double seconds)
 {
@@ -34,10 +58,9 @@ static void drop_sums(struct sums *sums)
 	vec_free(&sums->list);
 }
 
-static void add_to_total(struct stack_tally *tally, const struct sample *sample, int64_t function,
+static void add_to_total(struct stack_tally *tally, struct sum *sum, const struct sample *sample,
 			 bool spinning)
 {
-	struct sum *sum = sum_for(&tally->by_function, sample->counter, function);
 	if (sum->last_sample == tally->serial)
 		return;
 	sum->last_sample = tally->serial;
@@ -51,10 +74,26 @@ static void add_to_functions(struct stack_tally *tally, const struct sample *sam
 {
 	tally->serial++;
 	for (const struct stack_frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
-		add_to_total(tally, sample, frame->function, stack->spinning);
+		add_to_total(tally, sum_for(&tally->by_function, sample->counter, frame->function), sample,
+			     stack->spinning);
 	struct sum *leaf = sum_for(&tally->by_function, sample->counter, stack->frames[0].function);
 	leaf->self_samples++;
 	leaf->self += amount(sample);
+}
+
+// Follows add_to_functions(), whose functions have the sample already.
+static void add_to_inlined(struct stack_tally *tally, const struct sample *sample,
+			   const struct call_stack *stack)
+{
+	const struct inlining *inlining = &tally->session->atlas.stacks.inlining;
+	for (const struct stack_frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+		for (uint32_t i = 0; frame->site && i < frame->site->inlined_count; i++) {
+			int64_t function = inlining_origin(inlining, frame->site->inlined[i]);
+			const struct map_entry *own = map_find(&tally->by_function.index, pair(0, function));
+			if (!own ||
+			    tally->by_function.list.items[own->number - 1].last_sample != tally->serial)
+				add_to_total(tally, sum_for(&tally->inlined, 0, function), sample, false);
+		}
 }
 
 static int64_t row_owner(struct stack_tally *tally, const struct thread *thread, int64_t stack)
@@ -80,24 +119,62 @@ static void add_to_stacks(struct stack_tally *tally, const struct thread *thread
 		timeline_add(&tally->timeline, thread->id, row, sample->time, sample->period);
 }
 
-void stack_tally_add(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
+static void add_time(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
 		     const struct call_stack *stack)
 {
-	if (!stack->is_overhead)
-		add_to_functions(tally, sample, stack);
-	if (sample->counter)
-		return;
-	tally->samples++;
-	tally->sampled_s += sample->weight;
-	if (stack->is_overhead) {
-		tally->overhead_s += sample->weight;
-		return;
-	}
+	add_to_functions(tally, sample, stack);
+	add_to_inlined(tally, sample, stack);
 	add_to_stacks(tally, thread, sample, stack);
 	if (stack->leaf) {
 		stack->leaf->samples++;
 		stack->leaf->self_s += 1e-6 * (double)amount(sample);
 	}
+}
+
+// Those whose inlined calls are known by now, or that can wait no longer.
+static void add_unread(struct stack_tally *tally)
+{
+	struct session *session = tally->session;
+	struct inlining *inlining = &session->atlas.stacks.inlining;
+	const double chore_s = 0.001;
+	double now = session_time(session);
+	if (session->ended_at > 0)
+		inlining_collect(inlining, 0, tally->unread.count ? INLINING_LAST_SHARE * now : 0);
+	else
+		inlining_collect(inlining, budget_rest_after(&session->budget, chore_s, now) / chore_s, 0);
+	size_t done = 0;
+	vec_each (held, &tally->unread) {
+		bool is_known = inlining_resolve_stack(inlining, &held->stack);
+		if (!is_known && session->ended_at == 0 && now < held->sample.time + INLINING_PATIENCE_S &&
+		    tally->unread.count - done < MOST_HELD / 2)
+			break;
+		tally->without_inlining += !is_known;
+		add_time(tally, held->thread, &held->sample, &held->stack);
+		done++;
+	}
+	held_samples_drop_first(&tally->unread, done);
+}
+
+void stack_tally_add(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
+		     const struct call_stack *stack)
+{
+	enum { LOOK_EVERY = 64 };
+	if (sample->counter) {
+		if (!stack->is_overhead)
+			add_to_functions(tally, sample, stack);
+		return;
+	}
+	tally->samples++;
+	tally->sampled_s += sample->weight;
+	if (stack->is_overhead)
+		tally->overhead_s += sample->weight;
+	else if (inlining_resolve_stack(&tally->session->atlas.stacks.inlining, stack) &&
+		 !tally->unread.count)
+		add_time(tally, thread, sample, stack);
+	else
+		held_samples_add(&tally->unread, thread, sample, stack);
+	if (tally->unread.count && tally->samples % LOOK_EVERY == 1 && tally->session->ended_at == 0)
+		add_unread(tally);
 }
 
 void stack_tally_add_unseen(struct stack_tally *tally, const struct thread *thread, enum pseudo what,
@@ -153,6 +230,7 @@ static int by_key(const void *left, const void *right)
 void stack_tally_flush(struct stack_tally *tally)
 {
 	struct profile *profile = tally->session->profile;
+	add_unread(tally);
 	// In key order the rows go in faster, and pack tighter.
 	vec_sort(&tally->by_function.list, by_key);
 	vec_sort(&tally->by_stack.list, by_key);
@@ -164,6 +242,12 @@ void stack_tally_flush(struct stack_tally *tally)
 			"INSERT INTO sample_stack VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE "
 			"SET samples = samples + ?3, self_us = self_us + ?4, spinning_us = spinning_us + ?5",
 			sum->owner, sum->subject, sum->self_samples, sum->self, sum->spinning);
+	vec_each (sum, &tally->inlined.list)
+		profile_write(profile,
+			      "INSERT INTO sample_inlined VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE "
+			      "SET total_samples = total_samples + ?3, total_us = total_us + ?4",
+			      tally->session->run, sum->subject, sum->total_samples, sum->total);
+	drop_sums(&tally->inlined);
 	drop_sums(&tally->by_function);
 	drop_sums(&tally->by_stack);
 	write_timeline(profile, &tally->timeline);
@@ -171,6 +255,8 @@ void stack_tally_flush(struct stack_tally *tally)
 
 void drop_stack_tally(struct stack_tally *tally)
 {
+	held_samples_drop_first(&tally->unread, tally->unread.count);
+	drop_sums(&tally->inlined);
 	drop_map(&tally->thread_stacks);
 	drop_sums(&tally->by_stack);
 	drop_sums(&tally->by_function);

@@ -24,15 +24,32 @@ struct sums {
 	VEC(struct sum) list;
 };
 
+struct held_sample {
+	const struct thread *thread;
+	struct sample sample;
+	struct call_stack stack;
+};
+
+// Samples that wait for something, oldest first. Zero-initialised it is empty.
+typedef VEC(struct held_sample) held_samples_t;
+
+enum { MOST_HELD = 8192 };
+
+void held_samples_add(held_samples_t *held, const struct thread *thread, const struct sample *sample,
+		      const struct call_stack *stack);
+void held_samples_drop_first(held_samples_t *held, size_t count);
+
 // Start with the first field.
 struct stack_tally {
 	struct session *session;
 	struct map thread_stacks; // the pairs that have a row
 	struct sums by_stack;     // thread and stack
 	struct sums by_function;  // counter, or 0 for time, and function
+	struct sums inlined;      // 0 and function
+	held_samples_t unread;    // until the calls that were inlined in their stacks are known
 	struct timeline timeline;
 	uint64_t serial;
-	int64_t samples, truncated;
+	int64_t samples, truncated, without_inlining;
 	double sampled_s, overhead_s;
 };
 

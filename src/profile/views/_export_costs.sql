@@ -7,7 +7,7 @@ costs (position, metric, unit, function, file, line, value) AS (
     SELECT 1, 'cpu', 'nanoseconds', function, file, line, 1e9 * self_s FROM sample_line
     UNION ALL
     SELECT 1, 'cpu', 'nanoseconds', function, NULL, NULL, 1e9 * sum(self_s)
-    FROM (SELECT function, self_us / 1e6 AS self_s FROM sample_stack JOIN stack ON stack.id = sample_stack.stack
+    FROM (SELECT function, self_us / 1e6 AS self_s FROM sample_stack JOIN _stack_holders USING (stack)
           UNION ALL SELECT function, -self_s FROM sample_line)
     GROUP BY function
     UNION ALL

@@ -1,11 +1,12 @@
 -- Who calls each function, by sampled CPU time; choose one with --function
--- text: total_s, share_pct, function, caller, caller_module
--- spare: caller_module
--- flags: total_exact
+-- text: total_s, share_pct, inlined_s, function, caller, caller_module
+-- spare: inlined_s, caller_module
+-- flags: total_exact, inlined_exact
 SELECT callee.name AS function, callee.module, caller.name AS caller, caller.module AS caller_module,
-       _calls.total_s, 0 AS total_exact, 100 * _calls.total_s / whole.total_s AS share_pct, samples
+       _calls.total_s, 0 AS total_exact, 100 * _calls.total_s / whole.total_s AS share_pct, samples,
+       inlined_s, 0 AS inlined_exact
 FROM _calls
 JOIN _function_names callee ON callee.function = _calls.callee
 JOIN _function_names caller ON caller.function = _calls.caller
-JOIN _sample_totals whole ON whole.function = _calls.callee
+JOIN _whole_totals whole ON whole.function = _calls.callee
 ORDER BY whole.self_s DESC, whole.function, _calls.total_s DESC

@@ -1,7 +1,7 @@
 -- Calls and time by function
--- text: calls, total_s, self_s, mean_s, p99_s, name, defined_in, module, not_probed, withheld
--- spare: p99_s, mean_s, withheld, not_probed, module
--- flags: calls_exact, total_exact, self_exact, mean_exact
+-- text: calls, total_s, self_s, inlined_s, mean_s, p99_s, name, defined_in, module, not_probed, withheld
+-- spare: p99_s, inlined_s, mean_s, withheld, not_probed, module
+-- flags: calls_exact, total_exact, self_exact, mean_exact, inlined_exact
 -- overview: 1
 -- Without likely(), SQLite expects a few rows here and joins them by scanning, which is quadratic.
 WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'all')),
@@ -18,6 +18,7 @@ WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'a
          GROUP BY function),
      doubts AS MATERIALIZED (SELECT * FROM _probe_doubts),
      sampled AS MATERIALIZED (SELECT * FROM _sample_totals),
+     copies AS MATERIALIZED (SELECT * FROM _inlined_totals),
      -- A handful of samples says less than probes do. Time that none saw may be any function's.
      sampling AS MATERIALIZED (
          SELECT total(samples) > 0 AS has_any, total(samples) >= 20 AS has_enough,
@@ -27,22 +28,25 @@ WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'a
      joined AS (
          SELECT *, p.total_s AS probe_total_s, p.self_s AS probe_self_s,
                 coalesce(s.total_s, 0.0) AS sample_total_s, coalesce(s.self_s, 0.0) AS sample_self_s,
+                inlined_samples AND calls_low IS NULL AND s.total_s IS NULL AS is_only_inlined,
                 samples_low(total_samples, s.total_s) AS cpu_low_s,
                 samples_high(total_samples, s.total_s, period_s) + unseen_s AS cpu_high_s
          FROM sampling CROSS JOIN _function_names
          LEFT JOIN probed p USING (function) LEFT JOIN refused USING (function) LEFT JOIN sampled s USING (function)
-         LEFT JOIN completed USING (function) LEFT JOIN doubts USING (function)
-         WHERE calls_low IS NOT NULL OR reason IS NOT NULL OR total_samples OR s.total_s),
+         LEFT JOIN completed USING (function) LEFT JOIN doubts USING (function) LEFT JOIN copies USING (function)
+         WHERE calls_low IS NOT NULL OR reason IS NOT NULL OR total_samples OR s.total_s OR inlined_samples),
      -- Probes time a sub-microsecond function well only if they time every call. If they do not, they may also
      -- have missed its rare slow calls: then the samples find more.
      chosen AS (
          SELECT *, has_enough AND NOT time_exact AND cpu_low_s > probe_total_s AS missed_slow_calls,
-                CASE WHEN probe_total_s IS NULL OR all_low IS NOT NULL THEN iif(sample_total_s OR has_enough, 'samples', NULL)
+                CASE WHEN is_only_inlined THEN NULL
+                     WHEN probe_total_s IS NULL OR all_low IS NOT NULL THEN iif(sample_total_s OR has_enough, 'samples', NULL)
                      WHEN has_enough AND NOT time_exact
                           AND (cpu_low_s > probe_total_s
                                OR probe_total_s < 1e-6 * calls AND (total_samples OR probe_total_s > 3 * period_s)) THEN 'samples'
                      ELSE 'probes' END AS total_from,
-                CASE WHEN has_enough OR (probe_self_s IS NULL AND sample_total_s) THEN 'samples'
+                CASE WHEN is_only_inlined THEN NULL
+                     WHEN has_enough OR (probe_self_s IS NULL AND sample_total_s) THEN 'samples'
                      WHEN probe_self_s IS NOT NULL AND all_low IS NULL THEN 'probes' END AS self_from,
                 -- How far below and above the probes' total the truth may lie. Calls that were not timed can have
                 -- taken all the CPU time that the samples allow, and all the time off the CPU.
@@ -70,7 +74,7 @@ SELECT name, module,
                       WHEN 'probes' THEN iif(probe_self_exact, probe_self_s, coalesce(probe_total_s, probe_self_s)) + above_s END AS self_high_s,
        iif(missed_slow_calls, NULL, max(mean_s - below_s / calls_low, 0.0)) AS mean_low_s,
        iif(missed_slow_calls, NULL, mean_s + above_s / calls_low) AS mean_high_s,
-       coalesce(reason, shortfall) AS not_probed, withheld,
+       coalesce(reason, shortfall, iif(is_only_inlined, 'seen only where it was inlined', NULL)) AS not_probed, withheld,
        total_from, self_from, probe_total_s, probe_self_s,
        iif(has_any, sample_total_s, NULL) AS cpu_total_s,
        iif(has_any, coalesce(spinning_s, 0.0), NULL) AS spinning_s,
@@ -78,8 +82,9 @@ SELECT name, module,
        iif(has_any, coalesce(self_samples, 0), NULL) AS self_samples,
        iif(has_any, CASE total_from WHEN 'samples' THEN ' cpu ' WHEN 'probes' THEN ' wall' END, NULL) AS total_mark,
        iif(has_any, CASE self_from WHEN 'samples' THEN ' cpu ' WHEN 'probes' THEN ' wall' END, NULL) AS self_mark,
-       (SELECT defined_in FROM namesake WHERE namesake.function = chosen.function) AS defined_in
+       (SELECT defined_in FROM namesake WHERE namesake.function = chosen.function) AS defined_in,
+       inlined_s, 0 AS inlined_exact
 FROM chosen
 -- A pattern such as `step` also matches an idle namesake in libc, which would only be mistaken for the one meant.
-WHERE calls IS NOT 0 OR total_samples OR reason IS NOT NULL OR name NOT IN (SELECT name FROM chosen WHERE calls_low)
-ORDER BY 9 DESC, 7 DESC, calls_low DESC, name
+WHERE calls IS NOT 0 OR total_samples OR inlined_samples OR reason IS NOT NULL OR name NOT IN (SELECT name FROM chosen WHERE calls_low)
+ORDER BY 9 DESC, 7 DESC, calls_low DESC, inlined_s DESC, name

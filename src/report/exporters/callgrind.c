@@ -52,14 +52,15 @@ static struct error *sum_branches(struct profile *profile, const struct call_tre
 	return error;
 }
 
-// Call 0 takes what is no call between two functions: outermost frames, and direct recursion.
+// Call 0 takes what is no call between two functions: outermost frames, direct recursion, and native
+// code's inlined calls, which this format tells by their lines.
 static void name_calls(const struct call_tree *tree, struct branch *branches, calls_t *calls)
 {
 	scoped(map) struct map by_ends = { 0 };
 	vec_push(calls, { 0 });
 	for (uint32_t node = 1; node < tree->nodes.count; node++) {
-		uint32_t parent = tree->nodes.items[node].parent, caller = tree->nodes.items[parent].function,
-			 callee = tree->nodes.items[node].function;
+		uint32_t parent = tree->nodes.items[node].parent, caller = tree->nodes.items[parent].holder,
+			 callee = tree->nodes.items[node].holder;
 		if (!parent || caller == callee || !branches[node].samples)
 			continue;
 		struct map_entry *call = map_insert(&by_ends, (uint64_t)caller << 32 | callee);

@@ -1,0 +1,152 @@
+#include "unwind/inline_reader.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+
+struct private_image {
+	struct inline_finder finder; // its image is NULL if the file is gone or has changed
+	char *source, *path;
+	uint64_t identity;
+	bool is_opened;
+};
+
+struct inline_reader {
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct map images; // by the owner's image
+	inline_questions_t asked, answered;
+	size_t open_questions;
+	double rest;
+	bool is_running, is_abandoned;
+};
+
+static void wait_until(struct inline_reader *reader, double time)
+{
+	struct timespec limit = { (time_t)time, (long)(1e9 * fmod(time, 1)) };
+	pthread_cond_clockwait(&reader->changed, &reader->lock, CLOCK_MONOTONIC, &limit);
+}
+
+static void answer(struct inline_question *question)
+{
+	struct private_image *own = question->image;
+	if (!own->is_opened) {
+		scoped(image) struct image *image = NULL;
+		scoped(error) struct error *gone = image_open_as(own->source, own->path, &image);
+		error_free(gone ? image_open(own->path, &image) : NULL);
+		own->finder.image = image && image->identity == own->identity ? take(image) : NULL;
+		own->is_opened = true;
+	}
+	if (!own->finder.image)
+		return;
+	inline_finder_seek(&own->finder, question->address);
+	vec_each (call, &own->finder.calls)
+		vec_push(&question->calls, *call);
+}
+
+static void free_reader(struct inline_reader *reader)
+{
+	map_each (entry, &reader->images) {
+		struct private_image *own = entry->pointer;
+		drop_inline_finder(&own->finder);
+		image_close(own->finder.image);
+		free(own->source);
+		free(own->path);
+	}
+	drop_map_and_values(&reader->images);
+	vec_each (question, &reader->answered)
+		vec_free(&question->calls);
+	vec_free(&reader->answered);
+	vec_free(&reader->asked);
+	free(reader);
+}
+
+// Holds the lock, but for the reading. The oldest question goes first, since samples leave in order.
+static void answer_all(struct inline_reader *reader)
+{
+	scoped(vec) inline_questions_t batch = reader->asked;
+	reader->asked = (inline_questions_t){ 0 };
+	for (size_t i = 0; i < batch.count && !reader->is_abandoned; i++) {
+		pthread_mutex_unlock(&reader->lock);
+		double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+		answer(&batch.items[i]);
+		double worked = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before, ended = clock_now();
+		pthread_mutex_lock(&reader->lock);
+		vec_push(&reader->answered, batch.items[i]);
+		if (!--reader->open_questions)
+			pthread_cond_broadcast(&reader->changed);
+		while (!reader->is_abandoned && clock_now() < ended + worked * reader->rest)
+			wait_until(reader, ended + worked * reader->rest);
+	}
+}
+
+static void *read_on(void *context)
+{
+	struct inline_reader *reader = context;
+	pthread_mutex_lock(&reader->lock);
+	while (!reader->is_abandoned)
+		if (reader->asked.count)
+			answer_all(reader);
+		else
+			pthread_cond_wait(&reader->changed, &reader->lock);
+	pthread_mutex_unlock(&reader->lock);
+	free_reader(reader);
+	return NULL;
+}
+
+struct inline_reader *inline_reader_start(void)
+{
+	struct inline_reader *reader = ecalloc(1, sizeof(*reader));
+	pthread_t thread;
+	reader->is_running = !thread_start(&thread, read_on, reader);
+	if (reader->is_running)
+		pthread_detach(thread);
+	return reader;
+}
+
+void inline_reader_ask(struct inline_reader *reader, const struct image *image, uint64_t address,
+		       void *subject)
+{
+	LOCKED(&reader->lock);
+	struct map_entry *entry = map_insert(&reader->images, (uintptr_t)image);
+	if (!entry->pointer) {
+		struct private_image *own = entry->pointer = ecalloc(1, sizeof(*own));
+		*own = (struct private_image){ .finder.skips_files = true,
+					       .source = estrdup(image->source ?: image->path),
+					       .path = estrdup(image->path),
+					       .identity = image->identity };
+	}
+	vec_push(&reader->asked, { subject, entry->pointer, address });
+	if (!reader->open_questions++)
+		pthread_cond_broadcast(&reader->changed);
+}
+
+void inline_reader_pace(struct inline_reader *reader, double rest)
+{
+	LOCKED(&reader->lock);
+	if (rest < reader->rest / 2)
+		pthread_cond_broadcast(&reader->changed);
+	reader->rest = rest;
+}
+
+inline_questions_t inline_reader_answers(struct inline_reader *reader, double patience)
+{
+	LOCKED(&reader->lock);
+	for (double limit = clock_now() + patience; reader->open_questions && clock_now() < limit;)
+		wait_until(reader, limit);
+	inline_questions_t answers = reader->answered;
+	reader->answered = (inline_questions_t){ 0 };
+	return answers;
+}
+
+void inline_reader_abandon(struct inline_reader *reader)
+{
+	if (!reader->is_running) {
+		free_reader(reader);
+		return;
+	}
+	LOCKED(&reader->lock);
+	reader->is_abandoned = true;
+	pthread_cond_broadcast(&reader->changed);
+}
