@@ -128,7 +128,7 @@ static void hand_out_blocks(struct intrusion *intrusion, const struct space *spa
 			return;
 		block->space = space->id;
 		block->tid = space->inner_pid == space->pid ? thread->tid : proc_inner_id(thread->tid);
-		thread->registers.gs_base = addresses[index++];
+		thread->registers.gs_base = addresses[index++] - GS_BLOCK;
 		frozen_move(thread, thread->registers.rip);
 	}
 }

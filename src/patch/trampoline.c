@@ -152,7 +152,7 @@ static void emit_entry(const struct emitter *out)
 	if (keeps_flags)
 		emit_save_flags(out->code);
 	emit(out->code, 0x65, 0x48, 0xff, 0x04, 0x25); // incq %gs:CELL
-	emit_u32(out->code, offsetof(struct thread_block, cells) + slot * sizeof(struct cell));
+	emit_u32(out->code, GS_BLOCK + offsetof(struct thread_block, cells) + slot * sizeof(struct cell));
 	emit(out->code, 0x0f, 0x89, 0, 0, 0, 0); // jns
 	uint64_t counted = code_here(out->code);
 	if (keeps_flags)

@@ -6,6 +6,10 @@
 // A zeroed block is ready for use. Until it has an `address` it is scratch, which nobody reads.
 #pragma once
 
+// A block lies this far above the base of gs. So a thread that has never been given one, whose base is 0,
+// finds scratch at an address that can be mapped, and which few programs use.
+#define GS_BLOCK 0x78000000
+
 // For the thread's last words, which are written without a stack.
 #define BLOCK_STATUS_AT 0
 #define BLOCK_SHARED_AT 4

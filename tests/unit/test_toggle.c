@@ -41,7 +41,7 @@ struct caller {
 static void *call_until_stopped(void *context)
 {
 	struct caller *caller = context;
-	syscall(SYS_arch_prctl, ARCH_SET_GS, caller->block);
+	syscall(SYS_arch_prctl, ARCH_SET_GS, (uintptr_t)caller->block - GS_BLOCK);
 	for (long x = 0; !__atomic_load_n(&caller->stop, __ATOMIC_RELAXED); x++) {
 		caller->wrong += toggled_long(x) != x + 1000 || toggled_split(x) != 7 * x ||
 				 toggled_call(x) != x || toggled_short(x) != 2 * x || toggled_loop(4) != 12;

@@ -83,7 +83,7 @@ static struct error *set_up(struct laboratory *lab, const struct agent_image *ag
 	lab->block->credit = (struct credit){ UINT64_MAX, UINT64_MAX };
 	plan_specimens(&lab->plan, agent->image);
 	lab->memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
-	if (lab->memory < 0 || syscall(SYS_arch_prctl, ARCH_SET_GS, lab->block))
+	if (lab->memory < 0 || syscall(SYS_arch_prctl, ARCH_SET_GS, (uintptr_t)lab->block - GS_BLOCK))
 		return error_os(errno, "open /proc/self/mem");
 	TRY(area_write(lab->memory, &lab->plan, lab->place, 0, agent, (uintptr_t)base));
 	return protect(lab, PROT_EXEC);

@@ -23,12 +23,12 @@ enum { PAGE = 4096 };
 
 #define THREAD_LOCAL __seg_gs
 
-// The calling thread's block. The compiler must not know that its address is 0.
+// The calling thread's block. The compiler must not know its address.
 static inline THREAD_LOCAL struct thread_block *this_thread(void)
 {
-	uintptr_t zero = 0;
-	__asm__("" : "+r"(zero));
-	return (THREAD_LOCAL struct thread_block *)zero;
+	uintptr_t offset = GS_BLOCK;
+	__asm__("" : "+r"(offset));
+	return (THREAD_LOCAL struct thread_block *)offset;
 }
 
 // What a gate saves, in stack order. Changes take effect when it returns.
@@ -122,6 +122,7 @@ void intercept_mlockall(struct registers *registers);
 
 // threads.c
 bool take_block(void);
+uint64_t block_address(void); // the calling thread's, by the kernel's word
 // Leaves nothing of tare for the process's children to inherit. Every patch is out, and it has one thread.
 void leave_process(void);
 

@@ -85,12 +85,12 @@ end \name
 function \name
 	save_flags
 	lea 16 + \depth(%rsp), %rax
-	add %gs:BLOCK_TOP_AT, %rax
+	add %gs:GS_BLOCK + BLOCK_TOP_AT, %rax
 	jc 2f
 .if \depth == 0
-	incq %gs:BLOCK_IDLE_RETURNS_AT
+	incq %gs:GS_BLOCK + BLOCK_IDLE_RETURNS_AT
 	mov 16(%rsp), %rax
-	mov %rax, %gs:BLOCK_IDLE_POINT_AT
+	mov %rax, %gs:GS_BLOCK + BLOCK_IDLE_POINT_AT
 .endif
 	.cfi_remember_state
 	restore_flags
@@ -165,13 +165,13 @@ system_call_function syscall_gate
 	mov no_clock_offset(%rip), %rax
 	cmpl $0, (%rcx, %rax)
 	jne .Lgo_on
-	cmpl $0, %gs:BLOCK_SHARED_AT
+	cmpl $0, %gs:GS_BLOCK + BLOCK_SHARED_AT
 	jne .Lgo_on
-	cmpq $0, %gs:BLOCK_ADDRESS_AT
+	cmpq $0, %gs:GS_BLOCK + BLOCK_ADDRESS_AT
 	je .Lgo_on
 	mov %rdi, %r8
 	mov %r11, %r9
-	mov %gs:BLOCK_ADDRESS_AT, %rsi
+	mov %gs:GS_BLOCK + BLOCK_ADDRESS_AT, %rsi
 	add $BLOCK_CPU_TIME_AT, %rsi
 	mov $3, %edi // CLOCK_THREAD_CPUTIME_ID
 	mov $SYS_clock_gettime, %eax
@@ -181,10 +181,10 @@ system_call_function syscall_gate
 	mov $SYS_prctl, %eax
 	syscall
 	rdtsc
-	mov %eax, %gs:BLOCK_END_TICKS_AT
-	mov %edx, %gs:BLOCK_END_TICKS_AT + 4
-	mov %rsp, %gs:BLOCK_END_SP_AT
-	movl $BLOCK_ENDED, %gs:BLOCK_STATUS_AT
+	mov %eax, %gs:GS_BLOCK + BLOCK_END_TICKS_AT
+	mov %edx, %gs:GS_BLOCK + BLOCK_END_TICKS_AT + 4
+	mov %rsp, %gs:GS_BLOCK + BLOCK_END_SP_AT
+	movl $BLOCK_ENDED, %gs:GS_BLOCK + BLOCK_STATUS_AT
 	mov %r8, %rdi
 	mov %r9, %r11
 .Lgo_on:

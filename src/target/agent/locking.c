@@ -1,5 +1,4 @@
 // mlockall, for the program's memory alone: tare's is 16 MB a thread, nearly all of it never touched.
-#include <asm/prctl.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -38,10 +37,8 @@ static uint64_t read_address(struct map_reader *reader)
 
 static bool is_private_to_agent(uint64_t address)
 {
-	uint64_t block = 0;
-	if (!agent->retired)
-		sys(arch_prctl, ARCH_GET_GS, &block);
-	return address == block || address - agent_base < AGENT_SIZE || module_with_trampoline(address);
+	return (!agent->retired && address == block_address()) || address - agent_base < AGENT_SIZE ||
+	       module_with_trampoline(address);
 }
 
 static bool next_region(struct map_reader *reader, struct region *region)

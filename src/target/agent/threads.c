@@ -84,10 +84,22 @@ static struct thread_block *claim_block(void)
 	return NULL;
 }
 
+static bool move_into(const struct thread_block *block)
+{
+	return !failed(sys(arch_prctl, ARCH_SET_GS, (uintptr_t)block - GS_BLOCK));
+}
+
+uint64_t block_address(void)
+{
+	uint64_t base = 0;
+	sys(arch_prctl, ARCH_GET_GS, &base);
+	return base + GS_BLOCK;
+}
+
 bool take_block(void)
 {
 	const struct thread_block *block = claim_block();
-	return block && !failed(sys(arch_prctl, ARCH_SET_GS, block));
+	return block && move_into(block);
 }
 
 // A block that is in use already spares the page faults of a new one, and tare the work of reading it.
@@ -103,8 +115,7 @@ static bool succeed_ended_thread(void)
 			continue;
 		block->successors++;
 		block->end_sp = block->busy = 0;
-		sys(arch_prctl, ARCH_SET_GS, block);
-		return true;
+		return move_into(block);
 	}
 	return false;
 }
@@ -112,9 +123,8 @@ static bool succeed_ended_thread(void)
 // The block may be another thread's by now, so nothing in it is believed. Gives 0 if it is scratch.
 static uint64_t disown_block(void)
 {
-	uint64_t block = 0;
-	sys(arch_prctl, ARCH_GET_GS, &block);
-	for (uint32_t index = 0; block && index < MOST_BLOCKS; index++)
+	uint64_t block = block_address();
+	for (uint32_t index = 0; index < MOST_BLOCKS; index++)
 		if (agent->block_addresses[index] == block) {
 			agent->block_addresses[index] = 0;
 			return block;
