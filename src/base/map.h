@@ -9,6 +9,7 @@ struct map_entry {
 	uint64_t key;
 	union {
 		uint64_t number;
+		double real;
 		void *pointer;
 	};
 	bool used;

@@ -13,7 +13,8 @@
 #define LEAST_ALLOWANCE 0.25 // of the steady one, while a debt is repaid
 #define FOLLOWING_SHARE 0.1  // of the budget, once the grace is gone: most short processes never repay it
 #define REFINING_SHARE 0.05
-#define OWN_SHARE 0.1 // of the allowance, for each of tare's regular chores
+#define OWN_SHARE 0.1     // of the allowance, for each of tare's regular chores
+#define LONGEST_REST_S 15 // what is lost if tare is killed
 #define RATE_MEMORY_S 0.25
 
 const char *const cost_names[COST_KINDS] = { "start",    "following", "probes",  "samples",
@@ -188,7 +189,9 @@ double budget_rest_after(struct budget *budget, double own_cpu_s, double now)
 {
 	struct crowd crowd = budget_balance(budget).crowd;
 	double delay = own_cpu_s * crowd.fullness / (crowd.is_coupled ? 1 : crowd.busy);
-	return delay > 0 ? fmin(delay / (OWN_SHARE * budget_allowance(budget, now)), now / 2) : 0;
+	return delay > 0 ? fmin(delay / (OWN_SHARE * budget_allowance(budget, now)),
+				fmin(now / 2, LONGEST_REST_S))
+			 : 0;
 }
 
 bool budget_may_refine(struct budget *budget, double now, double spent)

@@ -5,17 +5,21 @@
 #define TOP_SHARE 0.85     // of the allowance: the top rung leaves room for a few turns
 #define CLIMBING_SHARE 0.9 // a rung is climbed only if it fits this well
 #define LEAST_PART_FOR_SAMPLES 0.3
-#define LEAST_PART_WHILE_HOLDING 1.0 // a slow rung misses most of a tree of short processes
 #define MOST_FOR_HOLDING 0.7
 #define BIRTHS_FORGIVEN 0.6 // of their cost, since letting go loses whole processes
 #define RESIDUAL_SHARE 0.15
 #define LEAST_HOLD_S 0.2
 #define SLOWEST_HZ 1.0
 #define LEAST_DUTY 0.02
+#define FASTEST_BURST_HZ 3989.0 // a prime, below the rate at which a loaded kernel throttles
+#define LONGEST_BURST_S 0.04
+#define LEAST_BURSTS 10 // in the run so far
 
 struct ladder ladder_fixed(double hertz)
 {
-	return (struct ladder){ .rungs = 1, .period_s = { 1 / hertz }, .duty = 1 };
+	return (struct ladder){
+		.rungs = 1, .period_s = { 1 / hertz }, .duty = 1, .window_s = SHORTEST_WINDOW_S
+	};
 }
 
 struct ladder ladder_within(double allowance, double sample_s, size_t rungs)
@@ -24,7 +28,7 @@ struct ladder ladder_within(double allowance, double sample_s, size_t rungs)
 		[1] = { 1 }, [2] = { 1, 7.1 }, [3] = { 1, 2.3, 13.1 }, [4] = { 1, 1.7, 4.3, 19.1 }
 	};
 	double top = fmax(fmin(TOP_SHARE * allowance / sample_s, FASTEST_HZ), SLOWEST_HZ);
-	struct ladder ladder = { .rungs = rungs, .duty = 1 };
+	struct ladder ladder = { .rungs = rungs, .duty = 1, .window_s = SHORTEST_WINDOW_S };
 	for (size_t i = 0; i < rungs; i++)
 		ladder.period_s[i] = slowdowns[rungs][i] / top;
 	return ladder;
@@ -63,19 +67,35 @@ static double rung_cost(const struct ladder *ladder, const struct sampling_costs
 
 // When no rung fits, the one that gives the most samples for its cost.
 static void choose_duty(struct ladder *ladder, const struct sampling_costs *costs, double allowance,
-			double cold_hz, double attached)
+			double cold_hz)
 {
 	double best_hz = 0;
 	ladder->rung = ladder->rungs - 1;
 	for (size_t rung = 0; rung < ladder->rungs; rung++) {
-		double cost = rung_cost(ladder, costs, rung, cold_hz) + attached;
+		double cost = rung_cost(ladder, costs, rung, cold_hz);
 		double hertz = allowance / cost / ladder->period_s[rung];
 		if (hertz > best_hz && allowance / cost >= LEAST_DUTY) {
 			best_hz = hertz;
 			ladder->rung = rung;
 		}
 	}
-	ladder->duty = duty_within(rung_cost(ladder, costs, ladder->rung, cold_hz) + attached, allowance);
+	ladder->duty = duty_within(rung_cost(ladder, costs, ladder->rung, cold_hz), allowance);
+}
+
+// Turns cost the same at any high rate, so the samples may cost as much again. Threads that are taken hold of
+// one by one cannot hand a timer over, so all turns are cold.
+static void plan_bursts(struct ladder *ladder, const struct sampling_costs *costs, double allowance,
+			double turn_hz)
+{
+	const struct turn_costs *turn = &costs->turn;
+	double holding = (turn->attached_s + turn->timer_s + turn->alarm_s) * turn_hz + costs->births;
+	ladder->burst_period_s =
+		fmin(fmax(costs->sample_s / holding, 1 / FASTEST_BURST_HZ), ladder->period_s[0]);
+	double running = holding + costs->sample_s / ladder->burst_period_s;
+	// Long enough that a third of its cost goes on taking hold, if there can be several such.
+	double wanted_s = fmin(2 * costs->hold_s, allowance * ladder->age_s / LEAST_BURSTS) / running;
+	ladder->window_s = fmin(fmax(wanted_s, SHORTEST_WINDOW_S), LONGEST_BURST_S);
+	ladder->duty = fmin(allowance / (running + costs->hold_s / ladder->window_s), 1);
 }
 
 // To pay what no rung saves and then take no samples would be a waste.
@@ -88,10 +108,11 @@ void ladder_steer(struct ladder *ladder, const struct sampling_costs *costs, dou
 		  struct turns turn_hz, double span)
 {
 	double attached = attached_cost(&costs->turn, turn_hz) + costs->births;
-	double left = fmax(part_left(allowance, attached),
-			   costs->births > attached / 4 ? LEAST_PART_WHILE_HOLDING * allowance : 0);
+	// A slow rung misses most of a tree of short processes.
+	double left = costs->births > attached / 4 ? allowance : part_left(allowance, attached);
 	size_t before = ladder->rung, rung = before;
 	ladder->held_s += span;
+	ladder->age_s += span;
 	while (rung + 1 < ladder->rungs && rung_cost(ladder, costs, rung, turn_hz.cold) > left)
 		rung++;
 	while (rung && ladder->held_s >= LEAST_HOLD_S &&
@@ -99,22 +120,32 @@ void ladder_steer(struct ladder *ladder, const struct sampling_costs *costs, dou
 		rung--;
 	ladder->rung = rung;
 	ladder->duty = 1;
-	ladder->lets_go = costs->can_let_go &&
-			  attached - BIRTHS_FORGIVEN * costs->births > MOST_FOR_HOLDING * allowance;
-	// Threads that it takes hold of one by one cannot hand a timer over.
+	ladder->window_s = SHORTEST_WINDOW_S;
+	// Taking hold for good opens every event anew, so it must be worth it by a margin.
+	double most = MOST_FOR_HOLDING * allowance / (ladder->lets_go ? 2 : 1);
+	ladder->lets_go = costs->can_let_go && attached - BIRTHS_FORGIVEN * costs->births > most;
 	if (ladder->lets_go)
-		choose_duty(ladder, costs, part_left(allowance, residual_cost(&costs->turn, turn_hz)),
-			    turn_hz.all, costs->turn.attached_s * turn_hz.all + costs->births);
+		plan_bursts(ladder, costs, part_left(allowance, residual_cost(&costs->turn, turn_hz)),
+			    turn_hz.all);
 	else if (rung_cost(ladder, costs, rung, turn_hz.cold) > left)
-		choose_duty(ladder, costs, left, turn_hz.cold, 0);
+		choose_duty(ladder, costs, left, turn_hz.cold);
 	if (ladder->rung != before)
 		ladder->held_s = 0;
 }
 
-double duty_cycle_advance(struct duty_cycle *cycle, double duty, double span, double chance)
+void duty_cycle_pass(struct duty_cycle *cycle, double span, bool was_on)
 {
-	cycle->owed_s = duty < 1 ? cycle->owed_s + span * (cycle->duty - cycle->is_on) : 0;
+	cycle->owed_s += span * (cycle->duty - was_on);
+	cycle->left_s -= was_on ? span : 0;
+}
+
+double duty_cycle_decide(struct duty_cycle *cycle, double duty, double window_s, double chance)
+{
+	if (cycle->is_on && cycle->duty < 1 && cycle->left_s > window_s / 4)
+		return 1 / cycle->duty;
+	cycle->owed_s = duty < 1 ? cycle->owed_s : 0;
 	cycle->duty = duty;
-	cycle->is_on = duty >= 1 || cycle->owed_s > chance * DUTY_WINDOW_S;
+	cycle->left_s = window_s;
+	cycle->is_on = duty >= 1 || (duty > 0 && cycle->owed_s > chance * window_s);
 	return cycle->is_on ? 1 / duty : 0;
 }

@@ -2,7 +2,8 @@
 //
 // The kernel cannot change the period of an event that other threads have inherited, but it can turn one on
 // and off. So a run has a ladder of rates, one of them on at a time. If none is cheap enough, sampling is on
-// only for a part of the time, its duty, and the samples are weighted up.
+// only for a part of the time, its duty, and the samples are weighted up. Where even events that are off cost
+// too much, the sampler lets go of the program, and takes hold of it for short bursts at a high rate.
 #pragma once
 
 #include <stdbool.h>
@@ -11,17 +12,16 @@
 // A prime, so as not to keep step with a program that works in milliseconds.
 #define FASTEST_HZ 997.0
 
-// For how long a duty cycle is on at a time, if its owner calls back by then.
-#define DUTY_WINDOW_S 0.005
-
 enum { MOST_RUNGS = 4 };
 
 struct ladder {
 	size_t rungs, rung;
 	double period_s[MOST_RUNGS]; // the fastest first
-	double duty;
-	bool lets_go;  // outside the duty
-	double held_s; // since the rung changed
+	double duty, window_s;       // it is on for so long at a time
+	bool lets_go;                // outside the duty
+	double burst_period_s;       // which then stands in for the rung's
+	double held_s;               // since the rung changed
+	double age_s;
 };
 
 // Seconds that a thread pays for a turn on a core. The turn is cold unless another of the program's threads
@@ -37,6 +37,7 @@ struct sampling_costs {
 	double sample_s;
 	struct turn_costs turn;
 	double births;   // seconds a second that new threads pay, even while sampling is off
+	double hold_s;   // to take hold of the program and let go again
 	bool can_let_go; // of the program while sampling is off, which saves most of `attached_s`
 };
 
@@ -55,17 +56,22 @@ void ladder_steer(struct ladder *ladder, const struct sampling_costs *costs, dou
 // be estimated.
 double duty_within(double cost, double allowance);
 
+#define SHORTEST_WINDOW_S 0.005
+
 // Zero-initialised it is off.
 struct duty_cycle {
 	double owed_s; // time for which it should have been on, and was not
 	double duty;
+	double left_s; // of the window
 	bool is_on;
 };
 
-// `span` seconds after the last call: decides whether to be on until the next, and gives the scale of the
-// samples, or 0. However the calls are spaced, it is on for `duty` of the time. `chance` is random, from 0 to
-// 1, so as not to keep step with the program.
-double duty_cycle_advance(struct duty_cycle *cycle, double duty, double span, double chance);
+// `span` seconds have gone by, in which it was on or not.
+void duty_cycle_pass(struct duty_cycle *cycle, double span, bool was_on);
+// Decides whether to be on until the next call, and gives the scale of the samples, or 0. However the calls
+// are spaced, it is on for `duty` of the time. `chance` is random, from 0 to 1, so as not to keep step with
+// the program.
+double duty_cycle_decide(struct duty_cycle *cycle, double duty, double window_s, double chance);
 
 // What these turns cost even while sampling is off.
 double attached_cost(const struct turn_costs *costs, struct turns turns);

@@ -9,6 +9,7 @@
 #include "unwind/language.h"
 
 #define REREAD_AFTER_S 0.02
+#define STALE_AFTER_S 2.0 // a library can take the place of another of the same size
 
 // Opened only when a sample falls in it.
 struct mapped_file {
@@ -73,6 +74,17 @@ void code_map_read_mappings(struct code_map *map)
 			add_mapping(map, &origin);
 		}
 	map->maps_read_at = clock_now();
+}
+
+void code_map_refresh(struct code_map *map)
+{
+	scoped(mem) char *status = proc_read(map->pid, "status", NULL);
+	const char *from = status ? strstr(status, "VmExe:") : NULL,
+		   *to = from ? strstr(from, "VmPTE:") : NULL;
+	uint64_t footprint = to ? hash_bytes(from, to - from) : 0;
+	if (footprint != map->footprint || clock_now() > map->maps_read_at + STALE_AFTER_S)
+		code_map_read_mappings(map);
+	map->footprint = footprint;
 }
 
 void code_map_inherit(struct code_map *map, const struct code_map *parent, struct follower *follower,

@@ -30,7 +30,8 @@ struct code_map {
 	VEC(struct spoken_language) languages;
 	struct map met; // the modules that the languages have been shown
 	bool has_new_generator;
-	bool is_told; // of each new mapping, so that /proc has nothing to add
+	bool is_told;       // of each new mapping, so that /proc has nothing to add
+	uint64_t footprint; // a hash of the sizes of its code
 	double maps_read_at, jit_read_at;
 };
 
@@ -44,6 +45,8 @@ void code_map_init(struct code_map *map, struct atlas *atlas, pid_t pid);
 void code_map_add_mapping(struct code_map *map, const struct mapping *mapping);
 // Takes in the process's present mappings from /proc.
 void code_map_read_mappings(struct code_map *map);
+// The same, unless the process has just as much code as when this last did so, a moment ago.
+void code_map_refresh(struct code_map *map);
 // `time` is that of the fork.
 void code_map_inherit(struct code_map *map, const struct code_map *parent, struct follower *follower,
 		      double time);

@@ -47,11 +47,11 @@ class Workspace:
 
     def check_laws(self):
         """Of the profiles that have been recorded since the last call, and are still there."""
-        ended = [profile for profile, process in self.recordings.items() if process.returncode is not None]
+        ended = {profile: process for profile, process in self.recordings.items() if process.returncode is not None}
         self.recordings = {profile: self.recordings[profile] for profile in self.recordings.keys() - ended}
         for profile in set(ended) - self.edited:
             if profile.is_file() and profile.read_bytes().startswith(b"SQLite") or any(profile.glob("*.tare")):
-                broken = laws.faults(self, profile)
+                broken = laws.faults(self, profile, "--delay" in ended[profile].args)
                 assert not broken, "\n".join(broken)
 
     def run(self, *command, status=0, timeout=120, **options):

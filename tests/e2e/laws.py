@@ -38,7 +38,16 @@ def sample_faults(database):
     return [] if by_function == by_stack else [f"self times add up to {by_function} us, stacks to {by_stack}"]
 
 
-def faults(workspace, profile):
+def cpu_time_faults(database):
+    """Samples may find too much by chance, or where a host takes the core away. They never leave time unsaid."""
+    return [f"self times add up to {seen_s} s of {cpu_s} s on the CPU" for seen_s, cpu_s, each_s in database.execute(
+        """SELECT overhead_s + (SELECT total(self_us) / 1e6 FROM sample_function WHERE sample_function.run = run.id),
+                  cpu_s, sampled_s / samples
+           FROM sample_run JOIN run ON run.id = run WHERE complete AND samples""")
+            if not 0.98 * cpu_s - 2 * each_s - CLOCKS_DIFFER_S <= seen_s <= 1.5 * cpu_s + 10 * each_s]
+
+
+def faults(workspace, profile, is_delayed=False):
     summary = workspace.view("summary", profile)[0]
     life_s = summary["wall_s"] * max(summary["threads"], 1)
     found = [f"{row['name']}: {fault}: {row}" for row in workspace.view("functions", profile)
@@ -51,4 +60,5 @@ def faults(workspace, profile):
             tables = {name for name, in database.execute("SELECT name FROM sqlite_schema")}
             found += thread_faults(database) if "probe_stat" in tables else []
             found += sample_faults(database) if "sample_stack" in tables else []
+            found += cpu_time_faults(database) if "sample_function" in tables and not is_delayed else []
     return found

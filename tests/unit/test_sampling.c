@@ -81,9 +81,22 @@ static void letting_go_saves_what_no_rung_does(void **state)
 	assert_false(ladder.lets_go);
 	ladder_steer(&ladder, &free_to_go, 0.025, (struct turns){ .all = 5e5 }, 0.025);
 	assert_true(ladder.lets_go);
-	struct ladder always_on = ladder;
-	always_on.duty = 1;
-	assert_near(ladder.duty * cost_of(&always_on, 5e5), 0.025 - 0.15 * 0.05, 1e-9);
+	double running = 5e5 * (0.1e-6 + 0.5e-6 + 4e-6) + costs.sample_s / ladder.burst_period_s;
+	assert_near(ladder.duty * running, 0.025 - 0.15 * 0.05, 1e-9);
+}
+
+static void bursts_buy_more_samples_than_the_fastest_rung_would(void **state)
+{
+	struct sampling_costs server = {
+		20e-6, { 1e-6, 0.5e-6, 5e-6, 0.004 }, .hold_s = 0.002, .can_let_go = true
+	};
+	struct ladder ladder = ladder_within(0.02, server.sample_s, MOST_RUNGS);
+	ladder_steer(&ladder, &server, 0.02, (struct turns){ 2e4, 2e4 }, 10);
+	double holding = 2e4 * 6.5e-6 + server.hold_s / ladder.window_s;
+	assert_near(ladder.duty * (holding + server.sample_s / ladder.burst_period_s), 0.02 - 0.15 * 0.02,
+		    1e-9);
+	double by_rung = 0.017 / (holding + server.sample_s / ladder.period_s[0]) / ladder.period_s[0];
+	assert_true(ladder.duty / ladder.burst_period_s > 3 * by_rung);
 }
 
 static void a_duty_cycle_weighs_all_time_alike_however_long_its_spans(void **state)
@@ -92,7 +105,8 @@ static void a_duty_cycle_weighs_all_time_alike_however_long_its_spans(void **sta
 	uint64_t random = 1;
 	double elapsed = 0, weighed = 0, span = 0;
 	while (elapsed < 100) {
-		double scale = duty_cycle_advance(&cycle, 0.05, span, random_unit(&random));
+		duty_cycle_pass(&cycle, span, cycle.is_on);
+		double scale = duty_cycle_decide(&cycle, 0.05, 0.02, random_unit(&random));
 		span = (scale > 0 ? 0.02 : 0.2) * random_unit(&random);
 		elapsed += span;
 		weighed += scale * span;
@@ -200,6 +214,7 @@ int main(void)
 		cmocka_unit_test(the_ladder_does_not_climb_back_at_once),
 		cmocka_unit_test(what_no_rung_saves_does_not_end_sampling),
 		cmocka_unit_test(letting_go_saves_what_no_rung_does),
+		cmocka_unit_test(bursts_buy_more_samples_than_the_fastest_rung_would),
 		cmocka_unit_test(a_duty_cycle_weighs_all_time_alike_however_long_its_spans),
 		cmocka_unit_test(a_timer_costs_less_the_less_often_it_beats_the_tick),
 		cmocka_unit_test(a_long_timeline_is_bounded_and_fair),

@@ -106,7 +106,7 @@ static double cost_of_births(struct governor *governor, double busy_cores, doubl
 	if (governor->birth_s == 0 && governor->births >= FEWEST_TURNS)
 		governor->birth_s = governor->sampler->measure_birth(governor->sampler_state);
 	// Nothing is told while the sampler has let go, so the last rate stands.
-	if (!governor->has_let_go)
+	if (governor->hold != LET_GO)
 		governor->birth_hz += (births / busy_cores / span - governor->birth_hz) *
 				      (1 - exp(-span / governor->ladder.duty / BIRTH_MEMORY_S));
 	return births * governor->birth_s;
@@ -116,10 +116,11 @@ static void charge_clock(struct governor *governor, struct turns turns, double b
 {
 	const struct sampling_costs *costs = &governor->costs;
 	struct budget *budget = &governor->tracker->session->budget;
-	double by_turns = (governor->has_let_go ? residual_cost : attached_cost)(&costs->turn, turns);
+	double by_turns = (governor->hold == LET_GO ? residual_cost : attached_cost)(&costs->turn, turns);
 	double by_threads = cost_of_births(governor, busy_cores, span);
-	for (size_t rung = 0; rung < governor->ladder.rungs; rung++) {
-		const struct channel *channel = &governor->channels.items[rung];
+	for (size_t rung = 0; rung <= governor->ladder.rungs; rung++) {
+		const struct channel *channel =
+			rung < governor->ladder.rungs ? &governor->channels.items[rung] : &governor->burst;
 		by_threads += (double)channel->taken * costs->sample_s;
 		if (channel->scale > 0)
 			by_turns += turns.cold * cold_turn_cost(&costs->turn, channel->period_s);
@@ -163,6 +164,8 @@ void governor_charge(struct governor *governor)
 		governor->own_samples += (double)channel->taken;
 		channel->taken = 0;
 	}
+	governor->own_samples += (double)governor->burst.taken;
+	governor->burst.taken = 0;
 	governor->own_samples *= fading;
 	governor->own_births *= fading;
 	governor->own_cpu_s *= fading;
@@ -181,8 +184,9 @@ static void set_scale(struct governor *governor, size_t index, double scale)
 static void steer_counters(struct governor *governor, double sample_s, double span)
 {
 	double duty = duty_within(governor->counter_hz * sample_s, allowance(governor, COUNTER_SHARE));
-	double scale =
-		duty_cycle_advance(&governor->counter_cycle, duty, span, random_unit(&governor->random));
+	struct duty_cycle *cycle = &governor->counter_cycle;
+	duty_cycle_pass(cycle, span, cycle->is_on);
+	double scale = duty_cycle_decide(cycle, duty, SHORTEST_WINDOW_S, random_unit(&governor->random));
 	size_t rivals = 0, place = 0;
 	vec_each (channel, &governor->channels)
 		rivals += needs_hardware(channel);
@@ -193,34 +197,59 @@ static void steer_counters(struct governor *governor, double sample_s, double sp
 	}
 }
 
-static void set_hold(struct governor *governor, bool holds)
+static void pass_time(struct governor *governor, bool was_on)
 {
-	if (governor->has_let_go == holds)
-		governor->sampler->set_hold(governor->sampler_state, holds);
-	governor->has_let_go = !holds;
+	double now = session_time(governor->tracker->session);
+	duty_cycle_pass(&governor->clock_cycle, governor->cycled_until > 0 ? now - governor->cycled_until : 0,
+			was_on);
+	governor->cycled_until = now;
+}
+
+static void change_hold(struct governor *governor, enum hold hold, double scale)
+{
+	const struct sampler *sampler = governor->sampler;
+	struct tracker *tracker = governor->tracker;
+	double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	if (governor->hold != LET_GO)
+		sampler->let_go(governor->sampler_state);
+	governor->burst.period_s = governor->ladder.burst_period_s;
+	governor->burst.scale = hold == BURSTING ? scale : 0;
+	if (hold != LET_GO)
+		sampler->take_hold(governor->sampler_state, hold == BURSTING ? &governor->burst : NULL);
+	tracker->tells_tasks = hold != LET_GO;
+	tracker->tells_mappings = hold == HOLDING;
+	// Each half of a burst's cost counts for half.
+	if (hold == BURSTING || governor->hold == BURSTING)
+		governor->hold_cpu_s +=
+			(2 * (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before) - governor->hold_cpu_s) / 4;
+	governor->hold = hold;
+	pass_time(governor, false);
 }
 
 static void steer_clock(struct governor *governor, const struct sampling_costs *costs, double span)
 {
 	struct ladder *ladder = &governor->ladder;
 	ladder_steer(ladder, costs, allowance(governor, CLOCK_SHARE), governor->turn_hz, span);
-	// Taking hold and letting go cost about as much again as the window between them.
-	struct session *session = governor->tracker->session;
-	double left = budget_allowance(&session->budget, session_time(session));
-	if (ladder->lets_go && isfinite(session->budget.share))
-		ladder->duty = duty_within(1, ladder->duty * fmin(left / session->budget.share / 2, 1));
-	LOG("samples", "%.0f Hz, duty %.2f%s; a sample %.1f us, a birth %.1f us; %.0f turns a second",
-	    1 / ladder->period_s[ladder->rung], ladder->duty, ladder->lets_go ? ", letting go" : "",
-	    1e6 * costs->sample_s, 1e6 * governor->birth_s, governor->turn_hz.all);
+	double period_s = ladder->lets_go ? ladder->burst_period_s : ladder->period_s[ladder->rung];
+	LOG("samples",
+	    "%.0f Hz, duty %.3f%s; a sample %.1f us, a birth %.1f us, a hold %.1f ms; %.0f turns a second",
+	    1 / period_s, ladder->duty, ladder->lets_go ? ", letting go" : "", 1e6 * costs->sample_s,
+	    1e6 * governor->birth_s, 1e3 * governor->hold_cpu_s, governor->turn_hz.all);
 	governor->has_paused |= ladder->duty < 1;
-	governor->longest_period_s = fmax(governor->longest_period_s, ladder->period_s[ladder->rung]);
-	double scale = duty_cycle_advance(&governor->clock_cycle, ladder->duty, span,
-					  random_unit(&governor->random));
+	governor->longest_period_s = fmax(governor->longest_period_s, period_s);
+	pass_time(governor, governor->clock_cycle.is_on);
+	double scale = duty_cycle_decide(&governor->clock_cycle, ladder->duty, ladder->window_s,
+					 random_unit(&governor->random));
+	enum hold hold = !ladder->lets_go ? HOLDING : scale > 0 ? BURSTING : LET_GO;
 	for (size_t rung = 0; rung < ladder->rungs; rung++)
-		if (rung != ladder->rung || scale == 0)
+		if (rung != ladder->rung || hold != HOLDING)
 			set_scale(governor, rung, 0);
-	set_hold(governor, scale > 0 || !(ladder->lets_go || governor->has_let_go));
-	set_scale(governor, ladder->rung, scale);
+	if (hold != governor->hold)
+		change_hold(governor, hold, scale);
+	if (hold == HOLDING)
+		set_scale(governor, ladder->rung, scale);
+	else
+		governor->burst.scale = scale;
 }
 
 void governor_steer(struct governor *governor, double span)
@@ -238,6 +267,8 @@ void governor_steer(struct governor *governor, double span)
 			fmax(governor->own_births, 1);
 	noting = fmin(noting, MOST_NOTING * governor->birth_s);
 	costs.births = governor->birth_hz * (governor->birth_s + crowd.fullness * noting / coldness.likely);
+	costs.hold_s =
+		crowd.fullness * governor->hold_cpu_s / (crowd.is_coupled ? 1 : crowd.busy) / coldness.likely;
 	if (crowd.is_coupled) // One thread's sample holds up the rest.
 		costs.sample_s *= crowd.busy;
 	// A counter would keep its hold all the same.
@@ -247,9 +278,10 @@ void governor_steer(struct governor *governor, double span)
 	steer_counters(governor, costs.sample_s, span);
 }
 
-bool governor_is_in_window(const struct governor *governor)
+double governor_window_left(const struct governor *governor)
 {
-	return governor->clock_cycle.is_on && governor->clock_cycle.duty < 1;
+	const struct duty_cycle *cycle = &governor->clock_cycle;
+	return cycle->is_on && cycle->duty < 1 ? cycle->left_s : 0;
 }
 
 void drop_governor(struct governor *governor)

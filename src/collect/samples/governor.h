@@ -16,14 +16,16 @@ struct governor {
 	bool is_free;                 // the rate was given, or nothing limits it
 	bool has_paused;              // the duty has been below 1
 	VEC(struct channel) channels; // the ladder's rungs, then the counters
-	struct turns turn_hz;         // lately, of the thread that is affected most
-	double counter_hz;            // lately, the counters' samples if they were always on
+	struct channel burst;
+	struct turns turn_hz; // lately, of the thread that is affected most
+	double counter_hz;    // lately, the counters' samples if they were always on
 	double own_cpu_s, own_samples,
 		own_births;      // lately, tare's work on samples; its owner adds to the first
 	double longest_period_s; // of the rungs that have been on
-	double charged_until;
+	double hold_cpu_s;       // lately, to take hold for a burst and let go again
+	double charged_until, cycled_until;
 	struct duty_cycle clock_cycle, counter_cycle;
-	bool has_let_go; // of the program, just now
+	enum hold { HOLDING, LET_GO, BURSTING } hold; // of the program, just now
 	uint64_t random;
 };
 
@@ -34,6 +36,6 @@ struct error *governor_attach(struct governor *governor, bool is_running);
 void governor_charge(struct governor *governor);
 // Decides what is on until the next call.
 void governor_steer(struct governor *governor, double span);
-// Whether sampling is on for a window, which should end after DUTY_WINDOW_S.
-bool governor_is_in_window(const struct governor *governor);
+// If sampling is on for a window, the time until that should end; else 0.
+double governor_window_left(const struct governor *governor);
 void drop_governor(struct governor *governor);

@@ -25,7 +25,7 @@ enum {
 	FIRST_PATIENCE = 128,
 	MOST_ATTEMPTS = 3,
 	FEW_PROCESSORS = 32,
-	FEW_EVENTS = 768, // to open and close several times a second
+	FEW_EVENTS = 512, // to open and close several times a second
 };
 
 struct processor {
@@ -49,11 +49,12 @@ struct event_set {
 struct perf_state {
 	struct tracker *tracker;
 	VEC(struct processor) processors;
-	VEC(struct event_set) sets; // one for each channel, then these two
+	VEC(struct event_set) sets; // one for each channel, then these three
 	struct event_set *tracking;
 	// The first channel again, copying less of the stack. That takes a quarter off the cost of a sample,
 	// so it stands in while no stack has been deep for `patience` samples.
 	struct event_set *shallow; // or NULL
+	struct event_set *burst;   // open only during one
 	bool is_shallow;
 	int64_t patience;
 	struct map streams;
@@ -264,7 +265,7 @@ static struct event_set *add_set(struct perf_state *perf, struct perf_event_attr
 
 static void add_sets(struct perf_state *perf, struct channel *channels, size_t count, bool is_running)
 {
-	vec_reserve(&perf->sets, count + 2);
+	vec_reserve(&perf->sets, count + 3);
 	// A burst of a counter's samples must not fill the ring.
 	uint32_t counter_stack_size = MAX(perf->stack_size / 2, SHALLOW_STACK_SIZE);
 	for (struct channel *channel = channels; channel < channels + count; channel++) {
@@ -283,10 +284,12 @@ static void add_sets(struct perf_state *perf, struct channel *channels, size_t c
 		perf->shallow = add_set(
 			perf, perf_clock_event(channels->period_s, SHALLOW_STACK_SIZE, perf->sees_kernel),
 			channels);
+	perf->burst = add_set(perf, (struct perf_event_attr){ 0 }, NULL);
 }
 
-static void let_go(struct perf_state *perf)
+static void let_go(void *state)
 {
+	struct perf_state *perf = state;
 	vec_each (set, &perf->sets)
 		close_set(set);
 	read_records(perf);
@@ -316,7 +319,7 @@ static struct error *attach(void *state, struct channel *channels, size_t count,
 	for (int attempt = 1;; attempt++) {
 		scoped(vec) pids_t tids = tracker_find_threads(perf->tracker);
 		perf->shares_events = tids.count == 1;
-		vec_each (set, &perf->sets)
+		for (struct event_set *set = perf->sets.items; set < perf->burst; set++)
 			TRY(open_set(perf, set, &tids));
 		scoped(vec) pids_t after = is_running ? tracker_find_threads(perf->tracker) : (pids_t){ 0 };
 		if (!has_newcomer(&after, &tids) || attempt == MOST_ATTEMPTS)
@@ -331,35 +334,46 @@ static struct error *attach(void *state, struct channel *channels, size_t count,
 static bool can_let_go(const void *state)
 {
 	const struct perf_state *perf = state;
-	return perf->tracker->clocks.count * perf->processors.count * perf->sets.count <= FEW_EVENTS;
+	return perf->tracker->clocks.count * perf->processors.count * 2 <= FEW_EVENTS;
 }
 
 // A thread that may not be observed any more, since it changed its user, is left out.
-static void take_hold(struct perf_state *perf)
+static void reopen_set(struct perf_state *perf, struct event_set *set, const pids_t *tids)
 {
-	scoped(vec) pids_t tids = tracker_find_threads(perf->tracker);
-	vec_each (set, &perf->sets) {
-		set->attr.enable_on_exec = 0;
-		set->attr.disabled = set != perf->tracking;
-		vec_each (tid, &tids)
-			if (open_for_thread(perf, set, *tid) == EMFILE)
-				session_notice(perf->tracker->session, "some threads are not sampled: too "
-								       "many open files; raise 'ulimit -Hn'");
-	}
-	tracker_read_mappings(perf->tracker, 0);
+	set->attr.enable_on_exec = 0;
+	set->attr.disabled = set != perf->tracking;
+	vec_each (tid, tids)
+		if (open_for_thread(perf, set, *tid) == EMFILE)
+			session_notice(
+				perf->tracker->session,
+				"some threads are not sampled: too many open files; raise 'ulimit -Hn'");
 }
 
-static void set_hold(void *state, bool holds)
+static void take_hold(void *state, struct channel *burst)
 {
 	struct perf_state *perf = state;
-	(holds ? take_hold : let_go)(perf);
-	perf->tracker->tells_tasks = holds;
+	scoped(vec) pids_t tids = (burst ? tracker_find_active_threads : tracker_find_threads)(perf->tracker);
+	if (!burst) {
+		for (struct event_set *set = perf->sets.items; set < perf->burst; set++)
+			reopen_set(perf, set, &tids);
+		tracker_read_mappings(perf->tracker, 0);
+		return;
+	}
+	reopen_set(perf, perf->tracking, &tids);
+	*perf->burst =
+		(struct event_set){ perf_clock_event(burst->period_s,
+						     perf->is_shallow ? SHALLOW_STACK_SIZE : perf->stack_size,
+						     perf->sees_kernel),
+				    { burst, burst->period_s } };
+	perf->burst->attr.inherit = 1;
+	reopen_set(perf, perf->burst, &tids);
+	switch_set(perf->burst, true);
 }
 
 static double measure_birth(const void *state)
 {
 	const struct perf_state *perf = state;
-	return perf_birth_cost(perf->sets.count * perf->processors.count);
+	return perf_birth_cost((perf->sets.count - 1) * perf->processors.count);
 }
 
 static double coming_and_going_s(void *state)
@@ -404,6 +418,7 @@ const struct sampler perf_sampler = {
 	.measure_birth = measure_birth,
 	.coming_and_going_s = coming_and_going_s,
 	.can_let_go = can_let_go,
-	.set_hold = set_hold,
+	.let_go = let_go,
+	.take_hold = take_hold,
 	.close = close_perf,
 };

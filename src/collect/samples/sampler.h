@@ -38,10 +38,12 @@ struct sampler {
 	// Since the last call, for how long the program had each core or did not, whichever is less, added
 	// up. Cold turns take some of both.
 	double (*coming_and_going_s)(void *state);
-	// Whether the program has so few threads that set_hold() is quick.
+	// Whether the program has so few threads that take_hold() is quick.
 	bool (*can_let_go)(const void *state);
-	// Lets go of the program, or takes hold of it again. All channels are off. Meanwhile nothing is told.
-	void (*set_hold)(void *state, bool holds);
+	// All channels are off. Until it takes hold again nothing is told.
+	void (*let_go)(void *state);
+	// With `burst` it has that channel alone, and on.
+	void (*take_hold)(void *state, struct channel *burst);
 	void (*close)(void *state);
 };
 

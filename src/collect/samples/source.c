@@ -192,10 +192,10 @@ static void review(struct samples *samples, double now)
 	samples->begun = true;
 	tracker_read_clocks(&samples->tracker, 0);
 	governor_charge(&samples->governor);
+	samples->review_cpu_s += (own_cpu() - before - samples->review_cpu_s) / 4;
 	governor_steer(&samples->governor, now - samples->reviewed_at);
 	samples->reviewed_at = now;
-	samples->review_cpu_s += (own_cpu() - before - samples->review_cpu_s) / 4;
-	double share = governor_is_in_window(&samples->governor) ? WINDOW_REVIEW_SHARE : REVIEW_SHARE;
+	double share = governor_window_left(&samples->governor) > 0 ? WINDOW_REVIEW_SHARE : REVIEW_SHARE;
 	samples->next_review = now + fmin(fmin(samples->review_cpu_s / share, SLOWEST_REVIEW_S),
 					  (now - samples->begun_at) / 2);
 }
@@ -204,7 +204,8 @@ static double tick_period(const struct governor *governor, double age)
 {
 	if (governor->is_free && age > SETTLED_AFTER_S)
 		return SETTLED_TICK_S;
-	return fmin(fmax(age / 2, FIRST_TICK_S), governor_is_in_window(governor) ? DUTY_WINDOW_S : TICK_S);
+	double window_s = governor_window_left(governor);
+	return fmin(fmax(age / 2, FIRST_TICK_S), window_s > 0 ? window_s : TICK_S);
 }
 
 // However slow, sampling costs something for as long as any of its events is open.

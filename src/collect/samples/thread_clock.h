@@ -25,6 +25,7 @@ struct thread_clock {
 	double sampled_since_s; // since `last`
 	double spinning_s, overhead_s;
 	int64_t samples;
+	bool has_rested; // ever since its owner set this
 };
 
 // For a thread that was born at `time`.

@@ -14,7 +14,8 @@ struct tracked_process {
 	struct code_map map;
 	struct backlog backlog;
 	size_t threads;
-	double cpu_s; // of those that have ended
+	bool has_rested; // since the last search for active threads
+	double cpu_s;    // of those that have ended
 };
 
 void tracker_init(struct tracker *tracker, struct session *session)
@@ -172,21 +173,42 @@ static void review_thread(struct tracker *tracker, pid_t pid, pid_t tid)
 		tasks_describe_process(&tracker->session->tasks, clock->thread->process);
 }
 
-pids_t tracker_find_threads(struct tracker *tracker)
+static pids_t find_threads(struct tracker *tracker, bool skips_resting)
 {
 	pids_t found = { 0 };
 	scoped(vec) pids_t pids = { 0 };
-	vec_each (process, &tracker->session->tasks.running) {
-		need_process(tracker, (*process)->pid);
-		vec_push(&pids, (*process)->pid);
-	}
+	vec_each (process, &tracker->session->tasks.running)
+		if (!need_process(tracker, (*process)->pid)->has_rested || !skips_resting)
+			vec_push(&pids, (*process)->pid);
 	for (size_t i = 0; i < pids.count; i++) {
 		scoped(vec) pids_t tids = proc_threads(pids.items[i]);
 		vec_each (tid, &tids) {
+			const struct thread_clock *clock = map_pointer(&tracker->clocks, *tid);
+			if (skips_resting && clock && clock->has_rested)
+				continue;
 			review_thread(tracker, pids.items[i], *tid);
 			vec_push(&found, *tid);
 		}
 		adopt_children(tracker, pids.items[i], &pids);
+	}
+	return found;
+}
+
+pids_t tracker_find_threads(struct tracker *tracker)
+{
+	return find_threads(tracker, false);
+}
+
+pids_t tracker_find_active_threads(struct tracker *tracker)
+{
+	pids_t found = find_threads(tracker, true);
+	map_each (entry, &tracker->clocks)
+		((struct thread_clock *)entry->pointer)->has_rested = true;
+	map_each (entry, &tracker->processes) {
+		struct tracked_process *process = entry->pointer;
+		if (!process->has_rested)
+			code_map_refresh(&process->map);
+		process->has_rested = true;
 	}
 	return found;
 }
@@ -333,6 +355,9 @@ void tracker_read_clocks(struct tracker *tracker, pid_t pid)
 		int64_t turns = clock->last.turns - before.turns;
 		activity->turns += turns;
 		most_turns = MAX(most_turns, turns);
+		if (turns || clock->last.on_cpu_s > before.on_cpu_s)
+			clock->has_rested = need_process(tracker, clock->thread->process->pid)->has_rested =
+				false;
 		// The word of its end may still be on its way; after a second it was lost.
 		if (!lives && (!tracker->tells_tasks || now > before.time + 1))
 			tracker_end_thread(tracker, *tid, before.time);

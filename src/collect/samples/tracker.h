@@ -31,6 +31,8 @@ void drop_tracker(struct tracker *tracker);
 void tracker_adopt(struct tracker *tracker);
 // After a time in which nothing was told: looks for new threads and processes, and gives all threads.
 pids_t tracker_find_threads(struct tracker *tracker);
+// The same, but only among those that have run since the last call. It also takes in their mappings.
+pids_t tracker_find_active_threads(struct tracker *tracker);
 // A new thread, or if `tid` is `pid` a new process. `creator` is a thread, or 0.
 void tracker_start(struct tracker *tracker, pid_t pid, pid_t tid, pid_t creator, double time);
 void tracker_exec(struct tracker *tracker, pid_t pid, const char *name, double time);

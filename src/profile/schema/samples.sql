@@ -31,6 +31,15 @@ CREATE TABLE sample_function (
     PRIMARY KEY (run, function)
 ) WITHOUT ROWID;
 
+-- Where samples came in bursts, they are not independent: the variance of those times, in seconds squared.
+CREATE TABLE sample_spread (
+    run INTEGER NOT NULL REFERENCES run,
+    function INTEGER NOT NULL REFERENCES function,
+    self_variance REAL NOT NULL,
+    total_variance REAL NOT NULL,
+    PRIMARY KEY (run, function)
+) WITHOUT ROWID;
+
 -- Self time by source line. For inlined code the line is the innermost.
 CREATE TABLE sample_line (
     run INTEGER NOT NULL REFERENCES run,

@@ -1,0 +1,28 @@
+// spread.h: how far each function's time is in doubt where samples come in bursts. Zero-initialised it is
+// empty.
+//
+// A burst sees one moment of the program many times over, so its samples are not independent. The variance is
+// taken from how a function's share changes from each burst to the next.
+#pragma once
+
+#include "base/map.h"
+#include "profile/profile.h"
+
+enum measure { SELF_TIME, TOTAL_TIME };
+
+struct burst {
+	struct map seconds; // by function and measure
+	double all_s;
+};
+
+struct spread {
+	bool is_in_burst;
+	struct burst present, last;
+	struct map variances; // likewise; since the last write
+};
+
+// Does nothing outside a burst.
+void spread_add(struct spread *spread, int64_t function, enum measure measure, double seconds);
+void spread_end_burst(struct spread *spread);
+void spread_write(struct spread *spread, struct profile *profile, int64_t run);
+void drop_spread(struct spread *spread);
