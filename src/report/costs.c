@@ -26,7 +26,8 @@ static struct error *load_metrics(struct profile *profile, struct loader *loader
 		int64_t position = sqlite3_column_int64(query, 0);
 		costs->sampled |= position == 1 && !costs->metrics.count;
 		map_insert(&loader->metric_by_position, position)->number = costs->metrics.count;
-		vec_push(&costs->metrics, { printable_column(query, 1), sqlite3_column_int(query, 2) });
+		vec_push(&costs->metrics, { printable_column(query, 1),
+					    sqlite3_column_int(query, 2) ? UNIT_NANOSECONDS : UNIT_COUNT });
 	}
 	return error;
 }
@@ -56,12 +57,8 @@ static struct site *site_of_row(struct loader *loader, sqlite3_stmt *query)
 	return vec_push(&costs->sites, { function, file, line });
 }
 
-static struct error *load_sites(struct profile *profile, struct loader *loader)
+static struct error *load_sites(struct profile *profile, struct loader *loader, sqlite3_stmt *query)
 {
-	scoped(query) sqlite3_stmt *query = NULL;
-	TRY(profile_query(profile,
-			  "SELECT function, file, line, position, value FROM _export_costs ORDER BY 1, 2, 3",
-			  &query));
 	struct error *error = NULL;
 	while (profile_next_row(profile, query, &error)) {
 		const struct map_entry *metric =
@@ -88,16 +85,38 @@ static void find_home_files(struct costs *costs)
 	}
 }
 
-struct error *costs_load(struct profile *profile, struct costs *costs)
+static struct error *query_all(struct profile *profile, struct loader *loader, sqlite3_stmt **sites)
+{
+	TRY(load_metrics(profile, loader));
+	if (!loader->costs->metrics.count)
+		return error_new(
+			"the profile has no figures by function; 'tare record' and 'tare cache' make them");
+	return profile_query(
+		profile, "SELECT function, file, line, position, value FROM _export_costs ORDER BY 1, 2, 3",
+		sites);
+}
+
+static struct error *query_weight(struct profile *profile, const struct weight *weight, struct loader *loader,
+				  sqlite3_stmt **sites)
+{
+	loader->costs->sampled = true;
+	map_insert(&loader->metric_by_position, 0);
+	vec_push(&loader->costs->metrics, { estrdup(weight->name), weight->unit });
+	return weight_query(profile, weight,
+			    "SELECT function, NULL, NULL, 0, round(total(value)) FROM weighed "
+			    "JOIN _stack_holders USING (stack) GROUP BY function",
+			    sites);
+}
+
+struct error *costs_load(struct profile *profile, const struct weight *weight, struct costs *costs)
 {
 	scoped(loader) struct loader loader = { .costs = costs };
 	vec_push(&costs->files, estrdup(""));
 	TRY(call_tree_load(profile, &costs->tree));
-	TRY(load_metrics(profile, &loader));
-	if (!costs->metrics.count)
-		return error_new(
-			"the profile has no figures by function; 'tare record' and 'tare cache' make them");
-	TRY(load_sites(profile, &loader));
+	scoped(query) sqlite3_stmt *sites = NULL;
+	TRY(weight == weights ? query_all(profile, &loader, &sites)
+			      : query_weight(profile, weight, &loader, &sites));
+	TRY(load_sites(profile, &loader, sites));
 	find_home_files(costs);
 	return NULL;
 }

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "report/call_tree.h"
+#include "report/weights.h"
 
 enum { MOST_METRICS = 32 }; // further counters are left out
 
 struct metric {
 	char *name;
-	bool is_time; // in nanoseconds; else a count
+	enum unit unit;
 };
 
 struct site {
@@ -20,14 +21,14 @@ struct site {
 struct costs {
 	struct call_tree tree;
 	VEC(struct metric) metrics;
-	bool sampled; // the first metric is sampled CPU time, which the tree has too
+	bool sampled; // the first metric is the weight, which the tree has too
 	strings_t files;
 	VEC(struct site) sites; // those of one function are adjacent
 	uint32_t *home_files;   // by function: the file with most of its lines
 };
 
-// Fails if there is no cost at all.
-struct error *costs_load(struct profile *profile, struct costs *costs);
+// A weight other than the default is the only metric. Fails if there is no cost at all.
+struct error *costs_load(struct profile *profile, const struct weight *weight, struct costs *costs);
 void drop_costs(struct costs *costs);
 
 // Stays at INT64_MAX instead of overflowing.

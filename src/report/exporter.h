@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/profile.h"
+#include "report/weights.h"
 
 struct exporter {
 	const char *name;
@@ -11,6 +11,8 @@ struct exporter {
 	bool binary;             // not for a terminal
 	// Fails, before it writes anything, if the profile has none of the data that the format holds.
 	struct error *(*write)(struct profile *profile, FILE *out);
+	// In its place, for a format that holds call stacks.
+	struct error *(*write_stacks)(struct profile *profile, const struct weight *weight, FILE *out);
 };
 
 // NULL-terminated.

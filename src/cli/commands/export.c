@@ -12,6 +12,7 @@ extern const struct command export_command;
 
 struct settings {
 	const struct exporter *exporter;
+	const struct weight *weight;
 	const char *output;
 	bool shows_secrets;
 };
@@ -30,13 +31,34 @@ static struct error *set_exporter(void *field, const char *name)
 			 near.count ? suggester_text(&near) : "; --help lists them");
 }
 
+static struct error *set_weight(void *field, const char *name)
+{
+	struct suggester near = { .wanted = name };
+	for (const struct weight *weight = weights; weight->name; weight++) {
+		if (!strcmp(weight->name, name)) {
+			*(const struct weight **)field = weight;
+			return NULL;
+		}
+		suggester_offer(&near, weight->name);
+	}
+	return error_new("there is no weight '%s'%s", name,
+			 near.count ? suggester_text(&near) : "; --help lists them");
+}
+
+static struct error *write_export(struct profile *profile, const struct settings *settings, FILE *out)
+{
+	const struct exporter *exporter = settings->exporter;
+	return exporter->write ? exporter->write(profile, out)
+			       : exporter->write_stacks(profile, settings->weight ?: weights, out);
+}
+
 // By way of memory, so that a failure leaves an existing file alone.
 static struct error *export_to_file(struct profile *profile, const struct settings *settings)
 {
 	scoped(mem) char *bytes = NULL;
 	size_t size = 0;
 	FILE *out = open_memstream(&bytes, &size);
-	struct error *error = settings->exporter->write(profile, out);
+	struct error *error = write_export(profile, settings, out);
 	fclose(out);
 	return error ? error : file_replace(settings->output, bytes, size);
 }
@@ -47,6 +69,8 @@ static struct error *export_profile(char **arguments)
 	TRY(command_parse(&export_command, arguments, &settings));
 	if (!settings.exporter)
 		return error_new("choose a format with --to; --help lists them");
+	if (settings.weight && !settings.exporter->write_stacks)
+		return error_new("%s holds no call stacks for --weight to weigh", settings.exporter->name);
 	if (arguments[0] && arguments[1])
 		return error_new("export takes one profile; 'tare merge' joins several");
 	scoped(profile) struct profile *profile = NULL;
@@ -60,7 +84,7 @@ static struct error *export_profile(char **arguments)
 		return export_to_file(profile, &settings);
 	if (settings.exporter->binary && isatty(STDOUT_FILENO))
 		return error_new("%s is a binary format; name a file with -o", settings.exporter->name);
-	TRY(settings.exporter->write(profile, stdout));
+	TRY(write_export(profile, &settings, stdout));
 	return finish_stream(stdout, "the export");
 }
 
@@ -74,6 +98,9 @@ static void list_formats(void)
 	puts("\nFormats:");
 	for (const struct exporter *const *exporter = exporters; *exporter; exporter++)
 		help_print_row((*exporter)->name, (*exporter)->description);
+	puts("\nWeights:");
+	for (const struct weight *weight = weights; weight->name; weight++)
+		help_print_row(weight->name, weight->description);
 }
 
 const struct command export_command = {
@@ -82,11 +109,14 @@ const struct command export_command = {
 	.operands = "[PROFILE]",
 	.summary = "Write a profile in another tool's format",
 	.examples = "  tare export --to folded | flamegraph.pl > flame.svg\n"
+		    "  tare export --to pprof --weight elapsed -o elapsed.pb.gz\n"
 		    "  tare export cache.tare --to cachegrind -o cachegrind.out\n",
 	.flags =
 		(const struct flag[]){
 			{ "to", 0, "FORMAT", set_exporter, offsetof(struct settings, exporter),
 			  "one of the formats below" },
+			{ "weight", 0, "WEIGHT", set_weight, offsetof(struct settings, weight),
+			  "what a call stack weighs: one of the weights below" },
 			{ "output", 'o', "FILE", set_text, offsetof(struct settings, output),
 			  "instead of standard output" },
 			{ "show-secrets", 0, NULL, set_true, offsetof(struct settings, shows_secrets),

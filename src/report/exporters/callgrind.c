@@ -1,4 +1,4 @@
-// Callgrind's format: each function's own costs by line, and the sampled CPU time under each of its calls.
+// Callgrind's format: each function's own costs by line, and the weight under each of its calls.
 //
 // Samples do not count calls, and readers take "calls=0" for no call at all, so a call's count is its
 // samples.
@@ -11,14 +11,14 @@
 
 struct call {
 	uint32_t caller, callee;
-	int64_t samples, cpu_ns;
+	int64_t samples, value;
 	uint32_t open; // how often it is on the path that is being walked
 };
 
 typedef VEC(struct call) calls_t;
 
 struct branch {
-	int64_t samples, cpu_ns; // with all that is below it
+	int64_t samples, value; // with all that is below it
 	uint32_t first_child, next_sibling, call;
 };
 
@@ -28,24 +28,22 @@ struct writer {
 	struct map functions, files, modules; // those whose names are written already
 };
 
-static struct error *sum_branches(struct profile *profile, const struct call_tree *tree,
-				  struct branch *branches)
+static struct error *sum_branches(struct profile *profile, const struct weight *weight,
+				  const struct call_tree *tree, struct branch *branches)
 {
 	scoped(query) sqlite3_stmt *query = NULL;
-	TRY(profile_query(profile,
-			  "SELECT stack, samples, round(1e9 * self_s) FROM _stack_self WHERE samples > 0 AND "
-			  "self_s > 0",
-			  &query));
+	TRY(weight_query(profile, weight,
+			 "SELECT stack, samples, round(value) FROM weighed WHERE samples > 0", &query));
 	struct error *error = NULL;
 	while (profile_next_row(profile, query, &error)) {
 		struct branch *branch = &branches[call_tree_node(tree, sqlite3_column_int64(query, 0))];
 		cost_add(&branch->samples, sqlite3_column_int64(query, 1));
-		cost_add(&branch->cpu_ns, sqlite3_column_int64(query, 2));
+		cost_add(&branch->value, sqlite3_column_int64(query, 2));
 	}
 	for (uint32_t node = tree->nodes.count - 1; node; node--) {
 		struct branch *parent = &branches[tree->nodes.items[node].parent];
 		cost_add(&parent->samples, branches[node].samples);
-		cost_add(&parent->cpu_ns, branches[node].cpu_ns);
+		cost_add(&parent->value, branches[node].value);
 		branches[node].next_sibling = parent->first_child;
 		parent->first_child = node;
 	}
@@ -77,7 +75,7 @@ static void sum_calls(const struct call_tree *tree, const struct branch *branche
 		struct call *call = &calls->items[branches[node].call];
 		if (!call->open++) {
 			cost_add(&call->samples, branches[node].samples);
-			cost_add(&call->cpu_ns, branches[node].cpu_ns);
+			cost_add(&call->value, branches[node].value);
 		}
 		uint32_t next = branches[node].first_child;
 		for (; node && !next; node = tree->nodes.items[node].parent) {
@@ -95,10 +93,11 @@ static int by_caller(const void *left, const void *right)
 	return ORDER(a->caller, b->caller) ?: ORDER(a->callee, b->callee);
 }
 
-static struct error *find_calls(struct profile *profile, const struct call_tree *tree, calls_t *calls)
+static struct error *find_calls(struct profile *profile, const struct weight *weight,
+				const struct call_tree *tree, calls_t *calls)
 {
 	scoped(mem) struct branch *branches = ecalloc(tree->nodes.count, sizeof(*branches));
-	TRY(sum_branches(profile, tree, branches));
+	TRY(sum_branches(profile, weight, tree, branches));
 	name_calls(tree, branches, calls);
 	sum_calls(tree, branches, calls);
 	vec_sort(calls, by_caller);
@@ -160,7 +159,7 @@ static void write_calls(struct writer *writer, const calls_t *calls)
 		if (call == calls->items || call[-1].caller != call->caller)
 			write_function(writer, call->caller, false);
 		write_function(writer, call->callee, true);
-		fprintf(writer->out, "calls=%" PRId64 " 0\n0 %" PRId64 "\n", call->samples, call->cpu_ns);
+		fprintf(writer->out, "calls=%" PRId64 " 0\n0 %" PRId64 "\n", call->samples, call->value);
 	}
 }
 
@@ -172,7 +171,10 @@ static void write_events(const struct writer *writer)
 		fputc(' ', writer->out);
 		for (const char *at = metric->name; *at; at++)
 			fputc(isalnum((unsigned char)*at) ? *at : '_', writer->out);
-		fputs(metric->is_time ? "_ns" : "", writer->out);
+		fputs(metric->unit == UNIT_NANOSECONDS ? "_ns"
+		      : metric->unit == UNIT_BYTES     ? "_bytes"
+						       : "",
+		      writer->out);
 	}
 	vec_each (site, &writer->costs->sites)
 		for (size_t i = 0; i < writer->costs->metrics.count; i++)
@@ -181,14 +183,14 @@ static void write_events(const struct writer *writer)
 	write_values(writer, totals);
 }
 
-static struct error *write_callgrind(struct profile *profile, FILE *out)
+static struct error *write_callgrind(struct profile *profile, const struct weight *weight, FILE *out)
 {
 	scoped(costs) struct costs costs = { 0 };
 	scoped(vec) calls_t calls = { 0 };
 	scoped(query) sqlite3_stmt *summary = NULL;
-	TRY(costs_load(profile, &costs));
+	TRY(costs_load(profile, weight, &costs));
 	if (costs.sampled)
-		TRY(find_calls(profile, &costs.tree, &calls));
+		TRY(find_calls(profile, weight, &costs.tree, &calls));
 	TRY(profile_query(profile, "SELECT command FROM view_summary", &summary));
 	struct error *error = NULL;
 	if (!profile_next_row(profile, summary, &error))
@@ -209,5 +211,5 @@ static struct error *write_callgrind(struct profile *profile, FILE *out)
 const struct exporter callgrind_exporter = {
 	.name = "callgrind",
 	.description = "costs by function, line and call, for KCachegrind and callgrind_annotate",
-	.write = write_callgrind,
+	.write_stacks = write_callgrind,
 };

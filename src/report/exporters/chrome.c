@@ -192,11 +192,11 @@ static void finish_flame(struct trace *trace, struct flame *flame)
 	vec_free(&flame->open);
 }
 
-static struct error *write_stacks(struct trace *trace)
+static struct error *write_stacks(struct trace *trace, const struct weight *weight)
 {
+	scoped(mem) char *sql = eformat("SELECT thread, stack, start_us, length_us FROM %s", weight->slices);
 	scoped(query) sqlite3_stmt *query = NULL;
-	TRY(profile_query(trace->profile, "SELECT thread, stack, start_us, length_us FROM _timeline_slices",
-			  &query));
+	TRY(profile_query(trace->profile, sql, &query));
 	struct flame flame = { 0 };
 	struct error *error = NULL;
 	while (profile_next_row(trace->profile, query, &error)) {
@@ -311,8 +311,10 @@ static struct error *write_series(struct trace *trace)
 	return error;
 }
 
-static struct error *write_chrome(struct profile *profile, FILE *out)
+static struct error *write_chrome(struct profile *profile, const struct weight *weight, FILE *out)
 {
+	if (!weight->slices)
+		return error_new("chrome is a timeline, and --weight %s has none", weight->name);
 	scoped(table) struct table found = { 0 };
 	TRY(table_from_query(profile,
 			     "SELECT 1 FROM sample_slice UNION ALL SELECT 1 FROM device_event UNION ALL "
@@ -331,7 +333,7 @@ static struct error *write_chrome(struct profile *profile, FILE *out)
 		       TRACK_STACKS, TRACK_REGIONS));
 	TRY(add_tracks(&trace, "SELECT queue, name, device, device_name FROM _timeline_queues", TRACK_QUEUE,
 		       TRACK_QUEUE));
-	TRY(write_stacks(&trace));
+	TRY(write_stacks(&trace, weight));
 	TRY(write_events(&trace));
 	TRY(write_series(&trace));
 	fputs("\n]}\n", out);
@@ -341,5 +343,5 @@ static struct error *write_chrome(struct profile *profile, FILE *out)
 const struct exporter chrome_exporter = {
 	.name = "chrome",
 	.description = "the timeline, for Perfetto and Chrome's DevTools",
-	.write = write_chrome,
+	.write_stacks = write_chrome,
 };

@@ -1,4 +1,4 @@
-// Folded stacks: "outer;inner WEIGHT" for each call path, the weight in microseconds of CPU time.
+// Folded stacks: "outer;inner WEIGHT" for each call path, the weight in microseconds or bytes.
 #include <string.h>
 
 #include "report/call_tree.h"
@@ -9,7 +9,7 @@ enum { DEEPEST = 4096 };
 
 struct line {
 	char *path;
-	double seconds;
+	double value;
 };
 
 typedef VEC(struct line) lines_t;
@@ -33,15 +33,15 @@ static void write_path(const struct call_tree *tree, uint32_t index, unsigned ro
 		fputc_unlocked(*at == ';' ? ':' : *at, out);
 }
 
-static struct error *read_lines(struct profile *profile, lines_t *lines)
+static struct error *read_lines(struct profile *profile, const struct weight *weight, lines_t *lines)
 {
 	scoped(call_tree) struct call_tree tree = { 0 };
 	scoped(query) sqlite3_stmt *query = NULL;
 	TRY(call_tree_load(profile, &tree));
-	TRY(profile_query(profile, "SELECT stack, self_s FROM _stack_self WHERE self_s > 0", &query));
+	TRY(weight_query(profile, weight, "SELECT stack, total(value) FROM weighed GROUP BY stack", &query));
 	struct error *error = NULL;
 	while (profile_next_row(profile, query, &error)) {
-		struct line *line = vec_push(lines, { .seconds = sqlite3_column_double(query, 1) });
+		struct line *line = vec_push(lines, { .value = sqlite3_column_double(query, 1) });
 		size_t size;
 		FILE *out = open_memstream(&line->path, &size);
 		write_path(&tree, call_tree_node(&tree, sqlite3_column_int64(query, 0)), DEEPEST, out);
@@ -55,26 +55,24 @@ static int by_path(const void *a, const void *b)
 	return strcmp(((const struct line *)a)->path, ((const struct line *)b)->path);
 }
 
-static struct error *write_folded(struct profile *profile, FILE *out)
+static struct error *write_folded(struct profile *profile, const struct weight *weight, FILE *out)
 {
 	scoped(lines) lines_t lines = { 0 };
-	TRY(read_lines(profile, &lines));
-	if (!lines.count)
-		return error_new("the profile has no sampled call stacks; 'tare record' takes them "
-				 "unless -F is 0 or the program ends at once");
+	TRY(read_lines(profile, weight, &lines));
+	double scale = weight->unit == UNIT_NANOSECONDS ? 1e-3 : 1;
 	vec_sort(&lines, by_path);
 	vec_each (line, &lines) {
 		// Functions of different modules can share a name.
 		if (line + 1 < lines.items + lines.count && !by_path(line, line + 1))
-			line[1].seconds += line->seconds;
+			line[1].value += line->value;
 		else
-			fprintf(out, "%s %.0f\n", line->path, 1e6 * line->seconds);
+			fprintf(out, "%s %.0f\n", line->path, scale * line->value);
 	}
 	return NULL;
 }
 
 const struct exporter folded_exporter = {
 	.name = "folded",
-	.description = "call stacks in microseconds, for flamegraph.pl and speedscope",
-	.write = write_folded,
+	.description = "call stacks in microseconds or bytes, for flamegraph.pl and speedscope",
+	.write_stacks = write_folded,
 };

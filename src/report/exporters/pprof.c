@@ -1,4 +1,4 @@
-// pprof's profile.proto, gzipped. Sampled CPU time keeps its stacks, labelled by thread; every other cost is
+// pprof's profile.proto, gzipped. The weight keeps its stacks, labelled by thread; every other cost is
 // a stack of one frame.
 #include "report/costs.h"
 #include "report/deflate.h"
@@ -101,11 +101,14 @@ static uint64_t location_id(struct writer *writer, uint32_t index, uint32_t file
 	return id;
 }
 
-static void put_sample_type(struct writer *writer, const char *name, bool is_time)
+static void put_sample_type(struct writer *writer, const char *name, enum unit unit)
 {
+	static const char *const units[] = {
+		[UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"
+	};
 	message_t type = { 0 };
 	put_number(&type, TYPE_NAME, string_id(writer, name));
-	put_number(&type, TYPE_UNIT, string_id(writer, is_time ? "nanoseconds" : "count"));
+	put_number(&type, TYPE_UNIT, string_id(writer, units[unit]));
 	put_message(&writer->profile, PROFILE_SAMPLE_TYPE, &type);
 }
 
@@ -130,18 +133,18 @@ static void put_label(struct writer *writer, message_t *sample, sqlite3_stmt *qu
 	put_message(sample, SAMPLE_LABEL, &label);
 }
 
-static struct error *put_stacks(struct writer *writer, struct profile *profile)
+static struct error *put_stacks(struct writer *writer, struct profile *profile, const struct weight *weight)
 {
-	enum { STACK, SAMPLES, CPU_NS, FIRST_LABEL };
+	enum { STACK, SAMPLES, VALUE, FIRST_LABEL };
 	const struct call_tree *tree = &writer->costs->tree;
 	scoped(query) sqlite3_stmt *query = NULL;
-	TRY(profile_query(
-		profile,
-		"SELECT stack, samples, 1e3 * self_us, thread.name AS thread, tid, pid, "
-		"coalesce(process.rank, run.rank) AS rank FROM sample_stack "
-		"JOIN thread ON thread.id = sample_stack.thread JOIN process ON process.id = thread.process "
-		"JOIN run ON run.id = process.run ORDER BY self_us DESC",
-		&query));
+	TRY(weight_query(profile, weight,
+			 "SELECT stack, samples, round(value), thread.name AS thread, tid, pid, "
+			 "coalesce(process.rank, run.rank) AS rank FROM weighed "
+			 "LEFT JOIN thread ON thread.id = weighed.thread LEFT JOIN process ON process.id = "
+			 "thread.process "
+			 "LEFT JOIN run ON run.id = process.run ORDER BY value DESC",
+			 &query));
 	struct error *error = NULL;
 	while (profile_next_row(profile, query, &error)) {
 		message_t sample = { 0 }, frames = { 0 };
@@ -153,7 +156,7 @@ static struct error *put_stacks(struct writer *writer, struct profile *profile)
 			if (sqlite3_column_bytes(query, column))
 				put_label(writer, &sample, query, column);
 		put_sample(writer, &sample, sqlite3_column_int64(query, SAMPLES),
-			   (int64_t[MOST_METRICS]){ sqlite3_column_int64(query, CPU_NS) });
+			   (int64_t[MOST_METRICS]){ sqlite3_column_int64(query, VALUE) });
 	}
 	return error;
 }
@@ -178,9 +181,9 @@ static struct error *put_header(struct writer *writer, struct profile *profile)
 {
 	string_id(writer, ""); // The format wants it first.
 	if (writer->costs->sampled)
-		put_sample_type(writer, "samples", false);
+		put_sample_type(writer, "samples", UNIT_COUNT);
 	vec_each (metric, &writer->costs->metrics)
-		put_sample_type(writer, metric->name, metric->is_time);
+		put_sample_type(writer, metric->name, metric->unit);
 	put_number(&writer->profile, PROFILE_DEFAULT_TYPE,
 		   string_id(writer, writer->costs->metrics.items[0].name));
 
@@ -217,15 +220,15 @@ static struct error *put_program(struct writer *writer, struct profile *profile)
 	return error;
 }
 
-static struct error *write_pprof(struct profile *profile, FILE *out)
+static struct error *write_pprof(struct profile *profile, const struct weight *weight, FILE *out)
 {
 	scoped(costs) struct costs costs = { 0 };
-	TRY(costs_load(profile, &costs));
+	TRY(costs_load(profile, weight, &costs));
 	scoped(writer) struct writer writer = { .costs = &costs };
 	TRY(put_header(&writer, profile));
 	TRY(put_program(&writer, profile));
 	if (costs.sampled)
-		TRY(put_stacks(&writer, profile));
+		TRY(put_stacks(&writer, profile, weight));
 	put_sites(&writer);
 	scoped(vec) gzip_t packed = gzip_compress(writer.profile.items, writer.profile.count);
 	fwrite(packed.items, 1, packed.count, out);
@@ -236,5 +239,5 @@ const struct exporter pprof_exporter = {
 	.name = "pprof",
 	.description = "stacks and costs by function, for pprof",
 	.binary = true,
-	.write = write_pprof,
+	.write_stacks = write_pprof,
 };
