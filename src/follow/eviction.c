@@ -12,7 +12,7 @@ enum { STORM_FORKS = 48 }; // more than a wrapper script makes
 
 void eviction_beat(struct follower *follower)
 {
-	if (follower->expects_named)
+	if (follower->expects_named || follower_must_intercept(follower))
 		return;
 	double now = follower_time(follower);
 	vec_each (item, &follower->spaces) {

@@ -116,6 +116,14 @@ static void beat(void *context)
 	schedule_beat(follower);
 }
 
+bool follower_must_intercept(const struct follower *follower)
+{
+	vec_each (interceptor, &follower->interceptors)
+		if ((*interceptor)->is_asked_for)
+			return true;
+	return false;
+}
+
 bool follower_missed_programs(const struct follower *follower)
 {
 	return follower->host.board->missed_execs;
@@ -151,8 +159,12 @@ struct error *follower_open(struct follower *follower, const char *executable)
 	follower->stop_s = FIRST_STOP_S;
 	follower->toggle_s = FIRST_TOGGLE_S;
 	follower->patch_s = FIRST_PATCH_S;
-	follower->planner = (struct planner){ follower->client.choose, follower->client.context,
-					      follower->client.times, on_change, follower };
+	follower->planner = (struct planner){ follower->client.choose,
+					      follower->client.context,
+					      follower->client.times,
+					      on_change,
+					      follower,
+					      &follower->interceptors };
 	TRY(planner_open(&follower->planner, follower->loop));
 	if (executable)
 		plan_ahead(follower, executable);
@@ -235,6 +247,7 @@ void drop_follower(struct follower *follower)
 	vec_free(&follower->spaces);
 	vec_free(&follower->ended);
 	vec_free(&follower->waiters);
+	vec_free(&follower->interceptors);
 	drop_map(&follower->by_id);
 	drop_map(&follower->by_pid);
 	drop_map(&follower->traced);

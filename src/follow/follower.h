@@ -69,6 +69,7 @@ struct follower {
 	const char *always_named; // a program that is followed even when others are not, or NULL
 	bool expects_named;       // so the agent stays in processes that might start it
 	struct substitute substitute;
+	interceptors_t interceptors;
 
 	pthread_mutex_t lock;
 	struct news_queue news;
@@ -111,6 +112,9 @@ static inline double follower_time(const struct follower *follower)
 {
 	return clock_now() - *follower->origin;
 }
+
+// Whether the user has asked for something that intercepts give.
+bool follower_must_intercept(const struct follower *follower);
 
 // For the client.
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "follow/intercepts.h"
 #include "follow/spaces.h"
 
 enum {
@@ -87,9 +88,10 @@ static bool is_worth_waiting_for(struct follower *follower, struct planned_modul
 bool loading_plan(struct follower *follower, struct module *module, bool is_program)
 {
 	struct planned_module *planned = planner_find(&follower->planner, module);
-	if (!is_worth_waiting_for(follower, planned, is_program))
+	bool is_whole = is_worth_waiting_for(follower, planned, is_program);
+	if (!is_whole && !planned->interceptors)
 		return false;
-	planner_start(&follower->planner, planned, true, follower->cores);
+	planner_start(&follower->planner, planned, is_whole, follower->cores);
 	return true;
 }
 
@@ -153,8 +155,7 @@ static void meet(struct follower *follower, struct space *space, struct placemen
 		(is_program && is_static(planned->module->image) && planned->state != UNPLANNED);
 	if (placement->is_unrun)
 		vec_push(&space->unrun, placement);
-	else
-		planned->has_run_unprobed = true;
+	planned->has_run_unprobed |= !placement->is_unrun || !planned->is_whole;
 	scan_for_gs(follower, planned);
 	if (planned->writes_gs)
 		spaces_retire(follower, space);
@@ -209,12 +210,15 @@ static bool prepare(struct follower *follower, struct space *space, struct place
 	struct planned_module *planned = placement->planned;
 	if (planned->plan.survey.writes_gs)
 		spaces_retire(follower, space);
+	bool is_new = !placement->patches.count;
 	const char *refusal = space->is_retired ? "the program uses the gs register itself"
 			      : !space_prepare(space, placement)
 				      ? "its process has no room for more probes; choose some with -f"
 				      : NULL;
 	if (refusal && planned->plan.wanted)
 		follower_notice(follower, "%s is not probed: %s", planned->module->image->name, refusal);
+	if (!placement->is_closed && (refusal || is_new))
+		intercepts_tell_refused(space, placement, refusal);
 	planned->has_run_unprobed |= refusal != NULL;
 	placement->is_closed |= refusal != NULL;
 	return !refusal;
@@ -261,8 +265,8 @@ bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings
 		if (!module)
 			continue;
 		struct planned_module *planned = planner_find(&follower->planner, module);
-		bool is_vital =
-			has_vital_hooks(module->image) || (module == program && is_static(module->image));
+		bool is_vital = planned->interceptors || has_vital_hooks(module->image) ||
+				(module == program && is_static(module->image));
 		if (wants_probes)
 			loading_plan(follower, module, module == program);
 		if (is_vital)

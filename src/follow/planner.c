@@ -19,6 +19,18 @@ uint64_t code_size_of(const struct image *image)
 	return size;
 }
 
+static intercepts_t choose_intercepts(const struct planned_module *planned)
+{
+	intercepts_t intercepts = { 0 };
+	for (uint32_t left = planned->interceptors; left; left &= left - 1) {
+		const struct interceptor *owner = planned->planner->interceptors->items[__builtin_ctz(left)];
+		owner->choose(owner->context, planned->module->image, &intercepts);
+		vec_each (intercept, &intercepts)
+			intercept->owner = intercept->owner ?: owner;
+	}
+	return intercepts;
+}
+
 static void *make_plan(void *context)
 {
 	struct planned_module *planned = context;
@@ -29,7 +41,8 @@ static void *make_plan(void *context)
 		    (struct plan_order){ planner->choose(planner->choice_context, image),
 					 planner->times,
 					 planned->is_whole,
-					 { planned->threads, &planner->is_closing } });
+					 { planned->threads, &planner->is_closing },
+					 choose_intercepts(planned) });
 	planned->parks_threads = may_park_threads(image);
 	planned->seconds = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
 	LOG("follow", "planned %s in %.2f ms: %zu hooks, %zu of %zu probes", image->name,
@@ -85,6 +98,9 @@ struct planned_module *planner_find(struct planner *planner, struct module *modu
 			(struct planned_module){ .module = module,
 						 .planner = planner,
 						 .switches_contexts = imports_context_switch(module->image) };
+		vec_each (item, planner->interceptors)
+			planned->interceptors |= (*item)->concerns((*item)->context, module->image)
+						 << (item - planner->interceptors->items);
 	}
 	return entry->pointer;
 }

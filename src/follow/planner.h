@@ -21,6 +21,7 @@ struct planned_module {
 	bool switches_contexts;     // known before it is planned
 	bool is_scanned, writes_gs; // see seems_to_write_gs()
 	bool is_program;
+	uint32_t interceptors; // a bit for each that it concerns
 	bool has_run_unprobed; // in some process, for some time
 
 	// Private.
@@ -31,6 +32,8 @@ struct planned_module {
 	double seconds;
 };
 
+typedef VEC(const struct interceptor *) interceptors_t;
+
 struct planner {
 	// On a planning thread: a flag for each symbol that should have a probe, or NULL for none.
 	bool *(*choose)(void *context, struct image *image);
@@ -38,6 +41,7 @@ struct planner {
 	bool times;
 	void (*on_planned)(void *context); // there is something to collect
 	void *context;
+	const interceptors_t *interceptors;
 
 	// Private.
 	struct map modules;

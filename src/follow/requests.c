@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "follow/eviction.h"
 #include "follow/execs.h"
+#include "follow/intercepts.h"
 #include "follow/loading.h"
 #include "follow/spaces.h"
 
@@ -139,6 +140,7 @@ static void unload(struct follower *follower, struct space *space, struct letter
 static void give_up_code(struct follower *follower, struct space *space, uint64_t start, uint64_t size)
 {
 	struct address_range range = { start, (start + size + 4095) & -4096UL };
+	intercepts_withdraw(space, range, "the program changes its code");
 	spaces_withdraw(follower, space, range, "the program changes its code");
 	vec_each (placement, &space->listed)
 		if (*placement) {
@@ -157,7 +159,8 @@ static bool has_lost_patch(const struct space *space, const struct placement *pl
 		const struct site *site = &patch->site;
 		uint64_t address = site->address + placement->place.bias;
 		uint8_t bytes[LONGEST_PATCH];
-		if (address - start < size && placement_has(placement, patch - plan->patches.items) &&
+		if (address - start < size && !patch->socket &&
+		    placement_has(placement, patch - plan->patches.items) &&
 		    remote_read(space->memory, address, bytes, site->size) &&
 		    !memcmp(bytes, image_bytes_at(plan->image, site->address, site->size), site->size))
 			return true;

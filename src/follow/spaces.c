@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/thread.h"
+#include "follow/intercepts.h"
 
 enum { REMEMBERED_SPACES = 16, MOST_REMEMBERED = 1024, MOST_TRIES = 50, MANY_CHANGES = 32 };
 
@@ -79,6 +80,7 @@ static void report_failure(void *context, struct placement *placement, uint32_t 
 {
 	const struct failure_report *report = context;
 	const struct follow_client *client = &report->follower->client;
+	intercepts_tell_lost(report->space, placement, patch, reason ?: "a thread stood in its first bytes");
 	client->patch_failed(client->context, report->space, placement, patch, reason);
 }
 
@@ -160,6 +162,7 @@ void spaces_retire(struct follower *follower, struct space *space)
 	if (space->is_retired)
 		return;
 	space->is_retired = true;
+	intercepts_withdraw(space, EVERYWHERE, "the program uses the gs register itself");
 	spaces_withdraw(follower, space, EVERYWHERE, "the program uses the gs register itself");
 	space_tell(space, retired, 1);
 }
@@ -185,8 +188,10 @@ void spaces_end(struct follower *follower, struct space *space)
 	follower->client.space_ending(follower->client.context, space, is_gone);
 	// A process that outlives the recording should not pay for it.
 	if (!is_gone && !space->is_closed && space->leaving_at == 0 &&
-	    !(follower->is_attached && park(follower, space)))
+	    !(follower->is_attached && park(follower, space))) {
+		intercepts_withdraw(space, EVERYWHERE, NULL);
 		spaces_withdraw(follower, space, EVERYWHERE, NULL);
+	}
 	close(take_fd(&space->memory));
 	if (is_gone && !proc_is_running(space->pid))
 		board_forget(&follower->host, space->pid);

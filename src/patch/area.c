@@ -62,6 +62,11 @@ struct error *area_write(int memory, const struct plan *plan, struct place place
 		emit_traps_until(&code, place.area + GATES_AT);
 		for (int gate = 0; gate < GATE_KINDS; gate++)
 			emit_u64(&code, agent_base + agent->gates[gate]);
+		uint64_t annex = 0;
+		if (plan->intercepts.count)
+			remote_read(memory, agent_base + AGENT_STATE_AT + offsetof(struct agent_state, annex),
+				    &annex, sizeof(annex));
+		emit_u64(&code, annex);
 	}
 	for (uint32_t index = first; index < plan->patches.count; index++)
 		trampoline_emit(&code, plan, &plan->patches.items[index], place);

@@ -79,6 +79,39 @@ static void plan_unwinder_hooks(struct plan *plan)
 	}
 }
 
+static int by_function(const void *a, const void *b)
+{
+	const struct intercept *first = a, *second = b;
+	return ORDER(first->function.start, second->function.start) ?: ORDER(first->handler, second->handler);
+}
+
+static void plan_intercepts(struct plan *plan)
+{
+	struct survey *survey = &plan->survey;
+	vec_sort(&plan->intercepts, by_function);
+	// One of them may jump into the first bytes of another.
+	vec_each (intercept, &plan->intercepts)
+		survey_function(survey, intercept->function, intercept->function.end);
+	vec_each (first, &plan->intercepts) {
+		struct patch patch = { .kind = PATCH_INTERCEPT,
+				       .function = first->function.start,
+				       .probe = NO_INDEX,
+				       .intercept = first - plan->intercepts.items };
+		if (patch.intercept && first[-1].function.start == patch.function) {
+			first->refusal = first[-1].refusal;
+			continue;
+		}
+		struct host host = { first->function, survey_function(survey, first->function,
+								      roundup(first->function.end, 16)) };
+		first->refusal = site_at_entry(survey, patch.function, host, &patch.site);
+		uint32_t index = first->refusal ? NO_INDEX : add_patch(plan, patch);
+		if (index != NO_INDEX)
+			map_insert(&plan->intercepted, patch.function)->number = index;
+		else if (!first->refusal)
+			first->refusal = "its module has no room for more patches";
+	}
+}
+
 // A Go function compares its stack pointer with a limit, and starts over once the stack has grown.
 static uint64_t past_stack_check(const struct survey *survey, struct address_range function)
 {
@@ -95,9 +128,18 @@ static uint64_t past_stack_check(const struct survey *survey, struct address_ran
 	return function.start;
 }
 
-static const char *plan_entry(struct plan *plan, const struct symbol *symbol, struct site *site)
+static const char *plan_entry(struct plan *plan, const struct symbol *symbol, struct patch *entry)
 {
 	struct host host = host_of(plan, symbol);
+	struct site *site = &entry->site;
+	const struct map_entry *intercepted = map_find(&plan->intercepted, symbol->address);
+	if (intercepted) {
+		const struct patch *hook = &plan->patches.items[intercepted->number];
+		*site = (struct site){ symbol->address, .size = LONG_JUMP,
+				       .keeps_flags = hook->site.keeps_flags };
+		entry->socket = trampoline_socket(hook);
+		return NULL;
+	}
 	if (is_glue(symbol) || host.traits & TRAIT_STARTS_IN_FRAME)
 		return "it is not called as functions are";
 	if (host.traits & TRAIT_MAY_BE_COPIED)
@@ -167,14 +209,16 @@ static const char *add_probe(struct plan *plan, const struct symbol *symbol)
 	struct patch entry = { .kind = PATCH_ENTRY,
 			       .function = symbol->address,
 			       .probe = plan->probes.count };
-	const char *refusal = plan_entry(plan, symbol, &entry.site);
+	const char *refusal = plan_entry(plan, symbol, &entry);
 	if (refusal)
 		return refusal;
 	struct probe *probe = vec_push(&plan->probes, { symbol, why_untimed(plan, symbol) });
 	struct host host = host_of(plan, symbol);
 	scoped(vec) patches_t exits = { 0 };
+	// The exits of an intercepted function may return to the agent.
 	if (plan->times && !probe->untimed)
-		probe->by_return_point = host.traits & (TRAIT_TAIL_CALLS | TRAIT_HIDDEN_TARGETS) ||
+		probe->by_return_point = entry.socket ||
+					 host.traits & (TRAIT_TAIL_CALLS | TRAIT_HIDDEN_TARGETS) ||
 					 !find_exits(plan, host, &entry.site, &exits);
 	probe->entry = add_patch(plan, entry);
 	if (probe->entry == NO_INDEX) {
@@ -237,6 +281,7 @@ void plan_module(struct plan *plan, struct image *image, struct plan_order order
 			       .runtime = runtime_of(image),
 			       .times = order.times,
 			       .is_wanted = order.is_wanted,
+			       .intercepts = order.intercepts,
 			       .code_size = FIRST_TRAMPOLINE_AT };
 	static const struct symbols none;
 	const struct symbols *symbols = plan->is_wanted ? image_symbols(image) : &none;
@@ -254,6 +299,7 @@ void plan_module(struct plan *plan, struct image *image, struct plan_order order
 		add_patch(plan, *patch);
 	if (plan->runtime != RUNTIME_GO)
 		plan_unwinder_hooks(plan);
+	plan_intercepts(plan);
 	plan->hooks = plan->patches.count;
 
 	plan->room.probes = order.is_whole ? plan->wanted : MIN(plan->wanted, MOST_LATE_PROBES);
@@ -277,4 +323,6 @@ void drop_plan(struct plan *plan)
 	vec_free(&plan->map);
 	drop_map(&plan->ends);
 	drop_map(&plan->wakes);
+	drop_map(&plan->intercepted);
+	vec_free(&plan->intercepts);
 }

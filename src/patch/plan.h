@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "patch/intercept.h"
 #include "patch/runtime.h"
 #include "patch/site.h"
 
@@ -16,6 +17,7 @@ enum patch_kind {
 	PATCH_SYSCALL,
 	PATCH_LOADER,
 	PATCH_WAKE,
+	PATCH_INTERCEPT,
 };
 
 #define NO_INDEX UINT32_MAX
@@ -27,6 +29,9 @@ struct patch {
 	uint64_t helper;     // see struct gate_arguments
 	uint32_t trampoline; // its offset in an area
 	uint32_t probe;      // whose entry or exit it is, or NO_INDEX
+	uint32_t intercept;  // the first of a PATCH_INTERCEPT's
+	// The entry of an intercepted function is not in its code, but at this offset in the area; else 0.
+	uint32_t socket;
 	uint8_t kind, hook;
 	bool is_return_point;
 };
@@ -58,7 +63,9 @@ struct plan {
 	uint32_t hooks;
 	VEC(struct probe) probes; // a probe's slot is its index plus the module's first slot
 	VEC(struct refusal) refusals;
-	struct map ends, wakes; // patches by address: of return points, and after system calls
+	intercepts_t intercepts; // by address
+	// Patches by address: of return points, after system calls, and of intercepted functions.
+	struct map ends, wakes, intercepted;
 
 	code_map_t map;
 	uint32_t code_size;
@@ -72,6 +79,7 @@ struct plan_order {
 	bool times;
 	bool is_whole; // plan every wanted probe now; else each when it is asked for
 	struct survey_order survey;
+	intercepts_t intercepts; // The plan takes them over.
 };
 
 void plan_module(struct plan *plan, struct image *image, struct plan_order order);

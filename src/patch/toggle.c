@@ -22,7 +22,8 @@ static const struct patch *patch_of(const struct toggle *toggle)
 
 static uint64_t start_of(const struct toggle *toggle)
 {
-	return patch_of(toggle)->site.address + toggle->place.bias;
+	const struct patch *patch = patch_of(toggle);
+	return patch->socket ? toggle->place.area + patch->socket : patch->site.address + toggle->place.bias;
 }
 
 // Between the file's bytes and one instruction of that size, which leads to `target`.
@@ -36,7 +37,9 @@ static struct edit edit_for(struct toggle *toggle, uint64_t address, unsigned si
 	memset(in, IGNORED_PREFIX, prefixes);
 	in[prefixes] = opcode;
 	memcpy(in + prefixes + 1, &distance, size - prefixes - 1);
-	const uint8_t *original = image_bytes_at(toggle->plan->image, address, size);
+	static const uint8_t empty_socket[] = { EMPTY_SOCKET };
+	const uint8_t *original =
+		patch_of(toggle)->socket ? empty_socket : image_bytes_at(toggle->plan->image, address, size);
 	if (original)
 		memcpy(out, original, size);
 	return edit;
@@ -54,8 +57,8 @@ static struct edit site_edit(struct toggle *toggle)
 	const struct site *site = &patch->site;
 	if (site->island)
 		return edit_for(toggle, site->address, SHORT_JUMP, 0xeb, site->island + toggle->place.bias);
-	return edit_for(toggle, site->address, site->size, site->is_call ? 0xe8 : 0xe9,
-			toggle->place.area + patch->trampoline);
+	return edit_for(toggle, start_of(toggle) - toggle->place.bias, site->size,
+			site->is_call ? 0xe8 : 0xe9, toggle->place.area + patch->trampoline);
 }
 
 static int by_address(const void *a, const void *b)

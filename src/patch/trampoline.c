@@ -134,7 +134,8 @@ static void emit_body(const struct emitter *out, struct stretch stretch)
 {
 	if (emit_moved(out, stretch)) {
 		map_here(out, PROGRAM, stretch.end);
-		emit_jump(out->code, stretch.end + out->place.bias);
+		emit_jump(out->code, out->patch->socket ? out->place.area + out->patch->socket + LONG_JUMP
+							: stretch.end + out->place.bias);
 	}
 }
 
@@ -191,6 +192,40 @@ static void emit_address(struct code *code, enum x86_register reg, uint64_t addr
 	emit_relative(code, address);
 }
 
+// The calls that pass its filter go on after it. The rest go to the gate from after all that follows.
+static void emit_intercepts(const struct emitter *out, const struct intercept *intercept)
+{
+	struct code *code = out->code;
+	const intercepts_t *all = &out->plan->intercepts;
+	uint64_t function = out->patch->function;
+	if (intercept == all->items + all->count || intercept->function.start != function) {
+		emit_body(out, stretch_of(out->patch, false));
+		return;
+	}
+	struct filter filter = { code, out->place.area + ANNEX_AT };
+	if (intercept->emit_filter) {
+		intercept->emit_filter(&filter, intercept->detail);
+	} else {
+		emit_jump(code, code_here(code));
+		vec_push(&filter.branches, code_here(code));
+	}
+	uint64_t resume = code_here(code);
+	emit_intercepts(out, intercept + 1);
+	map_here(out, PROBE, function);
+	vec_each (end, &filter.branches)
+		set_relative(code, *end - 4, *end, code_here(code));
+	vec_free(&filter.branches);
+	emit(code, 0x4c, 0x89, 0x5c, 0x24, 0x100 - 8); // mov %r11,-8(%rsp)
+	uint64_t here = code_here(code) + 7 + 6;
+	emit_address(code, R11, here);
+	emit_to_gate(out, JUMP, GATE_INTERCEPT);
+	struct intercept_arguments arguments = { intercept->handler,
+						 MIN(intercept->stack_words, CALL_STACK_WORDS),
+						 intercept->detail, (int32_t)(resume - here),
+						 (int32_t)(function + out->place.bias - here) };
+	emit_bytes(code, &arguments, sizeof(arguments));
+}
+
 // See syscall_gate in target/agent/gates.S for r11 and rcx.
 static void emit_syscall_hook(const struct emitter *out)
 {
@@ -231,6 +266,10 @@ static void emit_trampoline(const struct emitter *out)
 		break;
 	case PATCH_UNWINDER:
 		emit_unwinder_hook(out);
+		break;
+	case PATCH_INTERCEPT:
+		emit(out->code, EMPTY_SOCKET);
+		emit_intercepts(out, &out->plan->intercepts.items[patch->intercept]);
 		break;
 	case PATCH_WAKE:
 		emit_address(out->code, R11, code_here(out->code) + 7 + 6);

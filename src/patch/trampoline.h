@@ -8,13 +8,26 @@
 //   agent: a call of the agent, which goes on at `body`
 // Unless the function is about to overwrite the flags, they wait in ax during the count.
 // If the displaced instructions hold a `ret`, a timed call goes on in a second copy, where that has a probe.
+//
+// An intercepted function's trampoline starts with a socket: a nop, which the jump to its probe may replace.
 #pragma once
 
 #include "patch/agent_image.h"
 #include "patch/plan.h"
 #include "patch/unwind_info.h"
 
-enum { GATES_AT = UNWIND_INFO_SIZE, FIRST_TRAMPOLINE_AT = GATES_AT + 8 * GATE_KINDS };
+enum {
+	GATES_AT = UNWIND_INFO_SIZE,
+	ANNEX_AT = GATES_AT + 8 * GATE_KINDS,
+	FIRST_TRAMPOLINE_AT = ANNEX_AT + 8
+};
+
+#define EMPTY_SOCKET 0x0f, 0x1f, 0x44, 0, 0
+
+static inline uint32_t trampoline_socket(const struct patch *hook)
+{
+	return hook->trampoline + (hook->site.is_call ? sizeof((uint8_t[]){ DROP_RETURN_ADDRESS }) : 0);
+}
 
 // Where a module and its area lie in one process.
 struct place {

@@ -151,7 +151,8 @@ static bool is_off_limits(const struct image *image)
 
 bool selection_may_choose(const struct selection *selection, const struct image *image)
 {
-	return !is_off_limits(image) && (selection->includes.patterns.count || !is_runtime(image));
+	return !is_off_limits(image) && !selection_is_empty(selection) &&
+	       (selection->includes.patterns.count || !is_runtime(image));
 }
 
 static bool enter(struct selection *selection, struct image *image)

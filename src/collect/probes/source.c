@@ -27,7 +27,7 @@ static struct error *open_probes(struct session *session, void **state)
 	client->follower = &session->follower;
 	client->options = session->options;
 	struct error *error = selection_init(&client->selection, session->options);
-	if (error || selection_is_empty(&client->selection)) {
+	if (error || (selection_is_empty(&client->selection) && !follower_must_intercept(client->follower))) {
 		close_probes(probes);
 		return error;
 	}

@@ -146,6 +146,7 @@ void call_the_observer(int moment, uint32_t slot, uint64_t sp, uint32_t weight);
 
 // signals.c
 bool is_in_interruption(const void *sp); // of tare's code
+uint64_t mark_interruption(uint64_t sp); // gives the mark that it replaces
 long intercept_sigaction(const struct registers *registers);
 void wrap_handlers(bool wraps); // those that a running program has already
 

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "wire/agent.h"
+#include "wire/intercept.h"
 #include "wire/thread_block.h"
 
 .macro function name
@@ -135,6 +136,46 @@ entry_gate hook_gate, on_hook_gate
 
 end_gate exit_gate, on_exit_gate, 8
 end_gate return_gate, on_return_gate, 0
+
+// Jumped to from a function's entry, as wire/intercept.h shows; passes a struct call.
+function intercept_gate
+	move_stack 16
+	save_flags
+	save_rest
+	.irp register, rbp, rbx, r12, r13, r14, r15
+	push_register \register
+	.endr
+	move_stack CALL_KEPT_AT + 8
+	mov %rsp, %rdi
+	call on_intercept
+	test %al, %al
+	jnz 1f
+	.cfi_remember_state
+	move_stack -CALL_REGISTERS_AT
+	restore_rest
+	restore_flags
+	move_stack -16
+	jmp *-16(%rsp)
+	.cfi_restore_state
+1:	.set at, CALL_REGISTERS_AT
+	.irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+	mov at(%rsp), %\register
+	.set at, at + 8
+	.endr
+	add $0x7f, %al
+	sahf
+	mov CALL_REGISTERS_AT + REGISTERS_SIZE - 8(%rsp), %rax
+	call *CALL_REGISTERS_AT + REGISTERS_SIZE(%rsp)
+	save_flags
+	save_rest
+	lea REGISTERS_SIZE(%rsp), %rdi
+	mov %rsp, %rsi
+	call on_intercept_return
+	restore_rest
+	restore_flags
+	move_stack -(CALL_REGISTERS_AT + REGISTERS_SIZE + 16)
+	ret
+end intercept_gate
 
 // Where a hook goes to return at once to the function's caller.
 function return_gadget

@@ -46,8 +46,7 @@ static bool is_fault(int signal)
 	return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
 }
 
-// Gives the mark that it replaces.
-static uint64_t mark_interruption(uint64_t sp)
+uint64_t mark_interruption(uint64_t sp)
 {
 	if (agent->retired)
 		return 0;

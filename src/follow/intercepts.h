@@ -1,0 +1,13 @@
+// intercepts.h: takes intercepts out, and tells their owners of those that are not in. For follow/ only.
+#pragma once
+
+#include "follow/space.h"
+
+// Of all in a module, for this reason; or if that is NULL, of those that its plan had to refuse.
+void intercepts_tell_refused(const struct space *space, const struct placement *placement,
+			     const char *reason);
+// Does nothing for a patch of another kind.
+void intercepts_tell_lost(const struct space *space, const struct placement *placement, uint32_t patch,
+			  const char *reason);
+// They go with the next commit. A NULL reason means that the recording is over.
+void intercepts_withdraw(struct space *space, struct address_range range, const char *reason);

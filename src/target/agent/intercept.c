@@ -1,0 +1,51 @@
+// Hands the calls of intercepted functions to their handlers.
+#include "target/agent/intercept.h"
+
+_Static_assert(offsetof(struct call, kept) == CALL_KEPT_AT, "as in gates.S");
+_Static_assert(offsetof(struct call, registers) == CALL_REGISTERS_AT, "as in gates.S");
+_Static_assert(offsetof(struct call, return_address) % 16 == 8, "the function finds its stack aligned");
+
+// Gives whether after() is wanted.
+static bool before(struct call *call)
+{
+	switch (call->handler) {
+	default:
+		return false;
+	}
+}
+
+static void after(struct call *call, const struct registers *result)
+{
+	switch (call->handler) {
+	default:
+		break;
+	}
+}
+
+// Gives whether the gate is to call the function, rather than jump to it.
+bool on_intercept(struct call *call)
+{
+	const struct intercept_arguments *arguments = (const void *)call->registers.r11;
+	call->registers.r11 = call->program_r11;
+	call->next = (uintptr_t)arguments + arguments->resume;
+	call->function = (uintptr_t)arguments + arguments->function;
+	call->handler = arguments->handler;
+	call->detail = arguments->detail;
+	for (unsigned i = 0; i < arguments->stack_words; i++)
+		((volatile uint64_t *)call->outgoing)[i] = call->stack_arguments[i];
+	if (agent->retired || !before(call))
+		return false;
+	call->recording = agent->board_token;
+	// An exception must find its way through the gate's frame, whichever unwinder throws it.
+	uint64_t outer = mark_interruption((uintptr_t)call);
+	call->outer_interruption = outer > (uintptr_t)call ? outer : 0;
+	return true;
+}
+
+void on_intercept_return(struct call *call, const struct registers *result)
+{
+	if (agent->retired || call->recording != agent->board_token)
+		return;
+	mark_interruption(call->outer_interruption);
+	after(call, result);
+}

@@ -1,0 +1,27 @@
+// intercept.h: what the trampoline of an intercepted function tells the agent. See patch/intercept.h.
+//
+//       mov %r11, -8(%rsp)
+//       lea ARGUMENTS(%rip), %r11
+//       jmp *GATE(%rip)
+#pragma once
+
+#define CALL_STACK_WORDS 64
+
+// For gates.S: see struct call in target/agent/intercept.h.
+#define CALL_KEPT_AT (8 * CALL_STACK_WORDS + 64)
+#define CALL_REGISTERS_AT (CALL_KEPT_AT + 56)
+
+#ifndef __ASSEMBLER__
+#include <stdint.h>
+
+// Each is a `case` in target/agent/intercept.c.
+enum handler {
+	HANDLER_NONE,
+};
+
+struct __attribute__((packed)) intercept_arguments {
+	uint8_t handler, stack_words;
+	uint32_t detail;
+	int32_t resume, function; // from the start of this struct
+};
+#endif
