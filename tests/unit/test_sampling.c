@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "collect/counters/pmu.h"
 #include "collect/counters/tree_count.h"
+#include "collect/samples/spread.h"
 #include "collect/samples/timeline.h"
 #include "govern/ladder.h"
 #include "unit.h"
@@ -97,6 +98,29 @@ static void bursts_buy_more_samples_than_the_fastest_rung_would(void **state)
 		    1e-9);
 	double by_rung = 0.017 / (holding + server.sample_s / ladder.period_s[0]) / ladder.period_s[0];
 	assert_true(ladder.duty / ladder.burst_period_s > 3 * by_rung);
+}
+
+// Function 1 has a tenth of the time: of each burst, or all of a tenth of the bursts.
+static double relative_error_by_bursts(bool is_phased, uint64_t *random)
+{
+	enum { BURSTS = 200, SAMPLES = 100 };
+	scoped(spread) struct spread spread = { 0 };
+	for (int burst = 0; burst < BURSTS; burst++) {
+		spread.is_in_burst = true;
+		double phase = random_unit(random);
+		for (int sample = 0; sample < SAMPLES; sample++)
+			spread_add(&spread, (is_phased ? phase : random_unit(random)) < 0.1 ? 1 : 2,
+				   SELF_TIME, 1);
+		spread_end_burst(&spread);
+	}
+	return sqrt(map_find(&spread.variances, 2 + SELF_TIME)->real) / (0.1 * BURSTS * SAMPLES);
+}
+
+static void bursts_of_a_phased_program_count_as_single_samples(void **state)
+{
+	uint64_t random = 7;
+	assert_near(relative_error_by_bursts(false, &random) / sqrt(0.9 / 2000), 1, 0.2);
+	assert_near(relative_error_by_bursts(true, &random) / sqrt(0.9 / 20), 1, 0.25);
 }
 
 static void a_duty_cycle_weighs_all_time_alike_however_long_its_spans(void **state)
@@ -215,6 +239,7 @@ int main(void)
 		cmocka_unit_test(what_no_rung_saves_does_not_end_sampling),
 		cmocka_unit_test(letting_go_saves_what_no_rung_does),
 		cmocka_unit_test(bursts_buy_more_samples_than_the_fastest_rung_would),
+		cmocka_unit_test(bursts_of_a_phased_program_count_as_single_samples),
 		cmocka_unit_test(a_duty_cycle_weighs_all_time_alike_however_long_its_spans),
 		cmocka_unit_test(a_timer_costs_less_the_less_often_it_beats_the_tick),
 		cmocka_unit_test(a_long_timeline_is_bounded_and_fair),

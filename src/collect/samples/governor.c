@@ -157,6 +157,8 @@ void governor_charge(struct governor *governor)
 	follow(&governor->turn_hz.cold, turns.cold / fmax(span, BURST_S), span);
 	charge_clock(governor, turns, busy_cores, span);
 	charge_counters(governor, busy_cores, span);
+	double *unwatched_s = &governor->tracker->tally.spread.unwatched_s;
+	*unwatched_s = governor->hold == HOLDING ? 0 : *unwatched_s + activity->cpu_s;
 	*activity = (struct thread_activity){ 0 };
 
 	double fading = exp(-span / OWN_MEMORY_S);
@@ -197,23 +199,17 @@ static void steer_counters(struct governor *governor, double sample_s, double sp
 	}
 }
 
-static void pass_time(struct governor *governor, bool was_on)
-{
-	double now = session_time(governor->tracker->session);
-	duty_cycle_pass(&governor->clock_cycle, governor->cycled_until > 0 ? now - governor->cycled_until : 0,
-			was_on);
-	governor->cycled_until = now;
-}
-
-static void change_hold(struct governor *governor, enum hold hold, double scale)
+static void change_hold(struct governor *governor, enum hold hold)
 {
 	const struct sampler *sampler = governor->sampler;
 	struct tracker *tracker = governor->tracker;
 	double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	if (governor->hold != LET_GO)
 		sampler->let_go(governor->sampler_state);
+	spread_end_burst(&tracker->tally.spread);
+	tracker->tally.spread.is_in_burst = hold == BURSTING;
 	governor->burst.period_s = governor->ladder.burst_period_s;
-	governor->burst.scale = hold == BURSTING ? scale : 0;
+	governor->burst.scale = 0;
 	if (hold != LET_GO)
 		sampler->take_hold(governor->sampler_state, hold == BURSTING ? &governor->burst : NULL);
 	tracker->tells_tasks = hold != LET_GO;
@@ -223,7 +219,6 @@ static void change_hold(struct governor *governor, enum hold hold, double scale)
 		governor->hold_cpu_s +=
 			(2 * (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before) - governor->hold_cpu_s) / 4;
 	governor->hold = hold;
-	pass_time(governor, false);
 }
 
 static void steer_clock(struct governor *governor, const struct sampling_costs *costs, double span)
@@ -237,19 +232,19 @@ static void steer_clock(struct governor *governor, const struct sampling_costs *
 	    1e6 * governor->birth_s, 1e3 * governor->hold_cpu_s, governor->turn_hz.all);
 	governor->has_paused |= ladder->duty < 1;
 	governor->longest_period_s = fmax(governor->longest_period_s, period_s);
-	pass_time(governor, governor->clock_cycle.is_on);
+	duty_cycle_pass(&governor->clock_cycle, span, governor->clock_cycle.is_on);
+	if (governor->hold == BURSTING)
+		governor->clock_cycle.left_s = 0;
 	double scale = duty_cycle_decide(&governor->clock_cycle, ladder->duty, ladder->window_s,
 					 random_unit(&governor->random));
 	enum hold hold = !ladder->lets_go ? HOLDING : scale > 0 ? BURSTING : LET_GO;
 	for (size_t rung = 0; rung < ladder->rungs; rung++)
 		if (rung != ladder->rung || hold != HOLDING)
 			set_scale(governor, rung, 0);
-	if (hold != governor->hold)
-		change_hold(governor, hold, scale);
+	if (hold != governor->hold || hold == BURSTING) // Draining has ended the last burst.
+		change_hold(governor, hold);
 	if (hold == HOLDING)
 		set_scale(governor, ladder->rung, scale);
-	else
-		governor->burst.scale = scale;
 }
 
 void governor_steer(struct governor *governor, double span)

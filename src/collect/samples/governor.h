@@ -23,7 +23,7 @@ struct governor {
 		own_births;      // lately, tare's work on samples; its owner adds to the first
 	double longest_period_s; // of the rungs that have been on
 	double hold_cpu_s;       // lately, to take hold for a burst and let go again
-	double charged_until, cycled_until;
+	double charged_until;
 	struct duty_cycle clock_cycle, counter_cycle;
 	enum hold { HOLDING, LET_GO, BURSTING } hold; // of the program, just now
 	uint64_t random;

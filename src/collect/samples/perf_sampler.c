@@ -128,8 +128,22 @@ static void choose_depth(struct perf_state *perf)
 		perf->patience *= 4;
 }
 
+// Only at its end is it known how much CPU time a burst saw, and so what its samples weigh.
+static void end_burst(struct perf_state *perf)
+{
+	if (!perf->burst->events.count || perf->burst->stream.channel->scale > 0)
+		return;
+	switch_set(perf->burst, false);
+	double watched_s = 0, *unwatched_s = &perf->tracker->tally.spread.unwatched_s;
+	vec_each (event, &perf->burst->events)
+		watched_s += perf_tracked_s(event->fd);
+	perf->burst->stream.channel->scale = fmax(*unwatched_s / fmax(watched_s, 1e-9), 1);
+	*unwatched_s = watched_s > perf->burst->stream.period ? 0 : *unwatched_s;
+}
+
 static void drain(void *state)
 {
+	end_burst(state);
 	read_records(state);
 	choose_depth(state);
 }
@@ -366,6 +380,7 @@ static void take_hold(void *state, struct channel *burst)
 						     perf->sees_kernel),
 				    { burst, burst->period_s } };
 	perf->burst->attr.inherit = 1;
+	perf->burst->attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	reopen_set(perf, perf->burst, &tids);
 	switch_set(perf->burst, true);
 }

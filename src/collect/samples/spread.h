@@ -1,7 +1,7 @@
 // spread.h: how far each function's time is in doubt where samples come in bursts. Zero-initialised it is
 // empty.
 //
-// A burst sees one moment of the program many times over, so its samples are not independent. The variance is
+// A burst stands for the time since the last, and sees one moment many times over. So the variance is
 // taken from how a function's share changes from each burst to the next.
 #pragma once
 
@@ -17,6 +17,7 @@ struct burst {
 
 struct spread {
 	bool is_in_burst;
+	double unwatched_s; // the CPU time that the next burst will stand for
 	struct burst present, last;
 	struct map variances; // likewise; since the last write
 };

@@ -73,12 +73,16 @@ static void add_to_functions(struct stack_tally *tally, const struct sample *sam
 			     const struct call_stack *stack)
 {
 	tally->serial++;
-	for (const struct stack_frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
-		add_to_total(tally, sum_for(&tally->by_function, sample->counter, frame->function), sample,
-			     stack->spinning);
+	for (const struct stack_frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
+		struct sum *sum = sum_for(&tally->by_function, sample->counter, frame->function);
+		if (sum->last_sample != tally->serial)
+			spread_add(&tally->spread, frame->function, TOTAL_TIME, sample->weight);
+		add_to_total(tally, sum, sample, stack->spinning);
+	}
 	struct sum *leaf = sum_for(&tally->by_function, sample->counter, stack->frames[0].function);
 	leaf->self_samples++;
 	leaf->self += amount(sample);
+	spread_add(&tally->spread, leaf->subject, SELF_TIME, sample->weight);
 }
 
 // Follows add_to_functions(), whose functions have the sample already.
@@ -251,6 +255,7 @@ void stack_tally_flush(struct stack_tally *tally)
 	drop_sums(&tally->by_function);
 	drop_sums(&tally->by_stack);
 	write_timeline(profile, &tally->timeline);
+	spread_write(&tally->spread, profile, tally->session->run);
 }
 
 void drop_stack_tally(struct stack_tally *tally)
@@ -261,4 +266,5 @@ void drop_stack_tally(struct stack_tally *tally)
 	drop_sums(&tally->by_stack);
 	drop_sums(&tally->by_function);
 	drop_timeline(&tally->timeline);
+	drop_spread(&tally->spread);
 }

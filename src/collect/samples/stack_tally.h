@@ -5,6 +5,7 @@
 // table has cut a stack short.
 #pragma once
 
+#include "collect/samples/spread.h"
 #include "collect/samples/timeline.h"
 #include "collect/session.h"
 #include "unwind/sample.h"
@@ -48,6 +49,7 @@ struct stack_tally {
 	struct sums inlined;      // 0 and function
 	held_samples_t unread;    // until the calls that were inlined in their stacks are known
 	struct timeline timeline;
+	struct spread spread;
 	uint64_t serial;
 	int64_t samples, truncated, without_inlining;
 	double sampled_s, overhead_s;

@@ -29,8 +29,8 @@ WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'a
          SELECT *, p.total_s AS probe_total_s, p.self_s AS probe_self_s,
                 coalesce(s.total_s, 0.0) AS sample_total_s, coalesce(s.self_s, 0.0) AS sample_self_s,
                 inlined_samples AND calls_low IS NULL AND s.total_s IS NULL AS is_only_inlined,
-                samples_low(total_samples, s.total_s) AS cpu_low_s,
-                samples_high(total_samples, s.total_s, period_s) + unseen_s AS cpu_high_s
+                samples_low(total_worth, s.total_s) AS cpu_low_s,
+                samples_high(total_worth, s.total_s, period_s) + unseen_s AS cpu_high_s
          FROM sampling CROSS JOIN _function_names
          LEFT JOIN probed p USING (function) LEFT JOIN refused USING (function) LEFT JOIN sampled s USING (function)
          LEFT JOIN completed USING (function) LEFT JOIN doubts USING (function) LEFT JOIN copies USING (function)
@@ -45,8 +45,10 @@ WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'a
                           AND (cpu_low_s > probe_total_s
                                OR probe_total_s < 1e-6 * calls AND (total_samples OR probe_total_s > 3 * period_s)) THEN 'samples'
                      ELSE 'probes' END AS total_from,
+                -- What no sample saw is in the probes' self times, if those stand in.
                 CASE WHEN is_only_inlined THEN NULL
-                     WHEN has_enough OR (probe_self_s IS NULL AND sample_total_s) THEN 'samples'
+                     WHEN has_enough OR (probe_self_s IS NULL AND sample_total_s
+                                         AND (total_samples OR NOT EXISTS (SELECT 1 FROM probed WHERE self_s))) THEN 'samples'
                      WHEN probe_self_s IS NOT NULL AND all_low IS NULL THEN 'probes' END AS self_from,
                 -- How far below and above the probes' total the truth may lie. Calls that were not timed can have
                 -- taken all the CPU time that the samples allow, and all the time off the CPU.
@@ -68,15 +70,15 @@ SELECT name, module,
        min_s, median_s, p99_s, max_s,
        CASE total_from WHEN 'samples' THEN cpu_low_s WHEN 'probes' THEN max(probe_total_s - below_s, 0.0) END AS total_low_s,
        CASE total_from WHEN 'samples' THEN cpu_high_s WHEN 'probes' THEN probe_total_s + above_s END AS total_high_s,
-       CASE self_from WHEN 'samples' THEN samples_low(self_samples, sample_self_s)
+       CASE self_from WHEN 'samples' THEN samples_low(self_worth, sample_self_s)
                       WHEN 'probes' THEN iif(probe_self_exact, max(probe_self_s - below_s, 0.0), 0 * below_s) END AS self_low_s,
-       CASE self_from WHEN 'samples' THEN samples_high(self_samples, sample_self_s, period_s) + unseen_s
+       CASE self_from WHEN 'samples' THEN samples_high(self_worth, sample_self_s, period_s) + unseen_s
                       WHEN 'probes' THEN iif(probe_self_exact, probe_self_s, coalesce(probe_total_s, probe_self_s)) + above_s END AS self_high_s,
        iif(missed_slow_calls, NULL, max(mean_s - below_s / calls_low, 0.0)) AS mean_low_s,
        iif(missed_slow_calls, NULL, mean_s + above_s / calls_low) AS mean_high_s,
        coalesce(reason, shortfall, iif(is_only_inlined, 'seen only where it was inlined', NULL)) AS not_probed, withheld,
        total_from, self_from, probe_total_s, probe_self_s,
-       iif(has_any, sample_total_s, NULL) AS cpu_total_s,
+       iif(has_any, sample_total_s, NULL) AS cpu_total_s, iif(has_any, sample_self_s, NULL) AS cpu_self_s,
        iif(has_any, coalesce(spinning_s, 0.0), NULL) AS spinning_s,
        iif(has_any, coalesce(total_samples, 0), NULL) AS total_samples,
        iif(has_any, coalesce(self_samples, 0), NULL) AS self_samples,
