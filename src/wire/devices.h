@@ -54,7 +54,6 @@ struct device_channel {
 
 struct device_directory {
 	uint64_t magic;
-	uint32_t wants_jit_names;  // CPU samples are taken
 	_Atomic uint32_t openings; // changes whenever a channel opens
 	_Atomic uint32_t refusals; // libraries that found no free channel
 	struct device_channel channels[DEVICE_CHANNELS];
@@ -83,8 +82,7 @@ enum record_type {
 	RECORD_COMMAND,
 	RECORD_TIMING,
 	RECORD_METHOD,
-	RECORD_STARTED,  // a bare header: its runtime has started the library, which now answers for its API
-	RECORD_PERF_MAP, // a bare header: the process has created /tmp/perf-PID.map for tare's sake
+	RECORD_STARTED, // a bare header: its runtime has started the library, which now answers for its API
 };
 
 struct record_header {
@@ -107,6 +105,8 @@ struct module_record {
 	struct record_header header;
 	uint64_t start, end, bias, inode;
 };
+
+// A Java method's name is as java/util/HashMap;put;HashMap.java, where the file may be missing.
 
 // Its frames trail, innermost first, as uint64_t: name ids for Java, else return addresses.
 struct stack_record {

@@ -1,6 +1,4 @@
 """The JVMTI agent, and the case study."""
-from pathlib import Path
-
 import pytest
 
 from devices import RECORD, TRANSFORMER, column, needs, needs_opencl, notices
@@ -25,7 +23,7 @@ def test_pauses_and_compiled_methods_without_a_word_from_the_jvm(here, classes):
     assert column(here, "pauses", "name", "count") == {"garbage collection": 3}
     assert here.named("jit")["Garbage.churn"]["code_bytes"] > 0
     assert here.named("functions")["Garbage.churn"]["self_s"] > 0
-    assert not Path(f"/tmp/perf-{here.view('processes')[0]['pid']}.map").exists()
+    assert [row["name"] for row in here.view("functions")].count("Garbage.churn") == 1
 
 
 def test_a_jvm_that_a_script_starts_gets_the_agent(here, classes):

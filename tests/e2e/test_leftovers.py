@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from devices import needs
 from harness import ROOT, TARE, wait_until
 
 PROFILE = ROOT / "tests/profiles/format-1.tare"
@@ -63,21 +62,6 @@ def test_nothing_is_open_to_others_or_left_after_a_kill(here, temporary, command
     assert modes and not any(mode & 0o077 for mode in modes)
     wait_until(lambda: not processes_using(temporary))
     assert {path.name for path in here.path.rglob("*")} == {"pid", "temporary"}
-
-
-@needs("libtare-jvm.so", "java")
-def test_the_perf_map_of_a_jvm_goes_when_both_are_killed(here, temporary):
-    (here.path / "Wait.java").write_text(
-        "class Wait { public static void main(String[] words) throws Exception {"
-        "System.out.println(ProcessHandle.current().pid()); Thread.sleep(300000); } }")
-    tare = here.start(TARE, "record", "-x", "*", "java", "-XX:-UsePerfData", "Wait.java")
-    perf_map = Path(f"/tmp/perf-{int(tare.stdout.readline())}.map")
-    mode = perf_map.stat().st_mode
-    # tare has heard of the file once it has saved a compiled method.
-    wait_until(lambda: (here.path / "profile.tare").exists() and here.view("jit"))
-    os.killpg(tare.pid, signal.SIGKILL)
-    tare.communicate(timeout=120)
-    assert not mode & 0o077 and not perf_map.exists()
 
 
 def test_a_killed_merge_leaves_no_part_of_its_result(here):

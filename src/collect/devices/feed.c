@@ -42,14 +42,14 @@ static void define_stack(struct feed *feed, const struct stack_record *stack, co
 
 static void add_method(const struct account *account, const struct method_record *method, const char *name)
 {
-	const struct session *session = account->ledger->session;
+	struct session *session = account->ledger->session;
 	double time = account_time(account, method->time);
 	if (!isnan(time))
 		profile_write(
 			session->profile,
 			"INSERT INTO jit_method VALUES (?1, ?2, 1, ?3, ?4, ?4) ON CONFLICT DO UPDATE SET "
 			"compilations = compilations + 1, code_bytes = code_bytes + ?3, last_s = ?4",
-			session->run, java_function(session->profile, name), (uint32_t)method->code_bytes,
+			session->run, frames_java_function(session, name), (uint32_t)method->code_bytes,
 			time);
 }
 
@@ -115,9 +115,6 @@ static void take_in(struct feed *feed, const union record *record)
 		break;
 	case RECORD_STARTED:
 		feed->started = true;
-		break;
-	case RECORD_PERF_MAP:
-		feed->made_perf_map = true;
 		break;
 	}
 }

@@ -14,7 +14,7 @@ struct feed {
 	struct frames frames;
 	struct map stragglers; // by number: the work of commands that left before their times came
 	VEC(struct operation) recent_pauses; // for the owner to pass on to the process's other feeds
-	bool started, made_perf_map, writer_gone;
+	bool started, writer_gone;
 	double read_until;      // by clock_now(): every command from before has been read
 	uint64_t lost, cost_ns; // as last seen in the channel
 };

@@ -1,8 +1,11 @@
 #include "collect/devices/frames.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "binary/routines.h"
 #include "profile/names.h"
+#include "unwind/hotspot/names.h"
 
 enum { MOST_FRAME_ROWS = 1 << 18, MOST_RANGES = 4096 };
 
@@ -10,9 +13,14 @@ enum { MOST_FRAME_ROWS = 1 << 18, MOST_RANGES = 4096 };
 static const char *const plumbing[] = { "libtare-*",   "libOpenCL.so*", "libcupti.so*",
 					"libcuda.so*", "libcudart.so*", NULL };
 
-int64_t java_function(struct profile *profile, const char *method)
+int64_t frames_java_function(struct session *session, const char *method)
 {
-	return profile_function(profile, profile_module(profile, "[jit]", ""), 0, method);
+	scoped(mem) char *copy = estrdup(method);
+	char *rest = copy;
+	struct java_name name = { .class = strsep(&rest, ";") };
+	name.method = strsep(&rest, ";") ?: "";
+	name.source_file = rest ?: "";
+	return java_function(&session->atlas.book, name);
 }
 
 void frames_add_module(struct frames *frames, const struct module_record *record, const char *path)
@@ -90,7 +98,7 @@ int64_t frames_java(struct frames *frames, const char *const *methods, size_t de
 	while (depth--)
 		if (methods[depth])
 			frame = add_frame(frames, frame,
-					  java_function(frames->session->profile, methods[depth]));
+					  frames_java_function(frames->session, methods[depth]));
 	return frame;
 }
 

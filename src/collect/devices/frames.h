@@ -23,5 +23,5 @@ int64_t frames_native(struct frames *frames, const uint64_t *return_addresses, s
 int64_t frames_java(struct frames *frames, const char *const *methods, size_t depth);
 void drop_frames(struct frames *frames);
 
-// The row that CPU samples of a compiled method have too.
-int64_t java_function(struct profile *profile, const char *method);
+// The row that CPU samples of the method have too.
+int64_t frames_java_function(struct session *session, const char *method);

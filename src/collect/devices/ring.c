@@ -9,7 +9,7 @@ static const size_t fixed_sizes[] = {
 	[RECORD_DEVICE] = sizeof(struct device_record),  [RECORD_MODULE] = sizeof(struct module_record),
 	[RECORD_STACK] = sizeof(struct stack_record),    [RECORD_COMMAND] = sizeof(struct command_record),
 	[RECORD_TIMING] = sizeof(struct timing_record),  [RECORD_METHOD] = sizeof(struct method_record),
-	[RECORD_STARTED] = sizeof(struct record_header), [RECORD_PERF_MAP] = sizeof(struct record_header),
+	[RECORD_STARTED] = sizeof(struct record_header),
 };
 
 const void *record_trailer(const union record *record)

@@ -5,7 +5,6 @@
 
 #include "advice/store.h"
 #include "base/shared_memory.h"
-#include "base/sweeper.h"
 #include "collect/devices/feed.h"
 #include "collect/devices/inject.h"
 #include "collect/devices/jvm_start.h"
@@ -23,7 +22,6 @@ struct devices {
 	struct ledger ledger;
 	struct map frame_rows;
 	findings_t findings; // of feeds that have ended
-	strings_t perf_maps;
 	struct unseen unseen;
 };
 
@@ -38,7 +36,6 @@ static struct error *offer_channels(struct devices *devices)
 				 DEVICE_DIRECTORY_SIZE));
 	devices->directory = devices->memory.base;
 	devices->directory->magic = DEVICES_MAGIC;
-	devices->directory->wants_jit_names = session->options->sample_hz != 0;
 	environment_set(&session->environment, DEVICES_VARIABLE, devices->memory.path);
 	session->follower.always_named = "java";
 	session->follower.expects_named = session->mentions.has_java;
@@ -144,14 +141,6 @@ static void share_pauses(struct devices *devices, struct feed *jvm)
 	jvm->recent_pauses.count = 0;
 }
 
-static void adopt_perf_map(struct devices *devices, struct feed *jvm)
-{
-	if (jvm->made_perf_map)
-		sweeper_add_file(
-			*vec_push(&devices->perf_maps, eformat("/tmp/perf-%d.map", jvm->account.pid)));
-	jvm->made_perf_map = false;
-}
-
 // The JVMs are read last, so that no command is known without the pauses before it.
 static void read_feeds(struct devices *devices)
 {
@@ -162,7 +151,6 @@ static void read_feeds(struct devices *devices)
 		if (feed->account.api == API_JVM) {
 			feed_read(feed);
 			share_pauses(devices, feed);
-			adopt_perf_map(devices, feed);
 		}
 		if (feed->started)
 			unseen_acquit(&devices->unseen, feed->account.pid, feed->account.api);
@@ -260,9 +248,6 @@ static void close_devices(void *state)
 	struct devices *devices = state;
 	vec_each (feed, &devices->feeds)
 		drop_feed(feed);
-	vec_each (path, &devices->perf_maps)
-		sweeper_remove(*path);
-	drop_strings(&devices->perf_maps);
 	vec_free(&devices->feeds);
 	drop_findings(&devices->findings);
 	drop_map(&devices->frame_rows);

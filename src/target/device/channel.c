@@ -121,11 +121,6 @@ bool channel_open(enum device_api api)
 	return open;
 }
 
-bool channel_wants_jit_names(void)
-{
-	return self.channel && self.directory->wants_jit_names;
-}
-
 // The first that holds nothing which tare has yet to read.
 static unsigned find_free_chunk(uint64_t tail)
 {

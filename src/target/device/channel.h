@@ -11,7 +11,6 @@
 
 // False if no tare is listening; the library should then stay out of the way. May be called again.
 bool channel_open(enum device_api api);
-bool channel_wants_jit_names(void);
 
 // Sends a record of `size` bytes and what trails it, cut to fit. The header needs only its type and id.
 bool channel_send(struct record_header *record, size_t size, const void *trailer, size_t trailer_size);

@@ -1,4 +1,5 @@
-// A JVMTI agent that reports collection pauses and compiled methods, and reads Java stacks.
+// A JVMTI agent that reports collection pauses and compiled methods, and reads the Java stacks
+// behind device calls. CPU samples need none of it.
 //
 // It asks for nothing that slows Java code or makes the JVM deoptimise it, and never fails the JVM's start.
 #include <dlfcn.h>
@@ -9,7 +10,6 @@
 #include "target/device/names.h"
 #include "target/jvm/jvm.h"
 #include "target/jvm/methods.h"
-#include "target/jvm/perf_map.h"
 
 static JavaVM *java;
 static _Atomic(jvmtiEnv *) agent;
@@ -40,14 +40,8 @@ static void on_method_compiled(jvmtiEnv *jvmti, jmethodID method, jint size, con
 	const char *name = method_name(jvmti, NULL, method);
 	if (!name)
 		return;
-	perf_map_add(code, size, name);
 	struct method_record record = { { RECORD_METHOD }, .time = now_ns(), .code_bytes = size };
 	channel_send_text(&record.header, sizeof(record), name);
-}
-
-static void on_stub_generated(jvmtiEnv *jvmti, const char *name, const void *code, jint size)
-{
-	perf_map_add(code, size, name);
 }
 
 static void follow(jvmtiEnv *jvmti, jvmtiEvent event)
@@ -65,14 +59,6 @@ static void follow_code(jvmtiEnv *jvmti, bool late)
 		(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
 }
 
-static void follow_stubs(jvmtiEnv *jvmti, bool late)
-{
-	perf_map_open();
-	follow(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
-	if (late)
-		(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
-}
-
 // `late` if the JVM is running already.
 static void start(JavaVM *vm, bool late)
 {
@@ -80,7 +66,6 @@ static void start(JavaVM *vm, bool late)
 		.GarbageCollectionStart = on_pause_start,
 		.GarbageCollectionFinish = on_pause_end,
 		.CompiledMethodLoad = on_method_compiled,
-		.DynamicCodeGenerated = on_stub_generated,
 	};
 	jvmtiEnv *jvmti = NULL;
 	if (atomic_flag_test_and_set(&starting) || !channel_open(API_JVM) ||
@@ -95,8 +80,7 @@ static void start(JavaVM *vm, bool late)
 		follow(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_START);
 		follow(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
 	}
-	if (channel_wants_jit_names())
-		follow_stubs(jvmti, late);
+	(*jvmti)->AddCapabilities(jvmti, &(jvmtiCapabilities){ .can_get_source_file_name = 1 });
 	follow_code(jvmti, late);
 	agent = jvmti;
 }
@@ -126,7 +110,7 @@ static void join_running_jvm(void *libjvm)
 // The foreign-function API reaches native code through several frames of its own.
 static bool is_plumbing(const char *name)
 {
-	static const char *const prefixes[] = { "java.lang.invoke.", "jdk.internal.foreign." };
+	static const char *const prefixes[] = { "java/lang/invoke/", "jdk/internal/foreign/" };
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
 		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
 			return true;

@@ -1,4 +1,4 @@
-// methods.h: names of Java methods, as in java.util.HashMap.put.
+// methods.h: names of Java methods, in the form that wire/devices.h gives.
 #pragma once
 
 #include <jvmti.h>

@@ -77,8 +77,8 @@ static size_t take_body(struct input *input, enum record_type type, union record
 
 static void send_record(struct input *input, struct feed *feed)
 {
-	uint32_t type = 1 + take_below(input, 2 * RECORD_PERF_MAP);
-	type = type > RECORD_PERF_MAP ? RECORD_COMMAND : type;
+	uint32_t type = 1 + take_below(input, 2 * RECORD_STARTED);
+	type = type > RECORD_STARTED ? RECORD_COMMAND : type;
 	union record record = { .bytes = "" };
 	size_t size = (take_body(input, type, &record) + 7) & -8UL;
 	record.header = (struct record_header){ type, size, take_number(input) };
