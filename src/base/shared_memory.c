@@ -15,10 +15,10 @@ size_t shared_memory_limit(void)
 	return getrlimit(RLIMIT_FSIZE, &limit) ? SIZE_MAX : limit.rlim_cur;
 }
 
-// Takes over the descriptor, which may be -1 for a failure.
-static struct error *set_up(struct shared_memory *memory, int descriptor, size_t size, size_t mapped)
+struct error *shared_memory_create(struct shared_memory *memory, const char *label, size_t size,
+				   size_t mapped)
 {
-	scoped(fd) int fd = descriptor;
+	scoped(fd) int fd = memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (size > shared_memory_limit()) // ftruncate() would raise SIGXFSZ.
 		return error_new("the limit on file sizes (ulimit -f) must be at least %s, for shared memory",
 				 format_size((double)size).text);
@@ -32,17 +32,6 @@ static struct error *set_up(struct shared_memory *memory, int descriptor, size_t
 	*memory = (struct shared_memory){ .fd = take_fd(&fd), .base = base, .mapped = mapped };
 	snprintf(memory->path, sizeof(memory->path), "/proc/%d/fd/%d", getpid(), memory->fd);
 	return NULL;
-}
-
-struct error *shared_memory_create(struct shared_memory *memory, const char *label, size_t size,
-				   size_t mapped)
-{
-	return set_up(memory, memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING), size, mapped);
-}
-
-struct error *shared_memory_adopt(struct shared_memory *memory, const char *path, size_t size, size_t mapped)
-{
-	return set_up(memory, open(path, O_RDWR | O_CLOEXEC), size, mapped);
 }
 
 void shared_memory_destroy(struct shared_memory *memory)

@@ -19,7 +19,5 @@ struct shared_memory {
 size_t shared_memory_limit(void);
 struct error *shared_memory_create(struct shared_memory *memory, const char *label, size_t size,
 				   size_t mapped);
-// The same from an empty memfd that another process has created, with MFD_ALLOW_SEALING.
-struct error *shared_memory_adopt(struct shared_memory *memory, const char *path, size_t size, size_t mapped);
 // Safe on a zeroed struct.
 void shared_memory_destroy(struct shared_memory *memory);

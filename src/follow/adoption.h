@@ -1,16 +1,19 @@
-// adoption.h: brings the agent into a running process, or takes in one that went astray at its fork.
-// For follow/ only; the lock is held.
+// adoption.h: decides when processes that run without a word get an agent. For follow/ only.
 //
-// When tare leaves, the agent stays behind, idle, since a thread may still be in a trampoline. The next
-// attachment takes it over and frees the rest, so attaching again and again makes nothing grow.
+// One whose threads all sleep is left alone until its CPU clock moves, unless the user wants every call.
 #pragma once
 
 #include "follow/follower.h"
 
-// The first process of a recording with -p. It creates the shared file, and `open_board` is called with it.
-struct error *adoption_attach(struct follower *follower, pid_t pid,
-			      struct error *(*open_board)(struct follower *follower, const char *file));
+// At the start of a recording with -p: the follower's roots and their descendants. Time 0 is when it returns.
+void adoption_attach(struct follower *follower);
+
+// For the rest the lock is held.
+
 // The process is not to be adopted before that time.
 void adoption_put_off(struct follower *follower, pid_t pid, double until);
-// Tries one of the processes that have been suggested, if the budget has room.
+// Tries some of the processes that are waiting, if the budget has room.
 void adoption_beat(struct follower *follower);
+// Once the board is abandoned: notes what was missed, and takes the patches out of children that went astray.
+void adoption_end(struct follower *follower);
+void drop_adoptees(struct follower *follower);

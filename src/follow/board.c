@@ -69,6 +69,11 @@ static void answer_requests(void *context)
 		host->handle(host->context, NULL);
 }
 
+void board_serve(struct board_host *host)
+{
+	answer_requests(host);
+}
+
 void board_answer(struct board_host *host, const struct letter *letter, enum answer answer)
 {
 	struct mailbox *mailbox = &host->board->mailboxes[letter->mailbox];
@@ -78,11 +83,15 @@ void board_answer(struct board_host *host, const struct letter *letter, enum ans
 	futex(&mailbox->state, FUTEX_WAKE, 1);
 }
 
-void board_turn_away(struct board_host *host, enum request request)
+void board_turn_away(struct board_host *host)
 {
-	for (size_t i = 0; i < MAILBOXES; i++)
-		if (host->board->mailboxes[i].kind == request && take_request(&host->board->mailboxes[i]))
+	for (size_t i = 0; i < MAILBOXES; i++) {
+		struct mailbox *mailbox = &host->board->mailboxes[i];
+		if ((mailbox->kind == REQUEST_EXEC || mailbox->kind == REQUEST_EXIT ||
+		     mailbox->kind == REQUEST_RETURN_POINT) &&
+		    take_request(mailbox))
 			board_answer(host, &(struct letter){ .mailbox = i }, ANSWER_DONE);
+	}
 }
 
 static struct error *start_listener(struct board_host *host)
@@ -103,16 +112,15 @@ static uint32_t blocks_allowed(void)
 	return MIN(room / BLOCK_SIZE, MOST_BLOCKS);
 }
 
-struct error *board_open(struct board_host *host, const char *file, const struct agent_image *agent,
-			 struct loop *loop, request_handler *handle, void *context)
+struct error *board_open(struct board_host *host, const struct agent_image *agent, struct loop *loop,
+			 request_handler *handle, void *context)
 {
 	*host = (struct board_host){
 		.agent = agent, .handle = handle, .context = context, .loop = loop, .bell = -1
 	};
-	host->block_count = file ? MOST_BLOCKS : blocks_allowed();
+	host->block_count = blocks_allowed();
 	size_t size = block_offset(host->block_count);
-	TRY(file ? shared_memory_adopt(&host->memory, file, size, BLOCKS_AT)
-		 : shared_memory_create(&host->memory, AGENT_FILE_LABEL, size, BLOCKS_AT));
+	TRY(shared_memory_create(&host->memory, AGENT_FILE_LABEL, size, BLOCKS_AT));
 	host->board = (struct board *)((char *)host->memory.base + BOARD_AT);
 	memset(host->board->block_taken + host->block_count, true, MOST_BLOCKS - host->block_count);
 	host->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

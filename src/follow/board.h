@@ -38,16 +38,17 @@ struct board_host {
 	bool listening, closing;
 };
 
-// `file` is the path of a memfd that the program has created, or NULL.
-struct error *board_open(struct board_host *host, const char *file, const struct agent_image *agent,
-			 struct loop *loop, request_handler *handle, void *context);
+struct error *board_open(struct board_host *host, const struct agent_image *agent, struct loop *loop,
+			 request_handler *handle, void *context);
 // From here on the agents ask nothing and time nothing.
 void board_abandon(struct board_host *host);
 // Safe on a zeroed struct.
 void board_close(struct board_host *host);
 
-// Answers all such requests that are waiting, without doing anything.
-void board_turn_away(struct board_host *host, enum request request);
+// Handles the requests that are waiting, as the loop would.
+void board_serve(struct board_host *host);
+// Answers those that can be done without, and does nothing for them.
+void board_turn_away(struct board_host *host);
 // From any thread.
 void board_answer(struct board_host *host, const struct letter *letter, enum answer answer);
 // NULL unless a thread has moved into it.

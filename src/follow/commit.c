@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "base/log.h"
 #include "follow/locate.h"
 #include "patch/remote_call.h"
 #include "patch/toggle.h"
@@ -62,6 +63,14 @@ static struct error *map_area(struct space *space, struct frozen *frozen, struct
 	return NULL;
 }
 
+static void list_area(struct space *space, struct placement *placement)
+{
+	struct agent_module module = area_describe(&placement->planned->plan, placement->place);
+	remote_write(space->memory, STATE_ADDRESS(space, modules) + (placement->listing - 1) * sizeof(module),
+		     &module, sizeof(module));
+	placement->written = module.sites;
+}
+
 static struct error *update_area(struct space *space, struct frozen *frozen, struct placement *placement)
 {
 	const struct plan *plan = &placement->planned->plan;
@@ -72,11 +81,7 @@ static struct error *update_area(struct space *space, struct frozen *frozen, str
 	TRY(placement->place.area ? NULL : map_area(space, frozen, placement));
 	TRY(area_write(frozen->memory, plan, placement->place, placement->written, space->agent_image,
 		       space->agent));
-	struct agent_module module = area_describe(plan, placement->place);
-	remote_write(frozen->memory,
-		     STATE_ADDRESS(space, modules) + (placement->listing - 1) * sizeof(module), &module,
-		     sizeof(module));
-	placement->written = module.sites;
+	list_area(space, placement);
 	return NULL;
 }
 
@@ -86,12 +91,16 @@ static struct toggle toggle_for(struct placement *placement, uint32_t patch, boo
 				.owner = placement };
 }
 
+static bool is_hook(struct change change)
+{
+	return change.patch < change.placement->planned->plan.hooks;
+}
+
 // A NULL reason means that another try may succeed.
 static void fail(struct space *space, const struct commit *commit, struct change change, const char *reason)
 {
 	struct patch_state *state = &change.placement->patches.items[change.patch];
-	bool is_hook = change.patch < change.placement->planned->plan.hooks;
-	if (reason || is_hook) {
+	if (reason || is_hook(change)) {
 		state->users = 0;
 	} else {
 		state->is_listed = true;
@@ -106,6 +115,10 @@ static toggles_t list_toggles(struct space *space, const struct commit *commit, 
 	toggles_t toggles = { 0 };
 	scoped(vec) __auto_type changes = space->changes;
 	space->changes = (__typeof__(changes)){ 0 };
+	size_t taken = commit->most ? MIN(commit->most, changes.count) : changes.count;
+	for (size_t i = taken; i < changes.count; i++)
+		vec_push(&space->changes, changes.items[i]);
+	changes.count = taken;
 	const struct placement *updated = NULL;
 	scoped(error) struct error *refusal = NULL;
 	vec_each (change, &changes) {
@@ -131,9 +144,11 @@ static toggles_t list_toggles(struct space *space, const struct commit *commit, 
 	return toggles;
 }
 
-static void apply_changes(struct space *space, const struct commit *commit, struct frozen *frozen,
-			  bool has_run)
+static void apply_changes(struct space *space, const struct commit *commit, struct frozen *frozen)
 {
+	bool has_run = !commit->only;
+	if (space->is_bare)
+		space->is_bare = !space_tell(space, is_bare, 0);
 	scoped(vec) toggles_t toggles = list_toggles(space, commit, frozen);
 	toggles_apply(&toggles, frozen, has_run && space->parks_threads && frozen->has_handlers);
 	vec_each (toggle, &toggles) {
@@ -149,15 +164,11 @@ static void apply_changes(struct space *space, const struct commit *commit, stru
 		commit->meanwhile(commit->context);
 }
 
-void space_commit_frozen(struct space *space, const struct commit *commit, struct frozen *frozen)
-{
-	apply_changes(space, commit, frozen, !commit->only);
-}
-
 struct job {
 	struct space *space;
 	const struct commit *commit;
-	bool must_be_clear;
+	toggles_t toggles;
+	bool is_last, must_be_clear;
 };
 
 static bool is_gated(void *context, uint64_t pc)
@@ -183,7 +194,7 @@ static struct error *do_commit(void *context, struct frozen *frozen)
 {
 	struct job *job = context;
 	TRY(check_identity(job->space, frozen));
-	space_commit_frozen(job->space, job->commit, frozen);
+	apply_changes(job->space, job->commit, frozen);
 	return NULL;
 }
 
@@ -202,20 +213,101 @@ static struct error *hold(struct space *space, struct freeze_order order, struct
 	return error;
 }
 
+static bool needs_area(struct change change)
+{
+	return !change.placement->place.area && change.placement->patches.items[change.patch].users;
+}
+
 struct error *space_commit(struct space *space, const struct commit *commit, struct stop *stop)
 {
 	struct freeze_order order = { .only = commit->only,
 				      .work = do_commit,
 				      .context = &(struct job){ space, commit } };
-	vec_each (change, &space->changes)
-		order.needs_hands |= !change->placement->place.area &&
-				     change->placement->patches.items[change->patch].users;
+	for (size_t i = 0; i < space->changes.count && (!commit->most || i < commit->most); i++) {
+		struct change change = space->changes.items[i];
+		order.needs_hands |= needs_area(change);
+		order.moves_gates |=
+			change.placement->planned->plan.patches.items[change.patch].kind == PATCH_WAKE;
+	}
 	return hold(space, order, stop);
 }
 
-static struct error *do_park(void *context, struct frozen *frozen)
+size_t space_put_hooks_first(struct space *space)
 {
-	const struct job *job = context;
+	scoped(vec) __typeof__(space->changes) others = { 0 };
+	size_t hooks = 0;
+	vec_each (change, &space->changes)
+		if (is_hook(*change))
+			space->changes.items[hooks++] = *change;
+		else
+			vec_push(&others, *change);
+	space->changes.count = hooks;
+	vec_each (change, &others)
+		vec_push(&space->changes, *change);
+	return hooks;
+}
+
+// The commit will meet any failure again, and tell of it.
+static struct error *do_map_areas(void *context, struct frozen *frozen)
+{
+	struct space *space = context;
+	TRY(check_identity(space, frozen));
+	const struct placement *tried = NULL;
+	vec_each (change, &space->changes)
+		if (change->placement != tried && needs_area(*change) && !change->placement->is_closed)
+			error_free(map_area(space, frozen, (struct placement *)(tried = change->placement)));
+	return NULL;
+}
+
+void space_map_areas(struct space *space, struct frozen *frozen, struct stop *stop)
+{
+	struct freeze_order order = { space->pid, .keeps_code = true, .work = do_map_areas,
+				      .context = space };
+	vec_each (change, &space->changes)
+		order.needs_hands |= needs_area(*change);
+	if (order.needs_hands)
+		error_free(frozen ? do_map_areas(space, frozen) : freeze(&order, stop));
+}
+
+struct filling {
+	struct space *space;
+	struct placement *placement;
+	struct code code;
+};
+
+static struct error *do_fill_area(void *context, struct frozen *frozen)
+{
+	struct filling *filling = context;
+	struct space *space = filling->space;
+	struct placement *placement = filling->placement;
+	TRY(check_identity(space, frozen));
+	TRY(area_store(frozen->memory, &placement->planned->plan, placement->place, &filling->code));
+	list_area(space, placement);
+	space_tell(space, revision, ++space->revision);
+	return NULL;
+}
+
+void space_fill_areas(struct space *space)
+{
+	scoped(vec) pids_t tids = proc_threads(space->pid);
+	vec_each (placement, &space->listed) {
+		if (!tids.count || !*placement || (*placement)->written)
+			continue;
+		struct filling filling = { space, *placement,
+					   area_emit(space->memory, &(*placement)->planned->plan,
+						     (*placement)->place, 0, space->agent_image,
+						     space->agent) };
+		error_free(freeze(&(struct freeze_order){ space->pid, tids.items[tids.count - 1],
+							  .stops_nobody = true, .work = do_fill_area,
+							  .context = &filling },
+				  &(struct stop){ 0 }));
+		drop_code(&filling.code);
+	}
+}
+
+static struct error *do_erase(void *context, struct frozen *frozen)
+{
+	struct job *job = context;
 	struct space *space = job->space;
 	TRY(check_identity(space, frozen));
 	scoped(vec) addresses_t interrupted =
@@ -223,22 +315,66 @@ static struct error *do_park(void *context, struct frozen *frozen)
 	vec_each (pc, &interrupted)
 		if (space_locate(space, *pc).kind != CODE_PROGRAM)
 			return error_new("a signal has interrupted a probe");
-	scoped(vec) toggles_t toggles = { 0 };
-	vec_each (placement, &space->placements)
-		for (uint32_t patch = 0; patch < (*placement)->patches.count && patch < (*placement)->written;
-		     patch++)
-			vec_push(&toggles, toggle_for(*placement, patch, false));
-	toggles_apply(&toggles, frozen, false);
-	toggles_clear_islands(&toggles, frozen);
-	space_tell(space, retired, 1);
-	space_tell(space, parked_as, space->agent_image->identity);
+	toggles_apply(&job->toggles, frozen, false);
+	toggles_clear_islands(&job->toggles, frozen);
+	vec_each (toggle, &job->toggles) {
+		struct patch_state *state =
+			&((struct placement *)toggle->owner)->patches.items[toggle->patch];
+		state->is_in = false;
+		state->is_erased = true;
+	}
+	if (job->is_last) {
+		space_tell(space, retired, 1);
+		space_tell(space, parked_as, space->agent_image->identity);
+	}
 	return NULL;
 }
 
-// The gates go too, so no thread is left asleep behind one.
-struct error *space_park(struct space *space, struct parking parking)
+// Those that may have left bytes in the program.
+static void list_traces(struct space *space, bool wants_hooks, size_t most, toggles_t *toggles)
 {
-	struct freeze_order order = { space->pid, .is_patient = parking.is_patient, .work = do_park,
-				      .context = &(struct job){ space, NULL, parking.must_be_clear } };
-	return freeze(&order, &(struct stop){ 0 });
+	vec_each (item, &space->placements) {
+		struct placement *placement = *item;
+		const struct plan *plan = &placement->planned->plan;
+		for (uint32_t patch = 0;
+		     patch < MIN(placement->patches.count, placement->written) && toggles->count < most;
+		     patch++) {
+			const struct patch_state *state = &placement->patches.items[patch];
+			if (is_hook((struct change){ placement, patch }) == wants_hooks &&
+			    !state->is_erased &&
+			    (state->is_in || state->is_listed || plan->patches.items[patch].site.island))
+				vec_push(toggles, toggle_for(placement, patch, false));
+		}
+	}
+}
+
+// The gates go last, and cannot hold anyone while they do.
+struct error *space_park_some(struct space *space, size_t most, bool *is_parked)
+{
+	struct job job = { space };
+	list_traces(space, false, most, &job.toggles);
+	job.is_last = !job.toggles.count;
+	if (job.is_last)
+		list_traces(space, true, SIZE_MAX, &job.toggles);
+	struct freeze_order order = { space->pid, .moves_gates = job.is_last, .work = do_erase,
+				      .context = &job };
+	struct stop stop;
+	struct error *error = job.is_last ? freeze(&order, &stop) : hold(space, order, &stop);
+	LOG("follow", "erasing %zu patches of process %d stopped %d threads for %.0f us: %s",
+	    job.toggles.count, space->pid, stop.threads, 1e6 * stop.seconds,
+	    error ? error_message(error) : "done");
+	vec_free(&job.toggles);
+	*is_parked = job.is_last && !error;
+	return error;
+}
+
+struct error *space_evict(struct space *space)
+{
+	struct job job = { space, .is_last = true, .must_be_clear = true };
+	list_traces(space, false, SIZE_MAX, &job.toggles);
+	list_traces(space, true, SIZE_MAX, &job.toggles);
+	struct error *error = freeze(&(struct freeze_order){ space->pid, .work = do_erase, .context = &job },
+				     &(struct stop){ 0 });
+	vec_free(&job.toggles);
+	return error;
 }

@@ -33,7 +33,7 @@ enum answer eviction_answer(struct follower *follower, struct space *space, uint
 	if (threads.count != 1 || space->is_closed || space->is_retired || space->parks_threads ||
 	    space->observer_cost > 0 || !space_tell(space, resume_at, space_locate(space, pc).address))
 		return ANSWER_DONE;
-	scoped(error) struct error *error = space_park(space, (struct parking){ .must_be_clear = true });
+	scoped(error) struct error *error = space_evict(space);
 	LOG("follow", "leaving process %d: %s", space->pid, error ? error_message(error) : "done");
 	if (error)
 		return ANSWER_DONE;

@@ -134,7 +134,8 @@ bool follower_has_strays(struct follower *follower)
 	LOCKED(&follower->lock);
 	if (!follower->is_working)
 		return false;
-	bool has_strays = follower_missed_programs(follower);
+	bool has_strays =
+		follower_missed_programs(follower) || (follower->is_attached && follower->adoptees.count);
 	for (uint32_t space = 1; space <= follower->space_count && space <= MISS_BUCKETS; space++)
 		has_strays |= follower_misses(follower, space).forks;
 	return has_strays;
@@ -172,9 +173,9 @@ struct error *follower_open(struct follower *follower, const char *executable)
 	return follower->client.get_ready(follower->client.context);
 }
 
-static struct error *open_board(struct follower *follower, const char *file)
+static struct error *open_board(struct follower *follower)
 {
-	TRY(board_open(&follower->host, file, &follower->agent, follower->loop, on_request, follower));
+	TRY(board_open(&follower->host, &follower->agent, follower->loop, on_request, follower));
 	struct board *board = follower->host.board;
 	snprintf(board->always_asked, sizeof(board->always_asked), "%s", follower->always_named ?: "");
 	if (follower->substitute.path) {
@@ -201,7 +202,7 @@ static void start_beating(struct follower *follower, struct child *child)
 
 struct error *follower_start(struct follower *follower, struct child *child)
 {
-	TRY(open_board(follower, NULL));
+	TRY(open_board(follower));
 	// Under Yama a process may be traced only by its ancestors, so orphans must become tare's.
 	if (proc_ptrace_scope() == 1)
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -213,7 +214,9 @@ struct error *follower_start(struct follower *follower, struct child *child)
 struct error *follower_attach(struct follower *follower, struct child *stand_in, pid_t pid)
 {
 	follower->is_attached = true;
-	TRY(adoption_attach(follower, pid, open_board));
+	vec_push(&follower->roots, pid);
+	TRY(open_board(follower));
+	adoption_attach(follower);
 	start_beating(follower, stand_in);
 	return NULL;
 }
@@ -230,10 +233,13 @@ void follower_stop(struct follower *follower)
 		board_answer(&follower->host, &waiter->letter, waiter->answer);
 	follower->waiters.count = 0;
 	execs_abandon_all(follower);
+	vec_each (space, &follower->spaces)
+		spaces_stop_counting(follower, *space);
 	while (follower->spaces.count)
 		spaces_end(follower, follower->spaces.items[0]);
 	execs_sweep(follower);
 	board_abandon(&follower->host);
+	adoption_end(follower);
 }
 
 void drop_follower(struct follower *follower)
@@ -252,7 +258,8 @@ void drop_follower(struct follower *follower)
 	drop_map(&follower->by_pid);
 	drop_map(&follower->traced);
 	drop_map_and_values(&follower->injected);
-	drop_map_and_values(&follower->adoptees);
+	drop_adoptees(follower);
+	vec_free(&follower->roots);
 	drop_agent_image(&follower->agent);
 	drop_news_queue(&follower->news);
 }

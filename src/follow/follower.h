@@ -60,8 +60,9 @@ struct follower {
 	struct loop *loop;
 	struct budget *budget;
 	struct modules *modules;
-	double *origin; // clock_now() at time 0; attaching moves it to the first stop
+	double *origin; // clock_now() at time 0; attaching moves it to when the probes are in
 	int cores;
+	pids_t roots; // that follower_attach() follows, with their descendants
 	struct follow_client client;
 	void (*at_exec)(void *context, pid_t pid); // a thread has stopped at its exec, under ptrace
 	void *exec_context;

@@ -224,7 +224,7 @@ static bool prepare(struct follower *follower, struct space *space, struct place
 	return !refusal;
 }
 
-void loading_finish(struct follower *follower, struct space *space, pid_t tid, struct frozen *frozen)
+static void want_patches(struct follower *follower, struct space *space)
 {
 	vec_each (item, &space->unrun) {
 		struct placement *placement = *item;
@@ -239,10 +239,15 @@ void loading_finish(struct follower *follower, struct space *space, pid_t tid, s
 		if (placement->is_from_start)
 			follower->client.module_ready(follower->client.context, space, placement);
 	}
+}
+
+void loading_finish(struct follower *follower, struct space *space, pid_t tid)
+{
+	want_patches(follower, space);
 	double began = clock_now();
 	size_t changes = space->changes.count;
-	bool is_patched =
-		!changes || !space->unrun.count || spaces_commit(follower, space, tid, frozen, NULL, NULL);
+	bool is_patched = !changes || !space->unrun.count ||
+			  spaces_commit(follower, space, (struct commit){ .only = tid });
 	if (changes >= 1000)
 		follower->patch_s = (clock_now() - began) / (double)changes;
 	vec_each (placement, &space->unrun) {
@@ -254,7 +259,13 @@ void loading_finish(struct follower *follower, struct space *space, pid_t tid, s
 	space->unrun.count = 0;
 }
 
-bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings *mappings, bool wants_probes)
+// Else the modules of a running process get probes as the budget allows.
+static bool places_whole(const struct follower *follower)
+{
+	return follower->is_attached && (follower->host.board->is_preparing || follower->budget->follows_all);
+}
+
+bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings *mappings)
 {
 	scoped(mem) char *link = eformat("/proc/%d/exe", pid);
 	const struct module *program = loading_open(follower, pid, link);
@@ -267,11 +278,10 @@ bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings
 		struct planned_module *planned = planner_find(&follower->planner, module);
 		bool is_vital = planned->interceptors || has_vital_hooks(module->image) ||
 				(module == program && is_static(module->image));
-		if (wants_probes)
-			loading_plan(follower, module, module == program);
+		bool is_awaited = places_whole(follower) && loading_plan(follower, module, module == program);
 		if (is_vital)
 			planner_start(&follower->planner, planned, false, 1);
-		is_ready &= !is_vital || planned->state == PLANNED;
+		is_ready &= !(is_vital || is_awaited) || planned->state == PLANNED;
 	}
 	return is_ready;
 }
@@ -285,12 +295,26 @@ void loading_add_running(struct follower *follower, struct space *space, const s
 			continue;
 		struct planned_module *planned = placement->planned;
 		// A recording that begins now misses nothing.
-		bool is_in_time = follower->is_attached && space->id == 1 && !space->revision;
-		planned->has_run_unprobed |= !(is_in_time && planned->is_whole);
-		if (is_in_time && planned->state == PLANNED)
+		planned->has_run_unprobed |=
+			!(space->is_bare && follower->host.board->is_preparing && planned->is_whole);
+		if (space->is_bare && places_whole(follower) && planned->state == PLANNED)
 			vec_push(&space->unrun, placement);
 		else if (planned->state == PLANNED && !space->revision)
 			prepare(follower, space, placement);
+	}
+	if (space->is_bare) {
+		want_patches(follower, space);
+		space->unrun.count = 0;
+	}
+}
+
+void loading_note_unprobed(struct follower *follower, pid_t pid, const struct mappings *mappings)
+{
+	vec_each (mapping, &mappings->list) {
+		struct module *module =
+			may_be_module(mapping) ? modules_find(follower->modules, pid, mapping) : NULL;
+		if (module)
+			planner_find(&follower->planner, module)->has_run_unprobed = true;
 	}
 }
 

@@ -56,7 +56,7 @@ static void finish_loading(struct follower *follower, struct space *space, const
 		add_waiter(follower, (struct waiter){ *letter, .space = space, .deadline = INFINITY });
 		return;
 	}
-	loading_finish(follower, space, letter->tid, NULL);
+	loading_finish(follower, space, letter->tid);
 	struct news news = { MODULE_LOADED, space->pid, letter->tid };
 	if (letter->request == REQUEST_START)
 		news = (struct news){ PROCESS_EXECUTED, space->pid, space->pid,
@@ -113,7 +113,7 @@ static void start_copy(struct follower *follower, const struct space *parent, co
 		return;
 	}
 	if (space_has_changes(space))
-		spaces_commit(follower, space, 0, NULL, NULL, NULL);
+		spaces_commit(follower, space, (struct commit){ 0 });
 	announce(follower, (struct news){ PROCESS_STARTED, space->pid, space->pid, parent->pid }, letter,
 		 ANSWER_DONE);
 }

@@ -11,6 +11,7 @@
 struct patch_state {
 	uint16_t users;
 	bool is_in, is_listed;
+	bool is_erased; // with its island, for good
 };
 
 // A module in one space. When it is loaded again it gets its old slots back.
@@ -58,7 +59,7 @@ struct space {
 	VEC(struct placement *) unrun;
 	VEC(struct change) changes;
 	uint64_t revision, foothold;
-	bool parks_threads;
+	bool parks_threads, is_bare, is_counted;
 	struct storm {
 		uint32_t forks; // that it had missed
 		double since;
@@ -102,7 +103,8 @@ static inline bool space_has_changes(const struct space *space)
 }
 
 struct commit {
-	pid_t only; // if not 0, the thread that waits for the unrun placements: only they are changed
+	pid_t only;  // if not 0, the thread that waits for the unrun placements: only they are changed
+	size_t most; // changes, from the first on; 0 for all
 	// These may be NULL. The first is called once the changes are made, while the threads stand still.
 	void (*meanwhile)(void *context);
 	void (*on_failure)(void *context, struct placement *placement, uint32_t patch, const char *reason);
@@ -111,13 +113,15 @@ struct commit {
 
 // If it fails, nothing has changed and all is still to do. So is a patch that did not go in.
 struct error *space_commit(struct space *space, const struct commit *commit, struct stop *stop);
-// The same, where the threads stand still already.
-void space_commit_frozen(struct space *space, const struct commit *commit, struct frozen *frozen);
+// Lists the changes of hooks before the rest, and gives their number.
+size_t space_put_hooks_first(struct space *space);
+// These two do ahead of a commit what would make its stop long. The first maps areas for the modules that are
+// to get patches; `frozen` may be NULL. The second writes their trampolines, and stops nobody.
+void space_map_areas(struct space *space, struct frozen *frozen, struct stop *stop);
+void space_fill_areas(struct space *space);
 
-struct parking {
-	bool is_patient;    // see struct freeze_order
-	bool must_be_clear; // fail if a signal handler would return to tare's code
-};
-
-// Restores every byte of the program, and leaves the agent idle for a later attachment.
-struct error *space_park(struct space *space, struct parking parking);
+// Restores the bytes of at most so many probes. With none left, it does the same for the hooks, leaves the
+// agent idle for a later attachment, and sets `is_parked`.
+struct error *space_park_some(struct space *space, size_t most, bool *is_parked);
+// All at once, where the only thread waits for tare. Fails if a signal handler would return to tare's code.
+struct error *space_evict(struct space *space);

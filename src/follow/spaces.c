@@ -11,6 +11,8 @@
 
 enum { REMEMBERED_SPACES = 16, MOST_REMEMBERED = 1024, MOST_TRIES = 50, MANY_CHANGES = 32 };
 
+enum { BATCH = 512, BETWEEN_STOPS_US = 500 };
+
 #define COST_MEMORY 0.8
 
 struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pid, uint64_t agent,
@@ -113,26 +115,55 @@ static void book_stop(struct follower *follower, struct stop stop, size_t change
 							   follower->toggle_s);
 }
 
-bool spaces_commit(struct follower *follower, struct space *space, pid_t only, struct frozen *frozen,
-		   void (*meanwhile)(void *context), void *context)
+bool spaces_commit(struct follower *follower, struct space *space, struct commit commit)
 {
-	struct commit commit = { only, pass_meanwhile, report_failure,
-				 &(struct failure_report){ follower, space, meanwhile, context } };
-	if (frozen) {
-		space_commit_frozen(space, &commit, frozen);
-		return true;
-	}
+	commit = (struct commit){ commit.only, commit.most, pass_meanwhile, report_failure,
+				  &(struct failure_report){ follower, space, commit.meanwhile,
+							    commit.context } };
 	struct stop stop;
-	size_t changes = space->changes.count;
+	size_t changes = MIN(space->changes.count, commit.most ?: SIZE_MAX);
 	scoped(error) struct error *error = space_commit(space, &commit, &stop);
 	LOG("follow", "%zu changes in process %d stopped %d threads for %.0f us: %s", changes, space->pid,
 	    stop.threads, 1e6 * stop.seconds, error ? error_message(error) : "done");
-	if (!only && stop.threads) // The wait of a thread that asks is booked by its agent.
+	if (!commit.only && stop.threads) // The wait of a thread that asks is booked by its agent.
 		book_stop(follower, stop, error ? 0 : changes);
 	if (error && error_errno(error) == EPERM && !space_is_gone(space))
 		follower_notice(follower, "the probes of a process cannot be changed: it is being traced, or "
 					  "is closed to tare");
 	return !error;
+}
+
+// A thread that is starting a process is soon done.
+static bool insist_on_commit(struct follower *follower, struct space *space, size_t most)
+{
+	for (int tries = 0; tries < MOST_TRIES && !space_is_gone(space); tries++, usleep(BETWEEN_STOPS_US))
+		if (spaces_commit(follower, space, (struct commit){ .most = most }))
+			return true;
+	return false;
+}
+
+bool spaces_commit_hooks(struct follower *follower, struct space *space)
+{
+	size_t hooks = space_put_hooks_first(space);
+	return !hooks || insist_on_commit(follower, space, hooks);
+}
+
+bool spaces_commit_in_batches(struct follower *follower, struct space *space)
+{
+	if (space->changes.count > BATCH) {
+		struct stop stop = { 0 };
+		space_map_areas(space, NULL, &stop);
+		if (stop.threads)
+			book_stop(follower, stop, 0);
+		space_fill_areas(space);
+	}
+	for (size_t left = space->changes.count; left; left -= MIN(left, BATCH)) {
+		if (!insist_on_commit(follower, space, MIN(left, BATCH)))
+			return false;
+		if (left > BATCH)
+			usleep(BETWEEN_STOPS_US);
+	}
+	return true;
 }
 
 bool follower_commit(struct follower *follower, struct space *space, void (*meanwhile)(void *context),
@@ -141,20 +172,17 @@ bool follower_commit(struct follower *follower, struct space *space, void (*mean
 	if (space->memory < 0 || space->is_closed || space->leaving_at > 0 ||
 	    follower_time(follower) < space->left_alone_until)
 		return false;
-	return spaces_commit(follower, space, 0, NULL, meanwhile, context);
+	return !meanwhile && space->changes.count > BATCH
+		       ? spaces_commit_in_batches(follower, space)
+		       : spaces_commit(follower, space,
+				       (struct commit){ .meanwhile = meanwhile, .context = context });
 }
 
-// These must not be put off, and a thread that is starting a process is soon done.
 void spaces_withdraw(struct follower *follower, struct space *space, struct address_range range,
 		     const char *reason)
 {
 	follower->client.withdraw(follower->client.context, space, range, reason);
-	for (int tries = 0; space_has_changes(space) && tries < MOST_TRIES && !space_is_gone(space);
-	     tries++) {
-		if (spaces_commit(follower, space, 0, NULL, NULL, NULL))
-			break;
-		usleep(200);
-	}
+	spaces_commit_in_batches(follower, space);
 }
 
 void spaces_retire(struct follower *follower, struct space *space)
@@ -170,14 +198,25 @@ void spaces_retire(struct follower *follower, struct space *space)
 // The child of a vfork that has asked to be followed would keep its parent from stopping.
 static bool park(struct follower *follower, struct space *space)
 {
-	for (int tries = 0; tries < MOST_TRIES; tries++, usleep(2000)) {
-		board_turn_away(&follower->host, REQUEST_EXEC);
-		scoped(error) struct error *error =
-			space_park(space, (struct parking){ .is_patient = tries < MOST_TRIES / 10 });
-		if (!error || error_errno(error) != EAGAIN)
-			return !error;
+	bool is_parked = false;
+	for (int failures = 0; failures < 4 * MOST_TRIES; usleep(BETWEEN_STOPS_US)) {
+		board_turn_away(&follower->host);
+		scoped(error) struct error *error = space_park_some(space, BATCH, &is_parked);
+		if (is_parked || (error && error_errno(error) != EAGAIN))
+			break;
+		failures = error ? failures + 1 : 0;
 	}
-	return false;
+	return is_parked;
+}
+
+void spaces_stop_counting(struct follower *follower, struct space *space)
+{
+	if (space->is_counted)
+		return;
+	space->is_counted = true;
+	if (follower->is_attached) // Taking the probes out takes a while.
+		space_tell(space, retired, 1);
+	follower->client.space_ending(follower->client.context, space, space_is_gone(space));
 }
 
 void spaces_end(struct follower *follower, struct space *space)
@@ -185,7 +224,7 @@ void spaces_end(struct follower *follower, struct space *space)
 	if (space->memory < 0)
 		return;
 	bool is_gone = space_is_gone(space);
-	follower->client.space_ending(follower->client.context, space, is_gone);
+	spaces_stop_counting(follower, space);
 	// A process that outlives the recording should not pay for it.
 	if (!is_gone && !space->is_closed && space->leaving_at == 0 &&
 	    !(follower->is_attached && park(follower, space))) {

@@ -6,6 +6,8 @@
 // NULL if `pid` is not the process whose agent is at `agent`, as from within another PID namespace.
 struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pid, uint64_t agent,
 			    const struct space *parent);
+// The first half of ending it.
+void spaces_stop_counting(struct follower *follower, struct space *space);
 void spaces_end(struct follower *follower, struct space *space);
 // Ends those that are gone, and frees the ended ones that nothing can refer to any more.
 void spaces_sweep(struct follower *follower);
@@ -15,7 +17,10 @@ void spaces_withdraw(struct follower *follower, struct space *space, struct addr
 // Leaves the process's gs register to it.
 void spaces_retire(struct follower *follower, struct space *space);
 // A commit that tells the client what failed.
-bool spaces_commit(struct follower *follower, struct space *space, pid_t only, struct frozen *frozen,
-		   void (*meanwhile)(void *context), void *context);
+bool spaces_commit(struct follower *follower, struct space *space, struct commit commit);
+// Of the hooks that are waiting, or of all changes in stops of a millisecond or so. Each tries for a
+// while, and gives whether it got through.
+bool spaces_commit_hooks(struct follower *follower, struct space *space);
+bool spaces_commit_in_batches(struct follower *follower, struct space *space);
 
 #define EVERYWHERE ((struct address_range){ 0, UINT64_MAX })

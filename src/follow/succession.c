@@ -6,8 +6,6 @@
 #include "base/text.h"
 #include "patch/orphans.h"
 
-#define STATE_FIELD(agent, field) ((agent) + AGENT_STATE_AT + offsetof(struct agent_state, field))
-
 // One that never started has not split its state off.
 uint64_t succession_find_agent(const struct mappings *mappings)
 {
@@ -18,10 +16,27 @@ uint64_t succession_find_agent(const struct mappings *mappings)
 	return 0;
 }
 
-struct error *succession_check(const struct follower *follower, int memory, uint64_t agent)
+bool succession_is_ours(const struct follower *follower, int memory, uint64_t agent)
+{
+	uint64_t token = 0;
+	return READ_STATE(memory, agent, board_token, &token) && token == follower->host.token;
+}
+
+// A child that was forked before the hooks were in.
+static bool is_bare_copy(pid_t pid, int memory, uint64_t agent)
+{
+	uint32_t is_bare = 0;
+	int32_t owner = 0;
+	return READ_STATE(memory, agent, is_bare, &is_bare) && is_bare &&
+	       READ_STATE(memory, agent, pid, &owner) && owner != proc_inner_id(pid);
+}
+
+struct error *succession_check(const struct follower *follower, pid_t pid, int memory, uint64_t agent)
 {
 	uint64_t parked_as = 0;
 	READ_STATE(memory, agent, parked_as, &parked_as);
+	if (succession_is_ours(follower, memory, agent) && is_bare_copy(pid, memory, agent))
+		return NULL;
 	if (!parked_as)
 		return error_new(
 			"it has probes already, of a tare that is still recording or of another version");
@@ -48,12 +63,13 @@ static bool is_orphan(const struct follower *follower, int memory, uint64_t agen
 	const struct image *ours = follower->agent.image;
 	size_t size = ours->segments.items[0].file_size;
 	scoped(mem) uint8_t *code = ecalloc(size, 1);
-	uint64_t board = 0;
-	uint32_t is_retired = 1, owner = 0;
-	return remote_read(memory, agent, code, size) && !memcmp(code, ours->bytes, size) &&
-	       READ_STATE(memory, agent, retired, &is_retired) && !is_retired &&
+	uint64_t board = 0, parked_as = 1;
+	uint32_t owner = 0;
+	return READ_STATE(memory, agent, parked_as, &parked_as) && !parked_as &&
+	       remote_read(memory, agent, code, size) && !memcmp(code, ours->bytes, size) &&
 	       READ_STATE(memory, agent, board, &board) &&
-	       remote_read(memory, board + offsetof(struct board, owner), &owner, sizeof(owner)) &&
+	       (!board ||
+		remote_read(memory, board + offsetof(struct board, owner), &owner, sizeof(owner))) &&
 	       !(owner & FUTEX_TID_MASK);
 }
 
@@ -101,7 +117,8 @@ struct error *succession_tidy(struct follower *follower, pid_t pid, const struct
 		TRY(module.area ? find_orphans(follower, pid, mappings, memory, &module, &orphans) : NULL);
 	}
 	struct tidying tidying = { orphans, agent, follower->agent.identity };
-	return freeze(&(struct freeze_order){ pid, .work = park, .context = &tidying }, &(struct stop){ 0 });
+	return freeze(&(struct freeze_order){ pid, .moves_gates = true, .work = park, .context = &tidying },
+		      &(struct stop){ 0 });
 }
 
 // A thread that sleeps in a displaced system call may do so for ever. Its area is struck off the list, and
@@ -115,6 +132,8 @@ bool succession_make_way(const struct frozen *frozen, uint64_t agent)
 				 ? &asleep
 				 : &awake,
 			 thread->registers.rip);
+	vec_each (sleeper, &frozen->sleepers)
+		vec_push(sleeper->pc - agent >= AGENT_STATE_AT ? &asleep : &awake, sleeper->pc);
 	vec_each (pc, &awake)
 		if (*pc - agent < AGENT_STATE_AT)
 			return false;

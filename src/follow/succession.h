@@ -3,14 +3,16 @@
 
 #include "follow/follower.h"
 
+#define STATE_FIELD(agent, field) ((agent) + AGENT_STATE_AT + offsetof(struct agent_state, field))
 #define READ_STATE(memory, agent, field, into)                                                               \
-	remote_read(memory, (agent) + AGENT_STATE_AT + offsetof(struct agent_state, field), into,            \
-		    sizeof(*(into)))
+	remote_read(memory, STATE_FIELD(agent, field), into, sizeof(*(into)))
 
 // Its address, or 0.
 uint64_t succession_find_agent(const struct mappings *mappings);
+// Whether it works for this tare, or did in the parent that the process was forked from.
+bool succession_is_ours(const struct follower *follower, int memory, uint64_t agent);
 // Fails unless it is idle, and of this version.
-struct error *succession_check(const struct follower *follower, int memory, uint64_t agent);
+struct error *succession_check(const struct follower *follower, pid_t pid, int memory, uint64_t agent);
 // If its tare has died or has left patches in, does what leaving would have done. An errno of EAGAIN means
 // that a later try may succeed.
 struct error *succession_tidy(struct follower *follower, pid_t pid, const struct mappings *mappings,

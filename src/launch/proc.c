@@ -75,6 +75,13 @@ int proc_open_memory(pid_t pid, int access)
 	return open(path, access | O_CLOEXEC);
 }
 
+int proc_copy_descriptor(pid_t pid, int descriptor)
+{
+	enum { PIDFD_OPEN = 434, PIDFD_GETFD = 438 };
+	scoped(fd) int process = (int)syscall(PIDFD_OPEN, pid, 0);
+	return process < 0 ? -1 : (int)syscall(PIDFD_GETFD, process, descriptor, 0);
+}
+
 bool remote_read(int memory, uint64_t address, void *bytes, size_t size)
 {
 	return pread(memory, bytes, size, (off_t)address) == (ssize_t)size;
@@ -100,12 +107,18 @@ bool proc_blocked_call(pid_t tid, struct blocked_call *call)
 	return true;
 }
 
+uint64_t proc_signals(pid_t tid, const char *field)
+{
+	scoped(mem) char *status = proc_read(tid, "status", NULL);
+	scoped(mem) char *label = eformat("\n%s:", field);
+	const char *line = status ? strstr(status, label) : NULL;
+	return line ? strtoull(line + strlen(label), NULL, 16) : UINT64_MAX;
+}
+
 bool proc_has_handlers(pid_t pid)
 {
 	const uint64_t for_threads = 3ULL << 31; // to cancel one, and to change the user of all
-	scoped(mem) char *status = proc_read(pid, "status", NULL);
-	const char *line = status ? strstr(status, "\nSigCgt:") : NULL;
-	return !line || strtoull(line + strlen("\nSigCgt:"), NULL, 16) & ~for_threads;
+	return proc_signals(pid, "SigCgt") & ~for_threads;
 }
 
 pids_t proc_children(pid_t pid)

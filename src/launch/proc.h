@@ -29,7 +29,9 @@ pids_t proc_threads(pid_t pid);
 char *proc_read(pid_t pid, const char *name, size_t *size);
 // Opens /proc/PID/mem with O_RDONLY or O_RDWR. -1 and errno on failure.
 int proc_open_memory(pid_t pid, int access);
-// Through such a descriptor: all of the bytes, or false.
+// A copy of one of its descriptors, from Linux 5.6. -1 and errno on failure.
+int proc_copy_descriptor(pid_t pid, int descriptor);
+// Through /proc/PID/mem: all of the bytes, or false.
 bool remote_read(int memory, uint64_t address, void *bytes, size_t size);
 bool remote_write(int memory, uint64_t address, const void *bytes, size_t size);
 
@@ -40,6 +42,10 @@ struct blocked_call {
 
 // False unless the thread is off its core, within a system call.
 bool proc_blocked_call(pid_t tid, struct blocked_call *call);
+#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
+
+// A set of signals in a thread's status, such as "SigBlk". All of them if it is gone.
+uint64_t proc_signals(pid_t tid, const char *field);
 // Whether it catches any signal but the C library's own.
 bool proc_has_handlers(pid_t pid);
 // Of all its threads.

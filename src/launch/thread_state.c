@@ -8,7 +8,7 @@
 #include "base/memory.h"
 
 // As proc_pid_stat(5) numbers them.
-enum { STATE = 3, START_CODE = 26, START_STACK = 28, PROCESSOR = 39 };
+enum { STATE = 3, START_TIME = 22, START_CODE = 26, START_STACK = 28, PROCESSOR = 39 };
 
 bool thread_state_read(pid_t pid, pid_t tid, struct thread_state *state)
 {
@@ -28,6 +28,7 @@ bool thread_state_read(pid_t pid, pid_t tid, struct thread_state *state)
 	for (int field = STATE + 1; field <= PROCESSOR; field++)
 		fields[field] = strtoull(at, &at, 10);
 	state->core = (int)fields[PROCESSOR];
+	state->born = fields[START_TIME];
 	state->layout = hash_bytes(&fields[START_CODE], (START_STACK + 1 - START_CODE) * sizeof(*fields));
 	return true;
 }

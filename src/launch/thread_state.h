@@ -9,6 +9,7 @@ struct thread_state {
 	char name[16];
 	bool is_runnable, has_ended;
 	int core;        // that it ran on last
+	uint64_t born;   // in clock ticks since the boot
 	uint64_t layout; // of its process, which an exec changes
 };
 

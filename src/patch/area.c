@@ -48,14 +48,12 @@ struct agent_module area_describe(const struct plan *plan, struct place place)
 				      .sites = plan->patches.count };
 }
 
-struct error *area_write(int memory, const struct plan *plan, struct place place, uint32_t first,
-			 const struct agent_image *agent, uint64_t agent_base)
+struct code area_emit(int memory, const struct plan *plan, struct place place, uint32_t first,
+		      const struct agent_image *agent, uint64_t agent_base)
 {
-	if (first == plan->patches.count)
-		return NULL;
 	struct agent_module module = area_describe(plan, place);
 	uint32_t start = first ? plan->patches.items[first].trampoline : 0;
-	scoped(code) struct code code = { .origin = place.area + start };
+	struct code code = { .origin = place.area + start };
 	vec_reserve(&code.bytes, plan->code_size - start);
 	if (!first) {
 		emit_area_unwind_info(&code, &module);
@@ -70,14 +68,28 @@ struct error *area_write(int memory, const struct plan *plan, struct place place
 	}
 	for (uint32_t index = first; index < plan->patches.count; index++)
 		trampoline_emit(&code, plan, &plan->patches.items[index], place);
-	if (code.out_of_reach || code_here(&code) != place.area + plan->code_size)
+	return code;
+}
+
+struct error *area_store(int memory, const struct plan *plan, struct place place, const struct code *code)
+{
+	if (code->out_of_reach || code_here(code) != place.area + plan->code_size)
 		return error_new(
 			"its code and data span more than a jump can reach, or its file has changed");
 	const struct code_map_entry *map = plan->map.items;
-	size_t known = code_map_find(map, plan->map.count, start) - map;
-	bool is_written = remote_write(memory, code.origin, code.bytes.items, code.bytes.count) &&
-			  remote_write(memory, module.map + known * sizeof(*map), map + known,
-				       (plan->map.count - known) * sizeof(*map));
+	size_t known = code_map_find(map, plan->map.count, code->origin - place.area) - map;
+	bool is_written = remote_write(memory, code->origin, code->bytes.items, code->bytes.count) &&
+			  remote_write(memory, area_describe(plan, place).map + known * sizeof(*map),
+				       map + known, (plan->map.count - known) * sizeof(*map));
 	return is_written ? NULL
 			  : error_new("this system does not let tare write code through /proc/PID/mem");
+}
+
+struct error *area_write(int memory, const struct plan *plan, struct place place, uint32_t first,
+			 const struct agent_image *agent, uint64_t agent_base)
+{
+	if (first == plan->patches.count)
+		return NULL;
+	scoped(code) struct code code = area_emit(memory, plan, place, first, agent, agent_base);
+	return area_store(memory, plan, place, &code);
 }

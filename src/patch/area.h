@@ -15,5 +15,9 @@ uint64_t area_find_room(const struct plan *plan, uint64_t bias, const struct map
 // Writes the trampolines of the patches from number `first` on. No patch leads there yet.
 struct error *area_write(int memory, const struct plan *plan, struct place place, uint32_t first,
 			 const struct agent_image *agent, uint64_t agent_base);
+// Its two halves, of which only the second needs the process to be traced.
+struct code area_emit(int memory, const struct plan *plan, struct place place, uint32_t first,
+		      const struct agent_image *agent, uint64_t agent_base);
+struct error *area_store(int memory, const struct plan *plan, struct place place, const struct code *code);
 // For the agent's list.
 struct agent_module area_describe(const struct plan *plan, struct place place);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -20,18 +21,24 @@
 
 #define SPIN_S 300e-6 // a thread on a core stops well within this
 
+#define TRAP_PATIENCE_S 10.0 // for a thread that may have a trap's signal on its way
+
+enum { IS_STOPPED = 1, BLOCKS_TRAPS = 2 }; // of a thread that is seized
+
 struct freezer {
 	const struct freeze_order *order;
 	struct frozen frozen;
 	struct map seized, clocks;
 	struct stop stop;
 	double stopped_at;
+	bool has_worked;
 	struct error *error;
 };
 
 struct target {
 	pid_t tid;
 	struct sleep sleep;
+	bool is_running;
 };
 
 typedef VEC(struct target) targets_t;
@@ -80,109 +87,238 @@ static bool has_exited(pid_t tid)
 	return !status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX");
 }
 
-// From here on a signal stops the thread instead of running its handler. Lists it, unless it may sleep on.
-static struct error *seize(struct freezer *freezer, pid_t tid, targets_t *to_stop)
+// From here on a signal stops the thread instead of running its handler, and so does starting another task.
+static struct error *seize(struct freezer *freezer, pid_t tid, bool *is_there)
+{
+	map_insert(&freezer->seized, tid);
+	long options = freezer->order->only ? 0 : PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK;
+	*is_there = !ptrace(PTRACE_SEIZE, tid, 0, options);
+	int errnum = errno;
+	if (*is_there && freezer->frozen.memory < 0)
+		freezer->frozen.memory = proc_open_memory(tid, O_RDWR);
+	if (*is_there || has_exited(tid))
+		return NULL;
+	return proc_status_number(tid, "TracerPid") == gettid()
+		       ? error_explained(EAGAIN, "it is starting a thread")
+		       : error_os(errnum, "ptrace");
+}
+
+// Also finds when its timeout began.
+static enum stop_effect foresee_stop(struct freezer *freezer, const struct blocked_call *call,
+				     struct target *target)
+{
+	pid_t pid = freezer->order->pid;
+	if (foothold_may_be_at(call->pc, foothold_resume + SYSCALL_SIZE))
+		return STOP_REPAIRED;
+	enum timeout_kind timeout = timeout_of(pid, freezer->frozen.memory, call).kind;
+	if (timeout != TIMEOUT_NONE && timeout != TIMEOUT_OPAQUE)
+		target->sleep = sleep_of(pid, target->tid, &freezer->clocks);
+	return timeout != TIMEOUT_NONE && target->sleep.since == 0 ? STOP_SHOWS
+								   : interruption_effect(call->number);
+}
+
+static bool has_trap_in(pid_t tid, const char *set)
+{
+	return proc_signals(tid, set) & SIGNAL_BIT(SIGTRAP);
+}
+
+// The kernel would reset the action for SIGTRAP if the thread ignores or blocks it.
+static bool can_trap(struct freezer *freezer, pid_t tid, uint64_t pc)
+{
+	bool blocks = has_trap_in(tid, "SigBlk");
+	map_find(&freezer->seized, tid)->number = blocks ? BLOCKS_TRAPS : 0;
+	return !foothold_may_be_at(pc, foothold_resume + SYSCALL_SIZE) && !has_trap_in(tid, "SigIgn") &&
+	       !(blocks && has_trap_in(tid, "SigCgt"));
+}
+
+// Lists a thread among the sleepers, or else among those to stop.
+static struct error *sort_out(struct freezer *freezer, pid_t tid, targets_t *to_stop)
 {
 	const struct freeze_order *order = freezer->order;
-	map_insert(&freezer->seized, tid);
-	if (ptrace(PTRACE_SEIZE, tid, 0, 0)) {
-		int errnum = errno;
-		return has_exited(tid) ? NULL : error_os(errnum, "ptrace");
-	}
-	if (freezer->frozen.memory < 0)
-		freezer->frozen.memory = proc_open_memory(tid, O_RDWR);
+	struct target target = { tid };
 	struct blocked_call call;
-	bool is_asleep = !order->only && proc_blocked_call(tid, &call);
-	if (is_asleep && order->is_gated && order->is_gated(order->context, call.pc)) {
-		vec_push(&freezer->frozen.sleepers, { tid, call.sp });
+	target.is_running = order->only || !proc_blocked_call(tid, &call) || call.number == SYS_rt_sigreturn;
+	if (target.is_running) {
+		vec_push(to_stop, target);
 		return NULL;
 	}
-	if (is_asleep && is_starting_process(&call))
+	bool is_gated = order->is_gated && order->is_gated(order->context, call.pc);
+	if (!is_gated && is_starting_process(&call))
 		return error_explained(EAGAIN, "it is starting a process");
-	struct target target = { tid };
-	enum timeout_kind timeout = is_asleep && !foothold_may_be_at(call.pc, foothold_resume + SYSCALL_SIZE)
-					    ? timeout_of(order->pid, freezer->frozen.memory, &call).kind
-					    : TIMEOUT_NONE;
-	if (timeout != TIMEOUT_NONE && timeout != TIMEOUT_OPAQUE)
-		target.sleep = sleep_of(order->pid, tid, &freezer->clocks);
-	if (timeout != TIMEOUT_NONE && target.sleep.since == 0 && order->is_patient)
-		return error_explained(EAGAIN, "a thread is waiting with a timeout");
-	freezer->stop.threads += !is_asleep;
-	vec_push(to_stop, target);
+	bool sleeps_on =
+		is_gated || order->keeps_code || (order->moves_gates && can_trap(freezer, tid, call.pc)) ||
+		(foresee_stop(freezer, &call, &target) == STOP_SHOWS && can_trap(freezer, tid, call.pc));
+	if (sleeps_on)
+		vec_push(&freezer->frozen.sleepers, { tid, call.sp, call.pc, is_gated || order->keeps_code });
+	else
+		vec_push(to_stop, target);
 	return NULL;
 }
 
-static bool take_stopped(struct frozen *frozen, struct target target, int status)
+// Only a thread of its own can map memory in a process.
+static struct error *find_hands(struct freezer *freezer, targets_t *to_stop)
 {
+	__auto_type sleepers = &freezer->frozen.sleepers;
+	for (enum stop_effect worst = STOP_RESUMED; freezer->order->may_wake && worst < STOP_SHOWS; worst++)
+		for (size_t i = 0; i < sleepers->count; i++) {
+			struct target target = { sleepers->items[i].tid };
+			struct blocked_call call;
+			if (!proc_blocked_call(target.tid, &call) ||
+			    (interruption_effect(call.number) <= worst &&
+			     foresee_stop(freezer, &call, &target) <= worst)) {
+				vec_swap_remove(sleepers, i);
+				vec_push(to_stop, target);
+				return NULL;
+			}
+		}
+	return error_explained(EAGAIN, "all its threads are asleep");
+}
+
+// False unless it stands still outside a clone. A child of fork has been given copies of the traps.
+static bool take_stopped(struct freezer *freezer, struct target target, int status)
+{
+	struct frozen *frozen = &freezer->frozen;
+	uint64_t *flags = &map_find(&freezer->seized, target.tid)->number;
+	*flags |= status ? IS_STOPPED : 0;
+	unsigned long child;
+	if (status >> 8 == PTRACE_EVENT_FORK && !ptrace(PTRACE_GETEVENTMSG, target.tid, 0, &child) &&
+	    !freezer->has_worked) {
+		scoped(fd) int memory = proc_open_memory((pid_t)child, O_RDWR);
+		traps_lift(&frozen->traps, memory);
+	}
+	if (!status || status >> 8 == PTRACE_EVENT_FORK || status >> 8 == PTRACE_EVENT_CLONE)
+		return false;
 	struct frozen_thread thread = { frozen->pid, target.tid, &frozen->foothold };
 	if (target.sleep.since > 0 && sleep_lasted(target.tid, target.sleep))
 		thread.asleep_since = target.sleep.since;
-	if (!status || !interruption_begin(&thread, status))
+	if (!interruption_begin(&thread,
+				traps_undo_hit(&frozen->traps, target.tid, status, *flags & BLOCKS_TRAPS)))
 		return false;
 	interruption_prepare(&thread); // in case tare dies before the thaw
 	vec_push(&frozen->threads, thread);
 	return true;
 }
 
+// One that was running may have fallen asleep while tare looked at the others.
 static struct error *stop_threads(struct freezer *freezer, const targets_t *targets)
 {
 	if (freezer->stopped_at == 0)
 		freezer->stopped_at = clock_now();
-	vec_each (target, targets)
-		ptrace(PTRACE_INTERRUPT, target->tid, 0, 0);
+	scoped(vec) targets_t asked = { 0 };
 	struct error *error = NULL;
-	vec_each (target, targets)
-		if (!take_stopped(&freezer->frozen, *target, frozen_wait(target->tid, STOP_PATIENCE_S)) &&
+	vec_each (target, targets) {
+		size_t before = asked.count;
+		if (target->is_running && freezer->seized.count > 1)
+			error = error ?: sort_out(freezer, target->tid, &asked);
+		else
+			vec_push(&asked, *target);
+		if (asked.count > before)
+			ptrace(PTRACE_INTERRUPT, target->tid, 0, 0);
+	}
+	vec_each (target, &asked) {
+		freezer->stop.threads += target->is_running;
+		if (!take_stopped(freezer, *target, frozen_wait(target->tid, STOP_PATIENCE_S)) &&
 		    !has_exited(target->tid) && !error)
 			error = error_explained(EAGAIN, "thread %d does not stop", target->tid);
+	}
 	return error;
 }
 
+static struct error *seize_newcomers(struct freezer *freezer, targets_t *to_stop)
+{
+	const struct freeze_order *order = freezer->order;
+	scoped(vec) pids_t tids = order->only ? (pids_t){ 0 } : proc_threads(order->pid);
+	if (order->only)
+		vec_push(&tids, order->only);
+	vec_each (tid, &tids) {
+		bool is_new = false;
+		TRY(map_find(&freezer->seized, *tid) ? NULL : seize(freezer, *tid, &is_new));
+		TRY(is_new && !order->stops_nobody ? sort_out(freezer, *tid, to_stop) : NULL);
+	}
+	return NULL;
+}
+
+// A trap holds only a thread that is seen to sleep on after it was set. Any other is sorted out anew.
+static struct error *trap_sleepers(struct freezer *freezer, targets_t *to_stop, bool *is_settled)
+{
+	struct frozen *frozen = &freezer->frozen;
+	vec_each (sleeper, &frozen->sleepers)
+		if (!sleeper->is_gated && !traps_cover(&frozen->traps, sleeper->pc) &&
+		    !traps_set(&frozen->traps, frozen->memory, sleeper->pc))
+			return error_explained(EAGAIN, "a thread sleeps in code that cannot be written");
+	*is_settled = true;
+	for (size_t i = frozen->sleepers.count; i--;) {
+		struct sleeper sleeper = frozen->sleepers.items[i];
+		struct blocked_call call;
+		if (sleeper.is_gated ||
+		    (proc_blocked_call(sleeper.tid, &call) && call.pc == sleeper.pc && call.sp == sleeper.sp))
+			continue;
+		*is_settled = false;
+		vec_swap_remove(&frozen->sleepers, i);
+		TRY(sort_out(freezer, sleeper.tid, to_stop));
+	}
+	return NULL;
+}
+
+// Until a round finds nothing to do: a thread that is still running can start another, or wake one.
 static struct error *stop_process(struct freezer *freezer)
 {
 	const struct freeze_order *order = freezer->order;
 	struct frozen *frozen = &freezer->frozen;
-	// A thread that is still running can start another.
-	for (bool is_first = true;; is_first = false) {
-		scoped(vec) pids_t tids = order->only ? (pids_t){ 0 } : proc_threads(order->pid);
+	for (bool is_settled = false; !is_settled;) {
 		scoped(vec) targets_t to_stop = { 0 };
-		if (order->only)
-			vec_push(&tids, order->only);
-		vec_each (tid, &tids)
-			TRY(map_find(&freezer->seized, *tid) ? NULL : seize(freezer, *tid, &to_stop));
-		if (is_first && !to_stop.count && order->needs_hands && frozen->sleepers.count)
-			return error_explained(EAGAIN, "all its threads are asleep");
-		if (!to_stop.count)
-			break;
-		TRY(stop_threads(freezer, &to_stop));
+		TRY(seize_newcomers(freezer, &to_stop));
+		if (!to_stop.count && order->needs_hands && !frozen->threads.count && frozen->sleepers.count)
+			TRY(find_hands(freezer, &to_stop));
+		TRY(to_stop.count ? NULL : trap_sleepers(freezer, &to_stop, &is_settled));
+		TRY(to_stop.count ? stop_threads(freezer, &to_stop) : NULL);
 	}
-	if (!frozen->threads.count && !frozen->sleepers.count)
+	if (!frozen->threads.count && !frozen->sleepers.count && !order->stops_nobody)
 		return error_os(ESRCH, "process %d", order->pid);
 	return frozen->memory < 0 ? error_explained(EAGAIN, "its memory cannot be opened") : NULL;
 }
 
-static void thaw(struct frozen *frozen)
+static void let_go(struct frozen *frozen, size_t first)
 {
-	// A signal that the program ignores wakes a thread that is traced.
-	vec_each (sleeper, &frozen->sleepers) {
+	for (size_t i = first; i < frozen->threads.count; i++)
+		interruption_end(&frozen->threads.items[i]);
+}
+
+// Of those that were left asleep, one may have met a trap, or a signal: even one that the program ignores
+// wakes a thread that is traced.
+static void collect_woken(struct freezer *freezer)
+{
+	map_each (entry, &freezer->seized) {
+		pid_t tid = (pid_t)entry->key;
+		if (entry->number & IS_STOPPED)
+			continue;
 		bool is_gone;
-		take_stopped(frozen, (struct target){ sleeper->tid }, poll_stop(sleeper->tid, &is_gone));
+		int status = poll_stop(tid, &is_gone);
+		struct blocked_call call;
+		if (!status && !is_gone && freezer->frozen.traps.count && !proc_blocked_call(tid, &call) &&
+		    !ptrace(PTRACE_INTERRUPT, tid, 0, 0))
+			status = frozen_wait(tid, TRAP_PATIENCE_S);
+		size_t before = freezer->frozen.threads.count;
+		take_stopped(freezer, (struct target){ tid }, status);
+		let_go(&freezer->frozen, before);
 	}
-	vec_each (thread, &frozen->threads)
-		interruption_end(thread);
 }
 
 // Only a tracer may write to code, and only its end lets go of a thread without stopping it.
 static void *trace(void *context)
 {
 	struct freezer *freezer = context;
+	struct frozen *frozen = &freezer->frozen;
 	const struct freeze_order *order = freezer->order;
-	freezer->frozen.has_handlers = !order->only && proc_has_handlers(order->pid);
+	frozen->has_handlers = !order->only && proc_has_handlers(order->pid);
 	freezer->error = stop_process(freezer);
 	freezer->stop.stopping_s = freezer->stopped_at > 0 ? clock_now() - freezer->stopped_at : 0;
-	freezer->error = freezer->error ?: order->work(order->context, &freezer->frozen);
-	thaw(&freezer->frozen);
+	freezer->has_worked = !freezer->error;
+	freezer->error = freezer->error ?: order->work(order->context, frozen);
+	traps_lift(&frozen->traps, frozen->memory);
+	let_go(frozen, 0);
 	freezer->stop.seconds = freezer->stopped_at > 0 ? clock_now() - freezer->stopped_at : 0;
+	collect_woken(freezer);
 	return (void *)(intptr_t)gettid();
 }
 
@@ -204,6 +340,7 @@ struct error *freeze(const struct freeze_order *order, struct stop *stop)
 	drop_fd(&freezer.frozen.memory);
 	vec_free(&freezer.frozen.threads);
 	vec_free(&freezer.frozen.sleepers);
+	vec_free(&freezer.frozen.traps);
 	drop_map(&freezer.seized);
 	drop_map_and_values(&freezer.clocks);
 	*stop = freezer.stop;
@@ -211,12 +348,15 @@ struct error *freeze(const struct freeze_order *order, struct stop *stop)
 }
 
 // The kernel saves the interrupted address two words before the segment registers, which are always the same.
-static void find_signal_frames(int memory, uint64_t sp, addresses_t *found)
+static void find_signal_frames(int memory, pid_t tid, uint64_t sp, addresses_t *found)
 {
 	enum { DEEPEST_HANDLER = 64 << 10 };
 	const uint64_t segments = 0x33, segments_mask = 0xffffffffffff;
 	uint64_t words[DEEPEST_HANDLER / 8];
-	ssize_t size = pread(memory, words, sizeof(words), (off_t)(sp & -8ULL));
+	struct iovec to = { words, sizeof(words) }, from = { (void *)(sp & -8ULL), sizeof(words) };
+	ssize_t size = process_vm_readv(tid, &to, 1, &from, 1, 0); // It stops at the guard of the next stack.
+	if (size < 0)
+		size = pread(memory, words, sizeof(words), (off_t)from.iov_base);
 	for (ssize_t i = 2; i < size / 8; i++)
 		if ((words[i] & segments_mask) == segments)
 			vec_push(found, words[i - 2]);
@@ -228,8 +368,18 @@ addresses_t frozen_interrupted_addresses(const struct frozen *frozen)
 	if (!frozen->has_handlers)
 		return found;
 	vec_each (thread, &frozen->threads)
-		find_signal_frames(frozen->memory, thread->registers.rsp, &found);
+		find_signal_frames(frozen->memory, thread->tid, thread->registers.rsp, &found);
 	vec_each (sleeper, &frozen->sleepers)
-		find_signal_frames(frozen->memory, sleeper->sp, &found);
+		find_signal_frames(frozen->memory, sleeper->tid, sleeper->sp, &found);
+	return found;
+}
+
+addresses_t frozen_fixed_addresses(const struct frozen *frozen)
+{
+	addresses_t found = frozen_interrupted_addresses(frozen);
+	vec_each (sleeper, &frozen->sleepers) {
+		vec_push(&found, sleeper->pc);
+		vec_push(&found, sleeper->pc - SYSCALL_SIZE);
+	}
 	return found;
 }

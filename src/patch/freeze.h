@@ -1,15 +1,16 @@
 // freeze.h: keeps every thread of a process from running its code for a moment, unnoticed.
 //
 // Code that may have run is changed only this way: docs/probes.md has the argument. Threads that are running
-// are stopped with ptrace. One that sleeps in a system call is left asleep if a gate follows that call, and
-// waits there should it wake. Any other is stopped too, and its call goes on afterwards.
+// are stopped with ptrace. One that sleeps in a system call is left asleep, and should it wake, it is held by
+// the gate that follows the call, or else by a trap. But a trap would be fatal if tare died, so where there
+// can be no gate, a sleeper that cannot tell is stopped instead.
 #pragma once
 
 #include <stdint.h>
 #include <sys/types.h>
 #include <sys/user.h>
 
-#include "base/vec.h"
+#include "patch/traps.h"
 
 // A thread that does not stop within this is deep in the kernel, and may be waiting for tare.
 #define STOP_PATIENCE_S 0.25
@@ -24,7 +25,8 @@ struct frozen_thread {
 
 struct sleeper {
 	pid_t tid;
-	uint64_t sp;
+	uint64_t sp, pc;
+	bool is_gated;
 };
 
 struct frozen {
@@ -32,15 +34,19 @@ struct frozen {
 	int memory; // /proc/PID/mem, which takes writes to code now
 	VEC(struct frozen_thread) threads;
 	VEC(struct sleeper) sleepers;
+	traps_t traps;     // code is read and written beneath these
 	uint64_t foothold; // 0 until it is needed
 	bool has_handlers; // for signals
 };
 
 struct freeze_order {
 	pid_t pid;
-	pid_t only;       // if not 0, just this thread: the code in question is one that no other can reach
-	bool is_patient;  // fail rather than wake a sleeper whose timeout would have to start again
-	bool needs_hands; // fail if no thread runs: see remote_call.h
+	pid_t only;        // if not 0, just this thread: the code in question is one that no other can reach
+	bool stops_nobody; // `only` is just traced, which lets `work` write code that nothing leads to yet
+	bool keeps_code;   // `work` changes no code that is in use, so sleepers may wake meanwhile
+	bool moves_gates;  // so every sleeper without one gets a trap
+	bool needs_hands;  // fail if no thread runs: see remote_call.h
+	bool may_wake;     // but first try to stop one sleeper that cannot tell
 	bool (*is_gated)(void *context, uint64_t pc); // or NULL
 	struct error *(*work)(void *context, struct frozen *frozen);
 	void *context;
@@ -68,3 +74,6 @@ typedef VEC(uint64_t) addresses_t;
 
 // Where the signal handlers that are under way will go back to.
 addresses_t frozen_interrupted_addresses(const struct frozen *frozen);
+// Those, and where the sleepers will go on or start their calls again: all the places that tare cannot move a
+// thread from.
+addresses_t frozen_fixed_addresses(const struct frozen *frozen);

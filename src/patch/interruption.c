@@ -25,6 +25,48 @@ bool will_restart_syscall(const struct frozen_thread *thread)
 	       result <= ERESTART_RESTARTBLOCK;
 }
 
+enum stop_effect interruption_effect(long number)
+{
+	switch (number) {
+	case SYS_futex:
+	case SYS_nanosleep:
+	case SYS_clock_nanosleep:
+	case SYS_poll:
+	case SYS_ppoll:
+	case SYS_select:
+	case SYS_pselect6:
+	case SYS_wait4:
+	case SYS_waitid:
+	case SYS_pause:
+	case SYS_rt_sigsuspend:
+	case SYS_flock:
+	case SYS_fcntl:
+	case SYS_msgrcv:
+	case SYS_mq_timedreceive:
+	case SYS_restart_syscall:
+		return STOP_RESUMED;
+	case SYS_epoll_wait:
+	case SYS_epoll_pwait:
+	case EPOLL_PWAIT2:
+	case SYS_rt_sigtimedwait:
+	case SYS_semop:
+	case SYS_semtimedop:
+	case SYS_accept:
+	case SYS_accept4:
+	case SYS_read:
+	case SYS_readv:
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+	case SYS_write:
+	case SYS_writev:
+	case SYS_sendto:
+	case SYS_sendmsg:
+		return STOP_REPAIRED;
+	default:
+		return STOP_SHOWS;
+	}
+}
+
 // These fail with EINTR though no handler ran, and have done nothing by then.
 static bool is_repeatable(long number)
 {

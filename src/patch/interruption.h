@@ -7,6 +7,16 @@
 
 #include "patch/freeze.h"
 
+// From best to worst.
+enum stop_effect {
+	STOP_RESUMED,  // by the kernel
+	STOP_REPAIRED, // by tare
+	STOP_SHOWS,
+};
+
+// On a thread that sleeps in this call, if the start of any timeout can be found.
+enum stop_effect interruption_effect(long number);
+
 // Reads the registers of a thread that has stopped with this status. They are those of the program's own
 // call, about to start again if the stop has made it fail. False if the thread is gone.
 bool interruption_begin(struct frozen_thread *thread, int status);

@@ -52,7 +52,8 @@ struct error *orphans_remove(const orphans_t *orphans, struct frozen *frozen)
 			if (places.items[i] - orphan->address < orphan->size)
 				return error_explained(EAGAIN, "a thread is within an old probe");
 	vec_each (orphan, orphans)
-		if (!remote_write(frozen->memory, orphan->address, orphan->original, orphan->size))
+		if (!traps_write(&frozen->traps, frozen->memory, orphan->address, orphan->original,
+				 orphan->size))
 			return error_os(errno, "take out its old probes");
 	return NULL;
 }

@@ -120,6 +120,13 @@ struct error *remote_system_call(struct frozen *frozen, long number, const uint6
 	return borrow(frozen, foothold_call, &registers, result);
 }
 
+struct error *remote_checked_call(struct frozen *frozen, long number, const uint64_t arguments[static 6],
+				  long *result)
+{
+	TRY(remote_system_call(frozen, number, arguments, result));
+	return *result < 0 ? error_os((int)-*result, "system call %ld in it", number) : NULL;
+}
+
 struct error *remote_call(struct frozen *frozen, uint64_t function, const uint64_t arguments[static 3],
 			  long *result)
 {

@@ -6,6 +6,11 @@
 
 struct error *remote_system_call(struct frozen *frozen, long number, const uint64_t arguments[static 6],
 				 long *result);
+// The same, but it is an error if the call fails.
+struct error *remote_checked_call(struct frozen *frozen, long number, const uint64_t arguments[static 6],
+				  long *result);
+#define REMOTE_CALL(frozen, result, name, ...)                                                               \
+	remote_checked_call(frozen, SYS_##name, (uint64_t[6]){ __VA_ARGS__ }, result)
 // No signal's handler runs within the function.
 struct error *remote_call(struct frozen *frozen, uint64_t function, const uint64_t arguments[static 3],
 			  long *result);

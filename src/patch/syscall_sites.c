@@ -33,7 +33,8 @@ static bool may_sleep(int64_t number)
 			IO_URING_ENTER, SYS_io_getevents, SYS_rt_sigtimedwait, SYS_semop, SYS_semtimedop,
 			SYS_wait4, SYS_waitid, SYS_accept, SYS_accept4, SYS_connect, SYS_read, SYS_readv,
 			SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_write, SYS_writev, SYS_sendto,
-			SYS_sendmsg);
+			SYS_sendmsg, SYS_sendmmsg, SYS_sendfile, SYS_splice, SYS_pause, SYS_rt_sigsuspend,
+			SYS_flock, SYS_fcntl, SYS_fsync, SYS_fdatasync, SYS_pread64, SYS_pwrite64, SYS_ioctl);
 }
 
 // The next pair of bytes that could be a `syscall`, or `end`.

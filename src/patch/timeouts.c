@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "launch/thread_state.h"
 
-enum { IO_URING_ENTER = 426, PIDFD_OPEN = 434, PIDFD_GETFD = 438, EPOLL_PWAIT2 = 441 };
+enum { EPOLL_PWAIT2 = 441 };
 
 static struct timeout timespec_in(int memory, const struct blocked_call *call, int argument)
 {
@@ -28,18 +28,17 @@ static struct timeout socket_timeout(pid_t pid, int file, int event)
 	char kind[sizeof("socket:") - 1];
 	if (readlink(path, kind, sizeof(kind)) != sizeof(kind) || memcmp(kind, "socket:", sizeof(kind)) != 0)
 		return (struct timeout){ TIMEOUT_NONE };
-	scoped(fd) int process = (int)syscall(PIDFD_OPEN, pid, 0);
-	scoped(fd) int copy = (int)syscall(PIDFD_GETFD, process, file, 0);
+	scoped(fd) int copy = proc_copy_descriptor(pid, file);
 	struct timeval time = { 0 };
-	getsockopt(copy, SOL_SOCKET, event == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO, &time,
-		   &(socklen_t){ sizeof(time) });
+	if (getsockopt(copy, SOL_SOCKET, event == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO, &time,
+		       &(socklen_t){ sizeof(time) }))
+		return (struct timeout){ TIMEOUT_OPAQUE };
 	double seconds = (double)time.tv_sec + 1e-6 * (double)time.tv_usec;
 	return (struct timeout){ seconds > 0 ? TIMEOUT_OF_SOCKET : TIMEOUT_NONE, seconds, event };
 }
 
 struct timeout timeout_of(pid_t pid, int memory, const struct blocked_call *call)
 {
-	enum { ENTER_HAS_TIMEOUT = 1 << 3 };
 	switch (call->number) {
 	case SYS_epoll_wait:
 	case SYS_epoll_pwait:
@@ -50,25 +49,18 @@ struct timeout timeout_of(pid_t pid, int memory, const struct blocked_call *call
 	case EPOLL_PWAIT2:
 	case SYS_semtimedop:
 		return timespec_in(memory, call, 3);
-	case SYS_io_getevents:
-	case SYS_io_pgetevents:
-		return timespec_in(memory, call, 4);
 	case SYS_accept:
 	case SYS_accept4:
 	case SYS_read:
 	case SYS_readv:
 	case SYS_recvfrom:
 	case SYS_recvmsg:
-	case SYS_recvmmsg:
 		return socket_timeout(pid, (int)call->arguments[0], POLLIN);
 	case SYS_write:
 	case SYS_writev:
 	case SYS_sendto:
 	case SYS_sendmsg:
 		return socket_timeout(pid, (int)call->arguments[0], POLLOUT);
-	case IO_URING_ENTER:
-		return (struct timeout){ call->arguments[3] & ENTER_HAS_TIMEOUT ? TIMEOUT_OPAQUE
-										: TIMEOUT_NONE };
 	default:
 		return (struct timeout){ TIMEOUT_NONE };
 	}

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "launch/proc.h"
-
 enum { PAGE = 4096, LONGEST_RUN = 64 * PAGE, IGNORED_PREFIX = 0x2e };
 
 // Bytes to replace.
@@ -67,7 +65,7 @@ static int by_address(const void *a, const void *b)
 }
 
 // One read and one write for each run of pages: a call for each patch would take several times as long.
-static void make_edits(int memory, edits_t *edits)
+static void make_edits(struct frozen *frozen, edits_t *edits)
 {
 	vec_sort(edits, by_address);
 	scoped(vec) VEC(uint8_t) run = { 0 };
@@ -79,7 +77,8 @@ static void make_edits(int memory, edits_t *edits)
 			end++;
 		size_t size = all[end - 1].address + all[end - 1].size - start;
 		vec_reserve(&run, size + LONGEST_PATCH);
-		bool is_read = remote_read(memory, start, run.items, size), has_changed = false;
+		bool is_read = traps_read(&frozen->traps, frozen->memory, start, run.items, size),
+		     has_changed = false;
 		for (struct edit *edit = all + first; edit < all + end; edit++) {
 			uint8_t *bytes = run.items + (edit->address - start);
 			bool is_old = is_read && !memcmp(bytes, edit->old, edit->size);
@@ -88,7 +87,7 @@ static void make_edits(int memory, edits_t *edits)
 			has_changed |= is_old;
 			edit->toggle->is_done = is_read && !memcmp(bytes, edit->new, edit->size);
 		}
-		if (has_changed && !remote_write(memory, start, run.items, size))
+		if (has_changed && !traps_write(&frozen->traps, frozen->memory, start, run.items, size))
 			for (struct edit *edit = all + first; edit < all + end; edit++)
 				edit->toggle->is_done = false;
 	}
@@ -143,8 +142,8 @@ static void clear_the_way(toggles_t *toggles, struct frozen *frozen, bool parks_
 	}
 	if (!splits)
 		return;
-	scoped(vec) addresses_t interrupted = frozen_interrupted_addresses(frozen);
-	vec_each (pc, &interrupted) {
+	scoped(vec) addresses_t fixed = frozen_fixed_addresses(frozen);
+	vec_each (pc, &fixed) {
 		struct toggle *toggle = covering(toggles, *pc);
 		if (toggle)
 			toggle->is_done = false;
@@ -162,24 +161,30 @@ void toggles_apply(toggles_t *toggles, struct frozen *frozen, bool parks_threads
 	vec_each (toggle, toggles)
 		if (toggle->is_done && toggle->wanted && patch_of(toggle)->site.island)
 			vec_push(&edits, island_edit(toggle));
-	make_edits(frozen->memory, &edits);
+	make_edits(frozen, &edits);
 	edits.count = 0;
 	vec_each (toggle, toggles)
 		if (toggle->is_done)
 			vec_push(&edits, site_edit(toggle));
-	make_edits(frozen->memory, &edits);
+	make_edits(frozen, &edits);
 }
 
 void toggles_clear_islands(const toggles_t *toggles, struct frozen *frozen)
 {
 	scoped(vec) edits_t edits = { 0 };
+	scoped(vec) addresses_t interrupted = frozen_interrupted_addresses(frozen);
 	vec_each (toggle, toggles) {
 		if (!toggle->is_done || toggle->wanted || !patch_of(toggle)->site.island)
 			continue;
-		const struct edit *edit = vec_push(&edits, island_edit(toggle));
+		struct edit edit = island_edit(toggle);
+		bool is_in_use = false;
+		vec_each (pc, &interrupted)
+			is_in_use |= *pc == edit.address;
+		if (!is_in_use)
+			vec_push(&edits, edit);
 		vec_each (thread, &frozen->threads)
-			if (thread->registers.rip == edit->address)
+			if (thread->registers.rip == edit.address)
 				frozen_move(thread, start_of(toggle));
 	}
-	make_edits(frozen->memory, &edits);
+	make_edits(frozen, &edits);
 }

@@ -16,8 +16,9 @@ struct toggle {
 typedef VEC(struct toggle) toggles_t;
 
 // Sorts them, and makes each change that is safe. Bytes that are neither the file's nor the patch's are left
-// alone. A split site stays out if a signal has interrupted a thread within it, and always if the process
-// `parks_threads` where tare cannot see them.
+// alone. A split site stays out if a thread sleeps within it, or a signal has interrupted one there, and
+// always if the process `parks_threads` where tare cannot see them.
 void toggles_apply(toggles_t *toggles, struct frozen *frozen, bool parks_threads);
-// Restores the padding that held their long jumps, for patches that are out.
+// Restores the padding that held their long jumps, for patches that are out, unless a handler will return
+// there.
 void toggles_clear_islands(const toggles_t *toggles, struct frozen *frozen);

@@ -115,10 +115,21 @@ static inline uint32_t return_point_index(uint64_t key, unsigned attempt)
 	return ((key >> 40) + attempt) % RETURN_POINTS;
 }
 
+// A block of an earlier recording, to which a thread that has slept ever since may still hold on. It is
+// scratch.
+struct former_block {
+	uint64_t address;
+	uint32_t began; // that recording: see struct agent_state
+	int32_t tid;    // that it was made for, or 0
+};
+
 struct agent_state {
 	uint64_t handlers[2][SIGNALS]; // the program's
 	uint8_t handler_banks[SIGNALS];
 	uint64_t link_map[5]; // what <link.h> shows of one, for the agent itself
+	uint32_t has_scratch; // at GS_BLOCK
+	uint32_t former_count;
+	struct former_block former_blocks[MOST_BLOCKS];
 
 	// From here on it is of one recording.
 	_Alignas(4096) uint32_t space; // tare's number for this address space; 0 if tare does not follow it
@@ -133,6 +144,8 @@ struct agent_state {
 	uint32_t has_changed_code; // the program has written to its code, or put other pages in its place
 	uint32_t locks_mappings;   // that are made from now on
 	uint32_t hears_mappings;
+	uint32_t is_bare;      // it has come into a running process, and not even a fork is hooked yet
+	uint32_t began;        // then, in clock ticks since the boot; 0 if it came with the program
 	uint32_t should_leave; // at its next fork
 	uint64_t resume_at;    // then, in the program's own code
 	uint64_t revision;     // of its code: tare counts its changes here

@@ -68,6 +68,7 @@ struct board {
 	uint32_t
 		pools_threads; // so many come and go that each is to move into an ended one's block if it can
 	uint32_t hooks_stay;   // when the recording ends, so they may hide changes to the process
+	uint32_t is_preparing; // probes are going into running processes, and are all to begin at once
 	char always_asked[16]; // programs of this name are followed even if it has not
 	char substituted[16];
 	struct credit initial_credit; // for a new thread

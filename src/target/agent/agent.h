@@ -121,7 +121,9 @@ void restore_address_limit(void); // before the agent's memory goes
 void intercept_mlockall(struct registers *registers);
 
 // threads.c
-bool take_block(void);
+// Gives a block to a thread that stands on scratch: tare has come into its running process, or did not follow
+// that from its fork.
+enum scratch_exit { SCRATCH_LEFT, SCRATCH_NOT_YET, SCRATCH_STAYS } leave_scratch(void);
 uint64_t block_address(void); // the calling thread's, by the kernel's word
 // Leaves nothing of tare for the process's children to inherit. Every patch is out, and it has one thread.
 void leave_process(void);

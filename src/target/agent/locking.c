@@ -37,8 +37,9 @@ static uint64_t read_address(struct map_reader *reader)
 
 static bool is_private_to_agent(uint64_t address)
 {
-	return (!agent->retired && address == block_address()) || address - agent_base < AGENT_SIZE ||
-	       module_with_trampoline(address);
+	return (!agent->retired && address == block_address()) ||
+	       (agent->has_scratch && address - (GS_BLOCK - PAGE) <= PAGE) ||
+	       address - agent_base < AGENT_SIZE || module_with_trampoline(address);
 }
 
 static bool next_region(struct map_reader *reader, struct region *region)

@@ -96,7 +96,7 @@ uint64_t block_address(void)
 	return base + GS_BLOCK;
 }
 
-bool take_block(void)
+static bool take_block(void)
 {
 	const struct thread_block *block = claim_block();
 	return block && move_into(block);
@@ -127,6 +127,8 @@ static uint64_t disown_block(void)
 	for (uint32_t index = 0; index < MOST_BLOCKS; index++)
 		if (agent->block_addresses[index] == block) {
 			agent->block_addresses[index] = 0;
+			if (agent->former_count < MOST_BLOCKS)
+				agent->former_blocks[agent->former_count++] = (struct former_block){ block };
 			return block;
 		}
 	return 0;
@@ -175,22 +177,39 @@ static uint64_t own_cpu_ticks(void)
 	return (ns << NS_PER_TICK_BITS) / (shared_board->ns_per_tick ?: 1);
 }
 
+// Threads that start together wait for each other here, which by the clock would count many times.
+static bool find_block(bool may_succeed)
+{
+	uint64_t before = own_cpu_ticks();
+	bool has_one = (may_succeed && succeed_ended_thread()) || take_block();
+	__atomic_add_fetch(&shared_board->lost_ticks, own_cpu_ticks() - before, __ATOMIC_RELAXED);
+	return has_one;
+}
+
 void on_new_task(struct registers *registers)
 {
 	uint64_t *unforked = (uint64_t *)(agent_base + AGENT_UNFORKED_AT);
 	bool forked = !*unforked;
 	*unforked = 1;
-	if ((forked && !start_process()) || agent->retired || !agent->space)
+	if ((forked && !start_process()) || agent->retired || !agent->space || shared_board->is_preparing)
 		return;
 	if (!in_touch()) {
 		this_thread()->shared = 1;
 		return;
 	}
-	// Threads that start together wait for each other here, which by the clock would count many times.
-	uint64_t before = own_cpu_ticks();
-	if (!((shared_board->pools_threads && succeed_ended_thread()) || take_block()))
+	if (!find_block(shared_board->pools_threads))
 		this_thread()->shared = 1;
-	__atomic_add_fetch(&shared_board->lost_ticks, own_cpu_ticks() - before, __ATOMIC_RELAXED);
+}
+
+enum scratch_exit leave_scratch(void)
+{
+	if (in_touch() && shared_board->is_preparing)
+		return SCRATCH_NOT_YET;
+	if (in_touch() && find_block(false))
+		return SCRATCH_LEFT;
+	if (agent->space) // Other threads may share this scratch, and their calls are lost with its own.
+		__atomic_add_fetch(&shared_board->missed_execs, 1, __ATOMIC_RELAXED);
+	return SCRATCH_STAYS;
 }
 
 // Maps fresh zeros over the state from `start`, a page boundary, to its end.
@@ -257,15 +276,31 @@ void leave_process(void)
 	sys(madvise, agent_base, AGENT_SIZE, MADV_DONTFORK);
 }
 
-// The threads are stopped, and tare gives each its block by way of `block_addresses`.
-long on_attach_gate(int fd, uint32_t threads, bool was_here)
+// For threads that have never had a block. The guard below keeps it from growing as a stack would.
+static bool map_scratch(void)
+{
+	if (!agent->has_scratch) {
+		long address = sys(mmap, GS_BLOCK - PAGE, PAGE + BLOCK_SIZE, PROT_NONE,
+				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+		agent->has_scratch = address == GS_BLOCK - PAGE;
+		if (!agent->has_scratch && !failed(address))
+			sys(munmap, address, PAGE + BLOCK_SIZE);
+	}
+	return agent->has_scratch && map_zeros(GS_BLOCK, BLOCK_SIZE);
+}
+
+// No thread is given a block here, since that would take stopping it. Each finds scratch wherever its gs
+// leads, and takes a block at its first probe.
+long on_attach_gate(int fd, bool was_here)
 {
 	sys(madvise, agent_base, AGENT_SIZE, MADV_DOFORK);
-	if (!(was_here ? forget_recording() : clear_state(agent)) || !join_board(fd))
+	if (!(was_here ? forget_recording() : clear_state(agent)) || !map_scratch())
 		return false;
-	for (uint32_t thread = 0; thread < threads; thread++)
-		if (!claim_block())
+	for (uint32_t i = 0; i < agent->former_count && i < MOST_BLOCKS; i++)
+		if (!map_zeros(agent->former_blocks[i].address, BLOCK_SIZE))
 			return false;
+	if (!join_board(fd))
+		return false;
 	wrap_handlers(true);
 	return true;
 }

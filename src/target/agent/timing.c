@@ -294,15 +294,14 @@ static void note_cost(block_t *thread, uint64_t ticks, uint32_t weight)
 		thread->slow_ticks += ticks * weight;
 }
 
-// A process that tare did not follow from its fork counts into scratch, until tare adopts it.
-static bool leave_scratch(uint32_t slot)
+static bool move_count_to_block(uint32_t slot)
 {
-	if (!in_touch() || !take_block()) {
+	enum scratch_exit exit = leave_scratch();
+	if (exit == SCRATCH_STAYS)
 		let_pass(this_thread(), slot, LONGEST_PASS);
-		return false;
-	}
-	this_thread()->cells[slot].ticket++;
-	return true;
+	else if (exit == SCRATCH_LEFT)
+		this_thread()->cells[slot].ticket++;
+	return exit == SCRATCH_LEFT;
 }
 
 static inline uint32_t stride_for(block_t *thread, tally_t *tally, uint32_t slot)
@@ -368,7 +367,7 @@ static __attribute__((noinline)) void enter_in_general(struct entry *entry, uint
 	uint64_t began = ticks_now();
 	uint32_t subject = arguments_of(entry)->subject, slot = subject % MOST_SLOTS;
 	block_t *thread = this_thread();
-	if (agent->retired || (!thread->address && !leave_scratch(slot)))
+	if (agent->retired || (!thread->address && !move_count_to_block(slot)))
 		return;
 	uint32_t position = thread->position[slot] ?: note_first_call(thread, slot);
 	if (subject & SLOT_UNTIMED || position > MOST_TALLIES || thread->shared || agent->has_no_clock ||

@@ -1,0 +1,154 @@
+#include "follow/entry.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/log.h"
+#include "follow/former_blocks.h"
+#include "follow/loading.h"
+#include "follow/spaces.h"
+#include "follow/succession.h"
+#include "launch/thread_state.h"
+#include "patch/remote_call.h"
+#include "patch/remote_file.h"
+
+struct intrusion {
+	struct follower *follower;
+	pid_t pid;
+	struct mappings mappings;
+	births_t births;
+	uint64_t layout; // see struct thread_state
+	uint64_t agent;  // of one that is there already, then of ours
+	struct space *space;
+};
+
+static void drop_intrusion(struct intrusion *intrusion)
+{
+	drop_mappings(&intrusion->mappings);
+	drop_map_and_values(&intrusion->births);
+}
+
+static uint64_t layout_of(pid_t pid)
+{
+	struct thread_state state = { 0 };
+	thread_state_read(pid, pid, &state);
+	return state.layout;
+}
+
+static struct error *look_around(struct intrusion *intrusion)
+{
+	intrusion->layout = layout_of(intrusion->pid);
+	TRY(proc_mappings(intrusion->pid, &intrusion->mappings));
+	intrusion->agent = succession_find_agent(&intrusion->mappings);
+	return intrusion->mappings.list.count ? NULL : error_new("its first thread has ended");
+}
+
+static struct error *make_way(const struct intrusion *intrusion, struct frozen *frozen)
+{
+	uint64_t agent = intrusion->agent;
+	if (layout_of(intrusion->pid) != intrusion->layout)
+		return error_explained(EAGAIN, "it has executed another program");
+	TRY(agent ? succession_check(intrusion->follower, intrusion->pid, frozen->memory, agent) : NULL);
+	if (agent && !succession_make_way(frozen, agent))
+		return error_explained(EAGAIN, "it is never at a point where the agent could come in");
+	return former_blocks_sort(frozen, agent, &intrusion->births);
+}
+
+static struct error *start_agent(struct intrusion *intrusion, struct frozen *frozen, long descriptor)
+{
+	const struct agent_image *image = &intrusion->follower->agent;
+	long base, inherits = intrusion->agent != 0, started;
+	TRY(REMOTE_CALL(frozen, &base, mmap, intrusion->agent, inherits ? AGENT_STATE_AT : AGENT_SIZE,
+			PROT_READ | PROT_EXEC, MAP_PRIVATE | (inherits ? MAP_FIXED : 0), descriptor));
+	intrusion->agent = base;
+	TRY(remote_call(frozen, base + image->gates[GATE_ATTACH], (uint64_t[3]){ descriptor, inherits },
+			&started));
+	return started > 0 ? NULL
+			   : error_new("the agent found no memory in it, or none at address %#x", GS_BLOCK);
+}
+
+static struct error *move_in(void *context, struct frozen *frozen)
+{
+	struct intrusion *intrusion = context;
+	struct follower *follower = intrusion->follower;
+	TRY(make_way(intrusion, frozen));
+	long descriptor;
+	TRY(remote_open(frozen, &follower->host.memory, &descriptor));
+	struct error *error = start_agent(intrusion, frozen, descriptor);
+	remote_close(frozen, descriptor);
+	TRY(error);
+	struct space *space = intrusion->space = spaces_create(
+		follower, intrusion->pid, proc_inner_id(intrusion->pid), intrusion->agent, NULL);
+	if (!space)
+		return error_new("the agent did not start in it");
+	space->is_bare = space_tell(space, is_bare, 1);
+	space_tell(space, began, births_now());
+	space_tell(space, has_libc, 1);
+	loading_add_running(follower, space, &intrusion->mappings);
+	space_map_areas(space, frozen, NULL);
+	return NULL;
+}
+
+static struct error *intrude(struct intrusion *intrusion, bool may_wake)
+{
+	struct stop stop;
+	struct error *error =
+		freeze(&(struct freeze_order){ intrusion->pid, .keeps_code = true, .needs_hands = true,
+					       .may_wake = may_wake, .work = move_in, .context = intrusion },
+		       &stop);
+	LOG("follow", "entering process %d stopped %d running threads for %.0f us: %s", intrusion->pid,
+	    stop.threads, 1e6 * stop.seconds, error ? error_message(error) : "done");
+	budget_charge_threads(intrusion->follower->budget, COST_FOLLOWING, exactly(stop.seconds),
+			      stop.threads);
+	return error;
+}
+
+// It has the agent and its parent's patches already. Its threads take blocks at their next probe.
+static struct error *take_in_stray(struct follower *follower, const struct intrusion *intrusion, int memory)
+{
+	uint32_t forked_from = 0, is_sandboxed = 1, is_retired = 1;
+	READ_STATE(memory, intrusion->agent, retired, &is_retired);
+	READ_STATE(memory, intrusion->agent, forked_from, &forked_from);
+	READ_STATE(memory, intrusion->agent, sandboxed, &is_sandboxed);
+	const struct space *parent = map_pointer(&follower->by_id, forked_from);
+	struct space *space = parent && !is_sandboxed && !is_retired
+				      ? spaces_create(follower, intrusion->pid, proc_inner_id(intrusion->pid),
+						      intrusion->agent, parent)
+				      : NULL;
+	if (!space) // It may be about to tell of its fork.
+		return error_explained(forked_from ? 0 : EAGAIN, "it went astray at its fork");
+	loading_add_running(follower, space, &intrusion->mappings);
+	return NULL;
+}
+
+struct error *enter_process(struct follower *follower, pid_t pid, bool may_wake)
+{
+	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
+	if (memory < 0)
+		return error_os(errno, "open its memory");
+	scoped(intrusion) struct intrusion intrusion = { follower, pid };
+	TRY(look_around(&intrusion));
+	if (!follower->is_attached && proc_inner_id(pid) != pid)
+		return error_new("it is in another PID namespace");
+	if (intrusion.agent) {
+		TRY(succession_tidy(follower, pid, &intrusion.mappings, intrusion.agent));
+		scoped(error) struct error *is_in_use =
+			succession_check(follower, pid, memory, intrusion.agent);
+		if (is_in_use)
+			return succession_is_ours(follower, memory, intrusion.agent)
+				       ? take_in_stray(follower, &intrusion, memory)
+				       : take(is_in_use);
+		intrusion.births = births_read(pid);
+	}
+	if (filters_may_kill(pid))
+		return error_new("it filters its system calls, and might be killed for tare's");
+	if (!loading_foresee(follower, pid, &intrusion.mappings))
+		return error_explained(EAGAIN, "its patches are being planned");
+	TRY(intrude(&intrusion, may_wake));
+	space_fill_areas(intrusion.space);
+	if (!spaces_commit_hooks(follower, intrusion.space))
+		loading_note_unprobed(follower, pid, &intrusion.mappings);
+	return NULL;
+}
