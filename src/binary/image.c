@@ -83,6 +83,13 @@ struct error *image_open(const char *path, struct image **image)
 	return image_open_as(path, path, image);
 }
 
+struct image *image_reopen(const char *source, const char *path, uint64_t identity)
+{
+	scoped(image) struct image *image = NULL;
+	error_free(image_open_as(source && !access(source, R_OK) ? source : path, path, &image));
+	return image && image->identity == identity ? take(image) : NULL;
+}
+
 struct error *image_from_memory(const void *bytes, size_t size, const char *path, struct image **image)
 {
 	scoped(image) struct image *opened = ecalloc(1, sizeof(*opened));
@@ -100,6 +107,8 @@ void image_close(struct image *image)
 	unit_index_free(image->units);
 	routine_index_free(image->routines);
 	drop_map_and_values(&image->inlined_origins);
+	free(image->go_table);
+	drop_debug_package(&image->package);
 	dwarf_end(image->dwarf);
 	dwarf_end(image->dwarf_by_path);
 	free(image->debug_path);
@@ -208,6 +217,12 @@ static void open_debug_file(struct image *image)
 			checksum);
 }
 
+bool image_use_debug_file(struct image *image, const char *path)
+{
+	image->sought_debug_elf = true;
+	return open_if_matching(image, estrdup(path), 0);
+}
+
 Elf *image_debug_elf(struct image *image)
 {
 	LOCKED(&image->debug_lock);
@@ -235,6 +250,8 @@ static Dwarf *dwarf_by_path(struct image *image)
 		scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 		image->dwarf_by_path = dwarf_begin(fd, DWARF_C_READ);
 		elf_cntl(dwarf_getelf(image->dwarf_by_path), ELF_C_FDDONE);
+		scoped(mem) char *package = eformat("%s.dwp", image->path);
+		error_free(elf_file_open(&image->package.file, package, package));
 	}
 	image->sought_dwarf_by_path = true;
 	return image->dwarf_by_path;
@@ -249,7 +266,8 @@ bool image_split_unit(struct image *image, Dwarf_Die *unit, Dwarf_Die *split)
 	if (split->addr)
 		return true;
 	Dwarf_Die twin; // By now the path may lead to another build.
-	return dwarf_offdie(dwarf_by_path(image), dwarf_dieoffset(unit), &twin) &&
-	       !dwarf_cu_info(twin.cu, NULL, NULL, NULL, split, &twin_id, NULL, NULL) && twin_id == id &&
-	       split->addr;
+	bool has_own_file = dwarf_offdie(dwarf_by_path(image), dwarf_dieoffset(unit), &twin) &&
+			    !dwarf_cu_info(twin.cu, NULL, NULL, NULL, split, &twin_id, NULL, NULL) &&
+			    twin_id == id && split->addr;
+	return has_own_file || debug_package_unit(&image->package, unit, id, split);
 }

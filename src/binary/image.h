@@ -13,6 +13,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "binary/debug_package.h"
 #include "binary/elf_file.h"
 
 struct segment {
@@ -34,20 +35,24 @@ struct image {
 	Elf *elf;
 
 	// Private to binary/.
-	pthread_mutex_t symbols_lock, debug_lock;
+	pthread_mutex_t symbols_lock, debug_lock, go_lock;
 	struct elf_file file, debug_file;
 	char *debug_path;
 	Dwarf *dwarf, *dwarf_by_path;
+	struct debug_package package;
+	struct go_table *go_table;
 	struct symbols *symbols;
 	struct unit_index *units;
 	struct routine_index *routines;
 	struct map inlined_origins;
-	bool sought_debug_elf, sought_dwarf, sought_dwarf_by_path;
+	bool sought_debug_elf, sought_dwarf, sought_dwarf_by_path, sought_go_table;
 };
 
 struct error *image_open(const char *path, struct image **image);
 // Reads `source`, such as a path under /proc/PID/root, and calls it `path`.
 struct error *image_open_as(const char *source, const char *path, struct image **image);
+// Another image of the file that had these fields, or NULL if it is gone or has changed.
+struct image *image_reopen(const char *source, const char *path, uint64_t identity);
 // From a copy of the bytes, as for the vDSO.
 struct error *image_from_memory(const void *bytes, size_t size, const char *path, struct image **image);
 void image_close(struct image *image);
@@ -72,8 +77,10 @@ bool image_section_holds(const struct image *image, const char *section, const c
 
 // The separate debug file, by build id or debug link; NULL if there is none.
 Elf *image_debug_elf(struct image *image);
+// Before anything else is asked of the image. False if the file is of another build.
+bool image_use_debug_file(struct image *image, const char *path);
 // From the file or its debug file; NULL if neither has DWARF.
 Dwarf *image_dwarf(struct image *image);
-// The rest of a unit that was compiled with -gsplit-dwarf; false for any other, or if its .dwo file is
-// missing.
+// The rest of a unit that was compiled with -gsplit-dwarf; false for any other, or if its .dwo file and the
+// program's .dwp file are missing.
 bool image_split_unit(struct image *image, Dwarf_Die *unit, Dwarf_Die *split);

@@ -3,8 +3,7 @@
 #include <dwarf.h>
 #include <sys/param.h>
 
-#include "binary/lines.h"
-#include "binary/ranges.h"
+#include "binary/go_table.h"
 
 enum { DEEPEST_SCOPE = 256 };
 
@@ -96,7 +95,8 @@ void inline_finder_seek(struct inline_finder *finder, uint64_t address)
 		return;
 	finder->calls.count = finder->until = 0;
 	Dwarf_Die unit;
-	if (!image_unit_at(finder->image, address, &unit))
+	if (go_inlined_calls(image_go_table(finder->image), address, &finder->calls) ||
+	    !image_unit_at(finder->image, address, &unit))
 		return;
 	const struct unit_functions *functions = functions_of(finder, &unit);
 	const struct function_range *found = ranges_find(&functions->ranges, address);

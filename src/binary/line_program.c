@@ -1,45 +1,8 @@
 #include "binary/line_program.h"
 
 #include <dwarf.h>
-#include <string.h>
-#include <sys/param.h>
 
-// Past its end it reads zeros.
-struct reader {
-	const uint8_t *at, *end;
-};
-
-static struct reader take_bytes(struct reader *reader, uint64_t size)
-{
-	const uint8_t *start = reader->at;
-	reader->at += MIN(size, (uint64_t)(reader->end - start));
-	return (struct reader){ start, reader->at };
-}
-
-static uint64_t take_fixed(struct reader *reader, size_t size)
-{
-	uint64_t number = 0;
-	struct reader field = take_bytes(reader, size);
-	memcpy(&number, field.at, field.end - field.at);
-	return number;
-}
-
-static uint8_t take_byte(struct reader *reader)
-{
-	return reader->at < reader->end ? *reader->at++ : 0;
-}
-
-static uint64_t take_leb128(struct reader *reader, bool is_signed)
-{
-	uint64_t number = 0;
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = take_byte(reader);
-		number |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return is_signed && byte & 0x40 ? number | ~0x7fULL << shift : number;
-	}
-	return number;
-}
+#include "binary/reader.h"
 
 struct header {
 	uint8_t address_step, line_range, first_special;

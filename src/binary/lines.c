@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "binary/go_table.h"
 #include "binary/line_program.h"
 
 struct unit_range {
@@ -61,6 +62,8 @@ static const line_spans_t *lines_of(struct image *image, Dwarf_Die *unit)
 
 bool image_line_at(struct image *image, uint64_t address, struct source_line *line)
 {
+	if (go_line_at(image_go_table(image), address, line))
+		return true;
 	Dwarf_Die unit;
 	Dwarf_Files *files;
 	if (!image_unit_at(image, address, &unit) || dwarf_getsrcfiles(&unit, &files, NULL))

@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "binary/demangle.h"
 #include "binary/embedded_symbols.h"
+#include "binary/go_table.h"
 #include "binary/loaded.h"
 
 struct name {
@@ -73,6 +74,21 @@ static bool read_table(Elf *elf, const char *section_name, names_t *names, strin
 				 home.sh_size);
 	}
 	return true;
+}
+
+static bool read_go_table(struct image *image, names_t *names)
+{
+	const struct go_table *table = image_go_table(image);
+	struct address_range extent;
+	const char *name;
+	for (size_t i = 0; table && (name = go_function_numbered(table, i, &extent)); i++) {
+		GElf_Sym symbol = { .st_info = GELF_ST_INFO(STB_GLOBAL, STT_FUNC),
+				    .st_value = extent.start,
+				    .st_size = extent.end - extent.start };
+		if (image_bytes_at(image, extent.start, symbol.st_size))
+			add_name(names, &symbol, name, NULL, extent.start, symbol.st_size);
+	}
+	return table;
 }
 
 // Of several names for one address, the one that its callers most likely wrote comes first.
@@ -183,7 +199,8 @@ static struct symbols *read_symbols(struct image *image)
 	if (!read_table(image->elf, ".symtab", &names, &symbols->files) &&
 	    !read_table(image_debug_elf(image), ".symtab", &names, &symbols->files)) {
 		embedded_symbols_open(image->elf, &embedded);
-		symbols->stripped = !read_table(embedded.elf, ".symtab", &names, &symbols->files);
+		symbols->stripped = !read_table(embedded.elf, ".symtab", &names, &symbols->files) &&
+				    !read_go_table(image, &names);
 	}
 	if (!read_table(image->elf, ".dynsym", &names, &symbols->files))
 		read_exports(image, &names);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "binary/expression.h"
+#include "binary/go_table.h"
 
 static const uint8_t saved_registers[SAVED_REGISTERS] = { DWARF_RIP, DWARF_RBX, DWARF_RBP, 12, 13, 14, 15 };
 
@@ -61,6 +62,8 @@ static bool reduce_to_offsets(Dwarf_Frame *frame, struct frame_rule *rule)
 struct frame_rule unwind_rule_at(struct unwind_tables *tables, uint64_t address)
 {
 	struct frame_rule rule = { .kind = RULE_NONE };
+	if (go_rule_at(image_go_table(tables->image), address, &rule))
+		return rule;
 	scoped(mem) Dwarf_Frame *frame = find_frame(tables, address);
 	Dwarf_Op room[3], *ops;
 	size_t count;

@@ -31,13 +31,9 @@ static void wait_until(struct inline_reader *reader, double time)
 static void answer(struct inline_question *question)
 {
 	struct private_image *own = question->image;
-	if (!own->is_opened) {
-		scoped(image) struct image *image = NULL;
-		scoped(error) struct error *gone = image_open_as(own->source, own->path, &image);
-		error_free(gone ? image_open(own->path, &image) : NULL);
-		own->finder.image = image && image->identity == own->identity ? take(image) : NULL;
-		own->is_opened = true;
-	}
+	if (!own->is_opened)
+		own->finder.image = image_reopen(own->source, own->path, own->identity);
+	own->is_opened = true;
 	if (!own->finder.image)
 		return;
 	inline_finder_seek(&own->finder, question->address);

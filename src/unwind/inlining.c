@@ -1,6 +1,7 @@
 #include "unwind/inlining.h"
 
 #include "base/text.h"
+#include "binary/go_table.h"
 #include "binary/outlined.h"
 #include "unwind/sample.h"
 
@@ -68,6 +69,11 @@ bool inlining_resolve(struct inlining *inlining, struct sampled_site *site)
 	if (site->inlining != INLINING_UNASKED)
 		return site->inlining == INLINING_KNOWN;
 	struct inlining_module *module = module_of(inlining, site->code);
+	scoped(vec) inlined_calls_t in_go = { 0 };
+	if (go_inlined_calls(image_go_table(site->code->image), site->address, &in_go)) {
+		take_calls(inlining, site, &in_go);
+		return true;
+	}
 	if (module->when == BY_READER) {
 		inlining->reader = inlining->reader ?: inline_reader_start();
 		inline_reader_ask(inlining->reader, site->code->image, site->address, site);
