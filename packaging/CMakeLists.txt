@@ -68,6 +68,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${TARE_PRIVATE_LIB_DIR}/sde)
 # dpkg-shlibdeps does not see what is loaded or run only on demand.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libpfm4)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpfm4, libdebuginfod1 | libdebuginfod1t64")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "sqlite3, xdg-utils")
 include(CPack)

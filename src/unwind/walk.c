@@ -114,8 +114,13 @@ enum step walk_step_natively(struct walk *walk, struct code_address place)
 	if (place.code)
 		return step_from_site(walk, place.code, place.address);
 	uint64_t address = walk->registers.value[DWARF_RIP] - walk->after_call;
-	walk_push(walk, (struct stack_frame){ .function = code_map_jit_function(walk->map, address),
-					      .jit_address = address });
+	int64_t function = code_map_jit_function(walk->map, address);
+	const struct span *line = walk->stack.depth ? NULL : spans_find(&walk->map->jit.lines, address);
+	if (function && line && line->owner)
+		walk->stack.leaf =
+			codebook_source_line(&walk->map->atlas->book, function,
+					     ((const struct jit_name *)line->owner)->text, (int)line->origin);
+	walk_push(walk, (struct stack_frame){ .function = function, .jit_address = address });
 	return guess_caller(walk);
 }
 

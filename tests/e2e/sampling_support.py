@@ -41,7 +41,7 @@ def folded(here):
     seconds = {}
     for line in here.tare("export", "--to", "folded").stdout.splitlines():
         path, weight = line.rsplit(" ", 1)
-        path = path.removesuffix(";[kernel]")
+        path = path.partition(";[kernel]")[0]
         seconds[path] = seconds.get(path, 0) + int(weight) / 1e6
     return seconds
 

@@ -23,8 +23,9 @@ def test_assembly_without_types_or_sizes(here):
         "exported": 20, "private": 30, "unsized": 40}
     assert sorted(millions.values()) == [10, 50] and all(name.startswith("untyped+0x") for name in millions)
     here.tare("record", "--budget", "none", program)  # It fails if its table is taken for code, and patched.
-    sampled = {row["name"] for row in here.view("functions") if (row["self_samples"] or 0) > 2}
-    assert {"private", "unsized"} <= sampled <= {"exported", "private", "unsized", "[kernel]", *millions}
+    sampled = {row["name"] for row in here.view("functions") if (row["self_samples"] or 0) > 2
+               and row["module"] != "[kernel]"}
+    assert {"private", "unsized"} <= sampled <= {"exported", "private", "unsized", *millions}
 
 
 @pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5 -gz", "-g -fuse-ld=gold"])
