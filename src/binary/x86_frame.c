@@ -1,5 +1,6 @@
 #include "binary/x86_frame.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "x86/skim.h"
@@ -14,9 +15,9 @@ struct slot {
 
 struct path {
 	uint64_t address;
-	struct slot rsp, rbp;
-	bool rbp_is_loaded; // it holds what is at `rbp`, not that address
-	struct slot saved_rbp;
+	struct slot rsp, rbp; // the addresses that they were last given
+	bool rbp_is_loaded;   // since then, from `loaded_rbp`
+	struct slot loaded_rbp, saved_rbp;
 };
 
 struct search {
@@ -64,9 +65,12 @@ static void store(struct path *path, struct slot slot, uint8_t reg)
 
 static void load(struct path *path, uint8_t reg, struct slot slot)
 {
-	bool restores = reg == RBP && is_same(slot, path->saved_rbp);
-	assign(path, reg, restores ? first_rbp : reg == RBP ? slot : unknown);
-	path->rbp_is_loaded |= reg == RBP && !restores;
+	if (reg == RBP && !is_same(slot, path->saved_rbp)) {
+		path->rbp_is_loaded = true;
+		path->loaded_rbp = slot;
+	} else {
+		assign(path, reg, reg == RBP ? first_rbp : unknown);
+	}
 }
 
 static void push(struct path *path, uint8_t reg)
@@ -138,7 +142,7 @@ static void execute(struct path *path, const struct instruction *it)
 	} else if (it->opcode == POP_FLAGS || it->opcode == 0x8f) {
 		pop(path, NO_REG);
 	} else if (it->opcode == LEAVE) {
-		path->rsp = value_of(path, RBP);
+		path->rsp = path->rbp; // If it was loaded, that only restored it.
 		pop(path, RBP);
 	} else if (it->rex & REX_W) {
 		move_or_compute(path, it);
@@ -149,8 +153,9 @@ static void execute(struct path *path, const struct instruction *it)
 static struct frame_rule rule_at_exit(const struct path *path)
 {
 	struct slot cfa = plus(path->rsp, 8);
-	int64_t rbp_at = path->rbp_is_loaded ? path->rbp.offset - cfa.offset : 0;
-	bool knows_rbp = path->rbp_is_loaded ? path->rbp.base == cfa.base : is_same(path->rbp, first_rbp);
+	int64_t rbp_at = path->rbp_is_loaded ? path->loaded_rbp.offset - cfa.offset : 0;
+	bool knows_rbp =
+		path->rbp_is_loaded ? path->loaded_rbp.base == cfa.base : is_same(path->rbp, first_rbp);
 	if (cfa.base == NO_REG || cfa.offset <= 0 || cfa.offset > INT32_MAX || !knows_rbp ||
 	    rbp_at != (int16_t)rbp_at)
 		return (struct frame_rule){ .kind = RULE_NONE };
@@ -247,4 +252,17 @@ bool x86_ends_in_call(const uint8_t *end)
 		if (end[-length] == 0xff && (end[1 - length] & 0x38) == 0x10)
 			return true;
 	return end[-5] == 0xe8;
+}
+
+bool x86_calls(int memory, uint64_t return_address, uint64_t target)
+{
+	struct __attribute__((packed)) {
+		uint64_t far; // of movabs, before a call of three bytes
+		uint8_t call[3];
+	} code;
+	int32_t distance;
+	if (pread(memory, &code, sizeof(code), (off_t)(return_address - sizeof(code))) != sizeof(code))
+		return false;
+	memcpy(&distance, (const uint8_t *)(&code + 1) - sizeof(distance), sizeof(distance));
+	return code.far == target || return_address + distance == target;
 }

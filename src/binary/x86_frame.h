@@ -20,3 +20,5 @@ struct frame_rule x86_whole_frame_rule(uint32_t frame_size);
 // Whether the bytes before `end`, of which there are LONGEST_CALL, end in a call instruction.
 enum { LONGEST_CALL = 7 };
 bool x86_ends_in_call(const uint8_t *end);
+// Whether the code before a return address calls `target`, directly or by a register that it has just set.
+bool x86_calls(int memory, uint64_t return_address, uint64_t target);

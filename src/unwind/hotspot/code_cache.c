@@ -78,15 +78,15 @@ bool code_cache_find(const struct code_cache *cache, uint64_t address, struct bl
 	return address >= blob->code && address < blob->end;
 }
 
-static const char *name_among(const named_codes_t *codes, uint64_t address)
+static const struct named_code *find_among(const named_codes_t *codes, uint64_t address)
 {
 	vec_each (code, codes)
 		if (address >= code->start && address < code->end)
-			return code->name.text;
+			return code;
 	return NULL;
 }
 
-const char *code_cache_codelet(struct code_cache *cache, uint64_t address)
+const struct named_code *code_cache_codelet(struct code_cache *cache, uint64_t address)
 {
 	const struct vm *vm = cache->vm;
 	if (!cache->codelets.count) {
@@ -97,11 +97,11 @@ const char *code_cache_codelet(struct code_cache *cache, uint64_t address)
 							     vm_name(vm, vm_read(vm, start, CODELET_NAME)) })
 					->end;
 	}
-	return name_among(&cache->codelets, address);
+	return find_among(&cache->codelets, address);
 }
 
 // The list grows at its head. Its layout is not exported, but an entry counts only if it holds the address.
-const char *code_cache_stub(struct code_cache *cache, uint64_t address)
+const struct named_code *code_cache_stub(struct code_cache *cache, uint64_t address)
 {
 	const struct vm *vm = cache->vm;
 	struct {
@@ -114,7 +114,7 @@ const char *code_cache_stub(struct code_cache *cache, uint64_t address)
 		vec_push(&cache->stubs, { stub.start, stub.end, vm_name(vm, stub.name) });
 	}
 	cache->newest_stub = newest;
-	return name_among(&cache->stubs, address);
+	return find_among(&cache->stubs, address);
 }
 
 void drop_code_cache(struct code_cache *cache)

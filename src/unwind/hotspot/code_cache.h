@@ -36,7 +36,7 @@ struct blob {
 bool code_cache_holds(struct code_cache *cache, uint64_t address);
 // False if that memory is free.
 bool code_cache_find(const struct code_cache *cache, uint64_t address, struct blob *blob);
-// The names of a part of the interpreter and of a stub, or NULL.
-const char *code_cache_codelet(struct code_cache *cache, uint64_t address);
-const char *code_cache_stub(struct code_cache *cache, uint64_t address);
+// The part of the interpreter and the stub there, or NULL.
+const struct named_code *code_cache_codelet(struct code_cache *cache, uint64_t address);
+const struct named_code *code_cache_stub(struct code_cache *cache, uint64_t address);
 void drop_code_cache(struct code_cache *cache);

@@ -1,10 +1,12 @@
 #include "unwind/hotspot/frames.h"
 
+#include "binary/x86_frame.h"
+
 // HotSpot's conventions on x86-64: the interpreter's registers, and the words of its frame below rbp.
 enum { RETURN_REGISTER = 0, METHOD_REGISTER = DWARF_RBX, SENDER_REGISTER = 13, BYTECODE_REGISTER = 13 };
 enum { SENDER_SP = 1, CALLEE_SP = 2, METHOD = 3, BYTECODE = 8, FIXED_WORDS = 9 };
 
-enum { WITNESSES = 2, MOST_ARGUMENT_WORDS = 256, MOST_LOCAL_WORDS = 1 << 16 };
+enum { WITNESSES = 2, MOST_ARGUMENT_WORDS = 256, MOST_STUB_WORDS = 512, MOST_LOCAL_WORDS = 1 << 16 };
 
 // 0 beyond the copy.
 static uint64_t stack_word(const struct walk *walk, uint64_t address)
@@ -30,10 +32,9 @@ static bool is_just_above(uint64_t address, uint64_t base, uint64_t words)
 	return address - base <= 8 * words && address % 8 == 0;
 }
 
-static bool is_return_address(struct java_frames *frames, const struct walk *walk, uint64_t address)
+static bool is_return_address(struct java_frames *frames, uint64_t address)
 {
-	return code_cache_holds(&frames->sites.code, address) &&
-	       java_site_at(&frames->sites, address, true, walk->sample->time);
+	return code_cache_holds(&frames->sites.code, address) && java_site_at(&frames->sites, address, true);
 }
 
 static void push_functions(struct walk *walk, const struct java_site *site)
@@ -68,6 +69,21 @@ static enum step go_on(struct java_frames *frames, struct walk *walk, struct reg
 	return GOING;
 }
 
+// Some intrinsics align the stack and use rbp for data, or return through a table.
+static enum step search_call(struct java_frames *frames, struct walk *walk, uint64_t entry)
+{
+	struct registers caller = walk->registers;
+	for (uint64_t *rsp = &caller.value[DWARF_RSP], end = *rsp + 8ULL * MOST_STUB_WORDS; *rsp < end;) {
+		uint64_t rip = caller.value[DWARF_RIP] = stack_word(walk, *rsp);
+		caller.value[DWARF_RBP] = stack_word(walk, *rsp - 8);
+		*rsp += 8;
+		if (code_cache_holds(&frames->sites.code, rip) &&
+		    x86_calls(frames->sites.code.vm->memory, rip, entry))
+			return go_on(frames, walk, caller, false);
+	}
+	return LOST;
+}
+
 static enum step step_by_rules(struct java_frames *frames, struct walk *walk, struct java_site site)
 {
 	for (size_t i = 0; i < COUNT_OF(site.rules); i++) {
@@ -76,11 +92,11 @@ static enum step step_by_rules(struct java_frames *frames, struct walk *walk, st
 			continue;
 		uint64_t rip = caller.value[DWARF_RIP];
 		// The JVM's own code calls stubs too.
-		if (is_return_address(frames, walk, rip) ||
+		if (is_return_address(frames, rip) ||
 		    (site.kind == SITE_STUB && code_map_locate(walk->map, rip).code))
 			return go_on(frames, walk, caller, site.is_sure);
 	}
-	return LOST;
+	return site.entry ? search_call(frames, walk, site.entry) : LOST;
 }
 
 // NULL unless the words there are an interpreted frame's.
@@ -91,7 +107,7 @@ static const struct java_method *method_of_frame(struct java_frames *frames, con
 	    !is_just_above(frame_word(walk, frame, SENDER_SP), frame, MOST_LOCAL_WORDS))
 		return NULL;
 	const struct java_method *method =
-		java_method_at(&frames->sites.methods, frame_word(walk, frame, METHOD), walk->sample->time);
+		java_method_at(&frames->sites.methods, frame_word(walk, frame, METHOD));
 	uint64_t bytecode = frame_word(walk, frame, later_slot(frames, BYTECODE));
 	return method && (!method->code_size || bytecode - method->bytecodes < method->code_size) ? method
 												  : NULL;
@@ -142,7 +158,7 @@ static enum step step_between(struct java_frames *frames, struct walk *walk, int
 	uint64_t candidates[] = { stack_word(walk, rsp), walk->after_call ? 0 : walk->registers.value[holder],
 				  stack_word(walk, rsp + 8) };
 	for (size_t i = 0; i < COUNT_OF(candidates); i++)
-		if (is_return_address(frames, walk, candidates[i])) {
+		if (is_return_address(frames, candidates[i])) {
 			struct registers caller = walk->registers;
 			caller.value[DWARF_RIP] = candidates[i];
 			caller.value[DWARF_RSP] = sender_sp;
@@ -155,9 +171,7 @@ static enum step step_from_entry(struct java_frames *frames, struct walk *walk, 
 {
 	const uint64_t *value = walk->registers.value;
 	const struct java_method *method =
-		walk->after_call
-			? NULL
-			: java_method_at(&frames->sites.methods, value[METHOD_REGISTER], walk->sample->time);
+		walk->after_call ? NULL : java_method_at(&frames->sites.methods, value[METHOD_REGISTER]);
 	if (method)
 		push_method(frames, walk, method, 0);
 	else
@@ -168,9 +182,9 @@ static enum step step_from_entry(struct java_frames *frames, struct walk *walk, 
 			frames, walk,
 			caller_of_frame(walk, rbp, rbp == rsp ? sender_sp : frame_word(walk, rbp, SENDER_SP)),
 			false);
-	return is_just_above(sender_sp, rsp, MOST_LOCAL_WORDS)
-		       ? step_between(frames, walk, RETURN_REGISTER, sender_sp)
-		       : LOST;
+	// An intrinsic may use the register. The interpreter, which calls those, needs no rsp.
+	return step_between(frames, walk, RETURN_REGISTER,
+			    is_just_above(sender_sp, rsp, MOST_LOCAL_WORDS) ? sender_sp : rsp);
 }
 
 static enum step step_from_interpreter(struct java_frames *frames, struct walk *walk, enum site_kind kind,
@@ -204,11 +218,12 @@ static enum step step_from_adapter(struct java_frames *frames, struct walk *walk
 enum step java_frames_step(struct java_frames *frames, struct walk *walk)
 {
 	const uint64_t *value = walk->registers.value;
-	double time = walk->sample->time;
-	const struct java_site *site = java_site_at(&frames->sites, value[DWARF_RIP], walk->after_call, time);
+	vm_moment_set(&frames->moment, frames->sites.code.vm, walk->sample->time,
+		      follower_time(walk->follower));
+	const struct java_site *site = java_site_at(&frames->sites, value[DWARF_RIP], walk->after_call);
 	if (site && site->kind == SITE_DEOPTIMISED)
 		site = java_site_at(&frames->sites, stack_word(walk, value[DWARF_RSP] + site->original_pc_at),
-				    true, time);
+				    true);
 	if (!site)
 		return LOST;
 	if (site->kind >= SITE_ENTRY)

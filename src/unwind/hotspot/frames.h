@@ -8,6 +8,7 @@
 #include "unwind/walk.h"
 
 struct java_frames {
+	struct vm_moment moment;
 	struct java_sites sites;
 	size_t sure_depth; // of the stack before the guess
 	int doubt;         // how many more frames have to bear it out

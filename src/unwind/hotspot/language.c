@@ -49,7 +49,8 @@ static void *open_hotspot(struct code_map *map, struct module *module, uint64_t 
 	struct hotspot *hotspot = ecalloc(1, sizeof(*hotspot));
 	*hotspot = (struct hotspot){ module->image, bias, .vm.memory = proc_open_memory(map->pid, O_RDONLY) };
 	hotspot->frames.sites = (struct java_sites){ .code = { &hotspot->vm },
-						     .methods = { &hotspot->vm, &map->atlas->book } };
+						     .methods = { &hotspot->vm, &hotspot->frames.moment,
+								  &map->atlas->book } };
 	return hotspot;
 }
 

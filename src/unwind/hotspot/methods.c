@@ -64,21 +64,22 @@ static bool is_replaced(const struct vm *vm, uint64_t address, const struct java
 			vm_read(vm, method->class, CLASS_NAME) != method->class_name);
 }
 
-const struct java_method *java_method_at(struct java_methods *methods, uint64_t address, double time)
+const struct java_method *java_method_at(struct java_methods *methods, uint64_t address)
 {
 	struct java_method *method = map_pointer(&methods->by_address, address);
-	if (method && time <= method->checked_at + TRUSTED_FOR_S)
-		return method;
-	if (method && is_replaced(methods->vm, address, method)) {
+	bool is_stale = method && freshness_wants_check(&method->freshness, methods->moment) &&
+			is_replaced(methods->vm, address, method);
+	if (is_stale) {
 		free_method(take(method));
 		map_remove(&methods->by_address, address);
 	}
-	if (methods->by_address.count >= MOST_METHODS && !method)
-		drop_java_methods(methods);
-	if (!method && !(method = read_method(methods, address)))
-		return NULL;
-	method->checked_at = time;
-	return map_insert(&methods->by_address, address)->pointer = method;
+	if (!method && (method = read_method(methods, address))) {
+		if (methods->by_address.count >= MOST_METHODS)
+			drop_java_methods(methods);
+		method->freshness = freshness_now(methods->moment, is_stale);
+		map_insert(&methods->by_address, address)->pointer = method;
+	}
+	return method && freshness_is_sure(method->freshness, methods->moment) ? method : NULL;
 }
 
 static uint32_t next_difference(const struct vm *vm, struct vm_stream *stream)

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "unwind/code.h"
-#include "unwind/hotspot/vm.h"
-
-// What was in use this recently has not been freed and replaced since: that takes a collection and more.
-#define TRUSTED_FOR_S 0.25
+#include "unwind/hotspot/freshness.h"
 
 struct java_method {
 	int64_t function;
@@ -15,18 +12,19 @@ struct java_method {
 
 	// To tell that its class is still loaded.
 	uint64_t class, class_name;
-	double checked_at;
+	struct freshness freshness;
 };
 
-// Start with the first two set.
+// Start with the first three set.
 struct java_methods {
 	const struct vm *vm;
+	const struct vm_moment *moment;
 	struct codebook *book;
 	struct map by_address;
 };
 
-// NULL if there is no method there. It lasts until the next call. `time` is the sample's.
-const struct java_method *java_method_at(struct java_methods *methods, uint64_t address, double time);
+// NULL if there is no method there, or the sample may have seen another. It lasts until the next call.
+const struct java_method *java_method_at(struct java_methods *methods, uint64_t address);
 // NULL if its class has no line numbers.
 struct sampled_site *java_method_line(const struct java_methods *methods, const struct java_method *method,
 				      uint32_t bytecode_index);

@@ -14,7 +14,6 @@ struct query {
 	const struct vm *vm;
 	uint64_t address;
 	bool after_call;
-	double time;
 	struct blob blob;
 	struct scopes scopes;
 	uint64_t frame_complete; // where the prologue ends, or 0
@@ -60,17 +59,18 @@ static struct frame_rule trace_rule(const struct query *query)
 
 static struct java_site *describe_interpreter(const struct query *query)
 {
-	const char *part = code_cache_codelet(&query->sites->code, query->address);
-	if (!part)
+	const struct named_code *codelet = code_cache_codelet(&query->sites->code, query->address);
+	if (!codelet)
 		return NULL;
+	const char *part = codelet->name.text;
 	bool calls =
 		strstr(part, "invoke") || strstr(part, "return entry") || starts_with(part, "deoptimization");
 	bool exits = ends_with(part, "return") || starts_with(part, "return_");
 	return named_site(query,
-			  starts_with(part, "method entry") ? SITE_ENTRY
-			  : calls                           ? SITE_CALL
-			  : exits                           ? SITE_EXIT
-							    : SITE_BYTECODE,
+			  strstr(part, "method entry") ? SITE_ENTRY
+			  : calls                      ? SITE_CALL
+			  : exits                      ? SITE_EXIT
+						       : SITE_BYTECODE,
 			  "Interpreter");
 }
 
@@ -83,9 +83,11 @@ static struct java_site *describe_stub(const struct query *query)
 		return named_site(query, SITE_ADAPTER, blob->name.text);
 	// All calls from the JVM into Java go through one stub, which says nothing.
 	bool is_call_stub = query->address == vm_read(query->vm, 0, VM_CALL_STUB_RETURN);
-	const char *name = code_cache_stub(&query->sites->code, query->address) ?: blob->name.text;
+	const struct named_code *stub = code_cache_stub(&query->sites->code, query->address);
 	struct java_site *site =
-		is_call_stub ? new_site(SITE_STUB, NULL, 0) : named_site(query, SITE_STUB, name);
+		is_call_stub ? new_site(SITE_STUB, NULL, 0)
+			     : named_site(query, SITE_STUB, stub ? stub->name.text : blob->name.text);
+	site->entry = stub ? stub->start : 0;
 	bool is_whole = query->after_call && blob->frame_size;
 	site->rules[is_whole] = trace_rule(query);
 	if (is_whole)
@@ -106,7 +108,7 @@ static struct java_site *name_scopes(const struct query *query, uint32_t innermo
 	do {
 		if (scope.caller)
 			scope = scopes_read(&query->scopes, scope.caller);
-		const struct java_method *method = java_method_at(methods, scope.method, query->time);
+		const struct java_method *method = java_method_at(methods, scope.method);
 		if (!method || depth == MOST_INLINED)
 			return NULL;
 		if (!depth && !query->after_call)
@@ -149,10 +151,10 @@ static struct java_site *describe_method(struct query *query)
 	return site;
 }
 
-static struct java_site *describe(struct java_sites *sites, uint64_t address, bool after_call, double time)
+static struct java_site *describe(struct java_sites *sites, uint64_t address, bool after_call)
 {
 	const struct vm *vm = sites->code.vm;
-	struct query query = { sites, vm, address, after_call, time };
+	struct query query = { sites, vm, address, after_call };
 	if (!code_cache_find(&sites->code, address, &query.blob))
 		return NULL;
 	const char *name = query.blob.name.text;
@@ -165,7 +167,6 @@ static struct java_site *describe(struct java_sites *sites, uint64_t address, bo
 		enum vm_field stamp = is_method ? NMETHOD_ID : BLOB_NAME;
 		site->stamp_address = vm_address(vm, query.blob.address, stamp);
 		site->stamp = vm_field(vm, &query.blob.header, stamp);
-		site->checked_at = time;
 	}
 	return site;
 }
@@ -177,24 +178,25 @@ static bool is_replaced(const struct vm *vm, const struct java_site *site)
 	return remote_read(vm->memory, site->stamp_address, &stamp, sizeof(stamp)) && stamp != site->stamp;
 }
 
-const struct java_site *java_site_at(struct java_sites *sites, uint64_t address, bool after_call, double time)
+const struct java_site *java_site_at(struct java_sites *sites, uint64_t address, bool after_call)
 {
+	const struct vm_moment *moment = sites->methods.moment;
 	uint64_t key = 2 * address + after_call;
 	struct java_site *site = map_pointer(&sites->by_address, key);
-	if (site && time <= site->checked_at + TRUSTED_FOR_S)
-		return site;
-	if (site && !is_replaced(sites->code.vm, site)) {
-		site->checked_at = time;
-		return site;
-	}
-	if (site) {
-		free(site);
+	bool is_stale =
+		site && freshness_wants_check(&site->freshness, moment) && is_replaced(sites->code.vm, site);
+	if (is_stale) {
+		free(take(site));
 		map_remove(&sites->by_address, key);
 	}
-	if (sites->by_address.count >= MOST_SITES)
-		drop_map_and_values(&sites->by_address);
-	site = describe(sites, address, after_call, time);
-	return site ? map_insert(&sites->by_address, key)->pointer = site : NULL;
+	if (!site && (site = describe(sites, address, after_call))) {
+		if (sites->by_address.count >= MOST_SITES)
+			drop_map_and_values(&sites->by_address);
+		if (site->kind == SITE_COMPILED)
+			site->freshness = freshness_now(moment, is_stale);
+		map_insert(&sites->by_address, key)->pointer = site;
+	}
+	return site && freshness_is_sure(site->freshness, moment) ? site : NULL;
 }
 
 void drop_java_sites(struct java_sites *sites)

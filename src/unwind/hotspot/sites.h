@@ -1,7 +1,4 @@
 // sites.h: what each address in the code cache stands for and how to unwind from it, worked out once.
-//
-// Samples are read up to a tenth of a second late, and code can be freed and replaced meanwhile, so a site
-// remembers which compilation it belongs to.
 #pragma once
 
 #include "unwind/hotspot/code_cache.h"
@@ -24,11 +21,12 @@ struct java_site {
 	struct frame_rule rules[2]; // to try in turn
 	bool is_sure;               // HotSpot vouches for the first
 	uint32_t original_pc_at;    // from rsp
+	uint64_t entry;             // of a stub, if that is known
 	struct sampled_site *line;
 
 	uint64_t stamp_address; // of something that differs in any code that takes its place
 	uint32_t stamp;
-	double checked_at;
+	struct freshness freshness;
 
 	size_t depth;
 	int64_t functions[]; // innermost first; all but the last are inlined
@@ -42,7 +40,6 @@ struct java_sites {
 };
 
 // NULL if the code is gone, or the address is supposed to follow a call and does not. It lasts until the next
-// call. `time` is the sample's.
-const struct java_site *java_site_at(struct java_sites *sites, uint64_t address, bool after_call,
-				     double time);
+// call.
+const struct java_site *java_site_at(struct java_sites *sites, uint64_t address, bool after_call);
 void drop_java_sites(struct java_sites *sites);
