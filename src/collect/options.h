@@ -16,7 +16,7 @@ struct record_options {
 	double sample_hz;             // 0 for no sampling, NAN if not given
 	const char *sampler;
 	strings_t events;
-	bool keep_source;
+	bool keep_source, shows_interpreter;
 	pid_t pid;       // a running process to attach to, or 0
 	double duration; // of an attachment, in seconds; 0 for no limit
 	double delay;    // seconds to skip at the start

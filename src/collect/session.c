@@ -244,6 +244,7 @@ struct error *session_open(struct session *session, const struct record_options 
 	session->tasks = (struct tasks){ .profile = session->profile, .run = session->run };
 	session->modules = (struct modules){ .profile = session->profile };
 	atlas_init(&session->atlas, &session->modules, options->pid ? 0 : clock_seconds(CLOCK_REALTIME));
+	session->atlas.shows_interpreter = options->shows_interpreter;
 	session->atlas.stacks.inlining = (struct inlining){ session->profile, options->keep_source };
 	for (char *const *word = command; *word; word++)
 		vec_push(&session->arguments, estrdup(*word));

@@ -20,6 +20,8 @@ struct sampled_site {
 	int line;
 	uint32_t samples; // that ended here
 	double self_s;
+	uint32_t calling_samples; // that ended in native code which this line had called
+	double calling_s;
 
 	struct image_code *code; // NULL for a language's
 	uint64_t address;
@@ -31,6 +33,7 @@ struct sampled_site {
 struct image_code {
 	struct image *image;
 	struct module *module; // NULL for tare's own code, which is unwound but never named
+	bool has_no_language;  // none knows it for its runtime
 	struct unwind_tables tables;
 	struct frame_table extents;
 	spans_t scanned_extents; // if that is empty

@@ -112,16 +112,17 @@ static struct image_code *open_code(const struct code_map *map, const struct spa
 	return file->code;
 }
 
-static void meet(struct code_map *map, struct module *module, uint64_t bias)
+static void meet(struct code_map *map, struct image_code *code, uint64_t bias)
 {
-	struct map_entry *met = map_insert(&map->met, (uintptr_t)module);
-	if (met->number++)
+	if (code->has_no_language || map_insert(&map->met, (uintptr_t)code->module)->number++)
 		return;
+	size_t before = map->languages.count;
 	for (const struct language *const *language = languages; *language; language++) {
-		void *state = (*language)->open(map, module, bias);
+		void *state = (*language)->open(map, code->module, bias);
 		if (state)
 			vec_push(&map->languages, { *language, state });
 	}
+	code->has_no_language = map->languages.count == before;
 }
 
 static struct code_address locate_in(struct code_map *map, const struct span *span, uint64_t address)
@@ -131,7 +132,7 @@ static struct code_address locate_in(struct code_map *map, const struct span *sp
 	if (!code || !image_bias(code->image, address, address - span->origin, &bias))
 		return (struct code_address){ .is_mapped = true };
 	if (code->module)
-		meet(map, code->module, bias);
+		meet(map, code, bias);
 	return (struct code_address){ .is_mapped = true, .code = code, .address = address - bias };
 }
 

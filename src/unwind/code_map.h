@@ -12,6 +12,7 @@ struct atlas {
 	struct codebook book;
 	struct stack_table stacks;
 	double not_before;       // Unix time: files older than this are not the program's
+	bool shows_interpreter;  // its own frames, among those of the code that it runs
 	struct map files;        // by path and inode
 	struct map present_maps; // by pid
 };

@@ -5,6 +5,9 @@
 
 #include "unwind/code.h"
 
+struct python_runtime;
+struct python_stack;
+
 struct sample {
 	pid_t pid, tid;
 	double time;     // on the run's clock
@@ -16,6 +19,7 @@ struct sample {
 	bool has_registers; // those of user mode
 	struct registers registers;
 	struct stack_copy stack;
+	const struct python_stack *python; // its frames, if they were copied at the same moment
 };
 
 struct stack_frame {
@@ -34,8 +38,14 @@ enum { MOST_FRAMES = 512, SHALLOW_STACK_SIZE = 8192 };
 struct call_stack {
 	struct stack_frame *frames; // innermost first; never empty unless `is_overhead`
 	size_t depth;
-	struct sampled_site *leaf; // for its source line; may be NULL
-	bool is_overhead;          // the thread was in tare's own code
-	bool is_deep;              // it took, or would have taken, more than SHALLOW_STACK_SIZE to unwind
+	struct sampled_site *leaf;         // for its source line; may be NULL
+	struct sampled_site *calling_line; // in the innermost Python function, if that has called native code
+	// An interpreter's named functions, which `frames` leaves out. These two last until the next walk.
+	const struct stack_frame *folded;
+	const struct python_runtime *python; // if the thread was in that
+	size_t folded_count;
+	bool waits_for_gil;
+	bool is_overhead; // the thread was in tare's own code
+	bool is_deep;     // it took, or would have taken, more than SHALLOW_STACK_SIZE to unwind
 	bool truncated, spinning;
 };

@@ -1,0 +1,141 @@
+#include "unwind/python/weave.h"
+
+#include <string.h>
+
+#define LANGUAGE "Python"
+#define UNREAD "[Python]"
+
+// These two share the Python frames out among the native ones, and give how many have a place.
+static size_t place_by_anchor(interpreter_frames_t *natives, const struct python_stack *python)
+{
+	size_t placed = 0;
+	vec_each (native, natives)
+		for (; placed < python->frames.count &&
+		       python->frames.items[placed].anchor - native->sp < native->end - native->sp;
+		     placed++)
+			native->runs++;
+	return placed;
+}
+
+// Up to 3.10 each has an evaluator to itself. The innermost of those may be just coming or going.
+static size_t place_by_count(interpreter_frames_t *natives, const struct python_stack *python)
+{
+	size_t evaluators = 0, placed = 0;
+	vec_each (native, natives)
+		evaluators += native->is_evaluator;
+	if (evaluators > python->frames.count + 1 && !python->is_cut)
+		return 0;
+	bool skips = evaluators > python->frames.count && !python->is_cut;
+	vec_each (native, natives) {
+		native->runs = native->is_evaluator && !skips && placed < python->frames.count;
+		skips &= !native->is_evaluator;
+		placed += native->runs;
+	}
+	return placed;
+}
+
+// Some may lie beyond the end of a native stack that was cut short.
+static bool place_frames(interpreter_frames_t *natives, const struct python_stack *python,
+			 const struct walk *walk)
+{
+	size_t placed = (python->frames.items->anchor ? place_by_anchor : place_by_count)(natives, python);
+	return placed == python->frames.count || walk->stack.truncated || python->is_cut;
+}
+
+static void push_pseudo(struct walk *walk, const char *name, enum role role)
+{
+	walk_push(walk, (struct stack_frame){
+				codebook_source_function(&walk->map->atlas->book, LANGUAGE, UNREAD, 0, name),
+				.role = role });
+}
+
+static void push_python(struct walk *walk, const struct python_stack *python, size_t index)
+{
+	struct codebook *book = &walk->map->atlas->book;
+	const struct python_frame *frame = &python->frames.items[index];
+	const char *path = python->text.items + frame->path;
+	int64_t function = codebook_source_function(book, LANGUAGE, path, frame->first_line,
+						    python->text.items + frame->name);
+	if (!index && python->line > 0)
+		*(walk->stack.depth ? &walk->stack.calling_line : &walk->stack.leaf) =
+			codebook_source_line(book, function, path, python->line);
+	walk_push(walk, (struct stack_frame){ function });
+}
+
+// The interpreter's other locks are semaphores.
+static bool is_waiting_for_gil(const struct stack_frame *callee)
+{
+	const char *name = callee->symbol ? callee->symbol->names[0] : "";
+	return strstr(name, "pthread_cond_") && strstr(name, "wait");
+}
+
+struct weaving {
+	struct weave *weave;
+	struct walk *walk;
+	const struct python_stack *python; // or NULL
+	size_t next_other, next_python;
+};
+
+static void push_others(struct weaving *weaving, size_t until)
+{
+	const stack_frames_t *others = &weaving->weave->others;
+	while (weaving->next_other < until && weaving->next_other < others->count)
+		walk_push(weaving->walk, others->items[weaving->next_other++]);
+}
+
+static void push_native(struct weaving *weaving, const struct interpreter_frame *native)
+{
+	struct walk *walk = weaving->walk;
+	struct call_stack *stack = &walk->stack;
+	bool is_first_of_run = native == weaving->weave->natives.items ||
+			       native->position > native[-1].position || !native[-1].is_interpreter;
+	bool is_folded = native->is_interpreter && !walk->map->atlas->shows_interpreter;
+	push_others(weaving, native->position);
+	if (!stack->depth && (is_folded || native->runs))
+		stack->leaf = NULL;
+	if (is_first_of_run && native->is_interpreter && stack->depth &&
+	    is_waiting_for_gil(&stack->frames[stack->depth - 1])) {
+		stack->waits_for_gil = true;
+		push_pseudo(walk, "[waiting for the GIL]", ROLE_SYSTEM);
+	}
+	for (size_t i = 0; weaving->python && i < native->runs; i++)
+		push_python(walk, weaving->python, weaving->next_python++);
+	if (!is_folded)
+		walk_push(walk, native->frame);
+	else if (native->frame.symbol)
+		vec_push(&weaving->weave->folded, native->frame);
+	if (is_folded && is_first_of_run && !weaving->python)
+		push_pseudo(walk, UNREAD, ROLE_PROGRAM);
+}
+
+void weave_stack(struct weave *weave, struct walk *walk, const struct python_stack *python)
+{
+	struct call_stack *stack = &walk->stack;
+	python = python && place_frames(&weave->natives, python, walk) ? python : NULL;
+	weave->others.count = weave->folded.count = 0;
+	for (size_t i = 0; i < stack->depth; i++)
+		vec_push(&weave->others, stack->frames[i]);
+	stack->depth = 0;
+
+	struct weaving weaving = { weave, walk, python };
+	vec_each (native, &weave->natives)
+		push_native(&weaving, native);
+	push_others(&weaving, SIZE_MAX);
+	if (python && weaving.next_python < python->frames.count)
+		walk_push(walk,
+			  (struct stack_frame){ codebook_pseudo(&walk->map->atlas->book, PSEUDO_UNKNOWN) });
+	while (python && weaving.next_python < python->frames.count)
+		push_python(walk, python, weaving.next_python++);
+
+	stack->truncated |= stack->depth >= MOST_FRAMES - 1;
+	stack->folded = weave->folded.items;
+	stack->folded_count = weave->folded.count;
+	weave->natives.count = 0;
+}
+
+void drop_weave(struct weave *weave)
+{
+	vec_free(&weave->natives);
+	vec_free(&weave->others);
+	vec_free(&weave->folded);
+}
