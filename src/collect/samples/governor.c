@@ -11,6 +11,9 @@
 #define COUNTER_SHARE 0.2
 #define LEAST_BESIDE_DEVICES 0.3
 #define LEAST_OF_BUDGET 0.5
+// Parts of the clock's share.
+#define LEAST_BESIDE_STOPS 0.25
+#define LEAST_FOR_STOPS 0.35
 
 #define BURST_S 0.02 // the few turns of a program's start must not be taken for a rate
 #define MEMORY_S 0.1
@@ -23,6 +26,8 @@
 // Costs are measured with warm caches. The program meets them cold, and loses some of its own lines too: that
 // is taken to cost as much again at most, and half of that on average.
 static const struct range coldness = { 1.5, 1, 2 };
+// A stop is timed as it happens, but for the thread's getting up to speed again.
+static const struct range stop_coldness = { 1.2, 1, 2 };
 
 // In seconds a second. It is the same whatever the probes cost just now: they make room, and the rate stays
 // steady. Device records cannot make room.
@@ -129,6 +134,17 @@ static void charge_clock(struct governor *governor, struct turns turns, double b
 	budget_charge_threads(budget, COST_SAMPLES, range_times(coldness, by_threads), 1);
 }
 
+// The threads that are not stopped may well be waiting for those that are.
+static void charge_stops(struct governor *governor, double busy_cores, double span)
+{
+	struct stop_bill *bill = &governor->tracker->stops.bill;
+	double held_up = governor->abilities.is_by_stops ? 1 : busy_cores / fmax(bill->sampled_s / span, 1);
+	budget_charge_threads(&governor->tracker->session->budget, COST_SAMPLES,
+			      range_times(stop_coldness, bill->delay_s), (int)fmax(round(held_up), 1));
+	governor->own_samples += bill->count;
+	*bill = (struct stop_bill){ 0 };
+}
+
 static void charge_counters(struct governor *governor, double busy_cores, double span)
 {
 	double taken = 0;
@@ -156,6 +172,7 @@ void governor_charge(struct governor *governor)
 	follow(&governor->turn_hz.all, turns.all / fmax(span, BURST_S), span);
 	follow(&governor->turn_hz.cold, turns.cold / fmax(span, BURST_S), span);
 	charge_clock(governor, turns, busy_cores, span);
+	charge_stops(governor, busy_cores, span);
 	charge_counters(governor, busy_cores, span);
 	double *unwatched_s = &governor->tracker->tally.spread.unwatched_s;
 	*unwatched_s = governor->hold == HOLDING ? 0 : *unwatched_s + activity->cpu_s;
@@ -221,10 +238,24 @@ static void change_hold(struct governor *governor, enum hold hold)
 	governor->hold = hold;
 }
 
+// Perf cannot leave out the threads that stops sample, so it slows down for them all. Gives what it may
+// spend.
+static double share_with_stops(struct governor *governor)
+{
+	struct stops *stops = &governor->tracker->stops;
+	double whole = allowance(governor, CLOCK_SHARE);
+	double for_stops =
+		whole * fmax(stops->covered_share, LEAST_FOR_STOPS) * coldness.likely / stop_coldness.likely;
+	if (!governor->abilities.is_by_stops)
+		stops_set_period(stops, governor->is_free ? governor->ladder.period_s[0]
+							  : STANDARD_STOP_S / for_stops);
+	return whole * fmax(1 - stops->covered_share, LEAST_BESIDE_STOPS);
+}
+
 static void steer_clock(struct governor *governor, const struct sampling_costs *costs, double span)
 {
 	struct ladder *ladder = &governor->ladder;
-	ladder_steer(ladder, costs, allowance(governor, CLOCK_SHARE), governor->turn_hz, span);
+	ladder_steer(ladder, costs, share_with_stops(governor), governor->turn_hz, span);
 	double period_s = ladder->lets_go ? ladder->burst_period_s : ladder->period_s[ladder->rung];
 	LOG("samples",
 	    "%.0f Hz, duty %.3f%s; a sample %.1f us, a birth %.1f us, a hold %.1f ms; %.0f turns a second",

@@ -114,16 +114,22 @@ void hot_lines_write(struct session *session, const struct codebook *book, int64
 		if (site->samples)
 			vec_push(&lines, { site->function, site->file, site->samples, site->line, NULL,
 					   site->self_s });
+		if (site->calling_samples)
+			profile_write(session->profile, "INSERT INTO calling_line VALUES (?, ?, ?, ?, ?, ?)",
+				      session->run, site->function, site->file, site->line,
+				      site->calling_samples, site->calling_s);
 	}
 	write_lines(session, &lines);
 	if (!session->options->keep_source)
 		return;
-	if (!lines.count)
+	if (!lines.count && !book->source_lines.count)
 		session_notice(session,
 			       "--source kept nothing: no sample fell in code that was built with -g");
 	scoped(error) struct error *error = profile_keep_sources(
 		session->profile, session->run,
-		"SELECT file FROM sample_line WHERE run = ? GROUP BY file ORDER BY sum(self_s) DESC");
+		"SELECT file FROM (SELECT run, file, self_s FROM sample_line UNION ALL SELECT run, file, "
+		"native_s "
+		"FROM calling_line) WHERE run = ? GROUP BY file ORDER BY sum(self_s) DESC");
 	if (error)
 		session_notice(session, "cannot keep the source text: %s", error_message(error));
 }

@@ -163,7 +163,8 @@ static void deliver_sample(const struct sample_record *record, const struct perf
 	sample.in_kernel &= !channel->counter || channel->counter->event.attr.type != PERF_TYPE_SOFTWARE;
 	read_user_state(words, &sample);
 	channel->taken++;
-	tracker_sample(tracker, &sample);
+	if (channel->counter || !stops_cover(&tracker->stops, &sample))
+		tracker_sample(tracker, &sample);
 }
 
 static void deliver_mapping(const struct mapping_record *record, struct tracker *tracker)
@@ -201,6 +202,7 @@ void perf_record_deliver(const struct perf_event_header *record, const struct ma
 	double time = fmax(1e-9 * (double)perf_record_time(record) - tracker->session->origin, 0);
 	const struct sample_record *sample = (const void *)record;
 	const struct task_record *task = (const void *)record;
+	stops_deliver(&tracker->stops, time);
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		deliver_sample(sample, map_pointer(streams, sample->id), time, tracker);

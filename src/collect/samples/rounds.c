@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 
 #include "base/random.h"
@@ -12,15 +13,19 @@
 #include "launch/thread_state.h"
 #include "patch/glimpse.h"
 
-#define PAUSED_PERIOD_S 0.002
 #define ROUND_SHARE 0.25 // of a core
 #define SEARCH_SHARE 0.005
 #define MOST_SEARCH_SHARE 0.02
 #define RAREST_SEARCH_S 0.1
+#define MOST_LOOKING_S 0.0002
+#define MOST_LATE_S 150e-6
 #define IDLE_AFTER_S 0.1
+#define IDLE_PERIOD_SHARE 0.05 // of the time since any thread was found running
+#define LONGEST_IDLE_PERIOD_S 0.025
 // A process that is only a fork on its way to an exec must not be traced: it may be about to gain privileges,
 // or to ask its parent to trace it.
 #define LEAST_CPU_S 0.0005
+#define LEAST_PYTHON_CPU_S 0.003 // its forks have more to do first
 
 enum { IDLE_LOOKS = 8, MOST_WAITING = 4096 }; // a round; for the recorder
 
@@ -38,23 +43,38 @@ struct watched_process {
 	uint64_t layout, foothold;
 	struct mappings mappings;
 	bool traces_itself;
+	struct python_reader *python; // or NULL
 	struct visit visit;
+};
+
+struct python_note {
+	pid_t pid;
+	struct python_runtime runtime;
 };
 
 struct rounds {
 	struct session *session;
 	struct timer timer;
+	int bell; // there are notes, or a pause is over
+	bool visits_all;
 	VEC(struct watched_process *) processes;
 	struct map known; // threads
-	double woke_at, began_at, next_round, next_search, idle_before;
+	double woke_at, began_at, next_round, next_search, idle_before, ran_at;
 	double stopping_s; // lately, from the request to the stop
-	bool is_going_round;
+	bool is_going_round, is_on_time;
 	uint64_t random;
 
 	pthread_mutex_t lock; // for the rest
 	double period_s;
+	VEC(struct python_note) notes;
 	struct sightings sightings;
 };
+
+static void free_sighting(struct sighting *sighting)
+{
+	free(sighting->bytes);
+	drop_python_stack(&sighting->python);
+}
 
 static void tell(struct watched_process *process, pid_t tid, const char *name, struct sighting sighting)
 {
@@ -64,41 +84,82 @@ static void tell(struct watched_process *process, pid_t tid, const char *name, s
 	sighting.sample.time = sighting.sample.time ?: session_time(rounds->session);
 	snprintf(sighting.name, sizeof(sighting.name), "%s", name);
 	LOCKED(&rounds->lock);
-	if (sighting.kind == SEEN_STACK && rounds->sightings.list.count >= MOST_WAITING) {
-		rounds->sightings.lost++;
-		free(sighting.bytes);
-	} else {
+	bool is_stack = sighting.kind == SEEN_STACK;
+	if (is_stack ? rounds->sightings.list.count < MOST_WAITING : rounds->visits_all) {
 		vec_push(&rounds->sightings.list, sighting);
+	} else {
+		rounds->sightings.lost += is_stack;
+		free_sighting(&sighting);
 	}
 }
 
-// What a thread did before the first round is left out. A later one is at least as old as its clocks say.
-static bool add_thread(struct watched_process *process, pid_t tid, pid_t creator)
+// What a thread has done so far is left out, unless it is new. Then it is at least as old as its clocks say.
+static void add_thread(struct watched_process *process, pid_t tid, pid_t creator, bool is_new)
 {
 	struct rounds *rounds = process->rounds;
 	struct thread_state state;
 	if (map_find(&rounds->known, tid) || !thread_state_read(process->pid, tid, &state) || state.has_ended)
-		return false;
+		return;
 	map_insert(&rounds->known, tid);
 	struct scheduler_clocks clocks = { 0 };
 	scoped(fd) int fd = scheduler_clocks_open(process->pid, tid);
 	scheduler_clocks_read(fd, &clocks);
-	bool is_new = rounds->began_at > 0;
 	vec_push(&process->threads,
 		 { tid, .ran_at = clock_now(), .history.weighed_s = is_new ? 0 : clocks.on_cpu_s });
 	double born = session_time(rounds->session) - (is_new ? clocks.on_cpu_s + clocks.ready_s : 0);
 	tell(process, tid, "", (struct sighting){ SEEN_TASK, { .time = fmax(born, 0) }, creator });
-	return true;
 }
 
-static void add_process(struct rounds *rounds, pid_t pid, pid_t parent)
+static struct watched_process *find_process(const struct rounds *rounds, pid_t pid)
 {
 	vec_each (process, &rounds->processes)
 		if ((*process)->pid == pid)
-			return;
+			return *process;
+	return NULL;
+}
+
+static struct watched_process *add_process(struct rounds *rounds, pid_t pid, pid_t parent, bool is_new)
+{
 	struct watched_process *process = *vec_push(&rounds->processes, ecalloc(1, sizeof(*process)));
 	*process = (struct watched_process){ rounds, pid };
-	add_thread(process, pid, parent);
+	add_thread(process, pid, parent, is_new);
+	return process;
+}
+
+static void add_threads(struct watched_process *process, bool are_new)
+{
+	scoped(vec) pids_t tids = proc_threads(process->pid);
+	vec_each (tid, &tids)
+		add_thread(process, *tid, process->pid, are_new);
+}
+
+// `runtime` may be NULL.
+static void set_python(struct watched_process *process, const struct python_runtime *runtime)
+{
+	if (process->python)
+		drop_python_reader(process->python);
+	free(take(process->python));
+	if (runtime) {
+		process->python = ecalloc(1, sizeof(*process->python));
+		process->python->runtime = *runtime;
+	}
+}
+
+static void add_child(struct watched_process *parent, pid_t pid)
+{
+	struct rounds *rounds = parent->rounds;
+	if (find_process(rounds, pid))
+		return;
+	struct thread_state state;
+	bool is_python =
+		parent->python && thread_state_read(pid, pid, &state) && state.layout == parent->layout;
+	if (!is_python && !rounds->visits_all)
+		return;
+	struct watched_process *child = add_process(rounds, pid, parent->pid, rounds->began_at > 0);
+	if (is_python) {
+		set_python(child, &parent->python->runtime);
+		child->layout = parent->layout;
+	}
 }
 
 static void free_process(struct watched_process *process)
@@ -107,6 +168,7 @@ static void free_process(struct watched_process *process)
 		map_remove(&process->rounds->known, thread->tid);
 	vec_free(&process->threads);
 	drop_mappings(&process->mappings);
+	set_python(process, NULL);
 	free(process);
 }
 
@@ -115,12 +177,10 @@ static void search(struct rounds *rounds)
 	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	for (size_t i = 0; i < rounds->processes.count; i++) {
 		struct watched_process *process = rounds->processes.items[i];
-		scoped(vec) pids_t tids = proc_threads(process->pid);
+		add_threads(process, rounds->began_at > 0);
 		scoped(vec) pids_t children = proc_children(process->pid);
-		vec_each (tid, &tids)
-			add_thread(process, *tid, process->pid);
 		vec_each (child, &children)
-			add_process(rounds, *child, process->pid);
+			add_child(process, *child);
 	}
 	double cost = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
 	rounds->next_search =
@@ -175,6 +235,8 @@ static bool review(struct watched_process *process, struct watched_thread *threa
 	}
 	if (state->layout != process->layout) {
 		drop_mappings(&process->mappings);
+		if (process->layout)
+			set_python(process, NULL);
 		tell(process, thread->tid, state->name, (struct sighting){ SEEN_EXEC });
 	}
 	if (strcmp(state->name, thread->name) != 0)
@@ -184,18 +246,18 @@ static bool review(struct watched_process *process, struct watched_thread *threa
 	return state->is_runnable;
 }
 
-static void look(void *process, const struct frozen_thread *thread)
+static void look(void *context, const struct frozen_thread *thread)
 {
-	visit_look(&((struct watched_process *)process)->visit, thread);
+	struct watched_process *process = context;
+	visit_look(&process->visit, thread, process->visit.runs_python ? process->python : NULL);
 }
 
-static double book_visit(struct rounds *rounds, const struct visit *visit)
+static void book_visit(struct rounds *rounds, const struct visit *visit)
 {
 	double delay = visit_delay(visit, &rounds->stopping_s);
 	LOCKED(&rounds->lock);
 	rounds->sightings.stops++;
 	rounds->sightings.delay_s += delay;
-	return delay;
 }
 
 static void pass_sample_on(struct watched_process *process, struct watched_thread *thread)
@@ -203,13 +265,15 @@ static void pass_sample_on(struct watched_process *process, struct watched_threa
 	struct visit *visit = &process->visit;
 	struct sample sample = visit->sample;
 	sample.time = visit->after.time - process->rounds->session->origin;
-	sample.period = sample.weight =
-		visit_weigh(visit, &thread->history, book_visit(process->rounds, visit));
+	book_visit(process->rounds, visit);
+	sample.period = sample.weight = visit_weigh(visit, &thread->history);
 	if (sample.weight <= 0)
 		return;
-	if (!is_mapped(&process->mappings, sample.registers.value[DWARF_RIP]))
+	if (process->rounds->visits_all && !is_mapped(&process->mappings, sample.registers.value[DWARF_RIP]))
 		read_mappings(process, thread->tid);
-	tell(process, thread->tid, "", (struct sighting){ SEEN_STACK, sample, .bytes = take(visit->stack) });
+	tell(process, thread->tid, "",
+	     (struct sighting){ SEEN_STACK, sample, .bytes = take(visit->stack),
+				.python = take(visit->python) });
 }
 
 static void end_visit(void *context)
@@ -236,11 +300,13 @@ static bool is_left_alone(const struct watched_process *process)
 }
 
 static void start_visit(struct watched_process *process, const struct watched_thread *thread, double gap,
-			bool shares_core)
+			bool shares_core, bool runs_python)
 {
+	double least_cpu_s =
+		process->python && thread->tid == process->pid ? LEAST_PYTHON_CPU_S : LEAST_CPU_S;
 	scoped(fd) int fd = scheduler_clocks_open(process->pid, thread->tid);
 	struct scheduler_clocks before;
-	if (!scheduler_clocks_read(fd, &before) || before.on_cpu_s < LEAST_CPU_S)
+	if (!scheduler_clocks_read(fd, &before) || before.on_cpu_s < least_cpu_s)
 		return;
 	if (!process->mappings.list.count)
 		read_mappings(process, thread->tid);
@@ -248,8 +314,13 @@ static void start_visit(struct watched_process *process, const struct watched_th
 		return;
 	before.time = clock_now();
 	struct visit *visit = &process->visit;
-	*visit = (struct visit){ thread->tid,       process->rounds->woke_at, gap,
-				 .is_prompt = true, .clocks_fd = fd,          .before = before };
+	*visit = (struct visit){ thread->tid,
+				 shares_core && process->rounds->is_on_time,
+				 .gap = gap,
+				 .is_prompt = true,
+				 .runs_python = runs_python,
+				 .clocks_fd = fd,
+				 .before = before };
 	if (glimpse_start((struct glimpse){ process->pid, thread->tid, look, end_visit, process,
 					    &process->foothold },
 			  shares_core ? 0 : ON_CORE_PATIENCE_S))
@@ -274,8 +345,12 @@ static void go_round(struct watched_process *process, double period, int *idle_l
 		thread->looked_at = now;
 		struct thread_state state;
 		if (review(process, thread, &state)) {
-			thread->ran_at = now;
-			start_visit(process, thread, gap, state.core == sched_getcpu());
+			bool runs_python =
+				process->python && python_knows_thread(process->python, thread->tid);
+			if (!runs_python && !rounds->visits_all)
+				continue;
+			thread->ran_at = rounds->ran_at = now;
+			start_visit(process, thread, gap, state.core == sched_getcpu(), runs_python);
 		} else if (state.has_ended) {
 			tell(process, thread->tid, "", (struct sighting){ SEEN_END });
 			map_remove(&rounds->known, thread->tid);
@@ -288,13 +363,14 @@ static void begin_round(struct rounds *rounds, double period)
 {
 	for (size_t i = rounds->processes.count; i--;) {
 		struct watched_process *process = rounds->processes.items[i];
-		if (!process->threads.count && !proc_is_running(process->pid)) {
+		bool is_wanted = rounds->visits_all || process->python || process->visit.tid;
+		if (!is_wanted || (!process->threads.count && !proc_is_running(process->pid))) {
 			free_process(process);
 			vec_swap_remove(&rounds->processes, i);
 		}
 	}
-	if (rounds->began_at == 0)
-		add_process(rounds, rounds->session->root->pid, 0);
+	if (rounds->began_at == 0 && rounds->visits_all)
+		add_process(rounds, rounds->session->root->pid, 0, false);
 	if (clock_now() >= rounds->next_search)
 		search(rounds);
 	rounds->began_at = clock_now();
@@ -308,12 +384,15 @@ static void on_timer(void *context)
 	struct rounds *rounds = context;
 	double period;
 	__atomic_load(&rounds->period_s, &period, __ATOMIC_RELAXED);
-	if (period == 0) {
-		rounds->timer.due = clock_now() + PAUSED_PERIOD_S;
+	if (period == 0 || (!rounds->visits_all && !rounds->processes.count))
 		return;
-	}
 	rounds->woke_at = clock_now();
-	if (rounds->woke_at >= rounds->next_round)
+	double late_s = rounds->woke_at - rounds->next_round;
+	rounds->is_on_time = late_s >= 0 && late_s < MOST_LATE_S;
+	if (!rounds->visits_all)
+		period = fmax(period, fmin(IDLE_PERIOD_SHARE * (rounds->woke_at - rounds->ran_at),
+					   LONGEST_IDLE_PERIOD_S));
+	if (late_s >= 0)
 		begin_round(rounds, period);
 	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	rounds->is_going_round = true;
@@ -323,6 +402,9 @@ static void on_timer(void *context)
 	if (idle_looks <= IDLE_LOOKS)
 		rounds->idle_before = clock_now();
 	rounds->is_going_round = false;
+	vec_each (process, &rounds->processes)
+		(*process)->visit.displaced_s =
+			(*process)->visit.displaced_s ?: clock_now() - rounds->woke_at;
 	double cost = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
 	rounds->timer.due = rounds->next_round =
 		fmax(rounds->next_round, rounds->began_at + cost / ROUND_SHARE);
@@ -353,17 +435,58 @@ static void ask_for_short_turns(void)
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+static void get_ready(struct rounds *rounds)
+{
+	ask_for_short_turns();
+	// The follower, if it gets to work, passes the events on.
+	struct child *child = &rounds->session->child;
+	child->on_trace_event = child->on_trace_event ?: on_trace_event;
+}
+
+static void take_note(struct rounds *rounds, const struct python_note *note)
+{
+	struct watched_process *process = find_process(rounds, note->pid);
+	if (!process && !rounds->visits_all) {
+		get_ready(rounds);
+		add_threads(process = add_process(rounds, note->pid, 0, false), false);
+		rounds->ran_at = clock_now();
+	}
+	if (process && (!process->python || process->python->runtime.address != note->runtime.address))
+		set_python(process, &note->runtime);
+}
+
+static void on_bell(void *context)
+{
+	struct rounds *rounds = context;
+	eventfd_t rings;
+	eventfd_read(rounds->bell, &rings);
+	scoped(vec) __typeof__(rounds->notes) notes = { 0 };
+	{
+		LOCKED(&rounds->lock);
+		notes = rounds->notes;
+		rounds->notes = (__typeof__(notes)){ 0 };
+	}
+	vec_each (note, &notes)
+		take_note(rounds, note);
+	rounds->timer.due = rounds->timer.due ?: clock_now();
+}
+
 struct rounds *rounds_start(struct session *session)
 {
 	struct rounds *rounds = ecalloc(1, sizeof(*rounds));
 	*rounds = (struct rounds){ session,
-				   { clock_now(), on_timer, rounds },
+				   { 0, on_timer, rounds },
+				   eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				   .random = hash_number((uint64_t)(clock_now() * 1e9)) };
-	ask_for_short_turns();
 	loop_add_timer(&session->main_loop, &rounds->timer);
-	// The follower, if it gets to work, passes the events on.
-	session->child.on_trace_event = session->child.on_trace_event ?: on_trace_event;
+	loop_watch(&session->main_loop, rounds->bell, on_bell, rounds);
 	return rounds;
+}
+
+void rounds_visit_all(struct rounds *rounds)
+{
+	rounds->visits_all = true;
+	get_ready(rounds);
 }
 
 void rounds_stop(struct rounds *rounds)
@@ -373,26 +496,40 @@ void rounds_stop(struct rounds *rounds)
 		free_process(*process);
 	vec_free(&rounds->processes);
 	drop_map(&rounds->known);
+	drop_fd(&rounds->bell);
+	vec_free(&rounds->notes);
 	drop_sightings(&rounds->sightings);
 	free(rounds);
 }
 
+void rounds_note_python(struct rounds *rounds, pid_t pid, const struct python_runtime *runtime)
+{
+	LOCKED(&rounds->lock);
+	vec_push(&rounds->notes, { pid, *runtime });
+	eventfd_write(rounds->bell, 1);
+}
+
 void rounds_set_period(struct rounds *rounds, double seconds)
 {
-	__atomic_store(&rounds->period_s, &seconds, __ATOMIC_RELAXED);
+	double before;
+	__atomic_exchange(&rounds->period_s, &seconds, &before, __ATOMIC_RELAXED);
+	if (before == 0 && seconds > 0)
+		eventfd_write(rounds->bell, 1);
 }
 
 struct sightings rounds_take(struct rounds *rounds)
 {
 	LOCKED(&rounds->lock);
 	struct sightings taken = rounds->sightings;
-	rounds->sightings = (struct sightings){ 0 };
+	// Rounds that found nothing to stop are part of what the next stop costs.
+	rounds->sightings =
+		(struct sightings){ .own_cpu_s = taken.stops ? 0 : fmin(taken.own_cpu_s, MOST_LOOKING_S) };
 	return taken;
 }
 
 void drop_sightings(struct sightings *sightings)
 {
 	vec_each (sighting, &sightings->list)
-		free(sighting->bytes);
+		free_sighting(sighting);
 	vec_free(&sightings->list);
 }

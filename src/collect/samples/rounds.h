@@ -1,11 +1,12 @@
-// rounds.h: the timer sampler's half on the main thread. It goes round the program's threads, takes a glimpse
-// of each that is running, and leaves word for the recorder.
+// rounds.h: the half of stops.h that is on the main thread. It goes round the program's threads, takes a
+// glimpse of each that is running, and leaves word for the recorder.
 //
 // A sample weighs the CPU time that its thread has used since the last, so a round that is late or passes a
 // thread over skews nothing.
 #pragma once
 
 #include "collect/session.h"
+#include "unwind/python/reader.h"
 #include "unwind/sample.h"
 
 struct sighting {
@@ -14,7 +15,8 @@ struct sighting {
 	pid_t creator;
 	char name[16];
 	struct mapping mapping;
-	void *bytes; // the stack or the path; to be freed
+	void *bytes;                 // the stack or the path; to be freed
+	struct python_stack *python; // likewise
 };
 
 // What has happened since the last rounds_take().
@@ -26,10 +28,13 @@ struct sightings {
 
 struct rounds;
 
-// These two are for the main thread.
+// These three are for the main thread. At first it visits only the threads of Python interpreters that it is
+// told of, and of their forks, and tells only of their stacks.
 struct rounds *rounds_start(struct session *session);
+void rounds_visit_all(struct rounds *rounds);
 void rounds_stop(struct rounds *rounds);
 
+void rounds_note_python(struct rounds *rounds, pid_t pid, const struct python_runtime *runtime);
 // 0 pauses them.
 void rounds_set_period(struct rounds *rounds, double seconds);
 struct sightings rounds_take(struct rounds *rounds);

@@ -17,6 +17,7 @@ struct sampler_abilities {
 	double sample_s; // what a sample costs with warm caches
 	size_t most_rungs, stack_size;
 	bool sees_kernel, samples_counters;
+	bool is_by_stops; // all of its samples are; see stops.h
 };
 
 struct sampler {

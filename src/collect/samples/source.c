@@ -84,6 +84,7 @@ static void close_sampler(struct governor *governor)
 {
 	if (governor->sampler_state)
 		governor->sampler->close(take(governor->sampler_state));
+	stops_set_period(&governor->tracker->stops, 0);
 }
 
 static void attach_sampler(struct samples *samples, bool is_running)
@@ -171,7 +172,9 @@ static void drain(struct samples *samples)
 	if (!governor->sampler_state)
 		return;
 	double before = own_cpu();
+	double now = session_time(samples->session);
 	governor->sampler->drain(governor->sampler_state);
+	stops_deliver(&samples->tracker.stops, now);
 	governor->own_cpu_s += own_cpu() - before;
 }
 
@@ -300,6 +303,7 @@ static void flush(void *state, bool last)
 		return;
 	bool has_lasted = samples->governor.sampler_state;
 	close_sampler(&samples->governor);
+	drop_stops(&samples->tracker.stops);
 	samples->attached = false;
 	hot_lines_write(session, &session->atlas.book, tally->samples);
 	if (has_lasted)

@@ -69,16 +69,23 @@ static void add_to_total(struct stack_tally *tally, struct sum *sum, const struc
 	sum->spinning += spinning ? amount(sample) : 0;
 }
 
-static void add_to_functions(struct stack_tally *tally, const struct sample *sample,
-			     const struct call_stack *stack)
+static void add_to_totals(struct stack_tally *tally, const struct sample *sample,
+			  const struct stack_frame *frames, size_t count, bool spinning)
 {
 	tally->serial++;
-	for (const struct stack_frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct stack_frame *frame = &frames[i];
 		struct sum *sum = sum_for(&tally->by_function, sample->counter, frame->function);
 		if (sum->last_sample != tally->serial)
 			spread_add(&tally->spread, frame->function, TOTAL_TIME, sample->weight);
-		add_to_total(tally, sum, sample, stack->spinning);
+		add_to_total(tally, sum, sample, spinning);
 	}
+}
+
+static void add_to_functions(struct stack_tally *tally, const struct sample *sample,
+			     const struct call_stack *stack)
+{
+	add_to_totals(tally, sample, stack->frames, stack->depth, stack->spinning);
 	struct sum *leaf = sum_for(&tally->by_function, sample->counter, stack->frames[0].function);
 	leaf->self_samples++;
 	leaf->self += amount(sample);
@@ -179,6 +186,16 @@ void stack_tally_add(struct stack_tally *tally, const struct thread *thread, con
 		held_samples_add(&tally->unread, thread, sample, stack);
 	if (tally->unread.count && tally->samples % LOOK_EVERY == 1 && tally->session->ended_at == 0)
 		add_unread(tally);
+}
+
+void stack_tally_add_outside(struct stack_tally *tally, const struct sample *sample,
+			     const struct call_stack *stack)
+{
+	add_to_totals(tally, sample, stack->folded, stack->folded_count, stack->spinning);
+	if (stack->calling_line) {
+		stack->calling_line->calling_samples++;
+		stack->calling_line->calling_s += sample->weight;
+	}
 }
 
 void stack_tally_add_unseen(struct stack_tally *tally, const struct thread *thread, enum pseudo what,

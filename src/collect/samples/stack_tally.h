@@ -58,6 +58,10 @@ struct stack_tally {
 // Every frame has its function by now.
 void stack_tally_add(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
 		     const struct call_stack *stack);
+// What its stack leaves out, and so will not keep: the interpreter's functions, and the line that called
+// native code.
+void stack_tally_add_outside(struct stack_tally *tally, const struct sample *sample,
+			     const struct call_stack *stack);
 // Time that no sample stands for, as a stack of that one function.
 void stack_tally_add_unseen(struct stack_tally *tally, const struct thread *thread, enum pseudo what,
 			    double seconds);

@@ -22,7 +22,8 @@ struct thread_clock {
 	int fd;
 	char name[16];
 	struct scheduler_clocks first, last;
-	double sampled_since_s; // since `last`
+	double sampled_since_s;      // since `last`
+	double cover_s, uncovered_s; // see stops.c
 	double spinning_s, overhead_s;
 	int64_t samples;
 	bool has_rested; // ever since its owner set this

@@ -22,6 +22,7 @@ void tracker_init(struct tracker *tracker, struct session *session)
 {
 	*tracker =
 		(struct tracker){ .session = session, .tally = { .session = session }, .tells_tasks = true };
+	stops_open(&tracker->stops, tracker);
 }
 
 static void reset_code_map(struct tracker *tracker, struct tracked_process *process, pid_t pid)
@@ -263,13 +264,15 @@ void tracker_sample(struct tracker *tracker, const struct sample *sample)
 {
 	struct thread_clock *clock = need_clock(tracker, sample->pid, sample->tid, sample->time);
 	struct tracked_process *process = need_process(tracker, sample->pid);
-	process->map.is_told = tracker->tells_mappings;
+	process->map.is_told = tracker->tells_mappings && tracker->tells_tasks;
 	struct stack_frame room[MOST_FRAMES];
 	struct call_stack stack = walk_sample(&tracker->session->follower, &process->map, sample, room);
 	tracker->shallow_streak = stack.is_deep ? 0 : tracker->shallow_streak + 1;
 	if (!sample->counter) {
 		thread_clock_add_sample(clock, sample, &stack);
 		share_sample(tracker->session, sample, &stack);
+		stops_note_stack(&tracker->stops, sample, &stack);
+		stack_tally_add_outside(&tracker->tally, sample, &stack);
 	}
 	if (!backlog_keep(&process->backlog, clock->thread, sample, &stack))
 		stack_tally_add(&tracker->tally, clock->thread, sample, &stack);
@@ -393,6 +396,7 @@ void tracker_flush(struct tracker *tracker, bool last)
 
 void drop_tracker(struct tracker *tracker)
 {
+	drop_stops(&tracker->stops);
 	map_each (entry, &tracker->clocks)
 		free_clock(entry->pointer);
 	map_each (entry, &tracker->processes)

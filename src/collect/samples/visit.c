@@ -1,16 +1,29 @@
 #include "collect/samples/visit.h"
 
 #include <math.h>
+#include <sys/param.h>
 #include <sys/uio.h>
 
-#define WAKING_S 50e-6
+#define SWITCHING_S 80e-6
 #define MOST_GAPS 8 // that one sample stands for: more was work too brief to be caught
+
+// Enough to reach the outermost Python frame, and what called that.
+static size_t stack_size(const struct python_stack *python, uint64_t sp)
+{
+	enum { EVALUATOR_SIZE = 1024, LARGEST = 512 << 10 };
+	if (!python)
+		return VISIT_STACK_SIZE;
+	uint64_t anchor = python->frames.items[python->frames.count - 1].anchor;
+	return VISIT_STACK_SIZE +
+	       MIN(anchor > sp ? anchor - sp : python->frames.count * EVALUATOR_SIZE, LARGEST);
+}
 
 static void copy_stack(struct visit *visit, const struct frozen_thread *thread)
 {
 	const struct user_regs_struct *r = &thread->registers;
-	visit->stack = erealloc(NULL, 1, VISIT_STACK_SIZE);
-	struct iovec to = { visit->stack, VISIT_STACK_SIZE }, from = { (void *)r->rsp, VISIT_STACK_SIZE };
+	size_t room = stack_size(visit->python, r->rsp);
+	visit->stack = erealloc(NULL, 1, room);
+	struct iovec to = { visit->stack, room }, from = { (void *)r->rsp, room };
 	ssize_t size = process_vm_readv(thread->tid, &to, 1, &from, 1, 0);
 	visit->sample = (struct sample){
 		.in_kernel = (long)r->orig_rax >= 0,
@@ -18,15 +31,18 @@ static void copy_stack(struct visit *visit, const struct frozen_thread *thread)
 		.registers = { { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9,
 				 r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip } },
 		.stack = { r->rsp, visit->stack, size > 0 ? size : 0 },
+		.python = visit->python,
 	};
 }
 
-void visit_look(struct visit *visit, const struct frozen_thread *thread)
+void visit_look(struct visit *visit, const struct frozen_thread *thread, struct python_reader *python)
 {
 	visit->after.time = clock_now();
 	scheduler_clocks_read(visit->clocks_fd, &visit->after);
-	if (!will_restart_syscall(thread)) // or it was falling asleep
+	if (!will_restart_syscall(thread)) { // or it was falling asleep
+		visit->python = python ? python_read_stack(python, thread->tid) : NULL;
 		copy_stack(visit, thread);
+	}
 	visit->own_cpu_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	visit->looked_until = clock_now();
 }
@@ -49,21 +65,26 @@ double visit_delay(const struct visit *visit, double *stopping_s)
 	       visit->after.time + letting_go;
 }
 
-// One that has woken up and waits for a core is always found where it slept. So it must have had a core until
-// tare's turn came, unless it never sleeps.
-static bool was_at_work(const struct visit *visit, const struct visit_history *history, double delay)
+// Only a thread that was on a core at a moment of tare's choosing is found in proportion to its CPU time. One
+// that waits for a core is where it slept, or where the scheduler likes to switch: at the end of a system
+// call.
+static bool was_on_core(const struct visit *visit)
 {
-	double waited = visit->after.ready_s - visit->before.ready_s;
-	double lost_core_at = visit->after.time - waited;
-	return visit->after.turns == visit->before.turns || lost_core_at > visit->woke_at - WAKING_S ||
-	       stood_still(&history->stopped, &visit->after) < delay + WAKING_S;
+	return visit->after.turns == visit->before.turns ||
+	       (visit->was_displaced &&
+		visit->after.ready_s - visit->before.ready_s < visit->displaced_s + SWITCHING_S);
 }
 
-double visit_weigh(const struct visit *visit, struct visit_history *history, double delay)
+// Where tare never gets a core in time, the next best is a thread that an interrupt took off its own.
+static bool is_last_resort(const struct visit *visit, const struct visit_history *history)
 {
-	bool is_fair = visit->stack && was_at_work(visit, history, delay);
-	history->stopped = visit->after;
-	history->stopped.time = visit->looked_until;
+	return !visit->sample.in_kernel &&
+	       visit->after.on_cpu_s - history->weighed_s > MOST_GAPS / 2.0 * visit->gap;
+}
+
+double visit_weigh(const struct visit *visit, struct visit_history *history)
+{
+	bool is_fair = visit->stack && (was_on_core(visit) || is_last_resort(visit, history));
 	if (!is_fair)
 		return 0;
 	double used = visit->after.on_cpu_s - history->weighed_s;
@@ -74,6 +95,7 @@ double visit_weigh(const struct visit *visit, struct visit_history *history, dou
 void visit_close(struct visit *visit)
 {
 	free(visit->stack);
+	drop_python_stack(&visit->python);
 	close(visit->clocks_fd);
 	visit->tid = 0;
 }

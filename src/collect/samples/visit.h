@@ -1,8 +1,9 @@
-// visit.h: one stop of one thread by the timer sampler: what it finds, what it costs, and what it stands for.
+// visit.h: one stop of one thread for a sample: what it finds, what it costs, and what it stands for.
 #pragma once
 
 #include "collect/samples/thread_clock.h"
 #include "patch/freeze.h"
+#include "unwind/python/reader.h"
 
 #define ON_CORE_PATIENCE_S 40e-6 // a thread that has a core stops within this
 
@@ -11,27 +12,29 @@ enum { VISIT_STACK_SIZE = 32768 };
 // What a thread's visits so far leave for the next. Start with zeros.
 struct visit_history {
 	double weighed_s; // of its CPU time
-	struct scheduler_clocks stopped;
 };
 
 struct visit {
-	pid_t tid;      // 0 unless it is under way
-	double woke_at; // when tare took its core
-	double gap;     // since tare last looked whether the thread runs
-	bool is_prompt; // tare is waiting for the stop
+	pid_t tid;          // 0 unless it is under way
+	bool was_displaced; // tare has taken its core, at the moment that it meant to
+	double displaced_s; // for so long
+	double gap;         // since tare last looked whether the thread runs
+	bool is_prompt;     // tare is waiting for the stop
+	bool runs_python;
 	int clocks_fd;
 	struct scheduler_clocks before, after; // the request, and the stop
 
 	double looked_until, own_cpu_s; // by then
 	struct sample sample;
 	void *stack; // NULL unless the thread was running
+	struct python_stack *python;
 };
 
-// While the thread stands still.
-void visit_look(struct visit *visit, const struct frozen_thread *thread);
+// While the thread stands still. `python` may be NULL.
+void visit_look(struct visit *visit, const struct frozen_thread *thread, struct python_reader *python);
 // Just after it has been let go: for how long it was held. `stopping_s` starts as 0, and remembers how long a
 // stop takes to come.
 double visit_delay(const struct visit *visit, double *stopping_s);
 // The CPU time that the sample stands for; 0 if it is no fair one.
-double visit_weigh(const struct visit *visit, struct visit_history *history, double delay);
+double visit_weigh(const struct visit *visit, struct visit_history *history);
 void visit_close(struct visit *visit);

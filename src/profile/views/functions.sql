@@ -47,6 +47,8 @@ WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'a
                      ELSE 'probes' END AS total_from,
                 -- What no sample saw is in the probes' self times, if those stand in.
                 CASE WHEN is_only_inlined THEN NULL
+                     -- An interpreter's own time goes to the functions that it runs.
+                     WHEN total_samples AND NOT self_samples AND function NOT IN (SELECT function FROM stack) THEN NULL
                      WHEN has_enough OR (probe_self_s IS NULL AND sample_total_s
                                          AND (total_samples OR NOT EXISTS (SELECT 1 FROM probed WHERE self_s))) THEN 'samples'
                      WHEN probe_self_s IS NOT NULL AND all_low IS NULL THEN 'probes' END AS self_from,
