@@ -69,6 +69,7 @@ const struct flag recording_flags[] = {
 	{ "max-cost", 0, "TIME", set_cap, FIELD(max_cost), "a cap on all time added, such as 200ms" },
 	{ "delay", 0, "TIME", set_duration, FIELD(delay), "measure nothing until then, to skip a start-up" },
 	{ "count-only", 0, NULL, set_true, FIELD(count_only), "count calls; do not time them" },
+	{ "heap", 0, NULL, set_true, FIELD(heap), "sample allocations too: who holds, leaks and churns" },
 	{ .group = function_flags },
 	{ "frequency", 'F', "HZ", set_frequency, FIELD(sample_hz), "sampling rate; 0 turns sampling off" },
 	{ "sampler", 0, "KIND", set_text, FIELD(sampler),

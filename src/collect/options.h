@@ -17,6 +17,7 @@ struct record_options {
 	const char *sampler;
 	strings_t events;
 	bool keep_source, shows_interpreter;
+	bool heap;
 	pid_t pid;       // a running process to attach to, or 0
 	double duration; // of an attachment, in seconds; 0 for no limit
 	double delay;    // seconds to skip at the start

@@ -22,6 +22,18 @@ static off_t block_offset(uint32_t index)
 	return BLOCKS_AT + (off_t)index * BLOCK_SIZE;
 }
 
+static struct thread_block *map_block(struct board_host *host, uint32_t index)
+{
+	if (host->blocks[index])
+		return host->blocks[index];
+	void *block = mmap(NULL, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, host->memory.fd,
+			   block_offset(index));
+	if (block == MAP_FAILED)
+		return NULL;
+	madvise(block, BLOCK_SIZE, MADV_DONTDUMP);
+	return host->blocks[index] = block;
+}
+
 // A futex cannot be polled, so a thread turns the doorbell into a descriptor. It also owns the board: when it
 // ends, for whatever reason, the kernel marks the owner word, and the agents know that nobody will answer.
 static void *listen_for_doorbell(void *context)
@@ -132,6 +144,19 @@ struct error *board_open(struct board_host *host, const struct agent_image *agen
 	return start_listener(host);
 }
 
+struct error *board_open_heap(struct board_host *host, enum heap_mode mode)
+{
+	if (host->block_count < 2)
+		return error_new("the limit on file sizes leaves no room for a heap profile");
+	host->board->block_taken[0] = true;
+	void *channel = map_block(host, 0);
+	if (!channel)
+		return error_os(errno, "map the heap's channel");
+	host->heap_channel = channel;
+	host->board->heap_mode = mode;
+	return NULL;
+}
+
 void board_abandon(struct board_host *host)
 {
 	if (!host->listening)
@@ -169,16 +194,9 @@ void board_close(struct board_host *host)
 
 struct thread_block *board_block(struct board_host *host, uint32_t index)
 {
-	if (index >= host->block_count || !host->board->block_taken[index])
+	if (index >= host->block_count || !host->board->block_taken[index] ||
+	    (!index && host->heap_channel) || !map_block(host, index))
 		return NULL;
-	if (!host->blocks[index]) {
-		void *block = mmap(NULL, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, host->memory.fd,
-				   block_offset(index));
-		if (block == MAP_FAILED)
-			return NULL;
-		madvise(block, BLOCK_SIZE, MADV_DONTDUMP);
-		host->blocks[index] = block;
-	}
 	return __atomic_load_n(&host->blocks[index]->status, __ATOMIC_ACQUIRE) ? host->blocks[index] : NULL;
 }
 

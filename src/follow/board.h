@@ -29,6 +29,7 @@ struct board_host {
 	uint64_t token;
 	uint32_t block_count;                     // that the file has room for
 	struct thread_block *blocks[MOST_BLOCKS]; // mapped on first use
+	struct heap_channel *heap_channel;        // or NULL
 
 	request_handler *handle;
 	void *context;
@@ -40,6 +41,8 @@ struct board_host {
 
 struct error *board_open(struct board_host *host, const struct agent_image *agent, struct loop *loop,
 			 request_handler *handle, void *context);
+// Before any agent runs: gives the first block to the heap's channel.
+struct error *board_open_heap(struct board_host *host, enum heap_mode mode);
 // From here on the agents ask nothing and time nothing.
 void board_abandon(struct board_host *host);
 // Safe on a zeroed struct.

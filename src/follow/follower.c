@@ -62,6 +62,8 @@ static void settle(struct follower *follower)
 	bool is_early = follower->granted < FIRST_REQUESTS && !isfinite(follower->budget->cap) &&
 			budget_balance(follower->budget).spent[COST_PROBES] < BUDGET_GRACE_S / 2;
 	board->may_ask = is_early || budget_may_follow(follower->budget, now);
+	board->may_follow =
+		follower->space_count < follower->least_spaces && !isfinite(follower->budget->cap);
 	board->pools_threads =
 		!follower->budget->follows_all && (!board->may_ask || board->block_limit > FEW_THREADS);
 }
@@ -182,6 +184,7 @@ static struct error *open_board(struct follower *follower)
 		snprintf(board->substituted, sizeof(board->substituted), "%s", follower->substitute.prefix);
 		snprintf(board->substitute, sizeof(board->substitute), "%s", follower->substitute.path);
 	}
+	TRY(follower->heap_mode ? board_open_heap(&follower->host, follower->heap_mode) : NULL);
 	board->hooks_stay = !follower->is_attached;
 	settle(follower);
 	follower->client.board_opened(follower->client.context);
@@ -228,7 +231,7 @@ void follower_stop(struct follower *follower)
 	if (!follower->host.listening || !follower->is_working)
 		return;
 	settle(follower);
-	follower->host.board->may_ask = false;
+	follower->host.board->may_ask = follower->host.board->may_follow = false;
 	vec_each (waiter, &follower->waiters)
 		board_answer(&follower->host, &waiter->letter, waiter->answer);
 	follower->waiters.count = 0;

@@ -71,6 +71,8 @@ struct follower {
 	bool expects_named;       // so the agent stays in processes that might start it
 	struct substitute substitute;
 	interceptors_t interceptors;
+	enum heap_mode heap_mode;
+	uint32_t least_spaces; // so many are followed from their start, whatever the budget
 
 	pthread_mutex_t lock;
 	struct news_queue news;

@@ -117,6 +117,9 @@ static struct placement *add(struct follower *follower, struct space *space, str
 	struct placement *placement =
 		space_add(space, planner_find(&follower->planner, module), bias, &is_new);
 	space->parks_threads |= placement->planned->switches_contexts;
+	vec_each (interceptor, &follower->interceptors)
+		if (is_new && (*interceptor)->met)
+			(*interceptor)->met((*interceptor)->context, space, module->image);
 	return is_new ? placement : NULL;
 }
 

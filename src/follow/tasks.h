@@ -5,6 +5,7 @@
 // pooled becomes another pooled one once thousands more have ended, so that tare's memory stays bounded too.
 #pragma once
 
+#include <math.h>
 #include <sys/types.h>
 
 #include "base/map.h"
@@ -21,9 +22,26 @@ struct process {
 	double cpu_s, cpu_before_s; // within the recording, and before it
 	double left_s;              // when it was seen to exit, if it was: its end is noticed later
 	double end_s;
+	double heap_bytes, highest_heap_bytes; // now, and since it was last taken
+	bool has_heap;
 	int open_rows; // of threads that have not ended
 	bool ended, pooled;
 };
+
+static inline void process_note_heap(struct process *process, double bytes)
+{
+	process->has_heap = true;
+	process->heap_bytes = bytes;
+	process->highest_heap_bytes = fmax(process->highest_heap_bytes, bytes);
+}
+
+// The highest since the last call, or NAN without a heap profile.
+static inline double process_take_heap(struct process *process)
+{
+	double highest = process->highest_heap_bytes;
+	process->highest_heap_bytes = process->heap_bytes;
+	return process->has_heap ? highest : NAN;
+}
 
 struct thread {
 	int64_t id; // its row

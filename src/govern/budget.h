@@ -17,6 +17,7 @@ enum cost {
 	COST_COUNTERS,
 	COST_SDE,
 	COST_DEVICES,
+	COST_HEAP,
 	COST_TARE, // tare's own CPU time, where no core is idle
 	COST_KINDS
 };

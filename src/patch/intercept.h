@@ -38,6 +38,8 @@ struct intercept {
 
 typedef VEC(struct intercept) intercepts_t;
 
+struct space;
+
 // A source that opens adds one to the follower's list.
 struct interceptor {
 	void *context;
@@ -50,4 +52,6 @@ struct interceptor {
 	// lock. May be NULL.
 	void (*lost)(void *context, uint32_t space, struct image *image, const struct intercept *intercept,
 		     const char *reason);
+	// Any module has turned up in a space. Likewise.
+	void (*met)(void *context, struct space *space, struct image *image);
 };

@@ -5,4 +5,9 @@
 
 #include <sqlite3.h>
 
+// Also estimate_low() and estimate_high(), rounded.
 void sample_bounds_register(sqlite3 *database);
+
+// The 95% bounds of a sum of samples that each stand for `step` at most.
+double estimate_low(double value, double variance);
+double estimate_high(double value, double variance, double step);

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "profile/views.h"
 #include "report/formats.h"
+#include "report/killed.h"
 #include "report/terminal.h"
 
 struct main_view {
@@ -166,6 +167,7 @@ struct error *overview_write(struct profile *profile, long rows, FILE *out)
 	write_outcome(&summary, out);
 	TRY(write_job(profile, out));
 	write_cost(&summary, out);
+	TRY(killed_write(profile, out));
 	scoped(vec) main_views_t views = main_views(profile);
 	vec_each (view, &views) {
 		scoped(table) struct table table = { 0 };

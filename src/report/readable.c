@@ -23,7 +23,7 @@ static const char *unit_of(const struct table *table, size_t row, const char *co
 		return "s";
 	if (ends_with(column, "_pct"))
 		return "percent";
-	if (ends_with(column, "bytes"))
+	if (matches_any(column, (const char *const[]){ "*bytes", "*bytes_low", "*bytes_high", NULL }))
 		return "bytes";
 	return matches_any(column, readings) && readable_shows_unit(table, row) ? unit_of_row(table, row)
 										: "";

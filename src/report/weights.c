@@ -1,6 +1,7 @@
 #include "report/weights.h"
 
 #define NOT_SAMPLED "; 'tare record' takes them unless -F is 0 or the program ends at once"
+#define NO_HEAP "; 'tare record --heap' looks for them"
 
 const struct weight weights[] = {
 	{ "cpu", "time on a core (the default)", UNIT_NANOSECONDS, "_timeline_slices",
@@ -9,6 +10,10 @@ const struct weight weights[] = {
 	  "no call stacks of blocked threads" NOT_SAMPLED },
 	{ "elapsed", "both, and time without a core", UNIT_NANOSECONDS, "_timeline_elapsed",
 	  "no sampled call stacks" NOT_SAMPLED },
+	{ "allocated", "bytes allocated", UNIT_BYTES, NULL, "no allocations" NO_HEAP },
+	{ "peak", "bytes held at the heap's peak", UNIT_BYTES, NULL,
+	  "no blocks that were held at a peak" NO_HEAP },
+	{ "unfreed", "bytes never freed", UNIT_BYTES, NULL, "no blocks that were never freed" NO_HEAP },
 	{ 0 },
 };
 

@@ -71,7 +71,8 @@ struct error *arms_add_usual(arms_t *arms)
 bool is_configured(const struct record_options *options)
 {
 	return !isnan(options->budget) || !isnan(options->max_cost) || !isnan(options->sample_hz) ||
-	       options->count_only || options->includes.count || options->excludes.count || options->sampler;
+	       options->count_only || options->heap || options->includes.count || options->excludes.count ||
+	       options->sampler;
 }
 
 static void append_number(strings_t *words, const char *flag, double number, const char *unit)
@@ -106,6 +107,8 @@ struct error *arms_add_recording(arms_t *arms, const struct record_options *opti
 	append_number(&words, "--delay", options->delay > 0 ? options->delay : NAN, "s");
 	if (options->count_only)
 		APPEND(&words, "--count-only");
+	if (options->heap)
+		APPEND(&words, "--heap");
 	if (options->sampler)
 		APPEND(&words, "--sampler", options->sampler);
 	if (!needs_file)

@@ -154,7 +154,9 @@ struct agent_state {
 	uint64_t parked_as;    // the agent's identity, once tare has taken every patch out and left
 	uint64_t observer;     // see observer.h
 	uint64_t board;
-	uint64_t annex;                      // private memory for intercepts' handlers, or 0
+	uint64_t annex, channel; // see heap.h; 0 without a heap profile
+	uint64_t stack_top;      // of the first thread; 0 if that is unknown
+	uint32_t holds_samples;  // its runtime's frames can be read only while a thread stands still
 	uint64_t mapped_code, mapped_offset; // what the loader has mapped of the file that it has open
 	struct address_limit {
 		uint64_t soft, hard;

@@ -64,6 +64,8 @@ struct board {
 	uint64_t token;
 	uint32_t block_limit; // no block from this one on has been used
 	uint32_t may_ask;     // the budget has room to follow a fork, an exec or a library
+	uint32_t may_follow;  // a fork or an exec, even if it has not
+	uint32_t heap_mode;   // see heap.h
 	uint32_t may_refine;  // and to ask for a return point
 	uint32_t
 		pools_threads; // so many come and go that each is to move into an ended one's block if it can
@@ -88,6 +90,7 @@ struct board {
 	char substitute[PATH_MAX]; // for libraries whose names start as `substituted` does
 };
 
+_Static_assert(sizeof(struct heap_channel) <= BLOCK_SIZE, "the heap's channel fits");
 _Static_assert(sizeof(struct board) <= BOARD_SIZE, "the board fits");
 
 static inline int board_is_attended(const struct board *board)

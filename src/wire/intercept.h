@@ -17,6 +17,7 @@
 // Each is a `case` in target/agent/intercept.c.
 enum handler {
 	HANDLER_NONE,
+	HANDLER_HEAP,
 };
 
 struct __attribute__((packed)) intercept_arguments {

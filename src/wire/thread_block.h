@@ -31,6 +31,7 @@
 #include <stdint.h>
 
 #include "wire/durations.h"
+#include "wire/heap.h"
 
 enum {
 	MOST_BLOCKS = 8192,
@@ -120,6 +121,7 @@ struct thread_block {
 	} backtrace[BACKTRACE_NESTING];
 	_Alignas(64) struct credit credit;
 
+	_Alignas(64) struct heap_thread heap;
 	_Alignas(64) struct frame frames[MOST_OPEN_CALLS];
 	STAGGER(1);
 	struct cell cells[MOST_SLOTS];

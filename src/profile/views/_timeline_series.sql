@@ -10,6 +10,10 @@ points (kind, name, unit, run, owner, time_s, end_s, value) AS (
            min(100 * (kernel_s + transfer_s) / (end_s - start_s), 100)
     FROM device_activity JOIN device ON device.id = device_activity.device
     UNION ALL
+    SELECT 'memory', kind.name, 'bytes', run, 'pid ' || pid, step.start_s, step.end_s,
+           iif(kind.name = 'heap', heap_bytes, resident_bytes)
+    FROM resident_step step JOIN process ON process.id = step.process, (SELECT 'resident' AS name UNION ALL SELECT 'heap') kind
+    UNION ALL
     SELECT 'overhead', 'overhead', '%', run, NULL, start_s, end_s,
            100 * sum(added_s) / max(end_s - start_s - sum(added_s), 1e-6)
     FROM overhead GROUP BY run, start_s, end_s)

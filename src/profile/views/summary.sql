@@ -1,5 +1,5 @@
 -- What was run, how it ended, and what measuring it cost
--- text: command, exit_status, complete, wall_s, cpu_s, startup_s, overhead_pct, overhead_low_pct, overhead_high_pct, budget_pct, processes, threads, lost_records, added_s, max_cost_s, tare_cpu_s
+-- text: command, exit_status, complete, wall_s, cpu_s, startup_s, overhead_pct, overhead_low_pct, overhead_high_pct, budget_pct, processes, threads, lost_records, peak_rss_bytes, added_s, max_cost_s, tare_cpu_s
 -- flags: complete
 -- layout: record
 SELECT (SELECT command FROM run ORDER BY id) AS command,
@@ -13,6 +13,7 @@ SELECT (SELECT command FROM run ORDER BY id) AS command,
        (SELECT sum(members) FROM process) AS processes,
        (SELECT sum(members) FROM thread) AS threads,
        sum(lost_records) AS lost_records,
+       (SELECT max(bytes) FROM (SELECT bytes FROM resident_peak UNION ALL SELECT bytes FROM reaped_peak)) AS peak_rss_bytes,
        max(added_s) AS added_s,
        max(max_cost_s) AS max_cost_s,
        sum(tare_cpu_s) AS tare_cpu_s,

@@ -1,5 +1,5 @@
 // pprof's profile.proto, gzipped. The weight keeps its stacks, labelled by thread; every other cost is
-// a stack of one frame.
+// a stack of one frame. The heap has its own stacks, under the names that Go gives its figures.
 #include "report/costs.h"
 #include "report/deflate.h"
 #include "report/exporter.h"
@@ -20,10 +20,20 @@ enum {
 };
 // clang-format on
 
+static const struct heap_type {
+	const char *name, *weight;
+	enum unit unit;
+} heap_types[] = { { "alloc_objects", "", UNIT_COUNT },
+		   { "alloc_space", "allocated", UNIT_BYTES },
+		   { "inuse_objects", "", UNIT_COUNT },
+		   { "inuse_space", "unfreed", UNIT_BYTES },
+		   { "peak_space", "peak", UNIT_BYTES } };
+
 // Strings, mappings, functions and locations are written when they are first used, and numbered in that
 // order.
 struct writer {
 	const struct costs *costs;
+	bool has_costs, has_heap;
 	message_t profile;
 	struct map strings, mappings, functions, locations;
 };
@@ -112,14 +122,19 @@ static void put_sample_type(struct writer *writer, const char *name, enum unit u
 	put_message(&writer->profile, PROFILE_SAMPLE_TYPE, &type);
 }
 
-// The count of samples, where there is one, comes before the metrics.
-static void put_sample(struct writer *writer, message_t *sample, int64_t samples, const int64_t *values)
+struct values {
+	int64_t samples, metrics[MOST_METRICS], heap[COUNT_OF(heap_types)];
+};
+
+static void put_sample(struct writer *writer, message_t *sample, const struct values *values)
 {
 	message_t packed = { 0 };
-	if (writer->costs->sampled)
-		put_varint(&packed, samples);
-	for (size_t i = 0; i < writer->costs->metrics.count; i++)
-		put_varint(&packed, values[i]);
+	if (writer->has_costs && writer->costs->sampled)
+		put_varint(&packed, values->samples);
+	for (size_t i = 0; writer->has_costs && i < writer->costs->metrics.count; i++)
+		put_varint(&packed, values->metrics[i]);
+	for (size_t i = 0; writer->has_heap && i < COUNT_OF(heap_types); i++)
+		put_varint(&packed, values->heap[i]);
 	put_message(sample, SAMPLE_VALUES, &packed);
 	put_message(&writer->profile, PROFILE_SAMPLE, sample);
 }
@@ -133,10 +148,44 @@ static void put_label(struct writer *writer, message_t *sample, sqlite3_stmt *qu
 	put_message(sample, SAMPLE_LABEL, &label);
 }
 
+// The query's first column is the stack, and its last ones are labels.
+static message_t begin_sample(struct writer *writer, sqlite3_stmt *query, int first_label)
+{
+	const struct call_tree *tree = &writer->costs->tree;
+	message_t sample = { 0 }, frames = { 0 };
+	for (uint32_t node = call_tree_node(tree, sqlite3_column_int64(query, 0)); node;
+	     node = tree->nodes.items[node].parent)
+		put_varint(&frames, location_id(writer, tree->nodes.items[node].function, 0, 0));
+	put_message(&sample, SAMPLE_LOCATIONS, &frames);
+	for (int column = first_label; column < sqlite3_column_count(query); column++)
+		if (sqlite3_column_bytes(query, column))
+			put_label(writer, &sample, query, column);
+	return sample;
+}
+
+static struct error *put_heap(struct writer *writer, struct profile *profile)
+{
+	scoped(query) sqlite3_stmt *query = NULL;
+	TRY(profile_query(
+		profile,
+		"SELECT stack, round(allocations), round(allocated_bytes), round(allocations - freed), "
+		"round(unfreed_bytes), round(peak_bytes), pid, coalesce(process.rank, run.rank) AS rank "
+		"FROM heap_stack JOIN process ON process.id = process JOIN run ON run.id = run",
+		&query));
+	struct error *error = NULL;
+	while (profile_next_row(profile, query, &error)) {
+		message_t sample = begin_sample(writer, query, 1 + COUNT_OF(heap_types));
+		struct values values = { 0 };
+		for (size_t i = 0; i < COUNT_OF(heap_types); i++)
+			values.heap[i] = sqlite3_column_int64(query, 1 + (int)i);
+		put_sample(writer, &sample, &values);
+	}
+	return error;
+}
+
 static struct error *put_stacks(struct writer *writer, struct profile *profile, const struct weight *weight)
 {
 	enum { STACK, SAMPLES, VALUE, FIRST_LABEL };
-	const struct call_tree *tree = &writer->costs->tree;
 	scoped(query) sqlite3_stmt *query = NULL;
 	TRY(weight_query(profile, weight,
 			 "SELECT stack, samples, round(value), thread.name AS thread, tid, pid, "
@@ -147,16 +196,10 @@ static struct error *put_stacks(struct writer *writer, struct profile *profile, 
 			 &query));
 	struct error *error = NULL;
 	while (profile_next_row(profile, query, &error)) {
-		message_t sample = { 0 }, frames = { 0 };
-		for (uint32_t node = call_tree_node(tree, sqlite3_column_int64(query, STACK)); node;
-		     node = tree->nodes.items[node].parent)
-			put_varint(&frames, location_id(writer, tree->nodes.items[node].function, 0, 0));
-		put_message(&sample, SAMPLE_LOCATIONS, &frames);
-		for (int column = FIRST_LABEL; column < sqlite3_column_count(query); column++)
-			if (sqlite3_column_bytes(query, column))
-				put_label(writer, &sample, query, column);
-		put_sample(writer, &sample, sqlite3_column_int64(query, SAMPLES),
-			   (int64_t[MOST_METRICS]){ sqlite3_column_int64(query, VALUE) });
+		message_t sample = begin_sample(writer, query, FIRST_LABEL);
+		put_sample(writer, &sample,
+			   &(struct values){ sqlite3_column_int64(query, SAMPLES),
+					     { sqlite3_column_int64(query, VALUE) } });
 	}
 	return error;
 }
@@ -164,29 +207,38 @@ static struct error *put_stacks(struct writer *writer, struct profile *profile, 
 static void put_sites(struct writer *writer)
 {
 	static const int64_t nothing[MOST_METRICS];
-	vec_each (original, &writer->costs->sites) {
-		struct site site = *original;
+	vec_each (site, &writer->costs->sites) {
+		struct values values = { 0 };
+		memcpy(values.metrics, site->values, sizeof(values.metrics));
 		if (writer->costs->sampled)
-			site.values[0] = 0; // It is in the stacks.
-		if (!memcmp(site.values, nothing, sizeof(nothing)))
+			values.metrics[0] = 0; // It is in the stacks.
+		if (!memcmp(values.metrics, nothing, sizeof(nothing)))
 			continue;
 		message_t sample = { 0 };
 		put_number(&sample, SAMPLE_LOCATIONS,
-			   location_id(writer, site.function, site.file, site.line));
-		put_sample(writer, &sample, 0, site.values);
+			   location_id(writer, site->function, site->file, site->line));
+		put_sample(writer, &sample, &values);
 	}
+}
+
+static void put_sample_types(struct writer *writer)
+{
+	const char *chosen = writer->costs->metrics.items[0].name;
+	string_id(writer, ""); // The format wants it first.
+	if (writer->has_costs && writer->costs->sampled)
+		put_sample_type(writer, "samples", UNIT_COUNT);
+	vec_each (metric, &writer->costs->metrics)
+		if (writer->has_costs)
+			put_sample_type(writer, metric->name, metric->unit);
+	for (size_t i = 0; writer->has_heap && i < COUNT_OF(heap_types); i++) {
+		put_sample_type(writer, heap_types[i].name, heap_types[i].unit);
+		chosen = strcmp(chosen, heap_types[i].weight) ? chosen : heap_types[i].name;
+	}
+	put_number(&writer->profile, PROFILE_DEFAULT_TYPE, string_id(writer, chosen));
 }
 
 static struct error *put_header(struct writer *writer, struct profile *profile)
 {
-	string_id(writer, ""); // The format wants it first.
-	if (writer->costs->sampled)
-		put_sample_type(writer, "samples", UNIT_COUNT);
-	vec_each (metric, &writer->costs->metrics)
-		put_sample_type(writer, metric->name, metric->unit);
-	put_number(&writer->profile, PROFILE_DEFAULT_TYPE,
-		   string_id(writer, writer->costs->metrics.items[0].name));
-
 	scoped(query) sqlite3_stmt *query = NULL;
 	TRY(profile_query(
 		profile,
@@ -220,16 +272,27 @@ static struct error *put_program(struct writer *writer, struct profile *profile)
 	return error;
 }
 
+static bool has_heap(struct profile *profile)
+{
+	scoped(query) sqlite3_stmt *query = NULL;
+	scoped(error) struct error *error = profile_query(profile, "SELECT 1 FROM heap_stack", &query);
+	return !error && profile_next_row(profile, query, &error);
+}
+
 static struct error *write_pprof(struct profile *profile, const struct weight *weight, FILE *out)
 {
 	scoped(costs) struct costs costs = { 0 };
 	TRY(costs_load(profile, weight, &costs));
-	scoped(writer) struct writer writer = { .costs = &costs };
+	scoped(writer) struct writer writer = { &costs, weight->unit != UNIT_BYTES, has_heap(profile) };
+	put_sample_types(&writer);
 	TRY(put_header(&writer, profile));
 	TRY(put_program(&writer, profile));
-	if (costs.sampled)
+	if (writer.has_costs && costs.sampled)
 		TRY(put_stacks(&writer, profile, weight));
-	put_sites(&writer);
+	if (writer.has_costs)
+		put_sites(&writer);
+	if (writer.has_heap)
+		TRY(put_heap(&writer, profile));
 	scoped(vec) gzip_t packed = gzip_compress(writer.profile.items, writer.profile.count);
 	fwrite(packed.items, 1, packed.count, out);
 	return NULL;

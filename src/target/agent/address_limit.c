@@ -8,6 +8,7 @@
 static uint64_t own_address_space(void)
 {
 	uint64_t size = AGENT_SIZE + BOARD_SIZE + agent->blocks_mapped * BLOCK_SIZE;
+	size += agent->annex ? sizeof(struct heap_annex) + sizeof(struct heap_channel) : 0;
 	for (uint64_t i = 0; i < agent->module_count; i++)
 		size += agent->modules[i].area_size;
 	return size;

@@ -1,6 +1,8 @@
 // Hands the calls of intercepted functions to their handlers.
 #include "target/agent/intercept.h"
 
+#include "target/agent/heap.h"
+
 _Static_assert(offsetof(struct call, kept) == CALL_KEPT_AT, "as in gates.S");
 _Static_assert(offsetof(struct call, registers) == CALL_REGISTERS_AT, "as in gates.S");
 _Static_assert(offsetof(struct call, return_address) % 16 == 8, "the function finds its stack aligned");
@@ -9,6 +11,8 @@ _Static_assert(offsetof(struct call, return_address) % 16 == 8, "the function fi
 static bool before(struct call *call)
 {
 	switch (call->handler) {
+	case HANDLER_HEAP:
+		return heap_before(call);
 	default:
 		return false;
 	}
@@ -17,6 +21,9 @@ static bool before(struct call *call)
 static void after(struct call *call, const struct registers *result)
 {
 	switch (call->handler) {
+	case HANDLER_HEAP:
+		heap_after(call, result->rax);
+		break;
 	default:
 		break;
 	}

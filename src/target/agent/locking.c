@@ -39,7 +39,8 @@ static bool is_private_to_agent(uint64_t address)
 {
 	return (!agent->retired && address == block_address()) ||
 	       (agent->has_scratch && address - (GS_BLOCK - PAGE) <= PAGE) ||
-	       address - agent_base < AGENT_SIZE || module_with_trampoline(address);
+	       address - agent_base < AGENT_SIZE || address == agent->annex ||
+	       module_with_trampoline(address);
 }
 
 static bool next_region(struct map_reader *reader, struct region *region)

@@ -3,7 +3,7 @@
 
 #include "target/agent/agent.h"
 
-enum { NAP_MS = 100, MOST_NAPS = 200 };
+enum { NAP_MS = 100 };
 
 static bool change_state(struct mailbox *mailbox, uint32_t from, uint32_t to)
 {
@@ -11,7 +11,7 @@ static bool change_state(struct mailbox *mailbox, uint32_t from, uint32_t to)
 					   __ATOMIC_ACQUIRE);
 }
 
-static void nap_while(uint32_t *word, uint32_t value)
+void nap_while(uint32_t *word, uint32_t value)
 {
 	sys(futex, word, FUTEX_WAIT, value, &((struct timespec){ .tv_nsec = NAP_MS * 1000000L }));
 }
@@ -28,10 +28,10 @@ static struct mailbox *claim_mailbox(void)
 	return NULL;
 }
 
-static void ring_doorbell(void)
+void ring_bell(uint32_t *bell)
 {
-	__atomic_add_fetch(&shared_board->doorbell, 1, __ATOMIC_SEQ_CST);
-	sys(futex, &shared_board->doorbell, FUTEX_WAKE, MAILBOXES);
+	__atomic_add_fetch(bell, 1, __ATOMIC_SEQ_CST);
+	sys(futex, bell, FUTEX_WAKE, MAILBOXES);
 }
 
 // A request that tare has taken cannot be withdrawn: tare may be writing code that this thread is about to
@@ -39,7 +39,7 @@ static void ring_doorbell(void)
 static bool post_and_wait(struct mailbox *mailbox)
 {
 	__atomic_store_n(&mailbox->state, MAILBOX_POSTED, __ATOMIC_RELEASE);
-	ring_doorbell();
+	ring_bell(&shared_board->doorbell);
 	for (int naps = 0; board_is_attended(shared_board); naps++) {
 		uint32_t state = __atomic_load_n(&mailbox->state, __ATOMIC_ACQUIRE);
 		if (state != MAILBOX_POSTED && state != MAILBOX_TAKEN)
@@ -82,5 +82,5 @@ enum answer ask_tare(enum request request, uint64_t first, uint64_t second, uint
 void raise_alarm(void)
 {
 	if (in_touch() && !__atomic_exchange_n(&shared_board->alarm, 1, __ATOMIC_RELAXED))
-		ring_doorbell();
+		ring_bell(&shared_board->doorbell);
 }

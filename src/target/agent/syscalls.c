@@ -108,7 +108,7 @@ static void intercept_exec(struct registers *registers, long folder, uint64_t pa
 	restore_address_limit();
 	if (!board_is_attended(shared_board))
 		return;
-	bool is_followed = may_ask() || (is_named && is_always_asked((const char *)path));
+	bool is_followed = may_follow() || (is_named && is_always_asked((const char *)path));
 	if (!is_followed) {
 		__atomic_add_fetch(&shared_board->missed_execs, 1, __ATOMIC_RELAXED);
 		return;

@@ -5,7 +5,11 @@
 #include <sys/resource.h>
 #include <time.h>
 
-#include "target/agent/agent.h"
+#include "target/agent/heap.h"
+
+enum {
+	GATE_FRAME_SIZE = 128 + sizeof(struct registers)
+}; // at most, between a handler and the program's stack
 
 // Private zeros in place of what was there. Like a stack, they do not count towards RLIMIT_DATA.
 static bool map_zeros(uint64_t start, size_t size)
@@ -159,7 +163,7 @@ static bool start_process(void)
 	uint32_t parent = agent->space;
 	if (agent->should_leave)
 		agent->should_leave = 0;
-	if (may_ask())
+	if (may_follow())
 		ask_tare(REQUEST_FORKED, agent_base, 0, 0);
 	if (agent->space != parent)
 		return true;
@@ -199,6 +203,8 @@ void on_new_task(struct registers *registers)
 	}
 	if (!find_block(shared_board->pools_threads))
 		this_thread()->shared = 1;
+	else
+		heap_start_thread(forked ? agent->stack_top : (uintptr_t)registers + GATE_FRAME_SIZE);
 }
 
 enum scratch_exit leave_scratch(void)
@@ -236,7 +242,7 @@ static bool join_board(int fd)
 	agent->pid = (int32_t)sys(getpid);
 	agent->token = shared_board->token ^ agent->pid;
 	*(uint64_t *)(agent_base + AGENT_UNFORKED_AT) = 1;
-	return !failed(sys(madvise, agent_base + AGENT_HELD_AT, PAGE, MADV_WIPEONFORK));
+	return heap_join(fd) && !failed(sys(madvise, agent_base + AGENT_HELD_AT, PAGE, MADV_WIPEONFORK));
 }
 
 void on_start_gate(int fd)
@@ -246,8 +252,10 @@ void on_start_gate(int fd)
 	if (!mapped)
 		return;
 	// No probe may be placed before there is a block. tare fills in its space.
-	if (take_block())
-		ask_tare(REQUEST_START, agent_base, this_thread()->index, 0);
+	if (!take_block())
+		return;
+	heap_start_thread(agent->stack_top = (uintptr_t)__builtin_frame_address(0) + GATE_FRAME_SIZE);
+	ask_tare(REQUEST_START, agent_base, this_thread()->index, 0);
 }
 
 // All but the signal handlers, which may still be in use.
@@ -259,6 +267,7 @@ static bool forget_recording(void)
 	for (uint32_t index = 0; index < MOST_BLOCKS; index++)
 		if (agent->block_addresses[index])
 			sys(munmap, agent->block_addresses[index], BLOCK_SIZE);
+	heap_leave();
 	if (agent->board)
 		sys(munmap, agent->board, BOARD_SIZE);
 	return clear_state(&agent->space);

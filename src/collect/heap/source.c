@@ -1,0 +1,232 @@
+// Allocations, as a source:
+//
+//   filters --> the agent --> channel --> heaps --> ledger --> profile
+//                   ^                       |
+//                   +------ the grant ------+
+#include <math.h>
+#include <sys/eventfd.h>
+
+#include "base/thread.h"
+#include "collect/heap/filters.h"
+#include "collect/heap/heaps.h"
+#include "follow/allocators.h"
+
+#define TICK_S 0.01
+#define BURST_S 0.005         // of sampling that may come at once
+#define SHARE 0.5             // of the budget, at most
+#define LEAST_SHARE 0.25      // and at least, whatever the filters cost: nothing can thin those
+#define DEAREST_STACK_S 40e-6 // of tare's time: more is spent on first reading a module
+// What the filters add to an allocation and its free, from bench/heap.py.
+#define FILTERS_S ((struct range){ 1.5e-9, 0.5e-9, 4e-9 })
+
+enum { LEAST_SPACES = 32 };
+
+struct heap_source {
+	struct session *session;
+	struct interceptor interceptor;
+	struct channel channel;
+	struct heaps heaps;
+	struct timer tick;
+	double ticked_at, own_s;
+	uint64_t booked_ticks;
+	bool has_allocator; // a planning thread sets it
+};
+
+static bool concerns(void *context, struct image *image)
+{
+	return may_hold_allocator(image);
+}
+
+static void choose(void *context, struct image *image, intercepts_t *intercepts)
+{
+	scoped(vec) allocator_entries_t entries = allocator_entries(image);
+	vec_each (entry, &entries)
+		vec_push(intercepts, heap_intercept(entry->function, entry->call));
+	if (entries.count)
+		__atomic_store_n(&((struct heap_source *)context)->has_allocator, true, __ATOMIC_RELAXED);
+}
+
+static void met(void *context, struct space *space, struct image *image)
+{
+	if (image_section_holds(image, ".dynstr", "Py_Initialize"))
+		space_tell(space, holds_samples, 1);
+}
+
+static void lost(void *context, uint32_t space, struct image *image, const struct intercept *intercept,
+		 const char *reason)
+{
+	struct heap_source *source = context;
+	enum allocator_action action = ((union allocator_call){ .bits = intercept->detail }).action;
+	bool releases = action != ALLOCATES && action != MAPS;
+	if (releases)
+		map_insert(&source->heaps.blind_spaces, space);
+	follower_notice(&source->session->follower, "--heap misses %s in %s: %s",
+			releases ? "frees, and so cannot say what is held," : "allocations", image->name,
+			reason);
+}
+
+static struct error *open_heap(struct session *session, void **state)
+{
+	if (!session->options->heap)
+		return NULL;
+	struct heap_source *source = *state = ecalloc(1, sizeof(*source));
+	source->session = session;
+	source->interceptor = (struct interceptor){ source, true, concerns, choose, lost, met };
+	source->heaps = (struct heaps){ session, &source->channel, { session->profile, session->run } };
+	struct follower *follower = &session->follower;
+	vec_push(&follower->interceptors, &source->interceptor);
+	follower->heap_mode = budget_is_limited(&session->budget) ? HEAP_SAMPLED : HEAP_EXACT;
+	follower->least_spaces = LEAST_SPACES;
+	return NULL;
+}
+
+static void drain(struct heap_source *source)
+{
+	if (!source->channel.shared)
+		return;
+	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	source->heaps.stacks = 0;
+	heaps_read(&source->heaps);
+	source->own_s += fmin(clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began,
+			      (double)source->heaps.stacks * DEAREST_STACK_S);
+}
+
+// A new program's first samples must not meet the last one's mappings.
+static void on_bell(void *state)
+{
+	struct heap_source *source = state;
+	eventfd_t rings;
+	eventfd_read(source->channel.bell, &rings);
+	session_hear_news(source->session);
+	drain(source);
+}
+
+// The program may have written anything to the channel.
+static void book(struct heap_source *source, double span)
+{
+	struct session *session = source->session;
+	uint64_t ticks =
+		__atomic_load_n(&source->channel.shared->lost_ticks, __ATOMIC_RELAXED) - source->booked_ticks;
+	source->booked_ticks += ticks;
+	double most = (span + session_time(session)) * session->follower.cores;
+	double handled = fmin((double)ticks * source->heaps.ticks.seconds_per_tick, most);
+	double calls = fmin(source->heaps.calls, most / FILTERS_S.likely);
+	source->heaps.calls = 0;
+	struct range filtered = { calls * FILTERS_S.likely, calls * FILTERS_S.low, calls * FILTERS_S.high };
+	// The gate and the calls that the handler lets pass are not timed.
+	budget_charge_threads(&session->budget, COST_HEAP,
+			      range_sum((struct range){ handled, handled, 1.5 * handled }, filtered), 1);
+}
+
+// The agents thin their samples as far as they have spent more than this.
+static void grant(struct heap_source *source, double span)
+{
+	struct budget *budget = &source->session->budget;
+	struct heap_channel *shared = source->channel.shared;
+	struct crowd crowd = budget_balance(budget).crowd;
+	double rate = SHARE * budget_allowance(budget, session_time(source->session));
+	if (!isfinite(budget->cap))
+		rate = fmax(rate, LEAST_SHARE * budget->share);
+	double tick = source->heaps.ticks.seconds_per_tick;
+	uint64_t spent = __atomic_load_n(&shared->spent_ticks, __ATOMIC_RELAXED);
+	double credit = (double)(int64_t)(shared->granted_ticks - spent) * tick +
+			rate * span * (crowd.is_coupled ? 1 : crowd.busy) - source->own_s * crowd.fullness;
+	source->own_s = 0;
+	credit = fmax(fmin(credit, fmin(BURST_S, budget->cap / 20)) / tick,
+		      -(double)MOST_PRESSURE * OVERDRAFT_A_STEP);
+	__atomic_store_n(&shared->granted_ticks, spent + (int64_t)credit, __ATOMIC_RELAXED);
+}
+
+static void tick(void *state)
+{
+	struct heap_source *source = state;
+	on_bell(source);
+	double now = session_time(source->session);
+	book(source, now - source->ticked_at);
+	grant(source, now - source->ticked_at);
+	source->ticked_at = now;
+	source->tick.due = clock_now() + TICK_S;
+}
+
+static void start(struct heap_source *source)
+{
+	struct session *session = source->session;
+	struct heap_channel *shared =
+		session->follower.is_working ? session->follower.host.heap_channel : NULL;
+	scoped(error) struct error *error = shared ? channel_open(&source->channel, shared)
+						   : error_new("tare's agent is not in the program");
+	if (error) {
+		session_notice(session, "no heap profile: %s", error_message(error));
+		return;
+	}
+	if (session->options->pid || session->options->delay > 0)
+		session_notice(session, "blocks that were allocated before the recording began are unknown, "
+					"and in no figure of the heap");
+	profile_write(session->profile, "INSERT INTO heap_run VALUES (?, ?, ?)", session->run,
+		      session->follower.heap_mode == HEAP_EXACT,
+		      session->options->pid || session->options->delay > 0);
+	heaps_read(&source->heaps);
+	grant(source, 1);
+	source->tick = (struct timer){ clock_now() + TICK_S, tick, source };
+	loop_add_timer(&session->loop, &source->tick);
+	loop_watch(&session->loop, source->channel.bell, on_bell, source);
+}
+
+static void on_task_event(void *state, enum task_event event, struct thread *thread)
+{
+	struct heap_source *source = state;
+	if (event == PROCESS_STARTED && thread->process == source->session->root && !source->channel.shared)
+		start(source);
+	if (event == PROCESS_LEAVING || event == MODULE_LEAVING || event == PROCESS_ENDED)
+		drain(source);
+	if (event == PROCESS_LEAVING)
+		heaps_note_leaving(&source->heaps, thread->process);
+	else if (event == PROCESS_ENDED)
+		heaps_end_process(&source->heaps, thread->process);
+}
+
+static void tell_of_gaps(struct heap_source *source)
+{
+	struct session *session = source->session;
+	session->lost_records += source->channel.lost;
+	if (!__atomic_load_n(&source->has_allocator, __ATOMIC_RELAXED))
+		session_notice(
+			session,
+			"--heap found no allocator: the program has no malloc, or is static and stripped");
+	if (source->channel.shared->is_abandoned)
+		session_notice(session, "--heap gave up when tare had kept the program waiting for long");
+	if (follower_has_strays(&session->follower))
+		session_notice(
+			session,
+			"the budget had no room to follow some processes from their start: their heaps "
+			"are missing, or lack the earlier blocks; --budget none follows all");
+}
+
+static void flush(void *state, bool last)
+{
+	struct heap_source *source = state;
+	if (!source->channel.shared)
+		return;
+	heaps_write(&source->heaps);
+	if (!last)
+		return;
+	book(source, TICK_S);
+	holders_write_lines(&source->heaps.holders);
+	tell_of_gaps(source);
+}
+
+static void close_heap(void *state)
+{
+	struct heap_source *source = state;
+	channel_close(&source->channel);
+	drop_heaps(&source->heaps);
+	free(source);
+}
+
+const struct source heap_source = {
+	.name = "heap",
+	.open = open_heap,
+	.task_event = on_task_event,
+	.flush = flush,
+	.close = close_heap,
+};

@@ -1,0 +1,16 @@
+-- With --heap: who holds memory at the peak, who never frees it, and who allocates most
+-- text: peak_bytes, unfreed_bytes, allocated_bytes, allocations, short_lived, mean_lifetime_s, name, module
+-- spare: module, mean_lifetime_s, short_lived
+-- flags: allocations_exact, allocated_bytes_exact, peak_bytes_exact, unfreed_bytes_exact, short_lived_exact, mean_lifetime_exact
+-- compare: unfreed_bytes
+-- overview: -1
+-- only-if: SELECT 1 FROM heap_stack
+SELECT name, module,
+       allocations, allocations_exact, allocations_low, allocations_high,
+       allocated_bytes, allocated_bytes_exact, allocated_bytes_low, allocated_bytes_high,
+       peak_bytes, peak_bytes_exact, peak_bytes_low, peak_bytes_high,
+       unfreed_bytes, unfreed_bytes_exact, unfreed_bytes_low, unfreed_bytes_high,
+       short_lived, short_lived_exact, short_lived_low, short_lived_high,
+       mean_lifetime_s, mean_lifetime_exact, samples
+FROM _heap WHERE scope = 'function'
+ORDER BY peak_bytes DESC, unfreed_bytes DESC, allocated_bytes DESC, name

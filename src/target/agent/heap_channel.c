@@ -1,0 +1,158 @@
+// The writers' end of the heap's channel.
+#include <sys/param.h>
+#include <sys/uio.h>
+
+#include "target/agent/heap.h"
+
+enum { EVENTS_A_RING = HEAP_EVENTS / 8 };
+
+struct wait {
+	uint32_t progress;
+	uint64_t naps, ticks;
+};
+
+bool heap_is_heard(void)
+{
+	return agent->space && board_is_attended(shared_board) && !shared_channel->is_abandoned;
+}
+
+static void ring(void)
+{
+	if (!agent->sandboxed)
+		ring_bell(&shared_channel->doorbell);
+}
+
+// Call it for as long as what is awaited has not come. False if it never will.
+static bool keep_waiting(struct wait *wait)
+{
+	enum { SPINS_A_NAP = 1 << 22 };
+	uint64_t began = ticks_now();
+	if (agent->sandboxed) {
+		__builtin_ia32_pause();
+		wait->naps++;
+	} else if (wait->naps++) {
+		ring();
+		nap_while(&shared_channel->progress, wait->progress);
+	}
+	__atomic_store_n(&shared_channel->has_waiters, 1, __ATOMIC_SEQ_CST);
+	uint32_t progress = __atomic_load_n(&shared_channel->progress, __ATOMIC_SEQ_CST);
+	wait->naps = progress == wait->progress ? wait->naps : 1;
+	wait->progress = progress;
+	wait->ticks += ticks_now() - began;
+	if (wait->naps > (uint64_t)MOST_NAPS * (agent->sandboxed ? SPINS_A_NAP : 1))
+		shared_channel->is_abandoned = 1;
+	return heap_is_heard();
+}
+
+uint64_t heap_tell(struct heap_event event)
+{
+	struct wait wait = { 0 };
+	uint32_t head;
+	for (;;) {
+		uint32_t tail = __atomic_load_n(&shared_channel->tail, __ATOMIC_ACQUIRE);
+		head = __atomic_load_n(&shared_channel->head, __ATOMIC_RELAXED);
+		if (head - tail >= HEAP_EVENTS) {
+			if (!keep_waiting(&wait))
+				return wait.ticks;
+		} else if (__atomic_compare_exchange_n(&shared_channel->head, &head, head + 1, false,
+						       __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)) {
+			break;
+		}
+	}
+	event.space = agent->space;
+	event.thread = this_thread()->index;
+	event.ticks = ticks_now();
+	struct heap_event *slot = &shared_channel->events[head % HEAP_EVENTS];
+	*slot = event;
+	__atomic_store_n(&slot->sequence, head + 1, __ATOMIC_RELEASE);
+	if (head % EVENTS_A_RING == EVENTS_A_RING - 1)
+		ring();
+	return wait.ticks;
+}
+
+// The lowest that is free, so that few pages are touched. HEAP_STACKS if there is none.
+static uint32_t take_stack(void)
+{
+	for (uint32_t word = 0; word < HEAP_STACKS / 64; word++)
+		for (uint64_t *taken = &shared_channel->stacks_taken[word], seen = *taken; ~seen;)
+			if (__atomic_compare_exchange_n(taken, &seen, seen | (seen + 1), false,
+							__ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+				return 64 * word + __builtin_ctzll(~seen);
+	return HEAP_STACKS;
+}
+
+static void copy_bytes(void *to, uint64_t from, size_t size)
+{
+	__asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+// A stack may end anywhere, as a coroutine's does, so the kernel copies any that is not known to be the
+// thread's own. Gives the size, or 0.
+static uint64_t copy_stack(uint8_t *to, uint64_t sp)
+{
+	THREAD_LOCAL struct heap_thread *thread = &this_thread()->heap;
+	uint64_t top = this_thread()->shared ? 0 : thread->stack_top, low = thread->stack_low ?: top;
+	uint64_t size = MIN(top - sp, HEAP_STACK_BYTES);
+	if (sp >= low && sp < top) {
+		copy_bytes(to, sp, size);
+		return size;
+	}
+	struct iovec local = { to, size }, remote = { (void *)sp, size };
+	long copied = agent->sandboxed ? 0 : sys(process_vm_readv, sys(gettid), &local, 1, &remote, 1, 0);
+	if (failed(copied))
+		return 0;
+	if (sp < low && sp + copied >= low)
+		thread->stack_low = sp & -PAGE;
+	return copied;
+}
+
+// Gives whether the thread is to wait.
+static bool fill(struct heap_stack *stack, const struct call *call)
+{
+	uint64_t sp = (uintptr_t)&call->return_address;
+	stack->rip = call->function;
+	stack->rsp = sp;
+	stack->rbx = call->kept.rbx;
+	stack->rbp = call->kept.rbp;
+	stack->r12 = call->kept.r12;
+	stack->r13 = call->kept.r13;
+	stack->r14 = call->kept.r14;
+	stack->r15 = call->kept.r15;
+	uint64_t depth = this_thread()->heap.stack_top - sp, size = 0;
+	bool is_on_own_stack = depth < 8 * DEEPEST_HEAP_STACK;
+	// tare must see a process's mappings while it lives.
+	bool is_first = own_annex->told_by != agent->space;
+	own_annex->told_by = agent->space;
+	if (agent->sandboxed ||
+	    !(is_first || agent->holds_samples || (is_on_own_stack && depth > HEAP_STACK_BYTES)))
+		size = copy_stack(stack->bytes, sp);
+	bool is_held = (!size || size == HEAP_STACK_BYTES) && !agent->sandboxed;
+	if (!size)
+		copy_bytes(stack->bytes, sp, sizeof(call->return_address));
+	stack->tid = is_held ? (int32_t)sys(gettid) : this_thread()->tid;
+	stack->size = !is_held          ? size ?: sizeof(call->return_address)
+			       : is_on_own_stack ? depth
+					: 4 * HEAP_STACK_BYTES;
+	stack->is_held = is_held;
+	return is_held;
+}
+
+uint64_t heap_tell_with_stack(struct heap_event event, const struct call *call)
+{
+	struct wait wait = { 0 };
+	uint32_t index;
+	while ((index = take_stack()) == HEAP_STACKS)
+		if (!keep_waiting(&wait))
+			return wait.ticks;
+	struct heap_stack *stack = &shared_channel->stacks[index];
+	uint32_t turn = stack->turn;
+	bool is_held = fill(stack, call);
+	event.stack = index + 1;
+	event.needs_frames = agent->holds_samples;
+	wait.ticks += heap_tell(event);
+	if (index == HEAP_STACKS / 4)
+		ring();
+	while (is_held && __atomic_load_n(&stack->turn, __ATOMIC_ACQUIRE) == turn && keep_waiting(&wait))
+		;
+	return wait.ticks;
+}
