@@ -26,7 +26,9 @@ struct profile {
 	size_t mapping_size;
 	struct map statements; // by the address of their SQL
 	struct map functions;
-	struct map defined; // by the hash of their names: tables and views
+	struct map defined;             // by the hash of their names: tables and views
+	struct map withheld, dispensed; // by the hash of a table's name: the reason
+	const char *refusal, *gap;      // the last of each that was met
 	struct error *write_error;
 	bool is_being_written;
 };
@@ -41,6 +43,8 @@ static struct error *database_error(struct profile *profile)
 {
 	int code = sqlite3_errcode(profile->database);
 	const char *cause = sqlite3_errmsg(profile->database);
+	if (code == SQLITE_AUTH)
+		return error_explained(ENOTSUP, "%s", profile->refusal);
 	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
 		return error_new("%s is damaged: %s", profile->path, cause);
 	int errnum = code == SQLITE_IOERR ? sqlite3_system_errno(profile->database) : 0;
@@ -350,6 +354,8 @@ void profile_close(struct profile *profile)
 	drop_map(&profile->statements);
 	drop_map(&profile->functions);
 	drop_map(&profile->defined);
+	drop_map(&profile->withheld);
+	drop_map(&profile->dispensed);
 	sqlite3_close_v2(profile->database);
 	if (profile->mapping)
 		munmap(profile->mapping, profile->mapping_size);
@@ -371,6 +377,30 @@ const char *profile_path(const struct profile *profile)
 bool profile_is_being_written(const struct profile *profile)
 {
 	return profile->is_being_written;
+}
+
+static int authorize(void *context, int action, const char *table, const char *column, const char *database,
+		     const char *view)
+{
+	struct profile *profile = context;
+	if (action != SQLITE_READ)
+		return SQLITE_OK;
+	const char *refusal = map_pointer(&profile->withheld, hash_text(table));
+	profile->refusal = refusal ?: profile->refusal;
+	profile->gap = map_pointer(&profile->dispensed, hash_text(table)) ?: profile->gap;
+	return refusal ? SQLITE_DENY : SQLITE_OK;
+}
+
+void profile_withhold(struct profile *profile, const char *table, const char *reason, bool is_dispensable)
+{
+	map_insert(is_dispensable ? &profile->dispensed : &profile->withheld, hash_text(table))->pointer =
+		(void *)reason;
+	sqlite3_set_authorizer(profile->database, authorize, profile);
+}
+
+const char *profile_gap(const struct profile *profile)
+{
+	return profile->gap;
 }
 
 struct map *profile_function_rows(struct profile *profile)
@@ -433,6 +463,15 @@ bool profile_next_row(struct profile *profile, sqlite3_stmt *query, struct error
 	int status = sqlite3_step(query);
 	*error = status == SQLITE_ROW || status == SQLITE_DONE ? NULL : database_error(profile);
 	return status == SQLITE_ROW;
+}
+
+struct error *profile_change(struct profile *profile, const char *sql)
+{
+	scoped(query) sqlite3_stmt *statement = NULL;
+	struct error *error = profile_prepare(profile, sql, &statement);
+	if (!error)
+		profile_next_row(profile, statement, &error);
+	return error;
 }
 
 int profile_bind(sqlite3_stmt *statement, int index, const struct sql_value *value)

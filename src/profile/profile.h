@@ -50,6 +50,11 @@ bool profile_is_being_written(const struct profile *profile);
 strings_t profile_table_names(struct profile *profile);
 bool profile_has_table(struct profile *profile, const char *name);
 struct error *profile_add_all_tables(struct profile *profile);
+// The table has lost rows that a query might need. One that reads it fails with the reason and ENOTSUP,
+// unless the table `is_dispensable`.
+void profile_withhold(struct profile *profile, const char *table, const char *reason, bool is_dispensable);
+// The reason for the last dispensable one that a query has read, or NULL.
+const char *profile_gap(const struct profile *profile);
 // For names.c. An index in the file would be larger than the table.
 struct map *profile_function_rows(struct profile *profile);
 
@@ -58,6 +63,8 @@ struct error *profile_query(struct profile *profile, const char *sql, sqlite3_st
 // The same, some 10 ms sooner the first time. But between its rows, only the tables of a profile that is
 // being written may be used.
 struct error *profile_prepare(struct profile *profile, const char *sql, sqlite3_stmt **query);
+// Runs one statement that gives no rows.
+struct error *profile_change(struct profile *profile, const char *sql);
 // Steps to the next row. At the end gives false, with `*error` set if the profile could not be read.
 bool profile_next_row(struct profile *profile, sqlite3_stmt *query, struct error **error);
 

@@ -17,6 +17,9 @@ struct error *format_find(const char *name, const struct format **format);
 // null throughout are left out.
 void table_write_text(const struct table *table, FILE *out);
 
+// Just its heading and rows, fitted to `width` columns unless that is 0.
+void table_write_rows(const struct table *table, size_t width, bool bold, FILE *out);
+
 // A JSON string of valid UTF-8 that is also safe inside an HTML script element.
 void json_write_string(const char *text, FILE *out);
 void json_write_cell(const struct cell *cell, bool is_flag, FILE *out);

@@ -1,5 +1,6 @@
 #include "report/table.h"
 
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -113,14 +114,24 @@ static struct error *append_order(sqlite3_str *sql, const struct table *shape, c
 			 near.count ? suggester_text(&near) : "; --format csv shows them all");
 }
 
-static struct error *append_filter(sqlite3_str *sql, const struct table *shape, const char *glob)
+static void is_kept(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+	const struct function_filter *filter = sqlite3_user_data(call);
+	const char *name = (const char *)sqlite3_value_text(arguments[0]);
+	sqlite3_result_int(call, name && filter->keeps(filter->context, name,
+						       (const char *)sqlite3_value_text(arguments[1])));
+}
+
+static struct error *append_filter(sqlite3_str *sql, struct profile *profile, const struct table *shape,
+				   const struct function_filter *filter)
 {
 	const char *column = table_find_column(shape, "function") >= 0 ? "function" : "name";
 	if (table_find_column(shape, column) < 0)
 		return error_new("there are no functions to choose from");
-	// A C++ name also matches without its parameters.
-	sqlite3_str_appendf(sql, " WHERE %s = %Q OR %s GLOB %Q OR %s GLOB '%q(*'", column, glob, column, glob,
-			    column, glob);
+	sqlite3_create_function(profile_database(profile), "is_kept", 2, SQLITE_UTF8, (void *)filter, is_kept,
+				NULL, NULL);
+	sqlite3_str_appendf(sql, " WHERE is_kept(%s, %s)", column,
+			    table_find_column(shape, "module") >= 0 ? "module" : "NULL");
 	return NULL;
 }
 
@@ -132,7 +143,8 @@ static struct error *append_clauses(sqlite3_str *sql, struct profile *profile,
 		scoped(mem) char *no_rows = eformat("%s LIMIT 0", sqlite3_str_value(sql));
 		TRY(table_from_query(profile, no_rows, &shape));
 	}
-	struct error *error = request->function ? append_filter(sql, &shape, request->function) : NULL;
+	struct error *error =
+		request->function ? append_filter(sql, profile, &shape, request->function) : NULL;
 	if (!error && request->sort)
 		error = append_order(sql, &shape, request->sort);
 	if (request->top)
@@ -191,7 +203,7 @@ struct error *table_from_view(struct profile *profile, const struct view_request
 	struct error *error = append_clauses(sql, profile, request)
 				      ?: table_from_query(profile, sqlite3_str_value(sql), table);
 	sqlite3_free(sqlite3_str_finish(sql));
-	TRY(error);
+	TRY(error && error_errno(error) == ENOTSUP ? error_wrap(error, "view %s", request->view) : error);
 	apply_attributes(table, view);
 	if (request->sort)
 		show_first(table, table_find_column(table, request->sort));

@@ -34,11 +34,18 @@ struct table {
 	bool as_record;         // text output puts each column on its own line
 };
 
+struct function_filter {
+	// `module` is NULL where the view has none.
+	bool (*keeps)(void *context, const char *name, const char *module);
+	void *context;
+	const char *pattern; // for messages, if there is just one
+};
+
 struct view_request {
 	const char *view;
-	const char *sort;     // a column: numbers descend, text ascends. NULL keeps the view's order.
-	const char *function; // keeps the rows whose function, or else name, matches this glob
-	long top;             // 0 for all rows
+	const char *sort; // a column: numbers descend, text ascends. NULL keeps the view's order.
+	const struct function_filter *function; // over the column function, or else name; NULL keeps all
+	long top;                               // 0 for all rows
 };
 
 struct error *table_from_view(struct profile *profile, const struct view_request *request,

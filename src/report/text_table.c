@@ -61,15 +61,13 @@ static void write_row(const struct layout *layout, const size_t *row, bool is_fi
 		fputc('\n', out);
 }
 
-static void write_rows(struct layout *layout, size_t rows, FILE *out)
+static void write_rows(struct layout *layout, size_t rows, size_t available, bool bold, FILE *out)
 {
-	size_t available = terminal_width(out);
 	if (available)
 		layout_fit(layout, available);
 	else
 		vec_each (column, &layout->columns)
 			column->width = MIN(column->width, WIDEST_PADDING);
-	bool bold = terminal_has_colour(out);
 	fputs(bold ? "\033[1m" : "", out);
 	write_row(layout, NULL, available, out);
 	fputs(bold ? "\033[0m\n" : "\n", out);
@@ -104,12 +102,18 @@ static void write_footnotes(const struct layout *layout, FILE *out)
 	free(notes);
 }
 
+void table_write_rows(const struct table *table, size_t width, bool bold, FILE *out)
+{
+	scoped(layout) struct layout layout = layout_of(table);
+	write_rows(&layout, table_rows(table), width, bold, out);
+}
+
 void table_write_text(const struct table *table, FILE *out)
 {
 	scoped(layout) struct layout layout = layout_of(table);
 	if (table->as_record && table_rows(table) == 1)
 		write_record(&layout, out);
 	else
-		write_rows(&layout, table_rows(table), out);
+		write_rows(&layout, table_rows(table), terminal_width(out), terminal_has_colour(out), out);
 	write_footnotes(&layout, out);
 }

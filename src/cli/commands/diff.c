@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "cli/command.h"
+#include "cli/filters.h"
 #include "profile/views.h"
 #include "report/diff/gate.h"
 #include "report/formats.h"
@@ -15,7 +15,13 @@ struct settings {
 	const struct format *format;
 	const char *column;
 	double threshold; // NAN without a gate
+	struct function_choice choice;
 };
+
+static void drop_settings(struct settings *settings)
+{
+	drop_function_choice(&settings->choice);
+}
 
 struct profiles {
 	struct profile *before, *after;
@@ -64,7 +70,7 @@ static struct error *compare(const struct profiles *profiles, const struct view_
 	TRY(diff_match(profiles->before, profiles->after, request, diff));
 	if (request->function && !diff->pairs.count)
 		return error_new("view %s has no function '%s' in either profile", request->view,
-				 request->function);
+				 request->function->pattern ?: "of those");
 	TRY(diff_match_repeats(&profiles->before_repeats, &profiles->after_repeats, request, diff));
 	return error_wrap(diff_compare(diff, column), "view %s", request->view);
 }
@@ -168,7 +174,7 @@ static struct error *open_side(const char *path, struct profile **profile, repea
 
 static struct error *diff_files(char **arguments, bool *has_failed)
 {
-	struct settings settings = { .threshold = NAN };
+	scoped(settings) struct settings settings = { .threshold = NAN };
 	TRY(format_find("text", &settings.format));
 	TRY(command_parse(&diff_command, arguments, &settings));
 	if (!arguments[0] || !arguments[1] || arguments[2])
@@ -177,6 +183,9 @@ static struct error *diff_files(char **arguments, bool *has_failed)
 	scoped(profiles) struct profiles profiles = { 0 };
 	TRY(open_side(arguments[0], &profiles.before, &profiles.before_repeats));
 	TRY(open_side(arguments[1], &profiles.after, &profiles.after_repeats));
+	TRY(choice_apply(&settings.choice, &settings.request));
+	TRY(choice_learn(&settings.choice, profiles.before)
+		    ?: choice_learn(&settings.choice, profiles.after));
 	return diff_profiles(&profiles, arguments, &settings, has_failed);
 }
 
@@ -201,8 +210,7 @@ const struct command diff_command = {
 			{ "view", 0, "VIEW", set_text, FIELD(request.view),
 			  "the table to compare; 'tare report --help' lists them" },
 			{ "column", 0, "COLUMN", set_text, FIELD(column), "the figure to compare" },
-			{ "function", 'f', "GLOB", set_text, FIELD(request.function),
-			  "only the rows of these functions" },
+			{ .group = function_flags, .offset = FIELD(choice.patterns) },
 			{ "format", 0, "FORMAT", set_format, FIELD(format), "text, csv or json" },
 			{ "top", 0, "N", set_count, FIELD(request.top), "only the N largest changes" },
 			{ "fail-above", 0, "PERCENT", set_percent, FIELD(threshold),

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/suggest.h"
-#include "cli/command.h"
+#include "cli/filters.h"
 #include "cli/help.h"
 #include "profile/output.h"
 #include "profile/privacy.h"
@@ -15,7 +15,13 @@ struct settings {
 	const struct weight *weight;
 	const char *output;
 	bool shows_secrets;
+	struct narrowing narrowing;
 };
+
+static void drop_settings(struct settings *settings)
+{
+	drop_narrowing(&settings->narrowing);
+}
 
 static struct error *set_exporter(void *field, const char *name)
 {
@@ -65,7 +71,7 @@ static struct error *export_to_file(struct profile *profile, const struct settin
 
 static struct error *export_profile(char **arguments)
 {
-	struct settings settings = { 0 };
+	scoped(settings) struct settings settings = { 0 };
 	TRY(command_parse(&export_command, arguments, &settings));
 	if (!settings.exporter)
 		return error_new("choose a format with --to; --help lists them");
@@ -79,6 +85,7 @@ static struct error *export_profile(char **arguments)
 		return error_new("-o names the file to write, and %s is the profile", settings.output);
 	TRY(profile_open(path, &profile));
 	TRY(settings.shows_secrets ? NULL : profile_mask_secrets(profile));
+	TRY(narrow_and_warn(profile, &settings.narrowing));
 	warn_of_perturbed(profile, path);
 	if (settings.output && strcmp(settings.output, "-") != 0)
 		return export_to_file(profile, &settings);
@@ -119,6 +126,7 @@ const struct command export_command = {
 			  "what a call stack weighs: one of the weights below" },
 			{ "output", 'o', "FILE", set_text, offsetof(struct settings, output),
 			  "instead of standard output" },
+			{ .group = narrowing_flags, .offset = offsetof(struct settings, narrowing) },
 			{ "show-secrets", 0, NULL, set_true, offsetof(struct settings, shows_secrets),
 			  SHOW_SECRETS_HELP },
 			{ 0 },

@@ -208,14 +208,13 @@ static void drop_template_arguments(char *name)
 }
 
 // A name also goes by what the compiler made it from: solve for solve_, solve.part.0 or ns::solve<int>(int).
-static bool match_name(struct selection *selection, struct pattern_set *set, const char *linker_name)
+// `full` is NULL unless it was mangled. Spoils `name`, which has no parameters.
+static bool match_demangled(struct selection *selection, struct pattern_set *set, char *name,
+			    const char *full)
 {
-	bool any = match_spelling(selection, set, linker_name);
-	scoped(mem) char *name = demangle(linker_name, DEMANGLE_NAME_ONLY);
-	if (strcmp(name, linker_name) != 0) {
-		scoped(mem) char *full = demangle(linker_name, DEMANGLE_PARAMETERS);
+	bool any = match_spelling(selection, set, name);
+	if (full) {
 		any |= match_spelling(selection, set, full);
-		any |= match_spelling(selection, set, name);
 		drop_template_arguments(name);
 	} else {
 		name[strcspn(name, ".")] = '\0';
@@ -225,6 +224,56 @@ static bool match_name(struct selection *selection, struct pattern_set *set, con
 	for (const char *tail = name; tail; tail = strstr(tail, "::") ? strstr(tail, "::") + 2 : NULL)
 		any |= match_literally(selection, set, tail);
 	return any;
+}
+
+static bool match_name(struct selection *selection, struct pattern_set *set, const char *linker_name)
+{
+	scoped(mem) char *name = demangle(linker_name, DEMANGLE_NAME_ONLY);
+	if (!strcmp(name, linker_name))
+		return match_demangled(selection, set, name, NULL);
+	scoped(mem) char *full = demangle(linker_name, DEMANGLE_PARAMETERS);
+	bool any = match_spelling(selection, set, linker_name);
+	return match_demangled(selection, set, name, full) || any;
+}
+
+// The last pair of parentheses, as in operator()(int) const.
+static void drop_parameters(char *name)
+{
+	int depth = 0;
+	for (char *at = strrchr(name, ')'); at && at > name; at--)
+		if (!(depth += (*at == ')') - (*at == '('))) {
+			*at = '\0';
+			return;
+		}
+}
+
+// As a profile shows it: perhaps several that were folded into one, or a copy, such as f [inlined].
+static bool match_shown(struct selection *selection, struct pattern_set *set, const char *shown)
+{
+	bool any = match_spelling(selection, set, shown);
+	vec_each (pattern, &set->patterns) // An event such as cycles:u is no module and function.
+		any |= pattern->module && !strcmp(pattern->text, shown);
+	for (const char *part = shown, *end; !any && *part; part = *end ? end + strlen(" | ") : end) {
+		end = strstr(part, " | ") ?: strchr(part, '\0');
+		scoped(mem) char *full = estrndup(part, end - part);
+		if (ends_with(full, " [inlined]"))
+			*strrchr(full, ' ') = '\0';
+		scoped(mem) char *name = estrdup(full);
+		drop_parameters(name);
+		any = match_demangled(selection, set, name, strpbrk(full, "(:") ? full : NULL);
+	}
+	return any;
+}
+
+bool selection_keeps(struct selection *selection, const char *shown, const char *module, const char *path)
+{
+	struct image image = { .path = (char *)path, .name = module };
+	selection->image = &image;
+	bool is_kept = (!selection->includes.patterns.count ||
+			match_shown(selection, &selection->includes, shown)) &&
+		       !match_shown(selection, &selection->excludes, shown);
+	selection->image = NULL;
+	return is_kept;
 }
 
 static bool match_symbol(struct selection *selection, struct pattern_set *set, const struct symbol *symbol)

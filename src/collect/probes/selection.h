@@ -44,6 +44,8 @@ bool selection_is_empty(const struct selection *selection);
 bool selection_may_choose(const struct selection *selection, const struct image *image);
 // A flag for each of its symbols, or NULL for none. The image must outlive the selection. From any thread.
 bool *selection_choose(struct selection *selection, struct image *image);
+// The same for a function of a profile, by the name that it has there. No module counts as a runtime.
+bool selection_keeps(struct selection *selection, const char *shown, const char *module, const char *path);
 // A message, with near names, for each pattern that has matched nothing. Exclusions are judged only if it
 // `has_seen_all` modules.
 strings_t selection_complaints(const struct selection *selection, bool has_seen_all);
