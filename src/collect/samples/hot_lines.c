@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "binary/inlines.h"
-#include "binary/lines.h"
+#include "binary/go_table.h"
+#include "collect/samples/fetched_names.h"
 #include "profile/sources.h"
 
 // A separate debug file is usually compressed, and inflating libc's takes longer than many programs run.
@@ -64,11 +64,11 @@ static void find_lines(struct profile *profile, struct image *image, const hot_s
 	}
 }
 
-static bool is_worth_reading(const struct session *session, const struct image *image, int64_t samples,
+static bool is_worth_reading(const struct session *session, struct image *image, int64_t samples,
 			     int64_t all_samples)
 {
 	if (session->options->keep_source || !starts_with(image->path, "/usr/") ||
-	    elf_section_named(image->elf, ".debug_info"))
+	    elf_section_named(image->elf, ".debug_info") || image_go_table(image))
 		return samples > 0;
 	return samples >= FEWEST_SAMPLES_FOR_DEBUG_FILE &&
 	       (double)samples >= LEAST_SHARE_FOR_DEBUG_FILE * (double)all_samples;
@@ -106,8 +106,9 @@ void hot_lines_write(struct session *session, const struct codebook *book, int64
 			samples += site->samples;
 		}
 		vec_sort(&sites, by_address);
-		if (samples && is_worth_reading(session, code->image, samples, all_samples))
-			find_lines(session->profile, code->image, &sites, &lines);
+		scoped(image) struct image *fetched = fetch_names(session, code, all_samples);
+		if (fetched || (samples && is_worth_reading(session, code->image, samples, all_samples)))
+			find_lines(session->profile, fetched ?: code->image, &sites, &lines);
 	}
 	map_each (entry, &book->source_lines) {
 		const struct sampled_site *site = entry->pointer;
