@@ -19,6 +19,8 @@ struct sample {
 	bool has_registers; // those of user mode
 	struct registers registers;
 	struct stack_copy stack;
+	const uint64_t *kernel_chain; // the address in the kernel, then return addresses there
+	size_t kernel_depth;
 	const struct python_stack *python; // its frames, if they were copied at the same moment
 };
 
@@ -33,7 +35,7 @@ struct stack_frame {
 	enum role role;
 };
 
-enum { MOST_FRAMES = 512, SHALLOW_STACK_SIZE = 8192 };
+enum { MOST_FRAMES = 512, MOST_KERNEL_FRAMES = 64, SHALLOW_STACK_SIZE = 8192 };
 
 struct call_stack {
 	struct stack_frame *frames; // innermost first; never empty unless `is_overhead`

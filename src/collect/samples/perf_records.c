@@ -3,6 +3,7 @@
 #include <asm/perf_regs.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/sysmacros.h>
 
 #include "collect/perf/access.h"
@@ -20,8 +21,8 @@ struct sample_record {
 	uint64_t id;
 	uint32_t pid, tid;
 	uint64_t time;
-	uint64_t rest[]; // the period if it varies; ABI and registers; size, stack and the size that was
-			 // filled
+	uint64_t rest[]; // the period if it varies; the kernel's call chain; ABI and registers; size, stack
+			 // and the size that was filled
 };
 
 struct task_record {
@@ -80,7 +81,10 @@ double perf_tracked_s(int fd)
 
 static struct perf_event_attr with_stacks(struct perf_event_attr attr, uint32_t stack_size)
 {
-	attr.sample_type |= SAMPLE_ID | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr.sample_type |=
+		SAMPLE_ID | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr.exclude_callchain_user = 1;
+	attr.exclude_callchain_kernel |= attr.exclude_kernel;
 	attr.sample_regs_user = REGISTER_MASK;
 	attr.sample_stack_user = stack_size;
 	attr.disabled = attr.sample_id_all = attr.use_clockid = 1;
@@ -110,6 +114,7 @@ static uint64_t software_period(uint64_t event)
 struct perf_event_attr perf_counter_event(const struct event *event, uint32_t stack_size)
 {
 	struct perf_event_attr attr = event->attr;
+	attr.exclude_callchain_kernel = 1;
 	if (attr.type == PERF_TYPE_SOFTWARE) {
 		attr.sample_period = software_period(attr.config);
 	} else {
@@ -161,7 +166,12 @@ static void deliver_sample(const struct sample_record *record, const struct perf
 	// What the kernel does for a counter, such as a context switch, is the doing of the code that called
 	// it.
 	sample.in_kernel &= !channel->counter || channel->counter->event.attr.type != PERF_TYPE_SOFTWARE;
-	read_user_state(words, &sample);
+	uint64_t chain_length = *words++;
+	if (sample.in_kernel && chain_length) { // It starts with PERF_CONTEXT_KERNEL.
+		sample.kernel_chain = words + 1;
+		sample.kernel_depth = MIN(chain_length - 1, MOST_KERNEL_FRAMES);
+	}
+	read_user_state(words + chain_length, &sample);
 	channel->taken++;
 	if (channel->counter || !stops_cover(&tracker->stops, &sample))
 		tracker_sample(tracker, &sample);

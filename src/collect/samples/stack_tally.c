@@ -3,22 +3,31 @@
 #include <math.h>
 #include <string.h>
 
-#define INLINING_PATIENCE_S 5.0
-#define INLINING_LAST_SHARE 0.02 // of the run: how long its end waits
+#define PATIENCE_S 4.0
+#define LAST_SHARE 0.02 // of the run: how long its end waits for inlined calls, and for the kernel's names
+#define CHORE_S 0.004
+#define KERNEL_WORTH_NAMING 0.02 // of the samples
+
+enum { FEWEST_IN_KERNEL = 10, LOOK_EVERY = 8 };
 
 void held_samples_add(held_samples_t *held, const struct thread *thread, const struct sample *sample,
 		      const struct call_stack *stack)
 {
 	struct held_sample *copy = vec_push(held, { thread, *sample, *stack });
 	copy->sample.stack = (struct stack_copy){ 0 };
+	size_t chain_size = sample->kernel_depth * sizeof(*sample->kernel_chain);
+	copy->sample.kernel_chain =
+		chain_size ? memcpy(ecalloc(chain_size, 1), sample->kernel_chain, chain_size) : NULL;
 	copy->stack.frames = memcpy(ecalloc(stack->depth, sizeof(struct stack_frame)), stack->frames,
 				    stack->depth * sizeof(struct stack_frame));
 }
 
 void held_samples_drop_first(held_samples_t *held, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		free(held->items[i].stack.frames);
+		free((void *)held->items[i].sample.kernel_chain);
+	}
 	held->count -= count;
 	if (held->count)
 		memmove(held->items, held->items + count, held->count * sizeof(*held->items));
@@ -133,33 +142,56 @@ static void add_to_stacks(struct stack_tally *tally, const struct thread *thread
 static void add_time(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
 		     const struct call_stack *stack)
 {
-	add_to_functions(tally, sample, stack);
-	add_to_inlined(tally, sample, stack);
-	add_to_stacks(tally, thread, sample, stack);
+	struct stack_frame room[MOST_KERNEL_FRAMES + MOST_FRAMES];
+	struct call_stack whole =
+		kernel_names_extend(&tally->kernel, tally->session->profile, sample, stack, room);
+	add_to_functions(tally, sample, &whole);
+	add_to_inlined(tally, sample, &whole);
+	add_to_stacks(tally, thread, sample, &whole);
 	if (stack->leaf) {
 		stack->leaf->samples++;
 		stack->leaf->self_s += 1e-6 * (double)amount(sample);
 	}
 }
 
-// Those whose inlined calls are known by now, or that can wait no longer.
-static void add_unread(struct stack_tally *tally)
+static void read_on(struct stack_tally *tally, double now)
 {
 	struct session *session = tally->session;
 	struct inlining *inlining = &session->atlas.stacks.inlining;
-	const double chore_s = 0.001;
+	if (session->ended_at > 0) {
+		kernel_names_read(&tally->kernel, LAST_SHARE * now);
+		inlining_collect(inlining, 0, LAST_SHARE * now);
+		return;
+	}
+	double rest = budget_rest_after(&session->budget, CHORE_S, now);
+	inlining_collect(inlining, rest / CHORE_S, 0);
+	if (now >= tally->kernel_read_from && tally->kernel.state == KERNEL_READING) {
+		kernel_names_read(&tally->kernel, CHORE_S);
+		tally->kernel_read_from = now + 2 * CHORE_S + rest;
+	}
+}
+
+static bool is_read(struct stack_tally *tally, const struct sample *sample, const struct call_stack *stack)
+{
+	return inlining_resolve_stack(&tally->session->atlas.stacks.inlining, stack) &&
+	       (!sample->kernel_depth || tally->kernel.state != KERNEL_READING);
+}
+
+// Those that have all their frames by now, or can wait no longer.
+static void add_unread(struct stack_tally *tally)
+{
+	struct session *session = tally->session;
 	double now = session_time(session);
-	if (session->ended_at > 0)
-		inlining_collect(inlining, 0, tally->unread.count ? INLINING_LAST_SHARE * now : 0);
-	else
-		inlining_collect(inlining, budget_rest_after(&session->budget, chore_s, now) / chore_s, 0);
+	if (!tally->unread.count)
+		return;
+	read_on(tally, now);
 	size_t done = 0;
 	vec_each (held, &tally->unread) {
-		bool is_known = inlining_resolve_stack(inlining, &held->stack);
-		if (!is_known && session->ended_at == 0 && now < held->sample.time + INLINING_PATIENCE_S &&
-		    tally->unread.count - done < MOST_HELD / 2)
+		if (!is_read(tally, &held->sample, &held->stack) && session->ended_at == 0 &&
+		    now < held->sample.time + PATIENCE_S && tally->unread.count - done < MOST_HELD)
 			break;
-		tally->without_inlining += !is_known;
+		tally->without_inlining +=
+			!inlining_resolve_stack(&session->atlas.stacks.inlining, &held->stack);
 		add_time(tally, held->thread, &held->sample, &held->stack);
 		done++;
 	}
@@ -169,7 +201,6 @@ static void add_unread(struct stack_tally *tally)
 void stack_tally_add(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
 		     const struct call_stack *stack)
 {
-	enum { LOOK_EVERY = 64 };
 	if (sample->counter) {
 		if (!stack->is_overhead)
 			add_to_functions(tally, sample, stack);
@@ -177,20 +208,26 @@ void stack_tally_add(struct stack_tally *tally, const struct thread *thread, con
 	}
 	tally->samples++;
 	tally->sampled_s += sample->weight;
-	if (stack->is_overhead)
+	if (stack->is_overhead) {
 		tally->overhead_s += sample->weight;
-	else if (inlining_resolve_stack(&tally->session->atlas.stacks.inlining, stack) &&
-		 !tally->unread.count)
+		return;
+	}
+	tally->in_kernel += sample->kernel_depth > 0;
+	if (tally->kernel.state == KERNEL_UNREAD &&
+	    (double)tally->in_kernel >= FEWEST_IN_KERNEL + KERNEL_WORTH_NAMING * (double)tally->samples)
+		kernel_names_begin(&tally->kernel, fopen("/proc/kallsyms", "re"));
+	if (is_read(tally, sample, stack) && !tally->unread.count)
 		add_time(tally, thread, sample, stack);
 	else
 		held_samples_add(&tally->unread, thread, sample, stack);
-	if (tally->unread.count && tally->samples % LOOK_EVERY == 1 && tally->session->ended_at == 0)
+	if (tally->samples % LOOK_EVERY == 0 && tally->session->ended_at == 0)
 		add_unread(tally);
 }
 
 void stack_tally_add_outside(struct stack_tally *tally, const struct sample *sample,
 			     const struct call_stack *stack)
 {
+	tally->serial += tally->unread.count > 0; // Then the rest of the sample is added later.
 	add_to_totals(tally, sample, stack->folded, stack->folded_count, stack->spinning);
 	if (stack->calling_line) {
 		stack->calling_line->calling_samples++;
@@ -278,6 +315,7 @@ void stack_tally_flush(struct stack_tally *tally)
 void drop_stack_tally(struct stack_tally *tally)
 {
 	held_samples_drop_first(&tally->unread, tally->unread.count);
+	drop_kernel_names(&tally->kernel);
 	drop_sums(&tally->inlined);
 	drop_map(&tally->thread_stacks);
 	drop_sums(&tally->by_stack);

@@ -5,6 +5,7 @@
 // table has cut a stack short.
 #pragma once
 
+#include "collect/samples/kernel_names.h"
 #include "collect/samples/spread.h"
 #include "collect/samples/timeline.h"
 #include "collect/session.h"
@@ -47,11 +48,13 @@ struct stack_tally {
 	struct sums by_stack;     // thread and stack
 	struct sums by_function;  // counter, or 0 for time, and function
 	struct sums inlined;      // 0 and function
-	held_samples_t unread;    // until the calls that were inlined in their stacks are known
+	held_samples_t unread;    // until their inlined calls and the kernel's names are known
+	struct kernel_names kernel;
+	double kernel_read_from; // on the run's clock: when the budget has room for more of them
 	struct timeline timeline;
 	struct spread spread;
 	uint64_t serial;
-	int64_t samples, truncated, without_inlining;
+	int64_t samples, in_kernel, truncated, without_inlining;
 	double sampled_s, overhead_s;
 };
 

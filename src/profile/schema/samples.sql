@@ -2,7 +2,7 @@
 -- The large tables keep whole microseconds (_us), which take a quarter of the room.
 
 -- A call stack, as its innermost function and the stack that called it. A parent's id is below its children's.
--- Stacks that were cut short start at the function [truncated]; time in the kernel ends in [kernel].
+-- Stacks that were cut short start at the function [truncated]; the kernel's frames are below [kernel].
 CREATE TABLE stack (
     id INTEGER PRIMARY KEY,
     parent INTEGER REFERENCES stack, -- NULL for the outermost frame

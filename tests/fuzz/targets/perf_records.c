@@ -31,6 +31,8 @@ static uint64_t take_pointer(struct input *input)
 
 static void add_user_state(struct input *input, words_t *words)
 {
+	for (uint64_t left = *vec_push(words, take_below(input, 3)); left; left--) // the kernel's call chain
+		vec_push(words, take_number(input));
 	vec_push(words, PERF_SAMPLE_REGS_ABI_64);
 	for (int i = 0; i < REGISTERS; i++)
 		vec_push(words, i == SP ? STACK_AT : i == IP || i == BP ? take_pointer(input) : 0);
