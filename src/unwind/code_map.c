@@ -36,6 +36,7 @@ static bool is_generator(const char *path)
 
 static void add_mapping(struct code_map *map, const struct mapping *mapping)
 {
+	jit_names_note_mapping(&map->jit, mapping->path);
 	size_t length = strlen(mapping->path);
 	uint64_t identity[] = { hash_bytes(mapping->path, length), mapping->inode, mapping->device };
 	struct map_entry *entry = map_insert(&map->atlas->files, hash_bytes(identity, sizeof(identity)));
