@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "base/random.h"
@@ -18,7 +19,7 @@
 #define MOST_SEARCH_SHARE 0.02
 #define RAREST_SEARCH_S 0.1
 #define MOST_LOOKING_S 0.0002
-#define MOST_LATE_S 150e-6
+#define MOST_LATE_S 100e-6
 #define IDLE_AFTER_S 0.1
 #define IDLE_PERIOD_SHARE 0.05 // of the time since any thread was found running
 #define LONGEST_IDLE_PERIOD_S 0.025
@@ -61,7 +62,7 @@ struct rounds {
 	struct map known; // threads
 	double woke_at, began_at, next_round, next_search, idle_before, ran_at;
 	double stopping_s; // lately, from the request to the stop
-	bool is_going_round, is_on_time;
+	bool is_going_round, is_on_time, is_hasty;
 	uint64_t random;
 
 	pthread_mutex_t lock; // for the rest
@@ -308,6 +309,8 @@ static void start_visit(struct watched_process *process, const struct watched_th
 	struct scheduler_clocks before;
 	if (!scheduler_clocks_read(fd, &before) || before.on_cpu_s < least_cpu_s)
 		return;
+	if (shares_core && !process->rounds->is_on_time && !visit_is_overdue(&thread->history, &before, gap))
+		return;
 	if (!process->mappings.list.count)
 		read_mappings(process, thread->tid);
 	if (is_left_alone(process))
@@ -418,9 +421,10 @@ static void on_trace_event(void *context, pid_t tid, int status)
 }
 
 // A stopped thread waits for as long as tare does. From Linux 6.12, one that asks for short turns gets them
-// sooner.
-static void ask_for_short_turns(void)
+// sooner. And a timer with slack would keep step with the program's.
+static void ask_for_haste(bool is_wanted)
 {
+	prctl(PR_SET_TIMERSLACK, is_wanted);
 	struct {
 		uint32_t size, policy;
 		uint64_t flags;
@@ -431,13 +435,13 @@ static void ask_for_short_turns(void)
 	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) ||
 	    attributes.policy != SCHED_OTHER)
 		return;
-	attributes.runtime_ns = 100000;
+	attributes.runtime_ns = is_wanted ? 100000 : 0;
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 static void get_ready(struct rounds *rounds)
 {
-	ask_for_short_turns();
+	ask_for_haste(rounds->is_hasty = true);
 	// The follower, if it gets to work, passes the events on.
 	struct child *child = &rounds->session->child;
 	child->on_trace_event = child->on_trace_event ?: on_trace_event;
@@ -492,6 +496,8 @@ void rounds_visit_all(struct rounds *rounds)
 void rounds_stop(struct rounds *rounds)
 {
 	glimpse_abandon_all();
+	if (rounds->is_hasty) // Programs that tare goes on to start would inherit that.
+		ask_for_haste(false);
 	vec_each (process, &rounds->processes)
 		free_process(*process);
 	vec_free(&rounds->processes);

@@ -8,8 +8,9 @@
 #include "collect/samples/tracker.h"
 #include "govern/ladder.h"
 
-#define MOST_STRETCH 20
+#define MOST_STRETCH 100
 #define MEMORY_S 0.2
+#define REMEMBERED_STOPS 50
 #define PRIOR_STOPS 2
 #define COVER_S 0.25 // of a thread's CPU time: if no stop comes in this, perf's samples count again
 #define MOST_UNREAD_S 0.25
@@ -57,8 +58,7 @@ static void take_sightings(struct stops *stops)
 	stops->bill.count += (double)sightings->stops;
 	stops->bill.delay_s += sightings->delay_s;
 	double fullness = budget_balance(&stops->tracker->session->budget).crowd.fullness;
-	double now = clock_now(), fading = exp((stops->faded_at - now) / MEMORY_S);
-	stops->faded_at = now;
+	double fading = exp(-(double)sightings->stops / REMEMBERED_STOPS);
 	stops->cost_s = fading * stops->cost_s + sightings->delay_s + fullness * sightings->own_cpu_s;
 	stops->count = fading * stops->count + (double)sightings->stops;
 	LOG("stops", "%" PRId64 " for %zu sightings; each delays by %.0f us and takes tare %.0f us",

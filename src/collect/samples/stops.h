@@ -25,8 +25,7 @@ struct stops {
 	size_t delivered; // of those
 
 	double period_s;
-	double cost_s, count; // lately; with tare's own work where that takes a core from the program
-	double faded_at;
+	double cost_s, count;  // lately; with tare's own work where that takes a core from the program
 	struct stop_bill bill; // adds up until its reader clears it
 
 	double covered_share; // lately, of perf's samples

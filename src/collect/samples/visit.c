@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #define SWITCHING_S 80e-6
@@ -39,6 +40,7 @@ void visit_look(struct visit *visit, const struct frozen_thread *thread, struct 
 {
 	visit->after.time = clock_now();
 	scheduler_clocks_read(visit->clocks_fd, &visit->after);
+	visit->call = (long)thread->registers.orig_rax;
 	if (!will_restart_syscall(thread)) { // or it was falling asleep
 		visit->python = python ? python_read_stack(python, thread->tid) : NULL;
 		copy_stack(visit, thread);
@@ -65,26 +67,34 @@ double visit_delay(const struct visit *visit, double *stopping_s)
 	       visit->after.time + letting_go;
 }
 
+// These make the scheduler see that a turn is over.
+static bool invites_switch(long call)
+{
+	return call == SYS_clock_gettime || call == SYS_getrusage || call == SYS_times ||
+	       call == SYS_sched_yield;
+}
+
 // Only a thread that was on a core at a moment of tare's choosing is found in proportion to its CPU time. One
 // that waits for a core is where it slept, or where the scheduler likes to switch: at the end of a system
 // call.
 static bool was_on_core(const struct visit *visit)
 {
 	return visit->after.turns == visit->before.turns ||
-	       (visit->was_displaced &&
+	       (visit->was_displaced && !invites_switch(visit->call) &&
 		visit->after.ready_s - visit->before.ready_s < visit->displaced_s + SWITCHING_S);
 }
 
-// Where tare never gets a core in time, the next best is a thread that an interrupt took off its own.
-static bool is_last_resort(const struct visit *visit, const struct visit_history *history)
+bool visit_is_overdue(const struct visit_history *history, const struct scheduler_clocks *clocks, double gap)
 {
-	return !visit->sample.in_kernel &&
-	       visit->after.on_cpu_s - history->weighed_s > MOST_GAPS / 2.0 * visit->gap;
+	return clocks->on_cpu_s - history->weighed_s > MOST_GAPS / 2.0 * gap;
 }
 
+// Where tare never gets a core in time, the next best is a thread that an interrupt took off its own.
 double visit_weigh(const struct visit *visit, struct visit_history *history)
 {
-	bool is_fair = visit->stack && (was_on_core(visit) || is_last_resort(visit, history));
+	bool is_fair = visit->stack &&
+		       (was_on_core(visit) ||
+			(!visit->sample.in_kernel && visit_is_overdue(history, &visit->after, visit->gap)));
 	if (!is_fair)
 		return 0;
 	double used = visit->after.on_cpu_s - history->weighed_s;

@@ -25,6 +25,7 @@ struct visit {
 	struct scheduler_clocks before, after; // the request, and the stop
 
 	double looked_until, own_cpu_s; // by then
+	long call;                      // the system call that it was in, or -1
 	struct sample sample;
 	void *stack; // NULL unless the thread was running
 	struct python_stack *python;
@@ -35,6 +36,8 @@ void visit_look(struct visit *visit, const struct frozen_thread *thread, struct 
 // Just after it has been let go: for how long it was held. `stopping_s` starts as 0, and remembers how long a
 // stop takes to come.
 double visit_delay(const struct visit *visit, double *stopping_s);
+// Whether it has worked for so long since its last sample that a visit at a poor moment is better than none.
+bool visit_is_overdue(const struct visit_history *history, const struct scheduler_clocks *clocks, double gap);
 // The CPU time that the sample stands for; 0 if it is no fair one.
 double visit_weigh(const struct visit *visit, struct visit_history *history);
 void visit_close(struct visit *visit);
