@@ -134,7 +134,7 @@ static void consider_all(struct findings *findings, struct image *image)
 		    symbol.st_name < exports.names_size)
 			consider(findings, exports.names + symbol.st_name, symbol.st_value, symbol.st_size);
 	}
-	if (findings->has_allocator)
+	if (findings->has_allocator && !elf_section_named(image->elf, ".symtab"))
 		return;
 	vec_each (symbol, &image_symbols(image)->functions)
 		for (uint32_t i = 0; i < symbol->name_count && !symbol->resolver_only; i++)

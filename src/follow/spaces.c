@@ -82,7 +82,9 @@ static void report_failure(void *context, struct placement *placement, uint32_t 
 {
 	const struct failure_report *report = context;
 	const struct follow_client *client = &report->follower->client;
-	intercepts_tell_lost(report->space, placement, patch, reason ?: "a thread stood in its first bytes");
+	intercepts_tell_lost(
+		report->space, placement, patch,
+		reason ?: "a signal or a parked context may have left a thread in its first bytes");
 	client->patch_failed(client->context, report->space, placement, patch, reason);
 }
 

@@ -84,7 +84,8 @@ struct sampled_site *codebook_source_line(struct codebook *book, int64_t functio
 		struct sampled_site *site = entry->pointer = ecalloc(1, sizeof(*site));
 		*site = (struct sampled_site){ .function = function,
 					       .file = profile_source_file(book->profile, path),
-					       .line = line };
+					       .line = line,
+					       .inlining = INLINING_KNOWN };
 	}
 	return entry->pointer;
 }

@@ -47,6 +47,24 @@ def cpu_time_faults(database):
             if not 0.98 * cpu_s - 2 * each_s - CLOCKS_DIFFER_S <= seen_s <= 1.5 * cpu_s + 10 * each_s]
 
 
+def heap_faults(row):
+    for column in "allocations", "allocated_bytes", "peak_bytes", "unfreed_bytes", "short_lived":
+        low, figure, high = row[f"{column}_low"], row[column], row[f"{column}_high"]
+        if figure is not None and not 0 <= low <= figure <= high:
+            yield f"{column} is not within its interval"
+        if row[f"{column}_exact"] and low != high:
+            yield f"an exact {column} has an interval"
+    if max(row["peak_bytes"] or 0, row["unfreed_bytes"] or 0) > row["allocated_bytes"] + 1:
+        yield "it holds more than it allocated"
+    if row["short_lived"] > row["allocations"]:
+        yield "it freed more blocks than it allocated"
+
+
+def memory_faults(database):
+    return [f"process {process} was seen with more than its peak resident size" for process, in database.execute(
+        "SELECT DISTINCT process FROM resident_step JOIN resident_peak USING (process) WHERE resident_bytes > bytes")]
+
+
 def faults(workspace, profile, is_delayed=False):
     summary = workspace.view("summary", profile)[0]
     life_s = summary["wall_s"] * max(summary["threads"], 1)
@@ -60,5 +78,9 @@ def faults(workspace, profile, is_delayed=False):
             tables = {name for name, in database.execute("SELECT name FROM sqlite_schema")}
             found += thread_faults(database) if "probe_stat" in tables else []
             found += sample_faults(database) if "sample_stack" in tables else []
+            found += memory_faults(database) if {"resident_step", "resident_peak"} <= tables else []
+            if "heap_stack" in tables and database.execute("SELECT 1 FROM heap_stack").fetchone():
+                found += [f"{row['name']}: {fault}: {row}" for row in workspace.view("heap", profile)
+                          for fault in heap_faults(row)]
             found += cpu_time_faults(database) if "sample_function" in tables and not is_delayed else []
     return found

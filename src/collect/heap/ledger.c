@@ -15,8 +15,9 @@ struct entry {
 
 static double chance(const struct block *block, uint64_t distance)
 {
-	return block->verdict.distance ? -expm1(-(double)block_weight(block->size) / (double)MAX(distance, 1))
-				       : 1;
+	return block->verdict.distance
+		       ? -expm1(-(double)MAX(block_weight(block->size), 1) / (double)MAX(distance, 1))
+		       : 1;
 }
 
 static struct entry entry_for(struct block block)
@@ -216,7 +217,7 @@ static bool keep_piece(struct heap_ledger *ledger, struct entry entry, uint64_t 
 
 void ledger_unmap(struct heap_ledger *ledger, uint64_t address, uint64_t size, double time)
 {
-	uint64_t end = end_of(address, size);
+	uint64_t end = address % PAGE ? 0 : end_of(address, size);
 	for (size_t index; address < end &&
 			   (index = find_mapping(ledger, address)) < ledger->mappings.count &&
 			   ledger->mappings.items[index].block.address < end;) {

@@ -10,6 +10,7 @@
 #include "collect/heap/filters.h"
 #include "collect/heap/heaps.h"
 #include "follow/allocators.h"
+#include "unwind/python/layout.h"
 
 #define TICK_S 0.01
 #define BURST_S 0.005         // of sampling that may come at once
@@ -48,7 +49,7 @@ static void choose(void *context, struct image *image, intercepts_t *intercepts)
 
 static void met(void *context, struct space *space, struct image *image)
 {
-	if (image_section_holds(image, ".dynstr", "Py_Initialize"))
+	if (image_is_python(image))
 		space_tell(space, holds_samples, 1);
 }
 

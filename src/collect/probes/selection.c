@@ -349,7 +349,8 @@ strings_t selection_complaints(const struct selection *selection, bool has_seen_
 		if (!pattern->matched && ++unmatched <= MOST_COMPLAINTS)
 			vec_push(&complaints, complain(selection, pattern, 'f'));
 	vec_each (pattern, &selection->excludes.patterns)
-		if (has_seen_all && !pattern->matched && ++unmatched <= MOST_COMPLAINTS)
+		if (has_seen_all && !pattern->matched && !selection_is_empty(selection) &&
+		    ++unmatched <= MOST_COMPLAINTS)
 			vec_push(&complaints, complain(selection, pattern, 'x'));
 	if (unmatched > MOST_COMPLAINTS)
 		vec_push(&complaints,

@@ -19,8 +19,8 @@ struct history {
 	struct process *process;
 	double start_s, step_s;
 	VEC(struct size_step) steps;
-	double peak, earlier_peak; // of its present program, and of those before
-	bool is_copy;              // it has not executed a program of its own
+	double peak, last_peak; // the kernel's starts anew at an exec
+	bool has_executed;
 	bool is_final, has_changed;
 };
 
@@ -28,6 +28,7 @@ struct resident {
 	struct session *session;
 	struct map histories; // by process
 	double next_reading;
+	struct rusage own_at_fork;
 };
 
 static struct error *open_resident(struct session *session, void **state)
@@ -37,13 +38,18 @@ static struct error *open_resident(struct session *session, void **state)
 	return NULL;
 }
 
+static struct error *attach(void *state)
+{
+	getrusage(RUSAGE_SELF, &((struct resident *)state)->own_at_fork);
+	return NULL;
+}
+
 static struct history *history_of(struct resident *resident, struct process *process)
 {
 	struct map_entry *entry = map_insert(&resident->histories, (uintptr_t)process);
 	if (!entry->pointer)
 		*(struct history *)(entry->pointer = ecalloc(1, sizeof(struct history))) =
-			(struct history){ process, process->main_thread->start_s, FIRST_STEP_S,
-					  .is_copy = true };
+			(struct history){ process, process->main_thread->start_s, FIRST_STEP_S };
 	return entry->pointer;
 }
 
@@ -85,8 +91,9 @@ static void read_process(struct resident *resident, struct process *process, boo
 	if (isnan(peak))
 		return;
 	struct history *history = history_of(resident, process);
-	bool has_risen = peak > history->peak && (history->peak > 0 || !resident->session->options->pid);
-	history->peak = peak;
+	bool has_risen =
+		peak > history->last_peak && (history->steps.count || !resident->session->options->pid);
+	history->peak = fmax(history->peak, history->last_peak = peak);
 	history->is_final = is_final;
 	history->has_changed = true;
 	add_step(history, (struct size_step){ session_time(resident->session), has_risen ? peak : size,
@@ -111,13 +118,12 @@ static void write_history(struct resident *resident, struct history *history)
 {
 	struct profile *profile = resident->session->profile;
 	const struct process *process = history->process;
-	double peak = fmax(history->peak, history->earlier_peak);
 	history->has_changed = false;
-	if (peak > 0)
+	if (history->peak > 0)
 		profile_write(profile,
 			      "INSERT INTO resident_peak VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE "
 			      "SET bytes = max(bytes, ?2), exact = ?3",
-			      process->id, (int64_t)peak, history->is_final && !process->pooled);
+			      process->id, (int64_t)history->peak, history->is_final && !process->pooled);
 	if (process->pooled)
 		return;
 	profile_write(profile, "DELETE FROM resident_step WHERE process = ?", process->id);
@@ -130,14 +136,11 @@ static void write_history(struct resident *resident, struct history *history)
 }
 
 // The most of the program and of the descendants that it waited for, which may have ended unseen. It starts
-// from what tare's own fork had, so 0 unless it is more than tare's.
-static double reaped_peak(const struct session *session)
+// from what tare's fork had, so 0 unless it is more than that.
+static double reaped_peak(const struct resident *resident)
 {
-	struct rusage own;
-	getrusage(RUSAGE_SELF, &own);
-	return session->child.usage.ru_maxrss > own.ru_maxrss
-		       ? (double)KIB * (double)session->child.usage.ru_maxrss
-		       : 0;
+	long peak = resident->session->child.usage.ru_maxrss;
+	return peak > resident->own_at_fork.ru_maxrss ? KIB * (double)peak : 0;
 }
 
 static void end_history(struct resident *resident, struct process *process)
@@ -151,9 +154,9 @@ static void end_history(struct resident *resident, struct process *process)
 	bool was_alone = process == session->root && !session->options->pid &&
 			 session->tasks.process_rows == 1 && !follower_has_strays(&session->follower) &&
 			 session->follower.is_working;
-	if (was_alone && !history->is_final && reaped_peak(session) > 0) {
+	if (was_alone && !history->is_final && reaped_peak(resident) > 0) {
 		history->is_final = true;
-		history->peak = reaped_peak(session);
+		history->peak = fmax(history->peak, reaped_peak(resident));
 		add_step(history, (struct size_step){ session_time(session), history->peak,
 						      process_take_heap(process) });
 	}
@@ -162,16 +165,22 @@ static void end_history(struct resident *resident, struct process *process)
 	vec_free(&history->steps);
 }
 
+// What a fork has of its parent's on the way to an exec is not its own.
+static void note_exec(struct history *history)
+{
+	if (!history->has_executed && history->steps.count <= 1)
+		history->peak = history->steps.count = 0;
+	history->last_peak = history->is_final = 0;
+	history->has_executed = true;
+}
+
 static void on_task_event(void *state, enum task_event event, struct thread *thread)
 {
 	struct resident *resident = state;
 	if (event == PROCESS_LEAVING) {
 		read_process(resident, thread->process, true);
 	} else if (event == PROCESS_EXECUTED) {
-		// What a fork has of its parent's, until it executes a program, is not its own.
-		struct history *history = history_of(resident, thread->process);
-		history->earlier_peak = history->is_copy ? 0 : fmax(history->earlier_peak, history->peak);
-		history->peak = history->is_copy = history->is_final = 0;
+		note_exec(history_of(resident, thread->process));
 	} else if (event == PROCESS_ENDED) {
 		end_history(resident, thread->process);
 	}
@@ -184,9 +193,9 @@ static void flush(void *state, bool last)
 	map_each (entry, &resident->histories)
 		if (((struct history *)entry->pointer)->has_changed)
 			write_history(resident, entry->pointer);
-	if (last && !session->options->pid && reaped_peak(session) > 0)
+	if (last && !session->options->pid && reaped_peak(resident) > 0)
 		profile_write(session->profile, "INSERT INTO reaped_peak VALUES (?, ?)", session->run,
-			      (int64_t)reaped_peak(session));
+			      (int64_t)reaped_peak(resident));
 }
 
 static void close_resident(void *state)
@@ -201,6 +210,7 @@ static void close_resident(void *state)
 const struct source resident_source = {
 	.name = "resident",
 	.open = open_resident,
+	.attach = attach,
 	.task_event = on_task_event,
 	.beat = beat,
 	.flush = flush,

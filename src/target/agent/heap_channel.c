@@ -6,9 +6,13 @@
 
 enum { EVENTS_A_RING = HEAP_EVENTS / 8 };
 
+#define LONGEST_NAP (1ULL << 29) // ticks
+#define PATIENCE (1ULL << 36)    // about 20 s
+
 struct wait {
 	uint32_t progress;
-	uint64_t naps, ticks;
+	bool has_looked;
+	uint64_t ticks;
 };
 
 bool heap_is_heard(void)
@@ -25,21 +29,19 @@ static void ring(void)
 // Call it for as long as what is awaited has not come. False if it never will.
 static bool keep_waiting(struct wait *wait)
 {
-	enum { SPINS_A_NAP = 1 << 22 };
 	uint64_t began = ticks_now();
 	if (agent->sandboxed) {
 		__builtin_ia32_pause();
-		wait->naps++;
-	} else if (wait->naps++) {
+	} else if (wait->has_looked) {
 		ring();
 		nap_while(&shared_channel->progress, wait->progress);
 	}
 	__atomic_store_n(&shared_channel->has_waiters, 1, __ATOMIC_SEQ_CST);
-	uint32_t progress = __atomic_load_n(&shared_channel->progress, __ATOMIC_SEQ_CST);
-	wait->naps = progress == wait->progress ? wait->naps : 1;
-	wait->progress = progress;
-	wait->ticks += ticks_now() - began;
-	if (wait->naps > (uint64_t)MOST_NAPS * (agent->sandboxed ? SPINS_A_NAP : 1))
+	wait->progress = __atomic_load_n(&shared_channel->progress, __ATOMIC_SEQ_CST);
+	wait->has_looked = true;
+	uint64_t waited = ticks_now() - began;
+	wait->ticks += MIN(waited, LONGEST_NAP); // The whole job may have been stopped.
+	if (wait->ticks > PATIENCE)
 		shared_channel->is_abandoned = 1;
 	return heap_is_heard();
 }

@@ -226,8 +226,8 @@ static bool read_frame(struct reading *reading, uint64_t address)
 	// From 3.13 a frame of the interpreter's own, which has no file, checks what __init__ returns.
 	if (frame.name == frame.path && !frame.first_line)
 		return true;
-	if (!stack->frames.count)
-		stack->line = read_line(reader, address, code);
+	if (stack->frames.count <= reader->more_lines)
+		frame.line = read_line(reader, address, code);
 	vec_push(&stack->frames, frame);
 	return true;
 }

@@ -10,15 +10,14 @@
 enum { MOST_PYTHON_FRAMES = 512 };
 
 struct python_frame {
-	uint64_t anchor;     // from 3.11: an address within the native frame that runs it
-	uint32_t name, path; // in `text`
-	int first_line;
+	uint64_t anchor;      // from 3.11: an address within the native frame that runs it
+	uint32_t name, path;  // in `text`
+	int first_line, line; // the second is 0 if it was not read
 };
 
 struct python_stack {
 	VEC(struct python_frame) frames; // innermost first
 	VEC(char) text;
-	int line;    // of the innermost
 	bool is_cut; // there were more
 };
 
@@ -28,9 +27,10 @@ struct python_thread {
 	pid_t tids[2]; // in its PID namespace, if the C library is glibc, or musl
 };
 
-// Start with the first field.
+// Start with the first field or two.
 struct python_reader {
 	struct python_runtime runtime;
+	size_t more_lines; // to read, after the innermost frame's
 	struct glance glance;
 	uint64_t code_type;
 	VEC(struct python_thread) threads;

@@ -56,10 +56,11 @@ static void push_python(struct walk *walk, const struct python_stack *python, si
 	const char *path = python->text.items + frame->path;
 	int64_t function = codebook_source_function(book, LANGUAGE, path, frame->first_line,
 						    python->text.items + frame->name);
-	if (!index && python->line > 0)
-		*(walk->stack.depth ? &walk->stack.calling_line : &walk->stack.leaf) =
-			codebook_source_line(book, function, path, python->line);
-	walk_push(walk, (struct stack_frame){ function });
+	struct sampled_site *line =
+		frame->line > 0 ? codebook_source_line(book, function, path, frame->line) : NULL;
+	if (!index && line)
+		*(walk->stack.depth ? &walk->stack.calling_line : &walk->stack.leaf) = line;
+	walk_push(walk, (struct stack_frame){ function, .site = line });
 }
 
 // The interpreter's other locks are semaphores.
