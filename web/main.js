@@ -1,7 +1,8 @@
 // The page's frame: the heading, the parts that have data, and which of them the address names.
 import { card, h, show } from './lib/dom.js';
-import { linkTo, readAddress } from './lib/link.js';
+import { followAddress, linkTo, presentPart } from './lib/link.js';
 import { table, view } from './lib/profile.js';
+import { scoped } from './lib/selection.js';
 import { printable } from './lib/units.js';
 import { cache } from './parts/cache.js';
 import { changes } from './parts/changes.js';
@@ -10,11 +11,16 @@ import { devices } from './parts/devices.js';
 import { flame } from './parts/flame.js';
 import { functions } from './parts/functions.js';
 import { lines } from './parts/lines.js';
+import { memory } from './parts/memory.js';
 import { overview } from './parts/overview.js';
+import { parallel } from './parts/parallel.js';
+import { programs } from './parts/programs.js';
 import { ranks } from './parts/ranks.js';
 import { tables } from './parts/tables.js';
 import { timeline } from './parts/timeline.js';
 import { validity } from './parts/validity.js';
+import { waits } from './parts/waits.js';
+import { selector } from './widgets/selector.js';
 import { hideTip } from './widgets/tooltip.js';
 
 const parts = [
@@ -24,6 +30,10 @@ const parts = [
   flame,
   timeline,
   lines,
+  waits,
+  memory,
+  parallel,
+  programs,
   counters,
   devices,
   cache,
@@ -31,8 +41,9 @@ const parts = [
   ranks,
   tables,
 ].filter((part) => part.available());
-const links = parts.map(({ name, title }, i) => h('a', { href: linkTo(name), title: i < 9 && `Key ${i + 1}` }, title));
-const main = h('main');
+const links = parts.map(({ title }, i) => h('a', { title: i < 9 && `Key ${i + 1}` }, title));
+const selected = h('div', { class: 'toolbar selector', role: 'group', 'aria-label': 'Selection' });
+const main = h('main', { tabindex: -1 });
 const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
 
 /** @param {boolean} dark */
@@ -65,16 +76,23 @@ async function heading() {
       h('span', { class: 'note' }, printable(origin.filter(Boolean).join(' · '))),
       h('button', { onclick: flip, title: 'Light or dark', 'aria-label': 'Light or dark' }, '◐'),
     ),
-    h('nav', { 'aria-label': 'Parts' }, links),
+    h('div', {}, h('nav', { 'aria-label': 'Parts' }, links), selected),
   );
 }
 
 let visits = 0;
 
 async function route() {
-  const [name, visit] = [readAddress(), ++visits];
+  const [name, visit] = [presentPart(), ++visits];
   const part = parts.find((candidate) => candidate.name === name) ?? parts[0];
-  links.forEach((link, i) => link.setAttribute('aria-current', parts[i] === part ? 'page' : 'false'));
+  links.forEach((link, i) => {
+    link.href = linkTo(parts[i].name);
+    link.setAttribute('aria-current', parts[i] === part ? 'page' : 'false');
+  });
+  links[parts.indexOf(part)].scrollIntoView({ block: 'nearest', inline: 'nearest' });
+  const focused = selected.querySelector(':focus')?.getAttribute('aria-label');
+  show(selected, selector());
+  [...selected.querySelectorAll('select')].find((select) => select.getAttribute('aria-label') === focused)?.focus();
   main.setAttribute('aria-busy', 'true');
   const content = await part.draw().catch((error) => {
     console.error(error);
@@ -84,7 +102,10 @@ async function route() {
   hideTip();
   main.className = part.fills ? 'fills' : '';
   show(main, content);
-  main.scrollTop = 0;
+  for (const element of main.querySelectorAll('section.card, section.tile'))
+    if (element instanceof HTMLElement) scoped(element, { tasks: true, time: true });
+  if (document.activeElement === document.body && visit > 1) main.focus({ preventScroll: true });
+  main.scrollTop = document.documentElement.scrollTop = 0;
   main.dataset.part = part.name;
   main.setAttribute('aria-busy', 'false');
 }
@@ -110,6 +131,6 @@ function shortcut(event) {
 setTheme(systemIsDark.matches);
 systemIsDark.addEventListener('change', () => setTheme(systemIsDark.matches));
 document.body.prepend(await heading(), main);
-addEventListener('hashchange', route);
+followAddress(route);
 addEventListener('keydown', shortcut);
 await route();

@@ -24,7 +24,9 @@ export function launchChromium() {
 
 /** Waits until the part is drawn, and its canvases are painted. */
 export async function shown(page, part) {
-  await page.waitForSelector(`main[aria-busy="false"]${part ? `[data-part="${part}"]` : ''}`);
+  const drawn = `main[aria-busy="false"]${part ? `[data-part="${part}"]` : ''}`;
+  const found = await page.waitForSelector(`${drawn}, body:not(:has(*))`);
+  if (await found.evaluate((element) => element === document.body)) throw new Error(await found.innerText());
   await painted(page);
 }
 

@@ -67,13 +67,14 @@ scenario('a setting that settles just after a click does not undo the click', as
   const address = await page.evaluate(() => {
     const [timers, setTimeout] = [[], window.setTimeout];
     window.setTimeout = (callback) => timers.push(callback);
-    document.querySelector('main input').dispatchEvent(new Event('input'));
+    for (const value of ['s', 'so'])
+      Object.assign(document.querySelector('main input'), { value }).dispatchEvent(new Event('input'));
     window.setTimeout = setTimeout;
     document.querySelector('.top a[href="#flame"]').click();
-    for (const timer of timers) timer(); // Before the page hears of the new address.
+    for (const timer of timers) timer();
     return timers.length && location.hash;
   });
-  equal(address, '#flame');
+  equal(address, '#flame?functions.search=so');
   await shown(page, 'flame');
 });
 
@@ -126,6 +127,10 @@ scenario('the timeline has every kind of track, and the keyboard walks them', as
   };
   await track('overhead');
   match(await visit.press('n', 'n'), /^overhead value 3.09% budget 5%/);
+  await track('gpu0');
+  match(await visit.press('n'), /value 70 W/);
+  await track('solver 100');
+  match(await visit.press('n'), /^solver 100 start 0 ms took 10.0 s command .\/solver big.dat/);
   await track('GC pauses');
   match(await visit.press('n'), /^garbage collection kind pause start 9.250 s took 500 ms/);
   await track('solver 100');
@@ -142,8 +147,6 @@ scenario('the timeline has every kind of track, and the keyboard walks them', as
   );
   match(await visit.press('n'), /^reduce/); // It overlaps stencil.
   match(await visit.press('l'), /^clEnqueueNDRangeKernel queues reduce start 2.900 s took 100 ms/);
-  await track('gpu0');
-  match(await visit.press('n'), /value 70 W/);
   await track('page-faults');
   match(await visit.press('n'), /value 1,100\/s/);
   await track('CG::residual');
@@ -151,7 +154,7 @@ scenario('the timeline has every kind of track, and the keyboard walks them', as
 });
 
 scenario('the timeline pans and zooms, and the link keeps the range', async () => {
-  const THIRD_FRAME = 26 + 25 + 44 + 25 + 8 + 2 * 17 + 14;
+  const THIRD_FRAME = 26 + 2 * (25 + 44) + 25 + 8 + 2 * 17 + 14;
   await visit.open(`${solver}#timeline`);
   match(await visit.hover(0.2, THIRD_FRAME), /^dot .* start 0 ms/);
   await visit.open(`${solver}#timeline?from=2&to=3`);
@@ -200,7 +203,7 @@ scenario('source lines are shaded by misses, beside the miss-ratio curve', async
   const hottest = () => page.locator('.hottest .code').innerText();
   await visit.open(`${everything}#cache`);
   deepEqual(
-    (await visit.cells('Source lines')).map((cells) => [cells[0], cells[1], cells.at(-1)]),
+    (await visit.cells('Source lines')).map((cells) => [cells[0], cells[1], cells.at(-2)]),
     [
       ['5.0%', '10', 'void relax(void)'],
       ['90.0%', '180', '{ sweep(); }'],

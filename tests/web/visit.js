@@ -36,7 +36,7 @@ export class Visit {
 
   constructor(page) {
     this.page = page;
-    page.setDefaultTimeout(60_000);
+    page.setDefaultTimeout(Number(process.env.PATIENCE_MS ?? 60_000));
     page.on('pageerror', (error) => this.faults.push(error.stack));
     page.on('console', (message) => message.type() === 'error' && this.faults.push(message.text()));
     page.on(
@@ -59,7 +59,7 @@ export class Visit {
   }
 
   async go(part) {
-    await this.page.click(`.top a[href="#${part}"]`);
+    await this.page.click(`.top a[href^="#${part}"]`);
     await shown(this.page, part);
   }
 
@@ -68,7 +68,7 @@ export class Visit {
   }
 
   parts() {
-    return this.page.$$eval('.top nav a', (links) => links.map((link) => link.hash.slice(1)));
+    return this.page.$$eval('.top nav a', (links) => links.map((link) => link.hash.slice(1).split('?')[0]));
   }
 
   section(name) {

@@ -53,6 +53,21 @@ export function theme() {
 
 /** @typedef {ReturnType<typeof theme>} Theme */
 
+/** Languages, and the ways in which a thread spends time. */
+export const KIND_COLOURS = new Map([
+  ['Python', PALETTE[3]],
+  ['Java', PALETTE[6]],
+  ['JavaScript', PALETTE[2]],
+  ['[kernel]', PALETTE[1]],
+  ['running', PALETTE[3]],
+  ['lock', '#cc99ee'],
+  ['condition', '#aaaaee'],
+  ['io', PALETTE[5]],
+  ['sleep', '#ccbbaa'],
+  ['child', PALETTE[4]],
+  ['ready', PALETTE[7]],
+]);
+
 /** The stages of a device's time, in their order. */
 export const STAGE_COLOURS = {
   compilation: PALETTE[2],

@@ -1,6 +1,8 @@
-// A table as a download, by the rules of `tare report --format csv`.
+// A table as a download or for the clipboard, by the rules of `tare report --format csv`.
 import { h } from './dom.js';
 import { printable } from './units.js';
+
+/** @typedef {import('./table.js').Table} Table */
 
 /** @type {(cell: import('./units.js').Cell, flag?: boolean) => string} */
 function field(cell, flag) {
@@ -9,12 +11,16 @@ function field(cell, flag) {
   return /[,;"]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-/** @type {(name: string, table: import('./table.js').Table, rows: number[]) => void} */
+/** @type {(columns: Table['columns'], rows: number[], separator: string) => string[]} */
+export function separated(columns, rows, separator) {
+  const header = columns.map((column) => field(column.name));
+  const body = rows.map((row) => columns.map((column) => field(column.values[row], column.flag)));
+  return [header, ...body].map((fields) => `${fields.join(separator)}\n`);
+}
+
+/** @type {(name: string, table: Table, rows: number[]) => void} */
 export function downloadCsv(name, table, rows) {
-  const header = table.columns.map((column) => field(column.name));
-  const body = rows.map((row) => table.columns.map((column) => field(column.values[row], column.flag)));
-  const lines = [header, ...body].map((fields) => `${fields.join(',')}\n`);
-  const address = URL.createObjectURL(new Blob(lines, { type: 'text/csv' }));
+  const address = URL.createObjectURL(new Blob(separated(table.columns, rows, ','), { type: 'text/csv' }));
   h('a', { href: address, download: `${name}.csv` }).click();
   setTimeout(() => URL.revokeObjectURL(address), 60_000);
 }

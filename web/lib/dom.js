@@ -49,9 +49,21 @@ export function card(title, note, ...children) {
   return h('section', { class: 'card', 'aria-label': title }, heading, ...children);
 }
 
+/** A part of a card, or nothing without content. @type {(title: string, content: Child, note?: string) => HTMLElement | false} */
+export function section(title, content, note) {
+  return (
+    Boolean(content) && h('section', { 'aria-label': title }, h('h3', {}, title, note && h('small', {}, note)), content)
+  );
+}
+
 /** Cards side by side where there is room. @type {(...cards: Child[]) => HTMLElement} */
 export function columns(...cards) {
   return h('div', { class: 'columns' }, cards);
+}
+
+/** Cards one above the other, as one of such columns. @type {(...cards: Child[]) => HTMLElement | false} */
+export function pile(...cards) {
+  return cards.some(Boolean) && h('div', { class: 'pile' }, cards);
 }
 
 /**

@@ -1,48 +1,122 @@
-// What is on screen, as the page's address: #PART?NAME=VALUE&...
+// All that is on screen, as the page's address: #PART?NAME=VALUE&...
+//
+// The settings outlast a change of part, and each step of the reader's is one entry in the browser's history.
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Settings */
+
+/** The settings that narrow every part. */
+export const SELECTION = ['program', 'rank', 'process', 'thread', 'range'];
 
 const SETTLE_MS = 150;
 let part = '';
 let settings = new URLSearchParams();
-let pending = 0;
 let ownAddress = '';
+let gesture = ''; // the settings that the last entry was still being adjusted by
+let pending = 0;
+let redraw = () => {};
 
-/** Takes over the address, and gives the part that it names. */
-export function readAddress() {
-  clearTimeout(pending);
-  ownAddress = location.hash;
-  const [name, ...query] = ownAddress.slice(1).split('?');
-  [part, settings] = [name, new URLSearchParams(query.join('?'))];
-  return part;
+/** @type {(address: string) => [string, URLSearchParams]} */
+function parse(address) {
+  const [name, ...query] = address.replace(/^#/, '').split('?');
+  return [name, new URLSearchParams(query.join('?'))];
 }
+
+/** @type {(name: string, query: URLSearchParams) => string} */
+const spell = (name, query) => `#${name}${String(query) && '?'}${query}`;
+
+/** @type {(value: Settings[string]) => string} */
+const textOf = (value) => (value || value === 0 ? String(value) : '');
+
+export const presentPart = () => part;
 
 /** @param {string} name */
 export const setting = (name) => settings.get(name) ?? '';
 
-/** @type {(to: string, chosen?: Settings, query?: URLSearchParams) => string} */
-export function linkTo(to, chosen = {}, query = new URLSearchParams()) {
-  for (const [name, value] of Object.entries(chosen)) {
-    if (value || value === 0) query.set(name, String(value));
-    else query.delete(name);
-  }
-  return `#${to}${String(query) && '?'}${query}`;
+/**
+ * Following it changes the chosen settings, and keeps the rest. It spells the selection out, for a new tab.
+ * @type {(to: string, chosen?: Settings) => string}
+ */
+export function linkTo(to, chosen = {}) {
+  const query = new URLSearchParams(SELECTION.filter(setting).map((name) => [name, setting(name)]));
+  for (const [name, value] of Object.entries(chosen)) query.set(name, textOf(value));
+  return spell(to, query);
 }
 
-/** @param {string} address */
-function rewriteAddress(address) {
-  // A link changes the address at once, but the page hears of it only later.
+/** False if all is as it was. @param {Settings} chosen */
+function change(chosen) {
+  const before = String(settings);
+  for (const [name, value] of Object.entries(chosen)) {
+    if (textOf(value)) settings.set(name, textOf(value));
+    else settings.delete(name);
+  }
+  return String(settings) !== before;
+}
+
+/** @param {'pushState' | 'replaceState'} how */
+function write(how) {
+  clearTimeout(pending);
+  pending = 0;
+  // Back changes the address at once, but the page hears of it only later.
   if (location.hash !== ownAddress) return;
-  history.replaceState(null, '', address);
+  history[how](null, '', spell(part, settings));
   ownAddress = location.hash;
 }
 
+/** A step that the part shows by itself. @type {(chosen: Settings, to?: string) => void} */
+export function remember(chosen, to = part) {
+  if (pending) write('replaceState');
+  if (!change(chosen) && to === part) return;
+  [part, gesture] = [to, ''];
+  write('pushState');
+}
+
 /**
- * Puts settings in the address once they have settled: browsers refuse many changes a second.
+ * The same for typing or dragging, whose many changes are one step. Browsers refuse many a second.
  * @param {Settings} chosen
  */
-export function remember(chosen) {
-  const address = linkTo(part, chosen, settings);
+export function adjust(chosen) {
+  const names = Object.keys(chosen).join();
+  if (names !== gesture && pending) write('replaceState');
+  if (!change(chosen)) return;
   clearTimeout(pending);
-  pending = setTimeout(() => rewriteAddress(address), SETTLE_MS);
+  if (names === gesture) pending = setTimeout(() => write('replaceState'), SETTLE_MS);
+  else write('pushState');
+  gesture = names;
+}
+
+/** A step that draws the page anew. @type {(chosen: Settings, to?: string) => void} */
+export function go(chosen, to = part) {
+  remember(chosen, to);
+  redraw();
+}
+
+/** @param {string} link from linkTo() */
+export function follow(link) {
+  const [to, query] = parse(link);
+  go(Object.fromEntries(query), to || part);
+}
+
+function readAddress() {
+  clearTimeout(pending);
+  [pending, gesture, ownAddress] = [0, '', location.hash];
+  [part, settings] = parse(ownAddress);
+}
+
+/** @param {MouseEvent} event */
+function followClick(event) {
+  const link = event.target instanceof Element && event.target.closest('a[href^="#"]')?.getAttribute('href');
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  follow(link);
+}
+
+/** Calls `draw` whenever the address asks for something else. @param {() => void} draw */
+export function followAddress(draw) {
+  redraw = draw;
+  readAddress();
+  addEventListener('click', followClick);
+  addEventListener('hashchange', () => {
+    readAddress();
+    draw();
+  });
 }

@@ -1,7 +1,8 @@
 // What a part of the page is, and the cards that several of them use.
 import { Grid } from '../widgets/grid.js';
 import { card } from './dom.js';
-import { descriptionOf, view } from './profile.js';
+import { descriptionOf } from './profile.js';
+import { scoped, selectedView } from './selection.js';
 
 /**
  * @typedef {object} Part
@@ -13,14 +14,17 @@ import { descriptionOf, view } from './profile.js';
  */
 
 /**
- * A view as a card, or nothing if it has no rows.
+ * The selection's rows of a view as a card, or nothing if it has no rows.
  * @type {(name: string, title: string, options?: Partial<import('../widgets/grid.js').GridOptions>) =>
  *   Promise<HTMLElement | false>}
  */
 export async function viewCard(name, title, options = {}) {
-  const rows = await view(name);
+  const rows = await selectedView(name);
   return (
     rows.length > 0 &&
-    card(title, descriptionOf(`view/${name}`), new Grid(rows, { name, height: 12, ...options }).element)
+    scoped(
+      card(title, descriptionOf(`view/${name}`), new Grid(rows, { name, height: 12, ...options }).element),
+      rows.blind,
+    )
   );
 }

@@ -1,14 +1,17 @@
-// Call stacks as trees of arrays: the sampled ones, and those behind device work.
+// Call stacks as trees of arrays: the program's, and those behind device work.
 import { has, table } from './profile.js';
-import { printable } from './units.js';
+import { duration, printable } from './units.js';
 
-/** @typedef {{ name: string, module: string }} Frame */
+/**
+ * An inlined copy is a frame apart from its origin, which it is named after.
+ * @typedef {{ name: string, module: string, language?: string, inlined?: 'native' | 'managed', origin: number }} Frame
+ */
 
 /** Node 0 is the root, and a parent comes before its children. */
 export class Stacks {
   constructor() {
     /** @type {Frame[]} */
-    this.frames = [{ name: 'all', module: '' }];
+    this.frames = [{ name: 'all', module: '', origin: 0 }];
     /** Two profiles may name one program differently, so an earlier one's frames also match by name alone. */
     this.framesByName = /** @type {Map<string, number[]>} */ (new Map());
     this.parent = [0];
@@ -16,14 +19,26 @@ export class Stacks {
     this.depth = [0];
     this.firstChild = [0];
     this.nextSibling = [0];
-    /** Seconds in each node itself: now, and in the earlier profile. */
+    /** The weight of each node itself: now, and in the earlier profile. */
     this.self = { now: [0], before: [0] };
     /** The same, with all below it. */
     this.total = { now: [0], before: [0] };
     /** The node for each of the profile's stack ids. @type {Map<number, number>} */
     this.nodeOf = new Map();
+    /** The same for the earlier profile's. @type {Map<number, number>} */
+    this.earlierNodeOf = new Map();
     /** @type {Map<number, number>} */
     this.edges = new Map();
+    this.format = duration;
+    this.samples = 0;
+    /** @type {import('./selection.js').Blindness} */
+    this.blind = { tasks: true, time: true };
+  }
+
+  /** The same tree, for other weights. @param {(amount: number) => string} format */
+  emptied(format) {
+    const zeros = () => new Array(this.parent.length).fill(0);
+    return Object.assign(new Stacks(), this, { format, self: { now: zeros(), before: zeros() }, total: {} });
   }
 
   /** Undefined if there is none. @type {(name: string, module: string, anyModule?: boolean) => number | undefined} */
@@ -37,7 +52,21 @@ export class Stacks {
     const found = this.findFrame(name, module, anyModule);
     if (found !== undefined) return found;
     this.framesByName.set(name, [...(this.framesByName.get(name) ?? []), this.frames.length]);
-    return this.frames.push({ name, module }) - 1;
+    return this.frames.push({ name, module, origin: this.frames.length }) - 1;
+  }
+
+  /** @type {(row: import('./table.js').Row, anyModule: boolean) => number} */
+  frameOfRow({ name, module, language, inlined }, anyModule) {
+    const origin = this.frameFor(printable(name), printable(module), anyModule);
+    const frame = inlined ? this.frameFor(`${printable(name)} [inlined]`, printable(module), anyModule) : origin;
+    this.frames[origin].language = language && printable(language);
+    if (inlined) Object.assign(this.frames[frame], { language: this.frames[origin].language, inlined, origin });
+    return frame;
+  }
+
+  /** The function that a node's frame is, or is a copy of. @param {number} node */
+  functionAt(node) {
+    return this.frames[this.frame[node]].origin;
   }
 
   /** @type {(parent: number, frame: number) => number} */
@@ -67,10 +96,31 @@ export class Stacks {
   }
 
   /** Innermost first. @param {number} node */
-  names(node) {
-    const names = [];
-    for (; node; node = this.parent[node]) names.push(this.frames[this.frame[node]].name);
-    return names;
+  path(node) {
+    const frames = [];
+    for (; node; node = this.parent[node]) frames.push(this.frames[this.frame[node]]);
+    return frames;
+  }
+
+  /** Self and total weight by frame, as the view `functions` counts them. */
+  byFunction() {
+    const [self, total, open] = [0, 0, 0].map(() => new Float64Array(this.frames.length));
+    const holders = new Int32Array(this.parent.length);
+    for (const todo = [0]; todo.length;) {
+      const node = todo.pop() ?? 0;
+      if (node < 0) {
+        open[this.functionAt(~node)]--;
+        continue;
+      }
+      const own = this.functionAt(node);
+      holders[node] = this.frames[this.frame[node]].inlined === 'native' ? holders[this.parent[node]] : own;
+      self[holders[node]] += this.self.now[node];
+      if (node && !open[own]++) total[own] += this.total.now[node];
+      todo.push(~node);
+      for (let child = this.firstChild[node]; child; child = this.nextSibling[child])
+        if (this.total.now[child]) todo.push(child);
+    }
+    return { self, total };
   }
 
   /**
@@ -89,9 +139,10 @@ export class Stacks {
 
   /** Whether the call that leads to a node is also further out in its stack. @param {number} node */
   recurs(node) {
-    const { frame, parent } = this;
+    const { parent } = this;
+    const [callee, caller] = [this.functionAt(node), this.functionAt(parent[node])];
     for (let outer = parent[node]; outer; outer = parent[outer])
-      if (frame[outer] === frame[node] && frame[parent[outer]] === frame[parent[node]]) return true;
+      if (this.functionAt(outer) === callee && this.functionAt(parent[outer]) === caller) return true;
     return false;
   }
 
@@ -99,7 +150,11 @@ export class Stacks {
   neighbours(wanted) {
     const [callers, callees] = [new Map(), new Map()];
     for (let node = 1; node < this.parent.length; node++) {
-      const [callee, caller, seconds] = [this.frame[node], this.frame[this.parent[node]], this.total.now[node]];
+      const [callee, caller, seconds] = [
+        this.functionAt(node),
+        this.functionAt(this.parent[node]),
+        this.total.now[node],
+      ];
       if ((callee !== wanted && caller !== wanted) || !caller || !seconds || this.recurs(node)) continue;
       if (callee === wanted) callers.set(caller, (callers.get(caller) ?? 0) + seconds);
       if (caller === wanted) callees.set(callee, (callees.get(callee) ?? 0) + seconds);
@@ -112,33 +167,25 @@ export class Stacks {
 }
 
 /**
- * Adds a table of id, parent, function and perhaps self_s.
+ * Adds a table of id, parent and function.
  * @type {(stacks: Stacks, piece: string, side: 'now' | 'before') => Promise<Map<number, number>>}
  */
 async function addTree(stacks, piece, side) {
   const prefix = side === 'before' ? 'before/' : '';
   const [functions, tree] = await Promise.all([table(`${prefix}page_functions`), table(prefix + piece)]);
-  const [names, modules] = [functions.values('name'), functions.values('module')];
-  const frameOf = new Map(
-    functions
-      .values('function')
-      .map((id, row) => [id, stacks.frameFor(printable(names[row]), printable(modules[row]), side === 'before')]),
-  );
+  const frameOf = new Map(functions.rows().map((row) => [row.function, stacks.frameOfRow(row, side === 'before')]));
   const unknown = stacks.frameFor('[unknown]', '', true);
-  const [ids, parents, frames, seconds] = ['id', 'parent', 'function', 'self_s'].map((column) => tree.values(column));
+  const [ids, parents, frames] = ['id', 'parent', 'function'].map((column) => tree.values(column));
   const nodeOf = new Map();
-  for (let row = 0; row < tree.length; row++) {
-    const node = stacks.child(nodeOf.get(parents[row]) ?? 0, frameOf.get(frames[row]) ?? unknown);
-    nodeOf.set(ids[row], node);
-    if (seconds[row] > 0) stacks.self[side][node] += seconds[row];
-  }
+  for (let row = 0; row < tree.length; row++)
+    nodeOf.set(ids[row], stacks.child(nodeOf.get(parents[row]) ?? 0, frameOf.get(frames[row]) ?? unknown));
   return nodeOf;
 }
 
-async function loadSampled() {
+async function loadTree() {
   const stacks = new Stacks();
   stacks.nodeOf = await addTree(stacks, 'page_stacks', 'now');
-  await addTree(stacks, 'page_stacks', 'before');
+  stacks.earlierNodeOf = await addTree(stacks, 'page_stacks', 'before');
   return stacks.addUp();
 }
 
@@ -160,11 +207,12 @@ async function loadLaunching() {
 }
 
 /** @type {<T>(make: () => T) => () => T} */
-function once(make) {
+export function once(make) {
   /** @type {ReturnType<typeof make> | undefined} */
   let made;
   return () => (made ??= make());
 }
 
-export const sampledStacks = once(loadSampled);
+/** Without weights: weights.js gives it those. */
+export const stackTree = once(loadTree);
 export const launchingStacks = once(loadLaunching);

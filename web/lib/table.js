@@ -8,6 +8,9 @@ import { formatOf, printable } from './units.js';
  * @typedef {{ name: string, flag?: boolean, values?: Cell[], constant?: Cell, differences?: number[] }} PackedColumn
  */
 
+/** Of the calls that were timed, as their mean is. */
+const QUANTILES = ['min_s', 'median_s', 'p99_s', 'max_s'];
+
 /** @type {(column: PackedColumn, length: number) => Column} */
 function unpack({ name, flag, values, constant = null, differences }, length) {
   if (differences) for (let row = 1; row < length; row++) differences[row] += differences[row - 1];
@@ -23,6 +26,8 @@ export class Table {
     this.shown = shown.length ? shown : columns.map((column) => column.name);
     /** Whether the view has more rows than the page holds. */
     this.cut = cut;
+    /** @type {import('./selection.js').Blindness} */
+    this.blind = {};
     /** By column and suffix. @type {Record<string, Record<string, Cell[]>>} */
     this.companions = {};
     this.byName = new Map(this.columns.map((column) => [column.name, column]));
@@ -55,6 +60,12 @@ export class Table {
 
   rows() {
     return this.indices().map((row) => this.row(row));
+  }
+
+  /** @param {number[]} rows */
+  subset(rows) {
+    const columns = this.columns.map((column) => ({ ...column, values: rows.map((row) => column.values[row]) }));
+    return new Table({ length: rows.length, columns, shown: this.shown, cut: this.cut });
   }
 
   /** Whether the column has any value. @param {string} column */
@@ -93,7 +104,8 @@ export class Table {
 
   /** @type {(row: number, column: string) => boolean} */
   isEstimate(row, column) {
-    return this.cell(row, column) !== null && this.companion(row, column, 'exact') === 0;
+    const judged = QUANTILES.includes(column) && this.byName.has('median_s') ? 'mean_s' : column;
+    return this.cell(row, column) !== null && this.companion(row, judged, 'exact') === 0;
   }
 
   /**
@@ -106,7 +118,7 @@ export class Table {
     const sampled = this.isEstimate(row, column) && this.companion(row, column, 'from') !== 'probes';
     if (low !== null || !sampled || typeof samples !== 'number' || !samples) return [low, high];
     return [Math.sqrt(samples) - 0.98, Math.sqrt(samples + 1) + 0.98].map(
-      (root) => (root ** 2 * this.number(row, column)) / samples,
+      (root) => (Math.max(root, 0) ** 2 * this.number(row, column)) / samples,
     );
   }
 
@@ -159,6 +171,17 @@ export class Table {
       true,
     ).slice(0, most);
   }
+}
+
+/** @param {Row[]} rows */
+export function tableOf(rows) {
+  const names = new Set(rows.flatMap(Object.keys));
+  const columns = [...names].map((name) => ({
+    name,
+    flag: name.endsWith('_exact'),
+    values: rows.map((row) => row[name] ?? null),
+  }));
+  return new Table({ length: rows.length, columns, shown: [...names].filter((name) => !name.endsWith('_exact')) });
 }
 
 /**

@@ -86,3 +86,14 @@ export function ticks(low, high, wanted) {
   const first = Math.ceil(low / step - 1e-9);
   return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, i) => (first + i) * step || 0);
 }
+
+/**
+ * A time on the axis, with the digits that tell it from others `step` apart.
+ * @type {(time: number, step: number) => string}
+ */
+export function moment(time, step) {
+  const reach = Math.max(Math.abs(time), step);
+  const [scale, unit] = reach >= 1 || step >= 0.1 ? [1, 's'] : reach >= 1e-3 ? [1e3, 'ms'] : [1e6, 'µs'];
+  const digits = Math.ceil(-Math.log10(Math.max(step, 1e-9) * scale) - 1e-6);
+  return `${(time * scale).toFixed(Math.max(0, digits))} ${unit}`;
+}

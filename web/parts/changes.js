@@ -1,13 +1,15 @@
 // Two profiles compared: the rows of `tare diff`, and a flame graph coloured by the change.
 import { card, h } from '../lib/dom.js';
-import { linkTo, setting } from '../lib/link.js';
+import { go } from '../lib/link.js';
 import { descriptionOf, has, namesUnder, table } from '../lib/profile.js';
-import { sampledStacks } from '../lib/stacks.js';
+import { selection } from '../lib/selection.js';
 import { groupBy } from '../lib/table.js';
-import { formatOf, percent, signed } from '../lib/units.js';
+import { formatOf, percent, printable, signed } from '../lib/units.js';
+import { weighedStacks } from '../lib/weights.js';
 import { choice, chosen, switcher } from '../widgets/controls.js';
 import { FlameGraph } from '../widgets/flame_graph.js';
 import { Grid } from '../widgets/grid.js';
+import { factList } from '../widgets/tooltip.js';
 import { tile, tiles } from '../widgets/tiles.js';
 
 /** @typedef {import('../lib/table.js').Table} Table */
@@ -42,6 +44,23 @@ async function headlines() {
   );
 }
 
+async function commandsCard() {
+  const [before, after] = (await Promise.all(['before/page_runs', 'page_runs'].map(table))).map((runs) =>
+    printable(runs.cell(0, 'command')),
+  );
+  return (
+    before !== after &&
+    card(
+      'The commands differ',
+      'So a change need not come from the code',
+      factList([
+        ['before', before],
+        ['after', after],
+      ]),
+    )
+  );
+}
+
 async function changesCard() {
   const columnsOf = groupBy(
     namesUnder('diff/').map((name) => name.split('/')),
@@ -50,7 +69,7 @@ async function changesCard() {
   const names = [...new Set([...LEADING_VIEWS.filter((name) => columnsOf.has(name)), ...columnsOf.keys()])];
   const name = chosen('view', names);
   const measured = (columnsOf.get(name) ?? []).map(([, column]) => column);
-  const { index, control } = switcher('changes', 'column', 'Column', measured, { view: name });
+  const { index, control } = switcher('column', 'Column', measured);
   const piece = `diff/${name}/${measured[index]}`;
   const diff = await table(piece);
   const keys = diff.shown.slice(0, diff.shown.indexOf('column'));
@@ -60,10 +79,7 @@ async function changesCard() {
     bars: 'change',
     text: (row, column) => cellText(diff, row, column),
     shown: [...(keys.length ? keys : ['column']), 'before', 'after', 'change', 'change_pct', 'verdict'],
-    controls: [
-      choice('view', 'View', names, () => location.assign(linkTo('changes', { view: setting('view') }))),
-      control,
-    ],
+    controls: [choice('view', 'View', names, () => go({})), control],
   });
   return card('Largest changes', `${descriptionOf(piece)}${keys.length ? `: ${measured[index]}` : ''}`, grid.element);
 }
@@ -74,8 +90,13 @@ export const changes = {
   title: 'Changes',
   available: () => namesUnder('diff/').length > 0,
   async draw() {
-    const graph = has('page_stacks') && has('before/page_stacks') && new FlameGraph(await sampledStacks(), { fit: 24 });
+    const graph =
+      has('weight/cpu') &&
+      has('before/weight/cpu') &&
+      !selection().isNarrow &&
+      new FlameGraph(await weighedStacks('cpu'), { fit: 24 });
     return [
+      await commandsCard(),
       await headlines(),
       await changesCard(),
       graph && card('Differential flame graph', 'Sampled CPU time, coloured by how much it changed', graph.element),

@@ -1,7 +1,8 @@
 // Counters and software-defined events: their totals, where they fell, and each recorder's values in order.
 import { card, columns } from '../lib/dom.js';
 import { viewCard } from '../lib/part.js';
-import { hasView, view } from '../lib/profile.js';
+import { hasView } from '../lib/profile.js';
+import { scoped, selectedView } from '../lib/selection.js';
 import { groupBy } from '../lib/table.js';
 import { compact, count, printable, ticks } from '../lib/units.js';
 import { plot } from '../widgets/plot.js';
@@ -23,7 +24,8 @@ function axisFor(values) {
 }
 
 async function recorderCards() {
-  const numeric = (await view('sde-values')).rows().filter(({ value }) => typeof value === 'number');
+  const values = await selectedView('sde-values');
+  const numeric = values.rows().filter(({ value }) => typeof value === 'number');
   return [...groupBy(numeric, ({ name, pid }) => `${name}\n${pid}`).values()]
     .filter((rows) => rows.length > 1)
     .slice(0, MOST_PLOTS)
@@ -39,10 +41,13 @@ async function recorderCards() {
           .map((at) => [at, count(at)]),
       };
       const points = rows.map(({ position, value }) => ({ x: position, y: value }));
-      return card(
-        printable(name),
-        `Its values in order, in process ${printable(pid)}`,
-        plot('Values in order', points, order, axisFor(points.map(({ y }) => y))),
+      return scoped(
+        card(
+          printable(name),
+          `Its values in order, in process ${printable(pid)}`,
+          plot('Values in order', points, order, axisFor(points.map(({ y }) => y))),
+        ),
+        values.blind,
       );
     });
 }

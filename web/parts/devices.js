@@ -1,14 +1,15 @@
 // Accelerators: how their time splits into stages, what was moved, the energy used, and how long buffers lived.
 import { NEUTRAL, nthColour, STAGE_COLOURS, tint } from '../lib/colours.js';
-import { card, columns, h } from '../lib/dom.js';
-import { linkTo } from '../lib/link.js';
+import { card, columns, h, pile } from '../lib/dom.js';
+import { linkTo, setting } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
-import { hasView, view } from '../lib/profile.js';
+import { cellLink, workLink } from '../lib/places.js';
+import { has, hasView, view } from '../lib/profile.js';
 import { groupBy } from '../lib/table.js';
-import { count, duration, plural, printable, size, ticks } from '../lib/units.js';
-import { moment } from '../timeline/track.js';
+import { count, duration, moment, plural, printable, size, ticks } from '../lib/units.js';
 import { axisRow, band, chartRow, chartRows, stackedBars, topBars, track } from '../widgets/bars.js';
 import { sector, sunburst } from '../widgets/sunburst.js';
+import { selectedWorkCard, workCards } from './device_work.js';
 
 /** @typedef {import('../lib/table.js').Row} Row */
 /** @typedef {keyof typeof STAGE_COLOURS} Stage */
@@ -25,6 +26,9 @@ const STAGES = [
   ['dispatch', 'dispatch_s'],
 ];
 
+/** Imported logs have no events to lead to. @param {string} name */
+const eventsLink = (name) => (has('timeline_events') ? workLink(name) : undefined);
+
 /** @param {Row} row */
 const stagesOf = (row) =>
   STAGES.map(([name, column]) => ({ name, colour: STAGE_COLOURS[name], value: Number(row[column]) || 0 }));
@@ -40,7 +44,14 @@ const rowsOf = async (...names) => (await Promise.all(names.map(view))).map((tab
 /** @type {(title: string, rows: Row[]) => HTMLElement | false} */
 function stageBars(title, rows) {
   const timed = byTime(rows);
-  const drawn = timed.slice(0, MOST_BARS).map((row) => ({ label: row.name, note: row.api, segments: stagesOf(row) }));
+  const drawn = timed
+    .slice(0, MOST_BARS)
+    .map((row) => ({
+      label: row.name,
+      note: row.api,
+      link: row.launches && row.device_s ? eventsLink(row.name) : undefined,
+      segments: stagesOf(row),
+    }));
   return timed.length > 0 && card(title, outOf(MOST_BARS, timed.length, 'longest'), stackedBars(drawn, duration));
 }
 
@@ -111,6 +122,7 @@ function bytesCard(level, all) {
   const rows = all.filter(moved).sort((a, b) => moved(b) - moved(a));
   const drawn = rows.slice(0, MOST_BARS).map((row) => ({
     label: row.name,
+    link: level === 'buffer' ? eventsLink(row.name) : undefined,
     segments: [
       { name: 'copy-in', colour: STAGE_COLOURS['copy-in'], value: row.copy_in_bytes },
       { name: 'copy-out', colour: STAGE_COLOURS['copy-out'], value: row.copy_out_bytes },
@@ -139,7 +151,11 @@ async function energyCard() {
     card(
       'Energy by task',
       'Shared out from power readings',
-      topBars(kernels, 'energy_j', MOST_BARS, ({ name }) => ({ label: name, colour: nthColour(7) })),
+      topBars(kernels, 'energy_j', MOST_BARS, ({ name }) => ({
+        label: name,
+        link: eventsLink(name),
+        colour: nthColour(7),
+      })),
     )
   );
 }
@@ -165,6 +181,7 @@ async function lifetimesCard(clock) {
       return chartRow(
         {
           label: buffer.name,
+          link: eventsLink(buffer.name),
           note: buffer[freed] === null ? 'never freed' : '',
           figure: buffer.bytes !== null && size(buffer.bytes),
         },
@@ -196,7 +213,12 @@ export async function adviceCard(most) {
         h(
           'span',
           {},
-          h('b', {}, `${printable(kind).replace(/[-_]/g, ' ')}: ${printable(subject)}`),
+          h(
+            'b',
+            {},
+            `${printable(kind).replace(/[-_]/g, ' ')}: `,
+            h('a', { href: eventsLink(subject) }, printable(subject)),
+          ),
           h('br'),
           printable(message),
         ),
@@ -220,6 +242,9 @@ export const devices = {
   title: 'Devices',
   available: () => hasView('devices', 'task-graphs', 'kernels', 'transfers', 'buffers', 'regions', 'pauses'),
   async draw() {
+    if (setting('work')) return workCards(setting('work'));
+    /** @type {(row: Row, column: string) => string | undefined} */
+    const link = (row, column) => (column === 'name' ? eventsLink(row.name) : cellLink(row, column));
     const { tasks, kernels } = await allTasks();
     const [stages, rings, bytes, energy, ...others] = await Promise.all([
       stagesCard(),
@@ -229,15 +254,16 @@ export const devices = {
       adviceCard(MOST_BARS),
       lifetimesCard('s'),
       lifetimesCard('step'),
-      viewCard('kernels', 'Kernels', { bars: 'device_s' }),
+      viewCard('kernels', 'Kernels', { bars: 'device_s', link }),
       viewCard('transfers', 'Transfers'),
-      viewCard('builds', 'Compilation', { bars: 'seconds' }),
-      viewCard('regions', 'Regions', { bars: 'total_s' }),
+      viewCard('builds', 'Compilation', { bars: 'seconds', link }),
+      viewCard('regions', 'Regions', { bars: 'total_s', link }),
       viewCard('pauses', 'Collection pauses'),
     ]);
     const byTask = byTime(tasks).length ? stageBars('By task', tasks) : stageBars('By kernel', kernels);
     return [
-      columns(stages && h('div', { class: 'pile' }, stages, byTask), rings),
+      await selectedWorkCard(),
+      columns(stages && pile(stages, byTask), rings),
       columns(...bytes, energy),
       ...others,
     ];

@@ -1,44 +1,40 @@
-// The flame graph, of CPU time or of the device time that host stacks asked for.
-import { card } from '../lib/dom.js';
-import { has } from '../lib/profile.js';
-import { launchingStacks, sampledStacks } from '../lib/stacks.js';
-import { switcher } from '../widgets/controls.js';
+// Flame graphs, by whatever the profile's stacks can weigh.
+import { card, h } from '../lib/dom.js';
+import { go, linkTo, setting } from '../lib/link.js';
+import { scoped } from '../lib/selection.js';
+import { weighedStacks, WEIGHTS } from '../lib/weights.js';
+import { switcher, toggle } from '../widgets/controls.js';
 import { FlameGraph } from '../widgets/flame_graph.js';
 
-const MEASURES = [
-  {
-    name: 'CPU time',
-    piece: 'page_stacks',
-    load: sampledStacks,
-    note: 'Sampled CPU time; callers above their callees',
-  },
-  {
-    name: 'Device time',
-    piece: 'page_launches',
-    load: launchingStacks,
-    note: 'Device time, under the host stacks that asked for it',
-  },
-].filter(({ piece }) => has(piece));
+const ROWS_IN_A_CARD = 16;
+
+/** A low one, for other parts. @param {string} name of a weight */
+export async function flameCard(name) {
+  const weight = WEIGHTS.find((known) => known.name === name);
+  const stacks = weight && (await weighedStacks(name, Boolean(setting('idle'))));
+  if (!weight || !stacks?.total.now[0]) return false;
+  const note = h('span', {}, `${weight.note}. `, h('a', { href: linkTo('flame', { of: weight.title }) }, 'Enlarge'));
+  return scoped(
+    card('Through which calls', note, new FlameGraph(stacks, { fit: ROWS_IN_A_CARD }).element),
+    stacks.blind,
+  );
+}
 
 /** @type {import('../lib/part.js').Part} */
 export const flame = {
   name: 'flame',
   title: 'Flame graph',
   fills: true,
-  available: () => MEASURES.length > 0,
+  available: () => WEIGHTS.length > 0,
   async draw() {
     const { index, control } = switcher(
-      'flame',
       'of',
       'Width',
-      MEASURES.map(({ name }) => name),
+      WEIGHTS.map(({ title }) => title),
     );
-    return [
-      card(
-        'Flame graph',
-        MEASURES[index].note,
-        new FlameGraph(await MEASURES[index].load(), { controls: [control] }).element,
-      ),
-    ];
+    const { name, note } = WEIGHTS[index];
+    const stacks = await weighedStacks(name, Boolean(setting('idle')));
+    const controls = [control, ['waiting', 'elapsed'].includes(name) && toggle('idle', 'Idle pools', () => go({}))];
+    return [scoped(card('Flame graph', note, new FlameGraph(stacks, { controls }).element), stacks.blind)];
   },
 };

@@ -1,10 +1,15 @@
 // Every function, and beside the table all that is known of the chosen one.
-import { nthColour } from '../lib/colours.js';
-import { card, h, show } from '../lib/dom.js';
-import { linkTo, remember, setting } from '../lib/link.js';
-import { has, hasView, view } from '../lib/profile.js';
-import { sampledStacks } from '../lib/stacks.js';
+import { KIND_COLOURS, NEUTRAL, nthColour } from '../lib/colours.js';
+import { card, h, section, show } from '../lib/dom.js';
+import { adjust, linkTo, remember, setting } from '../lib/link.js';
+import { functionLink, idLink, lineLink } from '../lib/places.js';
+import { hasView, view } from '../lib/profile.js';
+import { selectedFunctions } from '../lib/selected_functions.js';
+import { scoped, selectedView, selection } from '../lib/selection.js';
+import { once } from '../lib/stacks.js';
 import { count, duration, percent, printable } from '../lib/units.js';
+import { selectedWaits } from '../lib/selected_waits.js';
+import { weighedStacks, WEIGHTS } from '../lib/weights.js';
 import { axisRow, band, bars, chartRow, chartRows, track } from '../widgets/bars.js';
 import { Grid } from '../widgets/grid.js';
 import { factList } from '../widgets/tooltip.js';
@@ -13,10 +18,6 @@ import { factList } from '../widgets/tooltip.js';
 
 const MOST = 8;
 const SOURCES = { probes: 'elapsed, from probes', samples: 'CPU, from samples' };
-
-/** @type {(title: string, content: HTMLElement | false) => import('../lib/dom.js').Child[]} */
-const section = (title, content) =>
-  content ? [h('section', { 'aria-label': title }, h('h3', {}, title), content)] : [];
 
 /** @type {(functions: Table, row: number) => HTMLElement} */
 function figures(functions, row) {
@@ -39,6 +40,7 @@ function figures(functions, row) {
     ['calls', figure('calls')],
     ['total', figure('total_s')],
     ['self', figure('self_s')],
+    ['inlined', figure('inlined_s')],
     ['total CPU', from === 'probes' && cpu > 0 && `~${duration(cpu)}`],
     ['spinning', spinning > 0 && `~${duration(spinning)}`],
     ['calls timed', timed > 0 && count(timed)],
@@ -47,7 +49,7 @@ function figures(functions, row) {
 }
 
 /** On a logarithmic axis. @type {(row: import('../lib/table.js').Row) => HTMLElement | false} */
-function callTimes({ min_s: least, median_s: median, mean_s: mean, p99_s: p99, max_s: greatest }) {
+function callTimes({ min_s: least, median_s: median, mean_s: mean, p99_s: p99, max_s: greatest, mean_exact: isExact }) {
   if (!(greatest > 0)) return false;
   const [low, high] = [Math.floor(Math.log10(Math.max(least, 1e-9)) - 0.01), Math.ceil(Math.log10(greatest) + 0.01)];
   /** @param {number} seconds */
@@ -56,7 +58,7 @@ function callTimes({ min_s: least, median_s: median, mean_s: mean, p99_s: p99, m
     .filter(([, seconds]) => seconds !== null)
     .map(([label, seconds]) =>
       chartRow(
-        { label, figure: duration(seconds) },
+        { label, figure: (isExact ? '' : '~') + duration(seconds) },
         track(band(0, 1, 'var(--line)', 'rule'), band(at(seconds), at(seconds), 'var(--accent)', 'dot')),
       ),
     );
@@ -69,79 +71,76 @@ function callTimes({ min_s: least, median_s: median, mean_s: mean, p99_s: p99, m
   );
 }
 
-/** @type {(name: string, module: string) => Promise<import('../lib/dom.js').Child[]>} */
-async function callSections(name, module) {
-  const stacks = await sampledStacks();
+/** @type {(stacks: import('../lib/stacks.js').Stacks, name: string, module: string) => import('../lib/dom.js').Child[]} */
+function callSections(stacks, name, module) {
   const frame = stacks.findFrame(printable(name), printable(module));
   if (frame === undefined) return [];
   const total = stacks.timeUnder(
-    stacks.frames.map((_, other) => other === frame),
+    stacks.frames.map(({ origin }) => origin === frame),
     'now',
   );
   /** @type {(calls: { name: string, module: string, seconds: number }[], colour: string) => HTMLElement | false} */
   const list = (calls, colour) =>
     calls.length > 0 &&
     bars(
-      calls
-        .slice(0, MOST)
-        .map((call) => ({
-          label: call.name,
-          value: call.seconds,
-          colour,
-          figure: [`~${duration(call.seconds)}`, h('small', {}, percent(call.seconds / total))],
-          link: linkTo('functions', {
-            name: call.name,
-            module: call.module,
-            'functions.sort': setting('functions.sort'),
-          }),
-        })),
+      calls.map((call) => ({
+        label: call.name,
+        value: call.seconds,
+        colour,
+        figure: [`~${stacks.format(call.seconds)}`, h('small', {}, percent(call.seconds / total))],
+        link: functionLink(call.name, call.module),
+      })),
+      MOST,
     );
-  /** @type {(title: string, all: number) => string} */
-  const counted = (title, all) => (all > MOST ? `${title} (${MOST} of ${count(all)})` : title);
   const { callers, callees } = stacks.neighbours(frame);
-  return [
-    ...section(counted('Callers', callers.length), list(callers, nthColour(0))),
-    ...section(counted('Callees', callees.length), list(callees, nthColour(3))),
-  ];
+  return [section('Callers', list(callers, nthColour(0))), section('Callees', list(callees, nthColour(3)))];
 }
 
 /**
  * The rows of another view that belong to a function.
  * @type {(table: Table, name: string, module: string) => number[]}
  */
-const rowsOf = (table, name, module) =>
-  table.indices().filter((row) => table.cell(row, 'name') === name && table.cell(row, 'module') === module);
+function rowsOf(table, name, module) {
+  const [names, modules, plainName, plainModule] = [
+    table.values('name'),
+    table.values('module'),
+    printable(name),
+    printable(module),
+  ];
+  /** @type {(cell: string, wanted: string) => boolean} */
+  const same = (cell, wanted) => cell === wanted || (wanted.includes('\\') && printable(cell) === wanted);
+  return table.indices().filter((row) => same(names[row], plainName) && same(modules[row], plainModule));
+}
+
+/** @typedef {Omit<Parameters<typeof bars>[0][0], 'value' | 'figure'>} Bar */
 
 /** @type {(name: string, module: string) => Promise<import('../lib/dom.js').Child[]>} */
 async function breakdownSections(name, module) {
-  const [lines, threads, counters] = await Promise.all(
-    ['lines', 'functions-by-thread', 'counters-by-function'].map(view),
-  );
-  const hot = rowsOf(lines, name, module)
-    .slice(0, MOST)
-    .map((row) => {
-      const { location, file, line, self_s: value } = lines.row(row);
-      return {
-        label: location,
-        link: linkTo('source', { file, line }),
-        value,
-        colour: nthColour(1),
-        figure: lines.text(row, 'self_s'),
-      };
-    });
-  const spread = threads
-    .sort(rowsOf(threads, name, module), 'total_s', true)
-    .slice(0, MOST)
-    .map((row) => {
-      const { thread, tid, total_s: value } = threads.row(row);
-      return {
-        label: thread ?? 'thread',
-        note: String(tid ?? ''),
-        value,
-        colour: nthColour(2),
-        figure: threads.text(row, 'total_s'),
-      };
-    });
+  const [lines, heap, waits, threads, counters] = await Promise.all([
+    view('lines'),
+    view('heap-lines'),
+    selectedWaits(true),
+    selectedView('functions-by-thread'),
+    view('counters-by-function'),
+  ]);
+  /** @type {(title: string, table: Table, column: string, bar: (row: import('../lib/table.js').Row) => Bar, least?: number) => HTMLElement | false} */
+  const breakdown = (title, table, column, bar, least = 1) => {
+    const rows = table.sort(rowsOf(table, name, module), column, true).filter((row) => table.number(row, column) > 0);
+    const drawn = rows.map((row) => ({
+      ...bar(table.row(row)),
+      value: table.number(row, column),
+      figure: table.text(row, column),
+    }));
+    const isWhole =
+      selection().isNarrow && (table === lines || table === heap || (table === threads && selection().byTime));
+    return section(title, rows.length >= least && bars(drawn, MOST), isWhole ? 'whole run' : '');
+  };
+  /** @param {import('../lib/table.js').Row} row */
+  const lineBar = ({ location, file, line }) => ({
+    label: location ?? 'no line',
+    link: file && lineLink(file, line),
+    colour: nthColour(1),
+  });
   /** @type {[string, string][]} */
   const counts = rowsOf(counters, name, module).map((row) => [
     counters.text(row, 'counter'),
@@ -151,9 +150,28 @@ async function breakdownSections(name, module) {
       .join(', '),
   ]);
   return [
-    ...section('Hottest lines', hot.length > 0 && bars(hot)),
-    ...section('By thread', spread.length > 1 && bars(spread)),
-    ...section('Counters', counts.length > 0 && factList(counts)),
+    breakdown('Hottest lines', lines, 'self_s', lineBar),
+    breakdown('Waits', waits, 'wait_s', ({ kind, object, location, file, line }) => ({
+      label: location ?? kind,
+      note: [location && kind, object].filter(Boolean).join(': '),
+      link: file ? lineLink(file, line) : linkTo('waits'),
+      colour: KIND_COLOURS.get(kind) ?? NEUTRAL,
+    })),
+    breakdown('Held at the peak', heap, 'peak_bytes', lineBar),
+    breakdown('Allocated', heap, 'allocated_bytes', lineBar),
+    breakdown(
+      'By thread',
+      threads,
+      'total_s',
+      (row) => ({
+        label: row.thread ?? 'thread',
+        note: String(row.tid ?? ''),
+        link: idLink(row, 'tid'),
+        colour: nthColour(2),
+      }),
+      2,
+    ),
+    section('Counters', counts.length > 0 && factList(counts), selection().isNarrow ? 'whole run' : ''),
   ];
 }
 
@@ -164,39 +182,54 @@ export const functions = {
   fills: true,
   available: () => hasView('functions'),
   async draw() {
-    const rows = await view('functions');
+    const rows = await selectedFunctions();
     const details = h('aside', { class: 'card', 'aria-label': 'Chosen function' });
-    /** @param {number} row */
-    const onSelect = async (row) => {
-      const { name, module } = rows.row(row);
-      remember({ name, module });
-      const sections = await Promise.all([callSections(name, module), breakdownSections(name, module)]);
-      if (row !== grid.selected) return;
-      show(
-        details,
-        h('h2', {}, printable(name)),
-        figures(rows, row),
-        has('page_stacks') &&
-          h('p', {}, h('a', { href: linkTo('flame', { search: printable(name) }) }, 'Find it in the flame graph')),
-        section('Time of a call', callTimes(rows.row(row))),
-        sections.flat(),
-      );
+    const weighed = WEIGHTS.filter(({ name }) => name !== 'elapsed').map(({ name, title }) => ({
+      title,
+      stacks: once(() => weighedStacks(name, true)),
+    }));
+    /** The first weight in which it has stacks: a function may only wait, or allocate. @type {(name: string, module: string) => Promise<import('../lib/dom.js').Child[]>} */
+    const stackSections = async (name, module) => {
+      for (const { title, stacks } of weighed) {
+        const sections = callSections(await stacks(), name, module);
+        const link = linkTo('flame', {
+          name: printable(name),
+          module: printable(module),
+          only: 1,
+          of: title,
+          search: null,
+          zoom: null,
+        });
+        if (sections.some(Boolean))
+          return [h('p', {}, h('a', { href: link }, 'Find it in the flame graph')), ...sections];
+      }
+      return [];
     };
+    /** @type {(name: string, module: string, row: number) => Promise<void>} */
+    const describe = async (name, module, row) => {
+      const sections = await Promise.all([stackSections(name, module), breakdownSections(name, module)]);
+      if (row !== grid.selected) return;
+      const own =
+        row < 0
+          ? [factList([['module', module]])]
+          : [figures(rows, row), section('Time of a call', callTimes(rows.row(row)))];
+      show(details, h('h2', {}, printable(name)), own, sections.flat());
+    };
+    /** @type {import('../widgets/grid.js').GridOptions['onSelect']} */
+    const onSelect = (row, how) => {
+      const { name, module } = rows.row(row);
+      if (how !== 'start') (how === 'key' ? adjust : remember)({ name, module });
+      described = describe(name, module, row);
+    };
+    let described = Promise.resolve();
     const shown = ['name', 'module', 'self_s', 'total_s', 'calls', 'mean_s', 'p99_s'];
     const grid = new Grid(rows, { name: 'functions', shown, bars: rows.has('self_s') ? 'self_s' : 'calls', onSelect });
-    const [name, module] = [setting('name'), setting('module')].map(printable);
-    grid.select(
-      grid.rows.find((row) => rows.text(row, 'name') === name && rows.text(row, 'module') === module) ??
-        grid.rows[0] ??
-        0,
-    );
-    return [
-      h(
-        'div',
-        { class: 'split' },
-        card('Functions', 'Self is its own code; total includes what it calls', grid.element),
-        details,
-      ),
-    ];
+    const [name, module] = [setting('name'), setting('module')];
+    const asked = name ? rowsOf(rows, printable(name), module)[0] : grid.rows[0];
+    if (asked !== undefined) grid.select(asked);
+    else if (name) described = describe(name, module, -1);
+    await described;
+    const list = card('Functions', 'Self is its own code; total includes what it calls', grid.element);
+    return [h('div', { class: 'split' }, scoped(list, rows.blind), details)];
   },
 };

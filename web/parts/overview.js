@@ -1,25 +1,32 @@
 // The answers first: where the time went, what measuring cost, what can be trusted, and what to do.
-import { LESS, MORE, NEUTRAL, nthColour } from '../lib/colours.js';
-import { card, columns } from '../lib/dom.js';
-import { linkTo } from '../lib/link.js';
+import { LESS, MORE, nthColour } from '../lib/colours.js';
+import { card, columns, pile } from '../lib/dom.js';
+import { linkTo, setting } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
-import { has, table, view } from '../lib/profile.js';
-import { sampledStacks } from '../lib/stacks.js';
+import { functionLink } from '../lib/places.js';
+import { hasView, table, view } from '../lib/profile.js';
+import { selectedFunctions } from '../lib/selected_functions.js';
+import { scoped, selection } from '../lib/selection.js';
 import { sumBy } from '../lib/table.js';
 import { count, duration, percent, plural, size } from '../lib/units.js';
-import { band, stackedBars, topBars, track } from '../widgets/bars.js';
-import { FlameGraph } from '../widgets/flame_graph.js';
+import { hasWeight, weighedStacks } from '../lib/weights.js';
+import { band, topBars, track } from '../widgets/bars.js';
 import { tile, tiles } from '../widgets/tiles.js';
 import { cacheTiles } from './cache.js';
 import { adviceCard, stagesCard } from './devices.js';
+import { flameCard } from './flame.js';
+import { leadsCard } from './leads.js';
+import { efficiencyTile } from './parallel.js';
+import { programsCard, selectedProcesses, threadsCard } from './programs.js';
 import { trustCard } from './trust.js';
-import { verdictsCard } from './validity.js';
+import { conclusionsCard, verdictsCard } from './validity.js';
+import { elapsedCard } from './waits.js';
 
 /** @typedef {import('../lib/table.js').Row} Row */
 
 const TOP = 10;
 const MODULES = 7;
-const ALLOWANCE_S = 0.01; // A budget is a share of the time, plus this.
+const ALLOWANCE_S = 0.02; // A budget is a share of the time, plus this.
 
 /** @param {Row} summary */
 function overheadTile({ overhead_pct: overhead, budget_pct: budget, added_s: added, max_cost_s: cap }) {
@@ -35,6 +42,40 @@ function overheadTile({ overhead_pct: overhead, budget_pct: budget, added_s: add
     percent(overhead / 100),
     `${duration(added)}, ${limits ? `${over ? 'over' : 'within'} the ${limits}` : 'with no budget'}`,
     allowed < Infinity && track(band(0, Math.min(added / allowed, 1), over ? MORE : LESS)),
+  );
+}
+
+/** The meter that counted most. @param {number} wall */
+async function energyTile(wall) {
+  const [meter] = (await view('counters'))
+    .rows()
+    .filter(({ unit, value }) => unit === 'J' && value > 0)
+    .sort((a, b) => b.value - a.value);
+  const note = `${meter?.name.replace(/^\w+:::/, '')}: ${count(Math.round(meter?.value / wall))} W on average`;
+  return Boolean(meter) && tile('Energy', `${count(meter.value)} J`, note, false, linkTo('timeline'));
+}
+
+/** They make the overview the page of a program, a process or a thread. */
+async function selectionTiles() {
+  const { members, byTime, overlap } = selection();
+  const living = selectedProcesses();
+  const first = members.reduce((least, { start_s: start }) => Math.min(least, start), Infinity);
+  const last = members.reduce((most, { end_s: end }) => Math.max(most, end), 0);
+  const clocks = setting('thread') ? members.map(({ cpu_s: cpu }) => cpu) : living.map(({ process_cpu_s: cpu }) => cpu);
+  const isClocked = !byTime && clocks.every((cpu) => cpu !== null);
+  const cpu = isClocked
+    ? duration(clocks.reduce((/** @type {number} */ sum, seconds) => sum + Number(seconds), 0))
+    : hasWeight('cpu') && `~${duration((await weighedStacks('cpu')).total.now[0])}`;
+  const many = living.reduce((sum, { processes }) => sum + processes, 0);
+  return tiles(
+    scoped(
+      tile(
+        'Elapsed',
+        duration(overlap(first, last)),
+        many === 1 ? living[0].command : plural(many, 'process', 'processes'),
+      ),
+    ),
+    cpu && scoped(tile('CPU time', cpu, plural(members.length, 'thread'))),
   );
 }
 
@@ -63,6 +104,16 @@ async function headlineTiles(summary) {
         [wall > 0 && `${(cpu / wall).toFixed(1)} cores`, ...sizes].filter(Boolean).join(', '),
       ),
     overheadTile(summary),
+    await efficiencyTile(),
+    summary.peak_rss_bytes > 0 &&
+      tile(
+        'Peak memory',
+        size(summary.peak_rss_bytes),
+        'resident',
+        false,
+        hasView('memory-series') ? linkTo('memory') : '',
+      ),
+    await energyTile(wall),
     kernels.has('device_s') &&
       tile('Kernels', duration(kernels.sum('device_s')), plural(kernels.sum('launches'), 'launch', 'launches')),
     transfers.has('bytes') &&
@@ -76,7 +127,7 @@ async function headlineTiles(summary) {
 }
 
 async function hotFunctionsCard() {
-  const rows = await view('functions');
+  const rows = await selectedFunctions();
   const column = rows.sum('self_s') > 0 ? 'self_s' : 'calls';
   if (!(rows.sum(column) > 0)) return false;
   const modules = sumBy(
@@ -87,15 +138,18 @@ async function hotFunctionsCard() {
     .slice(0, MODULES)
     .map(([module]) => module);
   const clock = rows.values('self_from').includes('samples') ? 'Sampled CPU time' : 'Elapsed time';
-  return card(
-    column === 'self_s' ? 'Where the time went' : 'The most called functions',
-    column === 'self_s' && `${clock} in each function's own code`,
-    topBars(rows, column, TOP, ({ name, module }) => ({
-      label: name,
-      note: module,
-      link: linkTo('functions', { name, module }),
-      colour: nthColour(modules.indexOf(module)),
-    })),
+  return scoped(
+    card(
+      column === 'self_s' ? 'Where the time went' : 'The most called functions',
+      column === 'self_s' && `${clock} in each function's own code`,
+      topBars(rows, column, TOP, ({ name, module }) => ({
+        label: name,
+        note: module,
+        link: functionLink(name, module),
+        colour: nthColour(modules.indexOf(module)),
+      })),
+    ),
+    rows.blind,
   );
 }
 
@@ -109,47 +163,9 @@ async function simulatedCard() {
       topBars(rows, 'Ir', TOP, ({ name, module }) => ({
         label: name,
         note: module,
-        link: linkTo('cache', { 'cache.search': name }),
+        link: functionLink(name, module),
         colour: nthColour(0),
       })),
-    )
-  );
-}
-
-async function threadsCard() {
-  const rows = await view('threads');
-  const states = Object.entries({
-    running_s: ['running', nthColour(3)],
-    spinning_s: ['spinning', nthColour(2)],
-    overhead_s: ['in tare', nthColour(4)],
-    ready_s: ['waiting for a core', nthColour(1)],
-    blocked_s: ['blocked', NEUTRAL],
-  });
-  const busiest = rows.top('cpu_s', TOP).map((row) => rows.row(row));
-  return (
-    busiest.length > 0 &&
-    card(
-      `What the threads did${busiest[0].cpu_mark ?? ''}`,
-      rows.length > busiest.length && `The busiest of ${count(rows.length)}`,
-      stackedBars(
-        busiest.map((thread) => ({
-          label: thread.name ?? 'thread',
-          note: `${thread.rank === null ? '' : `rank ${thread.rank}, `}${thread.tid ?? plural(thread.members, 'thread')}`,
-          segments: states.map(([column, [name, colour]]) => ({ name, colour, value: thread[column] })),
-        })),
-        duration,
-      ),
-    )
-  );
-}
-
-async function flameCard() {
-  return (
-    has('page_stacks') &&
-    card(
-      'Through which calls',
-      'Sampled CPU time; callers above their callees',
-      new FlameGraph(await sampledStacks(), { fit: 16 }).element,
     )
   );
 }
@@ -162,20 +178,47 @@ export const overview = {
   async draw() {
     const summary = (await view('summary')).row(0);
     const isCheck = (await table('page_runs')).cell(0, 'kinds') === 'check';
-    const [headline, hot, simulated, stages, trust, advice, verdicts, flames, threads, counters] = await Promise.all([
-      !isCheck && headlineTiles(summary),
+    const { isNarrow } = selection();
+    const [
+      headline,
+      leads,
+      trust,
+      elapsed,
+      hot,
+      simulated,
+      stages,
+      advice,
+      verdicts,
+      conclusions,
+      flames,
+      threads,
+      counters,
+    ] = await Promise.all([
+      isNarrow ? selectionTiles() : !isCheck && headlineTiles(summary),
+      leadsCard(),
+      trustCard(),
+      !isNarrow && elapsedCard(),
       hotFunctionsCard(),
       simulatedCard(),
       stagesCard(),
-      trustCard(),
       adviceCard(3),
       isCheck && verdictsCard(),
-      flameCard(),
+      isCheck && conclusionsCard(),
+      flameCard('cpu'),
       threadsCard(),
       (await view('counters')).has('value') &&
         viewCard('counters', 'Counters', { height: 8, shown: ['name', 'value', 'unit', 'not_measured'] }),
     ]);
-    const [first, ...others] = [hot, simulated, stages].filter(Boolean);
-    return [headline, verdicts, columns(first, trust), advice, columns(...others), flames, columns(threads, counters)];
+    const [first, ...others] = [hot, simulated, stages, programsCard()].filter(Boolean);
+    return [
+      headline,
+      conclusions,
+      verdicts,
+      columns(pile(leads, first), pile(elapsed, trust)),
+      advice,
+      columns(...others),
+      flames,
+      columns(threads, counters),
+    ];
   },
 };

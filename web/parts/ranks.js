@@ -1,9 +1,11 @@
 // A parallel job: how unevenly each function's time falls on the ranks.
 import { LESS, MORE, nthColour } from '../lib/colours.js';
 import { card, columns, h, show } from '../lib/dom.js';
-import { remember, setting } from '../lib/link.js';
+import { adjust, setting } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
+import { functionLink, taskLink } from '../lib/places.js';
 import { hasView, view } from '../lib/profile.js';
+import { scoped, selectedView } from '../lib/selection.js';
 import { count, duration, printable } from '../lib/units.js';
 import { band, bars, chartRow, chartRows, legend, stackedBars, track } from '../widgets/bars.js';
 import { Grid } from '../widgets/grid.js';
@@ -25,7 +27,12 @@ function spreadCard(imbalance) {
     );
     const figure = [imbalance.text(row, 'max_s'), h('small', {}, `+${imbalance.text(row, 'imbalance_pct')}`)];
     return chartRow(
-      { label: imbalance.text(row, 'name'), note: `rank ${imbalance.cell(row, 'slowest_rank')}`, figure },
+      {
+        label: imbalance.text(row, 'name'),
+        link: functionLink(imbalance.text(row, 'name'), imbalance.text(row, 'module')),
+        note: `rank ${imbalance.cell(row, 'slowest_rank')}`,
+        figure,
+      },
       track(band(0, least, 'var(--line)'), band(least, mean, LESS), band(mean, greatest, MORE)),
     );
   });
@@ -52,20 +59,25 @@ function timesCard(all) {
     .map((row) => all.row(row));
   return (
     rows.length > 0 &&
-    card(
-      `Elapsed time by rank${rows[0].wall_mark ?? ''}`,
-      all.length > MOST && `The ${MOST} longest of ${count(all.length)}`,
-      stackedBars(
-        rows.map(({ rank, host, wall_s: wall, mpi_s: mpi }) => ({
-          label: `rank ${rank}`,
-          note: host,
-          segments: [
-            { name: all.has('mpi_s') ? 'outside MPI' : 'elapsed', colour: nthColour(3), value: wall - mpi },
-            { name: 'in MPI', colour: nthColour(2), value: mpi },
-          ],
-        })),
-        duration,
+    scoped(
+      card(
+        `Elapsed time by rank${rows[0].wall_mark ?? ''}`,
+        all.length > MOST && `The ${MOST} longest of ${count(all.length)}`,
+        stackedBars(
+          rows.map(({ rank, host, wall_s: wall, mpi_s: mpi, wait_s: wait }) => ({
+            label: `rank ${rank}`,
+            note: host,
+            link: taskLink('rank', rank),
+            segments: [
+              { name: all.has('mpi_s') ? 'outside MPI' : 'elapsed', colour: nthColour(3), value: wall - mpi },
+              { name: 'in MPI', colour: nthColour(2), value: mpi - (wait ?? 0) },
+              { name: 'in MPI, waiting for another rank', colour: MORE, value: wait },
+            ],
+          })),
+          duration,
+        ),
       ),
+      all.blind,
     )
   );
 }
@@ -76,18 +88,18 @@ function timesCard(all) {
  */
 function explorer(imbalance, byRank) {
   const details = h('aside', { class: 'card', 'aria-label': 'Chosen function' });
-  /** @param {number} chosen */
-  const onSelect = (chosen) => {
+  /** @type {import('../widgets/grid.js').GridOptions['onSelect']} */
+  const onSelect = (chosen, how) => {
     const { name, module } = imbalance.row(chosen);
     const all = byRank
       .indices()
       .filter((row) => byRank.cell(row, 'name') === name && byRank.cell(row, 'module') === module);
     const column = all.some((row) => byRank.number(row, 'total_s') > 0) ? 'total_s' : 'calls';
     const rows = byRank.sort(byRank.sort(all, column, true).slice(0, MOST), 'rank', false);
-    remember({ row: chosen || null });
+    if (how !== 'start') adjust({ row: chosen || null });
     show(
       details,
-      h('h2', {}, printable(name)),
+      h('h2', {}, h('a', { href: functionLink(name, module) }, printable(name))),
       h(
         'p',
         { class: 'note' },
@@ -96,6 +108,7 @@ function explorer(imbalance, byRank) {
       bars(
         rows.map((row) => ({
           label: `rank ${byRank.cell(row, 'rank')}`,
+          link: taskLink('rank', Number(byRank.cell(row, 'rank'))),
           value: byRank.number(row, column) || 0,
           colour: nthColour(0),
           figure: byRank.text(row, column),
@@ -115,7 +128,11 @@ export const ranks = {
   title: 'Ranks',
   available: () => hasView('ranks'),
   async draw() {
-    const [all, imbalance, byRank] = await Promise.all(['ranks', 'imbalance', 'functions-by-rank'].map(view));
+    const [all, imbalance, byRank] = await Promise.all([
+      selectedView('ranks'),
+      view('imbalance'),
+      view('functions-by-rank'),
+    ]);
     return [
       await viewCard('lost-ranks', 'Lost ranks'),
       columns(spreadCard(imbalance), timesCard(all)),

@@ -1,6 +1,8 @@
 // Every view that has rows, as `tare report` gives it.
 import { card, h } from '../lib/dom.js';
-import { descriptionOf, namesUnder, view } from '../lib/profile.js';
+import { descriptionOf, namesUnder } from '../lib/profile.js';
+import { selectedFunctions } from '../lib/selected_functions.js';
+import { scoped, selectedView } from '../lib/selection.js';
 import { switcher } from '../widgets/controls.js';
 import { Grid } from '../widgets/grid.js';
 
@@ -12,14 +14,15 @@ export const tables = {
   available: () => true,
   async draw() {
     const names = [...new Set(['summary', ...namesUnder('view/').sort()])];
-    const { index, control } = switcher('tables', 'view', 'Views', names);
+    const { index, control } = switcher('view', 'Views', names);
     const name = names[index];
+    const rows = await (name === 'functions' ? selectedFunctions() : selectedView(name));
     return [
       h(
         'div',
         { class: 'listed' },
         control,
-        card(name, descriptionOf(`view/${name}`), new Grid(await view(name), { name }).element),
+        scoped(card(name, descriptionOf(`view/${name}`), new Grid(rows, { name }).element), rows.blind),
       ),
     ];
   },

@@ -1,60 +1,80 @@
 // Everything that has a time, on one axis.
-import { card, h } from '../lib/dom.js';
-import { remember, setting } from '../lib/link.js';
+import { card, h, show } from '../lib/dom.js';
+import { adjust, setting } from '../lib/link.js';
 import { has, table, view } from '../lib/profile.js';
+import { scoped, selection } from '../lib/selection.js';
+import { once } from '../lib/stacks.js';
 import { groupBy } from '../lib/table.js';
-import { count, duration, printable } from '../lib/units.js';
+import { processes, threads } from '../lib/tasks.js';
+import { count, duration, moment, printable } from '../lib/units.js';
 import { Board } from '../timeline/board.js';
-import { Events } from '../timeline/events.js';
-import { followGestures, ZOOM_STEP } from '../timeline/gestures.js';
+import { deviceEvents } from '../timeline/events.js';
+import { followGestures, selectRange, ZOOM_STEP } from '../timeline/gestures.js';
+import { eventDetails, rangeTotals } from '../timeline/inspector.js';
 import { seriesGroups } from '../timeline/series.js';
+import { processTrack, slowCallTracks } from '../timeline/spans.js';
 import { threadTracks } from '../timeline/threads.js';
-import { moment, Track } from '../timeline/track.js';
+import { Track } from '../timeline/track.js';
 import { matcher, searchBox, toolbar } from '../widgets/controls.js';
 import { hideTip } from '../widgets/tooltip.js';
+
+/** @typedef {import('../timeline/events.js').Events} Events */
 
 const OPEN_ROWS = 30; // of stacks, at first
 const MANY_TRACKS = 8;
 const HELP =
-  'Drag to pan, and drag on the ruler or use Ctrl and the wheel to zoom. Keys: ← → pan, + − zoom, ↑ ↓ track, N P next and previous, L follow a link, F fit, Enter fold, Esc all.';
+  'Drag to pan, drag on the ruler to select a range, Ctrl and the wheel to zoom. Stripes: it may have run, but was not sampled. Keys: ← → + − move, ↑ ↓ track, N P step, L link, F fit, R range, Enter fold, Esc all.';
 
 /** @type {<T>(items: (T | undefined)[]) => T[]} */
 const present = (items) => items.flatMap((item) => (item ? [item] : []));
 
-/** @param {Events} events */
-async function processGroups(events) {
-  const threads = (await table('timeline_threads')).rows();
-  const sampled = await threadTracks(new Map(threads.map(({ thread, name }) => [thread, printable(name)])));
-  // Stacks would push the devices out of sight.
-  let room = events.tracks.queues.size ? 0 : OPEN_ROWS;
+/** Kept, so that folds last while other parts are looked at. */
+const loadTracks = once(async () => {
+  const summary = (await view('summary')).row(0);
+  const [events, sampled, waiting, slow, series] = await Promise.all([
+    deviceEvents(),
+    threadTracks(false),
+    threadTracks(true),
+    slowCallTracks(),
+    seriesGroups(summary.budget_pct),
+  ]);
+  // Stacks would push the devices, or other processes, out of sight.
+  let room = events.tracks.queues.size || processes.size > MANY_TRACKS ? 0 : OPEN_ROWS;
   for (const track of [...sampled.values()].sort((a, b) => b.busy - a.busy)) {
     track.open = room === OPEN_ROWS || track.depth <= room;
     room -= track.depth;
   }
   const { calls, regions, pauses } = events.tracks;
   for (const { thread, name } of threads)
-    for (const track of present([regions.get(thread), calls.get(thread)])) track.name += ` of ${printable(name)}`;
-  const groups = [...groupBy(threads, ({ process }) => process).values()].map(
-    (members) =>
-      new Track(
-        printable(members[0].process_name),
-        present([
-          ...members.map(({ thread }) => pauses.get(thread)),
-          ...members.map(({ thread }) => sampled.get(thread)),
-          ...members.flatMap(({ thread }) => [regions.get(thread), calls.get(thread)]),
-        ]),
-      ),
-  );
+    for (const track of present([regions.get(thread), calls.get(thread)])) track.name += ` of ${name}`;
+  for (const group of series.values()) group.open = group.members.length <= MANY_TRACKS;
+  const byThread = [pauses, slow, sampled, waiting, regions, calls];
+  return { events, byThread, series, seconds: Number(summary.wall_s) || 0 };
+});
+
+/** @param {Map<number, Track>[]} byThread */
+function processGroups(byThread) {
+  const { members, byTask } = selection();
+  const chosen = groupBy(members, ({ process }) => process);
+  const groups = [...chosen.values()].map((own) => {
+    const tracks = present(own.flatMap(({ thread }) => byThread.map((kind) => kind.get(thread))));
+    return Object.assign(processTrack(own[0], tracks), {
+      open: tracks.length ? chosen.size <= MANY_TRACKS : undefined,
+    });
+  });
   const known = new Set(threads.map(({ thread }) => thread));
-  const strays = [pauses, regions, calls].flatMap((tracks) =>
-    [...tracks].filter(([thread]) => !known.has(thread)).map(([, track]) => track),
+  const strays = byThread.flatMap((kind) =>
+    [...kind].filter(([thread]) => !known.has(thread)).map(([, track]) => track),
   );
-  return [...groups, new Track('Other threads', strays)];
+  return [...groups, new Track('Other threads', byTask ? [] : strays)];
 }
 
 /** @param {Events} events */
 async function deviceGroups(events) {
-  const queues = (await table('timeline_queues')).rows();
+  const chosen = new Set(selection().members.map(({ process }) => process));
+  const queues = (await table('timeline_queues'))
+    .rows()
+    .filter(({ process }) => chosen.has(process) || !selection().byTask);
   return [...groupBy(queues, ({ device }) => device).values()].map(
     (members) =>
       new Track(
@@ -69,57 +89,94 @@ async function deviceGroups(events) {
   );
 }
 
-async function loadTracks() {
-  const summary = (await view('summary')).row(0);
-  const [events] = await Promise.all([Events.load(), table('timeline_slices'), table('page_stacks')]); // Unpacked side by side.
-  const [processes, devices, series] = await Promise.all([
-    processGroups(events),
-    deviceGroups(events),
-    seriesGroups(summary.budget_pct),
-  ]);
-  for (const group of series.values()) group.open = group.members.length <= MANY_TRACKS;
-  const [overhead, ...others] = ['overhead', 'device', 'power', 'counter', 'event'].map((kind) => series.get(kind));
+/** The groups of each selection that has been drawn, for their folds. @type {Map<string, Track[]>} */
+const arranged = new Map();
+
+async function selectedGroups() {
+  const { events, byThread, series } = await loadTracks();
+  const [hosts, devices] = [processGroups(byThread), await deviceGroups(events)];
+  const [overhead, power, ...others] = ['overhead', 'power', 'memory', 'device', 'counter', 'event'].map((kind) =>
+    series.get(kind),
+  );
   // Processes that use no device come last, so that they do not stand between a call and its work.
   /** @type {Set<Track>} */
   const calls = new Set(events.tracks.calls.values());
-  const hosts = processes.filter(({ members }) => !devices.length || members.some((track) => calls.has(track)));
-  const bystanders = processes.filter((group) => !hosts.includes(group));
-  const groups = present([overhead, ...hosts, ...devices, ...others, ...bystanders]).filter(
-    ({ members }) => members.length,
+  const first = hosts.filter(({ members }) =>
+    devices.length ? members.some((track) => calls.has(track)) : hosts.length <= MANY_TRACKS,
   );
-  const cut = events.source.cut || (await table('timeline_slices')).cut;
-  const thinned =
-    events.recorded > events.source.length &&
-    `${count(events.source.length)} of ${count(events.recorded)} device events are shown; totals count them all`;
-  return {
-    groups,
-    events,
-    seconds: Number(summary.wall_s) || 0,
-    note: cut ? 'The timeline is too large for a page, and its last part is left out' : thinned,
-  };
+  return present([
+    overhead,
+    power,
+    ...first,
+    ...devices,
+    ...others,
+    ...hosts.filter((group) => !first.includes(group)),
+  ]).filter(({ members, lanes }) => members.length || lanes.length);
 }
 
-/** Kept, so that folds last while other parts are looked at. @type {ReturnType<typeof loadTracks> | undefined} */
-let loading;
+/** @param {Events} events */
+async function shortfall(events) {
+  if (events.source.cut || (await table('timeline_slices')).cut)
+    return 'The timeline is too large for a page, and its last part is left out';
+  return (
+    events.isThinned &&
+    `${count(events.source.length)} of ${count(events.recorded)} device events are shown; totals count them all`
+  );
+}
+
+/** The setting `at` is the chosen event's track, lane, place in that, and height. @param {Board} board */
+function spellChosen({ groups, selected }) {
+  if (!selected) return null;
+  const { track, lane, index, y } = selected;
+  return [
+    groups.flatMap((group) => [group, ...group.members]).indexOf(track),
+    track.lanes.indexOf(lane),
+    index,
+    y,
+  ].join('.');
+}
+
+/** @param {Board} board */
+function readChosen({ groups }) {
+  const [place, lane, index, y] = setting('at').split('.').map(Number);
+  const track = groups.flatMap((group) => [group, ...group.members])[place];
+  return index < track?.lanes[lane]?.length ? track.hit(track.lanes[lane], index, y) : null;
+}
 
 /** @type {import('../lib/part.js').Part} */
 export const timeline = {
   name: 'timeline',
   title: 'Timeline',
   fills: true,
-  available: () => ['timeline_slices', 'timeline_events', 'timeline_series'].some(has),
+  available: () => ['timeline_slices', 'timeline_waits', 'timeline_events', 'timeline_series'].some(has),
   async draw() {
-    const { groups, events, seconds, note } = await (loading ??= loadTracks());
-    const board = new Board(groups, events, seconds);
+    const { events, seconds } = await loadTracks();
+    const key = ['program', 'rank', 'process', 'thread'].map(setting).join('\n');
+    if (!arranged.has(key)) arranged.set(key, await selectedGroups());
+    const [board, totals] = [new Board(arranged.get(key) ?? [], events, seconds), await rangeTotals(events)];
     const { viewport, surface } = board;
     const status = h('span', { class: 'note grow', role: 'status' });
-    const moved = () => {
-      const { from, to, span, isWhole } = viewport;
-      remember({ from: !isWhole && Number(from.toFixed(9)), to: !isWhole && Number(to.toFixed(9)) });
+    const inspector = h('div', { class: 'inspector' });
+    /** @type {Board['selected'] | undefined} */
+    let inspected;
+    const update = () => {
+      const { from, to, span } = viewport;
       status.textContent = `${moment(from, span / 100)} to ${moment(to, span / 100)} (${duration(span)})`;
       board.matches = matcher(setting('search'));
+      if (inspected !== board.selected)
+        show(inspector, board.selected ? eventDetails(board.selected.track.details(board.selected)) : totals);
+      inspected = board.selected;
       hideTip();
       surface.repaint();
+    };
+    const moved = () => {
+      const { from, to, isWhole } = viewport;
+      adjust({
+        from: !isWhole && Number(from.toFixed(9)),
+        to: !isWhole && Number(to.toFixed(9)),
+        at: spellChosen(board),
+      });
+      update();
     };
     /** @type {(text: string, label: string, factor: number) => HTMLElement} */
     const zoomButton = (text, label, factor) =>
@@ -137,17 +194,25 @@ export const timeline = {
 
     const [from, to] = [Number(setting('from')), Number(setting('to'))];
     if (to > from && Number.isFinite(to - from)) viewport.show(from, to);
+    board.selected = readChosen(board);
     followGestures(board, moved);
-    moved();
+    update();
     const controls = toolbar(
-      searchBox('search', 'Search names', moved),
+      searchBox('search', 'Search names', update),
       status,
       zoomButton('−', 'Zoom out', ZOOM_STEP),
       zoomButton('+', 'Zoom in', 1 / ZOOM_STEP),
       zoomButton('Reset zoom', 'Reset zoom', 1e15),
+      h('button', { onclick: () => selectRange(viewport.from, viewport.to) }, 'Select this range'),
     );
-    return [
-      card('Timeline', note, h('div', { class: 'chart' }, controls, surface.element, h('p', { class: 'note' }, HELP))),
-    ];
+    const chart = h(
+      'div',
+      { class: 'chart' },
+      controls,
+      surface.element,
+      inspector,
+      h('p', { class: 'note help' }, HELP),
+    );
+    return [scoped(card('Timeline', await shortfall(events), chart))];
   },
 };

@@ -102,10 +102,16 @@ export async function verdictsCard() {
   );
 }
 
+export async function conclusionsCard() {
+  const items = (await view('conclusions')).values('message').map((message) => h('li', {}, printable(message)));
+  return items.length > 0 && card('Conclusions', false, h('ul', { class: 'sentences' }, items));
+}
+
 /** @type {import('../lib/part.js').Part} */
 export const validity = {
   name: 'validity',
   title: 'Validity',
   available: () => hasView('validity'),
-  draw: () => Promise.all([verdictsCard(), viewCard('validity', 'Verdicts'), viewCard('trials', 'Every run')]),
+  draw: () =>
+    Promise.all([conclusionsCard(), verdictsCard(), viewCard('validity', 'Verdicts'), viewCard('trials', 'Every run')]),
 };

@@ -1,7 +1,7 @@
 // Paints the timeline: a ruler, the tracks beside their names, and the links between them.
-import { ticks } from '../lib/units.js';
+import { selection } from '../lib/selection.js';
+import { moment, ticks } from '../lib/units.js';
 import { Surface } from '../widgets/surface.js';
-import { moment } from './track.js';
 import { Viewport } from './viewport.js';
 
 /** @typedef {import('./track.js').Track} Track */
@@ -19,9 +19,10 @@ export class Board {
    */
   constructor(groups, events, seconds) {
     this.groups = groups;
+    this.headings = new Set(groups);
     this.events = events;
     const lanes = groups
-      .flatMap(({ members }) => members)
+      .flatMap((group) => [group, ...group.members])
       .flatMap((track) => track.lanes)
       .filter((lane) => lane.length);
     this.viewport = new Viewport(
@@ -29,7 +30,7 @@ export class Board {
       lanes.reduce((last, lane) => Math.max(last, lane.end), seconds),
     );
     this.surface = new Surface(
-      'Timeline. Left and Right pan, + and - zoom, Up and Down choose a track, N and P step through it, Enter folds it.',
+      'Timeline. Left and Right pan, + and - zoom, Up and Down choose a track, N and P step through it, Enter folds it, R selects the time in sight.',
       () => this.paint(),
     );
     /** Those that are not folded away. @type {Track[]} */
@@ -38,6 +39,7 @@ export class Board {
     this.cursor = undefined;
     /** @type {Hit | null} */
     this.selected = null;
+    this.selection = selection();
     /** Being dragged out on the ruler. @type {[number, number] | null} */
     this.range = null;
     /** @type {((name: string) => boolean) | null} */
@@ -76,28 +78,45 @@ export class Board {
     for (const track of this.tracks)
       if (track.top + track.height > scroll + RULER && track.top < scroll + surface.height)
         this.paintTrack(track, track.top - scroll);
+    this.veilUnselected();
     for (const hit of this.events.linkable(viewport)) this.paintLink(hit, false);
     if (this.selected) this.paintSelection(this.selected);
     this.paintRuler(marks);
+  }
+
+  veilUnselected() {
+    const {
+      surface,
+      viewport,
+      selection: { from, to, byTime },
+    } = this;
+    for (const [left, right] of byTime
+      ? [
+          [viewport.left, viewport.x(from)],
+          [viewport.x(to), surface.width],
+        ]
+      : [])
+      if (right > left) surface.box(`${surface.theme.card}aa`, left, 0, right - left, surface.height);
   }
 
   /** @type {(track: Track, top: number) => void} */
   paintTrack(track, top) {
     const { surface, viewport, matches } = this;
     const { theme } = surface;
-    const isGroup = track.members.length > 0;
+    const isGroup = this.headings.has(track);
     if (isGroup) surface.box(theme.sunken, 0, top, surface.width, track.height);
     track.paint({ surface, viewport, matches }, top);
     surface.box(isGroup ? theme.line : theme.sunken, 0, top + track.height - 1, surface.width, 1);
     if (track === this.cursor) surface.box(theme.accent, 0, top, 3, track.height);
 
-    const [indent, room] = isGroup ? [4, surface.width] : [14, viewport.left];
+    const [indent, room] = [isGroup ? 4 : 14, isGroup && !track.lanes.length ? surface.width : viewport.left];
     const y = Math.min(Math.max(top, RULER), top + track.height - 25) + 12.5; // A tall track's name stays in sight.
     if (track.open !== undefined) surface.label(track.open ? '▾' : '▸', indent, y, 30, theme.muted);
     surface.setFont(isGroup ? 600 : 400);
     surface.label(track.name, indent + 13, y, room - indent - 13, theme.text);
     surface.setFont();
-    if (track.note) surface.label(track.note, indent + 13, y + 16, room - indent - 13, theme.muted);
+    if (track.note && track.height > 40)
+      surface.label(track.note, indent + 13, y + 16, room - indent - 13, theme.muted);
   }
 
   /** @type {(hit: Hit, strong: boolean) => void} */

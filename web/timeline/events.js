@@ -1,13 +1,16 @@
 // Device operations, the host's calls, regions and pauses, and the links from a call to its work.
 import { colourOf, NEUTRAL, STAGE_COLOURS } from '../lib/colours.js';
 import { table } from '../lib/profile.js';
-import { launchingStacks } from '../lib/stacks.js';
+import { workLink } from '../lib/places.js';
+import { selection } from '../lib/selection.js';
+import { launchingStacks, once } from '../lib/stacks.js';
+import { groupBy } from '../lib/table.js';
 import { duration, printable, size } from '../lib/units.js';
 import { place } from './lane.js';
-import { FADED, LANE, MARGIN, startFact, Track } from './track.js';
+import { callersFact, FADED, LANE, MARGIN, startFact, Track } from './track.js';
 
 /** @typedef {import('./track.js').Hit} Hit */
-/** @typedef {{ kind: string, name: string, call: string, colour: string }} Work */
+/** @typedef {{ kind: string, name: string, call: string, colour: string, aliases: string[] }} Work */
 
 const GRAIN = 3;
 const MOST_LANES = 12;
@@ -30,7 +33,10 @@ function describeWork({ kind, name, detail, call }) {
     pause: [name, '#ee8866'],
   };
   const [label, colour] = Object.hasOwn(looks, kind) ? looks[kind] : [name, colourOf(printable(name))];
-  return { kind: printable(kind), name: printable(label), call: printable(call ?? name), colour };
+  const aliases = [label, name, ...(kind === 'transfer' ? [detail, `copy ${detail?.replace('_', ' ')}`] : [])].map(
+    printable,
+  );
+  return { kind: printable(kind), name: printable(label), call: printable(call ?? name), colour, aliases };
 }
 
 /** Its items are rows of the events, or for the call that queued one, ~row. */
@@ -58,8 +64,9 @@ class EventTrack extends Track {
         surface.context.globalAlpha = faded ? FADED : Math.min(1, LEAST_COVER + cover);
         surface.box(work.colour, left, y, width > 2 * GRAIN ? width - 1 : Math.max(width, 1), LANE - 1);
         surface.context.globalAlpha = 1;
+        const buffer = work.kind === 'transfer' && this.events.source.cell(item, 'buffer');
         surface.label(
-          item < 0 ? work.call : work.name,
+          item < 0 ? work.call : buffer ? `${work.name}: ${printable(buffer)}` : work.name,
           left,
           y + LANE / 2 - 0.5,
           width,
@@ -74,26 +81,24 @@ class EventTrack extends Track {
     const { source, stacks } = this.events;
     const item = hit.lane.items[hit.index];
     const [work, event] = [this.events.workOf(item), source.row(item < 0 ? ~item : item)];
+    const stack = stacks.path(stacks.nodeOf.get(event.frame) ?? 0);
     const rate =
       item >= 0 && work.kind === 'transfer' && event.length_ns > 0
         ? `, ${size((1e9 * event.bytes) / event.length_ns)}/s`
         : '';
     return {
       title: item < 0 ? work.call : work.name,
+      link: workLink(work.name),
+      stack,
       facts: [
         item < 0 ? ['queues', work.name] : ['kind', work.kind],
         startFact(hit),
         ['took', duration(hit.end - hit.start)],
+        ['buffer', event.buffer ?? ''],
         ['bytes', event.bytes > 0 && size(event.bytes) + rate],
         ['work items', event.work_items ?? ''],
         ['queued by', item >= 0 && event.lead_ns !== null && `${work.call}, ${duration(event.lead_ns / 1e9)} earlier`],
-        [
-          'called from',
-          stacks
-            .names(stacks.nodeOf.get(event.frame) ?? 0)
-            .slice(0, 4)
-            .join(' ← '),
-        ],
+        callersFact(stack),
       ],
     };
   }
@@ -112,13 +117,37 @@ export class Events {
     this.workIds = source.values('work');
     /** How many there were before the timeline was thinned. */
     this.recorded = work.sum('count');
+    this.isThinned = this.recorded > source.length;
     /** By queue or thread. @type {Record<'queues' | 'calls' | 'regions' | 'pauses', Map<number, EventTrack>>} */
     this.tracks = { queues: new Map(), calls: new Map(), regions: new Map(), pauses: new Map() };
     this.placeAll();
   }
 
-  static async load() {
-    return new Events(...(await Promise.all([table('timeline_events'), table('timeline_work'), launchingStacks()])));
+  selectedRows() {
+    const chosen = selection();
+    const [threads, starts, lengths] = ['thread', 'start_ns', 'length_ns'].map((column) => this.source.values(column));
+    return this.source
+      .indices()
+      .filter(
+        (row) =>
+          chosen.has(threads[row]) &&
+          starts[row] / 1e9 <= chosen.to &&
+          (starts[row] + lengths[row]) / 1e9 >= chosen.from,
+      );
+  }
+
+  /** Of the work on devices, longest first. */
+  selectedTotals() {
+    const { overlap } = selection();
+    const [queues, starts, lengths] = ['queue', 'start_ns', 'length_ns'].map((column) => this.source.values(column));
+    const queued = this.selectedRows().filter((row) => queues[row] !== null);
+    return [...groupBy(queued, (row) => this.workOf(row).name).values()]
+      .map((rows) => ({
+        ...this.workOf(rows[0]),
+        count: rows.length,
+        seconds: rows.reduce((sum, row) => sum + overlap(starts[row] / 1e9, (starts[row] + lengths[row]) / 1e9), 0),
+      }))
+      .sort((a, b) => b.seconds - a.seconds);
   }
 
   /** @param {number} item */
@@ -206,3 +235,7 @@ export class Events {
     );
   }
 }
+
+export const deviceEvents = once(
+  async () => new Events(...(await Promise.all([table('timeline_events'), table('timeline_work'), launchingStacks()]))),
+);

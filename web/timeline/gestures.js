@@ -1,5 +1,7 @@
 // Moves the timeline by pointer, wheel and keyboard.
 import { clamp, onKeys } from '../lib/dom.js';
+import { go } from '../lib/link.js';
+import { spellRange } from '../lib/selection.js';
 import { hideTip } from '../widgets/tooltip.js';
 import { RULER } from './board.js';
 
@@ -7,6 +9,17 @@ import { RULER } from './board.js';
 
 const DRAG_PIXELS = 4;
 export const ZOOM_STEP = 1.6;
+
+/** Narrows every part to a range, and shows it with some of its surroundings. @type {(from: number, to: number) => void} */
+export function selectRange(from, to) {
+  const margin = (to - from) / 10;
+  go({
+    range: spellRange(from, to),
+    from: Number((from - margin).toFixed(9)),
+    to: Number((to + margin).toFixed(9)),
+    at: null,
+  });
+}
 
 /** @type {(board: Board, track: import('./track.js').Track | undefined) => void} */
 function fold(board, track) {
@@ -17,7 +30,7 @@ function fold(board, track) {
 }
 
 /**
- * A drag on the ruler, or with Shift, marks a range to zoom to; any other pans.
+ * A drag on the ruler, or with Shift, selects a range; any other pans.
  * @type {(board: Board, moved: () => void) => void}
  */
 function followPointer(board, moved) {
@@ -51,9 +64,8 @@ function followPointer(board, moved) {
   };
   canvas.onpointerup = (event) => {
     const { x, y } = surface.pointOf(event);
-    if (board.range) viewport.show(...board.range);
-    else if (drag && !drag.began && (x < viewport.left || board.trackAt(y)?.members.length))
-      fold(board, board.trackAt(y));
+    if (board.range) return selectRange(...board.range);
+    if (drag && !drag.began && (x < viewport.left || !board.trackAt(y)?.lanes.length)) fold(board, board.trackAt(y));
     else if (drag && !drag.began) board.selected = board.pick(x, y);
     drag = board.range = null;
     moved();
@@ -155,6 +167,7 @@ function followKeys(board, moved) {
     n: step(true),
     p: step(false),
     l: () => select(board.selected ? board.events.otherEnd(board.selected) : undefined),
+    r: () => selectRange(viewport.from, viewport.to),
     f: () => zoomToSelected(board, moved),
     Enter: () => fold(board, board.cursor),
   });

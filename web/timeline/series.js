@@ -14,6 +14,7 @@ const WIDE_RANGE = 1e4;
 /** @type {Record<string, { group: string, colour: string }>} */
 const KINDS = {
   overhead: { group: 'Cost of measuring', colour: nthColour(0) },
+  memory: { group: 'Memory', colour: nthColour(5) },
   device: { group: 'Device use', colour: nthColour(3) },
   power: { group: 'Power', colour: nthColour(7) },
   counter: { group: 'Counters', colour: nthColour(0) },
@@ -67,9 +68,7 @@ class SeriesTrack extends Track {
       kind === 'event' && least > 0 && greatest / least > WIDE_RANGE && !lane.items.every(Number.isInteger);
     this.low = this.isLogarithmic ? least / 2 : Math.min(least, 0);
     this.high = kind === 'device' ? 100 : Math.max(greatest, 1.25 * (this.budget ?? 0), 0);
-    this.note = [this.owner, this.isLogarithmic && 'log', lane.length && `up to ${this.format(greatest)}`]
-      .filter(Boolean)
-      .join(', ');
+    this.note = [this.owner, this.isLogarithmic && 'log'].filter(Boolean).join(', ');
   }
 
   get height() {
@@ -95,6 +94,13 @@ class SeriesTrack extends Track {
       surface.box(`${colour}66`, x, top + y, width, base - y);
       surface.box(colour, x, top + y - 1, width, 2);
     });
+    surface.box(surface.theme.line, viewport.left, top + MARGIN, viewport.width, 1);
+    surface.box(surface.theme.line, viewport.left, top + base, viewport.width, 1);
+    for (const [value, y] of [
+      [this.high, MARGIN + 7],
+      [this.low, HEIGHT - MARGIN - 6],
+    ])
+      if (lane.length) surface.label(this.format(value), viewport.left, top + y, 120, surface.theme.muted);
     if (budget === null) return;
     for (let x = viewport.left; x < viewport.left + viewport.width; x += 8)
       surface.box(surface.theme.bad, x, top + Math.round(this.y(budget)), 5, 1);
@@ -118,7 +124,7 @@ class SeriesTrack extends Track {
       title: this.title,
       facts: [
         ['value', this.format(hit.lane.items[hit.index])],
-        ['budget', this.budget !== null && `${this.budget}% of the whole run, plus 10 ms`],
+        ['budget', this.budget !== null && `${this.budget}% of the whole run, plus 20 ms`],
         ['of', this.owner],
         startFact(hit),
       ],

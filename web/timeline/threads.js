@@ -1,11 +1,13 @@
-// A thread's sampled stacks over time. Folded, it shows the innermost function alone.
-import { colourOf } from '../lib/colours.js';
+// A thread's stacks over time, running or waiting. Folded, it shows the innermost function alone.
+import { colourOf, KIND_COLOURS, NEUTRAL } from '../lib/colours.js';
 import { clamp } from '../lib/dom.js';
 import { table } from '../lib/profile.js';
-import { sampledStacks } from '../lib/stacks.js';
+import { functionLink } from '../lib/places.js';
+import { stackTree } from '../lib/stacks.js';
+import { threads } from '../lib/tasks.js';
 import { duration } from '../lib/units.js';
 import { Lane } from './lane.js';
-import { FADED, LANE, MARGIN, startFact, Track } from './track.js';
+import { callersFact, FADED, LANE, MARGIN, startFact, Track } from './track.js';
 
 /** @typedef {import('./track.js').Hit} Hit */
 /**
@@ -16,16 +18,20 @@ import { FADED, LANE, MARGIN, startFact, Track } from './track.js';
 const GRAIN = 3;
 const MOST_ROWS = 28;
 const STRIP = 4; // shows how much of the time the thread ran
+const UNSAMPLED = 1.1; // times the samples' CPU time: less is their own error
 const BRIDGED = 6; // pixels: a shorter gap shows in the strip alone
 
 class ThreadTrack extends Track {
   /**
-   * @param {string} name
+   * @param {import('../lib/tasks.js').Thread} thread
    * @param {Lane} lane
    * @param {Slices} slices
+   * @param {boolean} waits
    */
-  constructor(name, lane, slices) {
-    super(name);
+  constructor(thread, lane, slices, waits) {
+    super(waits ? 'waiting' : thread.name);
+    this.thread = thread;
+    this.waits = waits;
     this.lanes = [lane];
     this.slices = slices;
     this.open = false;
@@ -35,6 +41,9 @@ class ThreadTrack extends Track {
       (sum, row, i) => sum + ((lane.ends[i] - lane.starts[i]) * slices.running[row]) / 100,
       0,
     );
+    /** CPU time that no sample stands at: an empty stretch may then have been busy. */
+    this.unsampled = !waits && Number(thread.cpu_s) > UNSAMPLED * this.busy ? Number(thread.cpu_s) - this.busy : 0;
+    this.note = this.unsampled ? `${duration(this.unsampled)} of CPU time is not shown` : '';
   }
 
   get rows() {
@@ -67,6 +76,9 @@ class ThreadTrack extends Track {
     const [shown, since] = [new Int32Array(rows), new Float64Array(rows)];
     let reached = 0;
     this.bridged = (BRIDGED * viewport.span) / viewport.width;
+    const [born, ended] = [viewport.x(this.thread.start_s), viewport.x(this.thread.end_s)];
+    if (this.unsampled) surface.hatch(born, top + MARGIN + STRIP, ended - born, LANE - 1);
+    else if (!this.waits) surface.box(surface.theme.line, born, top + MARGIN + STRIP - 1, ended - born, 1);
 
     /** Ends the box in a row, and begins another. @type {(row: number, node: number, x: number) => void} */
     const turn = (row, node, x) => {
@@ -76,7 +88,7 @@ class ThreadTrack extends Track {
         const [y, width, faded] = [top + MARGIN + STRIP + row * LANE, reached - since[row], matches && !matches(name)];
         if (faded) surface.context.globalAlpha = FADED;
         surface.box(
-          (colours[frame] ??= colourOf(name)),
+          (colours[frame] ??= !this.waits ? colourOf(name) : (KIND_COLOURS.get(name.slice(1, -1)) ?? NEUTRAL)),
           since[row],
           y,
           width > 2 * GRAIN ? width - 1 : Math.max(width, 1),
@@ -137,40 +149,44 @@ class ThreadTrack extends Track {
   details(hit) {
     const { stacks } = this.slices;
     const node = this.nodeAt(hit.index, Math.round((hit.y - MARGIN - STRIP) / LANE));
-    const { name, module } = stacks.frames[stacks.frame[node]];
+    const [{ name, module, origin }, ...stack] = stacks.path(node);
     return {
       title: name,
+      link: functionLink(stacks.frames[origin].name, module),
+      stack,
       facts: [
         ['module', module],
-        ['thread', this.name],
+        ['thread', this.thread.name],
         startFact(hit),
-        ['sampled for', `~${duration(hit.end - hit.start)}`],
-        ['called from', stacks.names(node).slice(1, 5).join(' ← ')],
+        [this.waits ? 'waited for' : 'sampled for', `~${duration(hit.end - hit.start)}`],
+        callersFact(stack),
       ],
     };
   }
 }
 
 /**
- * By thread id, for the threads that were sampled.
- * @type {(names: Map<number, string>) => Promise<Map<number, ThreadTrack>>}
+ * By thread id. A thread without samples still has its track, if it ran.
+ * @type {(waits: boolean) => Promise<Map<number, ThreadTrack>>}
  */
-export async function threadTracks(names) {
-  const [source, stacks] = await Promise.all([table('timeline_slices'), sampledStacks()]);
-  const [threads, starts, lengths] = ['thread', 'start_us', 'length_us'].map((column) => source.values(column));
+export async function threadTracks(waits) {
+  const [source, stacks] = await Promise.all([table(waits ? 'timeline_waits' : 'timeline_slices'), stackTree()]);
+  const [owners, starts, lengths] = ['thread', 'start_us', 'length_us'].map((column) => source.values(column));
   const slices = {
     stacks,
     nodes: source.values('stack').map((id) => stacks.nodeOf.get(id) ?? 0),
-    running: source.values('running_pct'),
+    running: source.values(waits ? 'blocked_pct' : 'running_pct'),
     colours: [],
   };
   /** @type {Map<number, Lane>} */
   const lanes = new Map();
   for (let row = 0, lane = new Lane(); row < source.length; row++) {
-    if (threads[row] !== threads[row - 1]) lanes.set(threads[row], (lane = new Lane()));
+    if (owners[row] !== owners[row - 1]) lanes.set(owners[row], (lane = new Lane()));
     if (slices.nodes[row]) lane.add(starts[row] / 1e6, (starts[row] + lengths[row]) / 1e6, row);
   }
   return new Map(
-    [...lanes].map(([thread, lane]) => [thread, new ThreadTrack(names.get(thread) ?? 'thread', lane, slices)]),
+    threads
+      .filter(({ thread, cpu_s: cpu }) => lanes.has(thread) || (!waits && cpu))
+      .map((thread) => [thread.thread, new ThreadTrack(thread, lanes.get(thread.thread) ?? new Lane(), slices, waits)]),
   );
 }

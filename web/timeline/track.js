@@ -1,4 +1,5 @@
 // What every row of the timeline is.
+import { moment } from '../lib/units.js';
 
 /** @typedef {import('./lane.js').Lane} Lane */
 /**
@@ -71,16 +72,14 @@ export class Track {
   }
 }
 
-/**
- * A time on the axis, with the digits that tell it from others `step` apart.
- * @type {(time: number, step: number) => string}
- */
-export function moment(time, step) {
-  const size = Math.max(Math.abs(time), step);
-  const [scale, unit] = size >= 1 || step >= 0.1 ? [1, 's'] : size >= 1e-3 ? [1e3, 'ms'] : [1e6, 'µs'];
-  const digits = Math.ceil(-Math.log10(Math.max(step, 1e-9) * scale) - 1e-6);
-  return `${(time * scale).toFixed(Math.max(0, digits))} ${unit}`;
-}
-
 /** @type {(hit: Hit) => [string, string]} */
 export const startFact = ({ start, end }) => ['start', moment(start, Math.min((end - start) / 10, 1e-3))];
+
+/** @type {(stack: import('../lib/stacks.js').Frame[]) => [string, string]} */
+export const callersFact = (stack) => [
+  'called from',
+  stack
+    .slice(0, 4)
+    .map(({ name }) => name)
+    .join(' ← '),
+];

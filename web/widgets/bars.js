@@ -1,6 +1,7 @@
 // Charts of labelled rows, in plain elements: bars, stacked bars, and ranges on a shared axis.
 import { h } from '../lib/dom.js';
-import { percent, printable } from '../lib/units.js';
+import { nameNode } from '../lib/names.js';
+import { count, percent, printable } from '../lib/units.js';
 import { withTip } from './tooltip.js';
 
 /** @typedef {import('../lib/dom.js').Child} Child */
@@ -25,7 +26,7 @@ export function chartRow({ label, note, link, figure }, track) {
     h(
       'span',
       { class: 'label', title: name },
-      link ? h('a', { href: link }, name) : name,
+      h(link ? 'a' : 'span', { href: link }, nameNode(name)),
       note && h('small', {}, printable(note)),
     ),
     track,
@@ -53,15 +54,25 @@ export function axisRow(marks) {
   return h('li', { 'aria-hidden': 'true' }, h('span'), track(labels), h('span'));
 }
 
-/** @param {(Labels & { value: number, colour: string })[]} rows */
-export function bars(rows) {
-  const longest = Math.max(...rows.map(({ value }) => value));
-  return chartRows(rows.map((row) => chartRow(row, track(band(0, row.value / longest || 0, row.colour)))));
+/** Beyond `most`, a button gives ten times as many. @type {(rows: (Labels & { value: number, colour: string })[], most?: number) => HTMLElement} */
+export function bars(rows, most = Infinity) {
+  const longest = rows.reduce((found, { value }) => Math.max(found, value), 0);
+  const showMore = () => {
+    const longer = bars(rows, 10 * most);
+    list.replaceWith(longer);
+    longer.children[most].querySelector('a')?.focus();
+  };
+  const list = chartRows(
+    rows.slice(0, most).map((row) => chartRow(row, track(band(0, row.value / longest || 0, row.colour)))),
+    rows.length > most &&
+      h('li', { class: 'more' }, h('button', { onclick: showMore }, `${count(rows.length - most)} more`)),
+  );
+  return list;
 }
 
 /**
  * Segments of one name have one colour.
- * @type {(rows: { label: string, note?: string, segments: Segment[] }[], format: (value: number) => string) =>
+ * @type {(rows: (Omit<Labels, 'figure'> & { segments: Segment[] })[], format: (value: number) => string) =>
  *   HTMLElement}
  */
 export function stackedBars(rows, format) {

@@ -1,6 +1,6 @@
 // Small inputs whose state is a setting in the page's address.
 import { h } from '../lib/dom.js';
-import { linkTo, remember, setting } from '../lib/link.js';
+import { adjust, linkTo, presentPart, remember, setting } from '../lib/link.js';
 
 /** @type {(name: string, label: string, changed: () => void) => HTMLInputElement} */
 export function searchBox(name, label, changed) {
@@ -12,7 +12,7 @@ export function searchBox(name, label, changed) {
     spellcheck: 'false',
   });
   input.addEventListener('input', () => {
-    remember({ [name]: input.value });
+    adjust({ [name]: input.value });
     changed();
   });
   return input;
@@ -67,14 +67,13 @@ export function choice(name, label, options, changed, words = String) {
 }
 
 /**
- * Links that draw a part anew with another option; none if there is only one.
- * @type {(part: string, name: string, label: string, options: string[], kept?: import('../lib/link.js').Settings) => {
- *   index: number, control: HTMLElement | false }}
+ * Links that draw the part anew with another option; none if there is only one.
+ * @type {(name: string, label: string, options: string[]) => { index: number, control: HTMLElement | false }}
  */
-export function switcher(part, name, label, options, kept = {}) {
+export function switcher(name, label, options) {
   const current = chosen(name, options);
   const links = options.map((option) =>
-    h('a', { href: linkTo(part, { ...kept, [name]: option }), 'aria-current': String(option === current) }, option),
+    h('a', { href: linkTo(presentPart(), { [name]: option }), 'aria-current': String(option === current) }, option),
   );
   return {
     index: options.indexOf(current),

@@ -1,10 +1,12 @@
 // A flame graph, root at the top: click or Enter zooms, and the arrow keys walk the boxes.
 import { rootBranch } from '../lib/branches.js';
-import { diverging, LESS, MORE, NEUTRAL, nthColour, tint } from '../lib/colours.js';
+import { diverging, KIND_COLOURS, LESS, mix, MORE, NEUTRAL, nthColour, tint } from '../lib/colours.js';
 import { h, onKeys, show } from '../lib/dom.js';
-import { remember, setting } from '../lib/link.js';
+import { follow, remember, setting } from '../lib/link.js';
+import { nameNode } from '../lib/names.js';
+import { functionLink } from '../lib/places.js';
 import { sumBy } from '../lib/table.js';
-import { duration, percent, signed } from '../lib/units.js';
+import { percent, signed } from '../lib/units.js';
 import { legend } from './bars.js';
 import { matcher, searchBox, toggle, toolbar } from './controls.js';
 import { Surface } from './surface.js';
@@ -18,6 +20,31 @@ const NARROWEST = 0.6;
 const TRUNK = 0.85;
 const COLOURED_MODULES = 7;
 
+/** Frames of one family have one colour: a language, a kind of wait, or a module. @param {import('../lib/stacks.js').Frame} frame */
+const familyOf = ({ name, module, language }) => language || (module === '[waiting]' ? name.slice(1, -1) : module);
+
+/** Of the families that weigh most. @param {import('../lib/stacks.js').Stacks} stacks */
+function familyColours(stacks) {
+  const weights = new Float64Array(stacks.frames.length);
+  // A language's frames must stand out even if native code under them takes all the time.
+  stacks.frame.forEach(
+    (frame, node) => (weights[frame] += (stacks.frames[frame].language ? stacks.total : stacks.self).now[node]),
+  );
+  const families = sumBy(
+    [...weights.keys()],
+    (frame) => familyOf(stacks.frames[frame]),
+    (frame) => weights[frame],
+  )
+    .filter(([, weight]) => weight)
+    .map(([family]) => family);
+  const fixed = families.flatMap((family) => [...KIND_COLOURS].filter(([name]) => name === family));
+  const free = Array.from({ length: COLOURED_MODULES }, (_, i) => nthColour(i)).filter(
+    (colour) => !fixed.some(([, taken]) => taken === colour),
+  );
+  const modules = families.filter((family) => !KIND_COLOURS.has(family)).slice(0, free.length);
+  return new Map([...fixed, ...modules.map((module, i) => /** @type {[string, string]} */ ([module, free[i]]))]);
+}
+
 export class FlameGraph {
   /**
    * @param {import('../lib/stacks.js').Stacks} stacks
@@ -28,17 +55,7 @@ export class FlameGraph {
     this.stacks = stacks;
     this.fit = fit;
     this.compares = stacks.total.before[0] > 0;
-    const byModule = sumBy(
-      [...stacks.parent.keys()],
-      (node) => stacks.frames[stacks.frame[node]].module,
-      (node) => stacks.self.now[node],
-    );
-    this.moduleColours = new Map(
-      byModule
-        .filter(([, time]) => time)
-        .slice(0, COLOURED_MODULES)
-        .map(([module], i) => [module, nthColour(i)]),
-    );
+    this.colours = familyColours(stacks);
     this.zoomed = this.root = rootBranch(stacks, false);
     /** @type {Branch | null} */
     this.current = null;
@@ -48,7 +65,10 @@ export class FlameGraph {
     /** By frame; null without a search. @type {boolean[] | null} */
     this.matching = null;
     this.status = h('span', { class: 'note grow', role: 'status' });
-    this.surface = new Surface('Flame graph. Arrow keys move, Enter zooms in, Escape zooms out.', () => this.paint());
+    this.surface = new Surface(
+      'Flame graph. Arrow keys move, Enter zooms in, Escape zooms out, O opens the function.',
+      () => this.paint(),
+    );
     this.element = h('div', { class: 'chart' }, this.toolbar(controls), this.surface.element, this.legend());
     this.listen();
     this.rebuild();
@@ -61,13 +81,11 @@ export class FlameGraph {
 
   /** @param {import('../lib/dom.js').Child[]} controls */
   toolbar(controls) {
-    const turn = () => {
-      remember({ zoom: null });
-      this.rebuild();
-    };
+    const turn = () => this.rebuild();
     return toolbar(
       ...controls,
       searchBox('search', 'Search functions', () => this.search()),
+      setting('name') && setting('only') && toggle('only', `Only ${setting('name').slice(0, 30)}`, () => this.search()),
       this.status,
       this.compares && toggle('widths', 'Widths from before', turn),
       toggle('invert', 'Invert', turn),
@@ -82,26 +100,36 @@ export class FlameGraph {
         ['the same', diverging(0)],
         ['more time', MORE],
       ]);
-    const others = this.stacks.frame.some(
-      (frame) => frame && !this.moduleColours.has(this.stacks.frames[frame].module),
-    );
-    return legend([...this.moduleColours, ...(others ? [/** @type {[string, string]} */ (['other', NEUTRAL])] : [])]);
+    const { frame, frames, total } = this.stacks;
+    const others = frame.some((at, node) => at && total.now[node] && !this.colours.has(familyOf(frames[at])));
+    return legend([...this.colours, ...(others ? [/** @type {[string, string]} */ (['other', NEUTRAL])] : [])]);
   }
 
   rebuild() {
     let branch = (this.root = rootBranch(this.stacks, Boolean(setting('invert'))));
     for (const frame of setting('zoom').split('.'))
       branch = branch.children.find((child) => String(child.frame) === frame && child[this.side] > 0) ?? branch;
-    this.zoom(branch);
+    this.showBranch(branch);
     this.search();
   }
 
   /** @param {Branch} branch */
   zoom(branch) {
+    remember({ zoom: branch.path.map(({ frame }) => frame).join('.') });
+    this.showBranch(branch);
+  }
+
+  /** @param {Branch} branch */
+  linkOf({ frame }) {
+    const { name, module } = this.stacks.frames[this.stacks.frames[frame].origin];
+    return frame ? functionLink(name, module) : undefined;
+  }
+
+  /** @param {Branch} branch */
+  showBranch(branch) {
     this.zoomed = branch;
     this.current &&= branch;
     this.laidOutFor = 0;
-    remember({ zoom: branch.path.map(({ frame }) => frame).join('.') });
     hideTip();
     this.describe();
     this.surface.repaint();
@@ -109,29 +137,33 @@ export class FlameGraph {
 
   search() {
     const matches = matcher(setting('search'));
-    this.matching = matches && this.stacks.frames.map(({ name }, frame) => frame > 0 && matches(name));
+    const { frames } = this.stacks;
+    const only = !matches && setting('only') ? (this.stacks.findFrame(setting('name'), setting('module')) ?? -1) : 0;
+    this.matching = matches
+      ? frames.map(({ name }, frame) => frame > 0 && matches(name))
+      : only
+        ? frames.map(({ origin }) => origin === only)
+        : null;
     this.describe();
     this.surface.repaint();
   }
 
   describe() {
     const { stacks, side, zoomed, root } = this;
-    /** @type {(what: string, seconds: number) => string} */
-    const share = (what, seconds) => `${what}: ~${duration(seconds)}, ${percent(seconds / root[side] || 0)}`;
+    /** @param {number} amount */
+    const share = (amount) => `: ~${stacks.format(amount)}, ${percent(amount / root[side] || 0)}`;
     show(
       this.status,
-      [
-        this.matching && share('matches', stacks.timeUnder(this.matching, side)),
-        zoomed === root ? `~${duration(root[side])} in all` : share(stacks.frames[zoomed.frame].name, zoomed[side]),
-      ]
-        .filter(Boolean)
-        .join(' · '),
+      this.matching && `matches${share(stacks.timeUnder(this.matching, side))} · `,
+      zoomed === root
+        ? `~${stacks.format(root[side])} in all`
+        : [h('a', { href: this.linkOf(zoomed) }, nameNode(stacks.frames[zoomed.frame].name)), share(zoomed[side])],
     );
   }
 
   layOut() {
     const { side, zoomed, surface } = this;
-    const scale = surface.width / zoomed[side];
+    const scale = zoomed[side] > 0 ? surface.width / zoomed[side] : 0;
     this.boxes = [this.root, ...zoomed.path].map((branch) => [{ branch, x: 0, width: surface.width }]);
     for (let row = this.boxes[zoomed.depth]; row.length;) {
       row = row.flatMap(({ branch, x }) =>
@@ -159,12 +191,13 @@ export class FlameGraph {
 
   /** @param {Branch} branch */
   colourOf(branch) {
-    const { name, module } = this.stacks.frames[branch.frame];
+    const frame = this.stacks.frames[branch.frame];
     // A box of a few samples changes by large factors from noise alone, so it stays pale.
     const noise = 0.01 * Math.max(this.root.now, this.root.before);
     if (this.compares)
       return diverging((1.5 * (branch.now - branch.before)) / (Math.max(branch.now, branch.before) + noise));
-    return tint(this.moduleColours.get(module) ?? NEUTRAL, name);
+    const colour = this.colours.get(familyOf(frame)) ?? NEUTRAL;
+    return frame.inlined ? mix(colour, '#ffffff', 0.55) : tint(colour, frame.name);
   }
 
   paint() {
@@ -196,18 +229,20 @@ export class FlameGraph {
 
   /** @type {(branch: Branch) => import('./tooltip.js').Details} */
   details(branch) {
-    const { name, module } = this.stacks.frames[branch.frame];
+    const { name, module, language } = this.stacks.frames[branch.frame];
+    const { format } = this.stacks;
     const { now, before } = branch;
     const own = branch.children.reduce((left, child) => left - child.now, now);
-    const change = `${signed(now - before, duration)}${before ? ` (${signed(now / before - 1, percent)})` : ' (new)'}`;
+    const change = `${signed(now - before, format)}${before ? ` (${signed(now / before - 1, percent)})` : ' (new)'}`;
     return {
       title: name,
       facts: [
         ['module', module],
-        ['before', this.compares && `~${duration(before)}`],
-        [this.compares ? 'after' : 'total', `~${duration(now)}, ${percent(now / this.root.now || 0)}`],
+        ['language', language ?? ''],
+        ['before', this.compares && `~${format(before)}`],
+        [this.compares ? 'after' : 'total', `~${format(now)}, ${percent(now / this.root.now || 0)}`],
         ['change', this.compares && change],
-        ['self', !setting('invert') && own > now * 1e-6 && `~${duration(own)}, ${percent(own / this.root.now)}`],
+        ['self', !setting('invert') && own > now * 1e-6 && `~${format(own)}, ${percent(own / this.root.now)}`],
       ],
     };
   }
@@ -230,6 +265,11 @@ export class FlameGraph {
 
   listen() {
     const { surface } = this;
+    /** @param {Branch} branch */
+    const open = (branch) => {
+      const link = this.linkOf(branch);
+      if (link) follow(link);
+    };
     /** @param {MouseEvent} event */
     const under = (event) => {
       const { x, y } = surface.pointOf(event);
@@ -242,7 +282,11 @@ export class FlameGraph {
       if (branch) surface.tip(this.details(branch), x, y);
       else hideTip();
     });
-    surface.canvas.addEventListener('click', (event) => this.zoom(under(event) ?? this.zoomed));
+    surface.canvas.addEventListener('click', (event) => {
+      const branch = under(event) ?? this.zoomed;
+      if (branch === this.zoomed && under(event)) open(branch);
+      else this.zoom(branch);
+    });
 
     const current = () => this.current ?? this.zoomed;
     /** @param {number} step */
@@ -256,6 +300,7 @@ export class FlameGraph {
       ArrowLeft: sideways(-1),
       ArrowRight: sideways(1),
       Enter: () => this.zoom(current()),
+      o: () => open(current()),
       Escape: () => this.zoom(this.root),
     });
   }

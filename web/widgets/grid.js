@@ -1,7 +1,9 @@
 // A table that can be sorted, searched, walked by keyboard and downloaded. Only the rows in sight are elements.
-import { downloadCsv } from '../lib/csv.js';
+import { downloadCsv, separated } from '../lib/csv.js';
 import { clamp, h, onKeys, show } from '../lib/dom.js';
-import { remember, setting } from '../lib/link.js';
+import { follow, remember, setting } from '../lib/link.js';
+import { nameNode } from '../lib/names.js';
+import { cellLink } from '../lib/places.js';
 import { count, plural } from '../lib/units.js';
 import { matcher, searchBox, toggle, toolbar } from './controls.js';
 
@@ -11,7 +13,8 @@ import { matcher, searchBox, toggle, toolbar } from './controls.js';
  * @property {string[]} [shown] the columns at first, if not the view's own choice
  * @property {string} [bars] the column that has a bar behind its figures, until another is sorted by
  * @property {number} [height] the most rows in sight; without it the grid fills its parent
- * @property {(row: number) => void} [onSelect]
+ * @property {(row: number, how: 'click' | 'key' | 'start') => void} [onSelect] then the row is its name's link
+ * @property {(row: import('../lib/table.js').Row, column: string) => string | undefined} [link] overrides a cell's link
  * @property {(row: number, column: string) => string | undefined} [text] overrides a cell's text
  * @property {import('../lib/dom.js').Child[]} [controls] more for the toolbar
  */
@@ -19,6 +22,7 @@ import { matcher, searchBox, toggle, toolbar } from './controls.js';
 const ROW_HEIGHT = 27; // as in page.css
 const SPARE_ROWS = 8;
 const MEASURED_ROWS = 200;
+const NARROWEST_NAME = 22; // characters
 
 const GLOSSARY = new Map(
   Object.entries({
@@ -56,18 +60,47 @@ export class Grid {
     this.options = options;
     /** The table's rows that match the search, in order. @type {number[]} */
     this.rows = [];
-    /** @type {{ name: string, isText: boolean, longestBar: number }[]} */
+    /** @type {{ name: string, isText: boolean, longestBar: number, width: number }[]} */
     this.columns = [];
+    /** Those that there is room for. @type {Grid['columns']} */
+    this.drawn = [];
+    this.room = Infinity; // in characters
     this.selected = -1;
+    this.allColumns = toggle(this.key('all'), 'All columns', () => this.refresh());
     this.head = h('tr');
     this.body = h('tbody');
     this.status = h('span', { class: 'note grow', role: 'status' });
     this.grid = h('table', { role: 'grid', 'aria-label': options.name }, h('thead', {}, this.head), this.body);
     this.scroller = h('div', { class: 'scroller', tabindex: 0, onscroll: () => this.drawRows() }, this.grid);
     if (options.height) this.scroller.style.maxHeight = `${(options.height + 1.2) * ROW_HEIGHT}px`;
-    this.element = h('div', { class: 'grid' }, this.toolbar(), this.scroller);
-    if (options.onSelect) this.selectByKeys();
+    this.element = h('div', { class: options.onSelect ? 'grid choosing' : 'grid' }, this.toolbar(), this.scroller);
+    this.selectByKeys();
+    this.scroller.addEventListener('copy', (event) => this.copySelected(event));
+    new ResizeObserver(() => this.fit()).observe(this.scroller);
     this.refresh();
+  }
+
+  fit() {
+    const digit = parseFloat(getComputedStyle(this.element).getPropertyValue('scroll-margin-left')); // see page.css
+    const room = Math.floor(this.scroller.clientWidth / digit);
+    if (!(room > 0) || room === this.room) return;
+    this.room = room;
+    this.drawHead();
+    this.drawRows();
+  }
+
+  /** All the rows that match, for a spreadsheet. */
+  asText() {
+    const columns = this.columns.flatMap(({ name }) => this.table.byName.get(name) ?? []);
+    return separated(columns, this.rows, '\t').join('');
+  }
+
+  /** Most rows are not elements, so the browser would copy a part. @param {ClipboardEvent} event */
+  copySelected(event) {
+    const rows = [...this.body.querySelectorAll('tr[aria-rowindex]')];
+    if (rows.length < 2 || !rows.every((row) => getSelection()?.containsNode(row, true))) return;
+    event.preventDefault();
+    event.clipboardData?.setData('text/plain', this.asText());
   }
 
   /** @param {string} name */
@@ -84,7 +117,12 @@ export class Grid {
         table.columns.some(({ name }) => table.isText(name)) &&
         searchBox(this.key('search'), 'Search', refresh),
       this.status,
-      (options.shown ?? table.shown).length < table.columns.length && toggle(this.key('all'), 'All columns', refresh),
+      this.allColumns,
+      h(
+        'button',
+        { onclick: () => navigator.clipboard.writeText(this.asText()), title: 'Copy all these rows' },
+        'Copy',
+      ),
       h('button', { onclick: () => downloadCsv(options.name, table, this.rows), title: 'Download these rows' }, 'CSV'),
     );
   }
@@ -93,7 +131,7 @@ export class Grid {
     /** @param {number} rows */
     const by = (rows) => () => {
       if (this.rows.length)
-        this.select(this.rows[clamp(this.rows.indexOf(this.selected) + rows, 0, this.rows.length - 1)]);
+        this.select(this.rows[clamp(this.rows.indexOf(this.selected) + rows, 0, this.rows.length - 1)], 'key');
     };
     onKeys(this.scroller, {
       ArrowDown: by(1),
@@ -103,12 +141,20 @@ export class Grid {
       End: by(Infinity),
       Home: by(-Infinity),
     });
+    this.scroller.addEventListener('keydown', (event) => {
+      if (event.target !== this.scroller) return;
+      const link = this.body.querySelector('[aria-selected="true"] a')?.getAttribute('href');
+      if (event.key === 'Enter' && link) follow(link);
+      if (event.key !== 'a' || !(event.ctrlKey || event.metaKey)) return;
+      event.preventDefault();
+      getSelection()?.selectAllChildren(this.grid);
+    });
   }
 
-  /** Selects a row of the table, and scrolls to it. @param {number} row */
-  select(row) {
+  /** Selects a row of the table, and scrolls to it. @type {(row: number, how?: 'click' | 'key' | 'start') => void} */
+  select(row, how = 'start') {
     this.selected = row;
-    this.options.onSelect?.(row);
+    this.options.onSelect?.(row, how);
     this.drawRows();
     requestAnimationFrame(() => {
       const top = this.rows.indexOf(this.selected) * ROW_HEIGHT;
@@ -129,7 +175,7 @@ export class Grid {
     const descending = order.column === column ? !order.descending : !this.table.isText(column);
     remember({ [this.key('sort')]: (descending ? '-' : '') + column });
     this.refresh();
-    this.head.querySelectorAll('button')[this.columns.findIndex(({ name }) => name === column)].focus();
+    this.head.querySelectorAll('button')[this.drawn.findIndex(({ name }) => name === column)].focus();
   }
 
   refresh() {
@@ -142,6 +188,7 @@ export class Grid {
       .map((name) => ({
         name,
         isText: table.isText(name),
+        width: 0,
         longestBar: name === barred ? Math.abs(table.number(table.extreme(name), name)) : 0,
       }));
 
@@ -157,6 +204,7 @@ export class Grid {
       plural(table.length, 'row') +
       (table.cut ? '; tare report has more' : '');
     this.grid.setAttribute('aria-rowcount', String(this.rows.length + 1));
+    this.measure();
     this.drawHead();
     this.scroller.scrollTop = 0;
     this.drawRows();
@@ -167,31 +215,49 @@ export class Grid {
     return this.options.text?.(row, column) ?? this.table.text(row, column);
   }
 
-  /**
-   * Widths are fixed beforehand, so that columns keep still as rows come and go. The widest text takes what is left.
-   */
-  drawHead() {
-    const order = this.order();
+  /** Widths are fixed beforehand, so that columns keep still as rows come and go. */
+  measure() {
     const sample = this.rows.slice(0, MEASURED_ROWS);
-    const widths = this.columns.map(({ name, isText }) => {
+    for (const column of this.columns) {
+      const { name, isText, longestBar } = column;
       const rows = isText ? sample : [...sample, this.table.extreme(name)];
       const longest = Math.max(
-        heading(name).length + 1,
+        heading(name).length,
         ...rows.map((row) => this.text(row, name).length + this.table.mark(row, name).length),
       );
-      return (isText ? Math.min(longest, name === 'module' ? 16 : 26) : longest) + 3;
-    });
-    const texts = this.columns.flatMap(({ isText }, i) => (isText ? [i] : [])).sort((a, b) => widths[b] - widths[a]);
-    const flexible = texts.find((i) => ['message', 'name'].includes(this.columns[i].name)) ?? texts[0];
-    this.grid.style.minWidth = `${widths.reduce((sum, width) => sum + width, 0)}ch`;
+      column.width =
+        (isText ? Math.min(longest, name === 'module' ? 13 : NARROWEST_NAME) : longest) + (longestBar ? 4 : 3);
+    }
+  }
+
+  /** The main text takes what is left. Where nothing is, the module and then the last figures go. */
+  chooseColumns() {
+    const texts = this.columns.filter(({ isText }) => isText).sort((a, b) => b.width - a.width);
+    const flexible = texts.find(({ name }) => ['message', 'name'].includes(name)) ?? texts[0];
+    const spare = this.columns
+      .filter((column) => column !== flexible && column.name !== this.order().column && !column.longestBar)
+      .sort((a, b) => Number(a.name === 'module') - Number(b.name === 'module'));
+    const width = () => this.drawn.reduce((sum, column) => sum + column.width, 0);
+    this.drawn = this.columns;
+    while (!setting(this.key('all')) && width() > this.room && this.drawn.length > 2 && spare.length) {
+      const dropped = spare.pop();
+      this.drawn = this.drawn.filter((column) => column !== dropped);
+    }
+    this.allColumns.hidden = !setting(this.key('all')) && this.drawn.length === this.table.columns.length;
+    this.grid.style.minWidth = this.drawn.length > 2 ? `${width()}ch` : '';
+    return flexible;
+  }
+
+  drawHead() {
+    const [order, flexible] = [this.order(), this.chooseColumns()];
     show(
       this.head,
-      this.columns.map(({ name, isText, longestBar }, i) =>
+      this.drawn.map(({ name, isText, width }) =>
         h(
           'th',
           {
             class: !isText && 'number',
-            style: i !== flexible && `width: ${widths[i] + (longestBar ? 4 : 0)}ch`,
+            style: name !== flexible?.name && `width: ${width}ch`,
             'aria-sort': name === order.column && (order.descending ? 'descending' : 'ascending'),
           },
           h(
@@ -204,10 +270,14 @@ export class Grid {
     );
   }
 
-  /** @type {(row: number, column: Grid['columns'][0]) => HTMLElement} */
-  drawCell(row, { name, isText, longestBar }) {
+  /** @type {(row: number, cells: import('../lib/table.js').Row, column: Grid['columns'][0]) => HTMLElement} */
+  drawCell(row, cells, { name, isText, longestBar }) {
+    const { link = cellLink, onSelect } = this.options;
     const text = this.text(row, name);
-    if (isText) return h('td', { title: text }, text);
+    const address = onSelect && name === 'name' ? undefined : link(cells, name);
+    const words = isText && name !== 'message' ? nameNode(text) : text;
+    const content = address ? h('a', { href: address, tabindex: -1 }, words) : words;
+    if (isText) return h('td', { title: text }, content);
     const value = this.table.number(row, name);
     const [interval, mark] = [this.table.interval(row, name), this.table.mark(row, name)];
     return h(
@@ -217,7 +287,7 @@ export class Grid {
         style: longestBar > 0 && `--share: ${(100 * Math.abs(value || 0)) / longestBar}%`,
         title: text ? interval && `95% interval: ${interval}` : `not measured${interval && `; ${interval}`}`,
       },
-      text || '–',
+      content || '–',
       mark && h('small', { class: `mark${mark.includes('perturbed') ? ' bad' : ''}` }, mark),
     );
   }
@@ -229,7 +299,15 @@ export class Grid {
     /** @param {number} height */
     const spacer = (height) =>
       height > 0 && h('tr', { 'aria-hidden': 'true', style: `height: ${height * ROW_HEIGHT}px` });
-    const selectable = Boolean(this.options.onSelect);
+    /** @param {number} row */
+    const drawCells = (row) => {
+      const cells = this.table.row(row);
+      return this.drawn.map((column) => this.drawCell(row, cells, column));
+    };
+    /** @type {(row: number) => (event: MouseEvent) => void} */
+    const onClick = (row) => (event) => {
+      if (!(event.target instanceof Element && event.target.closest('a'))) this.select(row, 'click');
+    };
     show(
       this.body,
       spacer(first),
@@ -238,10 +316,10 @@ export class Grid {
           'tr',
           {
             'aria-rowindex': first + i + 2,
-            'aria-selected': selectable && String(row === this.selected),
-            onclick: selectable && (() => this.select(row)),
+            'aria-selected': String(row === this.selected),
+            onclick: this.options.onSelect && onClick(row),
           },
-          this.columns.map((column) => this.drawCell(row, column)),
+          drawCells(row),
         ),
       ),
       spacer(this.rows.length - first - rows.length),

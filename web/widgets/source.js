@@ -1,6 +1,8 @@
 // Source lines shaded by a cost. Long cold stretches are folded away.
 import { h, show } from '../lib/dom.js';
-import { remember, setting } from '../lib/link.js';
+import { setting } from '../lib/link.js';
+import { nameNode } from '../lib/names.js';
+import { functionLink } from '../lib/places.js';
 import { table } from '../lib/profile.js';
 import { groupBy, sumBy } from '../lib/table.js';
 import { formatOf, percent, plural, printable } from '../lib/units.js';
@@ -36,8 +38,11 @@ function stretches(lines, hot) {
   return found;
 }
 
-/** @type {(rows: Row[], text: string | undefined, shading: Cost, costs: Cost[], total: number) => HTMLElement} */
-function listing(rows, text, shading, costs, total) {
+/** @param {Row | undefined} row */
+const owner = (row) => row && h('a', { href: functionLink(row.name, row.module) }, nameNode(printable(row.name)));
+
+/** @type {(rows: Row[], text: string | undefined, shading: Cost, costs: Cost[], total: number, wanted: number) => HTMLElement} */
+function listing(rows, text, shading, costs, total, wanted) {
   const byLine = groupBy(rows, (row) => Number(row.line));
   /** @type {(line: number, which: Cost) => number} */
   const at = (line, which) => (byLine.get(line) ?? []).reduce((sum, row) => sum + which.of(row), 0);
@@ -51,18 +56,20 @@ function listing(rows, text, shading, costs, total) {
     const value = at(line, shading);
     const code =
       source[line - 1] === undefined
-        ? h('em', {}, `in ${printable(byLine.get(line)?.[0].name)}`)
+        ? h('em', {}, 'in ', owner(byLine.get(line)?.[0]))
         : source[line - 1].split('\t').map(printable).join('\t');
     return h(
       'tr',
       {
         class: line === hot[0] && 'hottest',
+        'aria-current': line === wanted && 'true',
         style: value > 0 && `--heat: ${3 + 57 * Math.sqrt(value / at(hot[0], shading))}%`,
       },
       h('td', { class: 'number strong' }, value > 0 && percent(value / total)),
       costs.map((which) => h('td', { class: 'number' }, at(line, which) > 0 && which.format(at(line, which)))),
       h('th', { class: 'number' }, String(line)),
       h('td', { class: 'code' }, code),
+      source.length > 0 && h('td', {}, owner(byLine.get(line)?.[0])),
     );
   };
   /** @type {(first: number, last: number) => HTMLElement[]} */
@@ -74,7 +81,11 @@ function listing(rows, text, shading, costs, total) {
       { onclick: () => row.replaceWith(h('tbody', {}, range(first, last))) },
       `Show ${plural(last - first + 1, 'more line')}`,
     );
-    const row = h('tbody', {}, h('tr', { class: 'fold' }, h('td', { colspan: costs.length + 2 }), h('td', {}, button)));
+    const row = h(
+      'tbody',
+      {},
+      h('tr', { class: 'fold' }, h('td', { colspan: costs.length + 2 }), h('td', { colspan: 2 }, button)),
+    );
     return row;
   };
 
@@ -84,8 +95,8 @@ function listing(rows, text, shading, costs, total) {
   return h(
     'table',
     { class: 'source' },
-    h('thead', {}, h('tr', {}, headings, h('th'))),
-    stretches(source.length, hot).map(({ first, last, near }) =>
+    h('thead', {}, h('tr', {}, headings, h('th', { colspan: 2 }))),
+    stretches(source.length, [...hot, wanted]).map(({ first, last, near }) =>
       near ? h('tbody', {}, range(first, last)) : fold(first, last),
     ),
     h(
@@ -110,11 +121,13 @@ export async function sourceViewer(rows, costs, missing) {
     (row) => String(row.file),
   );
   const element = h('div', { class: 'chart' });
-  const names = costs.map(({ name }) => name);
+  const [names, firstFile] = [costs.map(({ name }) => name), setting('file')];
+  const asked = (byFile.get(firstFile) ?? []).filter(({ line }) => String(line) === setting('line'));
+  const fitting = costs.find(({ of }) => asked.some(of)) ?? costs[0];
 
   /** @param {number} [focus] the choice that was just used */
   function draw(focus) {
-    const shading = costs[names.indexOf(chosen('shade', names))];
+    const shading = costs[names.indexOf(chosen('shade', [fitting.name, ...names]))];
     const total = rows.reduce((sum, row) => sum + shading.of(row), 0);
     const ranked = new Map(
       sumBy([...byFile.values()].flat(), (row) => String(row.file), shading.of).slice(0, MOST_FILES),
@@ -124,12 +137,15 @@ export async function sourceViewer(rows, costs, missing) {
     const scroller = h(
       'div',
       { class: 'scroller', tabindex: 0 },
-      listing(byFile.get(file) ?? [], texts.get(file), shading, costs, total),
+      listing(
+        byFile.get(file) ?? [],
+        texts.get(file),
+        shading,
+        costs,
+        total,
+        Number(file === firstFile && setting('line')),
+      ),
     );
-    const pick = () => {
-      remember({ line: null });
-      draw(0);
-    };
     show(
       element,
       toolbar(
@@ -137,20 +153,17 @@ export async function sourceViewer(rows, costs, missing) {
           'file',
           'File',
           files,
-          pick,
+          () => draw(0),
           (path) => `${percent((ranked.get(path) ?? 0) / total || 0)}  ${printable(path)}`,
         ),
-        costs.length > 1 && choice('shade', 'Shade by', names, () => draw(1)),
+        costs.length > 1 && choice('shade', 'Shade by', [...new Set([fitting.name, ...names])], () => draw(1)),
         !texts.has(file) && h('span', { class: 'note grow' }, `The profile does not hold this file's text. ${missing}`),
       ),
       scroller,
     );
     if (focus !== undefined) element.querySelectorAll('select')[focus].focus();
     requestAnimationFrame(() => {
-      const wanted = [...scroller.querySelectorAll('tbody th')].find(
-        (cell) => cell.textContent === setting('line'),
-      )?.parentElement;
-      const row = wanted ?? scroller.querySelector('.hottest');
+      const row = scroller.querySelector('[aria-current]') ?? scroller.querySelector('.hottest');
       if (row instanceof HTMLElement) scroller.scrollTop = row.offsetTop - scroller.clientHeight / 2;
     });
   }

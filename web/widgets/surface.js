@@ -1,10 +1,14 @@
 // A sharp canvas the size of its frame, painted at most once a screen refresh.
 import { INK, theme } from '../lib/colours.js';
 import { h } from '../lib/dom.js';
+import { scopeAndOwn } from '../lib/names.js';
 import { showTip, hideTip } from './tooltip.js';
 
 const FONT_SIZE = 12;
 const PADDING = 4;
+
+/** @type {Map<string, string[]>} */
+const shorterForms = new Map();
 
 /** The canvas stays put inside a scrolling frame, so content of any height costs only what is in sight. */
 export class Surface {
@@ -98,6 +102,18 @@ export class Surface {
     this.context.fillRect(left / ratio, y, Math.max(Math.round((x + width) * ratio) - left, 1) / ratio, height);
   }
 
+  /** For what is not known. @type {(x: number, y: number, width: number, height: number) => void} */
+  hatch(x, y, width, height) {
+    const { context } = this;
+    [context.strokeStyle, context.lineWidth] = [this.theme.line, height];
+    context.setLineDash([2, 2]);
+    context.beginPath();
+    context.moveTo(Math.round(x), y + height / 2);
+    context.lineTo(x + width, y + height / 2);
+    context.stroke();
+    context.setLineDash([]);
+  }
+
   /** @type {(x: number, y: number, width: number, height: number) => void} */
   outline(x, y, width, height) {
     this.context.strokeStyle = this.theme.text;
@@ -113,6 +129,16 @@ export class Surface {
     const available = room - 2 * PADDING;
     if (available < Math.min(text.length, 2.5) * FONT_SIZE) return;
     const { context } = this;
+    /** @param {string} form */
+    const fits = (form) => form.length < available / 4 && context.measureText(form).width <= available;
+    if (!fits(text)) {
+      if (!shorterForms.has(text)) {
+        const [scope, own] = scopeAndOwn(text);
+        shorterForms.set(text, [scope + own, scope ? `…${own}` : own]);
+      }
+      const forms = shorterForms.get(text) ?? [];
+      text = forms.find(fits) ?? forms[1];
+    }
     let length = Math.min(text.length, Math.ceil(available / 4));
     const cut = () => (length < text.length ? `${text.slice(0, length)}…` : text);
     for (let width; length > 0 && (width = context.measureText(cut()).width) > available;)

@@ -4,12 +4,12 @@ import { printable } from '../lib/units.js';
 
 /** @typedef {import('../lib/dom.js').Child} Child */
 
-/** @type {(name: string, figure: string, note: string, extra?: Child) => HTMLElement} */
-export function tile(name, figure, note, extra) {
+/** @type {(name: string, figure: string, note: string, extra?: Child, link?: string) => HTMLElement} */
+export function tile(name, figure, note, extra, link) {
   return h(
     'section',
     { class: 'tile', 'aria-label': printable(name) },
-    h('h2', {}, printable(name)),
+    h('header', {}, h('h2', {}, link ? h('a', { href: link }, printable(name)) : printable(name))),
     h('div', {}, h('b', {}, figure), extra),
     h('p', { class: 'note' }, printable(note)),
   );

@@ -3,8 +3,8 @@ import { clamp, h, show } from '../lib/dom.js';
 import { printable } from '../lib/units.js';
 
 /**
- * A heading, and labelled values; those without a value are left out.
- * @typedef {{ title: string, facts: [string, string | false][] }} Details
+ * A heading, and labelled values; those without a value are left out. `link` and `stack` are for where it stays.
+ * @typedef {{ title: string, facts: [string, string | false][], link?: string, stack?: import('../lib/stacks.js').Frame[] }} Details
  */
 
 const GAP = 14;

@@ -1,2 +1,2 @@
--- Sampled stacks, parents first
-SELECT id, parent, function, self_s FROM stack LEFT JOIN _stack_self ON stack = id ORDER BY id
+-- All stacks, parents first
+SELECT id, parent, function FROM stack ORDER BY id

@@ -10,28 +10,49 @@
 #include "report/diff/diff.h"
 #include "report/page/piece.h"
 
-enum { MOST_VIEW_ROWS = 50000, MOST_BLOCK_ROWS = 1500000 };
+enum { MOST_VIEW_ROWS = 50000, MOST_FUNCTIONS = 250000, MOST_BLOCK_ROWS = 1500000 };
 
 extern const struct embedded_file page_style[], page_loader[], page_modules[];
 
 // The building blocks that the page draws from, as it is and of an earlier profile.
 static const char *const blocks[] = { "_page_*", "_timeline_*", NULL };
+static const char *const weights[] = { "_weight_*", NULL };
 static const char *const earlier_blocks[] = { "_page_functions", "_page_stacks", "_page_frames",
-					      "_page_launches", NULL };
+					      "_page_launches", "_page_runs", NULL };
 // The page works these out from the blocks, which are a fraction of their size.
-static const char *const derived_views[] = { "call-tree", "callers", "callees", "counter-series", NULL };
+static const char *const derived_views[] = { "call-tree", "callers", "callees", "counter-series", "_timeline_elapsed", NULL };
 // Their rows are moments or trials, which have no counterpart in another run.
 static const char *const incomparable_views[] = { "levels", "overhead", "trials", NULL };
 
-static struct error *write_block(struct profile *profile, const struct embedded_file *block,
-				 const char *prefix, FILE *out)
+static struct error *write_query(struct profile *profile, const char *name, const char *query, FILE *out)
 {
-	scoped(mem) char *sql = eformat("SELECT * FROM %s LIMIT %d", block->name, MOST_BLOCK_ROWS + 1);
-	scoped(mem) char *name = eformat("%s%s", prefix, block->name + 1);
+	scoped(mem) char *sql = eformat("%s LIMIT %d", query, MOST_BLOCK_ROWS + 1);
 	scoped(table) struct table table = { 0 };
 	TRY(table_from_query(profile, sql, &table));
 	piece_write(name, "", &table, MOST_BLOCK_ROWS, out);
 	return NULL;
+}
+
+static struct error *write_block(struct profile *profile, const struct embedded_file *block,
+				 const char *prefix, FILE *out)
+{
+	scoped(mem) char *sql = eformat("SELECT * FROM %s", block->name);
+	scoped(mem) char *name = eformat("%s%s", prefix, block->name + 1);
+	return write_query(profile, name, sql, out);
+}
+
+// The sums over all threads stand apart, as those by thread can be too many for a page.
+static struct error *write_weight(struct profile *profile, const struct embedded_file *weight,
+				  const char *prefix, FILE *out)
+{
+	scoped(mem) char *name = eformat("%sweight/%s", prefix, weight->name + strlen("_weight_"));
+	scoped(mem) char *sums =
+		eformat("SELECT stack, total(value) AS amount, total(samples) AS samples FROM %s GROUP BY stack", weight->name);
+	TRY(write_query(profile, name, sums, out));
+	scoped(mem) char *threads_name = eformat("%s/threads", name);
+	scoped(mem) char *by_thread = eformat(
+		"SELECT thread, stack, value AS amount, samples FROM %s WHERE (SELECT count(*) FROM thread) > 1", weight->name);
+	return *prefix ? NULL : write_query(profile, threads_name, by_thread, out);
 }
 
 // With one process or one thread, these large views only repeat `functions`.
@@ -50,10 +71,11 @@ static struct error *only_repeats(struct profile *profile, const char *view, boo
 static struct error *write_view(struct profile *profile, const struct embedded_file *view, FILE *out)
 {
 	scoped(mem) char *name = eformat("view/%s", view->name);
+	size_t most = strcmp(view->name, "functions") ? MOST_VIEW_ROWS : MOST_FUNCTIONS;
 	scoped(table) struct table table = { 0 };
-	TRY(table_from_view(profile, &(struct view_request){ .view = view->name, .top = MOST_VIEW_ROWS + 1 },
+	TRY(table_from_view(profile, &(struct view_request){ .view = view->name, .top = most + 1 },
 			    &table));
-	piece_write(name, view_description(view).text, &table, MOST_VIEW_ROWS, out);
+	piece_write(name, view_description(view).text, &table, most, out);
 	return NULL;
 }
 
@@ -106,13 +128,19 @@ static struct error *write_data(const struct page_subject *subject, const struct
 {
 	write_names(subject, before, out);
 	for (const struct embedded_file *view = view_files; view->name; view++) {
+		if (matches_any(view->name, derived_views))
+			continue;
+		if (matches_any(view->name, weights))
+			TRY(write_weight(subject->profile, view, "", out));
+		if (before && matches_any(view->name, weights))
+			TRY(write_weight(before->profile, view, "before/", out));
 		if (matches_any(view->name, blocks))
 			TRY(write_block(subject->profile, view, "", out));
 		if (before && matches_any(view->name, earlier_blocks))
 			TRY(write_block(before->profile, view, "before/", out));
 		bool repeats;
 		TRY(only_repeats(subject->profile, view->name, &repeats));
-		if (!view_is_public(view) || matches_any(view->name, derived_views) || repeats)
+		if (!view_is_public(view) || repeats)
 			continue;
 		TRY(write_view(subject->profile, view, out));
 		if (before && !matches_any(view->name, incomparable_views))

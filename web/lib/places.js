@@ -1,0 +1,54 @@
+// The page of each kind of thing that has a name.
+import { linkTo } from './link.js';
+import { hasView } from './profile.js';
+import { threads } from './tasks.js';
+
+/** @typedef {import('./table.js').Row} Row */
+
+/** @type {(name: string, module: string) => string | undefined} */
+export function functionLink(name, module) {
+  if (module === '[device]') return workLink(name);
+  if (module === '[waiting]') return linkTo('waits');
+  if (hasView('functions')) return linkTo('functions', { name, module, 'functions.search': null });
+  return hasView('cache') ? linkTo('cache', { name, module, 'cache.search': name, file: null, line: null }) : undefined;
+}
+
+/** A kernel, a copy or a buffer. @param {string} work */
+export const workLink = (work) => linkTo('devices', { work });
+
+/** @type {(file: string, line: number) => string} */
+export const lineLink = (file, line) =>
+  linkTo(hasView('cache-lines') && !hasView('lines') ? 'cache' : 'source', { file, line, shade: null });
+
+/** The overview, narrowed to it. @type {(kind: 'program' | 'rank' | 'process' | 'thread', id: string | number) => string} */
+export const taskLink = (kind, id) =>
+  linkTo('overview', { program: null, rank: null, process: null, thread: null, [kind]: id });
+
+/** @type {Map<string, import('./tasks.js').Thread[]>} */
+const byId = new Map();
+for (const thread of threads)
+  for (const key of [`pid ${thread.pid}`, `tid ${thread.tid}`]) {
+    if (!byId.has(key)) byId.set(key, []);
+    byId.get(key)?.push(thread);
+  }
+
+/** Hosts use the same ids, so a row without its rank may not tell. @type {(row: Row, id: 'pid' | 'tid') => string | undefined} */
+export function idLink(row, id) {
+  const kind = id === 'pid' ? 'process' : 'thread';
+  const found = (byId.get(`${id} ${row[id]}`) ?? []).filter(({ rank }) => (row.rank ?? rank) === rank);
+  return found.length && found.every((thread) => thread[kind] === found[0][kind])
+    ? taskLink(kind, found[0][kind])
+    : undefined;
+}
+
+/** Where a cell of any view leads, judging by its column's name. @type {(row: Row, column: string) => string | undefined} */
+export function cellLink(row, column) {
+  if (row[column] === null) return undefined;
+  if (['name', 'function'].includes(column) && row.module) return functionLink(row[column], row.module);
+  if (column === 'module' && hasView('functions')) return linkTo('functions', { 'functions.search': row.module });
+  if (['file', 'location'].includes(column) && row.file) return lineLink(row.file, row.line);
+  if (column === 'program') return taskLink('program', row.program);
+  if (/(^|_)rank$|^peer$/.test(column) && row[column] >= 0) return taskLink('rank', row[column]);
+  if (column === 'pid' || column === 'tid') return idLink(row, column);
+  return undefined;
+}

@@ -1,0 +1,39 @@
+// The profile's threads and processes. Times are on the axis that all runs share.
+import { table } from './profile.js';
+import { groupBy } from './table.js';
+import { printable } from './units.js';
+
+/**
+ * @typedef {object} Thread
+ * @property {number} thread its row in the profile
+ * @property {number} process likewise
+ * @property {string} program
+ * @property {number | null} rank
+ * @property {number | null} pid
+ * @property {number | null} tid
+ * @property {string} name
+ * @property {string} command
+ * @property {number} origin_s of its run
+ * @property {number} start_s
+ * @property {number} end_s
+ * @property {number | null} cpu_s
+ * @property {number} processes how many its process's row stands for
+ * @property {number} process_start_s
+ * @property {number} process_end_s
+ * @property {number | null} process_cpu_s
+ */
+
+/** The base name of its first word. A server may have renamed itself `name: role`. @param {string} command */
+const programOf = (command) => (/^'[^']*|^\S*/.exec(command)?.[0] ?? '').replace(/^.*\/|^'|:$/g, '') || 'process';
+
+export const threads = (await table('timeline_threads')).rows().map((row) => {
+  const [name, command] = [printable(row.name), printable(row.command)];
+  return /** @type {Thread} */ ({ ...row, name, command, program: programOf(command) });
+});
+
+/** Each process's threads. */
+export const processes = groupBy(threads, ({ process }) => process);
+
+/** @param {Thread} thread */
+export const processName = ({ program, rank, pid, processes: count }) =>
+  `${rank === null ? '' : `rank ${rank}: `}${pid === null ? `${count} × ${program}` : `${program} ${pid}`}`;

@@ -1,0 +1,100 @@
+// What stacks can weigh, and their weights within the selection.
+import { has, table } from './profile.js';
+import { selection } from './selection.js';
+import { launchingStacks, stackTree } from './stacks.js';
+import { duration, size } from './units.js';
+
+/** @typedef {import('./stacks.js').Stacks} Stacks */
+/**
+ * @typedef {object} Weight
+ * @property {string} name as `tare export --weight` has it
+ * @property {string} title
+ * @property {string} note
+ * @property {[string, string][]} slices the pieces that place it in time, with their columns of percentages
+ * @property {boolean} [isSize]
+ */
+
+/** @type {[string, string]} */
+const RUNNING = ['timeline_slices', 'running_pct'];
+/** @type {[string, string]} */
+const BLOCKED = ['timeline_waits', 'blocked_pct'];
+
+/** @type {Weight[]} */
+const KNOWN = [
+  { name: 'cpu', title: 'CPU time', note: 'Sampled CPU time; callers above their callees', slices: [RUNNING] },
+  { name: 'waiting', title: 'Waiting', note: 'Time blocked, under the calls that waited', slices: [BLOCKED] },
+  { name: 'elapsed', title: 'Elapsed', note: 'Running and waiting, added up over threads', slices: [RUNNING, BLOCKED] },
+  {
+    name: 'peak',
+    title: 'Peak',
+    note: "Bytes held at the heap's peak, by who allocated them",
+    slices: [],
+    isSize: true,
+  },
+  { name: 'unfreed', title: 'Unfreed', note: 'Bytes never freed, by who allocated them', slices: [], isSize: true },
+  { name: 'allocated', title: 'Allocated', note: 'All bytes allocated', slices: [], isSize: true },
+  { name: 'device', title: 'Device time', note: 'Device time, under the host stacks that asked for it', slices: [] },
+];
+
+/** @param {string} name */
+export const hasWeight = (name) =>
+  name === 'device' ? has('page_launches') : has(`weight/${name === 'elapsed' ? 'waiting' : name}`);
+
+export const WEIGHTS = KNOWN.filter(({ name }) => hasWeight(name));
+
+/** @typedef {(stack: number, amount: number, samples: number) => void} Adder */
+
+/** @type {(piece: string, unit: number, add: Adder, wanted?: (thread: number) => boolean) => Promise<void>} */
+async function addSums(piece, unit, add, wanted) {
+  const sums = await table(piece);
+  const [threads, stacks, values, samples] = ['thread', 'stack', 'amount', 'samples'].map((name) => sums.values(name));
+  for (let row = 0; row < sums.length; row++)
+    if (!wanted || wanted(threads[row])) add(stacks[row], unit * values[row], samples[row]);
+}
+
+/** @type {(piece: string, column: string, add: Adder) => Promise<void>} */
+async function addSlices(piece, column, add) {
+  const [slices, chosen] = [await table(piece), selection()];
+  const [threads, stacks, starts, lengths, shares] = ['thread', 'stack', 'start_us', 'length_us', column].map((name) =>
+    slices.values(name),
+  );
+  for (let row = 0; row < slices.length; row++) {
+    const seconds = chosen.overlap(starts[row] / 1e6, (starts[row] + lengths[row]) / 1e6);
+    if (seconds && chosen.has(threads[row])) add(stacks[row], (seconds * shares[row]) / 100, 1);
+  }
+}
+
+/** @type {(weight: Weight, add: Adder) => Promise<import('./selection.js').Blindness>} */
+async function addSelected({ name, slices, isSize }, add) {
+  const [chosen, unit] = [selection(), isSize ? 1 : 1e-9];
+  if (chosen.byTime && slices.length) {
+    for (const [piece, column] of slices) await addSlices(piece, column, add);
+    return {};
+  }
+  const byThread = chosen.byTask && (await table(`weight/${name}/threads`));
+  const canTell = byThread && !byThread.cut && byThread.has('thread');
+  await (canTell ? addSums(`weight/${name}/threads`, unit, add, chosen.has) : addSums(`weight/${name}`, unit, add));
+  return { tasks: !canTell, time: true };
+}
+
+/**
+ * The stacks of idle pools weigh nothing unless `withIdle` is given. Only the whole is compared with an earlier profile.
+ * @type {(name: string, withIdle?: boolean) => Promise<Stacks>}
+ */
+export async function weighedStacks(name, withIdle = false) {
+  const weight = KNOWN.find((known) => known.name === name) ?? KNOWN[0];
+  if (name === 'device') return launchingStacks();
+  const [tree, sites] = await Promise.all([stackTree(), table('page_wait_sites')]);
+  const idle = new Set(withIdle ? [] : sites.values('stack').filter((_, row) => sites.cell(row, 'idle')));
+  const stacks = tree.emptied(weight.isSize ? size : duration);
+  stacks.blind = await addSelected(weight, (stack, amount, samples) => {
+    if (idle.has(stack) || !(amount > 0)) return;
+    stacks.self.now[tree.nodeOf.get(stack) ?? 0] += amount;
+    stacks.samples += samples;
+  });
+  if (!selection().isNarrow)
+    await addSums(`before/weight/${name}`, weight.isSize ? 1 : 1e-9, (stack, amount) => {
+      if (amount > 0) stacks.self.before[tree.earlierNodeOf.get(stack) ?? 0] += amount;
+    });
+  return stacks.addUp();
+}
