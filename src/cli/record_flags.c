@@ -56,8 +56,8 @@ static struct error *add_patterns_from(void *field, const char *path)
 
 const struct flag function_flags[] = {
 	{ "function", 'f', "PATTERN", add_text, FIELD(includes),
-	  "probe only these: GLOB, MODULE:GLOB or @group" },
-	{ "exclude", 'x', "PATTERN", add_text, FIELD(excludes), "do not probe these" },
+	  "only these functions: GLOB, MODULE:GLOB or @group" },
+	{ "exclude", 'x', "PATTERN", add_text, FIELD(excludes), "not these" },
 	{ "functions-from", 0, "FILE", add_patterns_from, FIELD(includes), "as -f, for each line of FILE" },
 	{ 0 },
 };
@@ -88,4 +88,5 @@ void drop_record_options(struct record_options *options)
 	drop_strings(&options->includes);
 	drop_strings(&options->excludes);
 	drop_strings(&options->events);
+	vec_free(&options->pids);
 }

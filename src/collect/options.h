@@ -1,9 +1,7 @@
 // options.h: what the user asked a recording to measure.
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/vec.h"
+#include "launch/proc.h"
 
 #define DEFAULT_BUDGET 0.05
 
@@ -18,7 +16,8 @@ struct record_options {
 	strings_t events;
 	bool keep_source, shows_interpreter;
 	bool heap;
-	pid_t pid;       // a running process to attach to, or 0
+	pids_t pids;     // running processes to attach to
+	pid_t pid;       // the first of them, or 0
 	double duration; // of an attachment, in seconds; 0 for no limit
 	double delay;    // seconds to skip at the start
 };

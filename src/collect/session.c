@@ -142,6 +142,8 @@ static void save(void *context)
 	scoped(error) struct error *error = output_update(&session->output, session->profile);
 	if (error)
 		session_notice(session, "%s; trying again until the program ends", error_message(error));
+	else if (session->on_save)
+		session->on_save(session->save_context, session->output.path);
 	double rest = budget_rest_after(&session->budget, clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began,
 					session_time(session));
 	session->saving.due = clock_now() + fmax(rest, SAVE_EVERY_S);
@@ -155,6 +157,14 @@ static void *record(void *context)
 	return NULL;
 }
 
+static bool is_any_running(const pids_t *pids)
+{
+	vec_each (pid, pids)
+		if (proc_is_running(*pid))
+			return true;
+	return false;
+}
+
 // A process that tare attached to is not its child.
 static void watch_attached(void *context)
 {
@@ -162,7 +172,7 @@ static void watch_attached(void *context)
 	const struct record_options *options = session->options;
 	double left =
 		options->duration > 0 ? options->delay + options->duration - session_time(session) : INFINITY;
-	session->child.ended |= left <= 0 || !proc_is_running(options->pid);
+	session->child.ended |= left <= 0 || !is_any_running(&session->follower.roots);
 	session->watching.due = clock_now() + fmin(left, SLOWEST_BEAT_S);
 }
 
@@ -201,8 +211,14 @@ static void set_up_follower(struct session *session)
 
 static struct error *attach_sources(struct session *session)
 {
-	if (session->options->pid)
-		tasks_add_running(&session->tasks, session->root);
+	struct tasks *tasks = &session->tasks;
+	vec_each (pid, &session->follower.roots) {
+		struct process *process =
+			*pid == session->root->pid ? session->root : tasks_add_process(tasks, *pid, NULL, 0);
+		if (process != session->root)
+			tasks_describe_process(tasks, process);
+		tasks_add_running(tasks, process);
+	}
 	vec_each (active, &session->active)
 		TRY(active->source->attach ? active->source->attach(active->state) : NULL);
 	return NULL;
@@ -219,7 +235,7 @@ static struct error *take_hold(struct session *session)
 	scoped(error) struct error *refusal =
 		follower_open(follower, pid ? NULL : session->program.executable);
 	if (pid)
-		refusal = refusal ?: follower_attach(follower, &session->child, pid);
+		refusal = refusal ?: follower_attach(follower, &session->child);
 	TRY(attach_sources(session));
 	if (!pid)
 		refusal = refusal ?: follower_start(follower, &session->child);
@@ -235,12 +251,18 @@ struct error *session_open(struct session *session, const struct record_options 
 	// tare has been at work since it was executed.
 	*session = (struct session){ options, show_notice,
 				     .origin = clock_now() - clock_seconds(CLOCK_THREAD_CPUTIME_ID) };
-	TRY(options->pid ? program_of_process(options->pid, &session->program)
+	scoped(strings) strings_t refusals = { 0 };
+	TRY(options->pid ? running_choose(&options->pids, &session->follower.roots, &refusals)
 			 : program_find(command[0], &session->program));
+	pid_t attached = options->pid ? session->follower.roots.items[0] : 0;
+	if (attached)
+		session->program = program_of_process(attached);
 	TRY(profile_create(&session->profile));
 	scoped(mem) char *command_line =
-		(options->pid ? proc_command(options->pid) : NULL) ?: text_shell_words(command);
+		(attached ? proc_command(attached) : NULL) ?: text_shell_words(command);
 	session->run = profile_add_run(session->profile, "record", command_line);
+	vec_each (refusal, &refusals)
+		session_notice(session, "left out: %s", *refusal);
 	session->tasks = (struct tasks){ .profile = session->profile, .run = session->run };
 	session->modules = (struct modules){ .profile = session->profile };
 	atlas_init(&session->atlas, &session->modules, options->pid ? 0 : clock_seconds(CLOCK_REALTIME));
@@ -261,7 +283,7 @@ struct error *session_open(struct session *session, const struct record_options 
 	TRY(options->pid ? child_stand_in(&session->child, &session->main_loop)
 			 : child_create(&session->child, &session->main_loop, session->program.path,
 					session->arguments.items, &session->environment));
-	pid_t pid = options->pid ? options->pid : session->child.pid;
+	pid_t pid = attached ?: session->child.pid;
 	TRY(output_init(&session->output, options->output, pid));
 	session->root = tasks_add_process(&session->tasks, pid, NULL, 0);
 	profile_write(session->profile, "UPDATE process SET command = ? WHERE id = ?", command_line,

@@ -26,6 +26,9 @@ struct active_source {
 struct session {
 	const struct record_options *options;
 	void (*show_notice)(const char *message);
+	void (*on_save)(void *context,
+			const char *path); // on the recorder, while the program runs; may be NULL
+	void *save_context;
 	struct program program;
 	struct mentions mentions;
 	strings_t arguments; // the command; while sources open, it has no closing NULL yet

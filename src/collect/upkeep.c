@@ -43,7 +43,7 @@ static double poll_processes(struct session *session)
 	for (size_t i = session->tasks.running.count; i--;) {
 		struct process *process = session->tasks.running.items[i];
 		double cpu = proc_cpu_seconds(process->pid);
-		if (cpu == 0 && process != session->root)
+		if (cpu == 0 && (process != session->root || session->options->pid))
 			session_announce(session, PROCESS_ENDED, process->main_thread);
 		else if (process->left_s > 0 && session_time(session) > process->left_s + LONGEST_EXIT_S &&
 			 proc_is_running(process->pid))
@@ -53,7 +53,7 @@ static double poll_processes(struct session *session)
 			continue;
 		since += cpu - process->cpu_s;
 		process->cpu_s = cpu;
-		if (cpu > WORTH_ADOPTING_S && session->follower.is_working && !session->options->pid)
+		if (cpu > WORTH_ADOPTING_S && session->follower.is_working)
 			follower_suggest(&session->follower, process->pid);
 	}
 	return since;

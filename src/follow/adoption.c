@@ -76,14 +76,14 @@ static bool try_to_adopt(struct follower *follower, pid_t pid, bool may_wake)
 	return false;
 }
 
-// Calls `visit` before it lists a process's children. It leaves out tare itself, which may be among them.
+// Calls `visit` before it lists a process's children.
 static void walk_tree(struct follower *follower, void (*visit)(struct follower *follower, pid_t pid))
 {
 	scoped(vec) pids_t pids = { 0 };
 	vec_each (root, &follower->roots)
 		vec_push(&pids, *root);
 	for (size_t i = 0; i < pids.count; i++) {
-		if (pids.items[i] == getpid() || !proc_is_running(pids.items[i]))
+		if (!proc_is_running(pids.items[i]))
 			continue;
 		visit(follower, pids.items[i]);
 		scoped(vec) pids_t children = proc_children(pids.items[i]);

@@ -10,6 +10,7 @@
 #include "follow/loading.h"
 #include "follow/spaces.h"
 #include "follow/succession.h"
+#include "launch/running.h"
 #include "launch/thread_state.h"
 #include "patch/remote_call.h"
 #include "patch/remote_file.h"
@@ -127,7 +128,7 @@ struct error *enter_process(struct follower *follower, pid_t pid, bool may_wake)
 {
 	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
 	if (memory < 0)
-		return error_os(errno, "open its memory");
+		return running_check(pid) ?: error_new("its memory cannot be written");
 	scoped(intrusion) struct intrusion intrusion = { follower, pid };
 	TRY(look_around(&intrusion));
 	if (!follower->is_attached && proc_inner_id(pid) != pid)

@@ -214,10 +214,9 @@ struct error *follower_start(struct follower *follower, struct child *child)
 	return NULL;
 }
 
-struct error *follower_attach(struct follower *follower, struct child *stand_in, pid_t pid)
+struct error *follower_attach(struct follower *follower, struct child *stand_in)
 {
 	follower->is_attached = true;
-	vec_push(&follower->roots, pid);
 	TRY(open_board(follower));
 	adoption_attach(follower);
 	start_beating(follower, stand_in);

@@ -105,7 +105,7 @@ struct follower {
 struct error *follower_open(struct follower *follower, const char *executable);
 // The program is tare's child, held before its exec.
 struct error *follower_start(struct follower *follower, struct child *child);
-struct error *follower_attach(struct follower *follower, struct child *stand_in, pid_t pid);
+struct error *follower_attach(struct follower *follower, struct child *stand_in);
 // Ends every space. Processes that live on lose their probes.
 void follower_stop(struct follower *follower);
 // Safe on a zeroed struct.

@@ -130,7 +130,8 @@ pids_t proc_children(pid_t pid)
 		scoped(mem) char *list = proc_read(pid, name, NULL);
 		pid_t child;
 		for (char *at = list; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
-			vec_push(&children, child);
+			if (child != getpid())
+				vec_push(&children, child);
 	}
 	return children;
 }

@@ -48,7 +48,7 @@ bool proc_blocked_call(pid_t tid, struct blocked_call *call);
 uint64_t proc_signals(pid_t tid, const char *field);
 // Whether it catches any signal but the C library's own.
 bool proc_has_handlers(pid_t pid);
-// Of all its threads.
+// Of all its threads, but for tare itself.
 pids_t proc_children(pid_t pid);
 // The real path of its executable, or NULL. The caller frees it.
 char *proc_executable(pid_t pid);

@@ -1,9 +1,12 @@
-// running.h: a process that tare did not start.
+// running.h: processes that tare did not start.
 #pragma once
 
-#include <sys/types.h>
-
+#include "launch/proc.h"
 #include "launch/program.h"
 
-// Fails, naming the setting or the right that is missing, if tare may not profile it.
-struct error *program_of_process(pid_t pid, struct program *program);
+// Fails, with what would allow it, unless tare may attach to the process.
+struct error *running_check(pid_t pid);
+// Of those that it may attach to, the ones that descend from no other; and a message for each that it may
+// not. Fails if that leaves none.
+struct error *running_choose(const pids_t *wanted, pids_t *roots, strings_t *refusals);
+struct program program_of_process(pid_t pid);

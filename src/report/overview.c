@@ -1,5 +1,6 @@
 #include "report/overview.h"
 
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -28,6 +29,14 @@ static bool may_have_rows(struct profile *profile, const struct embedded_file *v
 	scoped(query) sqlite3_stmt *query = NULL;
 	scoped(error) struct error *error = *sql.text ? profile_prepare(profile, sql.text, &query) : NULL;
 	return !query || profile_next_row(profile, query, &error) || error; // The view will report the error.
+}
+
+// The short report leaves out what cannot be narrowed as the rest of its profile was.
+static struct error *unless_withheld(struct error *error)
+{
+	if (error && error_errno(error) == ENOTSUP)
+		error_free(take(error));
+	return error;
 }
 
 static main_views_t main_views(struct profile *profile)
@@ -165,14 +174,14 @@ struct error *overview_write(struct profile *profile, long rows, FILE *out)
 	scoped(table) struct table summary = { 0 };
 	TRY(table_from_view(profile, &(struct view_request){ .view = "summary" }, &summary));
 	write_outcome(&summary, out);
-	TRY(write_job(profile, out));
+	TRY(unless_withheld(write_job(profile, out)));
 	write_cost(&summary, out);
-	TRY(killed_write(profile, out));
+	TRY(unless_withheld(killed_write(profile, out)));
 	scoped(vec) main_views_t views = main_views(profile);
 	vec_each (view, &views) {
 		scoped(table) struct table table = { 0 };
-		TRY(table_from_view(profile, &(struct view_request){ .view = view->name, .top = rows },
-				    &table));
+		TRY(unless_withheld(table_from_view(
+			profile, &(struct view_request){ .view = view->name, .top = rows }, &table)));
 		bool is_summary_again = !strcmp(view->name, "ranks") && table_rows(&table) == 1;
 		if (!table_rows(&table) || is_summary_again)
 			continue;
@@ -191,8 +200,8 @@ struct error *overview_leading_view(struct profile *profile, const char **view)
 	*view = "functions";
 	vec_each (candidate, &views) {
 		scoped(table) struct table table = { 0 };
-		TRY(table_from_view(profile, &(struct view_request){ .view = candidate->name, .top = 1 },
-				    &table));
+		TRY(unless_withheld(table_from_view(
+			profile, &(struct view_request){ .view = candidate->name, .top = 1 }, &table)));
 		if (table_rows(&table)) {
 			*view = candidate->name;
 			break;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -25,6 +26,15 @@ bool terminal_is_smart(FILE *out)
 bool terminal_has_colour(FILE *out)
 {
 	return terminal_is_smart(out) && !*(getenv("NO_COLOR") ?: "");
+}
+
+bool terminal_is_free(FILE *out)
+{
+	struct termios mode;
+	if (!terminal_is_smart(out) || tcgetattr(fileno(out), &mode) || !(mode.c_lflag & ICANON))
+		return false;
+	pid_t foreground = tcgetpgrp(fileno(out));
+	return foreground < 0 || foreground == getpgrp();
 }
 
 // tare itself stays in the C locale, so that numbers are read and written the same everywhere.

@@ -10,6 +10,9 @@ size_t terminal_width(FILE *out);
 bool terminal_is_smart(FILE *out);
 // The same, unless the user has set NO_COLOR.
 bool terminal_has_colour(FILE *out);
+// Whether it is smart, tare is in its foreground, and no program has changed its mode to draw a screen of its
+// own.
+bool terminal_is_free(FILE *out);
 
 // The columns that printable UTF-8 takes: two for a wide character, none for a combining one.
 size_t text_columns(const char *text, const char *end);

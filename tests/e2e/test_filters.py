@@ -44,11 +44,11 @@ def test_a_process_has_its_own_calls_and_samples(shifts):
 
 
 def test_the_threads_add_up_to_the_whole(shifts):
-    whole = functions(shifts)
-    parts = [functions(shifts, "--thread", row["tid"]) for row in rows(shifts, "threads")]
-    for name, row in whole.items():
+    parts = [row for thread in rows(shifts, "threads") for row in rows(shifts, "functions", "--thread", thread["tid"])]
+    for whole in rows(shifts, "functions"):
+        same = [row for row in parts if (row["name"], row["module"]) == (whole["name"], whole["module"])]
         for column in "calls_low", "self_samples", "total_samples", "cpu_total_s", "inlined_s":
-            assert sum(part.get(name, {}).get(column) or 0 for part in parts) == pytest.approx(row[column] or 0), name
+            assert sum(row[column] or 0 for row in same) == pytest.approx(whole[column] or 0), whole["name"]
 
 
 def test_a_span_has_what_ran_within_it(shifts):

@@ -3,6 +3,7 @@
 
 #include "collect/counters/tree_count.h"
 #include "collect/session.h"
+#include "launch/running.h"
 #include "profile/names.h"
 
 #define FINEST_INTERVAL_S 0.01
@@ -92,7 +93,14 @@ static struct error *attach(void *state)
 	struct session *session = counters->session;
 	counters->counting = !session->options->pid && session->options->delay <= 0;
 	counters->interval = FINEST_INTERVAL_S;
-	scoped(vec) pids_t tids = proc_threads(session->root->pid);
+	scoped(vec) pids_t tids = { 0 };
+	vec_each (process, &session->tasks.running) {
+		scoped(error) struct error *refusal =
+			session->options->pid ? running_check((*process)->pid) : NULL;
+		scoped(vec) pids_t own = refusal ? (pids_t){ 0 } : proc_threads((*process)->pid);
+		vec_each (tid, &own)
+			vec_push(&tids, *tid);
+	}
 	vec_each (live, &counters->list)
 		open_counter(live, &tids, counters->counting ? COUNT_FROM_EXEC : COUNT_WHEN_ENABLED);
 	vec_each (live, &counters->list)
@@ -117,7 +125,10 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 static void add_thread_count(void *context, pid_t pid, pid_t tid, struct reading part)
 {
 	struct live_counter *live = context;
-	struct thread *thread = tasks_thread(&live->session->tasks, pid, tid, session_time(live->session));
+	struct tasks *tasks = &live->session->tasks;
+	struct thread *thread = (pid ? NULL : tasks_find_thread(tasks, tid))
+					?: tasks_thread(tasks, pid ?: live->session->root->pid, tid,
+							session_time(live->session));
 	struct map_entry *entry = map_insert(&live->threads, thread->id);
 	if (!entry->pointer)
 		entry->pointer = ecalloc(1, sizeof(struct reading));
@@ -229,7 +240,7 @@ static void write_threads(struct live_counter *live)
 		session_notice(session,
 			       "counters: threads that outlived the run, or ended too many at once, are "
 			       "counted with the thread that they descend from");
-	tree_count_remainders(&live->count, session->root->pid, add_thread_count, live);
+	tree_count_remainders(&live->count, add_thread_count, live);
 	map_each (entry, &live->threads) {
 		struct reading reading = tree_count_join(*(struct reading *)entry->pointer);
 		write_value(live, (int64_t)entry->key, reading_value(&reading),

@@ -128,13 +128,13 @@ static uint64_t less(uint64_t whole, uint64_t part)
 	return whole - MIN(whole, part);
 }
 
-void tree_count_remainders(const struct tree_count *count, pid_t pid, count_visitor *visit, void *context)
+void tree_count_remainders(const struct tree_count *count, count_visitor *visit, void *context)
 {
 	struct reading all;
 	for (size_t i = count->parts.count; i--;) {
 		const struct count_part *part = &count->parts.items[i];
 		if (event_read(part->fd, &all))
-			visit(context, pid, part->tid,
+			visit(context, 0, part->tid,
 			      contribution(part, (struct reading){
 							 less(all.count, part->reported.count),
 							 less(all.enabled_ns, part->reported.enabled_ns),

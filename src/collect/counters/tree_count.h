@@ -30,7 +30,7 @@ struct tree_count {
 	bool is_whole; // every thread that ended has been reported
 };
 
-// Called for each part of a thread's count.
+// Called for each part of a thread's count. `pid` is 0 for a thread that the count was opened on.
 typedef void count_visitor(void *context, pid_t pid, pid_t tid, struct reading part);
 
 // For the threads that exist now. Fails as event_open() does.
@@ -42,7 +42,7 @@ struct reading tree_count_total(const struct tree_count *count);
 // Visits the descendants that have ended since the last call.
 void tree_count_ended(struct tree_count *count, count_visitor *visit, void *context);
 // Visits the first threads, each with what its descendants have not reported.
-void tree_count_remainders(const struct tree_count *count, pid_t pid, count_visitor *visit, void *context);
+void tree_count_remainders(const struct tree_count *count, count_visitor *visit, void *context);
 // A sum of parts as one reading.
 struct reading tree_count_join(struct reading sum);
 void drop_tree_count(struct tree_count *count);

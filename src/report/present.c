@@ -1,0 +1,151 @@
+#include "report/present.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/formats.h"
+#include "report/terminal.h"
+
+// These are the views of `report`, with rate(WHAT, TOTAL, TOTAL IF IT IS NEW) in the place of totals. Every
+// row must pass through that once, shown or not. An estimate may shrink, which says nothing of the present.
+static const char heading_sql[] =
+	"SELECT command, wall_s, processes, threads, overhead_pct, overhead_low_pct, overhead_high_pct, "
+	"budget_pct, "
+	"rate('cpu', cpu_s, 0) AS cores, rate('added', added_s, 0) AS added FROM view_summary";
+
+static const char functions_sql[] =
+	"WITH totals AS (SELECT name, module, sum(cpu_self_s) AS self_s, sum(cpu_total_s) AS total_s, "
+	"iif(count(calls) = count(*), sum(calls), NULL) AS calls, min(calls_exact) AS is_exact FROM "
+	"view_functions GROUP BY 1, 2), "
+	"rates AS MATERIALIZED (SELECT name, module, is_exact, "
+	"100 * rate('self ' || module || name, self_s, 0) AS self_pct, 100 * rate('total ' || module || "
+	"name, total_s, 0) AS total_pct, "
+	"rate('calls ' || module || name, calls, iif(is_exact, 0, NULL)) AS calls FROM totals) "
+	"SELECT self_pct, 0 AS self_pct_exact, total_pct, 0 AS total_pct_exact, iif(calls >= 0, round(calls, "
+	"calls < 100), NULL) AS \"calls/s\", "
+	"is_exact AS \"calls/s_exact\", name, module FROM rates WHERE total_pct > 0 OR calls > 0 "
+	"ORDER BY calls > 0 AND EXISTS (SELECT 1 FROM probe_pattern) DESC, self_pct DESC, total_pct DESC, "
+	"calls DESC LIMIT 200";
+
+static const char waits_sql[] = "WITH totals AS (SELECT name, kind, object, min(idle) AS idle, sum(wait_s) "
+				"AS wait_s FROM (SELECT NULL AS name, NULL AS kind, NULL AS object, NULL AS "
+				"idle, NULL AS wait_s) GROUP BY 1, 2, 3), "
+				"rates AS MATERIALIZED (SELECT *, 100 * rate('wait ' || kind || name || "
+				"coalesce(object, ''), wait_s, 0) AS wait_pct FROM totals) "
+				"SELECT wait_pct, 0 AS wait_pct_exact, kind, name, object, iif(idle, 'for "
+				"work', NULL) AS idle FROM rates WHERE wait_pct >= 0.1 "
+				"ORDER BY rates.idle, wait_pct DESC LIMIT 50";
+
+struct present {
+	struct table heading, functions, waits;
+	struct map totals; // of the last save, by the hash of what each is of
+	double wall_s;
+};
+
+struct present *present_create(void)
+{
+	return ecalloc(1, sizeof(struct present));
+}
+
+struct change {
+	const struct map *before;
+	struct map after;
+	double seconds;
+};
+
+static void rate(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+	struct change *change = sqlite3_user_data(call);
+	if (sqlite3_value_type(arguments[1]) == SQLITE_NULL)
+		return;
+	uint64_t key = hash_text((const char *)sqlite3_value_text(arguments[0]) ?: "");
+	double total = sqlite3_value_double(arguments[1]), before = sqlite3_value_double(arguments[2]);
+	memcpy(&map_insert(&change->after, key)->number, &total, sizeof(total));
+	const struct map_entry *known = map_find(change->before, key);
+	if (known)
+		memcpy(&before, &known->number, sizeof(before));
+	if (known || sqlite3_value_type(arguments[2]) != SQLITE_NULL)
+		sqlite3_result_double(call, (total - before) / change->seconds);
+}
+
+static struct error *read_table(struct profile *profile, const char *sql, struct table *table)
+{
+	drop_table(table);
+	TRY(table_from_query(profile, sql, table));
+	for (size_t i = 0; i < table->columns.count; i++) {
+		struct column *column = &table->columns.items[i];
+		column->spare = !strcmp(column->name, "module");
+		if (!ends_with(column->name, "_exact"))
+			vec_push(&table->text_columns, i);
+	}
+	return NULL;
+}
+
+struct error *present_advance(struct present *present, struct profile *profile)
+{
+	double wall_s = 1e-6 * (double)profile_write(profile, "SELECT 1e6 * max(wall_s) FROM run");
+	struct change change = { &present->totals, .seconds = fmax(wall_s - present->wall_s, 1e-6) };
+	sqlite3_create_function(profile_database(profile), "rate", 3, SQLITE_UTF8, &change, rate, NULL, NULL);
+	struct error *error = read_table(profile, heading_sql, &present->heading)
+				      ?: read_table(profile, functions_sql, &present->functions)
+				      ?: read_table(profile, waits_sql, &present->waits);
+	drop_map(&present->totals);
+	present->totals = change.after;
+	present->wall_s = wall_s;
+	return error;
+}
+
+static double figure(const struct present *present, const char *column)
+{
+	return cell_number(table_cell_named(&present->heading, 0, column));
+}
+
+static void write_heading(const struct present *present, FILE *out)
+{
+	const struct cell *command = table_cell_named(&present->heading, 0, "command");
+	scoped(mem) char *name = text_printable(command->kind == CELL_TEXT ? command->text : "");
+	const char *cut = text_fitting(name, 30);
+	double processes = figure(present, "processes"), threads = figure(present, "threads");
+	fprintf(out, "%.*s%s: %s, %.0f process%s, %.0f thread%s, CPU %.0f%%\n", (int)(cut - name), name,
+		*cut ? "…" : "", format_duration(present->wall_s).text, processes, processes == 1 ? "" : "es",
+		threads, plural(threads), 100 * fmax(figure(present, "cores"), 0));
+	double added = fmin(fmax(figure(present, "added"), 0), 0.99);
+	fprintf(out, "overhead %.1f%% now, %.1f%% in all (%.1f to %.1f%%)", 100 * added / (1 - added),
+		figure(present, "overhead_pct"), figure(present, "overhead_low_pct"),
+		figure(present, "overhead_high_pct"));
+	if (!isnan(figure(present, "budget_pct")))
+		fprintf(out, ", budget %g%%", figure(present, "budget_pct"));
+	fputc('\n', out);
+}
+
+// `lines` counts its heading.
+static void write_first_rows(const struct table *table, size_t lines, size_t columns, bool bold, FILE *out)
+{
+	struct table first = *table;
+	first.cells.count = MIN(table_rows(table), lines - 1) * table->columns.count;
+	if (lines > 1 && first.cells.count)
+		table_write_rows(&first, columns, bold, out);
+}
+
+void present_write(const struct present *present, size_t rows, size_t columns, bool bold, FILE *out)
+{
+	enum { HEADING_ROWS = 2 };
+	write_heading(present, out);
+	size_t room = rows - MIN(rows, HEADING_ROWS), functions = table_rows(&present->functions),
+	       waits = table_rows(&present->waits);
+	size_t for_waits = waits ? MIN(waits + 1, MAX(room / 3, room - MIN(room, functions + 1))) : 0;
+	write_first_rows(&present->functions, room - for_waits, columns, bold, out);
+	write_first_rows(&present->waits, for_waits, columns, bold, out);
+}
+
+void present_free(struct present *present)
+{
+	drop_table(&present->heading);
+	drop_table(&present->functions);
+	drop_table(&present->waits);
+	drop_map(&present->totals);
+	free(present);
+}
