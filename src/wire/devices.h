@@ -137,13 +137,14 @@ enum direction { TO_DEVICE, FROM_DEVICE, ON_DEVICE, DIRECTIONS };
 enum build_stage { STAGE_BUILD, STAGE_COMPILE, STAGE_LINK, STAGE_LOAD, STAGE_JIT, BUILD_STAGES };
 
 enum command_flag {
-	AWAITS_TIMING = 1, // a timing record follows, unless the process dies first
-	BLOCKING = 2,      // the call returned only when the work was done
-	READ_ONLY = 4,     // kernels cannot write to the buffer
-	MAPPING = 8,       // the host uses the buffer in place, so it may be that nothing moved
-	REPLAYED = 16,     // part of a graph, which one call launches whole
-	BY_ADDRESS = 32,   // transfers name this allocation by any address in it
-	UNASKED = 64,      // the driver moved managed memory by itself
+	AWAITS_TIMING = 1,  // a timing record follows, unless the process dies first
+	BLOCKING = 2,       // the call returned only when the work was done
+	READ_ONLY = 4,      // kernels cannot write to the buffer
+	MAPPING = 8,        // the host uses the buffer in place, so it may be that nothing moved
+	REPLAYED = 16,      // part of a graph, which one call launches whole
+	BY_ADDRESS = 32,    // transfers name this allocation by any address in it
+	UNASKED = 64,       // the driver moved managed memory by itself
+	FIRST_LAUNCH = 128, // of this kernel object
 };
 
 // What is known of the bytes that a transfer moved. Unequal values prove a difference.
@@ -168,6 +169,7 @@ struct command_record {
 		struct {
 			uint64_t global[3];
 			uint32_t local[3];
+			uint32_t task; // the name id of TornadoVM's task that it runs
 		} kernel;
 		struct {
 			uint64_t bytes;

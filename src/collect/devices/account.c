@@ -41,6 +41,7 @@ void account_init(struct account *account, struct ledger *ledger, enum device_ap
 		.pid = pid,
 		.process = main_thread->process,
 		.buffers = { ledger, main_thread->process->id },
+		.graphs = { ledger },
 		.advisor = advisor_create(),
 		.last_thread = main_thread,
 		.origin_ns = (uint64_t)(session->origin * 1e9),
@@ -52,6 +53,7 @@ void drop_account(struct account *account)
 	vec_free(&account->dictionary.names);
 	vec_free(&account->dictionary.stacks);
 	drop_buffers(&account->buffers);
+	drop_task_graphs(&account->graphs);
 	drop_advisor(&account->advisor);
 	drop_map_and_values(&account->devices);
 	drop_map_and_values(&account->queues);
@@ -119,9 +121,11 @@ static void look_up(struct account *account, struct entry *entry)
 	const struct command_record *command = entry->command;
 	const char *call = account_name(account, command->call);
 	const char *name = account_name(account, command->name) ?: call ?: ledger_text(account->ledger, "(other)");
+	const char *task =
+		command->kind == COMMAND_KERNEL ? account_name(account, command->kernel.task) : NULL;
 	entry->device = map_pointer(&account->devices, command->device);
 	entry->work = ledger_work(account->ledger, entry->device ? entry->device->device : NULL,
-				  command->kind, command->detail, name, call);
+				  command->kind, command->detail, name, call, task);
 	if (entry->device && is_on_device(command->kind))
 		entry->queue = find_queue(account, entry);
 	if (command->stack < account->dictionary.stacks.count)
@@ -245,6 +249,23 @@ static void add_event(struct account *account, const struct entry *entry)
 	}
 }
 
+// It is a region on the timeline.
+static void add_execution(struct account *account, uint32_t tid, struct execution execution)
+{
+	if (!execution.graph || !(execution.start <= execution.end))
+		return;
+	struct entry entry = {
+		.command = &(struct command_record){ .kind = COMMAND_REGION, .tid = tid },
+		.operation = { COMMAND_REGION, .called = NAN, .start = execution.start, .end = execution.end,
+			       .dispatch_s = NAN },
+		.work = ledger_work(account->ledger, NULL, COMMAND_REGION, 0, execution.graph, NULL, NULL),
+		.count = 1,
+	};
+	work_count(entry.work, 1, 0, NAN);
+	add_times(account, &entry);
+	add_event(account, &entry);
+}
+
 struct work *account_enter(struct account *account, const struct command_record *command)
 {
 	if (command->kind == COMMAND_FREE) {
@@ -261,8 +282,26 @@ struct work *account_enter(struct account *account, const struct command_record 
 	if (entry.frame && command->weight)
 		work_blame(entry.work, entry.frame, command->weight, operation->end - operation->start);
 	add_event(account, &entry);
+	if (account->api == API_OPENCL)
+		add_execution(account, command->tid,
+			      task_graphs_observe(&account->graphs, &account->buffers, command, operation,
+						  entry.work));
 	// Without times, a recorded kernel would pass for one from a log.
-	if (!isnan(operation->start))
+	if (!isnan(operation->start) && !(entry.buffer && entry.buffer->is_runtimes))
 		advisor_observe(account->advisor, operation);
 	return entry.work;
+}
+
+void account_advise(const struct account *account, findings_t *findings)
+{
+	size_t first = findings->count;
+	advisor_conclude(account->advisor, findings);
+	for (size_t i = first; i < findings->count; i++)
+		task_graphs_advise(&account->graphs, &findings->items[i]);
+}
+
+void account_write(struct account *account)
+{
+	buffers_write(&account->buffers);
+	task_graphs_write(&account->graphs);
 }

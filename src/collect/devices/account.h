@@ -1,8 +1,7 @@
 // account.h: enters one process's finished commands into the ledger, and shows them to its advisor.
 #pragma once
 
-#include "advice/advisor.h"
-#include "collect/devices/buffers.h"
+#include "collect/devices/task_graphs.h"
 
 // What the ids in one channel's records stand for.
 struct dictionary {
@@ -18,6 +17,7 @@ struct account {
 	struct process *process;
 	struct dictionary dictionary;
 	struct buffers buffers;
+	struct task_graphs graphs;
 	struct advisor *advisor;
 	struct map devices, queues; // by id
 	struct thread *last_thread;
@@ -32,5 +32,9 @@ const char *account_name(const struct account *account, uint64_t id);
 // On the run's clock; NAN for 0, and for a time that cannot be right.
 double account_time(const struct account *account, uint64_t ns);
 void account_add_device(struct account *account, const struct device_record *record);
+// Appends the advice so far.
+void account_advise(const struct account *account, findings_t *findings);
+// Writes what it keeps itself.
+void account_write(struct account *account);
 // Commands come in the order of their calls. Gives the work that it counted, if any.
 struct work *account_enter(struct account *account, const struct command_record *command);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <search.h>
+#include <string.h>
 
 #include "base/units.h"
 
@@ -75,6 +76,17 @@ struct buffer *buffers_allocate(struct buffers *buffers, const struct command_re
 	if (!tsearch(buffer, &buffers->live, compare))
 		abort();
 	return buffer;
+}
+
+void buffer_explain(const struct buffers *buffers, struct buffer *buffer, const char *use)
+{
+	if (buffer->is_explained)
+		return;
+	buffer->is_explained = true;
+	size_t length = strlen(buffer->name);
+	snprintf(buffer->name + length, sizeof(buffer->name) - length, ", %s", use);
+	profile_write(buffers->ledger->session->profile, "UPDATE device_buffer SET name = ? WHERE id = ?",
+		      buffer->name, buffer->id);
 }
 
 void buffers_free(struct buffers *buffers, uint64_t address, double time)

@@ -7,7 +7,9 @@ struct buffer {
 	uint64_t start, end; // the addresses that name it: a handle is just one
 	uint64_t serial;
 	int64_t id; // its row; 0 once the run has too many
-	char name[48];
+	char name[96];
+	bool is_explained;
+	bool is_runtimes;                                // the program has no say in how it is used
 	uint64_t transfers[ON_DEVICE], bytes[ON_DEVICE]; // by direction
 };
 
@@ -24,6 +26,8 @@ struct buffer *buffers_allocate(struct buffers *buffers, const struct command_re
 				double time);
 // NULL if no allocation holds the address.
 struct buffer *buffers_find(const struct buffers *buffers, uint64_t address);
+// Adds what it is for to its name, the first time.
+void buffer_explain(const struct buffers *buffers, struct buffer *buffer, const char *use);
 void buffers_free(struct buffers *buffers, uint64_t address, double time);
 void buffers_write(const struct buffers *buffers);
 void drop_buffers(struct buffers *buffers);

@@ -102,21 +102,22 @@ int64_t ledger_add_queue(struct ledger *ledger, const struct device *device, int
 }
 
 struct work *ledger_work(struct ledger *ledger, struct device *device, enum command_kind kind,
-			 unsigned detail, const char *name, const char *call)
+			 unsigned detail, const char *name, const char *call, const char *task)
 {
 	uint64_t key = hash_number((uintptr_t)device ^ (uint64_t)kind << 56 ^ (uint64_t)detail << 48);
-	key = hash_number(hash_number(key ^ (uintptr_t)name) ^ (uintptr_t)call);
+	key = hash_number(hash_number(key ^ (uintptr_t)name) ^ (uintptr_t)call) ^
+	      hash_number((uintptr_t)task);
 	struct work *work = map_pointer(&ledger->works, key);
 	if (work)
 		return work;
 	if (ledger->works.count >= MOST_WORKS && name != other)
-		return ledger_work(ledger, device, kind, detail, other, NULL);
+		return ledger_work(ledger, device, kind, detail, other, NULL, NULL);
 	work = map_insert(&ledger->works, key)->pointer = ecalloc(1, sizeof(*work));
-	*work = (struct work){ .kind = kind, .device = device, .name = name };
+	*work = (struct work){ .kind = kind, .device = device, .name = name, .task = task };
 	work->total_s = work->min_s = work->max_s = work->host_s = work->dispatch_s = work->energy_j = NAN;
 	const char *detail_name = kind == COMMAND_TRANSFER ? direction_names[detail]
 				  : kind == COMMAND_BUILD  ? stage_names[detail]
-							   : NULL;
+							   : task;
 	work->id = profile_write(
 		ledger->session->profile,
 		"INSERT INTO device_work (run, device, kind, name, detail, call) VALUES (?, ?, ?, ?, ?, ?)",

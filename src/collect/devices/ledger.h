@@ -20,6 +20,7 @@ struct work {
 	enum command_kind kind;
 	struct device *device; // may be NULL
 	const char *name;      // as from ledger_text()
+	const char *task;      // likewise, of a kernel of TornadoVM's; else NULL
 	int64_t count, timed, bytes;
 	double total_s, min_s, max_s, host_s, dispatch_s, energy_j; // NAN until known
 	struct map callers;                                         // by frame
@@ -48,9 +49,9 @@ struct device *ledger_device(struct ledger *ledger, enum device_api api, const c
 // A new row, or the device's pooled one once there are many.
 int64_t ledger_add_queue(struct ledger *ledger, const struct device *device, int64_t process,
 			 const char *name);
-// The texts are from ledger_text(); `call` may be NULL.
+// The texts are from ledger_text(); `call` and `task` may be NULL.
 struct work *ledger_work(struct ledger *ledger, struct device *device, enum command_kind kind,
-			 unsigned detail, const char *name, const char *call);
+			 unsigned detail, const char *name, const char *call, const char *task);
 
 // Each adds what is known: a NAN leaves its total as it is.
 void work_count(struct work *work, uint32_t count, uint64_t bytes, double host_s);

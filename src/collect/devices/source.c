@@ -83,9 +83,9 @@ static void find_new_feeds(struct devices *devices)
 
 static void conclude_feed(struct devices *devices, struct feed *feed)
 {
-	buffers_write(&feed->account.buffers);
+	account_write(&feed->account);
 	if (devices->findings.count < MOST_ADVICE_ROWS)
-		advisor_conclude(feed->account.advisor, &devices->findings);
+		account_advise(&feed->account, &devices->findings);
 	if (feed->writer_gone && feed->ring.channel->held_since) {
 		devices->session->lost_records++;
 		session_notice(
@@ -215,7 +215,7 @@ static void write_advice(struct devices *devices)
 	struct session *session = devices->session;
 	scoped(findings) findings_t so_far = { 0 };
 	vec_each (feed, &devices->feeds)
-		advisor_conclude(feed->account.advisor, &so_far);
+		account_advise(&feed->account, &so_far);
 	profile_write(session->profile, "DELETE FROM advice");
 	findings_store(&devices->findings, session->profile, session->run);
 	findings_store(&so_far, session->profile, session->run);
@@ -238,8 +238,9 @@ static void flush(void *state, bool last)
 	if (!devices->openings)
 		return;
 	vec_each (feed, &devices->feeds)
-		buffers_write(&feed->account.buffers);
+		account_write(&feed->account);
 	ledger_write(&devices->ledger, last);
+	task_graphs_total(devices->session->profile);
 	write_advice(devices);
 }
 

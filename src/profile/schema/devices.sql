@@ -26,7 +26,7 @@ CREATE TABLE device_work (
     device INTEGER REFERENCES device,
     kind TEXT NOT NULL,              -- kernel, transfer, wait, build, allocation, region or pause
     name TEXT NOT NULL,              -- of the kernel, program or region; else the same as `call`
-    detail TEXT,                     -- a transfer's direction or a build's stage
+    detail TEXT,                     -- a transfer's direction, a build's stage, or a kernel's task in TornadoVM
     call TEXT,                       -- the host function that asked for it
     count INTEGER NOT NULL DEFAULT 0,
     timed INTEGER NOT NULL DEFAULT 0,  -- how many of them have a start and an end

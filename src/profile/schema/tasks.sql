@@ -1,4 +1,5 @@
--- TornadoVM's task graphs, as imported. The bytecode log gives the logged_* columns, the profiler the rest.
+-- TornadoVM's task graphs, recorded or imported. The bytecode log gives the logged_* columns and the profiler the
+-- rest; a recording counts its copies in logged_copies_*.
 
 CREATE TABLE task_graph (
     id INTEGER PRIMARY KEY,

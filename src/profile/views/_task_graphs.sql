@@ -9,5 +9,5 @@ SELECT name,
        coalesce(sum(copy_out_bytes), sum(logged_out_bytes)) AS copy_out_bytes,
        max(allocated_bytes) AS allocated_bytes,
        max(id IN (SELECT graph FROM _task_kernels)) AS recorded
-FROM task_graph
+FROM _counted_graphs
 GROUP BY name

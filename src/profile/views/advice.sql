@@ -6,7 +6,7 @@
 WITH counted AS (
     -- A recording sees all that a log of the same run does, and more.
     SELECT * FROM advice
-    WHERE run NOT IN (SELECT run FROM task_graph WHERE id IN (SELECT graph FROM _task_kernels))),
+    WHERE run NOT IN (SELECT run FROM _counted_graphs WHERE imported AND id IN (SELECT graph FROM _task_kernels))),
 ranked AS (
     SELECT kind, subject, sum(saving_s) OVER same AS saving_s, sum(occurrences) OVER same AS occurrences,
            evidence, remedy, count(*) OVER same AS processes, row_number() OVER (same ORDER BY saving_s DESC) AS place

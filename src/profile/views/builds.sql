@@ -9,8 +9,17 @@ WITH nvrtc (count, seconds, exact) AS (
     SELECT NULL, sum(total_us) / 1e6, 0
     FROM function CROSS JOIN sample_function ON sample_function.function = function.id
     WHERE name = 'nvrtcCompileProgram'),
+-- Likewise TornadoVM's compiler, unless its own log was imported.
+graal (stage, method) AS (
+    VALUES ('sketch', 'runtime.sketcher.TornadoSketcher.buildSketch'),
+           ('graal', 'drivers.opencl.graal.compiler.OCLCompiler.compileSketchForDevice')),
 parts (name, stage, count, seconds, exact, graph) AS (
     SELECT * FROM (SELECT '(NVRTC)', 'compile', *, NULL FROM nvrtc WHERE seconds > 0 LIMIT 1)
+    UNION ALL
+    SELECT '(TornadoVM)', stage, NULL, total_us / 1e6, 0, NULL
+    FROM graal JOIN function ON name = 'uk.ac.manchester.tornado.' || method
+    CROSS JOIN sample_function ON sample_function.function = function.id
+    WHERE NOT EXISTS (SELECT 1 FROM task_build WHERE stage = 'graal')
     UNION ALL
     SELECT name, detail, count, total_s, 1, NULL FROM device_work WHERE kind = 'build'
     UNION ALL

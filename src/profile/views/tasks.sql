@@ -1,4 +1,4 @@
--- Imported TornadoVM tasks
+-- TornadoVM's tasks
 -- text: launches, kernel_s, compile_s, power_w, energy_j, name, method, recorded_kernel
 -- spare: recorded_kernel, power_w, method
 -- flags: energy_j_exact
@@ -14,7 +14,7 @@ SELECT task.name, task_graph.name AS graph, max(method) AS method, nullif(device
        avg(power_w) AS power_w, sum(energy_j) AS energy_j, 0 AS energy_j_exact,
        avg(system_power_w) AS system_power_w, avg(system_voltage_v) AS system_voltage_v,
        min(joined.kernel) AS recorded_kernel
-FROM task JOIN task_graph ON task_graph.id = task.graph
+FROM task JOIN _counted_graphs task_graph ON task_graph.id = task.graph
 LEFT JOIN builds ON builds.task = task.id
 LEFT JOIN joined ON joined.task = task.id
 GROUP BY task.name, device

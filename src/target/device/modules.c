@@ -13,6 +13,7 @@
 
 static _Atomic uint64_t modules_told; // the loader's count of changes when tare last heard of them
 static _Atomic(java_stack_reader *) read_java_stack;
+static _Atomic(java_task_reader *) read_java_task;
 static _Atomic(void *) libjvm;
 
 static void join_jvm(const char *libjvm_path)
@@ -25,10 +26,12 @@ static void join_jvm(const char *libjvm_path)
 	snprintf(path, sizeof(path), "%.*s/" JVM_LIBRARY, (int)(slash - own.dli_fname), own.dli_fname);
 	libjvm = dlopen(libjvm_path, RTLD_LAZY | RTLD_NOLOAD);
 	void *agent = libjvm ? dlopen(path, RTLD_NOW) : NULL;
-	if (agent)
-		read_java_stack = (java_stack_reader *)dlsym(agent, "tare_java_stack");
-	else
+	if (!agent) {
 		channel_notice("launches have no Java stacks: %s", dlerror());
+		return;
+	}
+	read_java_task = (java_task_reader *)dlsym(agent, "tare_java_task");
+	read_java_stack = (java_stack_reader *)dlsym(agent, "tare_java_stack");
 }
 
 // The process may be gone by the time that tare reads a stack, and its /proc entry with it.
@@ -80,4 +83,10 @@ size_t modules_read_java_stack(const char **frames, size_t most)
 {
 	java_stack_reader *read = read_java_stack;
 	return read ? read(libjvm, frames, most) : 0;
+}
+
+char *modules_read_java_task(uint64_t kernel)
+{
+	java_task_reader *read = read_java_task;
+	return read ? read(kernel) : NULL;
 }

@@ -10,6 +10,9 @@
 #include "target/device/names.h"
 #include "target/jvm/jvm.h"
 #include "target/jvm/methods.h"
+#include "target/jvm/tornado.h"
+
+#define TORNADO "uk/ac/manchester/tornado/"
 
 static JavaVM *java;
 static _Atomic(jvmtiEnv *) agent;
@@ -107,14 +110,15 @@ static void join_running_jvm(void *libjvm)
 		start(vm, true);
 }
 
-// The foreign-function API reaches native code through several frames of its own.
-static bool is_plumbing(const char *name)
+static bool is_within(const char *method, const char *package)
 {
-	static const char *const prefixes[] = { "java/lang/invoke/", "jdk/internal/foreign/" };
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return false;
+	return !strncmp(method, package, strlen(package));
+}
+
+// The foreign-function API reaches native code through several frames of its own.
+static bool is_plumbing(const char *method)
+{
+	return is_within(method, "java/lang/invoke/") || is_within(method, "jdk/internal/foreign/");
 }
 
 EXPORTED size_t tare_java_stack(void *libjvm, const char **frames, size_t most)
@@ -130,8 +134,23 @@ EXPORTED size_t tare_java_stack(void *libjvm, const char **frames, size_t most)
 	size_t count = 0;
 	for (jint i = 0; i < depth && count < most; i++) {
 		const char *name = method_name(jvmti, jni, found[i].method);
+		// TornadoVM's thirty frames are the same for every call, and would hide the program's.
+		if (name && is_within(name, TORNADO "api/"))
+			count = 0;
 		if (name && !is_plumbing(name))
 			frames[count++] = name;
 	}
 	return count;
+}
+
+EXPORTED char *tare_java_task(uint64_t kernel)
+{
+	jvmtiEnv *jvmti = agent;
+	JNIEnv *jni = jvmti ? thread_jni(java) : NULL;
+	jmethodID caller = NULL;
+	jlocation location = 0;
+	if (!jni || (*jvmti)->GetFrameLocation(jvmti, NULL, 0, &caller, &location))
+		return NULL;
+	return is_within(method_name(jvmti, jni, caller) ?: "", TORNADO) ? tornado_task_of(jvmti, jni, kernel)
+									 : NULL;
 }

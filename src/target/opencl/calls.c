@@ -30,9 +30,10 @@ void call_report_enqueued(struct call *call, cl_command_queue handle)
 		next.clRetainEvent(*call->event);
 	if (!held && call->own_event)
 		next.clReleaseEvent(call->own_event);
-	// Stacks and digests have charged for themselves.
+	// Stacks, digests and first launches have charged for themselves.
 	bool is_transfer = command->kind == COMMAND_TRANSFER;
-	if (number % COST_STRIDE == 1 && !command->stack && !(is_transfer && command->memory.contents.digest))
+	if (number % COST_STRIDE == 1 && !command->stack && !(command->flags & FIRST_LAUNCH) &&
+	    !(is_transfer && command->memory.contents.digest))
 		channel_charge(COST_STRIDE * (now_ns() - command->returned));
 	if (held)
 		pending_add(queue, *call->event, number,

@@ -2,31 +2,40 @@
 
 #include <stdlib.h>
 
+#include "target/device/modules.h"
 #include "target/device/table.h"
 #include "target/opencl/calls.h"
 
-static struct table kernel_names; // by handle
+static struct table kernel_names; // by handle: the ids of its task, in the upper half, and of its name
 
-static uint32_t kernel_name(cl_kernel kernel)
+static uint64_t look_up_names(cl_kernel kernel)
 {
-	uint32_t id = table_get(&kernel_names, (uintptr_t)kernel);
-	if (id)
-		return id;
 	KEEP_ERRNO;
+	uint64_t began = now_ns(), ids = 0;
 	size_t size = 0;
 	next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, 0, NULL, &size);
 	char *name = calloc(size + 1, 1);
 	if (name && !next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, size, name, NULL))
-		id = name_id(name);
+		ids = name_id(name);
 	free(name);
-	table_set(&kernel_names, (uintptr_t)kernel, id);
-	return id;
+	char *task = modules_read_java_task((uintptr_t)kernel);
+	ids |= task ? (uint64_t)name_id(task) << 32 : 0;
+	free(task);
+	table_set(&kernel_names, (uintptr_t)kernel, ids);
+	channel_charge(now_ns() - began);
+	return ids;
 }
 
 void kernel_describe(struct command_record *command, cl_kernel kernel, cl_uint dimensions,
 		     const size_t *global, const size_t *local)
 {
-	command->name = kernel_name(kernel);
+	uint64_t ids = table_get(&kernel_names, (uintptr_t)kernel);
+	if (!ids) {
+		ids = look_up_names(kernel);
+		command->flags |= FIRST_LAUNCH;
+	}
+	command->name = (uint32_t)ids;
+	command->kernel.task = ids >> 32;
 	for (cl_uint i = 0; i < dimensions && i < COUNT_OF(command->kernel.global); i++) {
 		command->kernel.global[i] = global ? global[i] : 0;
 		command->kernel.local[i] = local ? local[i] : 0;

@@ -12,7 +12,7 @@ static struct command_record take_command(struct input *input)
 	struct command_record command = { .kind = take_below(input, COMMAND_KINDS) };
 	command.detail =
 		command.kind == COMMAND_TRANSFER || command.kind == COMMAND_BUILD ? take_below(input, 3) : 0;
-	command.flags = take_below(input, 64);
+	command.flags = take_below(input, 256);
 	uint32_t *ids[] = { &command.tid,   &command.name,  &command.call,  &command.device,
 			    &command.queue, &command.stack, &command.weight };
 	for (size_t i = 0; i < COUNT_OF(ids); i++)
@@ -24,6 +24,8 @@ static struct command_record take_command(struct input *input)
 	command.memory.bytes = take_number(input) << 10;
 	command.memory.buffer = take_number(input) << 10;
 	command.memory.contents = (struct fingerprint){ take_below(input, 3), take_below(input, 3) };
+	if (command.kind == COMMAND_KERNEL)
+		command.kernel.task = take_below(input, 4);
 	return command;
 }
 
@@ -114,7 +116,8 @@ static void run(struct input *input)
 		ledger_write(&ledger, !input->size);
 	} while (input->size);
 	scoped(findings) findings_t findings = { 0 };
-	advisor_conclude(feed.account.advisor, &findings);
+	account_write(&feed.account);
+	account_advise(&feed.account, &findings);
 	findings_store(&findings, session.profile, session.run);
 }
 
