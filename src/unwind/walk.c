@@ -196,7 +196,7 @@ struct call_stack walk_sample(struct follower *follower, struct code_map *map, c
 			spoken->language->finish(spoken->state, &walk);
 	uint64_t reach = walk.stack.truncated ? sample->stack.size
 					      : walk.registers.value[DWARF_RSP] - sample->stack.start;
-	walk.stack.is_deep = reach >= SHALLOW_STACK_SIZE;
+	walk.stack.is_deep |= reach >= SHALLOW_STACK_SIZE;
 	if (!walk.stack.depth)
 		push_pseudo(&walk, PSEUDO_UNKNOWN, ROLE_PROGRAM);
 	walk.stack.spinning = is_spinning(&walk.stack, &map->atlas->book.pollers);

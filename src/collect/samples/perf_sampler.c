@@ -19,10 +19,14 @@ enum {
 	USUAL_RING = 512 * KIB, // which the kernel grants for each processor besides
 	SMALLEST_RING = 32 * KIB,
 	LARGEST_STACK = 32 * KIB,
+	LARGEST_RECORD = 64 * KIB,
 
 	SAMPLES_IN_RING = 32,
+	DEEP_SAMPLES_IN_RING = 8,
 	SAMPLES_IN_SPARE_RING = 4, // for a processor that the program is not expected on
 	FIRST_PATIENCE = 128,
+	FEW_OUTGROWN = 3,
+	FEW_TO_REOPEN = 2048,
 	MOST_ATTEMPTS = 3,
 	FEW_PROCESSORS = 32,
 	FEW_EVENTS = 512, // to open and close several times a second
@@ -60,7 +64,7 @@ struct perf_state {
 	struct map streams;
 	double used_until;
 	bool shares_events; // all threads inherited theirs, so one can hand a core over to another
-	uint32_t stack_size;
+	uint32_t stack_size, deep_stack_size;
 	bool sees_kernel;
 };
 
@@ -141,11 +145,14 @@ static void end_burst(struct perf_state *perf)
 	*unwatched_s = watched_s > perf->burst->stream.period ? 0 : *unwatched_s;
 }
 
+static void deepen(struct perf_state *perf);
+
 static void drain(void *state)
 {
 	end_burst(state);
 	read_records(state);
 	choose_depth(state);
+	deepen(state);
 }
 
 // The ring belongs to an event of tare's main thread, so that it does not hang up when one of the program's
@@ -215,6 +222,7 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 		return perf_error(
 			errnum, &(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1 });
 	perf->stack_size = stack_size_for(size);
+	perf->deep_stack_size = MIN(size / DEEP_SAMPLES_IN_RING, LARGEST_RECORD) - KIB;
 	size_t processors = perf->processors.count;
 	*abilities = (struct sampler_abilities){ .sample_s = sample_s,
 						 .most_rungs = processors <= 8                ? 4
@@ -361,6 +369,28 @@ static void reopen_set(struct perf_state *perf, struct event_set *set, const pid
 			session_notice(
 				perf->tracker->session,
 				"some threads are not sampled: too many open files; raise 'ulimit -Hn'");
+}
+
+// Java's stacks can be hundreds of frames deep. Other programs do not pay for the room in the rings.
+static void deepen(struct perf_state *perf)
+{
+	size_t events = perf->tracker->clocks.count * perf->processors.count * perf->sets.count;
+	if (perf->tracker->outgrown <= FEW_OUTGROWN || perf->stack_size >= perf->deep_stack_size ||
+	    events > FEW_TO_REOPEN)
+		return;
+	perf->stack_size = perf->deep_stack_size;
+	perf->shares_events = false;
+	scoped(vec) pids_t tids = tracker_find_threads(perf->tracker);
+	for (struct event_set *set = perf->sets.items; set < perf->tracking; set++) {
+		if (set->stream.channel->counter)
+			continue;
+		set->attr.sample_stack_user = perf->stack_size;
+		if (!set->events.count) // It has let go.
+			continue;
+		close_set(set);
+		reopen_set(perf, set, &tids);
+		toggle(perf, set - perf->sets.items);
+	}
 }
 
 static void take_hold(void *state, struct channel *burst)

@@ -10,6 +10,8 @@
 
 #define COUPLED_FOR_S 1.0
 
+enum { MANY_FRAMES = 64 };
+
 struct tracked_process {
 	struct code_map map;
 	struct backlog backlog;
@@ -268,6 +270,8 @@ void tracker_sample(struct tracker *tracker, const struct sample *sample)
 	struct stack_frame room[MOST_FRAMES];
 	struct call_stack stack = walk_sample(&tracker->session->follower, &process->map, sample, room);
 	tracker->shallow_streak = stack.is_deep ? 0 : tracker->shallow_streak + 1;
+	tracker->outgrown += stack.truncated && sample->stack.size > SHALLOW_STACK_SIZE &&
+			     stack.depth >= MANY_FRAMES && stack.depth < MOST_FRAMES;
 	if (!sample->counter) {
 		thread_clock_add_sample(clock, sample, &stack);
 		share_sample(tracker->session, sample, &stack);

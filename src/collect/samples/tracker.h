@@ -24,6 +24,7 @@ struct tracker {
 	bool tells_tasks;                // of each start and end; not while it has let go of the program
 	int64_t lost;
 	int64_t shallow_streak; // samples since the last with a deep stack
+	int64_t outgrown;       // samples with more frames than a whole copy of the stack held
 };
 
 void tracker_init(struct tracker *tracker, struct session *session);

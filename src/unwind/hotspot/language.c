@@ -98,6 +98,7 @@ static void finish(void *state, struct walk *walk)
 {
 	struct hotspot *hotspot = state;
 	java_frames_finish(&hotspot->frames, walk);
+	walk->stack.is_deep = true; // The next may well be, however shallow this one is.
 	size_t duty = COUNT_OF(duties);
 	for (size_t i = walk->stack.depth; duty == COUNT_OF(duties) && i--;)
 		duty = duty_of(hotspot, &walk->stack.frames[i]);
