@@ -4,13 +4,12 @@
 
 struct loader {
 	struct costs *costs;
-	struct map metric_by_position, file_by_hash;
+	struct map metric_by_position;
 };
 
 static void drop_loader(struct loader *loader)
 {
 	drop_map(&loader->metric_by_position);
-	drop_map(&loader->file_by_hash);
 }
 
 static struct error *load_metrics(struct profile *profile, struct loader *loader)
@@ -34,14 +33,13 @@ static struct error *load_metrics(struct profile *profile, struct loader *loader
 
 static uint32_t file_in_column(struct loader *loader, sqlite3_stmt *query, int column)
 {
-	const unsigned char *path = sqlite3_column_text(query, column);
-	if (!path || !*path)
+	scoped(mem) char *path = printable_column(query, column);
+	if (!*path)
 		return 0;
-	struct map_entry *file =
-		map_insert(&loader->file_by_hash, hash_bytes(path, sqlite3_column_bytes(query, column)));
+	struct map_entry *file = map_insert(&loader->costs->file_by_hash, hash_text(path));
 	if (!file->number) {
 		file->number = loader->costs->files.count;
-		vec_push(&loader->costs->files, printable_column(query, column));
+		vec_push(&loader->costs->files, take(path));
 	}
 	return (uint32_t)file->number;
 }
@@ -121,6 +119,12 @@ struct error *costs_load(struct profile *profile, const struct weight *weight, s
 	return NULL;
 }
 
+uint32_t costs_file(const struct costs *costs, const char *path)
+{
+	const struct map_entry *file = map_find(&costs->file_by_hash, hash_text(path));
+	return file ? (uint32_t)file->number : 0;
+}
+
 void drop_costs(struct costs *costs)
 {
 	drop_call_tree(&costs->tree);
@@ -128,6 +132,7 @@ void drop_costs(struct costs *costs)
 		free(metric->name);
 	vec_free(&costs->metrics);
 	drop_strings(&costs->files);
+	drop_map(&costs->file_by_hash);
 	vec_free(&costs->sites);
 	free(costs->home_files);
 }

@@ -23,12 +23,15 @@ struct costs {
 	VEC(struct metric) metrics;
 	bool sampled; // the first metric is the weight, which the tree has too
 	strings_t files;
+	struct map file_by_hash;
 	VEC(struct site) sites; // those of one function are adjacent
 	uint32_t *home_files;   // by function: the file with most of its lines
 };
 
 // A weight other than the default is the only metric. Fails if there is no cost at all.
 struct error *costs_load(struct profile *profile, const struct weight *weight, struct costs *costs);
+// By its printable path; 0 if no cost falls to it.
+uint32_t costs_file(const struct costs *costs, const char *path);
 void drop_costs(struct costs *costs);
 
 // Stays at INT64_MAX instead of overflowing.

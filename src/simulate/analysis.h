@@ -9,7 +9,11 @@
 
 #include "simulate/batch.h"
 
+struct locator;
 struct profile;
+struct sql_value;
+struct tally;
+struct traced_code;
 
 // An analysis may keep a block of state for each of these. It starts out zeroed.
 enum scope { SCOPE_BATCH, SCOPE_THREAD, SCOPE_PROCESS, SCOPE_IMAGE, SCOPE_RUN, SCOPE_COUNT };
@@ -17,17 +21,40 @@ enum scope { SCOPE_BATCH, SCOPE_THREAD, SCOPE_PROCESS, SCOPE_IMAGE, SCOPE_RUN, S
 // What is counted for each source line, in Cachegrind's order.
 enum event { IR, I1MR, ILMR, DR, D1MR, DLMR, DW, D1MW, DLMW, BC, BCM, BI, BIM, EVENT_COUNT };
 
-enum { MAX_ANALYSES = 3, MAX_PHASES = 5, MAX_LANES = MAX_SLICES };
+// The event that counts a step's references. Its misses in the first and the last level follow it.
+static inline enum event references_event(const struct cache_step *step)
+{
+	return step->kind == CACHE_FETCH ? IR : step->kind == CACHE_WRITE ? DW : DR;
+}
+
+// Those that the model does not simulate are NULL.
+void events_to_sql(const struct model *model, const uint64_t events[EVENT_COUNT], struct sql_value *values);
+
+enum { ANALYSIS_CACHES, ANALYSIS_BRANCHES, ANALYSIS_CURVE, ANALYSIS_DATA, ANALYSIS_CALLS, MAX_ANALYSES };
+enum { MAX_PHASES = 5, MAX_LANES = MAX_SLICES };
 
 struct task {
 	const struct model *model;
-	const struct batch *batch;
+	const struct traced_code *code;
+	struct batch *batch;
 	unsigned phase, lane;
 	void *state[SCOPE_COUNT]; // That of a batch is reused, and is not zeroed again.
 };
 
+struct saving {
+	const struct model *model;
+	const void *state; // The analysis's, for the run.
+	const struct tally *tally;
+	const uint64_t *totals; // By event.
+	struct locator *locator;
+	struct profile *profile;
+	int64_t run;
+};
+
+// A batch with CACHE_UNCOUNTED changes an analysis's model of the machine, but none of its results.
 struct analysis {
 	unsigned phase_count;
+	bool comes_last; // It waits for the others, and reads the outcomes that they leave in the batch.
 	// A phase without lanes is skipped. An analysis without any is not wanted in this run.
 	unsigned (*lanes)(const struct model *model, unsigned phase);
 	size_t (*state_size)(const struct model *model, enum scope scope);
@@ -37,11 +64,17 @@ struct analysis {
 	void (*attribute)(const struct model *model, const void *image_state, uint32_t site,
 			  const struct cache_step *step, uint64_t events[EVENT_COUNT]);
 	// Optional. Writes, or rewrites, the results that belong to no site.
-	void (*save)(const struct model *model, const void *run_state, const uint64_t totals[EVENT_COUNT],
-		     struct profile *profile, int64_t run);
+	void (*save)(const struct saving *saving);
+	// Optional. Zeroes what was found at an image's first `sites`.
+	void (*forget)(void *image_state, uint32_t sites);
+	// Optional. The results that belong to no site are kept as they are, or go back to what was last
+	// kept.
+	void (*checkpoint)(void *run_state, bool keeps);
+	// Optional. Frees what a state points to.
+	void (*release)(void *state, enum scope scope);
 };
 
-extern const struct analysis cache_hierarchy, branch_prediction, miss_curve;
+extern const struct analysis cache_hierarchy, branch_prediction, miss_curve, data_analysis, call_graph;
 extern const struct analysis *const analyses[MAX_ANALYSES];
 
 // One scope's state for each analysis; NULL where there is none.

@@ -2,6 +2,8 @@
 // the branch's address, and for indirect branches the last target. Returns are taken to be predicted.
 #include "simulate/analysis.h"
 
+#include <string.h>
+
 enum { HISTORY_BITS = 7, COUNTERS = 1 << (HISTORY_BITS + BRANCH_ADDRESS_BITS), TARGETS = 512 };
 
 struct predictors {
@@ -19,7 +21,6 @@ static size_t state_size(const struct model *model, enum scope scope)
 {
 	return scope == SCOPE_THREAD  ? sizeof(struct predictors)
 	       : scope == SCOPE_IMAGE ? CACHE_MAX_STEPS * sizeof(uint64_t)
-	       : scope == SCOPE_BATCH ? BATCH_BRANCHES * sizeof(uint32_t)
 				      : 0;
 }
 
@@ -37,7 +38,7 @@ static size_t predict_branches(struct predictors *predictors, const struct batch
 					      (event >> 1) % (1 << BRANCH_ADDRESS_BITS)];
 		unsigned state = *counter;
 		*counter = next_counter[state][taken];
-		wrong[wrong_count] = event;
+		wrong[wrong_count] = i;
 		wrong_count += state >> 1 ^ taken;
 		history = history * 2 + taken;
 	}
@@ -49,13 +50,15 @@ static void run(const struct task *task)
 {
 	struct predictors *predictors = task->state[SCOPE_THREAD];
 	uint64_t *mispredictions = task->state[SCOPE_IMAGE];
-	uint32_t *wrong = task->state[SCOPE_BATCH];
-	const struct batch *batch = task->batch;
-	for (size_t i = predict_branches(predictors, batch, wrong); i > 0; i--)
-		mispredictions[wrong[i - 1] >> (BRANCH_ADDRESS_BITS + 1)]++;
+	struct batch *batch = task->batch;
+	bool counts = !(batch->origin.flags & CACHE_UNCOUNTED);
+	batch->mispredicted_count = predict_branches(predictors, batch, batch->mispredicted);
+	for (size_t i = 0; counts && i < batch->mispredicted_count; i++)
+		mispredictions[batch->branches[batch->mispredicted[i]] >> (BRANCH_ADDRESS_BITS + 1)]++;
 	for (const struct jump_event *jump = batch->jumps; jump < batch->jumps + batch->jump_count; jump++) {
 		uint64_t *predicted = &predictors->targets[jump->pc % TARGETS];
-		mispredictions[jump->site] += *predicted != jump->target;
+		bool is_wrong = batch->jumps_mispredicted[jump - batch->jumps] = *predicted != jump->target;
+		mispredictions[jump->site] += is_wrong & counts;
 		*predicted = jump->target;
 	}
 }
@@ -64,8 +67,13 @@ static void attribute(const struct model *model, const void *image_state, uint32
 		      const struct cache_step *step, uint64_t events[EVENT_COUNT])
 {
 	const uint64_t *mispredictions = image_state;
-	if (step->kind == CACHE_FETCH && step->flags)
+	if (step->kind == CACHE_FETCH && step->flags & CACHE_BRANCHES)
 		events[step->flags & CACHE_INDIRECT ? BIM : BCM] += mispredictions[site];
+}
+
+static void forget(void *image_state, uint32_t sites)
+{
+	memset(image_state, 0, sites * sizeof(uint64_t));
 }
 
 const struct analysis branch_prediction = {
@@ -74,4 +82,5 @@ const struct analysis branch_prediction = {
 	.state_size = state_size,
 	.run = run,
 	.attribute = attribute,
+	.forget = forget,
 };

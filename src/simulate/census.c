@@ -1,10 +1,15 @@
 #include "simulate/census.h"
 
+struct thread {
+	struct states states;
+	struct windows windows;
+};
+
 struct process {
 	pid_t pid;
 	struct states states;
 	struct traced_code *code;
-	struct map threads; // Of struct states.
+	struct map threads;
 };
 
 // An image that has ended keeps an empty entry, so that a late chunk cannot bring it back.
@@ -23,9 +28,9 @@ static void leave_image(struct census *census, struct traced_code *code, struct 
 	}
 }
 
-static void end_thread(struct states *thread, struct ended *ended)
+static void end_thread(struct thread *thread, struct ended *ended)
 {
-	vec_push(&ended->threads, *thread);
+	vec_push(&ended->threads, thread->states);
 	free(thread);
 }
 
@@ -54,12 +59,13 @@ static struct process *find_process(struct census *census, uint32_t id)
 	return entry->pointer;
 }
 
-static struct states *find_thread(struct census *census, struct process *process, uint32_t id)
+static struct thread *find_thread(struct census *census, struct process *process, uint32_t id)
 {
 	struct map_entry *entry = map_insert(&process->threads, id);
 	if (!entry->pointer) {
-		struct states *thread = entry->pointer = ecalloc(1, sizeof(*thread));
-		*thread = states_create(census->model, SCOPE_THREAD);
+		struct thread *thread = entry->pointer = ecalloc(1, sizeof(*thread));
+		thread->states = states_create(census->model, SCOPE_THREAD);
+		thread->windows.random = id;
 		census->thread_count++;
 	}
 	return entry->pointer;
@@ -89,8 +95,9 @@ bool census_admit(struct census *census, const struct cache_origin *origin, stru
 		census_end_process(census, origin->process, ended);
 		return false;
 	}
-	struct states *thread = find_thread(census, process, origin->thread);
-	owners->thread = *thread;
+	struct thread *thread = find_thread(census, process, origin->thread);
+	owners->thread = thread->states;
+	owners->windows = origin->flags & CACHE_THREAD_ENDS ? NULL : &thread->windows;
 	if (origin->flags & CACHE_THREAD_ENDS) {
 		map_remove(&process->threads, origin->thread);
 		end_thread(thread, ended);
@@ -136,7 +143,7 @@ void census_destroy(struct census *census)
 		census_end_process(census, entry->key, &ended);
 	census_release(census, &ended);
 	vec_each (code, &census->finished)
-		traced_code_destroy(*code, census->model, census->fd);
+		traced_code_destroy(*code, census->model);
 	vec_free(&census->finished);
 	drop_map(&census->processes);
 	drop_map(&census->images);

@@ -28,6 +28,7 @@ struct census {
 struct owners {
 	struct states thread, process;
 	struct traced_code *code;
+	struct windows *windows; // The thread's, until the next call.
 };
 
 struct ended {

@@ -89,7 +89,7 @@ static void emit_entry(struct compiler *compiler)
 
 struct compiler *compiler_create(const struct model *model)
 {
-	if (model->plain || model->levels[LEVEL_D1].line != model->granule ||
+	if (model->plain || model_only_counts(model) || model->levels[LEVEL_D1].line != model->granule ||
 	    model->levels[LEVEL_I1].line != model->granule)
 		return NULL;
 	uint8_t *code = mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -173,6 +173,8 @@ static void emit_ending(struct compiler *compiler, uint32_t id, const struct cac
 	asm_memory(as, OP_LEA, RAX, asm_indexed(DATA_COUNT, FETCH_INDEX, 0, 0));
 	if (compiler->writer.model->branch_sim)
 		asm_registers(as, OP_ADD, RAX, BRANCH_COUNT);
+	if (compiler->writer.model->data)
+		asm_memory(as, OP_ADD, RAX, IN_BATCH(call_count));
 	asm_arith(as, ARITH_CMP, 0, RAX, BATCH_DATA + BATCH_ENTRIES);
 	asm_branch(as, CC_AE, compiler->code);
 	uint32_t a = compiler->histories[id].votes[0], b = compiler->histories[id].votes[1];
@@ -205,7 +207,7 @@ void compiler_add(struct compiler *compiler, uint32_t id, const struct cache_pat
 			compiler->writer.cold.at + PATH_MOST_BYTES < compiler->code + HOT_BYTES + COLD_BYTES;
 	if (has_room && !atomic_load(&compiler->entries[id])) {
 		const uint8_t *start = compiler->writer.hot.at;
-		path_code_write(&compiler->writer, path, copy, compiler->histories[id].misaligned);
+		path_code_write(&compiler->writer, id, path, copy, compiler->histories[id].misaligned);
 		emit_ending(compiler, id, path);
 		publish(compiler, id, start);
 	}

@@ -6,7 +6,7 @@
 
 struct compiler;
 
-// NULL for geometries that it does not handle, or where the system forbids generated code.
+// NULL for models that it does not handle, or where the system forbids generated code.
 struct compiler *compiler_create(const struct model *model);
 void compiler_destroy(struct compiler *compiler);
 

@@ -25,12 +25,10 @@ struct slice {
 };
 
 struct batch_state {
-	uint8_t missed[BATCH_REFERENCES + LRU_OUTCOME_SLACK];
-
 	// What goes to the last level, in program order. The second half of a reference follows its first.
 	size_t gathered;
 	uint64_t addresses[MOST_GATHERED];
-	uint32_t sites[MOST_GATHERED];
+	uint32_t entries[MOST_GATHERED]; // In the batch, and SITE_AFTER_FIRST_HALF for a second half.
 	uint8_t missed_again[MOST_GATHERED + LRU_OUTCOME_SLACK];
 
 	struct slice slices[];
@@ -54,6 +52,8 @@ struct stream {
 
 static unsigned lanes(const struct model *model, unsigned phase)
 {
+	if (!model->cache_sim)
+		return 0;
 	return phase == DEAL                                 ? model->slices > 1
 	       : phase == FIRST_LEVEL || phase == LAST_LEVEL ? model->slices
 							     : 1;
@@ -90,13 +90,13 @@ static struct lru *cache_of(const struct task *task, enum cache_level level)
 
 static struct stream stream_of(const struct task *task, enum cache_level level)
 {
-	const struct batch *batch = task->batch;
+	struct batch *batch = task->batch;
 	struct batch_state *state = task->state[SCOPE_BATCH];
 	if (level == LEVEL_I1)
-		return (struct stream){ &batch->addresses[BATCH_DATA], &state->missed[BATCH_DATA],
+		return (struct stream){ &batch->addresses[BATCH_DATA], &batch->outcomes[BATCH_DATA],
 					batch->fetch_count };
 	if (level == LEVEL_D1)
-		return (struct stream){ batch->addresses, state->missed, batch->data_count };
+		return (struct stream){ batch->addresses, batch->outcomes, batch->data_count };
 	return (struct stream){ state->addresses, state->missed_again, state->gathered };
 }
 
@@ -147,42 +147,43 @@ static inline void count_miss(struct miss_counts *counts, uint32_t site)
 }
 
 // Passes an entry that missed L1 on to the last level, and returns the new number of those.
-static inline size_t pass_on(const struct task *task, size_t index, size_t gathered)
+static inline size_t pass_on(const struct task *task, size_t index, size_t gathered, bool counts)
 {
 	struct batch_state *state = task->state[SCOPE_BATCH];
 	struct image_state *image = task->state[SCOPE_IMAGE];
 	uint64_t address = task->batch->addresses[index];
 	uint32_t site = task->batch->sites[index];
 	if (__builtin_expect(site > SITE_MASK, 0)) {
-		if (site & SITE_AFTER_FIRST_HALF && state->missed[index - 1])
+		if (site & SITE_AFTER_FIRST_HALF && task->batch->outcomes[index - 1])
 			return gathered;
 		if (site & SITE_FIRST_HALF)
 			address += task->model->granule;
 		site &= SITE_MASK;
 		state->addresses[gathered] = address - task->model->granule;
-		state->sites[gathered++] = site;
-		state->sites[gathered] = site | SITE_AFTER_FIRST_HALF;
+		state->entries[gathered++] = index;
+		state->entries[gathered] = index | SITE_AFTER_FIRST_HALF;
 	} else {
-		state->sites[gathered] = site;
+		state->entries[gathered] = index;
 	}
 	state->addresses[gathered] = address;
-	count_miss(&image->first_level, site);
+	if (counts)
+		count_miss(&image->first_level, site);
 	return gathered + 1;
 }
 
-static void gather(struct task task)
+static void gather(struct task task, bool counts)
 {
 	struct batch_state *state = task.state[SCOPE_BATCH];
 	size_t gathered = 0, data_done = 0;
-	lru_each_miss (fetch, state->missed, BATCH_DATA, BATCH_DATA + task.batch->fetch_count) {
+	lru_each_miss (fetch, task.batch->outcomes, BATCH_DATA, BATCH_DATA + task.batch->fetch_count) {
 		size_t before = task.batch->data_before[fetch - BATCH_DATA];
-		lru_each_miss (data, state->missed, data_done, before)
-			gathered = pass_on(&task, data, gathered);
+		lru_each_miss (data, task.batch->outcomes, data_done, before)
+			gathered = pass_on(&task, data, gathered, counts);
 		data_done = before;
-		gathered = pass_on(&task, fetch, gathered);
+		gathered = pass_on(&task, fetch, gathered, counts);
 	}
-	lru_each_miss (data, state->missed, data_done, task.batch->data_count)
-		gathered = pass_on(&task, data, gathered);
+	lru_each_miss (data, task.batch->outcomes, data_done, task.batch->data_count)
+		gathered = pass_on(&task, data, gathered, counts);
 	state->gathered = gathered;
 }
 
@@ -190,13 +191,18 @@ static void settle(const struct task *task)
 {
 	const struct batch_state *state = task->state[SCOPE_BATCH];
 	struct image_state *image = task->state[SCOPE_IMAGE];
-	lru_each_miss (i, state->missed_again, 0, state->gathered)
-		if (!(state->sites[i] & SITE_AFTER_FIRST_HALF && state->missed_again[i - 1]))
-			count_miss(&image->last_level, state->sites[i] & SITE_MASK);
+	lru_each_miss (i, state->missed_again, 0, state->gathered) {
+		if (state->entries[i] & SITE_AFTER_FIRST_HALF && state->missed_again[i - 1])
+			continue;
+		uint32_t entry = state->entries[i] & SITE_MASK;
+		task->batch->outcomes[entry] |= MISSED_LAST;
+		count_miss(&image->last_level, task->batch->sites[entry] & SITE_MASK);
+	}
 }
 
 static void run(const struct task *task)
 {
+	bool counts = !(task->batch->origin.flags & CACHE_UNCOUNTED);
 	switch (task->phase) {
 	case DEAL:
 		deal(task, LEVEL_I1);
@@ -209,7 +215,7 @@ static void run(const struct task *task)
 	case GATHER:
 		collect_outcomes(task, LEVEL_I1);
 		collect_outcomes(task, LEVEL_D1);
-		gather(*task);
+		gather(*task, counts);
 		if (task->model->slices > 1)
 			deal(task, LEVEL_LL);
 		break;
@@ -218,7 +224,8 @@ static void run(const struct task *task)
 		break;
 	default:
 		collect_outcomes(task, LEVEL_LL);
-		settle(task);
+		if (counts)
+			settle(task);
 	}
 }
 
@@ -231,9 +238,18 @@ static void attribute(const struct model *model, const void *image_state, uint32
 		      const struct cache_step *step, uint64_t events[EVENT_COUNT])
 {
 	const struct image_state *image = image_state;
-	uint64_t *misses = &events[step->kind == CACHE_FETCH ? I1MR : step->kind == CACHE_READ ? D1MR : D1MW];
+	uint64_t *misses = &events[references_event(step) + 1];
 	misses[0] += misses_at(&image->first_level, site);
 	misses[1] += misses_at(&image->last_level, site);
+}
+
+static void forget(void *image_state, uint32_t sites)
+{
+	struct image_state *image = image_state;
+	uint32_t *halves[] = { image->first_level.low, image->first_level.high, image->last_level.low,
+			       image->last_level.high };
+	for (size_t i = 0; i < COUNT_OF(halves); i++)
+		memset(halves[i], 0, sites * sizeof(uint32_t));
 }
 
 const struct analysis cache_hierarchy = {
@@ -242,4 +258,5 @@ const struct analysis cache_hierarchy = {
 	.state_size = state_size,
 	.run = run,
 	.attribute = attribute,
+	.forget = forget,
 };

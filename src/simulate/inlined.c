@@ -18,13 +18,41 @@ static bool is_closure(const struct inlined_call *call)
 	       (starts_with(call->name, "operator()") && (!call->symbol || starts_with(call->symbol, "_ZZ")));
 }
 
-static int64_t search(struct inlined_finder *finder, struct module *module, uint64_t address,
-		      const char *file)
+static const struct inline_finder *seek(struct inlined_finder *finder, struct module *module,
+					uint64_t address)
 {
 	struct map_entry *entry = map_insert(&finder->modules, (uintptr_t)module);
 	struct inline_finder *inlines = entry->pointer = entry->pointer ?: ecalloc(1, sizeof(*inlines));
 	inlines->image = module->image;
 	inline_finder_seek(inlines, address);
+	return inlines;
+}
+
+static bool is_system_library(const struct image *image)
+{
+	return image->debug_file.elf &&
+	       (starts_with(image->path, "/usr/lib") || starts_with(image->path, "/lib"));
+}
+
+bool inlined_own_line(struct inlined_finder *finder, struct module *module, uint64_t address,
+		      struct source_line *line)
+{
+	if (is_system_library(module->image))
+		return false;
+	const struct inline_finder *inlines =
+		is_library_source(line->file) ? seek(finder, module, address) : NULL;
+	for (size_t depth = inlines ? inlines->calls.count : 0; depth > 0 && is_library_source(line->file);
+	     depth--) {
+		line->file = inlines->calls.items[depth - 1].file;
+		line->line = inlines->calls.items[depth - 1].line;
+	}
+	return !is_library_source(line->file);
+}
+
+static int64_t search(struct inlined_finder *finder, struct module *module, uint64_t address,
+		      const char *file)
+{
+	const struct inline_finder *inlines = seek(finder, module, address);
 	for (size_t depth = inlines->calls.count; depth > 0; depth--) {
 		const struct inlined_call *call = &inlines->calls.items[depth - 1];
 		if (!is_library_source(file) && !is_closure(call) &&
@@ -39,9 +67,7 @@ int64_t inlined_function(struct inlined_finder *finder, struct module *module, u
 			 const char *file)
 {
 	// A system library is best known by its symbols, whether or not its debug package is installed.
-	const struct image *image = module->image;
-	if (image->debug_file.elf &&
-	    (starts_with(image->path, "/usr/lib") || starts_with(image->path, "/lib")))
+	if (is_system_library(module->image))
 		return 0;
 	struct map_entry *entry = map_insert(&finder->answers, hash_number((uintptr_t)module) ^ address);
 	if (!entry->number)

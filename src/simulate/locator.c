@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "binary/frame_table.h"
 #include "binary/lines.h"
 #include "binary/outlined.h"
@@ -28,10 +29,9 @@ static const struct loaded_module *find_module(struct locator *locator, const st
 	if (entry->pointer)
 		return entry->pointer;
 	struct profile *profile = locator->opener.modules.profile;
-	struct opened_module opened = opener_take(&locator->opener, code->id, module);
-	scoped(mem) char *path = opened.path;
-	int64_t row =
-		opened.module ? module_id(opened.module) : profile_module(profile, path ?: GENERATED, "");
+	struct opened_module opened = opener_find(&locator->opener, cache_module_key(code->id, module));
+	int64_t row = opened.module ? module_id(opened.module)
+				    : profile_module(profile, opened.path ?: GENERATED, "");
 	struct loaded_module *loaded = entry->pointer = ecalloc(1, sizeof(*loaded));
 	*loaded = (struct loaded_module){ opened.module, opened.bias,
 					  profile_function(profile, row, 0, UNKNOWN) };
@@ -42,26 +42,26 @@ void locator_forget(struct locator *locator, const struct traced_code *code)
 {
 	for (uint32_t module = 0; module < MIN(code->image->module_count, CACHE_MAX_MODULES); module++) {
 		uint64_t key = cache_module_key(code->id, module);
-		free(opener_take(&locator->opener, code->id, module).path);
+		opener_forget(&locator->opener, key);
 		free(map_pointer(&locator->loaded, key));
 		map_remove(&locator->loaded, key);
 	}
 }
 
 // A stripped file still tells its functions apart, by their unwind entries.
-static int64_t find_function(struct locator *locator, const struct loaded_module *loaded, uint64_t address)
+static int64_t find_function(struct locator *locator, struct module *module, uint64_t address)
 {
-	struct module *module = loaded->module;
 	if (module == locator->module && address >= locator->start && address < locator->end)
 		return locator->function;
 	struct address_range range;
 	const struct symbol *symbol = image_routine_at(module->image, address, &range);
 	if (symbol) {
-		locator->function = module_function_id(module, symbol_origin(module->image, symbol));
+		locator->function = module_function_id(
+			module, locator->keeps_frames ? symbol : symbol_origin(module->image, symbol));
 	} else {
 		struct frame_table table = image_frame_table(module->image);
 		if (!frame_table_find(&table, address, &range))
-			return loaded->unknown;
+			return profile_function(module->profile, module_id(module), 0, UNKNOWN);
 		scoped(mem) char *name = eformat("%s+0x%" PRIx64, module->image->name, range.start);
 		locator->function = profile_function(module->profile, module_id(module), range.start, name);
 	}
@@ -81,22 +81,59 @@ static int64_t find_file(struct locator *locator, const struct source_line *line
 	return (int64_t)entry->number;
 }
 
+struct source_place locator_place(struct locator *locator, struct module_address code)
+{
+	struct profile *profile = locator->opener.modules.profile;
+	if (!code.module)
+		return (struct source_place){ profile_function(
+			profile, profile_module(profile, GENERATED, ""), 0, UNKNOWN) };
+	struct source_place place = { .function = find_function(locator, code.module, code.address) };
+	struct source_line line;
+	if (!image_line_at(code.module->image, code.address, &line))
+		return place;
+	place.file = find_file(locator, &line);
+	place.line = line.line;
+	if (!locator->keeps_frames)
+		place.function = inlined_function(&locator->inlined, code.module, code.address, line.file)
+					 ?: place.function;
+	return place;
+}
+
 struct source_place locator_find(struct locator *locator, const struct traced_code *code, uint16_t module,
 				 uint64_t address)
 {
 	const struct loaded_module *loaded = find_module(locator, code, module);
-	if (!loaded->module)
-		return (struct source_place){ .function = loaded->unknown };
-	struct source_place place = { .function = find_function(locator, loaded, address - loaded->bias) };
+	return loaded->module ? locator_place(locator, (struct module_address){ loaded->module,
+										address - loaded->bias })
+			      : (struct source_place){ .function = loaded->unknown };
+}
+
+struct source_place locator_own_place(struct locator *locator, struct module_address code)
+{
+	struct source_place place = locator_place(locator, code);
 	struct source_line line;
-	if (image_line_at(loaded->module->image, address - loaded->bias, &line)) {
-		place.file = find_file(locator, &line);
-		place.line = line.line;
-		place.function =
-			inlined_function(&locator->inlined, loaded->module, address - loaded->bias, line.file)
-				?: place.function;
-	}
-	return place;
+	bool is_own = place.file && image_line_at(code.module->image, code.address, &line) &&
+		      inlined_own_line(&locator->inlined, code.module, code.address, &line);
+	return (struct source_place){ place.function, is_own ? find_file(locator, &line) : 0,
+				      is_own ? line.line : 0 };
+}
+
+char *locator_spell(struct locator *locator, struct source_place place)
+{
+	struct profile *profile = locator->opener.modules.profile;
+	if (!locator->names)
+		error_free(profile_prepare(
+			profile,
+			"SELECT name, (SELECT path FROM source_file WHERE id = ?) FROM function WHERE id = ?",
+			&locator->names));
+	sqlite3_bind_int64(locator->names, 1, place.file);
+	sqlite3_bind_int64(locator->names, 2, place.function);
+	sqlite3_step(locator->names);
+	const char *name = (const char *)sqlite3_column_text(locator->names, 0) ?: UNKNOWN;
+	const char *path = (const char *)sqlite3_column_text(locator->names, 1);
+	char *text = path ? eformat("%s (%s:%" PRId64 ")", name, base_name(path), place.line) : estrdup(name);
+	sqlite3_reset(locator->names);
+	return text;
 }
 
 char *locator_describe(struct locator *locator, const struct traced_code *code, uint16_t module,
@@ -118,6 +155,7 @@ void drop_locator(struct locator *locator)
 		free(entry->pointer);
 	drop_map(&locator->loaded);
 	drop_map(&locator->files);
+	drop_query(&locator->names);
 	drop_inlined_finder(&locator->inlined);
 	drop_opener(&locator->opener);
 }

@@ -8,6 +8,7 @@
 #include "simulate/analysis.h"
 #include "simulate/lru.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum { USUAL_WAYS = 8, LARGEST_LINES = 1 << 22 };
@@ -94,20 +95,27 @@ static void run(const struct task *task)
 			count = drop_repeats(lru, (uint64_t *)(caches + lru_size(geometry)), batch,
 					     state->passed, count);
 		lru_run(lru, batch->addresses, state->passed, count, state->missed);
-		curve->misses[point] += count_misses(batch, state, count);
+		if (!(batch->origin.flags & CACHE_UNCOUNTED))
+			curve->misses[point] += count_misses(batch, state, count);
 		caches += point_size(geometry);
 	}
 }
 
-static void save(const struct model *model, const void *run_state, const uint64_t totals[EVENT_COUNT],
-		 struct profile *profile, int64_t run_id)
+static void save(const struct saving *saving)
 {
-	const struct curve *curve = run_state;
+	const struct curve *curve = saving->state;
 	struct geometry geometry;
-	profile_write(profile, "DELETE FROM cache_curve WHERE run = ?", run_id);
-	for (unsigned point = 0; curve_point(model, point, &geometry); point++)
-		profile_write(profile, "INSERT INTO cache_curve VALUES (?, ?, ?, ?, ?)", run_id,
-			      geometry.size, geometry.ways, totals[DR] + totals[DW], curve->misses[point]);
+	profile_write(saving->profile, "DELETE FROM cache_curve WHERE run = ?", saving->run);
+	for (unsigned point = 0; curve_point(saving->model, point, &geometry); point++)
+		profile_write(saving->profile, "INSERT INTO cache_curve VALUES (?, ?, ?, ?, ?)", saving->run,
+			      geometry.size, geometry.ways, saving->totals[DR] + saving->totals[DW],
+			      curve->misses[point]);
+}
+
+static void checkpoint(void *run_state, bool keeps)
+{
+	struct curve *curve = run_state;
+	memcpy(keeps ? curve->kept : curve->misses, keeps ? curve->misses : curve->kept, sizeof(curve->kept));
 }
 
 const struct analysis miss_curve = {
@@ -116,4 +124,5 @@ const struct analysis miss_curve = {
 	.state_size = state_size,
 	.run = run,
 	.save = save,
+	.checkpoint = checkpoint,
 };

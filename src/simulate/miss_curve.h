@@ -8,7 +8,7 @@ enum { CURVE_MOST_POINTS = 32 };
 
 // The analysis's state for the run.
 struct curve {
-	uint64_t misses[CURVE_MOST_POINTS];
+	uint64_t misses[CURVE_MOST_POINTS], kept[CURVE_MOST_POINTS];
 };
 
 // Sizes double from one point to the next. False past the last.

@@ -24,3 +24,16 @@ void model_complete(struct model *model)
 	       2ULL * model->slices * longest_line <= shortest_way)
 		model->slices *= 2;
 }
+
+struct cache_options model_translator_options(const struct model *model)
+{
+	return (struct cache_options){
+		.counts_only = model_only_counts(model),
+		.records_targets = model->branch_sim,
+		.follows_data = model->data,
+		.follows_callers = model->callers,
+		.has_toggles = model->toggles.count,
+		.starts_uninstrumented = !model->instruments_at_start,
+		.starts_uncollected = !model->collects_at_start,
+	};
+}

@@ -3,7 +3,18 @@
 #include <string.h>
 
 #include "base/thread.h"
+#include "simulate/marks.h"
 #include "simulate/sleepers.h"
+
+static const variables_t *variables_of(struct opener *opener, struct module *module)
+{
+	struct map_entry *entry = map_insert(&opener->variables, (uintptr_t)module);
+	if (!entry->pointer) {
+		variables_t variables = image_read_variables(module->image);
+		entry->pointer = memcpy(ecalloc(1, sizeof(variables)), &variables, sizeof(variables));
+	}
+	return entry->pointer;
+}
 
 static struct opened_module open_module(struct opener *opener, struct cache_module *shared)
 {
@@ -23,6 +34,8 @@ static struct opened_module open_module(struct opener *opener, struct cache_modu
 		opened.module = NULL;
 	if (opened.module)
 		image_symbols(opened.module->image); // A large file is only mapped: see binary/elf_file.h.
+	if (opened.module && opener->model && opener->model->data)
+		opened.variables = variables_of(opener, opened.module);
 	opened.path = mapping_is_nameless(&mapping) ? NULL : estrdup(mapping.path);
 	return opened;
 }
@@ -38,13 +51,37 @@ void opener_open(struct opener *opener, uint64_t key, struct cache_module shared
 		entry->pointer = memcpy(ecalloc(1, sizeof(opened)), &opened, sizeof(opened));
 }
 
+// The images are mapped only for reading.
+static void write_marks(struct opener *opener, uint64_t key, off_t image, off_t module)
+{
+	struct opened_module opened = opener_find(opener, key);
+	scoped(vec) marks_t marks = { 0 };
+	if (opened.module)
+		marks = marks_find(opener->model, opened.module->image, opened.bias, opener->matched_toggles);
+	int fd = opener->channel_fd;
+	off_t count_place = image + (off_t)offsetof(struct cache_image, mark_count);
+	uint32_t first;
+	if (!marks.count || pread(fd, &first, sizeof(first), count_place) != sizeof(first))
+		return;
+	uint32_t end = first + marks.count, range[2] = { first, marks.count };
+	if (first > CACHE_MAX_MARKS || end > CACHE_MAX_MARKS ||
+	    pwrite(fd, marks.items, marks.count * sizeof(*marks.items),
+		   image + (off_t)(offsetof(struct cache_image, marks) + first * sizeof(*marks.items))) < 0 ||
+	    pwrite(fd, &end, sizeof(end), count_place) < 0 ||
+	    pwrite(fd, range, sizeof(range), module + (off_t)offsetof(struct cache_module, first_mark)) < 0)
+		opener->lost_marks = true;
+}
+
 static void answer(struct opener *opener, uint64_t key)
 {
 	struct cache_module shared;
-	uint64_t place = cache_image_offset(key / CACHE_MAX_MODULES) + offsetof(struct cache_image, modules) +
-			 key % CACHE_MAX_MODULES * sizeof(shared);
-	if (pread(opener->channel_fd, &shared, sizeof(shared), (off_t)place) == sizeof(shared))
-		opener_open(opener, key, shared);
+	off_t image = (off_t)cache_image_offset(key / CACHE_MAX_MODULES);
+	off_t module = image + (off_t)(offsetof(struct cache_image, modules) +
+				       key % CACHE_MAX_MODULES * sizeof(shared));
+	if (pread(opener->channel_fd, &shared, sizeof(shared), module) != sizeof(shared))
+		return;
+	opener_open(opener, key, shared);
+	write_marks(opener, key, image, module);
 }
 
 static void *run(void *argument)
@@ -67,8 +104,11 @@ static void *run(void *argument)
 	}
 }
 
-struct error *opener_start(struct opener *opener, struct cache_channel *channel, int channel_fd)
+struct error *opener_start(struct opener *opener, const struct model *model, struct cache_channel *channel,
+			   int channel_fd)
 {
+	opener->model = model;
+	opener->matched_toggles = ecalloc(model->toggles.count, sizeof(*opener->matched_toggles));
 	opener->channel = channel;
 	opener->channel_fd = channel_fd;
 	int failure = thread_start(&opener->thread, run, opener);
@@ -87,13 +127,20 @@ void opener_stop(struct opener *opener)
 	opener->channel = NULL;
 }
 
-struct opened_module opener_take(struct opener *opener, uint32_t image, uint16_t module)
+struct opened_module opener_find(struct opener *opener, uint64_t key)
 {
 	LOCKED(&opener->lock);
-	uint64_t key = cache_module_key(image, module);
+	const struct opened_module *opened = map_pointer(&opener->opened, key);
+	return opened ? *opened : (struct opened_module){ 0 };
+}
+
+void opener_forget(struct opener *opener, uint64_t key)
+{
+	LOCKED(&opener->lock);
 	scoped(mem) struct opened_module *opened = map_pointer(&opener->opened, key);
 	map_remove(&opener->opened, key);
-	return opened ? *opened : (struct opened_module){ 0 };
+	if (opened)
+		free(opened->path);
 }
 
 void drop_opener(struct opener *opener)
@@ -104,5 +151,9 @@ void drop_opener(struct opener *opener)
 		free(opened);
 	}
 	drop_map(&opener->opened);
+	map_each (entry, &opener->variables)
+		drop_variables(entry->pointer);
+	drop_map_and_values(&opener->variables);
+	free(opener->matched_toggles);
 	drop_modules(&opener->modules);
 }

@@ -341,6 +341,66 @@ static void emit_branch_events(struct path_writer *current)
 		asm_arith(as, ARITH_ADD, 0, BRANCH_COUNT, count);
 }
 
+static void emit_call_events(struct path_writer *current)
+{
+	struct assembler *as = &current->writer->hot;
+	struct asm_address event = asm_indexed(BATCH, RCX, 3, offsetof(struct batch, calls));
+	int32_t count = 0;
+	for (unsigned i = 0; i < current->path.step_count; i++) {
+		const struct cache_step *fetch = &current->steps[i];
+		if (fetch->kind != CACHE_FETCH || !(fetch->flags & (CACHE_CALL | CACHE_RETURN)))
+			continue;
+		if (!count++) {
+			asm_load(as, RSI, IN_BATCH(call_count));
+			asm_lea(as, RCX, asm_indexed(RSI, RSI, 0, 0));
+		}
+		emit_address(as, &current->steps[path_last_access(&current->path, current->steps, i)]);
+		asm_store(as, event, RAX);
+		event.displacement += sizeof(uint64_t);
+		asm_constant(as, RAX, fetch->flags & CACHE_CALL ? fetch->offset : 0);
+		asm_store(as, event, RAX);
+		event.displacement += sizeof(uint64_t);
+	}
+	if (count) {
+		asm_arith(as, ARITH_ADD, 0, RSI, count);
+		asm_store(as, IN_BATCH(call_count), RSI);
+	}
+}
+
+#define IN_PASS(field)                                                                                       \
+	asm_indexed(BATCH, RCX, 0, offsetof(struct batch, passes) + offsetof(struct pass, field))
+
+static void emit_pass(struct path_writer *current, uint32_t id)
+{
+	struct assembler *as = &current->writer->hot;
+	uint32_t counts[EVENT_COUNT] = { 0 };
+	for (const struct cache_step *step = current->steps; step < current->steps + current->path.step_count;
+	     step++) {
+		counts[references_event(step)]++;
+		counts[BC] += step->kind == CACHE_FETCH && step->flags & CACHE_CONDITIONAL;
+	}
+	_Static_assert(sizeof(struct pass) == 1 << 6, "it is found by a shift");
+	asm_load(as, RCX, IN_BATCH(pass_count));
+	asm_memory(as, OP_UNARY | OP_WIDE, UNARY_INC, IN_BATCH(pass_count));
+	asm_shift(as, SHIFT_LEFT, 0, RCX, 6);
+	asm_load(as, RAX, slot_address(current->steps->mask));
+	asm_store(as, IN_PASS(sp), RAX);
+	const struct asm_address places[] = { IN_PASS(instructions), IN_PASS(reads), IN_PASS(writes),
+					      IN_PASS(branches) };
+	const enum event events[] = { IR, DR, DW, BC };
+	for (size_t i = 0; i < COUNT_OF(events); i++) {
+		asm_memory(as, OP_STORE_IMM32 | OP_WIDE, 0, places[i]);
+		asm_u32(as, counts[events[i]]);
+	}
+	asm_store_u32(as, IN_PASS(path), id);
+	asm_memory(as, OP_STORE, DATA_COUNT, IN_PASS(data_end));
+	asm_lea(as, RAX, asm_at(FETCH_INDEX, -BATCH_DATA));
+	asm_memory(as, OP_STORE, RAX, IN_PASS(fetch_end));
+	asm_memory(as, OP_STORE, BRANCH_COUNT, IN_PASS(branch_end));
+	asm_load(as, RAX, IN_BATCH(jump_count));
+	asm_memory(as, OP_STORE, RAX, IN_PASS(jump_end));
+}
+
 void path_code_prepare(struct code_writer *writer)
 {
 	writer->granule = (int32_t)writer->model->granule;
@@ -348,7 +408,7 @@ void path_code_prepare(struct code_writer *writer)
 	emit_general_reference(writer);
 }
 
-void path_code_write(struct code_writer *writer, const struct cache_path *path,
+void path_code_write(struct code_writer *writer, uint32_t id, const struct cache_path *path,
 		     const struct cache_step *steps, bool misaligned)
 {
 	uint64_t fetched[FETCH_FILTER_MOST_SETS];
@@ -358,4 +418,8 @@ void path_code_write(struct code_writer *writer, const struct cache_path *path,
 		position = emit_step(&current, position);
 	if (writer->model->branch_sim)
 		emit_branch_events(&current);
+	if (writer->model->data)
+		emit_call_events(&current);
+	if (writer->model->callers)
+		emit_pass(&current, id);
 }

@@ -22,5 +22,5 @@ void path_code_prepare(struct code_writer *writer);
 
 // The steps are private, and are neither repeated nor vectors. Code for a path that was never seen
 // `misaligned` is shorter, and slower if that does happen.
-void path_code_write(struct code_writer *writer, const struct cache_path *path,
+void path_code_write(struct code_writer *writer, uint32_t id, const struct cache_path *path,
 		     const struct cache_step *steps, bool misaligned);

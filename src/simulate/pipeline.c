@@ -29,7 +29,7 @@ struct pipeline {
 	struct cache_channel *channel;
 	struct worker workers[MAX_SIMULATION_THREADS + 1];
 	unsigned worker_count;
-	_Atomic bool stopping;
+	_Atomic bool stopping, is_held;
 
 	pthread_mutex_t lock;
 	_Atomic uint64_t pieces_done;
@@ -44,7 +44,7 @@ static uint64_t work(struct pipeline *pipeline, unsigned worker, int32_t enough)
 	struct cache_channel *channel = pipeline->channel;
 	pthread_mutex_lock(&pipeline->lock);
 	for (double start = 0;;) {
-		if (!atomic_load(&pipeline->stopping))
+		if (!atomic_load(&pipeline->stopping) && !atomic_load(&pipeline->is_held))
 			schedule_admit(schedule);
 		struct piece piece = atomic_load(&channel->backlog) > enough ? schedule_take(schedule)
 									     : (struct piece){ 0 };
@@ -70,7 +70,8 @@ static uint64_t work(struct pipeline *pipeline, unsigned worker, int32_t enough)
 
 static bool has_news(struct pipeline *pipeline, uint64_t seen)
 {
-	return atomic_load(&pipeline->pieces_done) != seen || atomic_load(&pipeline->channel->full) ||
+	return atomic_load(&pipeline->pieces_done) != seen ||
+	       (atomic_load(&pipeline->channel->full) && !atomic_load(&pipeline->is_held)) ||
 	       atomic_load(&pipeline->stopping);
 }
 
@@ -165,7 +166,7 @@ struct error *pipeline_create(const struct model *model, const char *translator,
 	TRY(shared_memory_create(&pipeline->memory, "tare-cache", size, sizeof(struct cache_channel)));
 	struct cache_channel *channel = pipeline->channel = pipeline->memory.base;
 	channel->version = CACHE_CHANNEL_VERSION;
-	channel->records_targets = model->branch_sim;
+	channel->options = model_translator_options(model);
 	channel->key = hash_number((uint64_t)(clock_now() * 1e9));
 	snprintf(channel->path, sizeof(channel->path), "%s", pipeline->memory.path);
 	snprintf(channel->translator, sizeof(channel->translator), "%s", translator);
@@ -206,6 +207,27 @@ known_processes_t pipeline_bury_killed(struct pipeline *pipeline)
 		pthread_mutex_unlock(&pipeline->lock);
 	}
 	return living;
+}
+
+void pipeline_hold(struct pipeline *pipeline)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	atomic_store(&pipeline->is_held, true);
+	schedule_admit(&pipeline->schedule);
+	while (!schedule_is_empty(&pipeline->schedule)) {
+		pthread_mutex_unlock(&pipeline->lock);
+		wake(&pipeline->channel->workers_asleep);
+		wake(&pipeline->channel->helper_asleep);
+		nanosleep(&(struct timespec){ .tv_nsec = 50000 }, NULL);
+		pthread_mutex_lock(&pipeline->lock);
+	}
+	pthread_mutex_unlock(&pipeline->lock);
+}
+
+void pipeline_resume(struct pipeline *pipeline)
+{
+	atomic_store(&pipeline->is_held, false);
+	wake(&pipeline->channel->workers_asleep);
 }
 
 void pipeline_finish(struct pipeline *pipeline)

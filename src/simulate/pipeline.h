@@ -23,6 +23,9 @@ struct error *pipeline_create(const struct model *model, const char *translator,
 struct error *pipeline_start(struct pipeline *pipeline);
 // Frees what killed processes held, and lists the others. Call it now and then.
 known_processes_t pipeline_bury_killed(struct pipeline *pipeline);
+// Simulates all that has been submitted, and then nothing until it is resumed. Results stand still meanwhile.
+void pipeline_hold(struct pipeline *pipeline);
+void pipeline_resume(struct pipeline *pipeline);
 // Simulates all that has been recorded and ends the threads. Processes that live on are left to run free.
 void pipeline_finish(struct pipeline *pipeline);
 void pipeline_destroy(struct pipeline *pipeline);

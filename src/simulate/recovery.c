@@ -13,6 +13,7 @@ enum {
 	MOST_GATHER_LANES = 16,
 	MOST_REPEAT_STREAMS = 2,
 	LONGEST_REPEAT_BITS = 47,
+	MOST_STRAY_TOUCHES = 8192, // In a batch outside the windows.
 };
 
 struct interpreter {
@@ -22,7 +23,10 @@ struct interpreter {
 	const uint64_t *record;
 	uint64_t granule_mask, data_filter_mask, fetch_filter_mask;
 	unsigned fetch_line_shift;
-	bool misaligned; // Some reference of the current record was.
+	uint64_t pc;
+	bool keeps_touches;
+	struct pass pass; // Its counts so far.
+	bool misaligned;  // Some reference of the current record was.
 };
 
 static inline uint64_t *filter_place(const struct interpreter *in, bool is_fetch, uint64_t address)
@@ -52,17 +56,34 @@ static inline bool offer(const struct interpreter *in, bool is_fetch, uint64_t g
 	return true;
 }
 
-static inline void refer(const struct interpreter *in, bool is_fetch, uint64_t address, unsigned size,
-			 uint32_t site)
+// Returns a bit for each half that passed.
+static inline unsigned refer(const struct interpreter *in, bool is_fetch, uint64_t address, unsigned size,
+			     uint32_t site)
 {
 	uint64_t first = address & ~in->granule_mask;
 	uint64_t last = (address + MIN(size - 1, in->granule_mask)) & ~in->granule_mask;
-	if (first == last) {
-		offer(in, is_fetch, first, site);
-		return;
-	}
+	if (first == last)
+		return offer(in, is_fetch, first, site);
 	bool passed = offer(in, is_fetch, first, site | SITE_FIRST_HALF);
-	offer(in, is_fetch, last, site | SITE_SECOND_HALF | (passed ? SITE_AFTER_FIRST_HALF : 0));
+	return passed |
+	       offer(in, is_fetch, last, site | SITE_SECOND_HALF | (passed ? SITE_AFTER_FIRST_HALF : 0)) << 1;
+}
+
+// More than one of `elements` lie in one granule.
+static inline void refer_to_data(const struct interpreter *in, uint64_t address, unsigned size,
+				 unsigned elements, uint32_t site)
+{
+	struct batch *batch = in->batch;
+	uint32_t entry = batch->data_count;
+	unsigned passed = refer(in, false, address, size, site);
+	if (in->keeps_touches && (batch->window.part || batch->touch_count < MOST_STRAY_TOUCHES))
+		batch->touches[batch->touch_count++] = (struct touch){ address,
+								       in->pc,
+								       site,
+								       entry,
+								       MIN(size - 1, in->granule_mask) + 1,
+								       elements,
+								       { passed & 1, passed & 2 } };
 }
 
 static inline uint64_t slot(const struct interpreter *in, unsigned number)
@@ -104,33 +125,36 @@ static int64_t gather_index(const struct interpreter *in, const struct cache_ste
 
 // A gather or scatter is a reference for each active lane. A masked access is one, from its first active
 // element to its last.
-static void interpret_vector(const struct interpreter *in, const struct cache_step *step, uint32_t site)
+static void interpret_vector(struct interpreter *in, const struct cache_step *step, uint32_t site)
 {
 	bool gathers = step->flags & (CACHE_INDICES_32 | CACHE_INDICES_64);
 	uint64_t active =
 		active_lanes(in, step, MIN(step->lanes, gathers ? MOST_GATHER_LANES : MOST_VECTOR_LANES));
 	if (!active)
 		return;
-	in->executions->steps[site] += gathers ? __builtin_popcountll(active) : 1;
+	unsigned references = gathers ? __builtin_popcountll(active) : 1;
+	in->executions->steps[site] += references;
+	*(step->kind == CACHE_WRITE ? &in->pass.writes : &in->pass.reads) += references;
 	if (gathers) {
 		for (; active; active &= active - 1)
-			refer(in, false,
-			      address_with(in, step, gather_index(in, step, __builtin_ctzll(active))),
-			      step->size, site);
+			refer_to_data(in,
+				      address_with(in, step, gather_index(in, step, __builtin_ctzll(active))),
+				      step->size, 1, site);
 		return;
 	}
 	bool packed = step->flags & CACHE_PACKED;
 	unsigned from = packed ? 0 : __builtin_ctzll(active);
 	unsigned to = packed ? __builtin_popcountll(active) : 64 - __builtin_clzll(active);
-	refer(in, false, address_with(in, step, slot(in, step->index)) + (uint64_t)from * step->size,
-	      (to - from) * step->size, site);
+	refer_to_data(in, address_with(in, step, slot(in, step->index)) + (uint64_t)from * step->size,
+		      (to - from) * step->size, 1, site);
 }
 
-static void interpret_branch(const struct interpreter *in, const struct cache_path *path,
+static void interpret_branch(struct interpreter *in, const struct cache_path *path,
 			     const struct cache_step *step, unsigned position)
 {
 	struct batch *batch = in->batch;
 	uint32_t site = path->first_step + position;
+	in->pass.branches += !!(step->flags & CACHE_CONDITIONAL);
 	if (step->flags & CACHE_CONDITIONAL)
 		batch->branches[batch->branch_count++] =
 			branch_event(site, step->offset, path_takes(path, step, position));
@@ -138,6 +162,15 @@ static void interpret_branch(const struct interpreter *in, const struct cache_pa
 		batch->jumps[batch->jump_count++] = (struct jump_event){ .site = site,
 									 .pc = (uint32_t)step->offset,
 									 .target = slot(in, step->base) };
+}
+
+static void interpret_call(const struct interpreter *in, const struct cache_path *path,
+			   const struct cache_step *steps, unsigned position)
+{
+	const struct cache_step *access = &steps[path_last_access(path, steps, position)];
+	in->batch->calls[in->batch->call_count++] =
+		(struct call_event){ address_with(in, access, slot(in, access->index)),
+				     steps[position].flags & CACHE_CALL ? steps[position].offset : 0 };
 }
 
 // False if the steps make more references than those of any real path.
@@ -148,14 +181,20 @@ static bool interpret_path(struct interpreter *in, const struct cache_path *path
 		const struct cache_step *step = &steps[i];
 		uint32_t site = path->first_step + i;
 		if (step->kind == CACHE_FETCH) {
-			refer(in, true, step->offset, step->size, site);
+			refer(in, true, in->pc = step->offset, step->size, site);
+			in->pass.instructions++;
 			if (step->flags && in->model->branch_sim)
 				interpret_branch(in, path, step, i);
+			if (step->flags & (CACHE_CALL | CACHE_RETURN) && in->model->data)
+				interpret_call(in, path, steps, i);
 		} else if (!step_is_vector(step)) {
 			uint64_t address = address_with(in, step, slot(in, step->index));
 			in->misaligned |= (address & (step->size - 1)) != 0;
-			refer(in, false, address, step->size, site);
-		} else if (in->batch->data_count < BATCH_DATA - 2 * (UINT8_MAX + MOST_GATHER_LANES)) {
+			refer_to_data(in, address, step->size, 1, site);
+			in->pass.writes += step->kind == CACHE_WRITE;
+			in->pass.reads += step->kind != CACHE_WRITE;
+		} else if (MAX(in->batch->data_count, in->batch->touch_count) <
+			   BATCH_DATA - 2 * (UINT8_MAX + MOST_GATHER_LANES)) {
 			interpret_vector(in, step, site);
 		} else {
 			return false;
@@ -187,24 +226,30 @@ static uint64_t refer_to_elements(const struct interpreter *in, const struct str
 				  unsigned stream_count, uint64_t element, uint64_t count)
 {
 	bool may_skip = stream_count == 1 || in->model->levels[LEVEL_D1].ways > 1;
-	while (element < count && in->batch->data_count < BATCH_DATA - 2 * MOST_REPEAT_STREAMS) {
+	while (element < count &&
+	       MAX(in->batch->data_count, in->batch->touch_count) < BATCH_DATA - 2 * MOST_REPEAT_STREAMS) {
 		uint64_t skipped = may_skip ? count - element - 1 : 0;
+		for (const struct stream *stream = streams; stream < streams + stream_count; stream++)
+			skipped = MIN(skipped, elements_in_granule(
+						       in, stream,
+						       stream->address + element * (uint64_t)stream->stride));
 		for (const struct stream *stream = streams; stream < streams + stream_count; stream++) {
-			uint64_t address = stream->address + element * (uint64_t)stream->stride;
-			refer(in, false, address, stream->size, stream->site);
-			skipped = MIN(skipped, elements_in_granule(in, stream, address));
+			uint64_t lowest = element + (stream->stride < 0 ? skipped : 0);
+			refer_to_data(in, stream->address + lowest * (uint64_t)stream->stride,
+				      (1 + skipped) * stream->size, 1 + skipped, stream->site);
 		}
 		element += 1 + skipped;
 	}
 	return element;
 }
 
-static void count_repeat(const struct interpreter *in, const struct cache_step *fetch, uint32_t site,
+static void count_repeat(struct interpreter *in, const struct cache_step *fetch, uint32_t site,
 			 uint64_t count)
 {
 	struct batch *batch = in->batch;
 	bool ran_out = !slot(in, fetch->index); // It then takes one more round to find that rcx is zero.
 	in->executions->steps[site] += count + ran_out;
+	in->pass.instructions = in->pass.branches = count + ran_out;
 	for (uint64_t i = 0; in->model->branch_sim && i < MIN(count, MOST_REPEAT_BRANCHES); i++)
 		batch->branches[batch->branch_count++] = branch_event(site, fetch->offset, false);
 	if (in->model->branch_sim && ran_out)
@@ -212,7 +257,7 @@ static void count_repeat(const struct interpreter *in, const struct cache_step *
 }
 
 // Returns false if the batch filled up first, so that the instruction must be taken up again.
-static bool interpret_repeat(const struct interpreter *in, const struct cache_path *path,
+static bool interpret_repeat(struct interpreter *in, const struct cache_path *path,
 			     const struct cache_step *steps, struct recovery *recovery)
 {
 	uint64_t *done = &recovery->elements_done;
@@ -240,11 +285,39 @@ static bool interpret_repeat(const struct interpreter *in, const struct cache_pa
 	if (!*done) {
 		refer(in, true, steps[0].offset, steps[0].size, path->first_step);
 		count_repeat(in, &steps[0], path->first_step, count);
-		for (unsigned i = 0; i < stream_count; i++)
+		for (unsigned i = 0; i < stream_count; i++) {
 			in->executions->steps[streams[i].site] += count;
+			*(steps[i + 1].kind == CACHE_WRITE ? &in->pass.writes : &in->pass.reads) += count;
+		}
 	}
+	in->pc = steps[0].offset;
 	*done = stream_count ? refer_to_elements(in, streams, stream_count, *done, count) : count;
 	return *done >= count;
+}
+
+static void add_pass(struct interpreter *in)
+{
+	struct batch *batch = in->batch;
+	in->pass.data_end = batch->data_count;
+	in->pass.fetch_end = batch->fetch_count;
+	in->pass.branch_end = batch->branch_count;
+	in->pass.jump_end = batch->jump_count;
+	batch->passes[batch->pass_count++] = in->pass;
+}
+
+// Returns false if the batch has no room for another.
+static bool interpret_note(struct batch *batch, struct recovery *recovery)
+{
+	struct note_event *event = &batch->notes[batch->note_count++];
+	*event = (struct note_event){ *(const struct cache_note *)recovery->next, batch->data_count,
+				      batch->call_count, batch->touch_count };
+	recovery->next += sizeof(event->note) / sizeof(uint64_t);
+	if (event->note.kind != CACHE_NOTE_FILE)
+		return true;
+	memcpy(batch->file_name, recovery->next, CACHE_NAME_BYTES);
+	batch->file_name[CACHE_NAME_BYTES - 1] = '\0';
+	recovery->next += CACHE_NAME_BYTES / sizeof(uint64_t);
+	return false;
 }
 
 static void interpret_record(struct interpreter *in, struct recovery *recovery)
@@ -258,9 +331,17 @@ static void interpret_record(struct interpreter *in, struct recovery *recovery)
 	if (recovery->damaged)
 		return;
 	const struct cache_step *steps = &code->image->steps[path.first_step];
-	if (!step_is_repeated(&steps[0]))
+	in->pass = (struct pass){ .path = id, .sp = slot(in, steps[0].mask) };
+	in->keeps_touches = in->model->data && in->executions != code->uncounted &&
+			    (recovery->window.part || in->executions->paths[id] < RUNS_BEFORE_COMPILING);
+	bool is_done = true;
+	if (step_is_repeated(&steps[0]))
+		is_done = interpret_repeat(in, &path, steps, recovery);
+	else
 		recovery->damaged = !interpret_path(in, &path, steps);
-	else if (!interpret_repeat(in, &path, steps, recovery))
+	if (in->model->callers)
+		add_pass(in);
+	if (!is_done)
 		return;
 	recovery->elements_done = 0;
 	recovery->next += path.slot_count;
@@ -275,8 +356,31 @@ static void empty_batch(struct batch *batch, const struct recovery *recovery)
 {
 	memset(batch, (uint8_t)FILTER_EMPTY, offsetof(struct batch, fs_base));
 	batch->data_count = batch->fetch_count = batch->branch_count = batch->jump_count = 0;
-	batch->fs_base = recovery->fs_base;
-	batch->gs_base = recovery->gs_base;
+	batch->call_count = batch->note_count = batch->touch_count = batch->pass_count = 0;
+	batch->mispredicted_count = 0;
+	batch->fs_base = recovery->origin.fs_base;
+	batch->gs_base = recovery->origin.gs_base;
+	batch->origin = recovery->origin;
+	batch->window = recovery->window;
+	batch->is_full_chunk = recovery->is_full_chunk;
+}
+
+static bool fill_batch(struct interpreter *in, struct recovery *recovery)
+{
+	struct compiler *compiler = recovery->window.part ? NULL : recovery->code->compiler;
+	while (recovery->next < recovery->end && !recovery->damaged) {
+		const uint64_t *from = recovery->next;
+		if (batch_is_full(in->batch))
+			return false;
+		if ((uint32_t)*from == CACHE_NOTE_PATH && !interpret_note(in->batch, recovery))
+			return false;
+		if (recovery->next == from && compiler)
+			recovery->next =
+				compiler_run(compiler, from, recovery->end, in->batch, in->executions->paths);
+		if (recovery->next == from)
+			interpret_record(in, recovery);
+	}
+	return true;
 }
 
 bool recover(struct recovery *recovery, const struct model *model, unsigned worker, struct batch *batch)
@@ -285,22 +389,16 @@ bool recover(struct recovery *recovery, const struct model *model, unsigned work
 	struct interpreter in = {
 		.model = model,
 		.batch = batch,
-		.executions = code->executions[worker],
+		.executions =
+			recovery->origin.flags & CACHE_UNCOUNTED ? code->uncounted : code->executions[worker],
 		.granule_mask = model->granule - 1,
 		.data_filter_mask = (uint64_t)(model->data_filter_sets - 1) * model->levels[LEVEL_D1].line,
 		.fetch_filter_mask = model->fetch_filter_sets - 1,
 		.fetch_line_shift = __builtin_ctz(model->levels[LEVEL_I1].line),
 	};
 	empty_batch(batch, recovery);
-	while (recovery->next < recovery->end && !recovery->damaged) {
-		if (batch_is_full(batch))
-			return false;
-		const uint64_t *from = recovery->next;
-		if (code->compiler)
-			recovery->next = compiler_run(code->compiler, from, recovery->end, batch,
-						      in.executions->paths);
-		if (recovery->next == from)
-			interpret_record(&in, recovery);
-	}
-	return true;
+	bool is_done = fill_batch(&in, recovery);
+	if (recovery->origin.flags & CACHE_UNSIMULATED)
+		batch->data_count = batch->fetch_count = batch->branch_count = batch->jump_count = 0;
+	return is_done;
 }

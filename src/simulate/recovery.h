@@ -9,7 +9,9 @@
 struct recovery {
 	struct traced_code *code;
 	const uint64_t *next, *end;
-	uint64_t fs_base, gs_base;
+	struct cache_origin origin;
+	struct window_place window;
+	bool is_full_chunk;
 	uint64_t elements_done; // Of the repeated instruction at `next`.
 	bool damaged;
 };

@@ -67,14 +67,16 @@ static void add_job(struct schedule *schedule, uint32_t chunk, bool borrowed)
 	struct job *job = job_at(schedule, schedule->newest++);
 	*job = (struct job){ .state = JOB_DONE, .chunk = borrowed ? 0 : chunk };
 	bool known = census_admit(&schedule->census, &origin, &job->owners, &job->ended);
-	if (known && used && used <= CACHE_CHUNK_MOST_USED) {
+	if (known && schedule->stage_count && used && used <= CACHE_CHUNK_MOST_USED) {
 		const uint64_t *records = schedule->channel->records[chunk];
 		job->state = JOB_WAITING;
 		job->recovery = (struct recovery){ .code = job->owners.code,
 						   .next = records,
 						   .end = records + used / sizeof(*records),
-						   .fs_base = origin.fs_base,
-						   .gs_base = origin.gs_base };
+						   .origin = origin,
+						   .is_full_chunk = used >= CACHE_CHUNK_FILL };
+		if (schedule->model->data && job->owners.windows && !(origin.flags & CACHE_UNCOUNTED))
+			job->recovery.window = windows_advance(job->owners.windows, used);
 		schedule->record_bytes += used;
 	} else {
 		schedule->lost_chunks += used != 0;
@@ -188,6 +190,7 @@ void schedule_run(const struct schedule *schedule, struct piece piece, unsigned 
 	unsigned a = piece.stage->analysis;
 	analyses[a]->run(&(struct task){
 		.model = schedule->model,
+		.code = job->owners.code,
 		.batch = job->workspace.batch,
 		.phase = piece.stage->phase,
 		.lane = piece.stage->lane,
@@ -208,11 +211,28 @@ static void enter_phase(const struct model *model, struct job *job, unsigned a, 
 	job->lanes_left[a] = phase < analyses[a]->phase_count ? analyses[a]->lanes(model, phase) : 0;
 }
 
+static bool has_lanes_left(const struct job *job)
+{
+	for (unsigned a = 0; a < MAX_ANALYSES; a++)
+		if (job->lanes_left[a])
+			return true;
+	return false;
+}
+
+// Starts the analyses that come first, or if those are done or not wanted, the ones that come last.
+static void begin_analyses(const struct model *model, struct job *job, bool last)
+{
+	job->has_begun_last = last;
+	for (unsigned a = 0; a < MAX_ANALYSES; a++)
+		enter_phase(model, job, a, analyses[a]->comes_last == last ? 0 : MAX_PHASES);
+	if (!last && !has_lanes_left(job))
+		begin_analyses(model, job, true);
+}
+
 static void finish_recovery(struct schedule *schedule, struct job *job)
 {
 	job->state = JOB_ANALYSING;
-	for (unsigned a = 0; a < MAX_ANALYSES; a++)
-		enter_phase(schedule->model, job, a, 0);
+	begin_analyses(schedule->model, job, false);
 	if (job->recovered_all) {
 		schedule->lost_chunks += job->recovery.damaged;
 		free_chunk(schedule, job->chunk);
@@ -227,9 +247,10 @@ static void finish_stage(struct schedule *schedule, struct job *job, struct stag
 	stage->rounds = job->recovered_all ? 0 : stage->rounds + 1;
 	if (--job->lanes_left[stage->analysis] == 0)
 		enter_phase(schedule->model, job, stage->analysis, stage->phase + 1);
-	for (unsigned a = 0; a < MAX_ANALYSES; a++)
-		if (job->lanes_left[a])
-			return;
+	if (!has_lanes_left(job) && !job->has_begun_last)
+		begin_analyses(schedule->model, job, true);
+	if (has_lanes_left(job))
+		return;
 	if (job->recovered_all) {
 		job->state = JOB_DONE;
 		vec_push(&schedule->spare, job->workspace);

@@ -24,6 +24,7 @@ struct job {
 	struct owners owners;
 	struct ended ended;
 	uint8_t phase[MAX_ANALYSES], lanes_left[MAX_ANALYSES];
+	bool has_begun_last; // The analyses that come last.
 	uint32_t rounds;
 };
 

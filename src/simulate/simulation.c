@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -13,9 +14,11 @@
 #include "launch/environment.h"
 #include "profile/names.h"
 #include "profile/sources.h"
+#include "simulate/sleepers.h"
 
 #define HOST_CACHES "/sys/devices/system/cpu/cpu0/cache"
 #define TICK_S 0.05
+#define TICK_AFTER_REQUEST_S 0.0005 // The program waits for each answer.
 #define PROGRESS_AFTER_S 2.0
 #define PROGRESS_EVERY_S 0.5
 // Saving goes through all the code that has run, so a large program is saved less often.
@@ -58,13 +61,28 @@ static void choose_model(struct simulation *simulation)
 	*model = simulation->options->model;
 	for (enum cache_level level = 0; level < LEVEL_COUNT; level++) {
 		struct geometry *geometry = &model->levels[level];
+		if (!model->cache_sim) {
+			*geometry = geometry_typical(level); // Recovery needs one.
+			continue;
+		}
 		if (!geometry->size)
 			*geometry = default_geometry(simulation, level);
 		profile_write(simulation->profile, "INSERT INTO cache_geometry VALUES (?, ?, ?, ?, ?)",
 			      simulation->run, level_names[level], geometry->size, geometry->ways,
 			      geometry->line);
 	}
+	model->threads = model_only_counts(model) ? 0 : model->threads;
+	model->opener = &simulation->locator.opener;
+	simulation->locator.keeps_frames = model->callers;
 	model_complete(model);
+}
+
+// Alignments and hashes of addresses would make counts differ from run to run. Children inherit this.
+static void fix_address_layout(struct simulation *simulation)
+{
+	if (personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE) < 0)
+		notice(simulation, "address randomisation cannot be turned off here, so counts may differ a "
+				   "little between runs");
 }
 
 static const int lifted_resources[] = { RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE };
@@ -113,10 +131,12 @@ struct error *simulation_open(struct simulation *simulation, const struct simula
 	simulation->run = profile_add_run(simulation->profile, "cache", command_line);
 	simulation->locator.opener.modules.profile = simulation->profile;
 	choose_model(simulation);
+	if (!simulation->model.cache_sim)
+		fix_address_layout(simulation);
 	TRY(start_translator(simulation, command));
 	TRY(output_init(&simulation->output, options->output, simulation->child.pid));
-	TRY(opener_start(&simulation->locator.opener, pipeline_channel(simulation->pipeline),
-			 pipeline_channel_fd(simulation->pipeline)));
+	TRY(opener_start(&simulation->locator.opener, &simulation->model,
+			 pipeline_channel(simulation->pipeline), pipeline_channel_fd(simulation->pipeline)));
 	return pipeline_start(simulation->pipeline);
 }
 
@@ -145,27 +165,74 @@ static void retire_finished_images(struct simulation *simulation)
 		tally_add_image(&simulation->finished, &simulation->locator, &simulation->model, *code);
 		report_untranslated(simulation, *code);
 		locator_forget(&simulation->locator, *code);
-		traced_code_destroy(*code, &simulation->model, pipeline_channel_fd(simulation->pipeline));
+		traced_code_destroy(*code, &simulation->model);
 	}
 }
 
-static void write_results(struct simulation *simulation, bool last)
+static void tally_since_dump(struct simulation *simulation, struct tally *tally)
+{
+	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
+	tally_add_tally(tally, &simulation->finished);
+	vec_each (code, &unfinished)
+		tally_add_image(tally, &simulation->locator, &simulation->model, *code);
+}
+
+static void write_results(struct simulation *simulation)
 {
 	scoped(tally) struct tally tally = { 0 };
-	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
-	tally_add_tally(&tally, &simulation->finished);
-	vec_each (code, &unfinished) {
-		tally_add_image(&tally, &simulation->locator, &simulation->model, *code);
-		if (last)
-			report_untranslated(simulation, *code);
-	}
-	uint64_t totals[EVENT_COUNT] = { 0 };
-	tally_write(&tally, &simulation->model, simulation->profile, simulation->run, totals);
+	tally_add_tally(&tally, &simulation->dumped);
+	tally_since_dump(simulation, &tally);
+	uint64_t totals[EVENT_COUNT];
+	tally_totals(&tally, totals);
+	tally_write(&tally, &simulation->model, simulation->profile, simulation->run);
 	const struct states *states = pipeline_run_states(simulation->pipeline);
 	for (unsigned a = 0; a < MAX_ANALYSES; a++)
 		if (analyses[a]->save && states->of[a])
-			analyses[a]->save(&simulation->model, states->of[a], totals, simulation->profile,
-					  simulation->run);
+			analyses[a]->save(&(struct saving){ &simulation->model, states->of[a], &tally, totals,
+							    &simulation->locator, simulation->profile,
+							    simulation->run });
+}
+
+static void write_dump(struct simulation *simulation, const char *name)
+{
+	scoped(tally) struct tally tally = { 0 };
+	uint64_t totals[EVENT_COUNT];
+	tally_since_dump(simulation, &tally);
+	tally_totals(&tally, totals);
+	tally_add_tally(&simulation->dumped, &tally);
+	scoped(mem) char *numbered = eformat("dump %u", ++simulation->dumps);
+	struct sql_value values[2 + EVENT_COUNT + 1] = { sql_integer(simulation->run),
+							 sql_text(*name ? name : numbered) };
+	events_to_sql(&simulation->model, totals, &values[2]);
+	profile_write_values(simulation->profile,
+			     "INSERT INTO cache_dump VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+			     values);
+}
+
+// Both kinds start the counting anew, but what a dump has counted stays in the results.
+static void serve_request(struct simulation *simulation)
+{
+	struct cache_request *request = &pipeline_channel(simulation->pipeline)->request;
+	uint32_t kind = atomic_load(&request->kind);
+	if (kind != CACHE_ZERO && kind != CACHE_DUMP)
+		return;
+	pipeline_hold(simulation->pipeline);
+	scoped(mem) char *name = estrndup(request->name, sizeof(request->name));
+	if (kind == CACHE_DUMP)
+		write_dump(simulation, name);
+	drop_tally(&simulation->finished);
+	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
+	vec_each (code, &unfinished)
+		traced_code_forget(*code, &simulation->model);
+	const struct states *states = pipeline_run_states(simulation->pipeline);
+	for (unsigned a = 0; a < MAX_ANALYSES; a++)
+		if (analyses[a]->checkpoint && states->of[a])
+			analyses[a]->checkpoint(states->of[a], kind == CACHE_DUMP);
+	pipeline_resume(simulation->pipeline);
+	simulation->last_request = clock_now();
+	atomic_fetch_add(&request->served, 1);
+	atomic_store(&request->kind, CACHE_NO_REQUEST);
+	syscall(SYS_futex, &request->served, FUTEX_WAKE, INT_MAX);
 }
 
 // Threads and processes are not told apart in the results, so one row stands for them all.
@@ -188,7 +255,11 @@ static void write_run(struct simulation *simulation, bool last)
 static void save(struct simulation *simulation)
 {
 	double start = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-	write_results(simulation, false);
+	// These analyses have tables that grow, and cannot be read meanwhile.
+	if (simulation->model.data || simulation->model.callers)
+		pipeline_hold(simulation->pipeline);
+	write_results(simulation);
+	pipeline_resume(simulation->pipeline);
 	write_run(simulation, false);
 	scoped(error) struct error *error = output_update(&simulation->output, simulation->profile);
 	if (error)
@@ -202,6 +273,7 @@ static void tick(void *context)
 	struct simulation *simulation = context;
 	free(pipeline_bury_killed(simulation->pipeline).items);
 	retire_finished_images(simulation);
+	serve_request(simulation);
 	double now = clock_now();
 	if (now >= simulation->next_save)
 		save(simulation);
@@ -210,7 +282,8 @@ static void tick(void *context)
 						   pipeline_status(simulation->pipeline).record_bytes);
 		simulation->next_progress = now + PROGRESS_EVERY_S;
 	}
-	simulation->tick.due = clock_now() + TICK_S;
+	simulation->tick.due =
+		clock_now() + (now < simulation->last_request + TICK_S ? TICK_AFTER_REQUEST_S : TICK_S);
 }
 
 static void report_survivors(struct simulation *simulation)
@@ -242,6 +315,16 @@ static void report_gaps(struct simulation *simulation, const struct pipeline_sta
 			notice(simulation,
 			       "%" PRIu64 " of the programs that it ran could not be simulated: %s",
 			       status->native_execs[i], reasons[i]);
+	const struct opener *opener = &simulation->locator.opener;
+	for (size_t i = 0; i < simulation->model.toggles.count; i++)
+		if (!opener->matched_toggles[i])
+			notice(simulation,
+			       "--toggle-collect=%s names no function; one that is inlined or stripped has "
+			       "no name",
+			       simulation->model.toggles.items[i]);
+	if (opener->lost_marks)
+		notice(simulation, "the counts are wrong: --toggle-collect names more than %d functions",
+		       CACHE_MAX_MARKS);
 	if (status->lost_chunks)
 		notice(simulation,
 		       "the counts are too low: %" PRIu64
@@ -268,10 +351,11 @@ static void write_stages(struct simulation *simulation, const struct pipeline_st
 
 static void keep_sources(struct simulation *simulation)
 {
-	scoped(error) struct error *error =
-		profile_keep_sources(simulation->profile, simulation->run,
-				     "SELECT file FROM cache_line WHERE run = ? AND file IS NOT NULL GROUP "
-				     "BY file ORDER BY sum(Ir) DESC");
+	scoped(error) struct error *error = profile_keep_sources(
+		simulation->profile, simulation->run,
+		"SELECT file FROM (SELECT run, file, Ir FROM cache_line UNION ALL SELECT run, file, Ir FROM "
+		"instruction_line) WHERE run = ? AND file IS NOT NULL GROUP "
+		"BY file ORDER BY sum(Ir) DESC");
 	if (error)
 		notice(simulation, "source text was left out: %s", error_message(error));
 }
@@ -289,7 +373,10 @@ struct error *simulation_run(struct simulation *simulation)
 
 	report_survivors(simulation);
 	pipeline_finish(simulation->pipeline);
-	write_results(simulation, true);
+	write_results(simulation);
+	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
+	vec_each (code, &unfinished)
+		report_untranslated(simulation, *code);
 	if (!simulation->options->omit_source)
 		keep_sources(simulation);
 	struct pipeline_status status = pipeline_status(simulation->pipeline);
@@ -306,6 +393,7 @@ void drop_simulation(struct simulation *simulation)
 	pipeline_destroy(take(simulation->pipeline));
 	drop_loop(&simulation->loop);
 	drop_tally(&simulation->finished);
+	drop_tally(&simulation->dumped);
 	drop_locator(&simulation->locator);
 	drop_output(&simulation->output);
 	profile_close(take(simulation->profile));

@@ -29,7 +29,10 @@ struct simulation {
 	struct timer tick;
 	struct pipeline *pipeline;
 	struct locator locator;
-	struct tally finished; // Of the images that have ended.
+	struct tally dumped;   // Up to the latest CALLGRIND_DUMP_STATS.
+	struct tally finished; // Since then, of the images that have ended.
+	unsigned dumps;
+	double last_request; // 0 if there has been none.
 
 	double origin, next_save, next_progress;
 };

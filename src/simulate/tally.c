@@ -8,29 +8,11 @@ static bool same_place(struct source_place a, struct source_place b)
 	return a.function == b.function && a.file == b.file && a.line == b.line;
 }
 
-static uint64_t *events_at(struct tally *tally, struct source_place place)
-{
-	// Places with the same hash take the keys that follow it.
-	for (uint64_t key =
-		     hash_number(hash_number(place.function) ^ place.file << 32 ^ (uint32_t)place.line);
-	     ; key++) {
-		struct map_entry *entry = map_insert(&tally->by_place, key);
-		if (!entry->number) {
-			vec_push(&tally->lines, { .place = place });
-			entry->number = tally->lines.count;
-		}
-		if (same_place(tally->lines.items[entry->number - 1].place, place))
-			return tally->lines.items[entry->number - 1].events;
-	}
-}
-
-static uint64_t total_runs(const struct traced_code *code, unsigned workers, bool of_step, uint32_t index)
+static uint64_t step_runs(const struct traced_code *code, const struct model *model, uint32_t site)
 {
 	uint64_t runs = 0;
-	for (unsigned worker = 0; worker < workers; worker++) {
-		const struct executions *executions = code->executions[worker];
-		runs += of_step ? executions->steps[index] : executions->paths[index];
-	}
+	for (unsigned worker = 0; worker <= model->threads; worker++)
+		runs += code->executions[worker]->steps[site];
 	return runs;
 }
 
@@ -47,6 +29,8 @@ struct tallier {
 	const struct traced_code *code;
 	struct source_place place; // Of the latest instruction, and its events.
 	uint64_t *events;
+	struct site_runs *sites; // Of the data references, with model.data.
+	uint32_t site_count;
 };
 
 static void add_step(struct tallier *tallier, uint16_t module, uint32_t site, uint64_t runs, bool with_misses)
@@ -56,12 +40,14 @@ static void add_step(struct tallier *tallier, uint16_t module, uint32_t site, ui
 	if (step->kind == CACHE_FETCH || !tallier->events) {
 		struct source_place place = locator_find(tallier->locator, code, module, step->offset);
 		if (!tallier->events || !same_place(place, tallier->place))
-			tallier->events = events_at(tallier->tally, place);
+			tallier->events = sums_row(&tallier->tally->lines, place)->events;
 		tallier->place = place;
 	}
 	uint64_t *events = tallier->events;
-	events[step->kind == CACHE_FETCH ? IR : step->kind == CACHE_READ ? DR : DW] += runs;
-	if (step->kind == CACHE_FETCH && step->flags)
+	events[references_event(step)] += runs;
+	if (step->kind != CACHE_FETCH && site < tallier->site_count)
+		tallier->sites[site] = (struct site_runs){ tallier->place, tallier->sites[site].runs + runs };
+	if (step->kind == CACHE_FETCH && step->flags & CACHE_BRANCHES)
 		events[step->flags & CACHE_INDIRECT ? BI : BC] += runs;
 	for (unsigned a = 0; with_misses && a < MAX_ANALYSES; a++)
 		if (analyses[a]->attribute && code->states.of[a])
@@ -80,11 +66,12 @@ static void add_trace(struct tallier *tallier, struct trace_runs *trace, uint8_t
 		uint32_t site = trace->longest.first_step + i;
 		bool is_new = !isset(visited, site);
 		setbit(visited, site);
-		if (!step_is_repeated(&steps[0]) && !step_is_vector(&steps[i]))
+		if (model_only_counts(tallier->model) ||
+		    (!step_is_repeated(&steps[0]) && !step_is_vector(&steps[i])))
 			add_step(tallier, trace->longest.module, site, runs, is_new);
 		else if (is_new)
 			add_step(tallier, trace->longest.module, site,
-				 total_runs(tallier->code, tallier->model->threads + 1, true, site), true);
+				 step_runs(tallier->code, tallier->model, site), true);
 		runs -= trace->ending_at[i + 1];
 		trace->ending_at[i + 1] = 0;
 	}
@@ -97,9 +84,12 @@ void tally_add_image(struct tally *tally, struct locator *locator, const struct 
 	struct tallier tallier = { .tally = tally, .locator = locator, .model = model, .code = code };
 	scoped(mem) uint8_t *visited = ecalloc(CACHE_MAX_STEPS / CHAR_BIT, 1);
 	struct trace_runs trace = { 0 };
-	uint32_t path_count = MIN(atomic_load(&code->image->path_count), CACHE_MAX_PATHS);
+	uint32_t path_count = traced_code_path_count(code);
+	scoped(mem) uint64_t *path_runs = traced_code_runs(code, model, path_count);
+	tallier.site_count = model->data ? traced_code_step_count(code) : 0;
+	scoped(mem) struct site_runs *sites = tallier.sites = ecalloc(tallier.site_count, sizeof(*sites));
 	for (uint32_t id = 0; id < path_count; id++) {
-		uint64_t runs = total_runs(code, model->threads + 1, false, id);
+		uint64_t runs = path_runs[id];
 		struct cache_path path;
 		if (!runs || !traced_code_path(code, id, &path))
 			continue;
@@ -110,39 +100,52 @@ void tally_add_image(struct tally *tally, struct locator *locator, const struct 
 		trace.ending_at[path.step_count] += runs;
 	}
 	add_trace(&tallier, &trace, visited);
+	if (model->data)
+		data_results_add_image(&tally->data, code, sites, tallier.site_count);
 }
 
 void tally_add_tally(struct tally *tally, const struct tally *other)
 {
 	vec_each (line, &other->lines) {
-		uint64_t *events = events_at(tally, line->place);
+		uint64_t *events = sums_row(&tally->lines, line->key)->events;
 		for (unsigned event = 0; event < EVENT_COUNT; event++)
 			events[event] += line->events[event];
 	}
+	data_results_add(&tally->data, &other->data);
 }
 
-void tally_write(const struct tally *tally, const struct model *model, struct profile *profile, int64_t run,
-		 uint64_t totals[EVENT_COUNT])
+void tally_totals(const struct tally *tally, uint64_t totals[EVENT_COUNT])
 {
-	bool branches = model->branch_sim;
-	profile_write(profile, "DELETE FROM cache_line WHERE run = ?", run);
-	vec_each (line, &tally->lines) {
-		const int64_t *n = (const int64_t *)line->events;
-		struct source_place place = line->place;
-		profile_write(
-			profile,
-			"INSERT INTO cache_line VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-			run, place.function, sql_id(place.file), sql_integer_if(place.file, place.line),
-			n[IR], n[I1MR], n[ILMR], n[DR], n[D1MR], n[DLMR], n[DW], n[D1MW], n[DLMW],
-			sql_integer_if(branches, n[BC]), sql_integer_if(branches, n[BCM]),
-			sql_integer_if(branches, n[BI]), sql_integer_if(branches, n[BIM]));
+	memset(totals, 0, EVENT_COUNT * sizeof(*totals));
+	vec_each (line, &tally->lines)
 		for (unsigned event = 0; event < EVENT_COUNT; event++)
 			totals[event] += line->events[event];
+}
+
+void tally_write(const struct tally *tally, const struct model *model, struct profile *profile, int64_t run)
+{
+	profile_write(profile,
+		      model->cache_sim ? "DELETE FROM cache_line WHERE run = ?"
+				       : "DELETE FROM instruction_line WHERE run = ?",
+		      run);
+	vec_each (line, &tally->lines) {
+		struct source_place place = line->key;
+		struct sql_value values[4 + EVENT_COUNT + 1] = { sql_integer(run),
+								 sql_integer(place.function),
+								 sql_id(place.file),
+								 sql_integer_if(place.file, place.line) };
+		events_to_sql(model, line->events, &values[4]);
+		profile_write_values(profile,
+				     model->cache_sim ? "INSERT INTO cache_line VALUES (?, ?, ?, ?, ?, ?, ?, "
+							"?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+						      : "INSERT INTO instruction_line VALUES (?1, ?2, ?3, "
+							"?4, ?5, ?14, ?15, ?16, ?17)",
+				     values);
 	}
 }
 
 void drop_tally(struct tally *tally)
 {
-	vec_free(&tally->lines);
-	drop_map(&tally->by_place);
+	sums_free(&tally->lines);
+	sums_free(&tally->data);
 }

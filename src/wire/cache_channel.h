@@ -17,7 +17,7 @@
 #include <stdbool.h>
 
 enum {
-	CACHE_CHANNEL_VERSION = 0x74630004,
+	CACHE_CHANNEL_VERSION = 0x74630005,
 	CACHE_CHUNKS = 2048, // Chunk 0 means none. Only running threads hold chunks.
 	CACHE_CHUNK_BYTES = 128 << 10,
 	// The last record may start just short of this, and any slot number still lies within the chunk.
@@ -28,7 +28,31 @@ enum {
 	CACHE_BACKLOG_HIGH = 24,
 };
 
-enum { CACHE_THREAD_ENDS = 1 << 0, CACHE_PROCESS_ENDS = 1 << 1 };
+// Flags of an origin.
+enum {
+	CACHE_THREAD_ENDS = 1 << 0,
+	CACHE_PROCESS_ENDS = 1 << 1,
+	CACHE_UNCOUNTED = 1 << 2,   // The records change the caches, but count for nothing.
+	CACHE_UNSIMULATED = 1 << 3, // Nor do they change the caches: only their calls and notes matter.
+};
+
+struct cache_options {
+	bool counts_only;     // Traces count their runs, and write no records.
+	bool records_targets; // Records hold the targets of indirect branches.
+	bool follows_data;    // Allocators are marked, calls are flagged, and there are notes.
+	bool follows_callers; // A trace stays within one function.
+	bool has_toggles;
+	bool starts_uninstrumented, starts_uncollected;
+};
+
+enum cache_request_kind { CACHE_NO_REQUEST, CACHE_REQUEST_CLAIMED, CACHE_ZERO, CACHE_DUMP };
+
+// The asker claims it, fills it in, and waits until the collector has cleared it.
+struct cache_request {
+	_Atomic uint32_t kind;
+	_Atomic uint32_t served; // A futex that counts them.
+	char name[CACHE_NAME_BYTES];
+};
 
 // Why a program ran without simulation.
 enum cache_obstacle {
@@ -57,8 +81,8 @@ struct cache_chunk {
 
 struct cache_channel {
 	uint32_t version;
-	uint32_t records_targets; // Records hold the targets of indirect branches.
-	uint64_t key;             // Tells this channel from a later one at the same path.
+	struct cache_options options;
+	uint64_t key; // Tells this channel from a later one at the same path.
 	char path[64];
 	char translator[4096];
 	// A robust mutex that the collector holds, so the kernel marks it when the collector dies.
@@ -85,6 +109,7 @@ struct cache_channel {
 	// A translator puts a cache_module_key() in place of 0, and waits until the collector has that file
 	// open.
 	_Atomic uint64_t module_to_open;
+	struct cache_request request;
 
 	struct cache_chunk chunks[CACHE_CHUNKS];
 	_Alignas(4096) uint64_t records[CACHE_CHUNKS][CACHE_CHUNK_BYTES / 8];

@@ -14,6 +14,8 @@ enum asm_condition { CC_AE = 3, CC_E = 4, CC_NE = 5, CC_A = 7 };
 // Opcodes with a ModRM byte.
 enum asm_opcode {
 	OP_ADD = 0x03,
+	OP_ADC_TO = 0x11,
+	OP_SUB_FROM = 0x29,
 	OP_SUB = 0x2b,
 	OP_XOR = 0x33,
 	OP_CMP = 0x3b,

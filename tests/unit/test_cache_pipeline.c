@@ -59,6 +59,7 @@ static void choose_model(struct trial *trial)
 	trial->model = (struct model){
 		.levels = { random_geometry(trial, line, 7), random_geometry(trial, line, 7),
 			    random_geometry(trial, line, 13) },
+		.cache_sim = true,
 		.branch_sim = below(trial, 2),
 		.miss_curve = below(trial, 2),
 		.threads = threads[below(trial, COUNT_OF(threads))],

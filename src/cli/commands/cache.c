@@ -17,7 +17,13 @@ extern const struct command cache_command;
 struct settings {
 	struct simulation_options options;
 	bool quiet;
+	const char *collect_at_start; // NULL leaves it to the toggles.
 };
+
+static void drop_settings(struct settings *settings)
+{
+	drop_strings(&settings->options.model.toggles);
+}
 
 static struct error *set_geometry(void *field, const char *text)
 {
@@ -54,11 +60,25 @@ static void show_notice(const char *message)
 	print_notice(message);
 }
 
+static struct error *settle_model(struct model *model, const char *collect_at_start)
+{
+	model->collects_at_start = !model->toggles.count;
+	if (collect_at_start)
+		TRY(error_wrap(set_true(&model->collects_at_start, collect_at_start), "--collect-atstart"));
+	if (!model->cache_sim && (model->data || model->miss_curve))
+		return error_new("%s needs the caches that --cache-sim=no leaves out",
+				 model->data ? "--data" : "--mrc");
+	return NULL;
+}
+
 // Returns tare's own exit status if it failed; else 0, with the program's in `*wait_status`.
 static int simulate(char **arguments, int *wait_status)
 {
-	struct settings settings = { .options.model.threads = default_threads() };
-	struct error *error = command_parse(&cache_command, arguments, &settings);
+	scoped(settings) struct settings settings = { .options.model = { .cache_sim = true,
+									 .instruments_at_start = true,
+									 .threads = default_threads() } };
+	struct error *error = command_parse(&cache_command, arguments, &settings)
+				      ?: settle_model(&settings.options.model, settings.collect_at_start);
 	if (!error && !arguments[0])
 		error = error_new("name a program to simulate: tare cache -- ./app");
 	if (error)
@@ -96,7 +116,8 @@ const struct command cache_command = {
 	.summary = "Simulate a program's caches and branch prediction",
 	.examples = "  tare cache -- ./app input.dat\n"
 		    "  tare cache --D1=48K,12,64 --LL=32M,16,64 --branch-sim -- ./app\n"
-		    "  tare cache --mrc -- ./app\n",
+		    "  tare cache --data -- ./app\n"
+		    "  tare cache --cache-sim=no --toggle-collect=solve -- ./app\n",
 	.flags =
 		(const struct flag[]){
 			{ "output", 'o', "FILE", set_text, OPTION(output), OUTPUT_HELP },
@@ -110,6 +131,21 @@ const struct command cache_command = {
 			  "also simulate branch prediction" },
 			{ "mrc", 0, NULL, set_true, OPTION(model.miss_curve),
 			  "also give the miss ratio for each cache size" },
+			{ "data", 0, NULL, set_true, OPTION(model.data),
+			  "also charge misses to data, and find shared lines" },
+			{ "callers", 0, NULL, set_true, OPTION(model.callers),
+			  "also count along the call graph" },
+			{ "cache-sim", 0, "yes|no", set_true, OPTION(model.cache_sim),
+			  "no counts only instructions, and far faster" },
+			{ "toggle-collect", 0, "FUNCTION", add_text, OPTION(model.toggles),
+			  "count only within it; may have * and ?" },
+			{ "collect-atstart", 0, "yes|no", set_text,
+			  offsetof(struct settings, collect_at_start),
+			  "count until the first toggle (no if there is one)" },
+			{ "instr-at-start", 0, "yes|no", set_true, OPTION(model.instruments_at_start),
+			  "no waits for the program's client request" },
+			{ "instr-atstart", 0, "yes|no", set_true, OPTION(model.instruments_at_start),
+			  "the same, as Callgrind spells it" },
 			{ "jobs", 'j', "N", set_threads, OPTION(model.threads),
 			  "simulation threads, or 0 (one for each other core)" },
 			{ "no-source", 0, NULL, set_true, OPTION(omit_source),

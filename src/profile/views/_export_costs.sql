@@ -20,11 +20,11 @@ costs (position, metric, unit, function, file, line, value) AS (
            CASE metric WHEN 'Ir' THEN Ir WHEN 'I1mr' THEN I1mr WHEN 'ILmr' THEN ILmr WHEN 'Dr' THEN Dr
                        WHEN 'D1mr' THEN D1mr WHEN 'DLmr' THEN DLmr WHEN 'Dw' THEN Dw WHEN 'D1mw' THEN D1mw
                        WHEN 'DLmw' THEN DLmw WHEN 'Bc' THEN Bc WHEN 'Bcm' THEN Bcm WHEN 'Bi' THEN Bi ELSE Bim END
-    FROM cache_line CROSS JOIN events
+    FROM _cache_lines CROSS JOIN events
     UNION ALL
     SELECT 100 + counter.id, name || coalesce(mark, ''), 'count', function, NULL, NULL, self
     FROM counter_function JOIN counter ON counter.id = counter_function.counter LEFT JOIN _perturbed USING (name)
     WHERE typeof(self) = 'integer' OR self >= 1)
 SELECT position, metric, unit, function, path AS file, line, CAST(round(value) AS INTEGER) AS value
 FROM costs LEFT JOIN source_file ON source_file.id = costs.file
-WHERE value >= 0.5
+WHERE value >= 0.5 OR (position BETWEEN 11 AND 23 AND value = 0) -- Harnesses expect every simulated event.

@@ -1,7 +1,7 @@
 -- Stored source text: the files that cost most, up to 16 million characters
 WITH costs AS MATERIALIZED (
          SELECT file, sum(cost) AS cost
-         FROM (SELECT file, Ir AS cost FROM cache_line UNION ALL SELECT file, 1e9 * self_s FROM sample_line
+         FROM (SELECT file, Ir AS cost FROM _cache_lines UNION ALL SELECT file, 1e9 * self_s FROM sample_line
                UNION ALL SELECT file, 1e9 * native_s FROM calling_line)
          GROUP BY file),
      ranked AS (

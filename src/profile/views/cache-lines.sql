@@ -9,6 +9,6 @@ SELECT name, module, path AS file, line,
        sum(Dw) AS Dw, sum(D1mw) AS D1mw, sum(DLmw) AS DLmw,
        sum(Bc) AS Bc, sum(Bcm) AS Bcm, sum(Bi) AS Bi, sum(Bim) AS Bim,
        substr(path, length(rtrim(path, replace(path, '/', ''))) + 1) || ':' || line AS location
-FROM cache_line JOIN _function_names USING (function) LEFT JOIN source_file ON source_file.id = cache_line.file
+FROM _cache_lines AS cache_line JOIN _function_names USING (function) LEFT JOIN source_file ON source_file.id = cache_line.file
 GROUP BY function, source_file.id, line
 ORDER BY sum(Ir) DESC, path, line

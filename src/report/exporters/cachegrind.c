@@ -7,7 +7,16 @@
 
 enum { CACHE_EVENTS = 9, ALL_EVENTS = 13, FIRST_EVENT_COLUMN = 3 };
 
-static struct error *write_header(struct profile *profile, bool branches, FILE *out)
+struct simulated {
+	bool caches, branches;
+};
+
+static bool has_event(struct simulated simulated, int event)
+{
+	return event == 0 || (event < CACHE_EVENTS ? simulated.caches : simulated.branches);
+}
+
+static struct error *write_header(struct profile *profile, struct simulated simulated, FILE *out)
 {
 	scoped(query) sqlite3_stmt *query = NULL;
 	TRY(profile_query(
@@ -22,7 +31,8 @@ static struct error *write_header(struct profile *profile, bool branches, FILE *
 		scoped(mem) char *line = printable_column(query, 0);
 		fprintf(out, "%s\n", line);
 	}
-	fprintf(out, "events: Ir I1mr ILmr Dr D1mr DLmr Dw D1mw DLmw%s\n", branches ? " Bc Bcm Bi Bim" : "");
+	fprintf(out, "events: Ir%s%s\n", simulated.caches ? " I1mr ILmr Dr D1mr DLmr Dw D1mw DLmw" : "",
+		simulated.branches ? " Bc Bcm Bi Bim" : "");
 	return error;
 }
 
@@ -38,7 +48,7 @@ static bool write_name(const char *key, sqlite3_stmt *query, int column, char **
 	return true;
 }
 
-static struct error *write_lines(struct profile *profile, int events, FILE *out)
+static struct error *write_lines(struct profile *profile, struct simulated simulated, FILE *out)
 {
 	scoped(query) sqlite3_stmt *query = NULL;
 	TRY(profile_query(
@@ -55,16 +65,18 @@ static struct error *write_lines(struct profile *profile, int events, FILE *out)
 			free(take(function));
 		write_name("fn", query, 1, &function, out);
 		fprintf(out, "%d", sqlite3_column_int(query, 2));
-		for (int event = 0; event < events; event++) {
+		for (int event = 0; event < ALL_EVENTS; event++) {
 			uint64_t count = sqlite3_column_int64(query, FIRST_EVENT_COLUMN + event);
 			totals[event] += count;
-			fprintf(out, " %" PRIu64, count);
+			if (has_event(simulated, event))
+				fprintf(out, " %" PRIu64, count);
 		}
 		fputc('\n', out);
 	}
 	fputs("summary:", out);
-	for (int event = 0; event < events; event++)
-		fprintf(out, " %" PRIu64, totals[event]);
+	for (int event = 0; event < ALL_EVENTS; event++)
+		if (has_event(simulated, event))
+			fprintf(out, " %" PRIu64, totals[event]);
 	fputc('\n', out);
 	return error;
 }
@@ -72,13 +84,13 @@ static struct error *write_lines(struct profile *profile, int events, FILE *out)
 static struct error *write_cachegrind(struct profile *profile, FILE *out)
 {
 	scoped(query) sqlite3_stmt *query = NULL;
-	TRY(profile_query(profile, "SELECT count(*), count(Bc) FROM cache_line", &query));
+	TRY(profile_query(profile, "SELECT count(*), count(Dr), count(Bc) FROM _cache_lines", &query));
 	struct error *error = NULL;
 	if (!profile_next_row(profile, query, &error) || !sqlite3_column_int64(query, 0))
 		return error ?: error_new("the profile has no cache simulation; 'tare cache' makes one");
-	bool branches = sqlite3_column_int64(query, 1);
-	TRY(write_header(profile, branches, out));
-	return write_lines(profile, branches ? ALL_EVENTS : CACHE_EVENTS, out);
+	struct simulated simulated = { sqlite3_column_int64(query, 1), sqlite3_column_int64(query, 2) };
+	TRY(write_header(profile, simulated, out));
+	return write_lines(profile, simulated, out);
 }
 
 const struct exporter cachegrind_exporter = {

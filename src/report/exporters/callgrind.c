@@ -1,10 +1,11 @@
 // Callgrind's format: each function's own costs by line, and the weight under each of its calls.
 //
 // Samples do not count calls, and readers take "calls=0" for no call at all, so a call's count is its
-// samples.
+// samples. Only `tare cache --callers` has true counts.
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "report/costs.h"
 #include "report/exporter.h"
@@ -163,6 +164,41 @@ static void write_calls(struct writer *writer, const calls_t *calls)
 	}
 }
 
+// Calls that began before the counting did have a cost but no count.
+static struct error *write_counted_calls(struct profile *profile, struct writer *writer)
+{
+	const struct costs *costs = writer->costs;
+	scoped(query) sqlite3_stmt *query = NULL;
+	TRY(profile_query(
+		profile,
+		"SELECT caller, callee, path, line, max(calls, 1), cache_call.* FROM cache_call "
+		"LEFT JOIN source_file ON source_file.id = file WHERE caller IS NOT NULL ORDER BY caller",
+		&query));
+	int columns[MOST_METRICS];
+	for (size_t i = 0; i < costs->metrics.count; i++)
+		for (columns[i] = sqlite3_column_count(query) - 1; columns[i] >= 0; columns[i]--)
+			if (!strcmp(sqlite3_column_name(query, columns[i]), costs->metrics.items[i].name))
+				break;
+	struct error *error = NULL;
+	while (profile_next_row(profile, query, &error)) {
+		scoped(mem) char *path = printable_column(query, 2);
+		uint32_t caller = call_tree_function(&costs->tree, sqlite3_column_int64(query, 0));
+		uint32_t file = costs_file(costs, path) ?: costs->home_files[caller];
+		write_function(writer, caller, false);
+		if (file != costs->home_files[caller])
+			write_file(writer, "fi", file);
+		write_function(writer, call_tree_function(&costs->tree, sqlite3_column_int64(query, 1)),
+			       true);
+		fprintf(writer->out, "calls=%lld 0\n%u", sqlite3_column_int64(query, 4),
+			(uint32_t)sqlite3_column_int(query, 3));
+		int64_t values[MOST_METRICS];
+		for (size_t i = 0; i < costs->metrics.count; i++)
+			values[i] = columns[i] < 0 ? 0 : MAX(sqlite3_column_int64(query, columns[i]), 0);
+		write_values(writer, values);
+	}
+	return error;
+}
+
 static void write_events(const struct writer *writer)
 {
 	int64_t totals[MOST_METRICS] = { 0 };
@@ -202,10 +238,11 @@ static struct error *write_callgrind(struct profile *profile, const struct weigh
 	write_events(&writer);
 	write_sites(&writer);
 	write_calls(&writer, &calls);
+	error = write_counted_calls(profile, &writer);
 	drop_map(&writer.functions);
 	drop_map(&writer.files);
 	drop_map(&writer.modules);
-	return NULL;
+	return error;
 }
 
 const struct exporter callgrind_exporter = {

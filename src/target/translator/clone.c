@@ -2,6 +2,7 @@
 
 #include "target/translator/code_cache.h"
 #include "target/translator/dispatch.h"
+#include "target/translator/notes.h"
 #include "target/translator/recorder.h"
 #include "target/translator/signals.h"
 
@@ -89,14 +90,23 @@ static void announce_process(uint32_t thread, uint32_t process, uint32_t flags)
 	recorder_announce((struct cache_origin){ .thread = thread, .process = process, .flags = flags });
 }
 
-static void give_own_process(struct thread *child)
+static void bequeath_memory(struct thread *parent, uint32_t process)
+{
+	notes_write(parent, CACHE_NOTE_FORK, process, 0);
+	recorder_stop(parent);
+}
+
+static void give_own_process(struct thread *child, struct thread *parent)
 {
 	atomic_fetch_sub(&child->process->threads, 1);
 	memcpy(child->own_process.actions, child->process->actions, sizeof(child->own_process.actions));
 	memcpy(child->own_process.limits, child->process->limits, sizeof(child->own_process.limits));
 	child->own_process.id = recorder_new_process();
 	child->own_process.threads = 1;
+	child->own_process.is_instrumented = parent->process->is_instrumented;
+	child->is_collecting = parent->is_collecting;
 	child->process = &child->own_process;
+	bequeath_memory(parent, child->process->id);
 	announce_process(child->id, child->process->id, 0);
 }
 
@@ -107,10 +117,11 @@ static long share_memory(struct thread *parent, struct request *request)
 		return -ENOMEM;
 	bool is_thread = request->flags & CLONE_THREAD;
 	if (!is_thread)
-		give_own_process(child);
+		give_own_process(child, parent);
 	child->context = parent->context;
 	child->context.self = &child->context;
 	child->context.registers[RAX] = 0;
+	watch_reset(child);
 	child->fs_base = parent->fs_base;
 	child->blocked_outside = parent->blocked_outside;
 	if (request->flags & CLONE_VFORK)
@@ -132,6 +143,7 @@ static long copy_memory(struct thread *thread, struct request *request)
 	uint32_t child_thread = recorder_new_thread(), child_process = recorder_new_process();
 	const uint64_t *a = request->arguments;
 	set_real_stack(request, NULL);
+	bequeath_memory(thread, child_process);
 	lock_acquire(&translation_lock);
 	announce_process(child_thread, child_process, 0);
 	long result =

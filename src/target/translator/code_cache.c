@@ -89,10 +89,10 @@ bool code_cache_init(void)
 }
 
 // The first instruction may reach into the next region, which may be volatile.
-static bool plan_across_regions(struct plan *plan, struct plan_request *request, struct region *region,
-				bool *full)
+static bool plan_across_regions(struct thread *thread, struct plan *plan, struct plan_request *request,
+				struct region *region, bool *full)
 {
-	if (request->end - request->pc >= MAX_INSTRUCTION_BYTES || !region_find(request->end, full))
+	if (request->end - request->pc >= MAX_INSTRUCTION_BYTES || !region_find(thread, request->end, full))
 		return false;
 	region->overhangs = true;
 	request->end += MAX_INSTRUCTION_BYTES;
@@ -110,14 +110,16 @@ static bool plan_as_host(struct thread *thread, struct plan *plan, struct region
 		.start = region->start,
 		.end = region->end,
 		.is_volatile = region->is_volatile,
-		.records_targets = channel->records_targets,
+		.module = region->module,
+		.options = options,
 		.allows_gs = has_base_instructions,
 		.most_instructions = PLAN_MAX_INSTRUCTIONS,
 	};
 	fpu_save(vector_state, FPU_VECTOR_FEATURES);
 	set_fs_base(own_fs_base);
 	uint32_t rights = fpu_swap_key_rights(0); // A key may let code run but not be read.
-	bool planned = plan_trace(plan, &request) || plan_across_regions(plan, &request, region, full);
+	bool planned =
+		plan_trace(plan, &request) || plan_across_regions(thread, plan, &request, region, full);
 	if (!planned && !*full) {
 		unsigned length =
 			instruction_length_or_most(as_pointer(request.pc), request.end - request.pc);
@@ -139,7 +141,7 @@ static void connect(uint32_t link_index, uint32_t trace_index)
 	__builtin_memcpy(&distance, field, sizeof(distance));
 	if (link->field + sizeof(distance) + distance != link->stub) // Another thread came first.
 		return;
-	asm_retarget(field, store.base + trace->code);
+	asm_retarget(field, store.base + trace->code + trace->entries[link->entry]);
 	link->next = trace->incoming;
 	trace->incoming = link_index;
 }
@@ -155,7 +157,7 @@ static const uint8_t *find_locked(struct thread *thread, uint32_t link, bool *fu
 		return NULL;
 	}
 	if (!entry->trace &&
-	    (!(region = region_find(pc, full)) || !plan_as_host(thread, &plan, region, full)))
+	    (!(region = region_find(thread, pc, full)) || !plan_as_host(thread, &plan, region, full)))
 		return NULL;
 	if (!entry->pc)
 		entry = add_entry(pc);

@@ -1,6 +1,7 @@
 #include "target/translator/code_changes.h"
 
 #include "target/translator/code_cache.h"
+#include "target/translator/notes.h"
 #include "target/translator/recorder.h"
 
 #include <linux/membarrier.h>
@@ -54,6 +55,8 @@ long code_changes_map(struct thread *thread, long number, const uint64_t argumen
 	forget_replaced(number, arguments);
 	if (number == SYS_mmap && !sys_failed(result))
 		note_mapping(result, arguments);
+	if ((number == SYS_mmap || number == SYS_mremap) && !sys_failed(result))
+		notes_mapping(thread, number, arguments, result);
 	return result;
 }
 

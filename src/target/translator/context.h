@@ -32,6 +32,7 @@
 enum {
 	EXIT_LOOKUP, // An indirect branch found no translation of `pc`.
 	EXIT_FAULT,  // The registers are those of the middle of a trace.
+	EXIT_LEAVE,  // As EXIT_LOOKUP, but the stack pointer has passed the frame of a watched call.
 	EXIT_FIRST_LINK,
 };
 
@@ -51,7 +52,15 @@ struct context {
 	uint32_t exit;
 	volatile int signal; // The signal that awaits delivery, or 0.
 	uint16_t code_segment;
+	uint64_t minus_frame; // See watch.h.
+	uint64_t minus_entry; // A marked function's trace goes on if this cancels rsp + context_entry_key().
+	uint64_t repeats;     // rcx before a repeated instruction, when only instructions are counted.
 };
+
+static inline int32_t context_entry_key(uint64_t pc)
+{
+	return (int32_t)((uint32_t)pc * 0x9e3779b1U);
+}
 
 #define CONTEXT_CHECK(field, offset) _Static_assert(offsetof(struct context, field) == (offset), #field)
 CONTEXT_CHECK(spill, CONTEXT_SPILL);
@@ -86,7 +95,9 @@ extern const char guest_syscall_begin[], guest_syscall_end[], guest_syscall_rest
 
 // Copies to or from the program's memory; false if that faults.
 bool guest_copy(void *to, const void *from, size_t bytes);
-extern const char guest_copy_access[], guest_copy_failed[];
+// The same for one word, and sooner.
+bool guest_peek(uint64_t *to, uint64_t from);
+extern const char guest_copy_access[], guest_peek_access[], guest_copy_failed[];
 
 // The length of the program's string, or -1 if it is unreadable or does not end within `room`.
 static inline long guest_copy_string(char *to, uint64_t from, size_t room)

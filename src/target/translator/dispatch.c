@@ -1,9 +1,11 @@
 #include "target/translator/dispatch.h"
 
+#include "target/translator/client_request.h"
 #include "target/translator/code_cache.h"
 #include "target/translator/code_changes.h"
 #include "target/translator/fault.h"
 #include "target/translator/instruction.h"
+#include "target/translator/notes.h"
 #include "target/translator/recorder.h"
 #include "target/translator/signals.h"
 #include "target/translator/store.h"
@@ -46,6 +48,9 @@ static void serve(struct thread *thread, struct link link)
 	case SERVICE_READ_GS:
 		*operand = context->gs_base & width;
 		break;
+	case SERVICE_CLIENT_REQUEST:
+		client_request_serve(thread);
+		break;
 	default:
 		pop_flags(thread);
 	}
@@ -65,6 +70,8 @@ static bool enter_by_translating(struct thread *thread)
 	struct context *context = &thread->context;
 	bool full = false;
 	const uint8_t *code = code_cache_find(thread, context->exit, &full);
+	if (notes_new_modules(thread)) // The code may have been flushed meanwhile.
+		return false;
 	if (code) {
 		enter_cache(code, context->registers[RAX], context->registers[RCX]);
 	} else if (full) {
@@ -76,23 +83,49 @@ static bool enter_by_translating(struct thread *thread)
 	return code;
 }
 
-// Deals with an exit from the code cache; true if all it takes is to translate the pc.
+// Allocators are called so often that the thread goes straight back, unless it has let go of its processor.
+static bool enter_after_watch(struct thread *thread)
+{
+	if (!rseq_is_settled(thread) || !atomic_load_explicit(&thread->recording, memory_order_relaxed) ||
+	    thread->context.signal)
+		return false;
+	enter_by_lookup(&thread->context);
+	return true;
+}
+
+// Deals with an exit from the code cache; true if it has been entered and left again.
 static bool handle_exit(struct thread *thread)
 {
 	struct context *context = &thread->context;
-	if (context->exit == EXIT_LOOKUP)
-		return true;
-	if (context->exit == EXIT_FAULT) {
+	switch (context->exit) {
+	case EXIT_LOOKUP:
+		return enter_by_translating(thread);
+	case EXIT_FAULT:
 		fault_unwind(thread);
 		return false;
+	case EXIT_LEAVE:
+		watch_leave(thread);
+		return enter_after_watch(thread);
+	default:
+		break;
 	}
 	struct link link = store.links[context->exit];
 	context->pc = link.target;
-	if (link.kind == LINK_STALE)
+	switch (link.kind) {
+	case LINK_JUMP:
+		return enter_by_translating(thread);
+	case LINK_ENTER:
+		watch_enter(thread, store.traces[link.next].module);
+		return enter_after_watch(thread);
+	case LINK_STALE:
 		code_cache_drop(link.next);
-	else if (link.kind == LINK_SERVICE)
+		return false;
+	case LINK_SERVICE:
 		serve(thread, link);
-	return link.kind == LINK_JUMP;
+		return false;
+	default:
+		return false;
+	}
 }
 
 void dispatch(struct thread *thread)
@@ -110,15 +143,13 @@ void dispatch(struct thread *thread)
 			signals_step(thread);
 			continue;
 		}
-		if ((uint64_t)context->cursor >= -atomic_load(&context->minus_limit))
-			recorder_stop(thread);
-		recorder_start(thread);
+		recorder_make_room(thread);
 		rseq_resume(thread);
 		if (context->signal) // It came before the limit was set, so the code would not notice it.
 			continue;
 		code_changes_catch_up();
 		enter_by_lookup(context);
-		while (handle_exit(thread) && enter_by_translating(thread))
+		while (handle_exit(thread))
 			;
 	}
 }

@@ -7,6 +7,9 @@
 //	lea r11, [r11 + 16]
 //	jne next                           and go straight on to the next trace
 //
+// When only instructions are counted, r11 points to a bank of counters instead, and each run of instructions
+// up to an exit has one `inc qword [r11 + 8 * PATH]`, at a place where the flags are about to be set anew.
+//
 // Nothing here touches the program's stack beyond what the program does. The flags are the program's at
 // every exit and fault, even where it is about to overwrite them: a signal handler may look, or change the
 // code. Every added access is aligned, since the program may have turned alignment checks on.
@@ -26,6 +29,7 @@ struct emitter {
 	struct trace *trace;
 	uint32_t next_path;
 	unsigned advanced;
+	unsigned path_end, counts_at; // Instructions, when only those are counted.
 };
 
 static struct asm_address in_context(size_t offset)
@@ -52,9 +56,12 @@ static uint32_t add_link(struct link link, const uint8_t *stub)
 
 static uint32_t jump_through(struct assembler *as, struct link link)
 {
+	const uint8_t *stub = store.cold.at;
 	asm_align_field(as, 1);
-	link.field = offset_of(asm_jump(as, store.cold.at));
-	return add_link(link, store.cold.at);
+	link.field = offset_of(asm_jump(as, stub));
+	if (link.entry == ENTER_RCX_SPILLED)
+		asm_load(&store.cold, RCX, IN_CONTEXT(spill_2));
+	return add_link(link, stub);
 }
 
 static void restore_lookup_registers(struct assembler *as)
@@ -63,19 +70,25 @@ static void restore_lookup_registers(struct assembler *as)
 	asm_load(as, RCX, IN_CONTEXT(spill_2));
 }
 
+static const uint8_t *emit_lookup_exit(struct assembler *as, uint32_t exit)
+{
+	const uint8_t *start = as->at;
+	asm_store(as, IN_CONTEXT(pc), RAX);
+	restore_lookup_registers(as);
+	asm_store_u32(as, IN_CONTEXT(exit), exit);
+	asm_jump(as, store.leave);
+	return start;
+}
+
 void emit_shared_routines(void)
 {
 	struct assembler *as = &store.cold;
-	store.lookup_miss = as->at;
-	asm_store(as, IN_CONTEXT(pc), RAX);
-	restore_lookup_registers(as);
-	asm_store_u32(as, IN_CONTEXT(exit), EXIT_LOOKUP);
-	uint8_t *skip = asm_jump(as, as->at);
 	as->at += -(uintptr_t)(as->at + 6) % 8;
 	store.leave = as->at;
-	asm_retarget(skip, store.leave);
 	asm_literal(as, "\xff\x25\x00\x00\x00\x00"); // jmp [rip]
 	asm_u64(as, (uint64_t)leave_cache);
+	store.lookup_miss = emit_lookup_exit(as, EXIT_LOOKUP);
+	store.left_frame = emit_lookup_exit(as, EXIT_LEAVE);
 	for (unsigned i = 0; i < LOOKUP_BUCKETS; i++)
 		atomic_init(&store.lookup[i], store.lookup_miss);
 }
@@ -93,8 +106,9 @@ uint32_t emit_landing_pad(uint64_t pc)
 	}
 	asm_literal(as, "\xe3\x05"); // jrcxz over the jump
 	asm_jump(as, atomic_load(bucket));
-	restore_lookup_registers(as);
-	uint32_t link = jump_through(as, (struct link){ .kind = LINK_JUMP, .target = pc });
+	asm_load(as, RAX, IN_CONTEXT(spill));
+	uint32_t link = jump_through(
+		as, (struct link){ .kind = LINK_JUMP, .target = pc, .entry = ENTER_RCX_SPILLED });
 	atomic_store_explicit(bucket, pad, memory_order_release);
 	return link;
 }
@@ -160,26 +174,53 @@ static const uint8_t *emit_poll_exit(struct assembler *as, uint64_t pc)
 	return exit;
 }
 
-// Compares without the flags: the top byte of cursor - limit is zero once the limit is reached.
+// Compares without the flags. Given minus a limit, rcx becomes zero if the register has reached that.
+static void emit_limit_test(struct assembler *as, unsigned reg)
+{
+	asm_lea(as, RCX, asm_indexed(reg, RCX, 0, 0));
+	asm_literal(as, "\x48\x0f\xc9\x0f\xb6\xc9"); // bswap rcx; movzx ecx, cl
+}
+
 static void emit_poll(struct assembler *as, const uint8_t *exit)
 {
 	asm_load(as, RCX, IN_CONTEXT(minus_limit));
-	asm_lea(as, RCX, asm_indexed(RCX, R11, 0, 0));
-	asm_literal(as, "\x48\x0f\xc9\x0f\xb6\xc9\xe3"); // bswap rcx; movzx ecx, cl; jrcxz
+	if (!options.counts_only)
+		emit_limit_test(as, R11);
+	asm_u8(as, 0xe3); // jrcxz
 	asm_u8(as, exit - (as->at + 1));
+	// Another core read this part of the chunk last, and each store would otherwise wait to get it back.
+	if (!options.counts_only)
+		asm_memory(as, OP_PREFETCH_TO_WRITE, PREFETCH_TO_L1, asm_at(R11, PREFETCH_BYTES));
+}
+
+static void emit_mark_check(struct emitter *emitter)
+{
+	struct assembler *as = emitter->as;
+	uint64_t pc = emitter->trace->pc;
+	const uint8_t *stub = store.cold.at;
+	asm_load(&store.cold, RCX, IN_CONTEXT(spill_2));
+	add_link((struct link){ .kind = LINK_ENTER, .target = pc, .next = store.trace_count }, stub);
+	asm_load(as, RCX, IN_CONTEXT(minus_entry));
+	asm_lea(as, RCX, asm_indexed(RSP, RCX, 0, context_entry_key(pc)));
+	asm_literal(as, "\xe3\x05"); // jrcxz over the jump
+	asm_jump(as, stub);
 }
 
 static void emit_entry(struct emitter *emitter, const uint8_t *poll_exit)
 {
 	const struct plan *plan = emitter->plan;
+	struct trace *trace = emitter->trace;
 	struct assembler *as = emitter->as;
 	asm_store(as, IN_CONTEXT(spill_2), RCX);
+	trace->entries[ENTER_RCX_SPILLED] = offset_of(as->at) - trace->code;
 	emit_poll(as, poll_exit);
-	// Another core read this part of the chunk last, and each store would otherwise wait to get it back.
-	asm_memory(as, OP_PREFETCH_TO_WRITE, PREFETCH_TO_L1, asm_at(R11, PREFETCH_BYTES));
 	if (plan->checks_itself)
 		emit_self_check(emitter);
+	if (plan->is_marked)
+		emit_mark_check(emitter);
 	asm_load(as, RCX, IN_CONTEXT(spill_2));
+	if (options.counts_only && !plan->checks_itself && !plan->is_marked)
+		trace->entries[ENTER_FORWARD] = offset_of(as->at) - trace->code;
 	if (plan->cursor != R11) {
 		asm_store(as, IN_CONTEXT(borrowed), plan->cursor);
 		asm_move(as, plan->cursor, R11);
@@ -206,6 +247,8 @@ static struct asm_address slot_address(const struct emitter *emitter, unsigned s
 static void complete_record(struct emitter *emitter, bool leaves_trace)
 {
 	const struct planned *planned = emitter->planned;
+	if (options.counts_only)
+		return;
 	image->paths[emitter->next_path] = (struct cache_path){
 		.first_step = emitter->trace->first_step,
 		.module = emitter->trace->module,
@@ -217,6 +260,72 @@ static void complete_record(struct emitter *emitter, bool leaves_trace)
 	if (planned->slot_end != emitter->advanced)
 		asm_lea(emitter->as, emitter->plan->cursor, slot_address(emitter, planned->slot_end));
 	emitter->advanced = planned->slot_end;
+}
+
+static bool has_side_exit(const struct planned *planned)
+{
+	return planned->instruction.flow == FLOW_BRANCH || planned->instruction.flow == FLOW_LOOP;
+}
+
+static struct asm_address counter_address(const struct emitter *emitter)
+{
+	return asm_at(emitter->plan->cursor, (int32_t)((emitter->next_path - 1) * sizeof(uint64_t)));
+}
+
+static void start_counted_path(struct emitter *emitter, unsigned first)
+{
+	const struct planned *instructions = emitter->plan->instructions;
+	unsigned end = first + 1;
+	while (end < emitter->plan->count && !has_side_exit(&instructions[end - 1]))
+		end++;
+	emitter->path_end = end;
+	emitter->counts_at = end - 1;
+	while (emitter->counts_at > first && !instructions[emitter->counts_at].instruction.sets_flags_anew)
+		emitter->counts_at--;
+	image->paths[emitter->next_path++] = (struct cache_path){
+		.first_step = emitter->trace->first_step + first,
+		.module = emitter->trace->module,
+		.step_count = end - first,
+		.slot_count = 1,
+	};
+}
+
+// Comes before the instruction's own code.
+static void emit_count(struct emitter *emitter, unsigned position)
+{
+	const struct instruction *instruction = &emitter->planned->instruction;
+	struct assembler *as = emitter->as;
+	if (position == emitter->path_end)
+		start_counted_path(emitter, position);
+	if (instruction->flow == FLOW_REPEAT) {
+		asm_store(as, IN_CONTEXT(repeats), RCX);
+		return;
+	}
+	emitter->location->is_counted = position >= emitter->counts_at;
+	if (position == emitter->counts_at && instruction->sets_flags_anew) {
+		asm_memory(as, OP_UNARY | OP_WIDE, UNARY_INC, counter_address(emitter));
+	} else if (position == emitter->counts_at) {
+		asm_store(as, IN_CONTEXT(spill), RAX);
+		asm_load(as, RAX, counter_address(emitter));
+		asm_lea(as, RAX, asm_at(RAX, 1));
+		asm_store(as, counter_address(emitter), RAX);
+		asm_load(as, RAX, IN_CONTEXT(spill));
+	}
+}
+
+// Each element counts, and so does the round that finds rcx to be zero.
+static void emit_repeat_count(struct emitter *emitter)
+{
+	struct assembler *as = emitter->as;
+	unsigned width = emitter->planned->instruction.accesses[0].flags & CACHE_ADDRESS_32 ? 0 : OP_WIDE;
+	save_flags(as);
+	asm_store(as, IN_CONTEXT(spill_2), RCX);
+	asm_memory(as, OP_SUB_FROM | width, RCX, IN_CONTEXT(repeats));
+	asm_arith(as, ARITH_CMP, width, RCX, 1);
+	asm_memory(as, OP_LOAD | width, RCX, IN_CONTEXT(repeats));
+	asm_memory(as, OP_ADC_TO | OP_WIDE, RCX, counter_address(emitter));
+	asm_load(as, RCX, IN_CONTEXT(spill_2));
+	restore_flags(as);
 }
 
 static void emit_vector_save(struct assembler *as, const struct save *save, struct asm_address to)
@@ -378,6 +487,13 @@ static void load_target_from_memory(struct emitter *emitter)
 		reclaim_gs(emitter);
 }
 
+static void emit_lookup(struct assembler *as)
+{
+	asm_constant(as, RCX, (uintptr_t)store.lookup / 8);
+	asm_literal(as, "\x66\x89\xc1"); // mov cx, ax
+	asm_memory(as, OP_UNARY, UNARY_JMP, asm_indexed(NO_REG, RCX, 3, 0));
+}
+
 static void emit_indirect(struct emitter *emitter)
 {
 	const struct instruction *instruction = &emitter->planned->instruction;
@@ -398,9 +514,24 @@ static void emit_indirect(struct emitter *emitter)
 	complete_record(emitter, false);
 	return_cursor(emitter);
 	asm_store(as, IN_CONTEXT(spill_2), RCX);
-	asm_constant(as, RCX, (uintptr_t)store.lookup / 8);
-	asm_literal(as, "\x66\x89\xc1"); // mov cx, ax
-	asm_memory(as, OP_UNARY, UNARY_JMP, asm_indexed(NO_REG, RCX, 3, 0));
+	if (!options.has_toggles && !(options.follows_data && instruction->flow == FLOW_RETURN)) {
+		emit_lookup(as);
+		return;
+	}
+	asm_load(as, RCX, IN_CONTEXT(minus_frame));
+	emit_limit_test(as, RSP);
+	asm_u8(as, 0xe3); // jrcxz
+	uint8_t *distance = as->at++;
+	emit_lookup(as);
+	*distance = (uint8_t)(as->at - distance - 1);
+	asm_jump(as, store.left_frame);
+}
+
+static struct link link_to(const struct emitter *emitter, uint64_t target)
+{
+	return (struct link){ .kind = LINK_JUMP,
+			      .target = target,
+			      .entry = target > emitter->trace->pc ? ENTER_FORWARD : ENTER_PLAINLY };
 }
 
 static void emit_conditional(struct emitter *emitter)
@@ -409,8 +540,7 @@ static void emit_conditional(struct emitter *emitter)
 	struct assembler *as = emitter->as;
 	bool follows = emitter->planned->follows_taken;
 	unsigned leaves = branch->condition ^ follows;
-	struct link link = { .kind = LINK_JUMP,
-			     .target = follows ? branch->pc + branch->length : branch->target };
+	struct link link = link_to(emitter, follows ? branch->pc + branch->length : branch->target);
 	complete_record(emitter, true);
 	if (branch->flow == FLOW_BRANCH && emitter->plan->cursor == R11) {
 		asm_align_field(as, 2);
@@ -435,8 +565,12 @@ static void emit_instruction(struct emitter *emitter)
 	emit_saves(emitter, false);
 	switch (emitter->planned->instruction.flow) {
 	case FLOW_NEXT:
+		emit_plain(emitter);
+		break;
 	case FLOW_REPEAT:
 		emit_plain(emitter);
+		if (options.counts_only)
+			emit_repeat_count(emitter);
 		break;
 	case FLOW_CALL:
 		push_return_address(emitter);
@@ -465,19 +599,19 @@ static void emit_end(struct emitter *emitter)
 		return;
 	complete_record(emitter, false);
 	return_cursor(emitter);
-	jump_through(emitter->as, (struct link){ .kind = last->service ? LINK_SERVICE : LINK_JUMP,
-						 .target = emitter->plan->next_pc,
-						 .service = last->service,
-						 .operand = last->operand,
-						 .operand_is_32 = last->operand_is_32 });
+	struct link service = { .kind = LINK_SERVICE,
+				.target = emitter->plan->next_pc,
+				.service = last->service,
+				.operand = last->operand,
+				.operand_is_32 = last->operand_is_32 };
+	jump_through(emitter->as, last->service ? service : link_to(emitter, emitter->plan->next_pc));
 }
 
 static unsigned count_paths(const struct plan *plan)
 {
 	unsigned paths = 1;
 	for (unsigned i = 0; i < plan->count; i++)
-		paths += plan->instructions[i].instruction.flow == FLOW_BRANCH ||
-			 plan->instructions[i].instruction.flow == FLOW_LOOP;
+		paths += has_side_exit(&plan->instructions[i]);
 	return paths;
 }
 
@@ -495,6 +629,7 @@ uint32_t emit_trace(const struct plan *plan, uint16_t module)
 		.code = offset_of(store.hot.at),
 		.first_location = store.location_count,
 		.first_step = first_step,
+		.first_path = first_path,
 		.module = module,
 		.count = plan->count,
 		.cursor = plan->cursor,
@@ -509,6 +644,8 @@ uint32_t emit_trace(const struct plan *plan, uint16_t module)
 						       .advanced = emitter.advanced,
 						       .spill = NO_REG,
 						       .spill_2 = NO_REG };
+		if (options.counts_only)
+			emit_count(&emitter, i);
 		emit_instruction(&emitter);
 		emitter.location->code_end = offset_of(store.hot.at) - trace->code;
 	}

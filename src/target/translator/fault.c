@@ -26,31 +26,54 @@ static const struct trace *trace_around(uint32_t code)
 	return &store.traces[low];
 }
 
-static uint32_t path_through(const struct trace *trace, const struct location *last)
+// The trace's steps from `first` up to those of `last`.
+static uint32_t path_through(const struct trace *trace, unsigned first, const struct location *last)
 {
 	_Atomic uint32_t *remembered = &remembered_paths[(last - store.locations) % REMEMBERED_PATHS];
+	struct cache_path path = { .first_step = trace->first_step + first,
+				   .module = trace->module,
+				   .step_count = last->step_end - first,
+				   .slot_count = last->slot_end };
 	const struct cache_path *known = &image->paths[atomic_load(remembered)];
-	if (known->first_step == trace->first_step && known->step_count == last->step_end &&
+	if (known->first_step == path.first_step && known->step_count == path.step_count &&
 	    !known->leaves_trace)
 		return (uint32_t)(known - image->paths);
 	int32_t id = image_add_paths(1);
 	if (id < 0)
 		return CACHE_NO_PATH;
-	image->paths[id] = (struct cache_path){ .first_step = trace->first_step,
-						.module = trace->module,
-						.step_count = last->step_end,
-						.slot_count = last->slot_end };
+	image->paths[id] = path;
 	atomic_store(remembered, id);
 	return id;
 }
 
 static void complete_record(struct context *context, const struct trace *trace, const struct location *last)
 {
-	uint32_t path = path_through(trace, last);
+	uint32_t path = path_through(trace, 0, last);
 	if (path != CACHE_NO_PATH) {
 		context->cursor[0] = path;
 		context->cursor += last->slot_end;
 	}
+}
+
+// When only instructions are counted: the path counts as far as the `done` first instructions of the trace.
+static void correct_count(struct context *context, const struct trace *trace, unsigned position,
+			  unsigned done)
+{
+	const struct location *locations = &store.locations[trace->first_location];
+	const struct cache_step *steps = &image->steps[trace->first_step];
+	uint64_t *counter = &context->cursor[trace->first_path];
+	unsigned first = 0;
+	for (unsigned i = 0; i < position; i++) {
+		if (steps[i].flags & CACHE_CONDITIONAL) {
+			counter++;
+			first = i + 1;
+		}
+	}
+	*counter -= locations[position].is_counted;
+	if (steps[position].flags & CACHE_REPEATED)
+		*counter += context->repeats - context->registers[RCX];
+	else if (done > first)
+		context->cursor[path_through(trace, first, &locations[done - 1])]++;
 }
 
 // A repeated instruction keeps the elements that it got through.
@@ -100,7 +123,9 @@ void fault_unwind(struct thread *thread)
 	// If another signal is delivered first, the instruction runs again afterwards.
 	bool finished = thread->trapped && context->signal == SIGTRAP;
 	context->pc = fetch->offset + (finished ? fetch->size : 0);
-	if (finished)
+	if (options.counts_only)
+		correct_count(context, trace, location - first, location - first + finished);
+	else if (finished)
 		complete_record(context, trace, location);
 	else if (fetch->flags & CACHE_REPEATED)
 		complete_repeat(context, trace, location);

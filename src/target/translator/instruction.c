@@ -135,7 +135,9 @@ static struct access describe_access(const struct instruction *instruction, cons
 			memory->segment == ZYDIS_REGISTER_SS;
 	struct access access = {
 		.offset = is_rip(memory->base) ? instruction->target : (uint64_t)memory->disp.value,
-		.kind = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? CACHE_READ : CACHE_WRITE,
+		.kind = !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) ? CACHE_WRITE
+			: operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? CACHE_MODIFY
+									     : CACHE_READ,
 		.flags = (memory->segment == ZYDIS_REGISTER_FS ? CACHE_FS : 0) |
 			 (memory->segment == ZYDIS_REGISTER_GS ? CACHE_GS : 0) |
 			 (decoded->head.address_width == 32 && !on_stack ? CACHE_ADDRESS_32 : 0),
@@ -336,6 +338,25 @@ static bool note_flow(struct instruction *instruction, const struct decoded *dec
 	}
 }
 
+static bool sets_flags_anew(const struct instruction *instruction, ZydisMnemonic mnemonic)
+{
+	switch (mnemonic) {
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_AND:
+	case ZYDIS_MNEMONIC_CMP:
+	case ZYDIS_MNEMONIC_DEC:
+	case ZYDIS_MNEMONIC_INC:
+	case ZYDIS_MNEMONIC_NEG:
+	case ZYDIS_MNEMONIC_OR:
+	case ZYDIS_MNEMONIC_SUB:
+	case ZYDIS_MNEMONIC_TEST:
+	case ZYDIS_MNEMONIC_XOR:
+		return !instruction->access_count;
+	default:
+		return false;
+	}
+}
+
 bool instruction_decode(struct instruction *instruction, uint64_t pc, const uint8_t *bytes, size_t available)
 {
 	// Another thread may be rewriting the code, so all that follows works on one copy.
@@ -357,6 +378,7 @@ bool instruction_decode(struct instruction *instruction, uint64_t pc, const uint
 	if (!note_operands(instruction, &decoded) || !note_flow(instruction, &decoded))
 		return false;
 	note_effect(instruction, &decoded);
+	instruction->sets_flags_anew = sets_flags_anew(instruction, decoded.head.mnemonic);
 	instruction->serializes = decoded.head.mnemonic == ZYDIS_MNEMONIC_CPUID ||
 				  decoded.head.mnemonic == ZYDIS_MNEMONIC_SERIALIZE;
 	return true;

@@ -30,6 +30,7 @@ enum service {
 	SERVICE_WRITE_GS,
 	SERVICE_READ_GS,
 	SERVICE_POP_FLAGS,
+	SERVICE_CLIENT_REQUEST,
 };
 
 // As a cache_step, but with registers in place of slots. Under the flags for vectors, `index` and `mask`
@@ -55,7 +56,8 @@ struct instruction {
 	uint16_t written;
 	bool uses_gs;
 	bool writes_memory;
-	bool serializes; // What follows must be fetched anew.
+	bool sets_flags_anew; // It cannot fault, reads no flag, and writes all those that inc does.
+	bool serializes;      // What follows must be fetched anew.
 
 	uint8_t rip_modrm; // The offset of the ModRM byte of a rip-relative operand, or 0.
 	uint8_t rip_rex;   // The X and B bits in force, which such an operand ignores.

@@ -4,10 +4,12 @@
 // `tare cache` starts it as `tare-translator CHANNEL KEY PATH ARG0 [ARG...]`, and it then execs PATH just
 // as it would for a program that asked to.
 #include "target/translator/code_cache.h"
+#include "target/translator/counters.h"
 #include "target/translator/dispatch.h"
 #include "target/translator/exec.h"
 #include "target/translator/fpu.h"
 #include "target/translator/loader.h"
+#include "target/translator/notes.h"
 #include "target/translator/own_memory.h"
 #include "target/translator/recorder.h"
 #include "target/translator/sandbox.h"
@@ -95,7 +97,7 @@ int main(int argc, char **argv, char **environment)
 	}
 	struct thread *thread = create_first_thread();
 	limits_adopt(thread->process->limits, handover.limits);
-	if (!recorder_new_image() || !store_reserve())
+	if (!recorder_new_image() || !store_reserve() || (options.counts_only && !counters_init()))
 		sys_give_up("no address space for translated code (see 'ulimit -v') in ", handover.name);
 	thread->context.pc = loader_load(handover.program, handover.name, argv, close_gap(environment));
 	if (!thread->context.pc || !code_cache_init())
@@ -106,5 +108,6 @@ int main(int argc, char **argv, char **environment)
 	recorder_announce_self(thread, handover.replaces);
 	thread->context.registers[RSP] = (uint64_t)(argv - 1);
 	thread->context.flags = INITIAL_FLAGS;
+	notes_main_stack(thread);
 	call_on_stack(thread_stack_top(thread), start_program, thread);
 }

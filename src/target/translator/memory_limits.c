@@ -1,10 +1,11 @@
 #include "target/translator/memory_limits.h"
 
 #include "target/translator/code_cache.h"
+#include "target/translator/recorder.h"
 #include "target/translator/store.h"
 
 // The translator's own libraries, a few dozen threads and the arguments of an exec.
-enum { SMALL_MAPPINGS_BYTES = 16 << 20 };
+enum { SMALL_MAPPINGS_BYTES = 16 << 20, USUAL_BANKS = 4 };
 
 static const int resources[LIMIT_COUNT] = { RLIMIT_AS, RLIMIT_DATA };
 
@@ -12,6 +13,10 @@ static uint64_t allowance(unsigned which)
 {
 	uint64_t private = store_bytes() + code_cache_bytes() + SMALL_MAPPINGS_BYTES;
 	uint64_t shared = sizeof(struct cache_channel) + sizeof(struct cache_image);
+	if (options.counts_only) {
+		private += CACHE_BANK_BYTES;
+		shared += (uint64_t)USUAL_BANKS * CACHE_BANK_BYTES;
+	}
 	return resources[which] == RLIMIT_AS ? private + shared : private;
 }
 

@@ -1,6 +1,7 @@
 #include "target/translator/plan.h"
 
 #include "target/translator/sys.h"
+#include "target/translator/watch.h"
 
 enum {
 	MAX_SLOTS = 200,   // One more instruction cannot take a record past 255.
@@ -71,8 +72,19 @@ static void plan_access(struct planner *planner, const struct access *access, bo
 	planner->plan->steps[planner->steps++] = step;
 }
 
+static unsigned call_flags(const struct instruction *instruction)
+{
+	// Code that calls the next instruction only wants to know where it is.
+	if (instruction->flow == FLOW_CALL)
+		return instruction->target == instruction->pc + instruction->length ? 0 : CACHE_CALL;
+	return instruction->flow == FLOW_INDIRECT_CALL ? CACHE_CALL
+	       : instruction->flow == FLOW_RETURN      ? CACHE_RETURN
+						       : 0;
+}
+
 static void plan_steps(struct planner *planner, const struct planned *planned)
 {
+	const struct cache_options *options = &planner->request->options;
 	const struct instruction *instruction = &planned->instruction;
 	struct cache_step fetch = { .kind = CACHE_FETCH,
 				    .size = instruction->length,
@@ -81,13 +93,23 @@ static void plan_steps(struct planner *planner, const struct planned *planned)
 		fetch.flags = CACHE_CONDITIONAL | (planned->follows_taken ? CACHE_FOLLOWS_TAKEN : 0);
 	} else if (instruction->flow == FLOW_INDIRECT_JUMP || instruction->flow == FLOW_INDIRECT_CALL) {
 		fetch.flags = CACHE_INDIRECT;
-		if (planner->request->records_targets)
+		if (options->records_targets)
 			fetch.base = add_save(planner, SAVE_TARGET, RAX);
 	} else if (instruction->flow == FLOW_REPEAT) {
 		fetch.flags = CACHE_REPEATED;
+	}
+	if (options->counts_only) {
+		planner->plan->steps[planner->steps++] = fetch;
+		return;
+	}
+	if (instruction->flow == FLOW_REPEAT) {
 		fetch.base = add_save(planner, SAVE_GENERAL, RCX);
 		fetch.index = add_save(planner, SAVE_GENERAL_AFTER, RCX);
 	}
+	if (options->follows_data || options->follows_callers)
+		fetch.flags |= call_flags(instruction);
+	if (options->follows_callers && !planner->steps)
+		fetch.mask = value_of(planner, RSP).slot;
 	planner->plan->steps[planner->steps++] = fetch;
 	for (unsigned i = 0; i < instruction->access_count; i++)
 		plan_access(planner, &instruction->accesses[i], instruction->flow == FLOW_REPEAT);
@@ -156,7 +178,8 @@ static bool goes_on(struct planner *planner, const struct planned *planned)
 	case FLOW_CALL:
 	case FLOW_TRANSACTION:
 		plan->next_pc = instruction->target;
-		return !is_volatile && !was_planned(plan, instruction->target);
+		return !is_volatile && !planner->request->options.follows_callers &&
+		       !was_planned(plan, instruction->target);
 	default:
 		return false;
 	}
@@ -169,18 +192,38 @@ static bool decode_at(struct instruction *instruction, uint64_t pc, uint64_t end
 	       instruction_decode(instruction, pc, as_pointer(pc), end - pc);
 }
 
+// Valgrind's mark is four rotations that leave rdi as it was, before xchg rbx, rbx.
+static bool is_client_request(const struct instruction *instruction, uint64_t start)
+{
+	static const char mark[] = "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33";
+	uint64_t before = instruction->pc - (sizeof(mark) - 1);
+	return starts_with((const char *)instruction->bytes, "\x48\x87\xdb") && before >= start &&
+	       starts_with(as_pointer(before), mark);
+}
+
+static bool is_marked(const struct plan_request *request, uint64_t pc)
+{
+	return (request->options.has_toggles || request->options.follows_data) &&
+	       watch_find_mark(request->module, pc);
+}
+
 // Adds the instruction at next_pc if it can; false when the trace is complete.
 static bool extend(struct planner *planner)
 {
 	struct plan *plan = planner->plan;
 	const struct plan_request *request = planner->request;
 	uint64_t pc = plan->next_pc;
-	if (plan->count == request->most_instructions || pc < request->start || pc >= request->end)
+	if (plan->count == request->most_instructions || pc < request->start || pc >= request->end ||
+	    (plan->count && is_marked(request, pc)))
 		return false;
 	struct planned *planned = &plan->instructions[plan->count];
 	struct instruction *instruction = &planned->instruction;
 	if (!decode_at(instruction, pc, request->end) || !may_join(planner, instruction))
 		return false;
+	if (is_client_request(instruction, request->start)) {
+		instruction->flow = FLOW_SERVICE;
+		instruction->service = SERVICE_CLIENT_REQUEST;
+	}
 	planned->save_count = 0;
 	planned->follows_taken = unrolls(planner, instruction);
 	plan_steps(planner, planned);
@@ -201,6 +244,7 @@ bool plan_trace(struct plan *plan, const struct plan_request *request)
 		;
 	unsigned unused = (uint16_t) ~(planner.used | NEVER_CURSOR);
 	plan->cursor = unused & 1 << R11 ? R11 : 31 - __builtin_clz(unused);
+	plan->is_marked = is_marked(request, request->pc);
 	plan->checks_itself = request->is_volatile;
 	return plan->count > 0;
 }

@@ -9,11 +9,12 @@
 #pragma once
 
 #include "target/translator/instruction.h"
+#include "wire/cache_channel.h"
 
 enum {
 	PLAN_MAX_INSTRUCTIONS = 48,
 	PLAN_MAX_STEPS = PLAN_MAX_INSTRUCTIONS * (1 + MAX_ACCESSES),
-	PLAN_MAX_SAVES = 6,
+	PLAN_MAX_SAVES = 7,
 };
 
 enum save_kind {
@@ -45,13 +46,15 @@ struct plan {
 	uint64_t next_pc; // Where the trace goes if it runs off its end.
 	uint8_t cursor;   // r11, or another register if the trace uses that.
 	bool checks_itself;
+	bool is_marked; // It starts a marked function. No trace runs into one.
 };
 
 struct plan_request {
 	uint64_t pc;
 	uint64_t start, end; // The readable code around it.
 	bool is_volatile;
-	bool records_targets;
+	uint16_t module;
+	struct cache_options options;
 	bool allows_gs;
 	unsigned most_instructions;
 };

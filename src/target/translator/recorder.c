@@ -1,12 +1,16 @@
 #include "target/translator/recorder.h"
 
+#include "target/translator/counters.h"
 #include "target/translator/own_memory.h"
 
 #include <limits.h>
 #include <sys/stat.h>
 
+enum { NAP_NS = 50000000, MOST_NAPS = 100 };
+
 struct cache_channel *channel;
 struct cache_image *image;
+struct cache_options options;
 static uint32_t image_id; // 0 if the collector cannot see the image.
 
 // No descriptor stays open, since the program expects all of them to be its own.
@@ -28,17 +32,24 @@ bool recorder_connect(const char *path, uint64_t key)
 {
 	own_call_mark = page_floor(key);
 	channel = map_shared(path, 0, sizeof(*channel));
-	return channel && channel->version == CACHE_CHANNEL_VERSION && channel->key == key;
+	if (!channel || channel->version != CACHE_CHANNEL_VERSION || channel->key != key)
+		return false;
+	options = channel->options;
+	return true;
+}
+
+void *recorder_map_place(uint32_t place, size_t bytes)
+{
+	return cache_collector_lives(channel) ? map_shared(channel->path, cache_image_offset(place), bytes)
+					      : NULL;
 }
 
 bool recorder_new_image(void)
 {
 	if (image)
 		own_unmap(image, sizeof(*image));
-	image = NULL;
 	image_id = atomic_fetch_add(&channel->images, 1) + 1;
-	if (cache_collector_lives(channel))
-		image = map_shared(channel->path, cache_image_offset(image_id), sizeof(*image));
+	image = recorder_map_place(image_id, sizeof(*image));
 	if (!image) {
 		image_id = 0;
 		image = own_reserve(sizeof(*image), PROT_READ | PROT_WRITE);
@@ -47,6 +58,8 @@ bool recorder_new_image(void)
 		return false;
 	image->path_count = CACHE_NO_PATH + 1;
 	image->module_count = CACHE_NO_MODULE + 1;
+	if (options.counts_only)
+		counters_new_image();
 	return true;
 }
 
@@ -69,8 +82,7 @@ static void wake(_Atomic uint32_t *asleep)
 // False if it was not woken.
 static bool sleep_on(_Atomic uint32_t *asleep)
 {
-	return sys(SYS_futex, asleep, FUTEX_WAIT, 1, &((struct timespec){ .tv_nsec = 50000000 })) !=
-	       -ETIMEDOUT;
+	return sys(SYS_futex, asleep, FUTEX_WAIT, 1, &((struct timespec){ .tv_nsec = NAP_NS })) != -ETIMEDOUT;
 }
 
 // The helper is woken just before this thread sleeps, so the scheduler gives it this core.
@@ -96,25 +108,83 @@ static void submit(uint32_t chunk)
 		wake(&channel->workers_asleep);
 }
 
+static void start_counting(struct thread *thread)
+{
+	thread->records = counters_take(thread, thread->process->is_instrumented && thread->is_collecting);
+	thread->context.cursor = thread->records;
+	atomic_store(&thread->context.minus_limit, -UINT64_MAX);
+}
+
+static void start_chunk(struct thread *thread)
+{
+	bool is_instrumented = thread->process->is_instrumented;
+	bool is_wanted = is_instrumented || options.follows_data;
+	thread->chunk = is_wanted ? take_chunk() : 0;
+	thread->loses_records = is_wanted && !thread->chunk;
+	thread->records = thread->chunk ? channel->records[thread->chunk] : thread->discard;
+	thread->context.cursor = thread->records;
+	size_t room = thread->chunk ? CACHE_CHUNK_FILL : sizeof(thread->discard) / 2;
+	atomic_store(&thread->context.minus_limit, -((uint64_t)thread->records + room));
+	if (thread->chunk)
+		channel->chunks[thread->chunk].origin = (struct cache_origin){
+			.thread = thread->id,
+			.process = thread->process->id,
+			.image = image_id,
+			.flags = !is_instrumented         ? CACHE_UNCOUNTED | CACHE_UNSIMULATED
+				 : !thread->is_collecting ? CACHE_UNCOUNTED
+							  : 0,
+			.fs_base = thread->fs_base,
+			.gs_base = thread->context.gs_base,
+		};
+}
+
 void recorder_start(struct thread *thread)
 {
-	if (!atomic_load_explicit(&thread->recording, memory_order_relaxed)) {
-		lend_core_while_behind();
-		thread_join_recorders(thread);
-		thread->chunk = take_chunk();
-		thread->records = thread->chunk ? channel->records[thread->chunk] : thread->discard;
-		thread->context.cursor = thread->records;
-		size_t room = thread->chunk ? CACHE_CHUNK_FILL : sizeof(thread->discard) / 2;
-		atomic_store(&thread->context.minus_limit, -((uint64_t)thread->records + room));
-		if (thread->chunk)
-			channel->chunks[thread->chunk].origin = (struct cache_origin){
-				.thread = thread->id,
-				.process = thread->process->id,
-				.image = image_id,
-				.fs_base = thread->fs_base,
-				.gs_base = thread->context.gs_base,
-			};
+	if (atomic_load_explicit(&thread->recording, memory_order_relaxed))
+		return;
+	lend_core_while_behind();
+	thread_join_recorders(thread);
+	if (options.counts_only)
+		start_counting(thread);
+	else
+		start_chunk(thread);
+}
+
+void recorder_make_room(struct thread *thread)
+{
+	if ((uint64_t)thread->context.cursor >= -atomic_load(&thread->context.minus_limit))
+		recorder_stop(thread);
+	recorder_start(thread);
+}
+
+void recorder_toggle(struct thread *thread)
+{
+	recorder_stop(thread);
+	thread->is_collecting = !thread->is_collecting;
+}
+
+static void await_service(uint32_t served)
+{
+	sys(SYS_futex, &channel->request.served, FUTEX_WAIT, served,
+	    &((struct timespec){ .tv_nsec = NAP_NS }));
+}
+
+// A claim that stays unfilled is that of a process that was killed, and is taken over.
+void recorder_request(enum cache_request_kind kind, const char name[CACHE_NAME_BYTES])
+{
+	struct cache_request *request = &channel->request;
+	for (unsigned naps = 0; naps < MOST_NAPS && cache_collector_lives(channel);) {
+		uint32_t served = atomic_load(&request->served), seen = CACHE_NO_REQUEST;
+		if (atomic_compare_exchange_strong(&request->kind, &seen, CACHE_REQUEST_CLAIMED))
+			break;
+		naps = seen == CACHE_REQUEST_CLAIMED ? naps + 1 : 0;
+		await_service(served);
 	}
+	uint32_t served = atomic_load(&request->served);
+	memcpy(request->name, name, sizeof(request->name));
+	atomic_store(&request->kind, kind);
+	while (atomic_load(&request->served) == served && cache_collector_lives(channel))
+		await_service(served);
 }
 
 void recorder_publish(struct thread *thread)
@@ -129,13 +199,14 @@ void recorder_stop(struct thread *thread)
 	if (!atomic_load_explicit(&thread->recording, memory_order_relaxed))
 		return;
 	rseq_release(thread);
+	counters_release(thread);
 	bool has_records = thread->context.cursor != thread->records;
 	recorder_publish(thread);
 	if (thread->chunk && has_records)
 		submit(thread->chunk);
 	else if (thread->chunk)
 		cache_chunk_free(channel, thread->chunk);
-	else if (has_records && cache_collector_lives(channel))
+	else if (has_records && thread->loses_records && cache_collector_lives(channel))
 		atomic_fetch_add(&channel->lost_chunks, 1);
 	atomic_store_explicit(&thread->recording, false, memory_order_release);
 }
@@ -188,7 +259,7 @@ static int32_t add_entries(_Atomic uint32_t *used, uint32_t count, uint32_t capa
 
 int32_t image_add_paths(uint32_t count)
 {
-	return add_entries(&image->path_count, count, CACHE_MAX_PATHS);
+	return add_entries(&image->path_count, count, CACHE_NOTE_PATH);
 }
 
 int32_t image_add_steps(uint32_t count)
@@ -199,7 +270,6 @@ int32_t image_add_steps(uint32_t count)
 // The wait is bounded, since the file may lie in a file system that this very process serves.
 static void have_opened(uint64_t key)
 {
-	enum { MOST_NAPS = 100 };
 	bool has_asked = false;
 	for (unsigned naps = 0; naps < MOST_NAPS && cache_collector_lives(channel);) {
 		uint64_t none = 0;
@@ -212,7 +282,7 @@ static void have_opened(uint64_t key)
 	}
 }
 
-int32_t image_add_module(const struct mapping *mapping)
+int32_t image_add_module(struct thread *thread, const struct mapping *mapping)
 {
 	if (text_length(mapping->path) >= sizeof(image->modules[0].path))
 		return CACHE_NO_MODULE;
@@ -226,7 +296,7 @@ int32_t image_add_module(const struct mapping *mapping)
 						    .pid = pid_for_collector() };
 	append_text(image->modules[id].path, mapping->path);
 	if (image_id)
-		have_opened(cache_module_key(image_id, id));
+		have_opened(thread->new_module = cache_module_key(image_id, id));
 	return id;
 }
 

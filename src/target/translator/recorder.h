@@ -8,6 +8,7 @@
 
 extern struct cache_channel *channel;
 extern struct cache_image *image;
+extern struct cache_options options;
 
 // Maps the channel; false if it is not there, or is not the one with this key.
 bool recorder_connect(const char *path, uint64_t key);
@@ -15,14 +16,26 @@ bool recorder_connect(const char *path, uint64_t key);
 // Starts an empty image, with no thread recording. False if memory is short.
 bool recorder_new_image(void);
 
+// Maps the start of an image's place in the channel's file, or gives NULL.
+void *recorder_map_place(uint32_t place, size_t bytes);
+
 uint32_t recorder_new_thread(void);
 uint32_t recorder_new_process(void);
 
 // Gives the thread a chunk and a cursor, if it has none. It may wait for the collector.
 void recorder_start(struct thread *thread);
 
+// The same, but first gives up a chunk that is full, or that the thread has been asked to leave.
+void recorder_make_room(struct thread *thread);
+
 // Submits the thread's chunk, if it has one.
 void recorder_stop(struct thread *thread);
+
+// Turns the thread's counting on or off.
+void recorder_toggle(struct thread *thread);
+
+// Waits until the collector has applied the request to all that has been submitted.
+void recorder_request(enum cache_request_kind kind, const char name[CACHE_NAME_BYTES]);
 
 // Makes the records so far safe from a kill, and keeps the chunk.
 void recorder_publish(struct thread *thread);
@@ -39,7 +52,8 @@ void recorder_end_process(struct thread *thread);
 // Each returns the first of `count` new entries, or -1 if the image is full.
 int32_t image_add_paths(uint32_t count);
 int32_t image_add_steps(uint32_t count);
-int32_t image_add_module(const struct mapping *mapping); // It waits until the collector has the file.
+// This one also waits until the collector has the file.
+int32_t image_add_module(struct thread *thread, const struct mapping *mapping);
 
 bool image_had_file_at(uint64_t address);
 

@@ -67,7 +67,7 @@ static void narrow_to_window(struct region *region, uint64_t address)
 		region->end = window + GENERATED_CODE_WINDOW;
 }
 
-static struct region *add_region(uint64_t address, bool *full)
+static struct region *add_region(struct thread *thread, uint64_t address, bool *full)
 {
 	struct mapping mapping;
 	if (!read_mapping(address, &mapping))
@@ -87,7 +87,7 @@ static struct region *add_region(uint64_t address, bool *full)
 	};
 	if (!named && !region.is_volatile)
 		narrow_to_window(&region, address);
-	int32_t module = named ? image_add_module(&mapping) : CACHE_NO_MODULE;
+	int32_t module = named ? image_add_module(thread, &mapping) : CACHE_NO_MODULE;
 	if (region_count == MAX_REGIONS || module < 0) {
 		*full = true;
 		return NULL;
@@ -103,14 +103,14 @@ static bool holds(uint32_t index, uint64_t address)
 	return index < region_count && regions[index].start <= address && address < regions[index].end;
 }
 
-struct region *region_find(uint64_t address, bool *full)
+struct region *region_find(struct thread *thread, uint64_t address, bool *full)
 {
 	if (holds(last_found, address))
 		return &regions[last_found];
 	for (last_found = 0; last_found < region_count; last_found++)
 		if (holds(last_found, address))
 			return &regions[last_found];
-	return add_region(address, full);
+	return add_region(thread, address, full);
 }
 
 const struct region *region_of_file(uint64_t inode)

@@ -4,7 +4,7 @@
 // when a system call changes any of it. Callers hold the translation lock.
 #pragma once
 
-#include "target/translator/sys.h"
+#include "target/translator/thread.h"
 
 struct region {
 	uint64_t start, end;
@@ -17,7 +17,7 @@ struct region {
 
 // NULL if `address` cannot be run. Also NULL, with *full set, if there is no room to keep it.
 // A region stays valid until the next call that forgets one.
-struct region *region_find(uint64_t address, bool *full);
+struct region *region_find(struct thread *thread, uint64_t address, bool *full);
 
 // One region that maps this file, or NULL.
 const struct region *region_of_file(uint64_t inode);

@@ -1,6 +1,6 @@
 #include "target/translator/rseq.h"
 
-#include "target/translator/thread.h"
+#include "target/translator/recorder.h"
 
 #include <linux/rseq.h>
 #include <time.h>
@@ -46,14 +46,23 @@ static void acquire(struct cpu *cpu, uint32_t ticket)
 {
 	for (uint32_t seen = FREE; !atomic_compare_exchange_strong(&cpu->holder, &seen, ticket);) {
 		bool is_marked = atomic_compare_exchange_strong(&cpu->holder, &seen, seen | AWAITED);
+		struct thread *last = atomic_load(&cpu->last);
+		if (is_marked && last && options.counts_only) // It has no chunk to fill, so it must be asked.
+			atomic_store(&last->context.minus_limit, 0);
 		bool timed_out =
 			is_marked && sys(SYS_futex, &cpu->holder, FUTEX_WAIT_PRIVATE, seen | AWAITED,
 					 &((struct timespec){ .tv_nsec = PATIENCE_NS })) == -ETIMEDOUT;
-		const struct thread *last = atomic_load(&cpu->last);
+		last = atomic_load(&cpu->last);
 		bool passes_over = timed_out && last && !names_a_section(last) && !has_sections;
 		seen = passes_over ? seen | AWAITED : FREE;
 		ticket |= AWAITED;
 	}
+}
+
+bool rseq_is_settled(const struct thread *thread)
+{
+	return !thread->rseq.area ||
+	       (atomic_load(&cpus[thread->rseq.cpu].holder) & ~AWAITED) == ticket_of(thread);
 }
 
 void rseq_release(struct thread *thread)

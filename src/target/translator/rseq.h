@@ -21,6 +21,9 @@ long rseq_register(struct thread *thread, const uint64_t arguments[6]);
 // handler.
 void rseq_resume(struct thread *thread);
 
+// Whether the thread may go on without rseq_resume().
+bool rseq_is_settled(const struct thread *thread);
+
 // Gives the number up, if the thread holds it.
 void rseq_release(struct thread *thread);
 

@@ -74,7 +74,7 @@ static void end_step(struct thread *thread, const siginfo_t *info, ucontext_t *i
 static void on_fault(struct thread *thread, const siginfo_t *info, ucontext_t *interrupted)
 {
 	greg_t *pc = &interrupted->uc_mcontext.gregs[REG_RIP];
-	if (*pc == (greg_t)guest_copy_access) {
+	if (*pc == (greg_t)guest_copy_access || *pc == (greg_t)guest_peek_access) {
 		*pc = (greg_t)guest_copy_failed;
 	} else if (thread->stepping) {
 		end_step(thread, info, interrupted);

@@ -14,6 +14,15 @@ enum link_kind {
 	LINK_POLL,    // The chunk is full, or the thread is wanted.
 	LINK_STALE,   // The bytes of trace `next` have changed.
 	LINK_SERVICE, // `target` follows the instruction.
+	LINK_ENTER,   // Trace `next` starts a marked function.
+};
+
+// How much of a trace's entry a link may skip.
+enum entry_kind {
+	ENTER_PLAINLY,
+	ENTER_RCX_SPILLED,
+	ENTER_FORWARD, // It leads to a higher address. No loop has only such links, so it needs no poll.
+	ENTRY_KINDS,
 };
 
 // A way out of translated code. Code is named by its offset in the store.
@@ -21,7 +30,8 @@ struct link {
 	uint64_t target;
 	uint32_t field, stub;
 	uint32_t next; // Among the links that lead to one trace.
-	uint8_t kind, service, operand, operand_is_32;
+	uint8_t kind, service, operand;
+	uint8_t operand_is_32 : 1, entry : 2;
 };
 
 // How to get back to the program's state from a fault in one instruction's code.
@@ -30,21 +40,23 @@ struct location {
 	uint8_t step_end, slot_end;
 	uint8_t advanced;       // Slots by which the cursor has already left the record's start.
 	uint8_t spill, spill_2; // The registers whose values are there, or NO_REG.
+	bool is_counted;        // Its path has been counted by now, when only instructions are.
 };
 
 struct trace {
 	uint64_t pc;
-	uint32_t code, first_location, first_step;
+	uint32_t code, first_location, first_step, first_path;
 	uint32_t incoming; // Links that jump straight here.
 	uint32_t next_in_region;
 	uint16_t module;
 	uint8_t count, cursor;
+	uint8_t entries[ENTRY_KINDS]; // From `code`.
 };
 
 struct store {
 	uint8_t *base;
 	struct assembler hot, cold; // Traces, and their stubs and constants.
-	const uint8_t *leave, *lookup_miss;
+	const uint8_t *leave, *lookup_miss, *left_frame;
 	_Atomic(const uint8_t *) *lookup; // Chains of landing pads. It is aligned to its size.
 	struct trace *traces;             // In the order of their code.
 	struct link *links;

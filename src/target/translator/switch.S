@@ -138,6 +138,13 @@ label guest_syscall_restart
 	mov rax, SYSCALL_RESTART
 	ret
 
+function guest_peek
+label guest_peek_access
+	mov rax, [rsi]
+	mov [rdi], rax
+	mov eax, 1
+	ret
+
 function guest_copy
 	mov rcx, rdx
 label guest_copy_access

@@ -191,7 +191,8 @@ void syscalls_run(struct thread *thread)
 	uint64_t arguments[6] = { registers[RDI], registers[RSI], registers[RDX],
 				  registers[R10], registers[R8],  registers[R9] };
 	// The call may block, or wake a thread whose references must come after the ones so far.
-	if (threads_first()->next)
+	// A bank of counters is better used by another process meanwhile.
+	if (threads_first()->next || options.counts_only)
 		recorder_stop(thread);
 	else
 		recorder_publish(thread);

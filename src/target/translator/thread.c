@@ -25,6 +25,7 @@ void threads_init(void)
 {
 	has_base_instructions = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
 	main_process.id = recorder_new_process();
+	main_process.is_instrumented = !options.starts_uninstrumented;
 }
 
 void set_fs_base(uint64_t base)
@@ -90,6 +91,9 @@ struct thread *thread_create(struct process *process)
 		return NULL;
 	thread->context = (struct context){ .self = &thread->context, .code_segment = CODE_SEGMENT_64 };
 	thread->fs_base = 0;
+	thread->is_collecting = !options.starts_uncollected;
+	thread->bank = NULL;
+	watch_reset(thread);
 	thread->rseq = (struct rseq_user){ 0 };
 	thread->sandbox = (struct sandbox_rules){ 0 };
 	thread->id = recorder_new_thread();

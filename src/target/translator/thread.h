@@ -5,6 +5,7 @@
 #include "target/translator/memory_limits.h"
 #include "target/translator/rseq.h"
 #include "target/translator/sandbox.h"
+#include "target/translator/watch.h"
 #include "wire/cache_channel.h"
 
 #include <signal.h>
@@ -37,6 +38,7 @@ struct pending_signal {
 struct process {
 	uint32_t id;
 	_Atomic uint32_t threads;
+	bool is_instrumented;
 	struct signal_action actions[SIGNAL_COUNT + 1];
 	struct limit limits[LIMIT_COUNT];
 };
@@ -53,6 +55,11 @@ struct thread {
 	_Atomic bool recording;
 	uint32_t chunk; // 0 if the records go to `discard`.
 	uint64_t *records;
+	struct cache_bank *bank;
+	bool is_collecting;
+	bool loses_records;  // They go to `discard` although they are wanted.
+	uint64_t new_module; // The key of one that awaits its note.
+	struct watched_calls watched;
 
 	struct rseq_user rseq;
 	struct sandbox_rules sandbox;

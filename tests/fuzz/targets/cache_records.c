@@ -65,7 +65,7 @@ static void write_counts(struct session *session, const struct model *model, con
 		opener_open(&locator.opener, cache_module_key((*code)->id, 1), (*code)->image->modules[1]);
 		tally_add_image(&tally, &locator, model, *code);
 	}
-	tally_write(&tally, model, session->profile, session->run, (uint64_t[EVENT_COUNT]){ 0 });
+	tally_write(&tally, model, session->profile, session->run);
 }
 
 static void run(struct input *input)
@@ -74,6 +74,7 @@ static void run(struct input *input)
 	recording_open(&session);
 	uint32_t options = take_below(input, 8);
 	struct model model = { .levels = { { 4096, 2, 64 }, { 4096, 4, 64 }, { 65536, 8, 64 } },
+			       .cache_sim = true,
 			       .branch_sim = options & 1,
 			       .miss_curve = options & 2,
 			       .plain = options & 4 };
@@ -91,7 +92,7 @@ static void run(struct input *input)
 	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(pipeline);
 	write_counts(&session, &model, finished.count ? &finished : &unfinished);
 	vec_each (code, &finished)
-		traced_code_destroy(*code, &model, pipeline_channel_fd(pipeline));
+		traced_code_destroy(*code, &model);
 	munmap(image, sizeof(*image));
 	pipeline_destroy(pipeline);
 }

@@ -1,0 +1,305 @@
+#include "simulate/data/results.h"
+
+#include "simulate/data/advice.h"
+#include "simulate/data/names.h"
+#include "simulate/tally.h"
+
+enum {
+	MOST_LINES = 10000, // The lesser ones are added up by object.
+	REFS_PER_MISS = 20, // What a miss is worth in that choice.
+	LEAST_MOVES_SEEN = 200,
+	LEAST_REUSES_SEEN = 50,
+};
+
+static void add_figures(struct data_figures *sum, const struct data_figures *part)
+{
+	for (unsigned writes = 0; writes < 2; writes++) {
+		sum->refs[writes] += part->refs[writes];
+		sum->misses[writes] += part->misses[writes];
+		sum->last_misses[writes] += part->last_misses[writes];
+	}
+	sum->cold_misses += part->cold_misses;
+	estimate_add(&sum->all_refs, part->all_refs);
+	estimate_add(&sum->conflicts, part->conflicts);
+	estimate_add(&sum->used_lines, part->used_lines);
+	sum->sampled_misses += part->sampled_misses;
+	sum->last_seen += part->last_seen;
+	sum->last_conflicts += part->last_conflicts;
+	if (part->stride == sum->stride) {
+		sum->stride_misses += part->stride_misses;
+	} else if (part->stride_misses > sum->stride_misses) {
+		sum->stride = part->stride;
+		sum->stride_misses = part->stride_misses;
+	}
+}
+
+void data_results_add(data_lines_t *lines, const data_lines_t *others)
+{
+	vec_each (other, others)
+		add_figures(&sums_row(lines, other->key)->figures, &other->figures);
+}
+
+// Of all the rows of one site.
+struct site_total {
+	uint64_t misses, accounted;
+	double weight;
+	uint32_t windows;
+};
+
+static struct estimate extrapolate_share(const struct sampled_share *share, uint64_t count)
+{
+	double seen = MIN(share->seen, count);
+	return extrapolate(fmin(share->seen_sum, seen), (double)count - seen,
+			   share->seen ? share->sum / share->weight : 0, share->windows);
+}
+
+static struct data_figures figures_of(const struct data_row *row, const struct cache_step *step,
+				      const struct site_total *site, uint64_t runs)
+{
+	bool writes = step->kind == CACHE_WRITE;
+	double share = site->weight > 0 ? row->hits.weight / site->weight
+					: (double)row->misses / (double)site->misses;
+	struct data_figures figures = {
+		.cold_misses = row->cold_misses,
+		.all_refs = extrapolate((double)(row->misses + row->hits.seen),
+					(double)runs - (double)site->accounted, share, site->windows),
+		.conflicts = extrapolate_share(&row->conflicts, row->misses - row->cold_misses),
+		.last_seen = row->last_seen,
+		.last_conflicts = row->last_conflicts,
+	};
+	if (!step->base && !step->index && !step->flags && share == 1) // Its address is fixed.
+		figures.all_refs.low = figures.all_refs.value;
+	figures.refs[writes] = figures.all_refs.value;
+	figures.misses[writes] = row->misses;
+	figures.last_misses[writes] = row->last_misses;
+	figures.used_lines = extrapolate_share(&row->used, row->misses);
+	figures.sampled_misses = row->used.seen ? row->misses : 0;
+	if (row->stride && row->stride_lead > 4 + row->used.seen / 4) {
+		figures.stride = row->stride;
+		figures.stride_misses = row->misses;
+	}
+	return figures;
+}
+
+void data_results_add_image(data_lines_t *lines, const struct traced_code *code,
+			    const struct site_runs *sites, uint32_t site_count)
+{
+	const struct data_image *image = code->states.of[ANALYSIS_DATA];
+	scoped(mem) struct site_total *totals = ecalloc(site_count, sizeof(*totals));
+	vec_each (row, &image->rows) {
+		if (row->key.site >= site_count)
+			continue;
+		struct site_total *total = &totals[row->key.site];
+		total->misses += row->misses;
+		total->accounted += row->misses + row->hits.seen;
+		total->weight += row->hits.weight;
+		total->windows = MAX(total->windows, row->hits.windows);
+	}
+	vec_each (row, &image->rows) {
+		uint32_t site = row->key.site;
+		if (site >= site_count || !sites[site].runs || (!row->misses && !row->hits.seen))
+			continue;
+		struct data_figures figures =
+			figures_of(row, &code->image->steps[site], &totals[site], sites[site].runs);
+		add_figures(&sums_row(lines, { sites[site].place, row->key.object })->figures, &figures);
+	}
+	for (uint32_t site = 0; site < site_count; site++) {
+		if (totals[site].accounted || !sites[site].runs)
+			continue;
+		double runs = (double)sites[site].runs;
+		struct data_figures figures = { .all_refs = { runs, runs, runs } };
+		figures.refs[code->image->steps[site].kind == CACHE_WRITE] = runs;
+		add_figures(&sums_row(lines, { sites[site].place, UNSAMPLED })->figures, &figures);
+	}
+}
+
+// The smallest cache without sets that would keep most of the object's lines until they are used again.
+static uint64_t sufficient_bytes(const struct saving *saving, uint32_t object)
+{
+	const struct data_run *run = saving->state;
+	if (object >= run->reuse.count)
+		return 0;
+	const uint32_t *misses = run->reuse.items[object].misses;
+	uint64_t total = 0, within = 0;
+	for (unsigned tier = 0; tier <= REUSE_TIERS; tier++)
+		total += misses[tier];
+	struct geometry first = saving->model->levels[LEVEL_D1];
+	for (unsigned tier = 0; tier < REUSE_TIERS && total >= LEAST_REUSES_SEEN; tier++) {
+		uint64_t bytes = ((uint64_t)REUSE_FIRST_LINES << tier) * first.line;
+		within += misses[tier];
+		if ((double)within >= SUFFICIENT_SHARE * (double)total && bytes > first.size)
+			return bytes;
+	}
+	return 0;
+}
+
+struct writer {
+	const struct saving *saving;
+	const struct data_objects *objects;
+	struct named_object {
+		int64_t row;
+		struct object_name name;
+		struct data_figures all, lesser;
+		bool has_advice;
+	} * named; // By object.
+};
+
+static struct named_object *name_object(struct writer *writer, uint32_t number)
+{
+	static const char *const kinds[] = { "other", "stack", "file", "variable", "heap", "mapping" };
+	const struct saving *saving = writer->saving;
+	const struct object *object = &writer->objects->all.items[number];
+	struct named_object *named = &writer->named[number];
+	if (named->row)
+		return named;
+	named->name = object_name(writer->objects, object, saving->locator);
+	uint64_t fits = sufficient_bytes(saving, number);
+	named->row = profile_write(
+		saving->profile, "INSERT INTO cache_object VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", saving->run,
+		kinds[object->kind], named->name.name, named->name.callers,
+		sql_id(named->name.module ? module_id(named->name.module) : 0),
+		sql_integer_if(object->bytes, (int64_t)object->bytes), sql_integer_if(fits, (int64_t)fits));
+	return named;
+}
+
+static void write_line(const struct saving *saving, int64_t object, struct source_place place,
+		       const struct data_figures *figures)
+{
+	double line = saving->model->levels[LEVEL_D1].line;
+	profile_write(saving->profile,
+		      "INSERT INTO cache_data VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+		      "?, ?, ?, ?)",
+		      object, sql_id(place.function), sql_id(place.file),
+		      sql_integer_if(place.file, place.line), figures->refs[0], figures->misses[0],
+		      figures->last_misses[0], figures->refs[1], figures->misses[1], figures->last_misses[1],
+		      figures->all_refs.low, figures->all_refs.high, figures->cold_misses,
+		      figures->conflicts.value, figures->conflicts.low, figures->conflicts.high,
+		      (int64_t)line * (int64_t)(figures->misses[0] + figures->misses[1]),
+		      (int64_t)line * (int64_t)figures->sampled_misses, line * figures->used_lines.value,
+		      line * figures->used_lines.low, line * figures->used_lines.high,
+		      sql_integer_if(figures->stride, figures->stride));
+}
+
+static double importance(const struct data_figures *figures)
+{
+	return figures->all_refs.value + REFS_PER_MISS * (double)(figures->misses[0] + figures->misses[1]);
+}
+
+static int most_important_first(const void *left, const void *right)
+{
+	return ORDER(importance(&(*(const struct data_line *const *)right)->figures),
+		     importance(&(*(const struct data_line *const *)left)->figures));
+}
+
+static void write_lines(struct writer *writer, struct adviser *adviser)
+{
+	const struct saving *saving = writer->saving;
+	scoped(vec) VEC(const struct data_line *) sorted = { 0 };
+	vec_each (line, &saving->tally->data)
+		vec_push(&sorted, line);
+	vec_sort(&sorted, most_important_first);
+	for (size_t i = 0; i < sorted.count; i++) {
+		const struct data_line *line = sorted.items[i];
+		struct named_object *object = name_object(writer, line->key.object);
+		add_figures(&object->all, &line->figures);
+		if (i >= MOST_LINES) {
+			add_figures(&object->lesser, &line->figures);
+			continue;
+		}
+		write_line(saving, object->row, line->key.place, &line->figures);
+		if (writer->objects->all.items[line->key.object].kind != OBJECT_OTHER)
+			object->has_advice |=
+				advise_on_line(adviser, object->name.name, line->key.place, &line->figures,
+					       sufficient_bytes(saving, line->key.object));
+	}
+	for (uint32_t number = 0; number < writer->objects->all.count; number++) {
+		struct named_object *object = &writer->named[number];
+		if (object->lesser.all_refs.value > 0)
+			write_line(saving, object->row, (struct source_place){ 0 }, &object->lesser);
+		if (object->row && !object->has_advice &&
+		    writer->objects->all.items[number].kind != OBJECT_OTHER)
+			advise_on_size(adviser, object->name.name, &object->all,
+				       sufficient_bytes(saving, number));
+	}
+}
+
+// Instructions come in copies, so pairs are put together by their source lines.
+struct shared_lines {
+	struct {
+		struct source_place places[2];
+		uint64_t objects[2], is_true;
+	} key;
+	struct sharing_count count;
+	const struct shared_pair *busiest;
+};
+
+static void write_sharing(struct writer *writer, const struct shared_lines *shared, struct adviser *adviser)
+{
+	const struct saving *saving = writer->saving;
+	const struct source_place *places = shared->key.places;
+	const int64_t *offsets = shared->busiest->offsets;
+	const struct named_object *objects[2] = { name_object(writer, shared->key.objects[0]),
+						  name_object(writer, shared->key.objects[1]) };
+	uint64_t within = saving->model->levels[LEVEL_D1].line - 1;
+	int64_t id = profile_write(saving->profile, "INSERT INTO cache_sharing VALUES (NULL, ?, ?, ?)",
+				   saving->run, shared->key.is_true ? "true" : "false", shared->count.moves);
+	for (unsigned side = 0; side < 2; side++) {
+		profile_write(saving->profile, "INSERT INTO cache_sharer VALUES (?, ?, ?, ?, ?, ?, ?, ?)", id,
+			      side, objects[side]->row, sql_integer_if(offsets[side] >= 0, offsets[side]),
+			      shared->busiest->addresses[side] & within, places[side].function,
+			      sql_id(places[side].file),
+			      sql_integer_if(places[side].file, places[side].line));
+	}
+	if (!shared->key.is_true)
+		advise_on_false_sharing(adviser,
+					(const char *[]){ objects[0]->name.name, objects[1]->name.name },
+					offsets, places, shared->count.moves);
+}
+
+static int most_moves_first(const void *left, const void *right)
+{
+	return ORDER(((const struct shared_lines *)right)->count.moves,
+		     ((const struct shared_lines *)left)->count.moves);
+}
+
+static void write_pairs(struct writer *writer, struct adviser *adviser)
+{
+	const struct data_run *run = writer->saving->state;
+	struct locator *locator = writer->saving->locator;
+	SUMS(struct shared_lines) all = { 0 };
+	vec_each (pair, &run->pairs) {
+		const struct sharer *sides = pair->key.sides;
+		struct shared_lines *shared = sums_row(&all, { { locator_place(locator, sides[0].code),
+								 locator_place(locator, sides[1].code) },
+							       { sides[0].object, sides[1].object },
+							       pair->key.is_true });
+		shared->count.moves += pair->count.moves;
+		shared->count.seen += pair->count.seen;
+		if (!shared->busiest || pair->count.moves > shared->busiest->count.moves)
+			shared->busiest = pair;
+	}
+	vec_sort(&all, most_moves_first);
+	vec_each (shared, &all)
+		if (shared->count.seen >= LEAST_MOVES_SEEN)
+			write_sharing(writer, shared, adviser);
+	sums_free(&all);
+}
+
+void data_results_save(const struct saving *saving)
+{
+	const struct data_run *run = saving->state;
+	// The profile holds this run alone.
+	profile_write(saving->profile, "DELETE FROM cache_sharer");
+	profile_write(saving->profile, "DELETE FROM cache_sharing");
+	profile_write(saving->profile, "DELETE FROM cache_data");
+	profile_write(saving->profile, "DELETE FROM cache_object");
+	struct writer writer = { saving, &run->objects,
+				 ecalloc(run->objects.all.count, sizeof(*writer.named)) };
+	scoped(adviser) struct adviser adviser = { saving };
+	write_lines(&writer, &adviser);
+	write_pairs(&writer, &adviser);
+	adviser_write(&adviser);
+	for (size_t i = 0; i < run->objects.all.count; i++)
+		drop_object_name(&writer.named[i].name);
+	free(writer.named);
+}
