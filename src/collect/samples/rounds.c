@@ -300,37 +300,40 @@ static bool is_left_alone(const struct watched_process *process)
 		(follower_time(follower) < space->left_alone_until || space->leaving_at > 0));
 }
 
-static void start_visit(struct watched_process *process, const struct watched_thread *thread, double gap,
-			bool shares_core, bool runs_python)
+static bool prepare_visit(struct watched_process *process, const struct watched_thread *thread,
+			  bool shares_core)
 {
+	struct visit *visit = &process->visit;
 	double least_cpu_s =
 		process->python && thread->tid == process->pid ? LEAST_PYTHON_CPU_S : LEAST_CPU_S;
-	scoped(fd) int fd = scheduler_clocks_open(process->pid, thread->tid);
-	struct scheduler_clocks before;
-	if (!scheduler_clocks_read(fd, &before) || before.on_cpu_s < least_cpu_s)
-		return;
-	if (shares_core && !process->rounds->is_on_time && !visit_is_overdue(&thread->history, &before, gap))
-		return;
+	visit->clocks_fd = scheduler_clocks_open(process->pid, thread->tid);
+	if (!scheduler_clocks_read(visit->clocks_fd, &visit->before) || visit->before.on_cpu_s < least_cpu_s)
+		return false;
 	if (!process->mappings.list.count)
 		read_mappings(process, thread->tid);
 	if (is_left_alone(process))
-		return;
-	before.time = clock_now();
-	struct visit *visit = &process->visit;
-	*visit = (struct visit){ thread->tid,
-				 shares_core && process->rounds->is_on_time,
-				 .gap = gap,
-				 .is_prompt = true,
-				 .runs_python = runs_python,
-				 .clocks_fd = fd,
-				 .before = before };
-	if (glimpse_start((struct glimpse){ process->pid, thread->tid, look, end_visit, process,
-					    &process->foothold },
-			  shares_core ? 0 : ON_CORE_PATIENCE_S))
-		take_fd(&fd);
-	else
-		visit->tid = 0;
-	visit->is_prompt = false;
+		return false;
+	if (!shares_core) {
+		visit_rehearse(visit, &thread->history, visit->runs_python ? process->python : NULL);
+		struct thread_state state;
+		if (!thread_state_read(process->pid, thread->tid, &state) || !state.is_runnable ||
+		    !scheduler_clocks_read(visit->clocks_fd, &visit->before))
+			return false;
+	}
+	visit->was_displaced = shares_core && process->rounds->is_on_time;
+	visit->before.time = clock_now();
+	return !shares_core || visit->was_displaced ||
+	       visit_is_overdue(&thread->history, &visit->before, visit->gap);
+}
+
+static void start_visit(struct watched_process *process, const struct watched_thread *thread,
+			bool shares_core)
+{
+	struct glimpse glimpse = { process->pid, thread->tid, look, end_visit, process, &process->foothold };
+	if (!prepare_visit(process, thread, shares_core) ||
+	    !glimpse_start(glimpse, shares_core ? 0 : ON_CORE_PATIENCE_S))
+		visit_close(&process->visit);
+	process->visit.is_prompt = false;
 }
 
 // Threads that have long been idle take turns. While a visit is under way, the rest wait.
@@ -353,7 +356,11 @@ static void go_round(struct watched_process *process, double period, int *idle_l
 			if (!runs_python && !rounds->visits_all)
 				continue;
 			thread->ran_at = rounds->ran_at = now;
-			start_visit(process, thread, gap, state.core == sched_getcpu(), runs_python);
+			process->visit = (struct visit){
+				thread->tid,       .period = period,           .gap = gap,
+				.is_prompt = true, .runs_python = runs_python, .clocks_fd = -1
+			};
+			start_visit(process, thread, state.core == sched_getcpu());
 		} else if (state.has_ended) {
 			tell(process, thread->tid, "", (struct sighting){ SEEN_END });
 			map_remove(&rounds->known, thread->tid);

@@ -1,8 +1,8 @@
 // rounds.h: the half of stops.h that is on the main thread. It goes round the program's threads, takes a
 // glimpse of each that is running, and leaves word for the recorder.
 //
-// A sample weighs the CPU time that its thread has used since the last, so a round that is late or passes a
-// thread over skews nothing.
+// A thread's samples share out the CPU time that it has lately used, so a round that is late or passes it
+// over skews nothing.
 #pragma once
 
 #include "collect/session.h"

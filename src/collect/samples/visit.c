@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 
 #define SWITCHING_S 80e-6
+#define FADING 0.9
 #define MOST_GAPS 8 // that one sample stands for: more was work too brief to be caught
 
 // Enough to reach the outermost Python frame, and what called that.
@@ -19,19 +20,33 @@ static size_t stack_size(const struct python_stack *python, uint64_t sp)
 	       MIN(anchor > sp ? anchor - sp : python->frames.count * EVALUATOR_SIZE, LARGEST);
 }
 
-static void copy_stack(struct visit *visit, const struct frozen_thread *thread)
+static struct stack_copy copy_stacks(struct visit *visit, pid_t tid, uint64_t sp,
+				     struct python_reader *python)
+{
+	visit->python = python ? python_read_stack(python, tid) : NULL;
+	size_t room = stack_size(visit->python, sp);
+	visit->stack = erealloc(visit->stack, 1, room);
+	struct iovec to = { visit->stack, room }, from = { (void *)sp, room };
+	ssize_t size = process_vm_readv(tid, &to, 1, &from, 1, 0);
+	return (struct stack_copy){ sp, visit->stack, size > 0 ? size : 0 };
+}
+
+void visit_rehearse(struct visit *visit, const struct visit_history *history, struct python_reader *python)
+{
+	copy_stacks(visit, visit->tid, history->sp, python);
+	drop_python_stack(&visit->python);
+}
+
+static void take_sample(struct visit *visit, const struct frozen_thread *thread, struct python_reader *python)
 {
 	const struct user_regs_struct *r = &thread->registers;
-	size_t room = stack_size(visit->python, r->rsp);
-	visit->stack = erealloc(NULL, 1, room);
-	struct iovec to = { visit->stack, room }, from = { (void *)r->rsp, room };
-	ssize_t size = process_vm_readv(thread->tid, &to, 1, &from, 1, 0);
+	struct stack_copy stack = copy_stacks(visit, thread->tid, r->rsp, python);
 	visit->sample = (struct sample){
 		.in_kernel = (long)r->orig_rax >= 0,
 		.has_registers = true,
 		.registers = { { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9,
 				 r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip } },
-		.stack = { r->rsp, visit->stack, size > 0 ? size : 0 },
+		.stack = stack,
 		.python = visit->python,
 	};
 }
@@ -41,10 +56,8 @@ void visit_look(struct visit *visit, const struct frozen_thread *thread, struct 
 	visit->after.time = clock_now();
 	scheduler_clocks_read(visit->clocks_fd, &visit->after);
 	visit->call = (long)thread->registers.orig_rax;
-	if (!will_restart_syscall(thread)) { // or it was falling asleep
-		visit->python = python ? python_read_stack(python, thread->tid) : NULL;
-		copy_stack(visit, thread);
-	}
+	if (!will_restart_syscall(thread)) // or it was falling asleep
+		take_sample(visit, thread, python);
 	visit->own_cpu_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	visit->looked_until = clock_now();
 }
@@ -92,20 +105,29 @@ bool visit_is_overdue(const struct visit_history *history, const struct schedule
 // Where tare never gets a core in time, the next best is a thread that an interrupt took off its own.
 double visit_weigh(const struct visit *visit, struct visit_history *history)
 {
-	bool is_fair = visit->stack &&
+	bool is_fair = visit->sample.has_registers &&
 		       (was_on_core(visit) ||
 			(!visit->sample.in_kernel && visit_is_overdue(history, &visit->after, visit->gap)));
 	if (!is_fair)
 		return 0;
 	double used = visit->after.on_cpu_s - history->weighed_s;
 	history->weighed_s = visit->after.on_cpu_s;
-	return fmin(used, MOST_GAPS * visit->gap + visit->after.time - visit->before.time);
+	history->sp = visit->sample.stack.start;
+	// To give each sample just what was used since the last would favour long bursts of work over short
+	// ones.
+	used = fmin(used, MOST_GAPS * visit->gap + visit->after.time - visit->before.time);
+	history->used_s = FADING * history->used_s + used;
+	history->periods_s = FADING * history->periods_s + visit->period;
+	double usual = visit->period * history->used_s / history->periods_s;
+	double weight = fmax(usual + (1 - FADING) * history->owed_s, (1 - FADING) * usual);
+	history->owed_s += used - weight;
+	return weight;
 }
 
 void visit_close(struct visit *visit)
 {
-	free(visit->stack);
+	free(take(visit->stack));
 	drop_python_stack(&visit->python);
-	close(visit->clocks_fd);
+	drop_fd(&visit->clocks_fd);
 	visit->tid = 0;
 }

@@ -5,20 +5,23 @@
 #include "patch/freeze.h"
 #include "unwind/python/reader.h"
 
-#define ON_CORE_PATIENCE_S 40e-6 // a thread that has a core stops within this
+#define ON_CORE_PATIENCE_S 80e-6 // a thread that has a core stops within this
 
 enum { VISIT_STACK_SIZE = 32768 };
 
 // What a thread's visits so far leave for the next. Start with zeros.
 struct visit_history {
-	double weighed_s; // of its CPU time
+	double weighed_s;         // of its CPU time
+	double used_s, periods_s; // lately, by the time of each sample
+	double owed_s;            // by which its samples' weights fall short
+	uint64_t sp;
 };
 
 struct visit {
 	pid_t tid;          // 0 unless it is under way
 	bool was_displaced; // tare has taken its core, at the moment that it meant to
 	double displaced_s; // for so long
-	double gap;         // since tare last looked whether the thread runs
+	double period, gap; // of the rounds; and since tare last looked whether the thread runs
 	bool is_prompt;     // tare is waiting for the stop
 	bool runs_python;
 	int clocks_fd;
@@ -27,11 +30,14 @@ struct visit {
 	double looked_until, own_cpu_s; // by then
 	long call;                      // the system call that it was in, or -1
 	struct sample sample;
-	void *stack; // NULL unless the thread was running
+	void *stack;
 	struct python_stack *python;
 };
 
-// While the thread stands still. `python` may be NULL.
+// Reads what the stop will, while the thread still runs: the second time is twice as fast. `python` may be
+// NULL.
+void visit_rehearse(struct visit *visit, const struct visit_history *history, struct python_reader *python);
+// While the thread stands still.
 void visit_look(struct visit *visit, const struct frozen_thread *thread, struct python_reader *python);
 // Just after it has been let go: for how long it was held. `stopping_s` starts as 0, and remembers how long a
 // stop takes to come.
