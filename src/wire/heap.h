@@ -6,8 +6,6 @@
 // Nothing is dropped: a writer waits for room, unless tare has died or stands still for long.
 #pragma once
 
-#include <stdbool.h>
-
 #include "wire/heap_sampling.h"
 
 enum heap_mode { HEAP_OFF, HEAP_SAMPLED, HEAP_EXACT };
@@ -60,10 +58,8 @@ enum heap_event_kind {
 struct heap_event {
 	_Alignas(64) uint32_t sequence; // its position plus one, written last
 	uint8_t kind, marks;
-	uint16_t stack; // an index plus one, or 0
-	uint32_t space;
-	uint16_t thread;   // the index of its block
-	bool needs_frames; // of a runtime, which are not on the stack
+	uint16_t stack;         // an index plus one, or 0
+	uint32_t space, thread; // the index of its block
 	uint64_t ticks;
 	uint64_t address, size;
 	uint64_t distance; // see struct heap_verdict
@@ -81,9 +77,11 @@ enum {
 
 // A thread as it entered the allocator.
 struct heap_stack {
-	_Alignas(128) uint32_t turn; // tare counts it up when it has done with it
+	_Alignas(128) uint32_t space;
 	int32_t tid;
-	uint32_t is_held; // the thread waits for that, and tare reads `size` bytes of its stack itself
+	// What tare is to read while the thread waits: see collect/heap/inspector.h.
+	uint64_t wanted_depth; // bytes of its stack, in place of those here
+	uint8_t wants_frames, wants_mappings;
 	uint64_t rip, rsp, rbx, rbp, r12, r13, r14, r15;
 	uint64_t size;
 	uint8_t bytes[HEAP_STACK_BYTES];
@@ -93,13 +91,14 @@ struct heap_channel {
 	_Alignas(64) uint32_t head;
 	_Alignas(64) uint32_t tail;
 	uint32_t doorbell, progress; // futexes: for tare, and for writers
-	uint32_t has_waiters;
+	uint32_t has_waiters, needs_reading;
 	uint32_t is_abandoned;  // a writer has given up waiting, so nothing more is told
 	uint64_t granted_ticks; // sampling thins out as far as it has spent more
 
 	_Alignas(64) uint64_t spent_ticks; // but for what was not sampling's fault, such as being preempted
 	uint64_t lost_ticks;               // in all
 	_Alignas(64) uint64_t stacks_taken[HEAP_STACKS / 64];
+	uint64_t stacks_waiting[HEAP_STACKS / 64]; // for an inspection
 	_Alignas(4096) struct heap_event events[HEAP_EVENTS];
 	struct heap_stack stacks[HEAP_STACKS];
 };

@@ -48,7 +48,7 @@ def cpu_time_faults(database):
 
 
 def heap_faults(row):
-    for column in "allocations", "allocated_bytes", "peak_bytes", "unfreed_bytes", "short_lived":
+    for column in "allocations", "allocated_bytes", "peak_bytes", "malloc_peak_bytes", "unfreed_bytes", "short_lived":
         low, figure, high = row[f"{column}_low"], row[column], row[f"{column}_high"]
         if figure is not None and not 0 <= low <= figure <= high:
             yield f"{column} is not within its interval"

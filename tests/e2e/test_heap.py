@@ -44,6 +44,7 @@ def test_without_a_budget_every_block_is_counted_once(here, allocator):
     assert all(row["peak_bytes_exact"] for row in rows.values())
     assert sum(row["allocated_bytes"] for name, row in rows.items() if name not in WAYS) < MIB
     assert rows["for_a_while"]["peak_bytes"] == 20 * MIB and rows["briefly"]["peak_bytes"] == 0
+    assert (rows["for_a_while"]["malloc_peak_bytes"], rows["by_mmap"]["malloc_peak_bytes"]) == (20 * MIB, 0)
     assert rows["for_a_while"]["short_lived"] == 0 and rows["for_a_while"]["mean_lifetime_s"] >= 0.019
     assert rows["briefly"]["short_lived"] > 400
     (deep,) = (stack for stack in folded(here, "unfreed") if "at_the_bottom" in stack)

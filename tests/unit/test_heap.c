@@ -65,12 +65,13 @@ static void test_intervals_cover_and_the_peak_is_not_overstated(void **state)
 		for (int index = 0; index < SITES; index++) {
 			const struct heap_site *site = ledger_site(&program->ledger, index, index);
 			double held = (double)(BLOCKS * sizes[index]);
-			judge(&peaks[index], site_peak(&program->ledger, site), site->step, held);
+			judge(&peaks[index], site_peak(&program->ledger, site, WHOLE_HEAP), site->step, held);
 			judge(&totals[index], site->allocated, site->step, rounds * held);
 			judge(&counts[index], site->allocations, site->step / (double)sizes[index],
 			      rounds * BLOCKS);
 		}
-		greatest += program->ledger.peak_bytes / (BLOCKS * (24.0 + 300 + 5000 + 70000));
+		greatest +=
+			program->ledger.parts[WHOLE_HEAP].peak_bytes / (BLOCKS * (24.0 + 300 + 5000 + 70000));
 		drop_heap_ledger(&program->ledger);
 	}
 	assert_true(greatest / SEEDS > 1.03);

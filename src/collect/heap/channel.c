@@ -2,11 +2,9 @@
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
@@ -21,20 +19,50 @@ static void count_up_and_wake(uint32_t *word)
 	syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
 }
 
+static void wake_writers(struct channel *channel)
+{
+	if (__atomic_exchange_n(&channel->shared->has_waiters, 0, __ATOMIC_SEQ_CST))
+		count_up_and_wake(&channel->shared->progress);
+}
+
+static struct inspection *swap_inspection(struct channel *channel, uint32_t index,
+					  struct inspection *inspection)
+{
+	return __atomic_exchange_n(&channel->inspections[index], inspection, __ATOMIC_ACQ_REL);
+}
+
+static void inspect_waiting_threads(struct channel *channel)
+{
+	struct heap_channel *shared = channel->shared;
+	for (uint32_t word = 0; word < HEAP_STACKS / 64; word++)
+		for (uint64_t waiting = __atomic_load_n(&shared->stacks_waiting[word], __ATOMIC_SEQ_CST);
+		     waiting; waiting &= waiting - 1) {
+			uint32_t index = 64 * word + __builtin_ctzll(waiting);
+			scoped(inspection) struct inspection *unclaimed = swap_inspection(
+				channel, index, inspect(&channel->inspector, &shared->stacks[index]));
+			__atomic_fetch_and(&shared->stacks_waiting[word], ~(waiting & -waiting),
+					   __ATOMIC_SEQ_CST);
+			wake_writers(channel);
+		}
+}
+
 static void *listen_for_doorbell(void *context)
 {
 	struct channel *channel = context;
 	for (uint32_t heard = 0; !__atomic_load_n(&channel->is_closing, __ATOMIC_ACQUIRE);) {
 		syscall(SYS_futex, &channel->shared->doorbell, FUTEX_WAIT, heard, NULL);
 		heard = __atomic_load_n(&channel->shared->doorbell, __ATOMIC_ACQUIRE);
-		eventfd_write(channel->bell, 1);
+		inspect_waiting_threads(channel);
+		if (__atomic_exchange_n(&channel->shared->needs_reading, 0, __ATOMIC_RELAXED))
+			eventfd_write(channel->bell, 1);
 	}
 	return NULL;
 }
 
-struct error *channel_open(struct channel *channel, struct heap_channel *shared)
+struct error *channel_open(struct channel *channel, struct heap_channel *shared, struct follower *follower)
 {
-	*channel = (struct channel){ shared, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
+	*channel =
+		(struct channel){ shared, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), .inspector = { follower } };
 	int errnum =
 		channel->bell < 0 ? errno : thread_start(&channel->listener, listen_for_doorbell, channel);
 	if (!errnum)
@@ -54,13 +82,9 @@ void channel_close(struct channel *channel)
 	pthread_join(channel->listener, NULL);
 	close(channel->bell);
 	vec_free(&channel->unwritten);
-	vec_free(&channel->stack);
-}
-
-static void wake_writers(struct channel *channel)
-{
-	if (__atomic_exchange_n(&channel->shared->has_waiters, 0, __ATOMIC_SEQ_CST))
-		count_up_and_wake(&channel->shared->progress);
+	drop_inspector(&channel->inspector);
+	for (uint32_t index = 0; index < HEAP_STACKS; index++)
+		drop_inspection(&channel->inspections[index]);
 }
 
 static bool take_event(struct channel *channel, uint32_t position, struct heap_event *event)
@@ -102,11 +126,12 @@ void channel_read(struct channel *channel, void (*visit)(void *context, const st
 	wake_writers(channel);
 }
 
-void channel_find_stack(struct channel *channel, const struct heap_event *event, struct sample *sample)
+struct inspection *channel_take_sample(struct channel *channel, const struct heap_event *event,
+				       struct sample *sample)
 {
 	const struct heap_stack *stack = &channel->shared->stacks[event->stack - 1];
-	sample->tid = stack->tid;
-	sample->is_held = stack->is_held;
+	struct inspection *inspection = swap_inspection(channel, event->stack - 1, NULL);
+	uint64_t size = __atomic_load_n(&stack->size, __ATOMIC_RELAXED);
 	sample->has_registers = true;
 	sample->registers = (struct registers){ { [DWARF_RBX] = stack->rbx,
 						  [DWARF_RBP] = stack->rbp,
@@ -116,32 +141,20 @@ void channel_find_stack(struct channel *channel, const struct heap_event *event,
 						  stack->r14,
 						  stack->r15,
 						  stack->rip } };
-}
-
-void channel_copy_stack(struct channel *channel, const struct heap_event *event, struct sample *sample)
-{
-	const struct heap_stack *stack = &channel->shared->stacks[event->stack - 1];
-	uint64_t size = __atomic_load_n(&stack->size, __ATOMIC_RELAXED),
-		 sp = sample->registers.value[DWARF_RSP];
-	if (!sample->is_held) {
-		sample->stack = (struct stack_copy){ sp, stack->bytes, MIN(size, HEAP_STACK_BYTES) };
-		return;
-	}
-	size = MIN(size, DEEPEST_HEAP_STACK);
-	vec_reserve(&channel->stack, size);
-	ssize_t copied = process_vm_readv(sample->tid, &(struct iovec){ channel->stack.items, size }, 1,
-					  &(struct iovec){ (void *)sp, size }, 1, 0);
-	sample->stack = (struct stack_copy){ sp, channel->stack.items, MAX(copied, 0) };
+	uint64_t sp = sample->registers.value[DWARF_RSP];
+	sample->stack = inspection && inspection->stack.count
+				? (struct stack_copy){ sp, inspection->stack.items, inspection->stack.count }
+				: (struct stack_copy){ sp, stack->bytes, MIN(size, HEAP_STACK_BYTES) };
+	sample->python = inspection ? inspection->python : NULL;
+	return inspection;
 }
 
 void channel_release_stack(struct channel *channel, const struct heap_event *event)
 {
 	uint32_t index = event->stack - 1;
-	struct heap_stack *stack = &channel->shared->stacks[index];
-	bool is_held = stack->is_held;
-	__atomic_add_fetch(&stack->turn, 1, __ATOMIC_SEQ_CST);
+	scoped(inspection) struct inspection *unclaimed = swap_inspection(channel, index, NULL);
 	__atomic_fetch_and(&channel->shared->stacks_taken[index / 64], ~(1ULL << index % 64),
 			   __ATOMIC_SEQ_CST);
-	if (is_held || index % STACKS_A_WAKE == STACKS_A_WAKE - 1)
+	if (index % STACKS_A_WAKE == STACKS_A_WAKE - 1)
 		wake_writers(channel);
 }

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "base/vec.h"
+#include "collect/heap/inspector.h"
 #include "unwind/sample.h"
 #include "wire/heap.h"
 
@@ -14,27 +14,28 @@ struct unwritten_event {
 
 struct channel {
 	struct heap_channel *shared;
-	int bell; // readable when a writer has rung
+	int bell; // readable when a writer wants room
 	int64_t lost;
 
 	// Private.
 	uint32_t position;
-	VEC(struct unwritten_event) unwritten; // whose writers were interrupted, or killed
-	VEC(uint8_t) stack;
+	VEC(struct unwritten_event) unwritten;       // whose writers were interrupted, or killed
+	struct inspector inspector;                  // the listener's
+	struct inspection *inspections[HEAP_STACKS]; // on their way from it
 	pthread_t listener;
 	bool is_closing;
 };
 
-struct error *channel_open(struct channel *channel, struct heap_channel *shared);
+struct error *channel_open(struct channel *channel, struct heap_channel *shared, struct follower *follower);
 // Safe on a zeroed struct.
 void channel_close(struct channel *channel);
 
 // Visits the events that are there, in order.
 void channel_read(struct channel *channel, void (*visit)(void *context, const struct heap_event *event),
 		  void *context);
-// Fills in the thread, as its process knows it, and the registers; and whether it waits for the release.
-void channel_find_stack(struct channel *channel, const struct heap_event *event, struct sample *sample);
-// Then this gives it the stack, which lasts until the next call.
-void channel_copy_stack(struct channel *channel, const struct heap_event *event, struct sample *sample);
-// Once for each event that has a stack.
+// Gives the sample of an event that has a stack, and what else was read for it, or NULL. The sample needs
+// both that and the stack.
+struct inspection *channel_take_sample(struct channel *channel, const struct heap_event *event,
+				       struct sample *sample);
+// Once for each such event.
 void channel_release_stack(struct channel *channel, const struct heap_event *event);

@@ -10,8 +10,7 @@ struct heap {
 	struct process *process;
 	struct heap_ledger ledger;
 	uint32_t space;
-	bool is_in_namespace, has_stack, has_changed;
-	bool is_leaving;
+	bool has_changed, is_leaving;
 };
 
 // NULL if the space or its process is no more.
@@ -21,14 +20,13 @@ static struct heap *heap_of(struct heaps *heaps, uint32_t id, double time)
 	if (heap)
 		return heap;
 	struct session *session = heaps->session;
-	pid_t pid, inner_pid;
+	pid_t pid;
 	{
 		LOCKED(&session->follower.lock);
 		const struct space *space = follower_space_numbered(&session->follower, id);
 		if (!space)
 			return NULL;
 		pid = space->pid;
-		inner_pid = space->inner_pid;
 	}
 	struct process *process = tasks_thread(&session->tasks, pid, pid, time)->process;
 	if (process->ended)
@@ -39,7 +37,7 @@ static struct heap *heap_of(struct heaps *heaps, uint32_t id, double time)
 		return NULL;
 	map_remove(&heaps->by_space, heap->space);
 	ledger_exec(&heap->ledger);
-	*heap = (struct heap){ process, heap->ledger, id, pid != inner_pid };
+	*heap = (struct heap){ process, heap->ledger, id };
 	return map_insert(&heaps->by_space, id)->pointer = heap;
 }
 
@@ -61,33 +59,27 @@ static struct call_stack walk(struct heaps *heaps, const struct sample *sample,
 	return stack;
 }
 
+static void start_code_map(struct atlas *atlas, pid_t pid, const struct mappings *mappings)
+{
+	atlas_forget(atlas, pid);
+	vec_each (mapping, &mappings->list)
+		if (mapping->executable)
+			code_map_add_mapping(atlas_present_map(atlas, pid), mapping);
+}
+
 // Releases the stack. False if the block is an allocator's own.
 static bool find_site(struct heaps *heaps, struct heap *heap, const struct heap_event *event,
 		      struct block *block)
 {
 	struct session *session = heaps->session;
 	struct sample sample = { .pid = heap->process->pid, .time = block->born_s };
-	channel_find_stack(heaps->channel, event, &sample);
-	if (heap->is_in_namespace && sample.is_held)
-		sample.tid = proc_outer_id(sample.pid, sample.tid);
-	channel_copy_stack(heaps->channel, event, &sample);
-	if (!heap->has_stack) {
-		atlas_forget(&session->atlas, sample.pid);
-		code_map_read_mappings(atlas_present_map(&session->atlas, sample.pid));
-	}
-	heap->has_stack = true;
-	// Only a runtime's frames are read from the process itself.
-	bool is_released = sample.is_held && !event->needs_frames;
-	if (is_released) {
-		channel_release_stack(heaps->channel, event);
-		sample.is_held = false;
-	}
+	scoped(inspection) struct inspection *inspection =
+		channel_take_sample(heaps->channel, event, &sample);
+	if (inspection && inspection->mappings.list.count)
+		start_code_map(&session->atlas, sample.pid, &inspection->mappings);
 	struct stack_frame room[MOST_FRAMES];
 	struct call_stack stack = walk(heaps, &sample, room);
-	if (!is_released)
-		channel_release_stack(heaps->channel, event);
-	if (sample.is_held) // The wait is no part of the block's life.
-		block->born_s = session_time(session);
+	channel_release_stack(heaps->channel, event);
 	heaps->stacks++;
 	if (!stack.depth || (event->kind == HEAP_MAPPED && !holders_owns_mapping(&heaps->holders, &stack)))
 		return false;
@@ -164,22 +156,27 @@ static void write_site(struct heaps *heaps, const struct heap *heap, const struc
 		       bool has_frees)
 {
 	const struct estimate unknown = { NAN, NAN };
-	struct estimate peak = has_frees ? site_peak(&heap->ledger, site) : unknown,
+	struct estimate peak = has_frees ? site_peak(&heap->ledger, site, WHOLE_HEAP) : unknown,
+			malloc_peak = has_frees ? site_peak(&heap->ledger, site, BLOCKS_ALONE) : unknown,
 			unfreed = has_frees ? site_unfreed(site) : unknown;
-	profile_write(heaps->session->profile,
-		      "INSERT INTO heap_stack VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON "
-		      "CONFLICT DO UPDATE SET "
-		      "samples = samples + ?4, step_bytes = max(step_bytes, ?5), "
-		      "allocations = allocations + ?6, allocations_variance = allocations_variance + ?7, "
-		      "allocated_bytes = allocated_bytes + ?8, allocated_variance = allocated_variance + ?9, "
-		      "peak_bytes = peak_bytes + ?10, peak_variance = peak_variance + ?11, "
-		      "unfreed_bytes = unfreed_bytes + ?12, unfreed_variance = unfreed_variance + ?13, "
-		      "short_lived = short_lived + ?14, short_lived_variance = short_lived_variance + ?15, "
-		      "freed = freed + ?16, lifetimes_s = lifetimes_s + ?17",
-		      heap->process->id, site->stack, site->holder, site->samples, site->step,
-		      site->allocations.value, site->allocations.variance, site->allocated.value,
-		      site->allocated.variance, peak.value, peak.variance, unfreed.value, unfreed.variance,
-		      site->short_lived.value, site->short_lived.variance, site->freed, site->lifetimes_s);
+	profile_write(
+		heaps->session->profile,
+		"INSERT INTO heap_stack VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON "
+		"CONFLICT DO UPDATE SET "
+		"samples = samples + ?4, step_bytes = max(step_bytes, ?5), "
+		"allocations = allocations + ?6, allocations_variance = allocations_variance + ?7, "
+		"allocated_bytes = allocated_bytes + ?8, allocated_variance = allocated_variance + ?9, "
+		"peak_bytes = peak_bytes + ?10, peak_variance = peak_variance + ?11, "
+		"unfreed_bytes = unfreed_bytes + ?12, unfreed_variance = unfreed_variance + ?13, "
+		"short_lived = short_lived + ?14, short_lived_variance = short_lived_variance + ?15, "
+		"freed = freed + ?16, lifetimes_s = lifetimes_s + ?17, "
+		"malloc_peak_bytes = malloc_peak_bytes + ?18, malloc_peak_variance = malloc_peak_variance + "
+		"?19",
+		heap->process->id, site->stack, site->holder, site->samples, site->step,
+		site->allocations.value, site->allocations.variance, site->allocated.value,
+		site->allocated.variance, peak.value, peak.variance, unfreed.value, unfreed.variance,
+		site->short_lived.value, site->short_lived.variance, site->freed, site->lifetimes_s,
+		malloc_peak.value, malloc_peak.variance);
 }
 
 // Pooled processes add to one set of rows, and so only as they end.
@@ -191,7 +188,7 @@ static void write_heap(struct heaps *heaps, struct heap *heap, bool was_killed)
 	if (!process->pooled) {
 		profile_write(profile, "DELETE FROM heap_stack WHERE process = ?", process->id);
 		profile_write(profile, "REPLACE INTO heap_process VALUES (?, ?, ?)", process->id,
-			      has_frees ? heap->ledger.peak_s : NAN, was_killed);
+			      has_frees ? heap->ledger.parts[WHOLE_HEAP].peak_s : NAN, was_killed);
 	}
 	map_each (entry, &heap->ledger.sites)
 		write_site(heaps, heap, entry->pointer, has_frees);

@@ -50,7 +50,8 @@ static unsigned role_of_frame(struct holders *holders, const struct stack_frame 
 	else if (!known->number)
 		known->number =
 			IS_KNOWN | profile_write(holders->profile,
-						 "SELECT iif(path GLOB '*/numpy/*', ?, ?) FROM function JOIN "
+						 "SELECT iif(path GLOB '*/numpy/*' OR path GLOB "
+						 "'<__array_function__*', ?, ?) FROM function JOIN "
 						 "module ON module.id = function.module "
 						 "JOIN module_language USING (module) WHERE function.id = ?",
 						 IS_NUMPY, IS_SCRIPT, frame->function);

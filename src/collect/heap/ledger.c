@@ -11,6 +11,7 @@ struct entry {
 	struct block block;
 	double tally_chance, stack_chance;
 	double freed_s;
+	bool is_mapping;
 };
 
 static double chance(const struct block *block, uint64_t distance)
@@ -50,24 +51,27 @@ static struct estimate held(const struct holding *holding)
 
 double ledger_bytes(const struct heap_ledger *ledger)
 {
-	return held(&ledger->total).value;
+	return held(&ledger->parts[WHOLE_HEAP].live).value;
 }
 
 // A site that has not changed since the peak still holds what it did then. So a new peak copies nothing.
-struct estimate site_peak(const struct heap_ledger *ledger, const struct heap_site *site)
+struct estimate site_peak(const struct heap_ledger *ledger, const struct heap_site *site, enum heap_part part)
 {
-	return site->peak_number == ledger->peak_number ? site->at_peak : held(&site->live);
+	const struct site_part *own = &site->parts[part];
+	return own->peak_number == ledger->parts[part].peak_number ? own->at_peak : held(&own->live);
 }
 
-static void before_change(const struct heap_ledger *ledger, struct heap_site *site)
+static struct holding *holding_to_change(const struct heap_ledger *ledger, struct heap_site *site,
+					 enum heap_part part)
 {
-	site->at_peak = site_peak(ledger, site);
-	site->peak_number = ledger->peak_number;
+	site->parts[part].at_peak = site_peak(ledger, site, part);
+	site->parts[part].peak_number = ledger->parts[part].peak_number;
+	return &site->parts[part].live;
 }
 
 struct estimate site_unfreed(const struct heap_site *site)
 {
-	struct estimate live = held(&site->live);
+	struct estimate live = held(&site->parts[WHOLE_HEAP].live);
 	return (struct estimate){ live.value + site->abandoned.value,
 				  live.variance + site->abandoned.variance };
 }
@@ -84,12 +88,13 @@ struct heap_site *ledger_site(struct heap_ledger *ledger, int64_t stack, int64_t
 static void change_live(struct heap_ledger *ledger, const struct entry *entry, int sign)
 {
 	const struct block *block = &entry->block;
-	if (block->verdict.marks & MARK_TALLY)
-		hold(&ledger->total, (double)block->size, entry->tally_chance, sign);
-	if (!block->site)
-		return;
-	before_change(ledger, block->site);
-	hold(&block->site->live, (double)block->size, entry->stack_chance, sign);
+	for (enum heap_part part = 0; part < (entry->is_mapping ? BLOCKS_ALONE : HEAP_PARTS); part++) {
+		if (block->verdict.marks & MARK_TALLY)
+			hold(&ledger->parts[part].live, (double)block->size, entry->tally_chance, sign);
+		if (block->site)
+			hold(holding_to_change(ledger, block->site, part), (double)block->size,
+			     entry->stack_chance, sign);
+	}
 }
 
 static void begin_life(struct heap_ledger *ledger, const struct entry *entry)
@@ -97,11 +102,10 @@ static void begin_life(struct heap_ledger *ledger, const struct entry *entry)
 	const struct block *block = &entry->block;
 	change_live(ledger, entry, 1);
 	ledger->calls += block->verdict.marks & MARK_TALLY ? 1 / entry->tally_chance : 0;
-	if (ledger_bytes(ledger) > ledger->peak_bytes) {
-		ledger->peak_bytes = ledger_bytes(ledger);
-		ledger->peak_s = block->born_s;
-		ledger->peak_number++;
-	}
+	for (struct ledger_part *part = ledger->parts; part < ledger->parts + HEAP_PARTS; part++)
+		if (held(&part->live).value > part->peak_bytes)
+			*part = (struct ledger_part){ part->live, held(&part->live).value, block->born_s,
+						      part->peak_number + 1 };
 	struct heap_site *site = block->site;
 	if (!site)
 		return;
@@ -237,6 +241,7 @@ static void add_mapping(struct heap_ledger *ledger, struct entry entry)
 	    end_of(entry.block.address, entry.block.size) <= entry.block.address)
 		return;
 	ledger_unmap(ledger, entry.block.address, entry.block.size, entry.block.born_s);
+	entry.is_mapping = true;
 	insert_mapping(ledger, entry);
 	begin_life(ledger, &entry);
 }
@@ -270,11 +275,12 @@ void ledger_exec(struct heap_ledger *ledger)
 {
 	map_each (entry, &ledger->sites) {
 		struct heap_site *site = entry->pointer;
-		before_change(ledger, site);
 		site->abandoned = site_unfreed(site);
-		site->live = (struct holding){ 0 };
+		for (enum heap_part part = 0; part < HEAP_PARTS; part++)
+			*holding_to_change(ledger, site, part) = (struct holding){ 0 };
 	}
-	ledger->total = (struct holding){ 0 };
+	for (enum heap_part part = 0; part < HEAP_PARTS; part++)
+		ledger->parts[part].live = (struct holding){ 0 };
 	drop_blocks(ledger);
 }
 

@@ -23,6 +23,9 @@ struct holding {
 	int64_t samples;
 };
 
+// Each has a peak of its own. Libraries map much that they never touch, which can move the first.
+enum heap_part { WHOLE_HEAP, BLOCKS_ALONE, HEAP_PARTS };
+
 // The blocks of one stack.
 struct heap_site {
 	int64_t stack, holder;
@@ -33,9 +36,11 @@ struct heap_site {
 	struct estimate abandoned; // by earlier programs of the process
 
 	// Private.
-	struct holding live;
-	struct estimate at_peak;
-	uint64_t peak_number; // that `at_peak` is of
+	struct site_part {
+		struct holding live;
+		struct estimate at_peak;
+		uint64_t peak_number; // that `at_peak` is of
+	} parts[HEAP_PARTS];
 };
 
 struct block {
@@ -49,11 +54,13 @@ struct block {
 struct heap_ledger {
 	struct map sites;
 	double calls; // that allocated
-	double peak_bytes, peak_s;
+	struct ledger_part {
+		struct holding live;
+		double peak_bytes, peak_s;
+		uint64_t peak_number;
+	} parts[HEAP_PARTS];
 
 	// Private.
-	struct holding total;
-	uint64_t peak_number;
 	struct map blocks;          // by address
 	struct map moving;          // by thread: the block that its last `realloc` began with, and when
 	VEC(struct entry) mappings; // by address
@@ -77,6 +84,7 @@ void ledger_remap(struct heap_ledger *ledger, uint64_t address, uint64_t size, s
 void ledger_exec(struct heap_ledger *ledger);
 
 double ledger_bytes(const struct heap_ledger *ledger);
-struct estimate site_peak(const struct heap_ledger *ledger, const struct heap_site *site);
+struct estimate site_peak(const struct heap_ledger *ledger, const struct heap_site *site,
+			  enum heap_part part);
 struct estimate site_unfreed(const struct heap_site *site);
 void drop_heap_ledger(struct heap_ledger *ledger);

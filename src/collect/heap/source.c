@@ -10,7 +10,6 @@
 #include "collect/heap/filters.h"
 #include "collect/heap/heaps.h"
 #include "follow/allocators.h"
-#include "unwind/python/layout.h"
 
 #define TICK_S 0.01
 #define BURST_S 0.005         // of sampling that may come at once
@@ -154,8 +153,9 @@ static void start(struct heap_source *source)
 	struct session *session = source->session;
 	struct heap_channel *shared =
 		session->follower.is_working ? session->follower.host.heap_channel : NULL;
-	scoped(error) struct error *error = shared ? channel_open(&source->channel, shared)
-						   : error_new("tare's agent is not in the program");
+	scoped(error) struct error *error =
+		shared ? channel_open(&source->channel, shared, &session->follower)
+		       : error_new("tare's agent is not in the program");
 	if (error) {
 		session_notice(session, "no heap profile: %s", error_message(error));
 		return;

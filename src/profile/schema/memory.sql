@@ -64,5 +64,7 @@ CREATE TABLE heap_stack (
     short_lived_variance REAL NOT NULL,
     freed REAL NOT NULL,             -- blocks
     lifetimes_s REAL NOT NULL,       -- theirs, added up
+    malloc_peak_bytes REAL,          -- as peak_bytes, for a heap without its mappings
+    malloc_peak_variance REAL,
     PRIMARY KEY (process, stack, holder)
 ) WITHOUT ROWID;

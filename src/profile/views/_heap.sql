@@ -8,6 +8,8 @@ sums AS (
            iif(count(peak_bytes) = count(*), total(peak_bytes), NULL) AS peak_bytes, total(peak_variance) AS peak_variance,
            iif(count(unfreed_bytes) = count(*), total(unfreed_bytes), NULL) AS unfreed_bytes,
            total(unfreed_variance) AS unfreed_variance,
+           iif(count(malloc_peak_bytes) = count(*), total(malloc_peak_bytes), NULL) AS malloc_peak_bytes,
+           total(malloc_peak_variance) AS malloc_peak_variance,
            total(short_lived) AS short_lived, total(short_lived_variance) AS short_lived_variance,
            iif(total(freed) > 0.5, total(lifetimes_s) / total(freed), NULL) AS mean_lifetime_s
     FROM scopes CROSS JOIN heap_stack JOIN heap_holder ON heap_holder.id = holder JOIN _function_names USING (function)
@@ -28,5 +30,8 @@ SELECT scope, name, module, file, line, stack,
        CAST(round(short_lived) AS INTEGER) AS short_lived, step_bytes = 0 AS short_lived_exact,
        estimate_low(short_lived, short_lived_variance) AS short_lived_low,
        estimate_high(short_lived, short_lived_variance, step) AS short_lived_high,
+       CAST(round(malloc_peak_bytes) AS INTEGER) AS malloc_peak_bytes, step_bytes = 0 AS malloc_peak_bytes_exact,
+       estimate_low(malloc_peak_bytes, malloc_peak_variance) AS malloc_peak_bytes_low,
+       estimate_high(malloc_peak_bytes, malloc_peak_variance, step_bytes) AS malloc_peak_bytes_high,
        mean_lifetime_s, step_bytes = 0 AS mean_lifetime_exact, samples
 FROM sums

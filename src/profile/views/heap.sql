@@ -1,7 +1,7 @@
 -- With --heap: who holds memory at the peak, who never frees it, and who allocates most
 -- text: peak_bytes, unfreed_bytes, allocated_bytes, allocations, short_lived, mean_lifetime_s, name, module
 -- spare: module, mean_lifetime_s, short_lived
--- flags: allocations_exact, allocated_bytes_exact, peak_bytes_exact, unfreed_bytes_exact, short_lived_exact, mean_lifetime_exact
+-- flags: allocations_exact, allocated_bytes_exact, peak_bytes_exact, unfreed_bytes_exact, short_lived_exact, malloc_peak_bytes_exact, mean_lifetime_exact
 -- compare: unfreed_bytes
 -- overview: -1
 -- only-if: SELECT 1 FROM heap_stack
@@ -11,6 +11,7 @@ SELECT name, module,
        peak_bytes, peak_bytes_exact, peak_bytes_low, peak_bytes_high,
        unfreed_bytes, unfreed_bytes_exact, unfreed_bytes_low, unfreed_bytes_high,
        short_lived, short_lived_exact, short_lived_low, short_lived_high,
+       malloc_peak_bytes, malloc_peak_bytes_exact, malloc_peak_bytes_low, malloc_peak_bytes_high,
        mean_lifetime_s, mean_lifetime_exact, samples
 FROM _heap WHERE scope = 'function'
 ORDER BY peak_bytes DESC, unfreed_bytes DESC, allocated_bytes DESC, name

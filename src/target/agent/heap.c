@@ -11,7 +11,7 @@ enum {
 	MOST_NESTED = 8,        // bounds what a call costs that an exception has left
 	EPOCH_BITS = 31,        // ticks: most of a second
 	LONGEST_WORK = 1 << 16, // ticks: more than this was an interruption
-	LONGEST_WAIT = 1 << 18, // and more than this for want of a core, which thinning would not mend
+	LONGEST_WAIT = 1 << 20, // and more than this for want of a core, which thinning would not mend
 	LIVE_A_DOUBLING = 1 << 14,
 };
 

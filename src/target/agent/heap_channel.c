@@ -20,20 +20,24 @@ bool heap_is_heard(void)
 	return agent->space && board_is_attended(shared_board) && !shared_channel->is_abandoned;
 }
 
-static void ring(void)
+enum cause { FOR_INSPECTION, FOR_ROOM };
+
+static void ring(enum cause cause)
 {
+	if (cause == FOR_ROOM)
+		__atomic_store_n(&shared_channel->needs_reading, 1, __ATOMIC_RELAXED);
 	if (!agent->sandboxed)
 		ring_bell(&shared_channel->doorbell);
 }
 
 // Call it for as long as what is awaited has not come. False if it never will.
-static bool keep_waiting(struct wait *wait)
+static bool keep_waiting(struct wait *wait, enum cause cause)
 {
 	uint64_t began = ticks_now();
 	if (agent->sandboxed) {
 		__builtin_ia32_pause();
 	} else if (wait->has_looked) {
-		ring();
+		ring(cause);
 		nap_while(&shared_channel->progress, wait->progress);
 	}
 	__atomic_store_n(&shared_channel->has_waiters, 1, __ATOMIC_SEQ_CST);
@@ -54,7 +58,7 @@ uint64_t heap_tell(struct heap_event event)
 		uint32_t tail = __atomic_load_n(&shared_channel->tail, __ATOMIC_ACQUIRE);
 		head = __atomic_load_n(&shared_channel->head, __ATOMIC_RELAXED);
 		if (head - tail >= HEAP_EVENTS) {
-			if (!keep_waiting(&wait))
+			if (!keep_waiting(&wait, FOR_ROOM))
 				return wait.ticks;
 		} else if (__atomic_compare_exchange_n(&shared_channel->head, &head, head + 1, false,
 						       __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)) {
@@ -68,7 +72,7 @@ uint64_t heap_tell(struct heap_event event)
 	*slot = event;
 	__atomic_store_n(&slot->sequence, head + 1, __ATOMIC_RELEASE);
 	if (head % EVENTS_A_RING == EVENTS_A_RING - 1)
-		ring();
+		ring(FOR_ROOM);
 	return wait.ticks;
 }
 
@@ -108,8 +112,7 @@ static uint64_t copy_stack(uint8_t *to, uint64_t sp)
 	return copied;
 }
 
-// Gives whether the thread is to wait.
-static bool fill(struct heap_stack *stack, const struct call *call)
+static void fill(struct heap_stack *stack, const struct call *call)
 {
 	uint64_t sp = (uintptr_t)&call->return_address;
 	stack->rip = call->function;
@@ -120,23 +123,27 @@ static bool fill(struct heap_stack *stack, const struct call *call)
 	stack->r13 = call->kept.r13;
 	stack->r14 = call->kept.r14;
 	stack->r15 = call->kept.r15;
-	uint64_t depth = this_thread()->heap.stack_top - sp, size = 0;
-	bool is_on_own_stack = depth < 8 * DEEPEST_HEAP_STACK;
-	// tare must see a process's mappings while it lives.
-	bool is_first = own_annex->told_by != agent->space;
-	own_annex->told_by = agent->space;
-	if (agent->sandboxed ||
-	    !(is_first || agent->holds_samples || (is_on_own_stack && depth > HEAP_STACK_BYTES)))
-		size = copy_stack(stack->bytes, sp);
-	bool is_held = (!size || size == HEAP_STACK_BYTES) && !agent->sandboxed;
+	uint64_t size = copy_stack(stack->bytes, sp), depth = this_thread()->heap.stack_top - sp;
 	if (!size)
 		copy_bytes(stack->bytes, sp, sizeof(call->return_address));
-	stack->tid = is_held ? (int32_t)sys(gettid) : this_thread()->tid;
-	stack->size = !is_held          ? size ?: sizeof(call->return_address)
-			       : is_on_own_stack ? depth
-					: 4 * HEAP_STACK_BYTES;
-	stack->is_held = is_held;
-	return is_held;
+	stack->size = size ?: sizeof(call->return_address);
+	bool is_whole = size && size < HEAP_STACK_BYTES, is_own = depth < 8ULL * DEEPEST_HEAP_STACK;
+	stack->wanted_depth = is_whole ? 0 : is_own ? depth : 4ULL * HEAP_STACK_BYTES;
+	stack->wants_frames = agent->holds_samples;
+	// The process may be gone by the time that its first stack is unwound.
+	stack->wants_mappings = own_annex->told_by != agent->space;
+	own_annex->told_by = stack->space = agent->space;
+}
+
+static uint64_t await_inspection(uint32_t index)
+{
+	struct wait wait = { 0 };
+	uint64_t *waiting = &shared_channel->stacks_waiting[index / 64], bit = 1ULL << index % 64;
+	shared_channel->stacks[index].tid = (int32_t)sys(gettid);
+	__atomic_fetch_or(waiting, bit, __ATOMIC_SEQ_CST);
+	while (__atomic_load_n(waiting, __ATOMIC_SEQ_CST) & bit && keep_waiting(&wait, FOR_INSPECTION))
+		;
+	return wait.ticks;
 }
 
 uint64_t heap_tell_with_stack(struct heap_event event, const struct call *call)
@@ -144,17 +151,15 @@ uint64_t heap_tell_with_stack(struct heap_event event, const struct call *call)
 	struct wait wait = { 0 };
 	uint32_t index;
 	while ((index = take_stack()) == HEAP_STACKS)
-		if (!keep_waiting(&wait))
+		if (!keep_waiting(&wait, FOR_ROOM))
 			return wait.ticks;
 	struct heap_stack *stack = &shared_channel->stacks[index];
-	uint32_t turn = stack->turn;
-	bool is_held = fill(stack, call);
+	fill(stack, call);
+	if (!agent->sandboxed && (stack->wanted_depth || stack->wants_frames || stack->wants_mappings))
+		wait.ticks += await_inspection(index);
 	event.stack = index + 1;
-	event.needs_frames = agent->holds_samples;
 	wait.ticks += heap_tell(event);
 	if (index == HEAP_STACKS / 4)
-		ring();
-	while (is_held && __atomic_load_n(&stack->turn, __ATOMIC_ACQUIRE) == turn && keep_waiting(&wait))
-		;
+		ring(FOR_ROOM);
 	return wait.ticks;
 }

@@ -6,8 +6,6 @@
 #include "binary/loaded.h"
 #include "unwind/python/weave.h"
 
-enum { LIBRARY_DEPTH = 7 }; // frames that may lie between an allocation and the script's own line
-
 struct python {
 	const struct image *image;
 	struct address_range evaluator;
@@ -26,7 +24,6 @@ static void *open_python(struct code_map *map, struct module *module, uint64_t b
 	struct python *python = ecalloc(1, sizeof(*python));
 	uint64_t size = 0, start = image_export_named(module->image, "_PyEval_EvalFrameDefault", &size);
 	*python = (struct python){ module->image, { start, start + size } };
-	python->reader.more_lines = LIBRARY_DEPTH;
 	python->is_readable = python_runtime_find(module->image, bias, &python->reader.runtime);
 	return python;
 }

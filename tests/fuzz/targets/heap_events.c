@@ -24,7 +24,6 @@ static void send_event(struct input *input, struct heap_channel *shared)
 	if (take_below(input, 8) == 1)
 		scribble(input, event, sizeof(*event));
 	struct heap_stack *stack = &shared->stacks[take_below(input, 2)];
-	*stack = (struct heap_stack){ .tid = NOBODY, .is_held = take_below(input, 4) == 1 };
 	stack->rip = take_address(input);
 	stack->size = take_number(input);
 }
@@ -39,7 +38,7 @@ static void run(struct input *input)
 	struct heap_channel *shared =
 		mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct channel channel;
-	expect_success(channel_open(&channel, shared));
+	expect_success(channel_open(&channel, shared, &session.follower));
 	scoped(heaps) struct heaps heaps = { &session, &channel, { session.profile, session.run } };
 	do {
 		for (uint32_t left = 1 + take_below(input, 64); left && input->size; left--)
