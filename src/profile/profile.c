@@ -26,9 +26,11 @@ struct profile {
 	size_t mapping_size;
 	struct map statements; // by the address of their SQL
 	struct map functions;
-	struct map defined;             // by the hash of their names: tables and views
-	struct map withheld, dispensed; // by the hash of a table's name: the reason
-	const char *refusal, *gap;      // the last of each that was met
+	struct map defined;                         // by the hash of their names: tables and views
+	struct map withheld, dispensed;             // by the hash of a table's name: the reason
+	struct map filled;                          // by the hash of their names: views that are kept
+	VEC(const struct embedded_file *) unfilled; // those that the statement being prepared reads
+	const char *refusal, *gap;                  // the last of each that was met
 	struct error *write_error;
 	bool is_being_written;
 };
@@ -56,8 +58,13 @@ static struct error *execute(struct profile *profile, const char *sql)
 	return sqlite3_exec(profile->database, sql, NULL, NULL, NULL) ? database_error(profile) : NULL;
 }
 
-static void configure(sqlite3 *database)
+static int authorize(void *context, int action, const char *table, const char *column, const char *database,
+		     const char *view);
+
+static void configure(struct profile *profile)
 {
+	sqlite3 *database = profile->database;
+	sqlite3_set_authorizer(database, authorize, profile);
 	sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
 	sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 	sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
@@ -74,7 +81,7 @@ static struct error *connect_to_memory(struct profile *profile, unsigned flags)
 	    sqlite3_deserialize(profile->database, "main", profile->mapping, (int64_t)profile->mapping_size,
 				(int64_t)profile->mapping_size, flags))
 		return database_error(profile);
-	configure(profile->database);
+	configure(profile);
 	return NULL;
 }
 
@@ -86,6 +93,9 @@ static char *definition(struct profile *profile, const char *name)
 	if (map_insert(&profile->defined, hash_text(name))->number++)
 		return NULL;
 	const struct embedded_file *view = view_by_sql_name(name);
+	struct view_text kept = view ? view_attribute(view, "kept") : (struct view_text){ 0 };
+	if (*kept.text)
+		return eformat("CREATE TEMP TABLE IF NOT EXISTS \"%s\" (%s)", name, kept.text);
 	if (view)
 		return eformat("CREATE TEMP VIEW IF NOT EXISTS \"%s\" AS\n%s", name, view->text);
 	scoped(mem) char *table = schema_declaration(name);
@@ -132,7 +142,7 @@ struct error *profile_create_on_disk(const char *path, struct profile **profile)
 	if (sqlite3_open_v2(plain, &created->database,
 			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, "unix-none"))
 		return database_error(created);
-	configure(created->database);
+	configure(created);
 	TRY(start_writing(created, 4096));
 	TRY(execute(created, "PRAGMA cache_size = -16384")); // KiB
 	*profile = take(created);
@@ -354,6 +364,8 @@ void profile_close(struct profile *profile)
 	drop_map(&profile->statements);
 	drop_map(&profile->functions);
 	drop_map(&profile->defined);
+	drop_map(&profile->filled);
+	vec_free(&profile->unfilled);
 	drop_map(&profile->withheld);
 	drop_map(&profile->dispensed);
 	sqlite3_close_v2(profile->database);
@@ -385,6 +397,13 @@ static int authorize(void *context, int action, const char *table, const char *c
 	struct profile *profile = context;
 	if (action != SQLITE_READ)
 		return SQLITE_OK;
+	const struct embedded_file *block = *table == '_' && !map_find(&profile->filled, hash_text(table))
+						    ? view_by_sql_name(table)
+						    : NULL;
+	if (block && !*view_attribute(block, "kept").text)
+		map_insert(&profile->filled, hash_text(table));
+	else if (block)
+		vec_push(&profile->unfilled, block);
 	const char *refusal = map_pointer(&profile->withheld, hash_text(table));
 	profile->refusal = refusal ?: profile->refusal;
 	profile->gap = map_pointer(&profile->dispensed, hash_text(table)) ?: profile->gap;
@@ -395,7 +414,6 @@ void profile_withhold(struct profile *profile, const char *table, const char *re
 {
 	map_insert(is_dispensable ? &profile->dispensed : &profile->withheld, hash_text(table))->pointer =
 		(void *)reason;
-	sqlite3_set_authorizer(profile->database, authorize, profile);
 }
 
 const char *profile_gap(const struct profile *profile)
@@ -430,7 +448,7 @@ struct error *profile_add_all_tables(struct profile *profile)
 }
 
 // Defining all tables and views takes longer than many programs run, so each waits until SQLite misses it.
-static int prepare(struct profile *profile, const char *sql, sqlite3_stmt **statement)
+static int compile(struct profile *profile, const char *sql, sqlite3_stmt **statement)
 {
 	static const char complaint[] = "no such table: ";
 	for (;;) {
@@ -442,6 +460,34 @@ static int prepare(struct profile *profile, const char *sql, sqlite3_stmt **stat
 		if (!missing || sqlite3_exec(profile->database, missing, NULL, NULL, NULL))
 			return status;
 	}
+}
+
+static int prepare(struct profile *profile, const char *sql, sqlite3_stmt **statement);
+
+static int fill(struct profile *profile, const struct embedded_file *view)
+{
+	if (map_find(&profile->filled, hash_text(view->name)))
+		return SQLITE_OK;
+	scoped(mem) char *sql = eformat("INSERT INTO temp.\"%s\"\n%s", view->name, view->text);
+	scoped(query) sqlite3_stmt *insert = NULL;
+	int status = prepare(profile, sql, &insert) ?: sqlite3_step(insert);
+	if (status != SQLITE_DONE)
+		return status;
+	map_insert(&profile->filled, hash_text(view->name));
+	return SQLITE_OK;
+}
+
+static int prepare(struct profile *profile, const char *sql, sqlite3_stmt **statement)
+{
+	profile->unfilled.count = 0;
+	int status = compile(profile, sql, statement);
+	scoped(vec) __auto_type unfilled = profile->unfilled;
+	profile->unfilled = (__typeof__(unfilled)){ 0 };
+	vec_each (view, &unfilled)
+		status = status ?: fill(profile, *view);
+	if (status && *statement)
+		sqlite3_finalize(take(*statement));
+	return status;
 }
 
 struct error *profile_prepare(struct profile *profile, const char *sql, sqlite3_stmt **query)

@@ -7,6 +7,7 @@
 //   -- overview: N     its first rows belong in the short report, in the order of N
 //   -- only-if: QUERY  it is empty if this is; that spares the short report the time to compile it
 //   -- layout: record  it has one row, printed a column a line
+//   -- kept: a, b      a building block with these columns, worked out once when it is first read
 // In SQL a view is called view_NAME, with _ for -. A file named _NAME is a building block: it keeps that
 // name, and users do not see it.
 #pragma once

@@ -144,6 +144,8 @@ struct agent_state {
 	uint32_t has_changed_code; // the program has written to its code, or put other pages in its place
 	uint32_t locks_mappings;   // that are made from now on
 	uint32_t hears_mappings;
+	uint32_t has_parallel_library;
+	uint32_t opened_vital; // tare must hear of the file that the loader has open
 	uint32_t is_bare;      // it has come into a running process, and not even a fork is hooked yet
 	uint32_t began;        // then, in clock ticks since the boot; 0 if it came with the program
 	uint32_t should_leave; // at its next fork
@@ -166,6 +168,7 @@ struct agent_state {
 	struct agent_module modules[MOST_MODULES];
 	uint64_t block_addresses[MOST_BLOCKS]; // where this process has mapped each, or 0
 	uint64_t return_points[RETURN_POINTS]; // that tare was asked for: see return_point_key()
+	struct parallel_process parallel;
 	uint8_t strides[MOST_SLOTS];
 };
 

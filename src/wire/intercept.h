@@ -8,7 +8,7 @@
 #define CALL_STACK_WORDS 64
 
 // For gates.S: see struct call in target/agent/intercept.h.
-#define CALL_KEPT_AT (8 * CALL_STACK_WORDS + 64)
+#define CALL_KEPT_AT (8 * CALL_STACK_WORDS + 128)
 #define CALL_REGISTERS_AT (CALL_KEPT_AT + 56)
 
 #ifndef __ASSEMBLER__
@@ -18,6 +18,8 @@
 enum handler {
 	HANDLER_NONE,
 	HANDLER_HEAP,
+	HANDLER_MPI,
+	HANDLER_OPENMP,
 };
 
 struct __attribute__((packed)) intercept_arguments {

@@ -24,6 +24,7 @@
 #define BLOCK_RUNNING 1
 #define BLOCK_ENDED 2 // another thread of its process may move in, until tare has claimed it
 #define BLOCK_CLAIMED 3
+#define BLOCK_LEDGER 4 // it is no thread's: see parallel_ledger.h
 #define BLOCK_SIZE 0x1000000
 
 #ifndef __ASSEMBLER__
@@ -32,6 +33,7 @@
 
 #include "wire/durations.h"
 #include "wire/heap.h"
+#include "wire/parallel.h"
 
 enum {
 	MOST_BLOCKS = 8192,
@@ -119,6 +121,7 @@ struct thread_block {
 	struct backtrace {
 		uint64_t sp, callback, argument, get_ip;
 	} backtrace[BACKTRACE_NESTING];
+	struct parallel_thread parallel;
 	_Alignas(64) struct credit credit;
 
 	_Alignas(64) struct heap_thread heap;

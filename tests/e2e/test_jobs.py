@@ -215,18 +215,21 @@ def test_imbalance_by_samples(here, apart):
         "outer": [3, 5, 7, 1, 1, None, "samples"], "inner": [2, 4, 6, 6, 1, None, "samples"]}
 
 
-def test_time_in_mpi_takes_samples_where_probes_have_no_time(here):
+@pytest.mark.parametrize("samples, slowest", [(2, None), (2000, 1)])
+def test_imbalance_leaves_out_waiting_and_needs_more_than_chance(here, samples, slowest):
     here.tare("record", "-q", "-F", 0, "-x", "*", "true")
     database = here.edit("profile.tare")
-    database.executescript("""UPDATE run SET rank = 0; INSERT INTO module VALUES (90, '/app', '', 'app');
-        INSERT INTO function VALUES (90, 90, 1, 'MPI_Init'), (91, 90, 2, 'MPI_File_write_all'), (92, 90, 3, 'MPI_Wait'),
-                                    (93, 90, 4, 'MPI_Recv'), (94, 90, 5, 'main');
-        INSERT INTO stack VALUES (1, NULL, 94), (2, 1, 90), (3, 1, 91), (4, 3, 92), (5, 1, 93);
-        INSERT INTO sample_stack VALUES (1, 1, 1, 100e6, 0), (1, 2, 1, 50e6, 0), (1, 4, 1, 2e6, 0), (1, 5, 1, 1e6, 0);
-        INSERT INTO probe_stat (thread, function, calls, calls_exact, calls_low, timed_calls, time_exact, self_s)
-        VALUES (1, 91, 9, 1, 9, 0, 0, NULL), (1, 93, 9, 1, 9, 9, 1, 7)""")
+    database.executescript("""INSERT INTO module VALUES (90, '/app', '', 'app');
+        INSERT INTO function VALUES (90, 90, 1, 'step'), (91, 90, 2, 'MPI_Wait')""")
+    for rank, (work, wait) in enumerate([(1, 4), (3, 1)]):
+        run = 90 + rank
+        database.executescript(f"""INSERT INTO run (id, kind, command, rank) VALUES ({run}, 'record', '', {rank});
+            INSERT INTO sample_run VALUES ({run}, 'perf', 1, {samples}, {work + wait}, 0, 0, 0);
+            INSERT INTO sample_function VALUES ({run}, 90, 1, 2, {work}e6, {work + wait}e6, {wait}e6),
+                                               ({run}, 91, 1, 1, {wait}e6, {wait}e6, {wait}e6)""")
     database.close()
-    assert [(row["mpi_s"], row["mpi_exact"]) for row in here.view("ranks")] == [(2 + 7, False)]
+    assert {name: (row["slowest_rank"], row["saving_s"]) for name, row in here.named("imbalance").items()} == {
+        "step": (slowest, slowest), "MPI_Wait": (None, None)}
 
 
 def test_srun_outside_gets_the_form_that_works(here):

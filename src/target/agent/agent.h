@@ -132,6 +132,8 @@ void intercept_mlockall(struct registers *registers);
 // Gives a block to a thread that stands on scratch: tare has come into its running process, or did not follow
 // that from its fork.
 enum scratch_exit { SCRATCH_LEFT, SCRATCH_NOT_YET, SCRATCH_STAYS } leave_scratch(void);
+// NULL if there is none. It stays mapped for good, since a call of MPI's that is under way may write to it.
+void *claim_ledger_block(void);
 uint64_t block_address(void); // the calling thread's, by the kernel's word
 // Leaves nothing of tare for the process's children to inherit. Every patch is out, and it has one thread.
 void leave_process(void);

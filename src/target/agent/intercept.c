@@ -3,6 +3,8 @@
 
 #include "target/agent/heap.h"
 
+#include "target/agent/ledger.h"
+
 _Static_assert(offsetof(struct call, kept) == CALL_KEPT_AT, "as in gates.S");
 _Static_assert(offsetof(struct call, registers) == CALL_REGISTERS_AT, "as in gates.S");
 _Static_assert(offsetof(struct call, return_address) % 16 == 8, "the function finds its stack aligned");
@@ -13,6 +15,10 @@ static bool before(struct call *call)
 	switch (call->handler) {
 	case HANDLER_HEAP:
 		return heap_before(call);
+	case HANDLER_MPI:
+		return before_mpi(call);
+	case HANDLER_OPENMP:
+		return before_openmp(call);
 	default:
 		return false;
 	}
@@ -23,6 +29,12 @@ static void after(struct call *call, const struct registers *result)
 	switch (call->handler) {
 	case HANDLER_HEAP:
 		heap_after(call, result->rax);
+		break;
+	case HANDLER_MPI:
+		after_mpi(call, (int)result->rax);
+		break;
+	case HANDLER_OPENMP:
+		after_openmp(call);
 		break;
 	default:
 		break;

@@ -14,7 +14,7 @@
 // The gate's frame.
 struct call {
 	uint64_t outgoing[CALL_STACK_WORDS]; // a copy of the first `stack_words` arguments on the stack
-	uint64_t notes[4];                   // the handler's, from one half to the other
+	uint64_t notes[12];                  // the handler's, from one half to the other
 	uint64_t function;                   // its address
 	uint32_t detail, handler;
 	uint64_t recording, outer_interruption;

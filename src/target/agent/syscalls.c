@@ -80,13 +80,20 @@ static void intercept_clone(struct registers *registers)
 	}
 }
 
-// What follows `prefix` in a file's name, or NULL. The kernel has read the path already, so it can be.
-static const char *name_after(const char *path, const char *prefix)
+// The kernel has read the path already, so it can be.
+static const char *base_name(const char *path)
 {
 	const char *name = path;
 	for (; *path; path++)
 		if (*path == '/')
 			name = path + 1;
+	return name;
+}
+
+// What follows `prefix` in a file's name, or NULL.
+static const char *name_after(const char *path, const char *prefix)
+{
+	const char *name = base_name(path);
 	size_t same = 0;
 	while (name[same] && name[same] == prefix[same])
 		same++;
@@ -237,17 +244,26 @@ static void note_mapping(struct registers *registers)
 
 void report_library(uint64_t code, uint64_t offset, uint64_t file)
 {
-	if (may_ask() || (in_touch() && !agent->has_libc))
+	if (may_ask() || (in_touch() && (!agent->has_libc || agent->opened_vital)))
 		tell_tare(REQUEST_LOADED, code, offset, file);
 	else if (agent->space)
 		__atomic_add_fetch(&shared_board->misses[agent->space % MISS_BUCKETS].loads, 1,
 				   __ATOMIC_RELAXED);
 }
 
+// MPI's and OpenMP's calls are all counted, and the unwinder must then hide the agent's frames.
+static bool is_vital(const char *path)
+{
+	agent->has_parallel_library |= is_parallel_library(base_name(path));
+	return is_parallel_library(base_name(path)) ||
+	       (agent->has_parallel_library && name_after(path, "libgcc_s"));
+}
+
 // The loader searches as it would alone. Only what it finds is exchanged.
 static void open_library(struct registers *registers)
 {
 	long file = perform(registers);
+	agent->opened_vital = !failed(file) && is_vital((const char *)registers->rsi);
 	if (!failed(file) && !agent->sandboxed && board_is_attended(shared_board) &&
 	    name_after((const char *)registers->rsi, shared_board->substituted) &&
 	    ask_tare(REQUEST_OPENED, file, 0, 0) == ANSWER_SUBSTITUTE) {

@@ -63,24 +63,31 @@ static struct thread_block *furnish(uint32_t index)
 	return block;
 }
 
-static void publish_block(struct thread_block *block, uint32_t index)
+static struct thread_block *set_aside(uint32_t index)
+{
+	uint64_t address = map_block(index);
+	agent->block_addresses[index] = 0;
+	return (struct thread_block *)address;
+}
+
+static void publish_block(struct thread_block *block, uint32_t index, uint32_t status)
 {
 	uint32_t limit = shared_board->block_limit;
 	while (limit <= index && !__atomic_compare_exchange_n(&shared_board->block_limit, &limit, index + 1,
 							      false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
 		;
-	__atomic_store_n(&block->status, BLOCK_RUNNING, __ATOMIC_RELEASE);
+	__atomic_store_n(&block->status, status, __ATOMIC_RELEASE);
 }
 
-static struct thread_block *claim_block(void)
+static struct thread_block *claim_block(uint32_t status)
 {
 	for (uint32_t index = 0; index < MOST_BLOCKS; index++) {
 		uint8_t *taken = &shared_board->block_taken[index];
 		if (*taken || __atomic_exchange_n(taken, 1, __ATOMIC_ACQUIRE))
 			continue;
-		struct thread_block *block = furnish(index);
+		struct thread_block *block = status == BLOCK_LEDGER ? set_aside(index) : furnish(index);
 		if (block)
-			publish_block(block, index);
+			publish_block(block, index, status);
 		else
 			__atomic_store_n(taken, 0, __ATOMIC_RELEASE);
 		return block;
@@ -100,9 +107,14 @@ uint64_t block_address(void)
 	return base + GS_BLOCK;
 }
 
+void *claim_ledger_block(void)
+{
+	return claim_block(BLOCK_LEDGER);
+}
+
 static bool take_block(void)
 {
-	const struct thread_block *block = claim_block();
+	const struct thread_block *block = claim_block(BLOCK_RUNNING);
 	return block && move_into(block);
 }
 

@@ -1,0 +1,176 @@
+// MPI and OpenMP: the agent keeps ledgers of their calls (wire/parallel_ledger.h), and this reads them.
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/thread.h"
+#include "collect/parallel/hooks.h"
+#include "collect/parallel/rows.h"
+
+// What the agent cannot time of itself: its gate, and the first half of a handler. See bench/parallel.py.
+#define PASS_S 20e-9
+
+struct reader {
+	const struct ledger *ledger;
+	uint32_t block;
+	struct ledger_owner owner;
+	uint32_t located_calls, located_regions;
+	double booked_s;
+	uint64_t lost;
+	bool has_ended;
+};
+
+struct parallel {
+	struct session *session;
+	struct parallel_hooks hooks;
+	struct parallel_rows rows;
+	VEC(struct reader) readers;
+	bool is_read[MOST_BLOCKS];
+	double tick_s, reading_ticks;
+};
+
+static struct error *open_parallel(struct session *session, void **state)
+{
+	struct parallel *parallel = *state = ecalloc(1, sizeof(*parallel));
+	parallel->session = parallel->rows.sites.session = session;
+	parallel_hooks_init(&parallel->hooks, &session->follower);
+	return NULL;
+}
+
+static double time_clock_reading(void)
+{
+	enum { READINGS = 16, ROUNDS = 4 };
+	uint64_t least = UINT64_MAX;
+	for (int round = 0; round < ROUNDS; round++) {
+		uint64_t start = ticks_now(), end = start;
+		for (int i = 0; i < READINGS; i++)
+			end = ticks_now();
+		least = MIN(least, end - start);
+	}
+	return (double)least / READINGS;
+}
+
+static void find_ledgers(struct parallel *parallel)
+{
+	struct follower *follower = &parallel->session->follower;
+	LOCKED(&follower->lock);
+	parallel->tick_s = follower->ticks.seconds_per_tick;
+	for (uint32_t index = 0; index < MIN(follower->host.board->block_limit, MOST_BLOCKS); index++) {
+		const struct thread_block *block =
+			parallel->is_read[index] ? NULL : board_block(&follower->host, index);
+		if (!block || block->status != BLOCK_LEDGER)
+			continue;
+		const struct ledger *ledger = (const void *)((const char *)block + LEDGER_AT);
+		const struct space *space = follower_space_numbered(follower, ledger->space);
+		if (space) {
+			parallel->is_read[index] = true;
+			vec_push(&parallel->readers, { ledger, index, { { space->id, space->pid } } });
+		}
+	}
+	vec_each (reader, &parallel->readers) {
+		const struct space *space = follower_space_numbered(follower, reader->owner.place.space);
+		reader->has_ended = !space || space->memory < 0;
+	}
+}
+
+#define LOCATE_NEW_ROWS(sites, reader, table, located)                                                       \
+	for (;                                                                                               \
+	     (reader)->located < MIN((reader)->ledger->table.count, COUNT_OF((reader)->ledger->table.rows)); \
+	     (reader)->located++)                                                                            \
+	sites_locate(sites, (reader)->owner.place, (reader)->ledger->table.rows[(reader)->located].key.site)
+
+// Gives what the ledger has cost its thread since the last call.
+static double read_news(struct parallel *parallel, struct reader *reader)
+{
+	struct session *session = parallel->session;
+	const struct ledger *ledger = reader->ledger;
+	pid_t pid = reader->owner.place.pid;
+	if (!reader->owner.process)
+		reader->owner.process =
+			tasks_thread(&session->tasks, pid, pid, session_time(session))->process->id;
+	LOCATE_NEW_ROWS(&parallel->rows.sites, reader, calls, located_calls);
+	LOCATE_NEW_ROWS(&parallel->rows.sites, reader, regions, located_regions);
+	uint64_t lost = ledger->lost % (1ULL << 48);
+	session->lost_records += (int64_t)(lost - reader->lost);
+	reader->lost = lost;
+	double ticks = (double)ledger->own_ticks + (double)ledger->readings * parallel->reading_ticks;
+	double cost_s =
+		fmin((double)ledger->passes * PASS_S + ticks * parallel->tick_s, session_time(session));
+	double more_s = fmax(cost_s - reader->booked_s, 0);
+	reader->booked_s += more_s;
+	return more_s;
+}
+
+// Ranks and threads lose their time side by side.
+static void beat(void *state)
+{
+	struct parallel *parallel = state;
+	if (!__atomic_load_n(&parallel->hooks.are_in, __ATOMIC_RELAXED))
+		return;
+	if (parallel->reading_ticks == 0)
+		parallel->reading_ticks = time_clock_reading();
+	find_ledgers(parallel);
+	double most_s = 0;
+	vec_each (reader, &parallel->readers)
+		most_s = fmax(most_s, read_news(parallel, reader));
+	budget_charge(&parallel->session->budget, COST_PARALLEL,
+		      (struct range){ most_s, most_s / 2, 1.5 * most_s });
+}
+
+static void task_event(void *state, enum task_event event, struct thread *thread)
+{
+	if (event == PROCESS_LEAVING || event == MODULE_LEAVING)
+		beat(state);
+}
+
+// A process that tare has left may still hold its ledger.
+static void close_reader(struct parallel *parallel, size_t index)
+{
+	const struct reader *reader = &parallel->readers.items[index];
+	struct follower *follower = &parallel->session->follower;
+	if (!proc_is_running(reader->owner.place.pid)) {
+		LOCKED(&follower->lock);
+		board_recycle_block(&follower->host, reader->block);
+		parallel->is_read[reader->block] = false;
+	}
+	vec_swap_remove(&parallel->readers, index);
+}
+
+static void flush(void *state, bool last)
+{
+	struct parallel *parallel = state;
+	struct session *session = parallel->session;
+	rows_retract(&parallel->rows);
+	for (size_t i = parallel->readers.count; i--;) {
+		const struct reader *reader = &parallel->readers.items[i];
+		if (!reader->has_ended)
+			continue;
+		rows_write(&parallel->rows, reader->ledger, reader->owner, parallel->tick_s);
+		close_reader(parallel, i);
+	}
+	rows_settle(&parallel->rows);
+	vec_each (reader, &parallel->readers)
+		rows_write(&parallel->rows, reader->ledger, reader->owner, parallel->tick_s);
+	if (last && profile_has_table(session->profile, "mpi_caller") && !session->options->pid &&
+	    profile_write(
+		    session->profile,
+		    "SELECT 1 FROM mpi_caller GROUP BY process HAVING max(ranks) AND NOT max(saw_init)"))
+		session_notice(
+			session,
+			"the figures for MPI lack a rank's first calls, made before tare could follow it; "
+			"put tare inside the launcher");
+}
+
+static void close_parallel(void *state)
+{
+	struct parallel *parallel = state;
+	drop_sites(&parallel->rows.sites);
+	vec_free(&parallel->readers);
+	free(parallel);
+}
+
+const struct source parallel_source = { .name = "parallel",
+					.open = open_parallel,
+					.task_event = task_event,
+					.beat = beat,
+					.flush = flush,
+					.close = close_parallel };

@@ -1,0 +1,64 @@
+// ledger.h: the calling thread's ledger (wire/parallel_ledger.h), and its rows.
+#pragma once
+
+#include "target/agent/intercept.h"
+#include "wire/parallel_ledger.h"
+
+#pragma GCC visibility push(hidden)
+
+struct ledger *take_ledger(void);
+
+// NULL if the thread is not measured.
+static inline struct ledger *own_ledger(void)
+{
+	if (this_thread()->shared || agent->has_no_clock)
+		return NULL;
+	return (struct ledger *)this_thread()->parallel.ledger ?: take_ledger();
+}
+
+static inline uint32_t hash_of(uint64_t word)
+{
+	return word * 0x9e3779b97f4a7c15 >> 40;
+}
+
+// The key's row, added if it is new; NULL if there is no room.
+#define find_row(table, wanted)                                                                              \
+	((__typeof__(&(table)->rows[0]))find_row_in(                                                         \
+		&(table)->count, (table)->index, (table)->rows, sizeof((table)->rows[0]),                    \
+		sizeof((table)->rows) / sizeof((table)->rows[0]), wanted))
+
+static inline void *find_row_in(uint32_t *count, uint32_t *index, void *rows, size_t size, uint32_t most,
+				const struct row_key *key)
+{
+	uint32_t hash = hash_of(key->site + key->team + ((uint64_t)key->peer << 20) + (key->role << 17) +
+				(key->size_class << 11));
+	for (uint32_t tries = 0; tries < most; tries++) {
+		uint32_t *slot = &index[(hash + tries) % (2 * most)], used = *count;
+		if (!*slot && used >= most)
+			break;
+		struct row_key *row = (void *)((char *)rows + (*slot ? (*slot - 1) % most : used) * size);
+		if (!*slot) {
+			*row = *key;
+			*slot = used + 1;
+			__atomic_store_n(count, used + 1, __ATOMIC_RELEASE);
+			return row;
+		}
+		if (row->site == key->site && row->team == key->team && row->peer == key->peer &&
+		    row->routine == key->routine && row->role == key->role &&
+		    row->size_class == key->size_class)
+			return row;
+	}
+	return NULL;
+}
+
+// How many events to let pass, so that those which are timed come some `wanted` ticks apart. It is random,
+// lest it fall in step with the program.
+uint32_t draw_gap(uint64_t noise, uint64_t wanted, uint64_t interval);
+
+// The halves of the handlers: mpi.c and openmp.c.
+bool before_mpi(struct call *call);
+void after_mpi(struct call *call, int result);
+bool before_openmp(struct call *call);
+void after_openmp(struct call *call);
+
+#pragma GCC visibility pop

@@ -1,0 +1,482 @@
+// The handler of MPI's routines. It sits on the library's own code, below any profiling layer of the
+// program's.
+//
+// All that it changes of a call is to give it a status where the program ignores that.
+#include "target/agent/mpi.h"
+
+enum {
+	ALWAYS_TIMED = 10000,     // of a thread's calls that do not block
+	BRIEF_CALLS_APART = 4000, // ticks between those that are timed from then on
+	SPINNING = 128,           // timed polls in a row that had nothing between them
+	SELF_TIMED = 64,          // the handler times itself once in so many
+	MOST_OWN_TICKS = 4000,    // beyond which it was rather interrupted
+};
+
+struct mpi_notes {
+	uint64_t start, site;
+	uint32_t weight, proof;
+	uint64_t message, statuses;
+	uint64_t status[MPI_STATUS_WORDS];
+};
+
+_Static_assert(sizeof(struct mpi_notes) <= sizeof(((struct call *)0)->notes), "the notes fit");
+
+// A call that has returned, and what is known of it so far.
+struct outcome {
+	struct ledger *ledger;
+	struct call *call;
+	const struct mpi_routine *routine;
+	struct row_key key;
+	uint64_t bytes;
+	struct meeting meeting;
+};
+
+static struct mpi_notes *notes_of(struct call *call)
+{
+	return (struct mpi_notes *)call->notes;
+}
+
+// As the program passed it.
+static uint64_t argument(struct call *call, unsigned number)
+{
+	return number - 1 < 6 ? call_argument(call, number - 1) : call->stack_arguments[number - 7];
+}
+
+static int32_t int_at(struct call *call, unsigned number, uint32_t index)
+{
+	return ((const int32_t *)argument(call, number))[index];
+}
+
+static int32_t request_count(struct call *call, const struct mpi_routine *routine)
+{
+	return routine->request_count ? (int32_t)argument(call, routine->request_count) : 1;
+}
+
+// A Fortran binding is about to call the C routine, whose site is then the binding's caller.
+static bool is_in_binding(const struct ledger *ledger, const struct call *call)
+{
+	enum { LARGEST_FRAMES = 16 << 10 };
+	return ledger->binding.routine == (call->detail & MPI_DETAIL_ROUTINE) &&
+	       ledger->binding.sp - (uintptr_t)&call->return_address - 1 < LARGEST_FRAMES &&
+	       *(const uint64_t *)ledger->binding.sp == ledger->binding.return_address;
+}
+
+// A library calls its own routines. An error handler that throws leaves a call open, but not its frame whole.
+static bool is_within_mpi(const struct ledger *ledger, const struct call *call)
+{
+	enum { DEEPEST = 1 << 20 };
+	struct call *outer = (struct call *)ledger->open_call;
+	return ledger->open_call - (uintptr_t)call - 1 < DEEPEST &&
+	       notes_of(outer)->proof == hash_of((uintptr_t)outer);
+}
+
+static void supply_status(struct ledger *ledger, struct call *call, const struct mpi_routine *routine)
+{
+	uint64_t *status = argument_place(call, routine->status - 1), ignored = !is_open_mpi();
+	bool is_one = !routine->request_count || (routine->indices && !routine->index_count);
+	if (*status == ignored && (is_one || request_count(call, routine) <= MOST_AT_ONCE))
+		*status = is_one ? (uintptr_t)notes_of(call)->status : (uintptr_t)ledger->statuses;
+	notes_of(call)->statuses = *status;
+}
+
+// The call will clear those that it completes.
+static void save_handles(struct ledger *ledger, struct call *call, const struct mpi_routine *routine)
+{
+	uint64_t requests = argument(call, routine->requests);
+	int32_t count = requests ? request_count(call, routine) : 0;
+	for (int32_t i = 0; i < count && i < MOST_AT_ONCE; i++)
+		ledger->handles[i] = handle_at(requests, i);
+}
+
+static uint32_t weigh(struct ledger *ledger, const struct mpi_routine *routine)
+{
+	if (routine->mode == MPI_BLOCKS)
+		return 1;
+	if (!ledger->brief_left)
+		return ledger->brief_gap + 1;
+	ledger->brief_left--;
+	return 0;
+}
+
+bool before_mpi(struct call *call)
+{
+	uint32_t number = call->detail & MPI_DETAIL_ROUTINE;
+	const struct mpi_routine *routine = &mpi_routines[number];
+	bool is_binding = call->detail & MPI_DETAIL_BINDING;
+	if (!is_binding && call->function - agent->parallel.library.start >= agent->parallel.library.size)
+		return false;
+	if (routine->kind == MPI_KIND_FREE && !is_binding && argument(call, 1))
+		++*generation_of(handle_at(argument(call, 1), 0));
+	struct ledger *ledger = own_ledger();
+	if (!ledger || is_within_mpi(ledger, call))
+		return false;
+	bool has_binding = is_in_binding(ledger, call);
+	if (is_binding) {
+		ledger->passes++;
+		if (!has_binding)
+			ledger->binding = (struct mpi_binding){ (uintptr_t)&call->return_address,
+								call->return_address, number };
+		return false;
+	}
+	struct mpi_notes *notes = notes_of(call);
+	notes->site = has_binding ? ledger->binding.return_address : call->return_address;
+	notes->proof = hash_of((uintptr_t)call);
+	ledger->binding.sp = 0;
+	ledger->open_call = (uintptr_t)call;
+	if (routine->status)
+		supply_status(ledger, call, routine);
+	if (routine->kind == MPI_KIND_COMPLETE)
+		save_handles(ledger, call, routine);
+	if (routine->kind == MPI_KIND_RECEIVE && routine->message && argument(call, routine->message))
+		notes->message = handle_at(argument(call, routine->message), 0);
+	notes->weight = weigh(ledger, routine);
+	notes->start = notes->weight ? __builtin_ia32_rdtsc() : 0;
+	return true;
+}
+
+static uint64_t comm_of(const struct outcome *out)
+{
+	return as_handle(argument(out->call, out->routine->comm));
+}
+
+static uint64_t count_at(const struct outcome *out, uint64_t counts, uint32_t index)
+{
+	return out->call->detail & MPI_DETAIL_LARGE_COUNTS ? ((const uint64_t *)counts)[index]
+							   : ((const uint32_t *)counts)[index];
+}
+
+// The datatype of no items may be anything.
+static uint64_t bytes_of(const struct outcome *out, uint64_t items, uint64_t type)
+{
+	return items ? items * type_size(out->ledger, as_handle(type)) : 0;
+}
+
+// `comm` is needed for any shape but the plain one.
+static uint64_t measure(const struct outcome *out, struct mpi_amount amount, const struct mpi_fact *comm)
+{
+	if (!amount.count)
+		return 0;
+	uint64_t count = argument(out->call, amount.count), type = argument(out->call, amount.type), sum = 0;
+	uint64_t items = out->call->detail & MPI_DETAIL_LARGE_COUNTS ? count : (uint32_t)count;
+	if (amount.shape == SHAPE_COUNT || !comm)
+		return bytes_of(out, items, type);
+	if (amount.shape == SHAPE_COUNT_FOR_EACH)
+		return bytes_of(out, items * comm->size, type);
+	if (amount.shape == SHAPE_OWN_OF_COUNTS)
+		return bytes_of(out, count_at(out, count, comm->rank), type);
+	for (int32_t i = 0; i < comm->size; i++)
+		sum += amount.shape == SHAPE_ALL_COUNTS
+			       ? count_at(out, count, i)
+			       : bytes_of(out, count_at(out, count, i), handle_at(type, i));
+	return amount.shape == SHAPE_ALL_COUNTS ? bytes_of(out, sum, type) : sum;
+}
+
+static struct row_key message_key(const struct outcome *out, enum mpi_role role, int32_t peer)
+{
+	return (struct row_key){ out->key.site, 0, peer, out->key.routine, role };
+}
+
+static void book_awaited(struct outcome *out, int32_t peer)
+{
+	if (peer >= 0)
+		book_message(out->ledger, message_key(out, MPI_ROLE_AWAITED, peer), 0);
+}
+
+// The call could not end before this had gone to the peer, or come from it.
+static void await(struct outcome *out, int32_t peer, uint64_t bytes)
+{
+	out->bytes += bytes;
+	out->key.role = MPI_ROLE_BLOCKED;
+	if (out->key.peer == NO_PEER || out->key.peer == peer) {
+		out->key.peer = peer;
+	} else if (peer != NO_PEER) {
+		book_awaited(out, out->key.peer);
+		book_awaited(out, peer);
+		out->key.peer = SEVERAL_PEERS;
+	}
+}
+
+static void await_team(struct outcome *out, const struct mpi_request *request)
+{
+	await(out, request->key.peer, request->amount << request->key.size_class);
+	out->key.role = request->kind == MPI_KIND_TO_ALL ? MPI_ROLE_MET : MPI_ROLE_BLOCKED;
+	out->key.team = request->key.team;
+	out->meeting.team = request->key.team;
+	out->meeting.sequence = request->sequence;
+	out->meeting.is_to_root = request->kind == MPI_KIND_TO_ROOT;
+}
+
+// A receive is booked once it is known what came.
+static void begin(struct ledger *ledger, struct mpi_request *request)
+{
+	struct row_key key = request->key;
+	request->is_active = true;
+	if (key.role == MPI_ROLE_COLLECTIVE) {
+		request->sequence = next_meeting(key.team);
+		key.peer = NO_PEER;
+	}
+	if (key.role != MPI_ROLE_RECEIVED && key.role != MPI_ROLE_NONE)
+		book_message(ledger, key, request->amount);
+}
+
+static int32_t sender_of(struct ledger *ledger, const struct mpi_request *request, int32_t source)
+{
+	if (!request->amount)
+		return request->key.peer;
+	return request->sequence == *generation_of(request->amount)
+		       ? world_rank(ledger, request->amount, source)
+		       : NO_PEER;
+}
+
+static void finish(struct outcome *out, struct mpi_request *request, uint32_t status_index)
+{
+	request->is_active = false;
+	if (request->key.role == MPI_ROLE_COLLECTIVE) {
+		await_team(out, request);
+	} else if (request->key.role == MPI_ROLE_SENT) {
+		await(out, request->key.peer, request->amount);
+	} else if (request->key.role == MPI_ROLE_RECEIVED) {
+		struct arrival arrival = read_status(notes_of(out->call)->statuses, status_index);
+		if (arrival.source < 0)
+			return;
+		struct row_key key = request->key;
+		key.peer = sender_of(out->ledger, request, arrival.source);
+		book_message(out->ledger, key, arrival.bytes);
+		await(out, key.peer, arrival.bytes);
+	}
+}
+
+// A blocking call is a request that begins and ends at once.
+static void carry_out(struct outcome *out, struct mpi_request request)
+{
+	if (out->routine->mode != MPI_PREPARES)
+		begin(out->ledger, &request);
+	if (out->routine->mode == MPI_BLOCKS) {
+		finish(out, &request, 0);
+		return;
+	}
+	request.handle = handle_at(argument(out->call, out->routine->requests), 0);
+	request.is_persistent = out->routine->mode == MPI_PREPARES;
+	struct mpi_request *entry = add_request(out->ledger, request.handle);
+	if (entry)
+		*entry = request;
+}
+
+static struct mpi_request describe_send(const struct outcome *out)
+{
+	int32_t target = (int32_t)argument(out->call, out->routine->target);
+	if (target < 0) // MPI_PROC_NULL
+		return (struct mpi_request){ 0 };
+	return (struct mpi_request){ .key = message_key(out, MPI_ROLE_SENT,
+							world_rank(out->ledger, comm_of(out), target)),
+				     .amount = measure(out, out->routine->amount, NULL) };
+}
+
+static struct mpi_request describe_receive(const struct outcome *out)
+{
+	struct mpi_request request = { .key = message_key(out, MPI_ROLE_RECEIVED, NO_PEER) };
+	if (out->routine->message) {
+		struct mpi_request *matched = find_request(out->ledger, notes_of(out->call)->message);
+		if (matched) {
+			request.key.peer = matched->key.peer;
+			matched->is_active = false;
+		}
+		return request;
+	}
+	int32_t source = (int32_t)argument(out->call, out->routine->source);
+	if (source >= 0) {
+		request.key.peer = world_rank(out->ledger, comm_of(out), source);
+	} else {
+		request.amount = comm_of(out);
+		request.sequence = *generation_of(request.amount);
+	}
+	return request;
+}
+
+// Across an intercommunicator most arguments may be anything.
+static struct mpi_request describe_collective(const struct outcome *out)
+{
+	const struct mpi_routine *routine = out->routine;
+	struct mpi_fact comm = *comm_facts(out->ledger, comm_of(out));
+	struct mpi_request request = { .key = message_key(out, MPI_ROLE_COLLECTIVE, NO_PEER),
+				       .kind = routine->kind };
+	if (comm.is_inter)
+		return (struct mpi_request){ 0 };
+	uint64_t in_place = is_open_mpi() ? 1 : -1;
+	bool is_in_place = routine->buffer && argument(out->call, routine->buffer) == in_place;
+	request.amount = measure(out, is_in_place ? routine->in_place : routine->amount, &comm);
+	request.key.team = comm.value;
+	int32_t root = routine->target ? (int32_t)argument(out->call, routine->target) : comm.rank;
+	if (routine->kind == MPI_KIND_FROM_ROOT && root != comm.rank)
+		request.key.peer = world_rank(out->ledger, comm_of(out), root);
+	if (routine->target && routine->buffer && root == comm.rank) // It gathers or scatters for all.
+		request.key.size_class = size_class(comm.size) - 1;
+	return request;
+}
+
+static void after_probe(struct outcome *out)
+{
+	struct arrival arrival = read_status(notes_of(out->call)->statuses, 0);
+	if (arrival.source < 0)
+		return;
+	await(out, world_rank(out->ledger, comm_of(out), arrival.source), 0);
+	struct mpi_request *matched =
+		out->routine->message
+			? add_request(out->ledger, handle_at(argument(out->call, out->routine->message), 0))
+			: NULL;
+	if (matched) {
+		matched->key.peer = out->key.peer;
+		matched->is_active = true;
+	}
+}
+
+static void after_start(struct outcome *out)
+{
+	uint64_t requests = argument(out->call, out->routine->requests);
+	for (int32_t i = 0, count = request_count(out->call, out->routine); i < count; i++) {
+		struct mpi_request *request = find_request(out->ledger, handle_at(requests, i));
+		if (!request)
+			continue;
+		request->key.site = out->key.site;
+		request->key.routine = out->key.routine;
+		begin(out->ledger, request);
+	}
+}
+
+static void after_completion(struct outcome *out)
+{
+	const struct mpi_routine *routine = out->routine;
+	int32_t given = request_count(out->call, routine);
+	int32_t done = routine->index_count ? int_at(out->call, routine->index_count, 0)
+		       : routine->indices   ? 1
+					    : given;
+	if (given > MOST_AT_ONCE) {
+		out->ledger->lost += done > 0 ? done : 0;
+		return;
+	}
+	for (int32_t i = 0; i < done; i++) {
+		int32_t index = routine->indices ? int_at(out->call, routine->indices, i) : i;
+		struct mpi_request *request = index >= 0 && index < given
+						      ? find_request(out->ledger, out->ledger->handles[index])
+						      : NULL;
+		if (request && request->is_active)
+			finish(out, request, i);
+	}
+}
+
+// MPI_Finalize() is a meeting too, but nothing can be asked after it.
+static void after_bound(struct outcome *out, uint64_t end)
+{
+	enum { LAST_TEAM = 1 };
+	if (out->routine->kind == MPI_KIND_INIT) {
+		agent->parallel.started = end;
+		out->ledger->saw_init = true;
+	} else {
+		await_team(out, &(struct mpi_request){ .key = { .team = LAST_TEAM, .peer = NO_PEER },
+						       .sequence = next_meeting(LAST_TEAM) });
+	}
+	out->key.role = MPI_ROLE_BOUND;
+}
+
+static void account(struct outcome *out, uint64_t end)
+{
+	const struct mpi_routine *routine = out->routine;
+	if (!out->ledger->ranks && routine->kind != MPI_KIND_FINALIZE && routine->kind != MPI_KIND_OTHER &&
+	    (agent->parallel.world || find_world())) {
+		out->ledger->rank = agent->parallel.rank;
+		out->ledger->ranks = agent->parallel.ranks;
+	}
+	if (routine->flag && !int_at(out->call, routine->flag, 0)) {
+		out->key.role = MPI_ROLE_POLLED;
+		out->key.peer = SEVERAL_PEERS;
+		return;
+	}
+	switch (routine->kind) {
+	case MPI_KIND_INIT:
+	case MPI_KIND_FINALIZE:
+		after_bound(out, end);
+		break;
+	case MPI_KIND_SEND:
+		carry_out(out, describe_send(out));
+		break;
+	case MPI_KIND_EXCHANGE:
+		carry_out(out, describe_send(out));
+		__attribute__((fallthrough));
+	case MPI_KIND_RECEIVE:
+		carry_out(out, describe_receive(out));
+		break;
+	case MPI_KIND_PROBE:
+		after_probe(out);
+		break;
+	case MPI_KIND_START:
+		after_start(out);
+		break;
+	case MPI_KIND_COMPLETE:
+		after_completion(out);
+		break;
+	case MPI_KIND_ONE_SIDED:
+		book_message(out->ledger, message_key(out, MPI_ROLE_ONE_SIDED, NO_PEER),
+			     measure(out, routine->amount, NULL));
+		break;
+	case MPI_KIND_TO_ALL:
+	case MPI_KIND_TO_ROOT:
+	case MPI_KIND_FROM_ROOT:
+		carry_out(out, describe_collective(out));
+		break;
+	default:
+		break;
+	}
+	if (routine->mode == MPI_POLLS) // for the polls before, which found nothing
+		book_awaited(out, out->key.peer);
+}
+
+// Gives the time of the calls that this one stands for. A loop that only polls is waiting as a whole.
+static uint64_t pace_brief_calls(struct ledger *ledger, uint64_t ticks, uint64_t end, uint32_t weight)
+{
+	uint64_t period = end - ledger->brief_end;
+	ledger->brief_end = end;
+	ledger->spin = 2 * ticks * weight <= period  ? ledger->spin / 2
+		       : ledger->spin < 2 * SPINNING ? ledger->spin + 1
+						     : ledger->spin;
+	ledger->has_thinned |= weight > 1;
+	if (++ledger->brief_calls > ALWAYS_TIMED)
+		ledger->brief_left = ledger->brief_gap = draw_gap(end, BRIEF_CALLS_APART, period / weight);
+	return ledger->spin >= SPINNING || ticks * weight > period ? period : ticks * weight;
+}
+
+void after_mpi(struct call *call, int result)
+{
+	struct mpi_notes *notes = notes_of(call);
+	uint64_t end = notes->weight ? __builtin_ia32_rdtsc() : 0,
+		 ticks = end > notes->start ? end - notes->start : 0;
+	uint32_t number = call->detail & MPI_DETAIL_ROUTINE;
+	struct ledger *ledger = own_ledger();
+	if (!ledger)
+		return;
+	struct outcome out = { ledger, call, &mpi_routines[number], { notes->site, 0, NO_PEER, number } };
+	if (!result)
+		account(&out, end);
+	notes->proof = ledger->open_call = 0;
+	if (out.key.role != MPI_ROLE_POLLED)
+		ledger->spin = 0;
+	if (out.meeting.sequence && notes->weight && out.routine->mode == MPI_BLOCKS) {
+		out.meeting.site = notes->site;
+		out.meeting.routine = number;
+		out.meeting.ticks = ticks;
+		out.meeting.size_class = size_class(out.bytes);
+		book_meeting(ledger, out.meeting, end);
+	}
+	if (out.routine->mode != MPI_BLOCKS && notes->weight)
+		ticks = pace_brief_calls(ledger, ticks, end, notes->weight);
+	out.key.size_class = size_class(out.bytes);
+	book_call(ledger, &out.key, ticks, notes->weight);
+	if (ledger->spin >= SPINNING) // The thread had nothing better to do.
+		return;
+	ledger->passes++;
+	ledger->readings += notes->weight ? 2 : 0;
+	if (notes->weight && hash_of(end) % SELF_TIMED == 0) {
+		uint64_t own = __builtin_ia32_rdtsc() - end;
+		ledger->own_ticks +=
+			(own < MOST_OWN_TICKS ? own : MOST_OWN_TICKS) * SELF_TIMED * notes->weight;
+	}
+}

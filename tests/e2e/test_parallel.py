@@ -1,0 +1,111 @@
+"""MPI and OpenMP, with default options."""
+import pytest
+
+from harness import PROGRAMS, TARE
+from test_jobs import LAUNCHERS, mpi  # noqa: F401
+
+
+def launch(here, library, count, *command):
+    return here.run(*LAUNCHERS[library], "-n", count, *command).stdout
+
+
+def record(here, library, count, *command):
+    return launch(here, library, count, TARE, "record", "-q", "--", *command)
+
+
+def compile_with(here, compiler, source, *flags):
+    here.run(compiler, "-O2", "-g", PROGRAMS / source, "-o", "app", *flags)
+
+
+def line_of(source, text):
+    return next(number for number, line in enumerate((PROGRAMS / source).open(), 1) if text in line)
+
+
+def messages(here, rank):
+    return {(row["name"], row["direction"], row["peer"]): (row["calls"], row["bytes"])
+            for row in here.view("messages") if row["rank"] == rank}
+
+
+def test_every_kind_of_message(here, mpi):
+    compile_with(here, f"mpicc.{mpi}", "mpi_traffic.c")
+    assert record(here, mpi, 3, "./app", 20000) == launch(here, mpi, 3, "./app", 1)
+    assert messages(here, 2) == {
+        ("MPI_Recv", "received", 0): (2, 320), ("MPI_Mrecv", "received", 1): (1, 9),
+        ("MPI_Sendrecv", "sent", 0): (1, 28), ("MPI_Sendrecv", "received", 1): (1, 28),
+        ("MPI_Isend", "sent", 0): (8, 64000), ("MPI_Irecv", "received", 1): (8, 64000),
+        ("MPI_Startall", "sent", 0): (6, 600), ("MPI_Startall", "received", 1): (6, 600),
+        ("MPI_Bcast", "collective", None): (1, 44), ("MPI_Alltoall", "collective", None): (1, 24),
+        ("MPI_Gatherv", "collective", None): (1, 12), ("MPI_Ireduce", "collective", None): (1, 20),
+        ("MPI_Allreduce", "collective", None): (20000, 320000), ("MPI_Comm_split", "collective", None): (1, 0)}
+    first = messages(here, 0)
+    assert (first["MPI_Send", "sent", 2], first["MPI_Gatherv", "collective", None]) == ((2, 320), (1, 4))
+    assert [(row["from_bytes"], row["to_bytes"], row["calls"]) for row in here.view("message-sizes")
+            if row["name"] == "MPI_Send"] == [(64, 127, 1), (128, 255, 1)]
+    site = here.named("mpi-sites")["MPI_Allreduce"]
+    assert (site["calls"], site["line"]) == (60000, line_of("mpi_traffic.c", "the site"))
+    rows = here.tare("report", "--format", "csv", "--sql", "SELECT count(*) FROM mpi_meeting").stdout
+    assert int(rows.split()[-1]) == 3 * 256
+    assert {row["rank"] for row in here.view("threads")} == {0, 1, 2}
+
+
+@pytest.mark.parametrize("library, way", [("openmpi", "allreduce"), ("mpich", "reduce"), ("openmpi", "bcast"),
+                                          ("mpich", "halo"), ("openmpi", "polling")])
+def test_waits_are_charged_to_the_late_rank(here, library, way):
+    compile_with(here, f"mpicc.{library}", "mpi_late.c")
+    true = sorted([float(word) for word in line.split()] for line in record(here, library, 3, "./app", way).splitlines())
+    ranks = here.view("ranks")
+    if way != "polling":  # where a busy machine takes the core away between the calls too
+        assert [row["mpi_s"] for row in ranks] == pytest.approx([in_mpi for _, _, in_mpi in true], abs=0.1)
+    assert 0.3 < ranks[0]["wait_s"] < ranks[0]["mpi_s"]
+    assert ranks[2]["caused_wait_s"] > 0.6 * (true[0][1] + true[1][1])
+    assert max(ranks, key=lambda row: row["caused_wait_s"])["rank"] == 2
+    assert next(row["late_rank"] for row in here.view("rank-waits") if row["rank"] == 0) == 2
+    assert here.view("late-ranks")[0]["rank"] == 2
+
+
+@pytest.mark.parametrize("binding", ["mpi", "mpi_f08"])
+def test_a_fortran_call_counts_once_at_its_own_line(here, mpi, binding):
+    compile_with(here, f"mpif90.{mpi}", "mpi_fortran.F90", f"-DBINDING={binding}")
+    record(here, mpi, 2, "./app")
+    assert messages(here, 1) == {("MPI_Recv", "received", 0): (5, 400)}
+    assert [(row["calls"], row["line"]) for row in here.view("mpi-sites") if row["name"] == "MPI_Send"] == [
+        (5, line_of("mpi_fortran.F90", "MPI_Send"))]
+
+
+def test_mpi4py(here):
+    record(here, "openmpi", 2, "/usr/bin/python3", "-c", """if True:
+        from mpi4py import MPI
+        world = MPI.COMM_WORLD
+        for _ in range(7):
+            world.Recv(bytearray(500), 0) if world.rank else world.Send(bytearray(300), 1)""")
+    assert messages(here, 1)["MPI_Recv", "received", 0] == (7, 2100)
+
+
+def test_a_layer_of_its_own_and_exceptions(here):
+    compile_with(here, "mpicxx.openmpi", "mpi_layer.cpp")
+    output = record(here, "openmpi", 1, "./app")
+    assert output == launch(here, "openmpi", 1, "./app") and output.count("thrown") == 3
+    assert here.named("mpi")["MPI_Barrier"]["calls"] == 3
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_openmp_regions(here, compiler):
+    compile_with(here, compiler, "openmp_regions.c", "-fopenmp")
+    assert here.tare("record", "-q", "./app").stdout == here.run("./app").stdout
+    by_line = {row["line"]: row for row in here.view("parallel-regions")}
+    uneven, barriers, critical, tasks, short, captures = (
+        by_line[line_of("openmp_regions.c", f"// {name}")]
+        for name in ("uneven", "barriers", "critical", "tasks", "short", "captures"))
+    assert [row["entries"] for row in (uneven, barriers, short, captures)] == [2, 1, 300, 1]
+    assert (uneven["name"], uneven["threads"], short["threads"]) == ("main", 2, 1)
+    assert uneven["elapsed_s"] >= 0.3 and uneven["serial_before_s"] >= 0.2
+    for row, column, working_s in (uneven, "barrier_s", 0.2), (barriers, "barrier_s", 0.15), (critical, "lock_s", 0.15):
+        assert working_s <= row["elapsed_s"] - row["imbalance_s"] < working_s + 0.1
+        assert 0.03 < row[column] <= row["imbalance_s"]
+    assert tasks["imbalance_s"] is None
+
+
+def test_an_ompt_tool_sees_what_it_would(here):
+    compile_with(here, "clang", "openmp_tool.c", "-fopenmp")
+    recording = here.tare("record", "./app")
+    assert recording.stdout == here.run("./app").stdout != "" and "OMPT tool" in recording.stderr
