@@ -92,7 +92,7 @@ static void run(struct input *input)
 	scoped(python_reader) struct python_reader reader = { heap->runtime };
 	expect(python_knows_thread(&reader, gettid()));
 	scoped(python_stack) struct python_stack *whole = python_read_stack(&reader, gettid());
-	expect(whole && whole->frames.count == DEPTH && whole->line == FIRST_LINE);
+	expect(whole && whole->frames.count == DEPTH && whole->frames.items->line == FIRST_LINE);
 	expect(!strcmp(whole->text.items + whole->frames.items[DEPTH - 1].path, "/made/up.py"));
 
 	while (input->size) {
