@@ -96,13 +96,13 @@ def test_debuginfod_is_asked_only_if_the_user_says_where(here):
 
 
 def test_the_kernel_has_named_frames_where_the_user_may_see_them(here):
-    here.tare("record", *NO_PROBES, "--budget", "none", "-F", "997", here.build("sampling/long_calls.c"), 1)
+    here.tare("record", *NO_PROBES, "--budget", "none", "-F", "997", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=250")
     rows = here.named("functions")
     assert rows["[kernel]"]["total_s"] > here.view("summary")[0]["cpu_s"] / 2
     with open("/proc/kallsyms") as symbols:
         may_see = here.view("sampling")[0]["kernel_sampled"] and any(int(line.split()[0], 16) for line in symbols)
     assert (rows["[kernel]"]["self_s"] < rows["[kernel]"]["total_s"] / 2) == bool(may_see)
-    assert any(re.search(r";main;.*\[kernel\];entry_SYSCALL_64.*;do_syscall_64;", stack)
+    assert any(re.search(r"read;\[kernel\];entry_SYSCALL_64.*;do_syscall_64;", stack)
                for stack in folded(here)) == bool(may_see)
 
 
@@ -114,12 +114,12 @@ def test_node_needs_no_flag(here, node, is_attached):
         process = here.start(node, script, 120)
         try:
             process.stdout.readline()
-            here.tare("record", *NO_PROBES, "-F", 997, "-p", process.pid, "--duration", "1s")
+            here.tare("record", *NO_PROBES, "-F", 997, "-p", process.pid, "--duration", "2s")
         finally:
             process.kill()
             process.communicate()
     else:
-        here.tare("record", "-F", 997, node, script, 1)
+        here.tare("record", "-F", 997, node, script, 0.7)
     stacks = folded(here)
     dear, mapping = (share(stacks, f"forEach;(anonymous callers.js:22);{name}") for name in ("dear", "größe"))
     assert dear > mapping > 0 and dear > 0.15 > share(stacks, "[truncated]") + share(stacks, "[unnamed]")

@@ -39,7 +39,8 @@ void kernel_names_read(struct kernel_names *names, double seconds)
 {
 	scoped(mem) char *line = NULL;
 	size_t room = 0;
-	for (double until = clock_now() + seconds; names->list && clock_now() < until;)
+	double until = clock_seconds(CLOCK_THREAD_CPUTIME_ID) + seconds;
+	while (names->list && clock_seconds(CLOCK_THREAD_CPUTIME_ID) < until)
 		for (int i = 0; i < LINES_AT_ONCE; i++)
 			if (getline(&line, &room, names->list) < 0 || !add_line(names, line)) {
 				fclose(take(names->list));

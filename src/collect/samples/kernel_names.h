@@ -23,7 +23,7 @@ struct kernel_names {
 
 // Takes over `list`, which may be NULL.
 void kernel_names_begin(struct kernel_names *names, FILE *list);
-// Goes on for about so long.
+// Goes on for about so much CPU time.
 void kernel_names_read(struct kernel_names *names, double seconds);
 // The stack with the sample's kernel frames below [kernel], if their names are known.
 struct call_stack kernel_names_extend(struct kernel_names *names, struct profile *profile,

@@ -29,6 +29,7 @@ struct samples {
 	struct session *session;
 	struct tracker tracker;
 	struct governor governor;
+	struct cpu_split split;
 	struct timer tick;
 	double may_tick_from;
 	double started_at, begun_at, reviewed_at, next_review, review_cpu_s;
@@ -101,6 +102,7 @@ static void attach_sampler(struct samples *samples, bool is_running)
 		return;
 	}
 	samples->attached = true;
+	unseen_read_split(&samples->split, session);
 	tracker_read_clocks(&samples->tracker, 0);
 	samples->tracker.activity = (struct thread_activity){ 0 };
 	samples->begun = session->options->delay <= 0;
@@ -292,8 +294,9 @@ static void flush(void *state, bool last)
 		return;
 	drain(samples);
 	tracker_flush(&samples->tracker, last);
+	unseen_read_split(&samples->split, session);
 	if (last)
-		unseen_write(&samples->governor);
+		unseen_write(&samples->governor, &samples->split);
 	profile_write(session->profile, "REPLACE INTO sample_run VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 		      session->run, samples->governor.sampler->name, samples->governor.abilities.sees_kernel,
 		      tally->samples, tally->sampled_s, tally->truncated, samples->tracker.lost,
@@ -316,6 +319,7 @@ static void close_samples(void *state)
 	stop_waiting(samples);
 	close_sampler(&samples->governor);
 	drop_governor(&samples->governor);
+	drop_map(&samples->split.last);
 	drop_tracker(&samples->tracker);
 	free(samples);
 }

@@ -18,7 +18,7 @@ function sorting() {
 
 console.log('ready');
 const seconds = [0, 0, 0], solver = new Solver();
-for (const end = Date.now() + 1000 * process.argv[2]; Date.now() < end;)
+while (seconds[0] + seconds[1] + seconds[2] < 1e6 * process.argv[2])
 	[solver.dear, größe, sorting].forEach((work, i) => {
 		const before = process.cpuUsage();
 		work();
