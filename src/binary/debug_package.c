@@ -122,14 +122,6 @@ static bytes_t make_dwo(Elf *package, uint64_t id, bool has_headers)
 	return make_elf(sections, COUNT_OF(sections));
 }
 
-static uint64_t number_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number = 0;
-	dwarf_formudata(dwarf_attr(die, name, &attribute), &number);
-	return number;
-}
-
 // libdw joins a .dwo file only to a skeleton that names it. This one borrows the real one's tables.
 static void open_skeleton(struct packaged_unit *unit, Dwarf_Die *real, uint64_t id, int dwo)
 {
@@ -155,8 +147,8 @@ static void open_skeleton(struct packaged_unit *unit, Dwarf_Die *real, uint64_t 
 		   1,
 		   low_pc,
 		   id,
-		   number_of(real, DW_AT_addr_base) | number_of(real, DW_AT_GNU_addr_base),
-		   number_of(real, DW_AT_GNU_ranges_base) };
+		   die_number(real, DW_AT_addr_base) | die_number(real, DW_AT_GNU_addr_base),
+		   die_number(real, DW_AT_GNU_ranges_base) };
 	snprintf(info.path, sizeof(info.path), "/proc/self/fd/%d", dwo);
 	const struct section sections[] = { { ".debug_addr", reader_of("", 1) },
 					    { ".debug_ranges", reader_of("", 1) },

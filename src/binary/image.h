@@ -75,6 +75,15 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name);
 // Whether the section has a string that ends in `text`.
 bool image_section_holds(const struct image *image, const char *section, const char *text);
 
+// An attribute of the entry, or of that which it is an instance of; 0 if it has none.
+static inline uint64_t die_number(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number = 0;
+	dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
+	return number;
+}
+
 // The separate debug file, by build id or debug link; NULL if there is none.
 Elf *image_debug_elf(struct image *image);
 // Before anything else is asked of the image. False if the file is of another build.

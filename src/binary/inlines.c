@@ -42,22 +42,14 @@ static const struct unit_functions *functions_of(struct inline_finder *finder, D
 	return functions;
 }
 
-static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number = 0;
-	dwarf_formudata(dwarf_attr(die, name, &attribute), &number);
-	return number;
-}
-
 static struct inlined_call describe_call(Dwarf_Die *call, Dwarf_Files *files, const char *unit)
 {
 	Dwarf_Attribute symbol;
 	return (struct inlined_call){
 		.name = dwarf_diename(call) ?: "?",
 		.symbol = dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &symbol)),
-		.file = dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL),
-		.line = (int)number_of(call, DW_AT_call_line),
+		.file = dwarf_filesrc(files, die_number(call, DW_AT_call_file), NULL, NULL),
+		.line = (int)die_number(call, DW_AT_call_line),
 		.unit = unit
 	};
 }
@@ -87,6 +79,18 @@ static bool descend(struct inline_finder *finder, Dwarf_Die *scope, uint64_t add
 			return true;
 	}
 	return false;
+}
+
+bool inline_finder_function(struct inline_finder *finder, uint64_t address, Dwarf_Die *function)
+{
+	Dwarf_Die unit;
+	if (!image_unit_at(finder->image, address, &unit))
+		return false;
+	const struct unit_functions *functions = functions_of(finder, &unit);
+	const struct function_range *found = ranges_find(&functions->ranges, address);
+	if (found)
+		*function = found->function;
+	return found;
 }
 
 void inline_finder_seek(struct inline_finder *finder, uint64_t address)

@@ -22,5 +22,7 @@ struct inline_finder {
 	struct map units;      // those that were asked about: their functions
 };
 
+// The function whose own code holds the address.
+bool inline_finder_function(struct inline_finder *finder, uint64_t address, Dwarf_Die *function);
 void inline_finder_seek(struct inline_finder *finder, uint64_t address);
 void drop_inline_finder(struct inline_finder *finder);

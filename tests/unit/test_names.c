@@ -1,7 +1,7 @@
 // Names and quantities, as people write them.
 #include "base/units.h"
 #include "binary/demangle.h"
-#include "collect/probes/groups.h"
+#include "collect/groups.h"
 #include "unit.h"
 
 static void symbols_are_demangled(void **state)

@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "binary/symbols.h"
+#include "collect/groups.h"
 #include "collect/options.h"
-#include "collect/probes/groups.h"
 
 #define STRIPPED_NOTICE "%s is stripped: only its exported functions and its libraries can be probed"
 

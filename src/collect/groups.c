@@ -1,4 +1,4 @@
-#include "collect/probes/groups.h"
+#include "collect/groups.h"
 
 #include <string.h>
 
@@ -6,15 +6,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 
-enum { LONGEST_ROUTINE = 24 };
-
-struct routine {
-	char name[LONGEST_ROUTINE + 1];
-	bool from_fortran;
-};
-
-// The routine behind a symbol, without what Fortran compilers, 64-bit integer builds and SciPy add.
-static struct routine routine_of(const char *symbol)
+struct routine routine_of(const char *symbol)
 {
 	static const char *const suffixes[] = { "_64_", "64_", "_64", "_" };
 	struct routine routine = { 0 };
@@ -64,7 +56,7 @@ static bool is_lapack_routine(const char *name)
 	       !is_blas_routine(name);
 }
 
-static bool is_blas(const char *symbol)
+bool is_blas(const char *symbol)
 {
 	struct routine routine = routine_of(symbol);
 	if (!starts_with(routine.name, "cblas_"))
@@ -75,7 +67,7 @@ static bool is_blas(const char *symbol)
 }
 
 // So loose a shape needs the Fortran underscore, or `strlen` would be a triangular routine.
-static bool is_lapack(const char *symbol)
+bool is_lapack(const char *symbol)
 {
 	struct routine routine = routine_of(symbol);
 	if (starts_with(routine.name, "LAPACKE_"))
@@ -105,7 +97,7 @@ static bool is_scalapack(const char *symbol)
 }
 
 // FFTW exports its internals too.
-static bool is_fftw(const char *symbol)
+bool is_fftw(const char *symbol)
 {
 	static const char *const interface[] = { "execute*",   "plan_dft*",    "plan_r2r*",
 						 "plan_many*", "plan_guru*",   "destroy_plan*",
