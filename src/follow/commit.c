@@ -198,18 +198,25 @@ static struct error *do_commit(void *context, struct frozen *frozen)
 	return NULL;
 }
 
+static bool set_gates(const struct space *space, uint32_t are_closed)
+{
+	return remote_write(space->memory, space->agent + AGENT_HELD_AT, &are_closed, sizeof(are_closed));
+}
+
+static bool close_gates(void *job)
+{
+	return set_gates(((struct job *)job)->space, true);
+}
+
 static struct error *hold(struct space *space, struct freeze_order order, struct stop *stop)
 {
 	order.pid = space->pid;
 	if (order.only)
 		return freeze(&order, stop);
 	order.is_gated = is_gated;
-	uint64_t held = space->agent + AGENT_HELD_AT;
-	*stop = (struct stop){ 0 };
-	if (!remote_write(space->memory, held, &(uint32_t){ 1 }, sizeof(uint32_t)))
-		return error_os(ESRCH, "process %d", space->pid);
+	order.close_gates = close_gates;
 	struct error *error = freeze(&order, stop);
-	remote_write(space->memory, held, &(uint32_t){ 0 }, sizeof(uint32_t));
+	set_gates(space, false);
 	return error;
 }
 
@@ -226,8 +233,9 @@ struct error *space_commit(struct space *space, const struct commit *commit, str
 	for (size_t i = 0; i < space->changes.count && (!commit->most || i < commit->most); i++) {
 		struct change change = space->changes.items[i];
 		order.needs_hands |= needs_area(change);
-		order.moves_gates |=
-			change.placement->planned->plan.patches.items[change.patch].kind == PATCH_WAKE;
+		const struct patch *patch = &change.placement->planned->plan.patches.items[change.patch];
+		order.moves_gates |= patch->kind == PATCH_WAKE;
+		order.reads_stacks |= patch->site.is_split;
 	}
 	return hold(space, order, stop);
 }
@@ -356,8 +364,8 @@ struct error *space_park_some(struct space *space, size_t most, bool *is_parked)
 	job.is_last = !job.toggles.count;
 	if (job.is_last)
 		list_traces(space, true, SIZE_MAX, &job.toggles);
-	struct freeze_order order = { space->pid, .moves_gates = job.is_last, .work = do_erase,
-				      .context = &job };
+	struct freeze_order order = { space->pid, .moves_gates = job.is_last, .reads_stacks = true,
+				      .work = do_erase, .context = &job };
 	struct stop stop;
 	struct error *error = job.is_last ? freeze(&order, &stop) : hold(space, order, &stop);
 	LOG("follow", "erasing %zu patches of process %d stopped %d threads for %.0f us: %s",
@@ -373,8 +381,9 @@ struct error *space_evict(struct space *space)
 	struct job job = { space, .is_last = true, .must_be_clear = true };
 	list_traces(space, false, SIZE_MAX, &job.toggles);
 	list_traces(space, true, SIZE_MAX, &job.toggles);
-	struct error *error = freeze(&(struct freeze_order){ space->pid, .work = do_erase, .context = &job },
-				     &(struct stop){ 0 });
+	struct error *error = freeze(
+		&(struct freeze_order){ space->pid, .reads_stacks = true, .work = do_erase, .context = &job },
+		&(struct stop){ 0 });
 	vec_free(&job.toggles);
 	return error;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/log.h"
@@ -96,7 +97,8 @@ static struct error *intrude(struct intrusion *intrusion, bool may_wake)
 {
 	struct stop stop;
 	struct error *error =
-		freeze(&(struct freeze_order){ intrusion->pid, .keeps_code = true, .needs_hands = true,
+		freeze(&(struct freeze_order){ intrusion->pid, .keeps_code = true,
+					       .reads_stacks = intrusion->agent, .needs_hands = true,
 					       .may_wake = may_wake, .work = move_in, .context = intrusion },
 		       &stop);
 	LOG("follow", "entering process %d stopped %d running threads for %.0f us: %s", intrusion->pid,
@@ -124,6 +126,15 @@ static struct error *take_in_stray(struct follower *follower, const struct intru
 	return NULL;
 }
 
+// What is left under its limit is nearly all the program's.
+static bool has_room(pid_t pid)
+{
+	struct rlimit limit;
+	uint64_t used = 1024 * proc_status_number(pid, "VmSize");
+	return prlimit(pid, RLIMIT_AS, NULL, &limit) ||
+	       limit.rlim_cur >= used + ADDRESS_SPACE_SHARE * (AGENT_SIZE + 2ULL * BLOCK_SIZE);
+}
+
 struct error *enter_process(struct follower *follower, pid_t pid, bool may_wake)
 {
 	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
@@ -145,6 +156,8 @@ struct error *enter_process(struct follower *follower, pid_t pid, bool may_wake)
 	}
 	if (filters_may_kill(pid))
 		return error_new("it filters its system calls, and might be killed for tare's");
+	if (!has_room(pid))
+		return error_new("its limit on address space leaves no room for the agent");
 	if (!loading_foresee(follower, pid, &intrusion.mappings))
 		return error_explained(EAGAIN, "its patches are being planned");
 	TRY(intrude(&intrusion, may_wake));

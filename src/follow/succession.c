@@ -117,7 +117,8 @@ struct error *succession_tidy(struct follower *follower, pid_t pid, const struct
 		TRY(module.area ? find_orphans(follower, pid, mappings, memory, &module, &orphans) : NULL);
 	}
 	struct tidying tidying = { orphans, agent, follower->agent.identity };
-	return freeze(&(struct freeze_order){ pid, .moves_gates = true, .work = park, .context = &tidying },
+	return freeze(&(struct freeze_order){ pid, .moves_gates = true, .reads_stacks = true, .work = park,
+					      .context = &tidying },
 		      &(struct stop){ 0 });
 }
 

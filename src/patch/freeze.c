@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/thread.h"
-#include "launch/proc.h"
+#include "launch/peek.h"
 #include "patch/foothold.h"
 #include "patch/glimpse.h"
 #include "patch/interruption.h"
@@ -31,7 +31,7 @@ struct freezer {
 	struct map seized, clocks;
 	struct stop stop;
 	double stopped_at;
-	bool has_worked;
+	bool has_closed_gates, has_worked;
 	struct error *error;
 };
 
@@ -131,6 +131,50 @@ static bool can_trap(struct freezer *freezer, pid_t tid, uint64_t pc)
 	       !(blocks && has_trap_in(tid, "SigCgt"));
 }
 
+// The kernel saves the interrupted address two words before the segment registers, which are always the same.
+static void find_signal_frames(int memory, pid_t tid, uint64_t sp, addresses_t *found)
+{
+	enum { DEEPEST_HANDLER = 64 << 10 };
+	const uint64_t segments = 0x33, segments_mask = 0xffffffffffff;
+	uint64_t words[DEEPEST_HANDLER / 8];
+	struct iovec to = { words, sizeof(words) }, from = { (void *)(sp & -8ULL), sizeof(words) };
+	ssize_t size = process_vm_readv(tid, &to, 1, &from, 1, 0); // It stops at the guard of the next stack.
+	if (size < 0)
+		size = pread(memory, words, sizeof(words), (off_t)from.iov_base);
+	for (ssize_t i = 2; i < size / 8; i++)
+		if ((words[i] & segments_mask) == segments)
+			vec_push(found, words[i - 2]);
+}
+
+// Reading an open file takes a quarter of the time, and a sleeper is looked at again while others wait.
+static int open_call(pid_t tid)
+{
+	enum { SPARE_FILES = 64 };
+	scoped(mem) char *path = eformat("/proc/%d/syscall", tid);
+	scoped(fd) int file = open(path, O_RDONLY | O_CLOEXEC);
+	return file < getdtablesize() - SPARE_FILES ? take_fd(&file) : -1;
+}
+
+static void add_sleeper(struct freezer *freezer, pid_t tid, const struct blocked_call *call, bool is_gated)
+{
+	struct frozen *frozen = &freezer->frozen;
+	bool is_held = freezer->order->keeps_code || (is_gated && freezer->has_closed_gates);
+	vec_push(&frozen->sleepers,
+		 { tid, call->sp, call->pc, is_gated, is_held, is_held ? -1 : open_call(tid) });
+	if (frozen->has_handlers && freezer->order->reads_stacks) // While it is traced, no more can begin.
+		find_signal_frames(frozen->memory, tid, call->sp, &frozen->interrupted_sleep);
+}
+
+static bool sleeps_on(const struct sleeper *sleeper)
+{
+	struct blocked_call call;
+	char text[256] = "";
+	bool is_blocked = sleeper->call < 0 ? proc_blocked_call(sleeper->tid, &call)
+					    : pread(sleeper->call, text, sizeof(text) - 1, 0) > 0 &&
+						      blocked_call_parse(text, &call);
+	return is_blocked && call.number >= 0 && call.pc == sleeper->pc && call.sp == sleeper->sp;
+}
+
 // Lists a thread among the sleepers, or else among those to stop.
 static struct error *sort_out(struct freezer *freezer, pid_t tid, targets_t *to_stop)
 {
@@ -145,11 +189,11 @@ static struct error *sort_out(struct freezer *freezer, pid_t tid, targets_t *to_
 	bool is_gated = order->is_gated && order->is_gated(order->context, call.pc);
 	if (!is_gated && is_starting_process(&call))
 		return error_explained(EAGAIN, "it is starting a process");
-	bool sleeps_on =
+	bool is_left =
 		is_gated || order->keeps_code || (order->moves_gates && can_trap(freezer, tid, call.pc)) ||
 		(foresee_stop(freezer, &call, &target) == STOP_SHOWS && can_trap(freezer, tid, call.pc));
-	if (sleeps_on)
-		vec_push(&freezer->frozen.sleepers, { tid, call.sp, call.pc, is_gated || order->keeps_code });
+	if (is_left)
+		add_sleeper(freezer, tid, &call, is_gated);
 	else
 		vec_push(to_stop, target);
 	return NULL;
@@ -238,26 +282,44 @@ static struct error *seize_newcomers(struct freezer *freezer, targets_t *to_stop
 	return NULL;
 }
 
-// A trap holds only a thread that is seen to sleep on after it was set. Any other is sorted out anew.
+// A gate or a trap holds only a thread that is seen to sleep on after it was shut. Any other is sorted out
+// anew.
+static struct error *look_again(struct freezer *freezer, bool at_gates, targets_t *to_stop, bool *is_settled)
+{
+	__auto_type sleepers = &freezer->frozen.sleepers;
+	*is_settled = true;
+	for (size_t i = sleepers->count; i--;) {
+		struct sleeper *sleeper = &sleepers->items[i];
+		if (sleeper->is_held || sleeper->is_gated != at_gates ||
+		    (sleeper->is_held = sleeps_on(sleeper)))
+			continue;
+		*is_settled = false;
+		pid_t tid = sleeper->tid;
+		drop_fd(&sleeper->call);
+		vec_swap_remove(sleepers, i);
+		TRY(sort_out(freezer, tid, to_stop));
+	}
+	return NULL;
+}
+
+static struct error *close_gates(struct freezer *freezer, targets_t *to_stop)
+{
+	const struct freeze_order *order = freezer->order;
+	if (!order->is_gated || freezer->has_closed_gates)
+		return NULL;
+	freezer->has_closed_gates = order->close_gates(order->context);
+	return freezer->has_closed_gates ? look_again(freezer, true, to_stop, &(bool){ false })
+					 : error_os(ESRCH, "process %d", order->pid);
+}
+
 static struct error *trap_sleepers(struct freezer *freezer, targets_t *to_stop, bool *is_settled)
 {
 	struct frozen *frozen = &freezer->frozen;
 	vec_each (sleeper, &frozen->sleepers)
-		if (!sleeper->is_gated && !traps_cover(&frozen->traps, sleeper->pc) &&
+		if (!sleeper->is_held && !traps_cover(&frozen->traps, sleeper->pc) &&
 		    !traps_set(&frozen->traps, frozen->memory, sleeper->pc))
 			return error_explained(EAGAIN, "a thread sleeps in code that cannot be written");
-	*is_settled = true;
-	for (size_t i = frozen->sleepers.count; i--;) {
-		struct sleeper sleeper = frozen->sleepers.items[i];
-		struct blocked_call call;
-		if (sleeper.is_gated ||
-		    (proc_blocked_call(sleeper.tid, &call) && call.pc == sleeper.pc && call.sp == sleeper.sp))
-			continue;
-		*is_settled = false;
-		vec_swap_remove(&frozen->sleepers, i);
-		TRY(sort_out(freezer, sleeper.tid, to_stop));
-	}
-	return NULL;
+	return look_again(freezer, false, to_stop, is_settled);
 }
 
 // Until a round finds nothing to do: a thread that is still running can start another, or wake one.
@@ -268,6 +330,7 @@ static struct error *stop_process(struct freezer *freezer)
 	for (bool is_settled = false; !is_settled;) {
 		scoped(vec) targets_t to_stop = { 0 };
 		TRY(seize_newcomers(freezer, &to_stop));
+		TRY(close_gates(freezer, &to_stop));
 		if (!to_stop.count && order->needs_hands && !frozen->threads.count && frozen->sleepers.count)
 			TRY(find_hands(freezer, &to_stop));
 		TRY(to_stop.count ? NULL : trap_sleepers(freezer, &to_stop, &is_settled));
@@ -328,38 +391,31 @@ struct error *freeze(const struct freeze_order *order, struct stop *stop)
 	*stop = freezer.stop;
 	if (!glimpse_finish(order->pid))
 		return error_explained(EAGAIN, "a thread does not stop");
+	// Ctrl-Z would stop tare, and with it the process.
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
 	pthread_t tracer;
 	void *tid = NULL;
 	int errnum = thread_start(&tracer, trace, &freezer);
 	if (!errnum)
 		pthread_join(tracer, &tid);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	// The kernel wakes the joiner before it lets go of the sleepers.
 	while (freezer.seized.count > freezer.frozen.threads.count &&
 	       !syscall(SYS_tgkill, getpid(), (intptr_t)tid, 0))
 		sched_yield();
 	drop_fd(&freezer.frozen.memory);
 	vec_free(&freezer.frozen.threads);
+	vec_each (sleeper, &freezer.frozen.sleepers)
+		drop_fd(&sleeper->call);
 	vec_free(&freezer.frozen.sleepers);
+	vec_free(&freezer.frozen.interrupted_sleep);
 	vec_free(&freezer.frozen.traps);
 	drop_map(&freezer.seized);
 	drop_map_and_values(&freezer.clocks);
 	*stop = freezer.stop;
 	return errnum ? error_os(errnum, "start a thread") : freezer.error;
-}
-
-// The kernel saves the interrupted address two words before the segment registers, which are always the same.
-static void find_signal_frames(int memory, pid_t tid, uint64_t sp, addresses_t *found)
-{
-	enum { DEEPEST_HANDLER = 64 << 10 };
-	const uint64_t segments = 0x33, segments_mask = 0xffffffffffff;
-	uint64_t words[DEEPEST_HANDLER / 8];
-	struct iovec to = { words, sizeof(words) }, from = { (void *)(sp & -8ULL), sizeof(words) };
-	ssize_t size = process_vm_readv(tid, &to, 1, &from, 1, 0); // It stops at the guard of the next stack.
-	if (size < 0)
-		size = pread(memory, words, sizeof(words), (off_t)from.iov_base);
-	for (ssize_t i = 2; i < size / 8; i++)
-		if ((words[i] & segments_mask) == segments)
-			vec_push(found, words[i - 2]);
 }
 
 addresses_t frozen_interrupted_addresses(const struct frozen *frozen)
@@ -369,8 +425,8 @@ addresses_t frozen_interrupted_addresses(const struct frozen *frozen)
 		return found;
 	vec_each (thread, &frozen->threads)
 		find_signal_frames(frozen->memory, thread->tid, thread->registers.rsp, &found);
-	vec_each (sleeper, &frozen->sleepers)
-		find_signal_frames(frozen->memory, sleeper->tid, sleeper->sp, &found);
+	vec_each (pc, &frozen->interrupted_sleep)
+		vec_push(&found, *pc);
 	return found;
 }
 

@@ -27,16 +27,21 @@ struct sleeper {
 	pid_t tid;
 	uint64_t sp, pc;
 	bool is_gated;
+	bool is_held; // for certain, should it wake
+	int call;     // its /proc/TID/syscall, or -1
 };
+
+typedef VEC(uint64_t) addresses_t;
 
 struct frozen {
 	pid_t pid;
 	int memory; // /proc/PID/mem, which takes writes to code now
 	VEC(struct frozen_thread) threads;
 	VEC(struct sleeper) sleepers;
-	traps_t traps;     // code is read and written beneath these
-	uint64_t foothold; // 0 until it is needed
-	bool has_handlers; // for signals
+	traps_t traps;                 // code is read and written beneath these
+	addresses_t interrupted_sleep; // where the sleepers' signal handlers will go back to
+	uint64_t foothold;             // 0 until it is needed
+	bool has_handlers;             // for signals
 };
 
 struct freeze_order {
@@ -45,9 +50,12 @@ struct freeze_order {
 	bool stops_nobody; // `only` is just traced, which lets `work` write code that nothing leads to yet
 	bool keeps_code;   // `work` changes no code that is in use, so sleepers may wake meanwhile
 	bool moves_gates;  // so every sleeper without one gets a trap
+	bool reads_stacks; // those of sleepers are read before anyone is stopped
 	bool needs_hands;  // fail if no thread runs: see remote_call.h
 	bool may_wake;     // but first try to stop one sleeper that cannot tell
 	bool (*is_gated)(void *context, uint64_t pc); // or NULL
+	bool (*close_gates)(
+		void *context); // with that; as late as can be, since it holds up every thread that wakes
 	struct error *(*work)(void *context, struct frozen *frozen);
 	void *context;
 };
@@ -70,9 +78,8 @@ void frozen_move(struct frozen_thread *thread, uint64_t pc);
 // not reaped.
 int frozen_wait(pid_t tid, double patience);
 
-typedef VEC(uint64_t) addresses_t;
-
-// Where the signal handlers that are under way will go back to.
+// Where the signal handlers that are under way will go back to. The order must have been one that
+// `reads_stacks`.
 addresses_t frozen_interrupted_addresses(const struct frozen *frozen);
 // Those, and where the sleepers will go on or start their calls again: all the places that tare cannot move a
 // thread from.

@@ -152,9 +152,9 @@ static void switch_while_called(bool has_signals)
 		switching.clears_islands = round + 1 == TOGGLES;
 		struct error *error;
 		struct stop stop;
-		while ((error = freeze(
-				&(struct freeze_order){ pid, .work = switch_all, .context = &switching },
-				&stop)) &&
+		while ((error = freeze(&(struct freeze_order){ pid, .reads_stacks = true, .work = switch_all,
+							       .context = &switching },
+				       &stop)) &&
 		       error_errno(error) == EAGAIN)
 			error_free(error);
 		assert_succeeds(error);
