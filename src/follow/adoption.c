@@ -141,6 +141,10 @@ void adoption_attach(struct follower *follower)
 		place_probes(follower, follower->spaces.items[i]);
 		keep_up(follower);
 	}
+	double longest = 0; // Each process has lost only its own time.
+	vec_each (space, &follower->spaces)
+		longest = fmax(longest, (*space)->attaching_s);
+	budget_charge(follower->budget, COST_FOLLOWING, exactly(longest));
 	map_each (entry, &follower->adoptees)
 		((struct adoptee *)entry->pointer)->cpu_s = proc_cpu_seconds((pid_t)entry->key);
 	follower->host.board->is_preparing = false;

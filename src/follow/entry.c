@@ -103,8 +103,10 @@ static struct error *intrude(struct intrusion *intrusion, bool may_wake)
 		       &stop);
 	LOG("follow", "entering process %d stopped %d running threads for %.0f us: %s", intrusion->pid,
 	    stop.threads, 1e6 * stop.seconds, error ? error_message(error) : "done");
-	budget_charge_threads(intrusion->follower->budget, COST_FOLLOWING, exactly(stop.seconds),
-			      stop.threads);
+	if (!intrusion->follower->host.board->is_preparing)
+		budget_charge_threads(intrusion->follower->budget, COST_FOLLOWING, exactly(stop.seconds), stop.threads);
+	else if (intrusion->space && stop.threads)
+		intrusion->space->attaching_s += stop.seconds;
 	return error;
 }
 

@@ -97,10 +97,13 @@ static void pass_meanwhile(void *context)
 
 // The threads also take a moment to get going again, which only they could see: about what stopping them
 // took.
-static void book_stop(struct follower *follower, struct stop stop, size_t changes)
+static void book_stop(struct follower *follower, struct space *space, struct stop stop, size_t changes)
 {
 	struct range lost = { stop.seconds + stop.stopping_s, stop.seconds,
 			      stop.seconds + 2 * stop.stopping_s };
+	if (follower->host.board->is_preparing)
+		space->attaching_s += lost.likely;
+	else
 	budget_charge_threads(follower->budget, COST_PROBES, lost, stop.threads);
 	if (!changes)
 		return;
@@ -128,7 +131,7 @@ bool spaces_commit(struct follower *follower, struct space *space, struct commit
 	LOG("follow", "%zu changes in process %d stopped %d threads for %.0f us: %s", changes, space->pid,
 	    stop.threads, 1e6 * stop.seconds, error ? error_message(error) : "done");
 	if (!commit.only && stop.threads) // The wait of a thread that asks is booked by its agent.
-		book_stop(follower, stop, error ? 0 : changes);
+		book_stop(follower, space, stop, error ? 0 : changes);
 	if (error && error_errno(error) == EPERM && !space_is_gone(space))
 		follower_notice(follower, "the probes of a process cannot be changed: it is being traced, or "
 					  "is closed to tare");
@@ -156,7 +159,7 @@ bool spaces_commit_in_batches(struct follower *follower, struct space *space)
 		struct stop stop = { 0 };
 		space_map_areas(space, NULL, &stop);
 		if (stop.threads)
-			book_stop(follower, stop, 0);
+			book_stop(follower, space, stop, 0);
 		space_fill_areas(space);
 	}
 	for (size_t left = space->changes.count; left; left -= MIN(left, BATCH)) {

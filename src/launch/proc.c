@@ -92,11 +92,23 @@ bool remote_write(int memory, uint64_t address, const void *bytes, size_t size)
 	return pwrite(memory, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
-// "running", or the number and eight words, or -1 and two
+int proc_open_call(pid_t tid)
+{
+	scoped(mem) char *path = eformat("/proc/%d/syscall", tid);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
 bool proc_blocked_call(pid_t tid, struct blocked_call *call)
 {
-	scoped(mem) char *text = proc_read(tid, "syscall", NULL);
-	if (!text || !isdigit((unsigned char)*text))
+	scoped(fd) int file = proc_open_call(tid);
+	return proc_read_call(file, call);
+}
+
+// "running", or the number and eight words, or -1 and two
+bool proc_read_call(int file, struct blocked_call *call)
+{
+	char text[256] = "";
+	if (pread(file, text, sizeof(text) - 1, 0) <= 0 || !isdigit((unsigned char)*text))
 		return false;
 	char *at;
 	call->number = strtol(text, &at, 10);

@@ -42,6 +42,9 @@ struct blocked_call {
 
 // False unless the thread is off its core, within a system call.
 bool proc_blocked_call(pid_t tid, struct blocked_call *call);
+// The same in two steps, to look again and again.
+int proc_open_call(pid_t tid);
+bool proc_read_call(int file, struct blocked_call *call);
 #define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
 
 // A set of signals in a thread's status, such as "SigBlk". All of them if it is gone.

@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/thread.h"
-#include "launch/peek.h"
+#include "launch/proc.h"
 #include "patch/foothold.h"
 #include "patch/glimpse.h"
 #include "patch/interruption.h"
@@ -150,8 +150,7 @@ static void find_signal_frames(int memory, pid_t tid, uint64_t sp, addresses_t *
 static int open_call(pid_t tid)
 {
 	enum { SPARE_FILES = 64 };
-	scoped(mem) char *path = eformat("/proc/%d/syscall", tid);
-	scoped(fd) int file = open(path, O_RDONLY | O_CLOEXEC);
+	scoped(fd) int file = proc_open_call(tid);
 	return file < getdtablesize() - SPARE_FILES ? take_fd(&file) : -1;
 }
 
@@ -168,11 +167,8 @@ static void add_sleeper(struct freezer *freezer, pid_t tid, const struct blocked
 static bool sleeps_on(const struct sleeper *sleeper)
 {
 	struct blocked_call call;
-	char text[256] = "";
-	bool is_blocked = sleeper->call < 0 ? proc_blocked_call(sleeper->tid, &call)
-					    : pread(sleeper->call, text, sizeof(text) - 1, 0) > 0 &&
-						      blocked_call_parse(text, &call);
-	return is_blocked && call.number >= 0 && call.pc == sleeper->pc && call.sp == sleeper->sp;
+	bool is_blocked = sleeper->call < 0 ? proc_blocked_call(sleeper->tid, &call) : proc_read_call(sleeper->call, &call);
+	return is_blocked && call.pc == sleeper->pc && call.sp == sleeper->sp;
 }
 
 // Lists a thread among the sleepers, or else among those to stop.

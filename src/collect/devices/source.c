@@ -184,7 +184,8 @@ static struct error *attach(void *state)
 {
 	struct devices *devices = state;
 	if (devices->session->options->pid)
-		unseen_inspect(&devices->unseen, devices->session->root);
+		vec_each (process, &devices->session->tasks.running)
+			unseen_inspect(&devices->unseen, *process);
 	return NULL;
 }
 
