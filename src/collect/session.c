@@ -54,6 +54,16 @@ void session_announce_sample(struct session *session, const struct sample *sampl
 	EACH_SOURCE_DO(session, sampled, sample, stack);
 }
 
+void session_announce_look(struct session *session, const struct look *look)
+{
+	EACH_SOURCE_DO(session, looked, look);
+}
+
+static void announce_thread(void *context, struct thread *thread)
+{
+	EACH_SOURCE_DO((struct session *)context, thread_added, thread);
+}
+
 struct call_stack session_walk(struct session *session, const struct sample *sample,
 			       struct stack_frame room[static MOST_FRAMES])
 {
@@ -263,7 +273,7 @@ struct error *session_open(struct session *session, const struct record_options 
 	session->run = profile_add_run(session->profile, "record", command_line);
 	vec_each (refusal, &refusals)
 		session_notice(session, "left out: %s", *refusal);
-	session->tasks = (struct tasks){ .profile = session->profile, .run = session->run };
+	session->tasks = (struct tasks){ session->profile, session->run, announce_thread, session };
 	session->modules = (struct modules){ .profile = session->profile };
 	atlas_init(&session->atlas, &session->modules, options->pid ? 0 : clock_seconds(CLOCK_REALTIME));
 	session->atlas.shows_interpreter = options->shows_interpreter;
@@ -273,7 +283,7 @@ struct error *session_open(struct session *session, const struct record_options 
 	session->environment = environment_inherit();
 	if (!options->pid)
 		session->mentions = mentions_read(&session->program, command);
-	cores_find(&session->upkeep.cores);
+	cores_find(&session->upkeep.cores, 0);
 	init_budget(&session->budget, options);
 	set_up_follower(session);
 	TRY(news_open(&session->follower.news));

@@ -86,6 +86,7 @@ void session_notice(struct session *session, const char *format, ...) PRINTF_LIK
 void session_announce(struct session *session, enum task_event event, struct thread *thread);
 void session_announce_sample(struct session *session, const struct sample *sample,
 			     const struct call_stack *stack);
+void session_announce_look(struct session *session, const struct look *look);
 // Unwinds a thread of a living process, for a source other than the sampler. The frames are put in `room`.
 struct call_stack session_walk(struct session *session, const struct sample *sample,
 			       struct stack_frame room[static MOST_FRAMES]);

@@ -10,6 +10,7 @@
 #include "follow/news.h"
 
 struct call_stack;
+struct look;
 struct sample;
 struct session;
 struct thread;
@@ -28,9 +29,11 @@ struct source {
 	// call comes from the main thread, and must be quick.
 	void (*at_exec)(void *state, pid_t pid);
 	void (*task_event)(void *state, enum task_event event, struct thread *thread);
-	void (*catch_up)(void *state); // see session_catch_up()
+	void (*thread_added)(void *state, struct thread *thread); // to session->tasks, which is still at it
+	void (*catch_up)(void *state);                            // see session_catch_up()
 	void (*sampled)(void *state, const struct sample *sample,
 			const struct call_stack *stack); // of CPU time
+	void (*looked)(void *state, const struct look *look);
 	// Every 5 to 50 ms. Charges its cost with budget_charge().
 	void (*beat)(void *state);
 	// Brings its rows of session->profile up to date: every second or so, and `last` after the program

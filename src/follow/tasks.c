@@ -64,7 +64,11 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pi
 		tasks_end_thread(tasks, previous, time);
 	bool is_pooled = process->pooled || (tid != process->pid && tasks->thread_rows >= MOST_THREAD_ROWS);
 	struct thread *thread = new_thread(tasks, is_pooled);
-	*thread = (struct thread){ .tid = tid, .process = process, .start_s = time, .pooled = is_pooled };
+	*thread = (struct thread){ .tid = tid,
+				   .process = process,
+				   .start_s = time,
+				   .first_clocks.time = time,
+				   .pooled = is_pooled };
 	if (thread->pooled) {
 		thread->id = tasks_pooled_thread(tasks);
 		tasks_pool_threads(tasks, 1);
@@ -76,6 +80,8 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pi
 		process->open_rows++;
 	}
 	map_insert(&tasks->threads, tid)->pointer = thread;
+	if (tasks->on_thread)
+		tasks->on_thread(tasks->context, thread);
 	return thread;
 }
 
@@ -181,6 +187,7 @@ void tasks_end_thread(struct tasks *tasks, struct thread *thread, double time)
 	if (thread->ended)
 		return;
 	thread->ended = true;
+	thread->end_s = time;
 	thread->process->open_rows -= !thread->pooled;
 	if (thread->pooled && thread != thread->process->main_thread)
 		spare(&tasks->spare_threads, thread);

@@ -10,6 +10,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "launch/scheduler_clocks.h"
 #include "profile/profile.h"
 
 enum { MOST_PROCESS_ROWS = 512, MOST_THREAD_ROWS = 1024 };
@@ -47,9 +48,11 @@ struct thread {
 	int64_t id; // its row
 	pid_t tid;
 	struct process *process;
-	double start_s;
+	double start_s, end_s;
 	double cpu_s;        // since its birth; 0 until it ends, and if unknown
 	double cpu_before_s; // the recording
+	struct scheduler_clocks first_clocks; // from which the sampler counts
+	struct scheduler_clocks clocks;       // as it last read them
 	bool ended, pooled;
 };
 
@@ -67,6 +70,8 @@ struct spare_tasks {
 struct tasks {
 	struct profile *profile;
 	int64_t run;
+	void (*on_thread)(void *context, struct thread *thread); // that has been added; may be NULL
+	void *context;
 	struct map threads; // by tid: the latest to have it
 	VEC(struct process *) running;
 	VEC(void *) allocations;

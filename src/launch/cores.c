@@ -37,19 +37,21 @@ static void find_quota(struct cores *cores, char *group, bool is_unified)
 		if (quota >= cores->quota)
 			continue;
 		cores->quota = quota;
-		free(cores->usage_path);
+		drop_cores(cores);
+		cores->throttling_path = eformat("%s/cpu.stat", folder);
 		cores->usage_path = is_unified ? eformat("%s/cpu.stat", folder)
 					       : eformat(CGROUPS "/cpuacct%s/cpuacct.usage", group);
 	}
 }
 
-void cores_find(struct cores *cores)
+void cores_find(struct cores *cores, pid_t pid)
 {
 	*cores = (struct cores){ .quota = INFINITY };
-	if (sched_getaffinity(0, sizeof(cores->allowed), &cores->allowed))
+	if (sched_getaffinity(pid, sizeof(cores->allowed), &cores->allowed))
 		memset(&cores->allowed, 0xff, sizeof(cores->allowed));
 	cores->count = CPU_COUNT(&cores->allowed);
-	scoped(mem) char *groups = read_text("/proc/self", "/cgroup"); // ID:CONTROLLERS:PATH
+	scoped(mem) char *folder = pid ? eformat("/proc/%d", pid) : estrdup("/proc/self");
+	scoped(mem) char *groups = read_text(folder, "/cgroup"); // ID:CONTROLLERS:PATH
 	for (char *rest = groups, *line; (line = strsep(&rest, "\n"));) {
 		strsep(&line, ":");
 		const char *controllers = strsep(&line, ":");
@@ -62,6 +64,7 @@ void cores_find(struct cores *cores)
 void drop_cores(struct cores *cores)
 {
 	free(take(cores->usage_path));
+	free(take(cores->throttling_path));
 }
 
 // cpuN user nice system idle iowait ...
@@ -88,4 +91,13 @@ struct core_use cores_use(const struct cores *cores)
 		      : starts_with(usage, label) ? 1e-6 * strtod(usage + strlen(label), NULL)
 						  : 1e-9 * strtod(usage, NULL);
 	return (struct core_use){ idle_seconds(cores), used };
+}
+
+double cores_throttled(const struct cores *cores)
+{
+	scoped(mem) char *figures = cores->throttling_path ? read_text(cores->throttling_path, "") : NULL;
+	const char *line = figures ? strstr(figures, "\nthrottled_") : NULL;
+	if (!line)
+		return NAN;
+	return (starts_with(line, "\nthrottled_usec") ? 1e-6 : 1e-9) * strtod(strchrnul(line, ' '), NULL);
 }

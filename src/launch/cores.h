@@ -6,11 +6,12 @@
 struct cores {
 	cpu_set_t allowed;
 	int count;
-	double quota;     // of the cgroup that limits it most, in cores; INFINITY if none does
-	char *usage_path; // of that one
+	double quota; // of the cgroup that limits it most, in cores; INFINITY if none does
+	char *usage_path, *throttling_path; // of that one
 };
 
-void cores_find(struct cores *cores);
+// For a process, or for 0 this one.
+void cores_find(struct cores *cores, pid_t pid);
 void drop_cores(struct cores *cores);
 
 // Running totals, in seconds of a core.
@@ -20,3 +21,5 @@ struct core_use {
 };
 
 struct core_use cores_use(const struct cores *cores);
+// A running total of the seconds of a core that the quota has withheld; NAN if there is none.
+double cores_throttled(const struct cores *cores);

@@ -24,6 +24,14 @@ int64_t profile_function(struct profile *profile, int64_t module, uint64_t addre
 	return (int64_t)row->number;
 }
 
+char *profile_function_name(struct profile *profile, int64_t function)
+{
+	scoped(query) sqlite3_stmt *query = NULL;
+	error_free(profile_prepare(profile, "SELECT name FROM function WHERE id = ?", &query));
+	sqlite3_bind_int64(query, 1, function);
+	return estrdup(sqlite3_step(query) == SQLITE_ROW ? (const char *)sqlite3_column_text(query, 0) : "");
+}
+
 int64_t profile_counter(struct profile *profile, const char *name, const char *unit, const char *description,
 			const char *combine)
 {

@@ -6,6 +6,8 @@
 
 int64_t profile_module(struct profile *profile, const char *path, const char *build_id);
 int64_t profile_function(struct profile *profile, int64_t module, uint64_t address, const char *name);
+// The reverse; "" if there is no such row. The caller frees it.
+char *profile_function_name(struct profile *profile, int64_t function);
 // `combine` is sum, min, max or mean. The unit and the description may be NULL.
 int64_t profile_counter(struct profile *profile, const char *name, const char *unit, const char *description,
 			const char *combine);

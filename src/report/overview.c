@@ -169,6 +169,30 @@ static void write_cost(const struct table *summary, FILE *out)
 	fputc('\n', out);
 }
 
+static struct error *write_elapsed(struct profile *profile, FILE *out)
+{
+	if (!profile_has_table(profile, "wait_run"))
+		return NULL;
+	scoped(table) struct table states = { 0 };
+	TRY(table_from_view(profile, &(struct view_request){ .view = "elapsed" }, &states));
+	scoped(mem) char *line = estrdup("");
+	for (size_t row = 0; row < table_rows(&states); row++) {
+		scoped(mem) char *so_far = take(line);
+		scoped(mem) char *state = text_printable(words(&states, row, "state"));
+		double share = cell_number(table_cell_named(&states, row, "share_pct"));
+		line = isnan(share)  ? eformat("%s; besides, %s idle, waiting for work", so_far,
+					       format_duration(
+						       cell_number(table_cell_named(&states, row, "seconds")))
+						       .text)
+		       : share < 0.5 ? take(so_far)
+				     : eformat("%s%s%s %.0f%%", so_far,
+					       *so_far ? ", " : "threads' time: ", state, share);
+	}
+	if (*line)
+		terminal_write_wrapped(line, 0, 2, out);
+	return NULL;
+}
+
 struct error *overview_write(struct profile *profile, long rows, FILE *out)
 {
 	scoped(table) struct table summary = { 0 };
@@ -176,6 +200,7 @@ struct error *overview_write(struct profile *profile, long rows, FILE *out)
 	write_outcome(&summary, out);
 	TRY(unless_withheld(write_job(profile, out)));
 	write_cost(&summary, out);
+	TRY(write_elapsed(profile, out));
 	TRY(unless_withheld(killed_write(profile, out)));
 	scoped(vec) main_views_t views = main_views(profile);
 	vec_each (view, &views) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "follow/locate.h"
+#include "unwind/frame_pointer.h"
 #include "unwind/language.h"
 
 enum { MOST_STEPS = 4 * MOST_FRAMES }; // not every step leaves a frame
@@ -52,26 +53,31 @@ static struct code_place locate(const struct walk *walk, uint64_t address)
 	return follower_locate(walk->follower, moment, address);
 }
 
-// Whether the instruction before `address` is a call that can have led to the present code.
-static bool returns_from_here(struct walk *walk, uint64_t address)
+bool code_follows_call(const struct image_code *code, uint64_t address, uint64_t *target)
 {
-	enum { LONGEST_CALL = 7, LONGEST_FUNCTION = 1 << 16 };
-	address = locate(walk, address).address;
-	struct code_address place = code_map_locate(walk->map, address);
-	const uint8_t *bytes =
-		place.code ? image_bytes_at(place.code->image, place.address - LONGEST_CALL, LONGEST_CALL)
-			   : NULL;
+	enum { LONGEST_CALL = 7 };
+	const uint8_t *bytes = image_bytes_at(code->image, address - LONGEST_CALL, LONGEST_CALL);
 	if (!bytes)
 		return false;
 	const uint8_t *end = bytes + LONGEST_CALL;
 	int32_t distance;
 	memcpy(&distance, end - sizeof(distance), sizeof(distance));
-	if (end[-5] == 0xe8)
-		return walk->registers.value[DWARF_RIP] - (address + distance) < LONGEST_FUNCTION;
+	*target = end[-5] == 0xe8 ? address + distance : 0;
 	for (int length = 2; length <= LONGEST_CALL; length++)
 		if (end[-length] == 0xff && (end[1 - length] & 0x38) == 0x10)
 			return true;
-	return false;
+	return *target;
+}
+
+// Whether the instruction before `address` is a call that can have led to the present code.
+static bool returns_from_here(struct walk *walk, uint64_t address)
+{
+	enum { LONGEST_FUNCTION = 1 << 16 };
+	address = locate(walk, address).address;
+	struct code_address place = code_map_locate(walk->map, address);
+	uint64_t target, bias = address - place.address;
+	return place.code && code_follows_call(place.code, place.address, &target) &&
+	       (!target || walk->registers.value[DWARF_RIP] - bias - target < LONGEST_FUNCTION);
 }
 
 // Code without tables either keeps a frame pointer, or is a leaf that leaves the stack alone.
@@ -101,6 +107,8 @@ static enum step step_from_site(struct walk *walk, struct image_code *code, uint
 		walk->stack.leaf = site;
 	if (site->rule.kind == RULE_OUTERMOST)
 		return COMPLETE;
+	if (walk->sample->is_held && !walk->registers.value[DWARF_RBP])
+		frame_pointer_recover(walk, code, address - walk->after_call);
 	if (site->rule.kind == RULE_NONE)
 		return guess_caller(walk);
 	if (!unwind_by_rule(&site->rule, &walk->sample->stack, &walk->registers))

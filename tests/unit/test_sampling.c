@@ -4,7 +4,7 @@
 #include "collect/counters/pmu.h"
 #include "collect/counters/tree_count.h"
 #include "collect/samples/spread.h"
-#include "collect/samples/timeline.h"
+#include "collect/timeline.h"
 #include "govern/ladder.h"
 #include "unit.h"
 #include "unwind/roles.h"

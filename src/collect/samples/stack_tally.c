@@ -266,19 +266,6 @@ static void write_function(struct session *session, const struct sum *sum)
 			sum->total, sum->spinning);
 }
 
-static void write_timeline(struct profile *profile, struct timeline *timeline)
-{
-	if (!timeline->sealed)
-		profile_write(profile, "DELETE FROM sample_slice");
-	for (; timeline->sealed < timeline->slices.count; timeline->sealed++) {
-		const struct slice *slice = &timeline->slices.items[timeline->sealed];
-		int64_t start = microseconds(slice->start);
-		profile_write(profile, "INSERT INTO sample_slice VALUES (?, ?, ?, ?, ?)", slice->thread,
-			      slice->stack, start, microseconds(slice->end) - start,
-			      microseconds(slice->cpu_s));
-	}
-}
-
 static int by_key(const void *left, const void *right)
 {
 	const struct sum *a = left, *b = right;
@@ -308,7 +295,9 @@ void stack_tally_flush(struct stack_tally *tally)
 	drop_sums(&tally->inlined);
 	drop_sums(&tally->by_function);
 	drop_sums(&tally->by_stack);
-	write_timeline(profile, &tally->timeline);
+	if (!tally->timeline.sealed)
+		profile_write(profile, "DELETE FROM sample_slice");
+	timeline_write(&tally->timeline, profile, "INSERT INTO sample_slice VALUES (?, ?, ?, ?, ?)");
 	spread_write(&tally->spread, profile, tally->session->run);
 }
 

@@ -7,8 +7,8 @@
 
 #include "collect/samples/kernel_names.h"
 #include "collect/samples/spread.h"
-#include "collect/samples/timeline.h"
 #include "collect/session.h"
+#include "collect/timeline.h"
 #include "unwind/sample.h"
 
 enum { MOST_THREAD_STACKS = 250000 };

@@ -1,7 +1,6 @@
 #include "collect/samples/thread_clock.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 
 #define EXACT_IF_UNREAD_BELOW 0.01 // of its life
@@ -11,23 +10,6 @@ enum { MOST_KEPT_OPEN = 512 }; // by descriptor number
 void thread_clock_start(struct thread_clock *clock, struct thread *thread, double time)
 {
 	*clock = (struct thread_clock){ .thread = thread, .fd = -1, .first.time = time, .last.time = time };
-}
-
-int scheduler_clocks_open(pid_t pid, pid_t tid)
-{
-	scoped(mem) char *path = eformat("/proc/%d/task/%d/schedstat", pid, tid);
-	return open(path, O_RDONLY | O_CLOEXEC);
-}
-
-bool scheduler_clocks_read(int fd, struct scheduler_clocks *clocks)
-{
-	char text[96] = "", *at = text;
-	if (fd < 0 || pread(fd, text, sizeof(text) - 1, 0) <= 0)
-		return false;
-	clocks->on_cpu_s = 1e-9 * (double)strtoull(at, &at, 10);
-	clocks->ready_s = 1e-9 * (double)strtoull(at, &at, 10);
-	clocks->turns = strtoll(at, &at, 10);
-	return true;
 }
 
 bool thread_clock_read(struct thread_clock *clock, double now)
@@ -42,7 +24,7 @@ bool thread_clock_read(struct thread_clock *clock, double now)
 		clock->fd = take_fd(&fd);
 	// A kernel that keeps no such clocks shows zeros.
 	if (schedule.turns && schedule.on_cpu_s >= clock->last.on_cpu_s && now >= clock->last.time) {
-		clock->last = schedule;
+		clock->thread->clocks = clock->last = schedule;
 		clock->sampled_since_s = 0;
 	}
 	return true;
@@ -50,7 +32,7 @@ bool thread_clock_read(struct thread_clock *clock, double now)
 
 void thread_clock_reset(struct thread_clock *clock)
 {
-	clock->first = clock->last;
+	clock->thread->first_clocks = clock->first = clock->last;
 }
 
 void thread_clock_add_sample(struct thread_clock *clock, const struct sample *sample,

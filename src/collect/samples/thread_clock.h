@@ -7,16 +7,6 @@
 #include "collect/session.h"
 #include "unwind/sample.h"
 
-struct scheduler_clocks {
-	double time, on_cpu_s, ready_s;
-	int64_t turns; // on a core
-};
-
-// -1 if the thread is gone.
-int scheduler_clocks_open(pid_t pid, pid_t tid);
-// Leaves `time` alone.
-bool scheduler_clocks_read(int fd, struct scheduler_clocks *clocks);
-
 struct thread_clock {
 	struct thread *thread;
 	int fd;

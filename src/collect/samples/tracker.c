@@ -222,6 +222,7 @@ void tracker_exec(struct tracker *tracker, pid_t pid, const char *name, double t
 	struct thread_clock *clock = need_clock(tracker, pid, pid, time);
 	name_thread(tracker, clock, name);
 	reset_code_map(tracker, need_process(tracker, pid), pid);
+	atlas_forget(&session->atlas, pid);
 	const struct process *process = clock->thread->process;
 	if (process == session->root || process->pooled)
 		return;

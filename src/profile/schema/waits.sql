@@ -25,6 +25,16 @@ CREATE TABLE wait_stack (
     PRIMARY KEY (thread, stack, object)
 ) WITHOUT ROWID;
 
+-- Where the site's function makes the call that waits on an object.
+CREATE TABLE wait_line (
+    run INTEGER NOT NULL REFERENCES run,
+    stack INTEGER NOT NULL REFERENCES stack,
+    object TEXT NOT NULL,
+    file INTEGER NOT NULL REFERENCES source_file,
+    line INTEGER NOT NULL,
+    PRIMARY KEY (run, stack, object)
+) WITHOUT ROWID;
+
 -- What each thread waited for when, thinned as sample_slice is.
 CREATE TABLE wait_slice (
     thread INTEGER NOT NULL REFERENCES thread,

@@ -1,4 +1,4 @@
-#include "collect/samples/timeline.h"
+#include "collect/timeline.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -66,6 +66,16 @@ void timeline_add(struct timeline *timeline, int64_t thread, int64_t stack, doub
 	size_t limit = MIN(slices_per_thread(time) * timeline->latest.count, MOST_SLICES);
 	if (timeline->slices.count > limit)
 		thin(timeline, limit);
+}
+
+void timeline_write(struct timeline *timeline, struct profile *profile, const char *insert)
+{
+	for (; timeline->sealed < timeline->slices.count; timeline->sealed++) {
+		const struct slice *slice = &timeline->slices.items[timeline->sealed];
+		int64_t start = llround(1e6 * slice->start);
+		profile_write(profile, insert, slice->thread, slice->stack, start,
+			      llround(1e6 * slice->end) - start, llround(1e6 * slice->cpu_s));
+	}
 }
 
 void drop_timeline(struct timeline *timeline)

@@ -1,0 +1,264 @@
+#include "collect/waits/sites.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "profile/names.h"
+#include "unwind/site_line.h"
+
+#define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define LEAST_SHARE_FOR_LINE 0.002 // of the run
+
+enum {
+	MOST_SITES = 50000,
+	MOST_OBJECTS = 64, // of one site
+	TELLING_FRAMES = 12,
+	POOL_THREADS = 4,
+};
+
+struct wait_site {
+	int64_t function; // the innermost outside the C library
+	enum wait_kind kind;
+	enum expectation expects;
+	const char *system_call;
+	size_t depth, objects;
+
+	int threads;
+	int64_t sightings;
+	bool is_nested;          // some thread has also waited nearer to its stack's root
+	bool is_awaited;         // some thread here is
+	double here_s, others_s; // of the threads whose outermost site it is
+};
+
+struct site_row {
+	const struct wait_site *site;
+	int written_threads;
+	bool was_idle;
+};
+
+static const char *const kind_names[WAIT_KINDS] = { "lock", "condition", "io", "sleep", "child", "other" };
+
+// Runtimes build every kind of wait from conditions. The outermost function that has such a name tells which.
+static const struct {
+	const char *const *functions;
+	enum wait_kind kind;
+	enum expectation expects;
+} meanings[] = {
+	{ LIST("*.await*", "Condition.wait*", "Event.wait", "wait"), WAIT_CONDITION, EXPECTS_EVENT },
+	{ LIST("*pthread_barrier_wait"), WAIT_CONDITION },
+	{ LIST("*Thread.join", "*_wait_for_tstate_lock", "*pthread_*join*"), WAIT_CHILD },
+	{ LIST("*Thread.sleep*", "JVM_Sleep*"), WAIT_SLEEP, EXPECTS_INPUT },
+	{ LIST("*[Mm]utex*[_:.][Ll]ock*", "*[Mm]utex_*lock", "*rwlock*lock*", "*RwLock::*",
+	       "*[Ll]ock*[Aa]cquire*", "*[Aa]cquire*[Ll]ock*", "*Lock.lock*", "ObjectMonitor::[Ee]nter*",
+	       "GOMP_critical*", "omp_set_*lock*"),
+	  WAIT_LOCK },
+};
+
+// The C library in a static program, and the C++ library's templates.
+static const char *const *const library_functions = LIST(
+	"std::*", "__*[!_]", "_IO_*", "pthread_*", "sem_*wait*", "syscall", "sleep", "usleep", "nanosleep");
+
+// Without the arguments of a template. The caller frees it.
+static char *plain_name(struct profile *profile, int64_t function)
+{
+	scoped(mem) char *name = profile_function_name(profile, function);
+	name[strcspn(name, "<(")] = '\0';
+	const char *space = strrchr(name, ' '); // A template's name follows its result's type.
+	return estrdup(space && space[1] ? space + 1 : name);
+}
+
+static void take_meaning(struct wait_site *site, const char *function)
+{
+	for (size_t i = 0; i < COUNT_OF(meanings); i++)
+		if (matches_any(function, meanings[i].functions)) {
+			site->kind = meanings[i].kind;
+			site->expects = meanings[i].expects;
+			return;
+		}
+}
+
+static void read_frames(struct profile *profile, const struct call_stack *stack, struct wait_site *site)
+{
+	bool is_vague = site->kind == WAIT_CONDITION;
+	if (is_vague && stack->folded_count)
+		take_meaning(site, stack->folded->symbol->names[0]);
+	for (size_t i = 0; i < stack->depth && (i < TELLING_FRAMES || !site->function); i++) {
+		const struct stack_frame *frame = &stack->frames[i];
+		scoped(mem) char *name = plain_name(profile, frame->function);
+		if (!site->function && frame->role != ROLE_SYSTEM && frame->role != ROLE_COPYING &&
+		    !matches_any(name, library_functions) && strcmp(name, site->system_call ?: "") != 0)
+			site->function = frame->function;
+		if (is_vague && i < TELLING_FRAMES)
+			take_meaning(site, name);
+	}
+}
+
+static int64_t pseudo_function(struct profile *profile, const char *name)
+{
+	return profile_function(profile, profile_module(profile, "[waiting]", ""), 0, name);
+}
+
+int64_t sites_bare_stack(struct sites *sites, const char *name)
+{
+	struct session *session = sites->session;
+	return stack_table_extend(&session->atlas.stacks, 0, pseudo_function(session->profile, name));
+}
+
+static uint64_t mix(uint64_t hash, uint64_t more)
+{
+	return hash_number(hash ^ hash_number(more));
+}
+
+static struct wait_site *need_site(struct sites *sites, const struct call_stack *stack,
+				   const struct cause *cause)
+{
+	uint64_t key = cause->kind;
+	for (size_t i = 0; i < stack->depth; i++)
+		key = mix(key, stack->frames[i].function);
+	struct wait_site *site = map_pointer(&sites->by_frames, key);
+	if (site || (stack->depth && sites->by_frames.count >= MOST_SITES))
+		return site;
+	struct profile *profile = sites->session->profile;
+	site = map_insert(&sites->by_frames, key)->pointer = ecalloc(1, sizeof(*site));
+	*site = (struct wait_site){ .kind = cause->kind, .depth = stack->depth };
+	if (stack->depth) {
+		site->expects = cause->expects;
+		site->system_call = cause->system_call;
+	}
+	read_frames(profile, stack, site);
+	site->function = site->function ?: stack->depth ? stack->frames->function : 0;
+	site->function = site->function ?: pseudo_function(profile, "[not seen]");
+	return site;
+}
+
+static struct wait *add_wait(struct sites *sites, uint64_t key, struct wait_site *site, int64_t callers,
+			     const char *object)
+{
+	struct session *session = sites->session;
+	size_t size = strlen(object) + 1;
+	struct wait *wait = map_insert(&sites->waits, key)->pointer = ecalloc(1, sizeof(*wait) + size);
+	scoped(mem) char *kind = eformat("[%s]", kind_names[site->kind]);
+	*wait = (struct wait){ site, stack_table_extend(&session->atlas.stacks, callers,
+							pseudo_function(session->profile, kind)) };
+	memcpy(wait->object, object, size);
+	site->objects++;
+	struct map_entry *row = map_insert(&sites->by_row, wait->stack);
+	if (!row->pointer)
+		((struct site_row *)(row->pointer = ecalloc(1, sizeof(struct site_row))))->site = site;
+	return wait;
+}
+
+// A function may wait on one object from several lines. This finds any that has a majority (Boyer and Moore).
+static void vote_for_line(struct wait *wait, const struct call_stack *stack)
+{
+	const struct stack_frame *frame = stack->frames;
+	while (frame < stack->frames + stack->depth && frame->function != wait->site->function)
+		frame++;
+	const struct sampled_site *call =
+		frame < stack->frames + stack->depth ? frame->site ?: stack->calling_line : NULL;
+	wait->call = wait->votes ? wait->call : call;
+	wait->votes += wait->call == call ? 1 : -1;
+}
+
+struct wait *sites_find(struct sites *sites, const struct call_stack *stack, const struct cause *cause)
+{
+	static const struct call_stack unread;
+	struct wait_site *site = need_site(sites, stack, cause);
+	if (!site)
+		site = need_site(sites, stack = &unread, cause);
+	// A server's loop may be seen before it listens.
+	if (site->expects && cause->expects >= EXPECTS_REQUEST && cause->expects > site->expects)
+		site->expects = cause->expects;
+	int64_t callers = site->depth ? stack_table_row(&sites->session->atlas.stacks, stack, NULL)
+				      : sites_bare_stack(sites, "[not seen]");
+	uint64_t place = mix((uintptr_t)site, callers);
+	const char *object = cause->object;
+	if (site->objects >= MOST_OBJECTS && !map_find(&sites->waits, mix(place, hash_text(object))))
+		object = "(others)";
+	uint64_t key = mix(place, hash_text(object));
+	struct wait *wait = map_pointer(&sites->waits, key) ?: add_wait(sites, key, site, callers, object);
+	vote_for_line(wait, stack);
+	return wait;
+}
+
+void site_visit(struct wait_site *site, struct visitor *visitor)
+{
+	site->sightings++;
+	site->threads += !map_insert(&visitor->sites, (uintptr_t)site)->number++;
+	struct wait_site *outermost = visitor->outermost;
+	if (site->expects == EXPECTS_NOTHING)
+		return;
+	if (outermost && outermost->depth != site->depth)
+		(outermost->depth > site->depth ? outermost : site)->is_nested = true;
+	if (!outermost || outermost->depth > site->depth)
+		visitor->outermost = site;
+}
+
+void site_add_time(const struct wait_site *site, const struct visitor *visitor, double seconds)
+{
+	struct wait_site *outermost = visitor->outermost;
+	if (!outermost)
+		return;
+	outermost->is_awaited |= visitor->is_awaited;
+	*(site == outermost ? &outermost->here_s : &outermost->others_s) += seconds;
+}
+
+// A thread waits for work at the top of its loop, and for anything else further down. That alone would also
+// fit one that does nothing but wait for a slow reply, so there must be some sign of a server or a pool too.
+static bool is_idle(const struct wait_site *site)
+{
+	if (site->expects == EXPECTS_CLIENT)
+		return true;
+	if (site->is_nested)
+		return false;
+	bool has_little_else = site->others_s < site->here_s / 10;
+	bool never_wakes = site->sightings <= 2L * site->threads;
+	switch (site->expects) {
+	case EXPECTS_REQUEST:
+		return true;
+	case EXPECTS_EVENT:
+		return site->threads >= POOL_THREADS ||
+		       (!site->is_awaited && (site->threads > 1 || has_little_else));
+	case EXPECTS_INPUT:
+		return site->threads >= POOL_THREADS && has_little_else &&
+		       (site->kind == WAIT_SLEEP || never_wakes);
+	default:
+		return false;
+	}
+}
+
+void sites_write(struct sites *sites)
+{
+	struct session *session = sites->session;
+	map_each (entry, &sites->by_row) {
+		struct site_row *row = entry->pointer;
+		const struct wait_site *site = row->site;
+		if (row->written_threads == site->threads && row->was_idle == is_idle(site))
+			continue;
+		*row = (struct site_row){ site, site->threads, is_idle(site) };
+		profile_write(session->profile, "REPLACE INTO wait_site VALUES (?, ?, ?, ?, ?, ?, ?)",
+			      session->run, entry->key, site->function, kind_names[site->kind],
+			      site->system_call, site->threads, row->was_idle);
+	}
+}
+
+void sites_write_lines(struct sites *sites)
+{
+	struct session *session = sites->session;
+	map_each (entry, &sites->waits) {
+		const struct wait *wait = entry->pointer;
+		int64_t file;
+		int line;
+		if (wait->call && wait->seconds >= LEAST_SHARE_FOR_LINE * session_time(session) &&
+		    site_line(session->profile, wait->call, &file, &line))
+			profile_write(session->profile, "REPLACE INTO wait_line VALUES (?, ?, ?, ?, ?)",
+				      session->run, wait->stack, wait->object, file, line);
+	}
+}
+
+void drop_sites(struct sites *sites)
+{
+	drop_map_and_values(&sites->by_frames);
+	drop_map_and_values(&sites->waits);
+	drop_map_and_values(&sites->by_row);
+}

@@ -1,0 +1,22 @@
+#include "launch/scheduler_clocks.h"
+
+#include <fcntl.h>
+
+#include "base/memory.h"
+
+int scheduler_clocks_open(pid_t pid, pid_t tid)
+{
+	scoped(mem) char *path = eformat("/proc/%d/task/%d/schedstat", pid, tid);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool scheduler_clocks_read(int fd, struct scheduler_clocks *clocks)
+{
+	char text[96] = "", *at = text;
+	if (fd < 0 || pread(fd, text, sizeof(text) - 1, 0) <= 0)
+		return false;
+	clocks->on_cpu_s = 1e-9 * (double)strtoull(at, &at, 10);
+	clocks->ready_s = 1e-9 * (double)strtoull(at, &at, 10);
+	clocks->turns = strtoll(at, &at, 10);
+	return true;
+}

@@ -1,0 +1,56 @@
+"""Where and why threads wait. Without a budget the looks do not yield to a busy machine."""
+import re
+import sys
+
+import pytest
+
+from harness import PROGRAMS, TARE
+
+RECORD = (TARE, "record", "--budget", "none")
+
+
+def record_causes(here, *arguments, flags=(), wrapper=()):
+    result = here.run(*wrapper, *RECORD, "--", here.build("waits/causes.c", *flags), *arguments)
+    return {name: float(value) for name, value in map(str.split, result.stdout.splitlines())}, result.stderr
+
+
+@pytest.mark.parametrize("way", ["plain", "frame pointers", "no perf"])
+def test_each_wait_has_its_stack_kind_and_object(here, way):
+    true, _ = record_causes(here, flags=["-fno-omit-frame-pointer"] if way == "frame pointers" else [],
+                            wrapper=[here.build("sampling/without_perf.c")] if way == "no perf" else [])
+    peer = f"127.0.0.1:{true.pop('port'):.0f}"
+    true["sleep_with_room"] = true.pop("sleep_on_litter")
+    causes = {"look_up": ("lock", "table_lock"), "await_answer": ("condition", r"cache\+0x1.."),
+              "read_pipe": ("io", r"pipe \(fd \d+\)"), "read_socket": ("io", peer), "poll_socket": ("io", peer),
+              "epoll_socket": ("io", peer), "lock_file": ("lock", f"{here.path}/ledger.db"), "back_off": ("sleep", ""),
+              "sleep_with_room": ("sleep", ""), "reap": ("child", "causes")}
+    rows = here.view("waits")
+    stacks = here.tare("export", "--to", "folded", "--weight", "waiting").stdout
+    for name, (kind, pattern) in causes.items():
+        row = next(row for row in rows if row["name"] == name)
+        assert row["kind"] == kind and re.fullmatch(pattern, row["object"] or ""), row
+        assert not row["idle"] and row["file"].endswith("causes.c")
+        assert 0.7 * row["wait_low_s"] <= true[name] <= 1.3 * row["wait_high_s"], row
+        callers = "sleep_on_litter;" if name == "sleep_with_room" else ""
+        paths = re.findall(rf"^(.*);{name};", re.sub(r";[^;]* \[inlined\]", "", stacks), re.M)
+        assert paths and all(f"{path};".endswith(f";main;request;{callers}") for path in paths), paths
+
+
+def test_an_idle_pool_does_not_bury_the_thread_that_matters(here):
+    _, overview = record_causes(here, 300)
+    pool = [row for row in here.view("waits") if row["name"] == "await_job" and row["kind"] == "condition"]
+    assert pool and all(row["idle"] and row["object"] == "queue_filled" and row["threads"] == 300 for row in pool)
+    assert "queue_filled" not in overview and re.search(r"wait_s +kind.*\n.* request < main", overview)
+    assert re.search(r"threads' time: .*io \d+%.*; besides, .* idle", overview, re.S)
+    states = {row["state"]: row for row in here.view("elapsed")}
+    assert states["idle"]["seconds"] > 100 * states["io"]["seconds"] > 0
+    assert sum(row["share_pct"] or 0 for row in states.values()) == pytest.approx(100)
+
+
+def test_python_waits_for_the_gil_and_for_its_own_locks(here):
+    here.run(*RECORD, "--", sys.executable, PROGRAMS / "waits/contenders.py")
+    rows = here.view("waits")
+    gil = [row for row in rows if row["object"] == "the GIL" and row["name"] == "compute"]
+    assert gil and gil[0]["kind"] == "lock" and sum(row["wait_s"] for row in gil) > 0.15
+    assert next(row for row in rows if row["name"] == "post_entry")["kind"] == "lock"
+    assert next(row for row in rows if "await_job" in (row["callers"] or ""))["kind"] == "condition"
