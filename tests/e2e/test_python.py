@@ -128,3 +128,9 @@ def test_an_unknown_version_gets_native_stacks_and_a_notice(here):
     result = here.tare("record", *FAST, *NO_PROBES, "--", here.build("python/future.c"))
     assert "tare reads CPython 3.9 to 3.14" in result.stderr
     assert under(folded(here), "main;PyEval_EvalFrameEx") > 0
+
+
+def test_functions_of_one_name_are_told_apart(here):
+    record(here, sys.executable, "reused", 0.2)
+    places = {row["defined_in"] for row in here.view("functions") if row["name"].startswith("reused.<locals>")}
+    assert places == {f"python/scenes.py:{line_with(callee)}" for callee in ('"calls_a"', '"calls_b"')}

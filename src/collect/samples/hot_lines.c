@@ -92,6 +92,21 @@ static void write_lines(struct session *session, hot_lines_t *lines)
 	}
 }
 
+// Lambdas, and the code of each package's __init__.py, are told apart by folder, file and first line.
+static void note_python_namesakes(struct profile *profile)
+{
+	profile_write(
+		profile,
+		"INSERT OR IGNORE INTO namesake (function, defined_in) "
+		"SELECT id, substr(path, length(rtrim(folder, replace(folder, '/', ''))) + 1) || ':' || "
+		"address "
+		"FROM (SELECT function.id, path, address, substr(path, 1, length(path) - length(module.name) "
+		"- 1) "
+		"AS folder, count(*) OVER (PARTITION BY function.name, module.name) AS uses FROM function "
+		"JOIN module ON module.id = function.module JOIN module_language USING (module) "
+		"WHERE language = 'Python') WHERE uses > 1");
+}
+
 void hot_lines_write(struct session *session, const struct codebook *book, int64_t all_samples)
 {
 	scoped(vec) hot_lines_t lines = { 0 };
@@ -121,16 +136,18 @@ void hot_lines_write(struct session *session, const struct codebook *book, int64
 				      site->calling_samples, site->calling_s);
 	}
 	write_lines(session, &lines);
+	if (book->source_modules.count)
+		note_python_namesakes(session->profile);
 	if (!session->options->keep_source)
 		return;
 	if (!lines.count && !book->source_lines.count)
 		session_notice(session,
 			       "--source kept nothing: no sample fell in code that was built with -g");
-	scoped(error) struct error *error = profile_keep_sources(
-		session->profile, session->run,
-		"SELECT file FROM (SELECT run, file, self_s FROM sample_line UNION ALL SELECT run, file, "
-		"native_s "
-		"FROM calling_line) WHERE run = ? GROUP BY file ORDER BY sum(self_s) DESC");
+	scoped(error) struct error *error =
+		profile_keep_sources(session->profile, session->run,
+				     "SELECT file FROM (SELECT run, file, self_s FROM sample_line UNION ALL "
+				     "SELECT run, file, native_s FROM calling_line) WHERE run = ? GROUP BY "
+				     "file ORDER BY sum(self_s) DESC");
 	if (error)
 		session_notice(session, "cannot keep the source text: %s", error_message(error));
 }

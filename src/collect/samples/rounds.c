@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -28,7 +29,8 @@
 #define LEAST_CPU_S 0.0005
 #define LEAST_PYTHON_CPU_S 0.003 // its forks have more to do first
 
-enum { IDLE_LOOKS = 8, MOST_WAITING = 4096 }; // a round; for the recorder
+enum { IDLE_LOOKS = 8, NEWCOMER_LOOKS = 16 }; // a round
+enum { MOST_WAITING = 4096 };                 // for the recorder
 
 struct watched_thread {
 	pid_t tid;
@@ -60,6 +62,8 @@ struct rounds {
 	bool visits_all;
 	VEC(struct watched_process *) processes;
 	struct map known; // threads
+	pids_t first_processes;
+	pid_t newest_id; // on the machine, by the last round
 	double woke_at, began_at, next_round, next_search, idle_before, ran_at;
 	double stopping_s; // lately, from the request to the stop
 	bool is_going_round, is_on_time, is_hasty;
@@ -188,6 +192,24 @@ static void search(struct rounds *rounds)
 		clock_now() + fmax(fmin(cost / SEARCH_SHARE, RAREST_SEARCH_S), cost / MOST_SEARCH_SHARE);
 }
 
+// Ids are given out in order, so this finds most new threads long before a search would.
+static void meet_newcomers(struct rounds *rounds)
+{
+	pid_t newest = thread_id_newest(), seen = rounds->newest_id ?: newest;
+	rounds->newest_id = newest;
+	for (pid_t id = MAX(seen, newest - NEWCOMER_LOOKS) + 1; id <= newest; id++) {
+		struct thread_state state;
+		if (!thread_state_read(id, id, &state) || state.has_ended)
+			continue;
+		struct watched_process *process = find_process(
+			rounds, state.is_main ? state.parent : (pid_t)proc_status_number(id, "Tgid"));
+		if (process && state.is_main)
+			add_child(process, id);
+		else if (process)
+			add_thread(process, id, process->pid, true);
+	}
+}
+
 // LeakSanitizer traces its process at the exit, and ends it with an error if tare is doing so just then.
 static bool has_leak_checker(struct session *session, pid_t pid, const struct mappings *mappings)
 {
@@ -313,13 +335,6 @@ static bool prepare_visit(struct watched_process *process, const struct watched_
 		read_mappings(process, thread->tid);
 	if (is_left_alone(process))
 		return false;
-	if (!shares_core) {
-		visit_rehearse(visit, &thread->history, visit->runs_python ? process->python : NULL);
-		struct thread_state state;
-		if (!thread_state_read(process->pid, thread->tid, &state) || !state.is_runnable ||
-		    !scheduler_clocks_read(visit->clocks_fd, &visit->before))
-			return false;
-	}
 	visit->was_displaced = shares_core && process->rounds->is_on_time;
 	visit->before.time = clock_now();
 	return !shares_core || visit->was_displaced ||
@@ -379,8 +394,10 @@ static void begin_round(struct rounds *rounds, double period)
 			vec_swap_remove(&rounds->processes, i);
 		}
 	}
-	if (rounds->began_at == 0 && rounds->visits_all)
-		add_process(rounds, rounds->session->root->pid, 0, false);
+	vec_each (pid, &rounds->first_processes)
+		add_process(rounds, *pid, 0, false);
+	vec_free(&rounds->first_processes);
+	meet_newcomers(rounds);
 	if (clock_now() >= rounds->next_search)
 		search(rounds);
 	rounds->began_at = clock_now();
@@ -402,9 +419,9 @@ static void on_timer(void *context)
 	if (!rounds->visits_all)
 		period = fmax(period, fmin(IDLE_PERIOD_SHARE * (rounds->woke_at - rounds->ran_at),
 					   LONGEST_IDLE_PERIOD_S));
+	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	if (late_s >= 0)
 		begin_round(rounds, period);
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	rounds->is_going_round = true;
 	int idle_looks = 0;
 	vec_each (process, &rounds->processes)
@@ -497,6 +514,8 @@ struct rounds *rounds_start(struct session *session)
 void rounds_visit_all(struct rounds *rounds)
 {
 	rounds->visits_all = true;
+	vec_each (process, &rounds->session->tasks.running)
+		vec_push(&rounds->first_processes, (*process)->pid);
 	get_ready(rounds);
 }
 
@@ -511,6 +530,7 @@ void rounds_stop(struct rounds *rounds)
 	drop_map(&rounds->known);
 	drop_fd(&rounds->bell);
 	vec_free(&rounds->notes);
+	vec_free(&rounds->first_processes);
 	drop_sightings(&rounds->sightings);
 	free(rounds);
 }

@@ -20,33 +20,20 @@ static size_t stack_size(const struct python_stack *python, uint64_t sp)
 	       MIN(anchor > sp ? anchor - sp : python->frames.count * EVALUATOR_SIZE, LARGEST);
 }
 
-static struct stack_copy copy_stacks(struct visit *visit, pid_t tid, uint64_t sp,
-				     struct python_reader *python)
-{
-	visit->python = python ? python_read_stack(python, tid) : NULL;
-	size_t room = stack_size(visit->python, sp);
-	visit->stack = erealloc(visit->stack, 1, room);
-	struct iovec to = { visit->stack, room }, from = { (void *)sp, room };
-	ssize_t size = process_vm_readv(tid, &to, 1, &from, 1, 0);
-	return (struct stack_copy){ sp, visit->stack, size > 0 ? size : 0 };
-}
-
-void visit_rehearse(struct visit *visit, const struct visit_history *history, struct python_reader *python)
-{
-	copy_stacks(visit, visit->tid, history->sp, python);
-	drop_python_stack(&visit->python);
-}
-
 static void take_sample(struct visit *visit, const struct frozen_thread *thread, struct python_reader *python)
 {
 	const struct user_regs_struct *r = &thread->registers;
-	struct stack_copy stack = copy_stacks(visit, thread->tid, r->rsp, python);
+	visit->python = python ? python_read_stack(python, thread->tid) : NULL;
+	size_t room = stack_size(visit->python, r->rsp);
+	visit->stack = erealloc(NULL, 1, room);
+	struct iovec to = { visit->stack, room }, from = { (void *)r->rsp, room };
+	ssize_t size = process_vm_readv(thread->tid, &to, 1, &from, 1, 0);
 	visit->sample = (struct sample){
 		.in_kernel = (long)r->orig_rax >= 0,
 		.has_registers = true,
 		.registers = { { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9,
 				 r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip } },
-		.stack = stack,
+		.stack = { r->rsp, visit->stack, size > 0 ? size : 0 },
 		.python = visit->python,
 	};
 }
@@ -110,9 +97,12 @@ double visit_weigh(const struct visit *visit, struct visit_history *history)
 			(!visit->sample.in_kernel && visit_is_overdue(history, &visit->after, visit->gap)));
 	if (!is_fair)
 		return 0;
-	double used = visit->after.on_cpu_s - history->weighed_s;
-	history->weighed_s = visit->after.on_cpu_s;
-	history->sp = visit->sample.stack.start;
+	const struct scheduler_clocks *clocks = &visit->after;
+	double used = clocks->on_cpu_s - history->weighed_s;
+	// A thread that is younger than a period also stands for those that came and went unseen.
+	if (history->weighed_s == 0)
+		used = fmax(used, visit->period * clocks->on_cpu_s / (clocks->on_cpu_s + clocks->ready_s));
+	history->weighed_s = clocks->on_cpu_s;
 	// To give each sample just what was used since the last would favour long bursts of work over short
 	// ones.
 	used = fmin(used, MOST_GAPS * visit->gap + visit->after.time - visit->before.time);

@@ -14,7 +14,6 @@ struct visit_history {
 	double weighed_s;         // of its CPU time
 	double used_s, periods_s; // lately, by the time of each sample
 	double owed_s;            // by which its samples' weights fall short
-	uint64_t sp;
 };
 
 struct visit {
@@ -34,10 +33,7 @@ struct visit {
 	struct python_stack *python;
 };
 
-// Reads what the stop will, while the thread still runs: the second time is twice as fast. `python` may be
-// NULL.
-void visit_rehearse(struct visit *visit, const struct visit_history *history, struct python_reader *python);
-// While the thread stands still.
+// While the thread stands still. `python` may be NULL.
 void visit_look(struct visit *visit, const struct frozen_thread *thread, struct python_reader *python);
 // Just after it has been let go: for how long it was held. `stopping_s` starts as 0, and remembers how long a
 // stop takes to come.

@@ -135,7 +135,8 @@ def define_and_call(name, callee):
 
 def reused():
     """Each function takes the memory of the last."""
-    repeat(lambda: define_and_call("calls_a", squeeze), lambda: define_and_call("calls_b", consume))
+    repeat(lambda: define_and_call("calls_a", squeeze),
+           lambda: define_and_call("calls_b", consume))
 
 
 def served():
