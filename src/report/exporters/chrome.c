@@ -329,7 +329,11 @@ static struct error *write_chrome(struct profile *profile, const struct weight *
 	      "{\"name\":\"version\",\"ph\":\"M\",\"pid\":0,\"tid\":0,\"ts\":0,\"cat\":\"__metadata\","
 	      "\"args\":{\"tare\":\"" TARE_VERSION "\"}}",
 	      out);
-	TRY(add_tracks(&trace, "SELECT thread, name, process, process_name FROM _timeline_threads",
+	TRY(add_tracks(&trace,
+		       "SELECT thread, name, process, coalesce('rank ' || rank || ': ', '') || "
+		       "coalesce(command, 'process') "
+		       "|| coalesce(' (pid ' || pid || ')', ' (' || processes || ' processes)') FROM "
+		       "_timeline_threads",
 		       TRACK_STACKS, TRACK_REGIONS));
 	TRY(add_tracks(&trace, "SELECT queue, name, device, device_name FROM _timeline_queues", TRACK_QUEUE,
 		       TRACK_QUEUE));
