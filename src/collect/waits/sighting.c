@@ -126,7 +126,7 @@ void peephole_close(struct peephole *peephole)
 
 void drop_lookout(struct lookout *lookout)
 {
-	drop_sites(&lookout->sites);
+	drop_wait_sites(&lookout->sites);
 	drop_wait_objects(&lookout->objects);
 	drop_map(&lookout->by_registers);
 	free(lookout->stack);

@@ -256,7 +256,7 @@ void sites_write_lines(struct sites *sites)
 	}
 }
 
-void drop_sites(struct sites *sites)
+void drop_wait_sites(struct sites *sites)
 {
 	drop_map_and_values(&sites->by_frames);
 	drop_map_and_values(&sites->waits);

@@ -45,4 +45,4 @@ void site_add_time(const struct wait_site *site, const struct visitor *visitor, 
 void sites_write(struct sites *sites);
 // For the end of the run.
 void sites_write_lines(struct sites *sites);
-void drop_sites(struct sites *sites);
+void drop_wait_sites(struct sites *sites);
