@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""stacks.py [ROUNDS]: what Python's stacks cost, and how many are whole, beside `py-spy record --native`."""
+"""stacks.py [ROUNDS [NAME...]]: what Python's stacks cost, and how many are whole, beside `py-spy record --native`."""
 import re
 import sys
 from statistics import median
@@ -45,4 +45,4 @@ def row(name: str, rounds: int) -> list[str]:
 
 
 print_table(["Program", "Alone", "tare adds", "Samples a second", "Whole", "py-spy adds", "Samples a second", "Whole"],
-            [row(name, int(sys.argv[1]) if sys.argv[1:] else 9) for name in WORK])
+            [row(name, int(sys.argv[1]) if sys.argv[1:] else 9) for name in sys.argv[2:] or WORK])

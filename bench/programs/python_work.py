@@ -13,14 +13,14 @@ def document(number: int) -> str:
 
 
 def words() -> None:
-    for number in range(3000):
+    for number in range(1500):
         Counter(re.findall(r"\w+", document(number)))
 
 
 def arrays() -> None:
     import numpy  # type: ignore
     matrix = numpy.random.default_rng(1).random((300, 300))
-    for _ in range(60):
+    for _ in range(50):
         numpy.sort(numpy.fft.fft2(matrix).real, axis=0)
         for row in matrix.repeat(20, axis=0):
             numpy.add(row[:8], row[8:16])
@@ -28,7 +28,7 @@ def arrays() -> None:
 
 def threads() -> None:
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda number: zlib.compress(document(number).encode() * 4, 9), range(1200)))
+        list(pool.map(lambda number: zlib.compress(document(number).encode() * 4, 9), range(800)))
 
 
 began = time.perf_counter()
