@@ -6,6 +6,7 @@
 #include <math.h>
 #include <sys/eventfd.h>
 
+#include "base/log.h"
 #include "base/thread.h"
 #include "collect/heap/filters.h"
 #include "collect/heap/heaps.h"
@@ -131,6 +132,8 @@ static void grant(struct heap_source *source, double span)
 	uint64_t spent = __atomic_load_n(&shared->spent_ticks, __ATOMIC_RELAXED);
 	double credit = (double)(int64_t)(shared->granted_ticks - spent) * tick +
 			rate * span * (crowd.is_coupled ? 1 : crowd.busy) - source->own_s * crowd.fullness;
+	LOG("heap", "%.2f ms of credit; %.2f ms spent in all; %.2f ms of own CPU time, at a fullness of %.2f",
+	    1e3 * credit, 1e3 * (double)spent * tick, 1e3 * source->own_s, crowd.fullness);
 	source->own_s = 0;
 	credit = fmax(fmin(credit, fmin(BURST_S, budget->cap / 20)) / tick,
 		      -(double)MOST_PRESSURE * OVERDRAFT_A_STEP);

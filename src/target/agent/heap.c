@@ -63,12 +63,16 @@ static struct heap_verdict judge(const struct call *call, bool is_counted, uint6
 {
 	THREAD_LOCAL struct heap_thread *thread = &this_thread()->heap;
 	uint32_t index = stratum_of(call->return_address, size);
-	THREAD_LOCAL struct stratum *kept = &thread->strata[index];
-	uint64_t left = thread->countdowns[index] -= is_counted ? 0 : block_weight(size);
 	if (shared_board->heap_mode == HEAP_EXACT) {
 		thread->countdowns[index] = 0;
 		return (struct heap_verdict){ MARK_TALLY | MARK_STACK };
 	}
+	thread->countdowns[index] += is_counted ? block_weight(size) : 0;
+	// Big blocks always come here, and can be sorted by magnitude. NumPy has one call site for all.
+	if (size >= LONGEST_STRETCH)
+		index = stratum_of(call->return_address - __builtin_clzll(size), 0);
+	struct stratum THREAD_LOCAL *kept = &thread->strata[index];
+	uint64_t left = thread->countdowns[index] -= block_weight(size);
 	if (left <= kept->armed && block_weight(size))
 		return (struct heap_verdict){ 0 };
 	struct stratum stratum = { kept->distance, kept->recent, kept->epoch, kept->armed, kept->due };

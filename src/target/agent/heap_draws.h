@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/param.h>
 
 #include "base/random.h"
 #include "wire/heap_sampling.h"
@@ -21,13 +22,18 @@ static inline uint64_t draw_distance(uint64_t *random, uint64_t mean)
 	return (unsigned __int128)mean * (k * ln2 + (z * series >> 31)) >> 32;
 }
 
+static inline uint64_t under_pressure(uint64_t distance, uint32_t pressure, uint64_t farthest)
+{
+	distance = MIN(distance, farthest) << pressure / PRESSURE_STEPS;
+	return MIN(distance / PRESSURE_STEPS * (PRESSURE_STEPS + pressure % PRESSURE_STEPS), farthest);
+}
+
+// Past a point, only busy strata give way: a burst must not blind tare to what the rest of the program does.
 static inline uint64_t paced_distance(const struct stratum *stratum, struct heap_pace pace)
 {
-	const uint64_t farthest = 1ULL << 36;
-	uint64_t distance = stratum->recent / STRATUM_QUOTA;
-	distance = distance < pace.least_distance ? pace.least_distance : distance;
-	distance = (distance < farthest ? distance : farthest) << pace.pressure / PRESSURE_STEPS;
-	return distance / PRESSURE_STEPS * (PRESSURE_STEPS + pace.pressure % PRESSURE_STEPS);
+	uint64_t quiet =
+		under_pressure(pace.least_distance, pace.pressure, MAX(pace.least_distance, QUIET_DISTANCE));
+	return MAX(quiet, under_pressure(stratum->recent / STRATUM_QUOTA, pace.pressure, 1ULL << 40));
 }
 
 // For a block of that weight, which has made the countdown `left`. Gives the next one in `stratum->armed`.
@@ -56,8 +62,8 @@ static inline struct heap_verdict stratum_visit(struct stratum *stratum, uint64_
 	uint64_t distance = stratum->distance = paced_distance(stratum, pace);
 	uint64_t to_tally = draw_distance(random, distance / TALLIES_A_STACK),
 		 to_stack = draw_distance(random, distance);
-	uint64_t to_point = to_stack < to_tally ? to_stack : to_tally;
-	uint64_t stretch = distance < LONGEST_STRETCH ? distance : LONGEST_STRETCH;
+	uint64_t to_point = MIN(to_stack, to_tally);
+	uint64_t stretch = MIN(distance, LONGEST_STRETCH);
 	stratum->due = to_point >= stretch ? 0 : to_stack < to_tally ? MARK_STACK : MARK_TALLY;
 	stratum->armed = stratum->due ? to_point : stretch;
 	return verdict;
