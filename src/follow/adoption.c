@@ -141,6 +141,12 @@ void adoption_attach(struct follower *follower)
 		place_probes(follower, follower->spaces.items[i]);
 		keep_up(follower);
 	}
+	*follower->origin = clock_now();
+}
+
+// Until tare is free to answer, a probe that asks for a return point would wait.
+static void begin_counting(struct follower *follower)
+{
 	double longest = 0; // Each process has lost only its own time.
 	vec_each (space, &follower->spaces)
 		longest = fmax(longest, (*space)->attaching_s);
@@ -148,7 +154,7 @@ void adoption_attach(struct follower *follower)
 	map_each (entry, &follower->adoptees)
 		((struct adoptee *)entry->pointer)->cpu_s = proc_cpu_seconds((pid_t)entry->key);
 	follower->host.board->is_preparing = false;
-	*follower->origin = clock_now();
+	LOG("follow", "counting begins %.1f ms into the recording", 1e3 * follower_time(follower));
 }
 
 static void adopt_late(struct follower *follower, pid_t pid, double now)
@@ -163,6 +169,8 @@ static void adopt_late(struct follower *follower, pid_t pid, double now)
 
 void adoption_beat(struct follower *follower)
 {
+	if (follower->host.board->is_preparing)
+		begin_counting(follower);
 	double now = follower_time(follower);
 	scoped(vec) pids_t due = { 0 };
 	scoped(vec) pids_t settled = { 0 };

@@ -5,7 +5,8 @@
 
 #include "follow/follower.h"
 
-// At the start of a recording with -p: the follower's roots and their descendants. Time 0 is when it returns.
+// At the start of a recording with -p: the follower's roots and their descendants. Time 0 is when it returns,
+// and probes count from the first beat.
 void adoption_attach(struct follower *follower);
 
 // For the rest the lock is held.

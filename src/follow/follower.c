@@ -220,6 +220,7 @@ struct error *follower_attach(struct follower *follower, struct child *stand_in)
 	TRY(open_board(follower));
 	adoption_attach(follower);
 	start_beating(follower, stand_in);
+	follower->heartbeat.due = clock_now();
 	return NULL;
 }
 
