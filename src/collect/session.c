@@ -59,6 +59,14 @@ void session_announce_look(struct session *session, const struct look *look)
 	EACH_SOURCE_DO(session, looked, look);
 }
 
+int64_t session_find_allocator(struct session *session, const struct process *process, uint64_t address)
+{
+	vec_each (active, &session->active)
+		if (active->source->find_allocator)
+			return active->source->find_allocator(active->state, process, address);
+	return 0;
+}
+
 static void announce_thread(void *context, struct thread *thread)
 {
 	EACH_SOURCE_DO((struct session *)context, thread_added, thread);

@@ -87,6 +87,8 @@ void session_announce(struct session *session, enum task_event event, struct thr
 void session_announce_sample(struct session *session, const struct sample *sample,
 			     const struct call_stack *stack);
 void session_announce_look(struct session *session, const struct look *look);
+// Asks the sources: see struct source.
+int64_t session_find_allocator(struct session *session, const struct process *process, uint64_t address);
 // Unwinds a thread of a living process, for a source other than the sampler. The frames are put in `room`.
 struct call_stack session_walk(struct session *session, const struct sample *sample,
 			       struct stack_frame room[static MOST_FRAMES]);

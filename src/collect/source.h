@@ -5,12 +5,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "follow/news.h"
 
 struct call_stack;
 struct look;
+struct process;
 struct sample;
 struct session;
 struct thread;
@@ -34,6 +36,8 @@ struct source {
 	void (*sampled)(void *state, const struct sample *sample,
 			const struct call_stack *stack); // of CPU time
 	void (*looked)(void *state, const struct look *look);
+	// The row of the function that allocated the block that holds the address, or 0 if that is not known.
+	int64_t (*find_allocator)(void *state, const struct process *process, uint64_t address);
 	// Every 5 to 50 ms. Charges its cost with budget_charge().
 	void (*beat)(void *state);
 	// Brings its rows of session->profile up to date: every second or so, and `last` after the program

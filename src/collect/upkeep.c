@@ -18,6 +18,12 @@ double upkeep_own_cpu(const struct session *session)
 	return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - session->upkeep.own_at_start;
 }
 
+double upkeep_demand(const struct session *session)
+{
+	struct machine_beat recent = session->upkeep.crowding.recent;
+	return recent.span > 0 ? fmin((recent.program + recent.waited) / recent.span, 1) : 1;
+}
+
 // For a core.
 static double waited_by_root(const struct session *session)
 {

@@ -24,5 +24,7 @@ void upkeep_start(struct session *session);
 void upkeep_beat(struct session *session);
 // Since then.
 double upkeep_own_cpu(const struct session *session);
+// The share of the time, lately, for which some thread of the program has run or wanted to.
+double upkeep_demand(const struct session *session);
 // Writes the run's row, and the ledger.
 void upkeep_write(struct session *session, bool last);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "launch/peek.h"
 
 enum { LARGEST_PROC_FILE = 1 << 28 };
 
@@ -104,19 +105,11 @@ bool proc_blocked_call(pid_t tid, struct blocked_call *call)
 	return proc_read_call(file, call);
 }
 
-// "running", or the number and eight words, or -1 and two
 bool proc_read_call(int file, struct blocked_call *call)
 {
 	char text[256] = "";
-	if (pread(file, text, sizeof(text) - 1, 0) <= 0 || !isdigit((unsigned char)*text))
-		return false;
-	char *at;
-	call->number = strtol(text, &at, 10);
-	for (size_t i = 0; i < COUNT_OF(call->arguments); i++)
-		call->arguments[i] = strtoull(at, &at, 16);
-	call->sp = strtoull(at, &at, 16);
-	call->pc = strtoull(at, &at, 16);
-	return true;
+	return pread(file, text, sizeof(text) - 1, 0) > 0 && blocked_call_parse(text, call) &&
+	       call->number >= 0;
 }
 
 uint64_t proc_signals(pid_t tid, const char *field)

@@ -13,9 +13,12 @@ enum grain { OF_RUNS, OF_PROCESSES, OF_THREADS };
 
 // These say how a run was made, or what a stack is, and hold for any part of it.
 static const char *const descriptions[] = {
-	"run",          "process",    "thread",      "notice",        "overhead",      "added_interval",
-	"interruption", "sample_run", "probe_clock", "probe_pattern", "probe_refusal", "wait_site",
-	"wait_run",     "experiment", "trial",       "trial_value",   "verdict",       NULL
+	"run",         "process",        "thread",         "notice",
+	"overhead",    "added_interval", "interruption",   "sample_run",
+	"probe_clock", "probe_pattern",  "probe_refusal",  "wait_site",
+	"wait_run",    "wait_line",      "slow_call_part", "slow_call_reach",
+	"experiment",  "trial",          "trial_value",    "verdict",
+	NULL
 };
 // Without these, views fall back on what is left, and give null for the rest.
 static const char *const dispensable[] = { "probe_stat", "probe_doubt", "probe_total", "job", NULL };

@@ -78,6 +78,7 @@ struct board {
 	_Alignas(64) uint64_t ns_per_tick; // fixed-point: see NS_PER_TICK_BITS
 	int64_t inner_ticks;               // of a timed call's cost, the part between its two clock readings
 	int64_t outer_ticks;               // and the rest
+	int64_t slow_ticks;                // a shorter call is never kept as a slow one; 0 if none is
 
 	_Alignas(64) uint32_t alarm; // a thread has used up its credit
 	uint32_t missed_execs;

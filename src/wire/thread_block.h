@@ -1,8 +1,8 @@
 // thread_block.h: what one thread's probes have measured. The thread reaches it through gs; tare maps it too.
 //
 // Threads: one writer, whose signal handlers may interrupt it anywhere. tare reads at any time, trusts no
-//   index, and writes only `credit` and an ended block's status. The agent bounds its indexes too, so damage
-//   cannot hurt the program.
+//   index, and writes only `credit`, `slow_bar`, `slow` and an ended block's status. The agent bounds its
+//   indexes too, so damage cannot hurt the program.
 // A zeroed block is ready for use. Until it has an `address` it is scratch, which nobody reads.
 #pragma once
 
@@ -34,6 +34,7 @@
 #include "wire/durations.h"
 #include "wire/heap.h"
 #include "wire/parallel.h"
+#include "wire/slow_calls.h"
 
 enum {
 	MOST_BLOCKS = 8192,
@@ -68,6 +69,7 @@ struct call_tally {
 	int64_t self, sum; // weighted, of all
 	int64_t least, greatest;
 	int64_t heaviest; // the greatest weighted duration of a call that stood for others
+	int64_t slow_bar; // a call that is no longer is not among the slowest
 };
 
 struct frame {
@@ -133,6 +135,7 @@ struct thread_block {
 	uint32_t position[MOST_SLOTS]; // by slot: its index in `called` and `tallies`, plus one
 	STAGGER(3);
 	struct call_tally tallies[MOST_TALLIES];
+	struct slow_places slow;
 	STAGGER(4);
 	uint32_t histograms[MOST_HISTOGRAMS][DURATION_BUCKETS];
 };

@@ -65,6 +65,31 @@ def memory_faults(database):
         "SELECT DISTINCT process FROM resident_step JOIN resident_peak USING (process) WHERE resident_bytes > bytes")]
 
 
+def wait_faults(workspace, profile, database):
+    for row in workspace.view("waits", profile):
+        if not 0 <= row["wait_low_s"] <= row["wait_s"] <= row["wait_high_s"]:
+            yield f"a wait is not within its interval: {row}"
+    for stack, in database.execute("SELECT stack FROM wait_stack EXCEPT SELECT stack FROM wait_site"):
+        yield f"stack {stack} waits, but is no site"
+    for tid, wait_s, life_s in database.execute(
+            """SELECT tid, total(certain_us + estimated_us) / 1e6,
+                      max(coalesce(thread.end_s, wall_s) - thread.start_s, 0) FROM wait_stack
+               JOIN thread ON thread.id = thread JOIN process ON process.id = process JOIN run ON run.id = run
+               WHERE tid GROUP BY thread"""):
+        if wait_s > 1.01 * life_s + 25 * CLOCKS_DIFFER_S:
+            yield f"thread {tid} waited for {wait_s} s, and lived {life_s} s"
+
+
+def slow_call_faults(workspace, profile, wall_s):
+    for row in workspace.view("slow-calls", profile):
+        if not row["low_s"] <= row["seconds"] <= (row["high_s"] or wall_s) + CLOCKS_DIFFER_S:
+            yield f"a slow call is not within its bounds: {row}"
+        if not 0 <= row["start_s"] <= wall_s - row["seconds"] + CLOCKS_DIFFER_S:
+            yield f"a slow call is not within the run: {row}"
+        if sum(row[f"{state}_s"] or 0 for state in ("running", "blocked", "ready")) > 1.001 * row["seconds"]:
+            yield f"a slow call's parts are more than the whole: {row}"
+
+
 def faults(workspace, profile, is_delayed=False):
     summary = workspace.view("summary", profile)[0]
     life_s = summary["wall_s"] * max(summary["threads"], 1)
@@ -78,6 +103,8 @@ def faults(workspace, profile, is_delayed=False):
             tables = {name for name, in database.execute("SELECT name FROM sqlite_schema")}
             found += thread_faults(database) if "probe_stat" in tables else []
             found += sample_faults(database) if "sample_stack" in tables else []
+            found += wait_faults(workspace, profile, database) if "wait_stack" in tables else []
+            found += slow_call_faults(workspace, profile, summary["wall_s"]) if "slow_call" in tables else []
             found += memory_faults(database) if {"resident_step", "resident_peak"} <= tables else []
             if "heap_stack" in tables and database.execute("SELECT 1 FROM heap_stack").fetchone():
                 found += [f"{row['name']}: {fault}: {row}" for row in workspace.view("heap", profile)

@@ -239,6 +239,16 @@ void heaps_end_process(struct heaps *heaps, struct process *process)
 	heap_free(heap);
 }
 
+int64_t heaps_find_allocator(struct heaps *heaps, const struct process *process, uint64_t address)
+{
+	const struct heap *heap = map_pointer(&heaps->by_process, (uintptr_t)process);
+	const struct block *block = heap ? ledger_block_at(&heap->ledger, address) : NULL;
+	return block && block->site
+		       ? profile_write(heaps->session->profile,
+				       "SELECT function FROM heap_holder WHERE id = ?", block->site->holder)
+		       : 0;
+}
+
 void drop_heaps(struct heaps *heaps)
 {
 	map_each (entry, &heaps->by_process)

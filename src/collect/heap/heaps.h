@@ -24,6 +24,8 @@ void heaps_read(struct heaps *heaps);
 // It is about to exit or exec.
 void heaps_note_leaving(struct heaps *heaps, const struct process *process);
 void heaps_end_process(struct heaps *heaps, struct process *process);
+// See `find_allocator` in struct source.
+int64_t heaps_find_allocator(struct heaps *heaps, const struct process *process, uint64_t address);
 // Of the processes that have not ended.
 void heaps_write(struct heaps *heaps);
 void drop_heaps(struct heaps *heaps);

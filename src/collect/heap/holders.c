@@ -3,10 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "binary/inlines.h"
-#include "binary/lines.h"
 #include "follow/allocators.h"
-#include "profile/sources.h"
+#include "unwind/site_line.h"
 
 enum frame_role {
 	IS_KNOWN = 1,
@@ -101,34 +99,17 @@ bool holders_owns_mapping(struct holders *holders, const struct call_stack *stac
 	       !(role_of_frame(holders, &stack->frames[caller]) & MAPS_FOR_ALLOCATOR);
 }
 
-// The line is the function's own, not that of what was inlined into it.
-static void write_line(struct holders *holders, const struct holder *holder)
-{
-	struct image *image = holder->site->code->image;
-	struct source_line line;
-	if (!image_line_at(image, holder->site->address, &line))
-		return;
-	scoped(inline_finder) struct inline_finder finder = { .image = image };
-	inline_finder_seek(&finder, holder->site->address);
-	if (finder.calls.count && finder.calls.items->file) {
-		line.file = finder.calls.items->file;
-		line.line = finder.calls.items->line;
-	}
-	scoped(mem) char *path = source_line_path(&line);
-	profile_write(holders->profile, "UPDATE heap_holder SET file = ?, line = ? WHERE id = ?",
-		      profile_source_file(holders->profile, path), line.line, holder->row);
-}
-
-// The system's debug files are compressed, and take longer to inflate than many programs run.
 void holders_write_lines(struct holders *holders)
 {
 	map_each (entry, &holders->rows) {
 		const struct holder *holder = entry->pointer;
-		const struct image *image =
-			holder->site && holder->site->code ? holder->site->code->image : NULL;
-		if (image &&
-		    (elf_section_named(image->elf, ".debug_info") || !starts_with(image->path, "/usr/")))
-			write_line(holders, holder);
+		int64_t file;
+		int line;
+		if (holder->site && holder->site->code &&
+		    site_line(holders->profile, holder->site, &file, &line))
+			profile_write(holders->profile,
+				      "UPDATE heap_holder SET file = ?, line = ? WHERE id = ?", file, line,
+				      holder->row);
 	}
 }
 

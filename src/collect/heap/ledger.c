@@ -49,6 +49,17 @@ static struct estimate held(const struct holding *holding)
 				  fmax(holding->sampled.variance, 0) };
 }
 
+const struct block *ledger_block_at(const struct heap_ledger *ledger, uint64_t address)
+{
+	enum { ALIGNMENT = 8, REACH = 16384 };
+	const struct entry *entry = NULL;
+	for (uint64_t back = address % ALIGNMENT; !entry && back < REACH; back += ALIGNMENT)
+		entry = map_pointer(&ledger->blocks, address - back);
+	vec_each (mapping, &ledger->mappings)
+		entry = !entry && address - mapping->block.address < mapping->block.size ? mapping : entry;
+	return entry && address - entry->block.address < entry->block.size ? &entry->block : NULL;
+}
+
 double ledger_bytes(const struct heap_ledger *ledger)
 {
 	return held(&ledger->parts[WHOLE_HEAP].live).value;

@@ -83,6 +83,8 @@ void ledger_remap(struct heap_ledger *ledger, uint64_t address, uint64_t size, s
 // What is live was never freed, but takes no part in later peaks.
 void ledger_exec(struct heap_ledger *ledger);
 
+// The sampled block that holds the address, if that is near its start or the block is a mapping; else NULL.
+const struct block *ledger_block_at(const struct heap_ledger *ledger, uint64_t address);
 double ledger_bytes(const struct heap_ledger *ledger);
 struct estimate site_peak(const struct heap_ledger *ledger, const struct heap_site *site,
 			  enum heap_part part);

@@ -219,6 +219,11 @@ static void flush(void *state, bool last)
 	tell_of_gaps(source);
 }
 
+static int64_t find_allocator(void *state, const struct process *process, uint64_t address)
+{
+	return heaps_find_allocator(&((struct heap_source *)state)->heaps, process, address);
+}
+
 static void close_heap(void *state)
 {
 	struct heap_source *source = state;
@@ -231,6 +236,7 @@ const struct source heap_source = {
 	.name = "heap",
 	.open = open_heap,
 	.task_event = on_task_event,
+	.find_allocator = find_allocator,
 	.flush = flush,
 	.close = close_heap,
 };

@@ -6,7 +6,7 @@
 #include "collect/probes/timings.h"
 
 // The agent may move an amount from one half to the other between the two loads.
-static uint64_t cell_calls(const struct cell *cell)
+uint64_t cell_calls(const struct cell *cell)
 {
 	for (int attempts = 0;; attempts++) {
 		uint64_t base = __atomic_load_n(&cell->base, __ATOMIC_ACQUIRE),

@@ -37,6 +37,21 @@ struct account {
 
 typedef VEC(struct account *) account_list_t;
 
+// An entry, with what may be looked at without the lock.
+struct entry_copy {
+	struct account_entry entry;
+	uint32_t slot;
+	struct module *module;
+	const struct symbol *symbol;
+	uint64_t address; // in the process
+	bool is_counted;  // its every call has been
+};
+
+struct account_copy {
+	struct account *account;
+	VEC(struct entry_copy) entries;
+};
+
 struct accounts {
 	struct states *states;
 	account_list_t running, ended;
@@ -53,6 +68,7 @@ struct usage {
 	double wasted;   // of `counting`: at return points, by calls that they are not there for
 };
 
+uint64_t cell_calls(const struct cell *cell);
 void usage_add(struct usage *sum, struct usage more, double share);
 
 void accounts_add(struct accounts *accounts, struct thread_block *block, uint32_t index);

@@ -6,7 +6,8 @@
 
 #include "base/thread.h"
 
-#define OWN_SHARE 0.003 // of a core, for the beats
+#define OWN_SHARE 0.003      // of a core, for the beats
+#define SHORTEST_SLOW_S 1e-6 // keeping a call takes about as long
 #define LONGEST_REST_S 0.25
 #define LEAST_SHARE 0.25 // of the allowance: costs that no level can lower must not starve the probes
 
@@ -72,6 +73,7 @@ static void board_opened(void *context)
 	board->inner_ticks = llround(costs->inner / tick);
 	board->outer_ticks =
 		llround((costs->count + costs->exit + costs->timing) / tick) - board->inner_ticks;
+	board->slow_ticks = client->options->includes.count ? llround(SHORTEST_SLOW_S / tick) : 0;
 	board->initial_credit = levels_credit(costs, allowance_now(client, 1));
 	client->window_timer = (struct timer){ 0, turn_windows, client };
 	loop_add_timer(follower->loop, &client->window_timer);

@@ -34,19 +34,6 @@ struct account_rows {
 	VEC(struct written_entry) entries;
 };
 
-// An entry, with what may be looked at without the lock.
-struct entry_copy {
-	struct account_entry entry;
-	uint32_t slot;
-	struct module *module;
-	const struct symbol *symbol;
-};
-
-struct account_copy {
-	struct account *account;
-	VEC(struct entry_copy) entries;
-};
-
 // Where only a lower bound is known, the calls that were seen still have a mean.
 static double calls_to_scale_by(const struct stat_row *stat)
 {
@@ -133,7 +120,10 @@ static struct account_copy copy_account(struct account *account)
 	vec_each (entry, &account->entries) {
 		const struct probe_state *state = entry->state;
 		vec_push(&copy.entries,
-			 { *entry, state->slot, state->placement->planned->module, probe_of(state)->symbol });
+			 { *entry, state->slot, state->placement->planned->module, probe_of(state)->symbol,
+			   state->placement->place.bias + probe_of(state)->symbol->address,
+			   state->counts && !state->in_cycle && !state->is_estimated && !state->is_partial &&
+				   !state->stopped });
 	}
 	return copy;
 }
@@ -225,6 +215,8 @@ static void write_last(struct rows *rows, struct account_copy *copy)
 {
 	struct account *account = copy->account;
 	write_account(rows, copy, true);
+	if (rows->slow)
+		slow_calls_read(rows->slow, copy, rows_of(rows, account)->thread, true);
 	take_last_words(rows, account);
 	if (account->block->shared)
 		session_notice(rows->session,
@@ -343,6 +335,29 @@ static void collect_running(struct rows *rows, struct delivery *delivery)
 	}
 }
 
+static void copy_callers(struct rows *rows, struct delivery *delivery)
+{
+	LOCKED(&rows->client->follower->lock);
+	vec_each (levels, &rows->client->spaces) {
+		vec_each (account, &(*levels)->accounts.running)
+			if ((*account)->entries.count)
+				vec_push(&delivery->accounts, copy_account(*account));
+		vec_each (account, &(*levels)->accounts.ended)
+			vec_push(&delivery->accounts, copy_account(*account));
+	}
+}
+
+void rows_read_slow_calls(struct rows *rows)
+{
+	if (!rows->slow)
+		return;
+	scoped(delivery) struct delivery delivery = { 0 };
+	copy_callers(rows, &delivery);
+	vec_each (copy, &delivery.accounts)
+		slow_calls_read(rows->slow, copy, rows_of(rows, copy->account)->thread, false);
+	slow_calls_judge(rows->slow, false);
+}
+
 static void write_pooled(struct rows *rows)
 {
 	map_each (entry, &rows->pooled) {
@@ -428,6 +443,10 @@ void rows_flush(struct rows *rows, bool last)
 		      rows->client->costs.timing / 2);
 	write_levels(rows);
 	write_completions(rows);
+	if (rows->slow) {
+		slow_calls_judge(rows->slow, last);
+		slow_calls_write(rows->slow);
+	}
 	if (last)
 		note_limits(rows);
 }

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "collect/probes/coverage.h"
-#include "collect/session.h"
+#include "collect/probes/slow_calls.h"
 
 // Start with the first two fields.
 struct rows {
 	struct session *session;
 	struct client *client;
+
+	struct slow_calls *slow; // NULL unless the user has named functions
 
 	// Private.
 	struct coverage coverage;
@@ -19,6 +21,8 @@ struct rows {
 
 // Writes and releases the accounts and the spaces that have ended.
 void rows_write_ended(struct rows *rows);
+// Takes the slow calls out of the threads' blocks.
+void rows_read_slow_calls(struct rows *rows);
 // Brings all the rest up to date.
 void rows_flush(struct rows *rows, bool last);
 void drop_rows(struct rows *rows);

@@ -9,11 +9,13 @@
 struct probes {
 	struct client client;
 	struct rows rows;
+	struct slow_calls slow;
 };
 
 static void close_probes(void *state)
 {
 	struct probes *probes = state;
+	drop_slow_calls(&probes->slow);
 	drop_rows(&probes->rows);
 	drop_client(&probes->client);
 	free(probes);
@@ -23,7 +25,9 @@ static struct error *open_probes(struct session *session, void **state)
 {
 	struct probes *probes = ecalloc(1, sizeof(*probes));
 	struct client *client = &probes->client;
-	probes->rows = (struct rows){ session, client };
+	probes->rows =
+		(struct rows){ session, client, session->options->includes.count ? &probes->slow : NULL };
+	slow_calls_init(&probes->slow, session);
 	client->follower = &session->follower;
 	client->options = session->options;
 	struct error *error = selection_init(&client->selection, session->options);
@@ -55,7 +59,10 @@ static void note_frame(struct client *client, struct levels *levels, const struc
 
 static void sampled(void *state, const struct sample *sample, const struct call_stack *stack)
 {
-	struct client *client = &((struct probes *)state)->client;
+	struct probes *probes = state;
+	if (probes->rows.slow)
+		slow_calls_hear_sample(&probes->slow, sample, stack);
+	struct client *client = &probes->client;
 	LOCKED(&client->follower->lock);
 	const struct space *space = follower_space_at(client->follower, sample->pid, sample->time);
 	struct levels *levels = space ? space->probing : NULL;
@@ -68,12 +75,27 @@ static void sampled(void *state, const struct sample *sample, const struct call_
 		note_frame(client, levels, sample, &stack->frames[i]);
 }
 
+static void looked(void *state, const struct look *look)
+{
+	struct probes *probes = state;
+	if (probes->rows.slow)
+		slow_calls_hear_look(&probes->slow, look);
+}
+
+// Slow calls are unwound by the process's mappings, which are about to go.
+static void on_task_event(void *state, enum task_event event, struct thread *thread)
+{
+	if (event == PROCESS_LEAVING || event == PROCESS_ENDED)
+		rows_read_slow_calls(&((struct probes *)state)->rows);
+}
+
 static void beat(void *state)
 {
 	struct probes *probes = state;
 	if (!probes->client.follower->is_working)
 		return;
 	probes->client.is_sampled = probes->rows.session->is_sampled;
+	rows_read_slow_calls(&probes->rows);
 	rows_write_ended(&probes->rows);
 }
 
@@ -87,7 +109,9 @@ static void flush(void *state, bool last)
 const struct source probes_source = {
 	.name = "probes",
 	.open = open_probes,
+	.task_event = on_task_event,
 	.sampled = sampled,
+	.looked = looked,
 	.beat = beat,
 	.flush = flush,
 	.close = close_probes,

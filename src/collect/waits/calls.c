@@ -150,7 +150,7 @@ static void on_futex(const struct subject *subject, struct cause *cause)
 	if (is_joining(subject, cause))
 		return;
 	int command = (int)subject->arguments[1] & FUTEX_CMD_MASK;
-	variables_describe(&subject->objects->variables, subject->thread->process->pid, subject->arguments[0],
+	variables_describe(&subject->objects->variables, subject->thread->process, subject->arguments[0],
 			   cause);
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2_ ||
 	    (command == FUTEX_WAIT && (uint32_t)subject->arguments[2] == LOCKED_WITH_WAITERS)) {

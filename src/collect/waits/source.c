@@ -78,9 +78,7 @@ static void look_at_due(struct waits *waits, double now)
 // A round takes a core only from a program that wants one just then. Slow calls get more of the budget.
 static double felt_share(const struct session *session)
 {
-	struct machine_beat recent = session->upkeep.crowding.recent;
-	double demand = recent.span > 0 ? fmin((recent.program + recent.waited) / recent.span, 1) : 1;
-	return session->options->includes.count ? demand / NAMED_HASTE : demand;
+	return upkeep_demand(session) / (session->options->includes.count ? NAMED_HASTE : 1);
 }
 
 // A round that opens a module or meets many new threads says little of the next.

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "binary/variables.h"
+#include "profile/names.h"
 
 enum { LARGEST_LOCK = 64 }; // a variable that is no larger is the lock or condition itself
 
@@ -29,10 +30,22 @@ static struct image *image_holding(struct session *session, pid_t pid, uint64_t 
 	return place.code->image;
 }
 
-void variables_describe(struct variables *variables, pid_t pid, uint64_t address, struct cause *cause)
+static void describe_memory(struct session *session, const struct process *process, uint64_t address,
+			    struct cause *cause)
+{
+	int64_t allocator = session_find_allocator(session, process, address);
+	scoped(mem) char *name = allocator ? profile_function_name(session->profile, allocator) : NULL;
+	if (name)
+		snprintf(cause->object, sizeof(cause->object), "allocated in %s", name);
+	else
+		snprintf(cause->object, sizeof(cause->object), "0x%" PRIx64, address);
+}
+
+void variables_describe(struct variables *variables, const struct process *process, uint64_t address,
+			struct cause *cause)
 {
 	address &= -(uint64_t)sizeof(uint64_t); // A condition's waiters use two words in turn.
-	struct image *image = image_holding(variables->session, pid, &address);
+	struct image *image = image_holding(variables->session, process->pid, &address);
 	const struct variable *variable = image ? variable_at(variables_of(variables, image), address) : NULL;
 	scoped(mem) char *name = variable ? variable_name(variable) : NULL;
 	if (name && variable->size <= LARGEST_LOCK)
@@ -41,7 +54,7 @@ void variables_describe(struct variables *variables, pid_t pid, uint64_t address
 		snprintf(cause->object, sizeof(cause->object), "%s+0x%" PRIx64, name ?: image->name,
 			 address - (variable ? variable->address : 0));
 	else
-		snprintf(cause->object, sizeof(cause->object), "0x%" PRIx64, address);
+		describe_memory(variables->session, process, address, cause);
 }
 
 void drop_known_variables(struct variables *variables)

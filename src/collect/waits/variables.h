@@ -10,5 +10,6 @@ struct variables {
 };
 
 // Sets the cause's object.
-void variables_describe(struct variables *variables, pid_t pid, uint64_t address, struct cause *cause);
+void variables_describe(struct variables *variables, const struct process *process, uint64_t address,
+			struct cause *cause);
 void drop_known_variables(struct variables *variables);

@@ -100,6 +100,7 @@ function \name
 2:	save_rest
 	lea REGISTERS_SIZE + \depth(%rsp), %rdi
 	mov REGISTERS_SIZE(%rsp), %rsi
+	mov %rbp, %rdx
 	call \handler
 	restore_rest
 	restore_flags

@@ -3,6 +3,7 @@
 // Open calls are frames in the thread's block, known by their stack pointers. The program's control flow
 // never depends on them: a frame that is lost costs one timing.
 #include "target/agent/agent.h"
+#include "target/agent/slow_calls.h"
 #include "wire/observer.h"
 
 typedef THREAD_LOCAL struct thread_block block_t;
@@ -439,8 +440,26 @@ static bool bring_frame_to_top(block_t *thread, struct ending ending)
 	return false;
 }
 
+static INLINE bool is_slow(tally_t *tally, int64_t duration)
+{
+	return duration > tally->slow_bar && (uint64_t)duration > (uint64_t)shared_board->slow_ticks - 1 &&
+	       tally->active == 1;
+}
+
+// What that takes is no part of the callers' time, nor of the price of a timing.
+static COLD void keep_if_slow(block_t *thread, frame_t *frame, int64_t now, uint64_t ticks, uint64_t rbp)
+{
+	if (!is_slow(tally_of(thread, frame->slot), now - frame->start))
+		return;
+	uint64_t began = ticks_now();
+	keep_slow_call((struct slow_place){ 0, frame->slot, now - frame->start, ticks, frame->sp, rbp },
+		       frame->return_point);
+	thread->overhead += (int64_t)(ticks_now() - began);
+	book_since(began);
+}
+
 static __attribute__((noinline)) void end_in_general(uint64_t sp, uint64_t return_point, uint32_t slot,
-						     uint64_t ticks)
+						     uint64_t ticks, uint64_t rbp)
 {
 	block_t *thread = this_thread();
 	struct ending ending = { sp, return_point, slot };
@@ -453,6 +472,8 @@ static __attribute__((noinline)) void end_in_general(uint64_t sp, uint64_t retur
 	for (bool more = bring_frame_to_top(thread, ending); more;) {
 		frame_t *frame = frame_at(thread, thread->depth - 1);
 		set_depth(thread, thread->depth - 1);
+		if (shared_board->slow_ticks)
+			keep_if_slow(thread, frame, now, ticks, rbp);
 		close_frame(thread, frame, now);
 		cost_weight = frame->cost_weight > 1 ? COST_SAMPLE : 1;
 		if (agent->observer)
@@ -465,20 +486,21 @@ static __attribute__((noinline)) void end_in_general(uint64_t sp, uint64_t retur
 	end_work(thread);
 }
 
-static INLINE void end_call(struct ending ending)
+static INLINE void end_call(struct ending ending, uint64_t rbp)
 {
 	uint64_t ticks = ticks_now();
 	block_t *thread = this_thread();
 	uint32_t top = thread->depth - 1;
 	frame_t *frame = frame_at(thread, top);
 	tally_t *tally = tally_of(thread, frame->slot);
+	int64_t now = (int64_t)ticks - thread->overhead;
 	if (agent->retired | agent->has_no_clock | agent->observer | thread->busy | frame->cost_weight ||
 	    top >= MOST_OPEN_CALLS || !ends(frame, ending) || !tally->histogram ||
-	    (top && frame[-1].sp == ending.sp))
-		return end_in_general(ending.sp, ending.return_point, ending.slot, ticks);
+	    (top && frame[-1].sp == ending.sp) || is_slow(tally, now - frame->start))
+		return end_in_general(ending.sp, ending.return_point, ending.slot, ticks, rbp);
 	begin_work(thread, ending.sp);
 	set_depth(thread, top);
-	add_call(thread, tally, frame, (int64_t)ticks - thread->overhead, 1);
+	add_call(thread, tally, frame, now, 1);
 	end_work(thread);
 }
 
@@ -489,12 +511,12 @@ static inline int32_t value_after(const char *gate_return)
 	return value;
 }
 
-void on_exit_gate(uint64_t sp, const char *gate_return)
+void on_exit_gate(uint64_t sp, const char *gate_return, uint64_t rbp)
 {
-	end_call((struct ending){ .sp = sp, .slot = value_after(gate_return) });
+	end_call((struct ending){ .sp = sp, .slot = value_after(gate_return) }, rbp);
 }
 
-void on_return_gate(uint64_t sp, const char *gate_return)
+void on_return_gate(uint64_t sp, const char *gate_return, uint64_t rbp)
 {
-	end_call((struct ending){ sp, (uintptr_t)gate_return + value_after(gate_return) });
+	end_call((struct ending){ sp, (uintptr_t)gate_return + value_after(gate_return) }, rbp);
 }

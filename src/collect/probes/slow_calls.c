@@ -1,0 +1,359 @@
+#include "collect/probes/slow_calls.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "collect/probes/timings.h"
+
+#define SETTLING_S 0.04 // after a call's end, the last of its samples and looks have been taken
+#define FORGOTTEN_S 1.0 // after its own end, a thread's block has been read
+
+enum { MOST_FOLLOWED = 32 }; // functions of one thread whose counts are read at each look
+
+// One function in one thread.
+struct called {
+	int64_t function;
+	uint32_t slot;
+	uint64_t address;
+	bool is_counted, is_followed, has_untimed;
+	struct latency_taken taken;
+
+	uint64_t count;
+	double before, since,
+		until;             // looks: the last with a lower count, and the first and last with this one
+	double gaps, squared_gaps; // between those at which it had moved
+};
+
+struct pending_call {
+	struct slow_call call;
+	size_t called;        // for one that was not timed: the index
+	double before, after; // and the looks around its span
+};
+
+struct caller {
+	const struct thread *thread;
+	struct trail trail;
+	const struct thread_block *block; // NULL if it has none, or no longer
+	VEC(struct called) called;        // as the account's entries
+	VEC(size_t) followed;
+	VEC(struct pending_call) pending;
+};
+
+// How the calls that were not timed have been looked for.
+struct reach {
+	double gaps, squared_gaps;
+	bool is_partial;
+};
+
+void slow_calls_init(struct slow_calls *slow, struct session *session)
+{
+	*slow = (struct slow_calls){ session, { session->profile } };
+}
+
+static struct caller *need_caller(struct slow_calls *slow, const struct thread *thread)
+{
+	struct map_entry *entry = map_insert(&slow->callers, thread->tid);
+	struct caller *caller = entry->pointer = entry->pointer ?: ecalloc(1, sizeof(*caller));
+	caller->thread = thread;
+	return caller;
+}
+
+static void forget_block(struct caller *caller)
+{
+	vec_each (called, &caller->called)
+		free(take(called->taken.buckets));
+	caller->block = NULL;
+	caller->followed.count = 0;
+}
+
+static void free_caller(struct caller *caller)
+{
+	forget_block(caller);
+	drop_trail(&caller->trail);
+	vec_free(&caller->called);
+	vec_free(&caller->followed);
+	vec_free(&caller->pending);
+	free(caller);
+}
+
+void drop_slow_calls(struct slow_calls *slow)
+{
+	map_each (entry, &slow->callers)
+		free_caller(entry->pointer);
+	drop_map(&slow->callers);
+	drop_map_and_values(&slow->reaches);
+	drop_slowest(&slow->slowest);
+	drop_latency(&slow->latency);
+}
+
+void slow_calls_hear_sample(struct slow_calls *slow, const struct sample *sample,
+			    const struct call_stack *stack)
+{
+	struct session *session = slow->session;
+	const struct thread *thread = tasks_find_thread(&session->tasks, sample->tid);
+	if (thread && !stack->is_overhead)
+		trail_add_sample(&need_caller(slow, thread)->trail, sample->time, sample->period,
+				 stack_table_row(&session->atlas.stacks, stack, NULL));
+}
+
+// The count has moved by `now`, or never will.
+static void end_standstill(struct slow_calls *slow, struct caller *caller, struct called *called, double now)
+{
+	if (called->until > called->since &&
+	    now - called->before > slowest_bar(&slow->slowest, called->function))
+		vec_push(&caller->pending,
+			 { { { called->function, called->since, called->until }, .thread = caller->thread },
+			   called - caller->called.items,
+			   called->before,
+			   now });
+}
+
+void slow_calls_hear_look(struct slow_calls *slow, const struct look *look)
+{
+	struct caller *caller = need_caller(slow, look->thread);
+	trail_add_look(&caller->trail, look);
+	// What the look saw came before this reading of the counts.
+	double now = caller->followed.count ? session_time(slow->session) : 0;
+	vec_each (index, &caller->followed) {
+		struct called *called = &caller->called.items[*index];
+		uint64_t count = cell_calls(&caller->block->cells[called->slot]);
+		if (count != called->count) {
+			end_standstill(slow, caller, called, now);
+			called->gaps += now - called->until;
+			called->squared_gaps += pow(now - called->until, 2);
+			called->count = count;
+			called->before = called->until;
+			called->since = now;
+		}
+		called->until = now;
+	}
+}
+
+static int64_t unwind_callers(struct slow_calls *slow, const struct slow_call *call,
+			      const struct called *called, const struct slow_place *place,
+			      const uint8_t *stack)
+{
+	struct sample sample = { call->thread->process->pid, call->thread->tid, call->span.end,
+				 .has_registers = true,
+				 .stack = { place->sp, stack, MIN(place->stack_size, SLOW_STACK_SIZE) } };
+	sample.registers.value[DWARF_RIP] = called->address;
+	sample.registers.value[DWARF_RSP] = place->sp;
+	sample.registers.value[DWARF_RBP] = place->rbp;
+	struct stack_frame room[MOST_FRAMES];
+	struct call_stack callers = session_walk(slow->session, &sample, room);
+	return callers.depth && callers.frames->function == called->function
+		       ? stack_table_row(&slow->session->atlas.stacks, &callers, NULL)
+		       : 0;
+}
+
+static struct slow_call timed_call(const struct slow_calls *slow, const struct caller *caller,
+				   const struct called *called, int64_t ticks, uint64_t end_ticks)
+{
+	const struct session *session = slow->session;
+	const struct tick_clock *clock = &session->follower.ticks;
+	double end = fmin(tick_clock_time(clock, end_ticks) - session->origin, session_time(session));
+	return (struct slow_call){ { called->function, fmax(end - (double)ticks * clock->seconds_per_tick, 0),
+				     end },
+				   .thread = caller->thread,
+				   .is_timed = true };
+}
+
+static void take_place(struct slow_calls *slow, struct caller *caller, struct slow_place place,
+		       const uint8_t *stack)
+{
+	vec_each (called, &caller->called) {
+		if (called->slot != place.slot)
+			continue;
+		struct slow_call call = timed_call(slow, caller, called, place.ticks, place.end_ticks);
+		if (call.span.end - call.span.start <= slowest_bar(&slow->slowest, called->function))
+			return;
+		const struct thread *successor = tasks_find_thread(&slow->session->tasks, place.tid);
+		call.thread =
+			successor && successor->process == call.thread->process ? successor : call.thread;
+		call.callers = unwind_callers(slow, &call, called, &place, stack);
+		vec_push(&caller->pending, { call });
+	}
+}
+
+static bool has_called(const struct caller *caller, uint32_t slot)
+{
+	vec_each (called, &caller->called)
+		if (called->slot == slot)
+			return true;
+	return false;
+}
+
+// A function that the account has yet to hear of is left for the next time.
+static void take_places(struct slow_calls *slow, struct caller *caller, struct slow_places *slow_places)
+{
+	for (size_t i = 0; i < SLOW_PLACES; i++) {
+		struct slow_place *place = &slow_places->places[i];
+		uint32_t filled = SLOW_FILLED;
+		if (place->state != filled || !has_called(caller, place->slot) ||
+		    !__atomic_compare_exchange_n(&place->state, &filled, SLOW_CLAIMED, false,
+						 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+			continue;
+		take_place(slow, caller, *place, slow_places->stacks[i]);
+		__atomic_store_n(&place->state, SLOW_FREE, __ATOMIC_RELEASE);
+	}
+}
+
+// A call that never ends may be the slowest of all.
+static void take_unfinished(struct slow_calls *slow, struct caller *caller, const struct account_copy *copy)
+{
+	scoped(map_and_values) struct map open = { 0 };
+	close_open_calls(caller->block, copy->account->end_ticks, caller->block->end_sp, &open);
+	for (size_t i = 0; i < copy->entries.count; i++) {
+		const struct called *called = &caller->called.items[i];
+		const struct call_tally *closed = map_pointer(&open, called->slot),
+					*before = tally_in(caller->block, called->slot);
+		if (!closed || !before || !copy->entries.items[i].entry.is_timed)
+			continue;
+		struct slow_call call = timed_call(slow, caller, called, closed->total - before->total,
+						   copy->account->end_ticks);
+		call.is_unfinished = true;
+		vec_push(&caller->pending, { call });
+	}
+}
+
+static void note_reach(struct slow_calls *slow, struct called *called)
+{
+	struct map_entry *entry = map_insert(&slow->reaches, called->function);
+	struct reach *reach = entry->pointer = entry->pointer ?: ecalloc(1, sizeof(*reach));
+	reach->is_partial |= !called->is_counted || !called->is_followed;
+	reach->gaps += called->gaps;
+	reach->squared_gaps += called->squared_gaps;
+	called->gaps = called->squared_gaps = 0;
+}
+
+static void follow(struct slow_calls *slow, struct caller *caller, struct called *called)
+{
+	called->is_followed = true;
+	called->count = cell_calls(&caller->block->cells[called->slot]);
+	called->before = called->since = called->until = session_time(slow->session);
+	vec_push(&caller->followed, called - caller->called.items);
+}
+
+static void read_entry(struct slow_calls *slow, struct caller *caller, struct called *called,
+		       const struct entry_copy *entry, bool takes_latency)
+{
+	double tick = slow->session->follower.ticks.seconds_per_tick;
+	struct call_tally *tally = (struct call_tally *)tally_in(caller->block, called->slot);
+	called->is_counted = entry->is_counted;
+	called->has_untimed |=
+		!entry->is_counted || entry->entry.counted > (tally ? tally->timed + tally->active + 1 : 1);
+	if (called->has_untimed && !called->is_followed && caller->followed.count < MOST_FOLLOWED)
+		follow(slow, caller, called);
+	if (called->has_untimed)
+		note_reach(slow, called);
+	if (!tally)
+		return;
+	int64_t bar = llround(slowest_bar(&slow->slowest, called->function) / tick);
+	if (bar > tally->slow_bar)
+		tally->slow_bar = bar;
+	if (takes_latency)
+		latency_take(&slow->latency, called->function, caller->block, tally, tick, &called->taken);
+}
+
+void slow_calls_read(struct slow_calls *slow, const struct account_copy *copy, struct thread *thread,
+		     bool last)
+{
+	struct caller *caller = need_caller(slow, thread);
+	if (caller->block != copy->account->block) { // An exec brings another.
+		forget_block(caller);
+		caller->called.count = 0;
+		vec_each (pending, &caller->pending)
+			pending->called = SIZE_MAX;
+	}
+	caller->block = copy->account->block;
+	double now = session_time(slow->session);
+	bool takes_latency = last || latency_is_due(&slow->latency, now);
+	for (size_t i = 0; i < copy->entries.count; i++) {
+		const struct entry_copy *entry = &copy->entries.items[i];
+		if (i == caller->called.count)
+			vec_push(&caller->called, { module_function_id(entry->module, entry->symbol),
+						    entry->slot, entry->address });
+		read_entry(slow, caller, &caller->called.items[i], entry, takes_latency);
+	}
+	take_places(slow, caller, &copy->account->block->slow);
+	if (!last)
+		return;
+	take_unfinished(slow, caller, copy);
+	vec_each (index, &caller->followed)
+		end_standstill(slow, caller, &caller->called.items[*index], now);
+	forget_block(caller);
+}
+
+// The call began between two looks, and ended between the last sighting and the first sign of something else.
+static bool measure(struct slow_calls *slow, const struct caller *caller, struct pending_call *pending)
+{
+	struct slow_call *call = &pending->call;
+	double seen, over;
+	if (pending->called >= caller->called.count || !caller->called.items[pending->called].is_counted ||
+	    !trail_find_end(&caller->trail, slow->session->profile, call->span, &seen, &over))
+		return false;
+	over = fmin(over, pending->after);
+	call->low_s = seen - call->span.start;
+	call->high_s = over - pending->before;
+	call->span.start = (pending->before + call->span.start) / 2;
+	call->span.end = (seen + over) / 2;
+	return true;
+}
+
+// The timed ones come first, since looks may have found the same calls.
+static void judge_caller(struct slow_calls *slow, struct caller *caller, double until)
+{
+	for (int is_timed = 1; is_timed >= 0; is_timed--)
+		for (size_t i = caller->pending.count; i--;) {
+			struct pending_call pending = caller->pending.items[i];
+			if (pending.call.is_timed != is_timed ||
+			    (is_timed ? pending.call.span.end : pending.after) > until)
+				continue;
+			vec_swap_remove(&caller->pending, i);
+			const struct caller *own =
+				map_pointer(&slow->callers, pending.call.thread->tid) ?: caller;
+			if (is_timed || measure(slow, caller, &pending))
+				slowest_offer(&slow->slowest, &pending.call, &own->trail);
+		}
+}
+
+void slow_calls_judge(struct slow_calls *slow, bool last)
+{
+	double now = session_time(slow->session);
+	if (latency_is_due(&slow->latency, now))
+		latency_close(&slow->latency, now);
+	bool has_pending = false;
+	map_each (entry, &slow->callers)
+		has_pending |= ((struct caller *)entry->pointer)->pending.count > 0;
+	if (has_pending)
+		session_catch_up(slow->session);
+	scoped(vec) pids_t ended = { 0 };
+	map_each (entry, &slow->callers) {
+		struct caller *caller = entry->pointer;
+		const struct thread *thread = caller->thread;
+		judge_caller(slow, caller, last ? INFINITY : now - SETTLING_S);
+		bool is_over = thread->tid != (pid_t)entry->key ||
+			       (thread->ended            ? thread->end_s
+				: thread->process->ended ? thread->process->end_s
+							 : now) < now - FORGOTTEN_S;
+		if (is_over && !caller->block && !caller->pending.count)
+			vec_push(&ended, (pid_t)entry->key);
+	}
+	vec_each (tid, &ended) {
+		free_caller(map_pointer(&slow->callers, *tid));
+		map_remove(&slow->callers, *tid);
+	}
+}
+
+// A call is found if it spans two looks. A moment is likelier to fall in a long gap than in a short one.
+void slow_calls_write(struct slow_calls *slow)
+{
+	struct session *session = slow->session;
+	latency_write(&slow->latency, session->profile, session->run, session_time(session));
+	map_each (entry, &slow->reaches) {
+		const struct reach *reach = entry->pointer;
+		profile_write(session->profile, "REPLACE INTO slow_call_reach VALUES (?, ?, ?)", session->run,
+			      entry->key, reach->is_partial ? NAN : 2 * reach->squared_gaps / reach->gaps);
+	}
+}

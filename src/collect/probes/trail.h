@@ -1,0 +1,50 @@
+// trail.h: what one thread has lately done, so that a call can be explained once it has turned out to be
+// slow.
+//
+// The older a moment, the more it has been merged with its neighbours, so a call of any length has some.
+#pragma once
+
+#include "base/vec.h"
+#include "collect/look.h"
+#include "profile/profile.h"
+
+struct moment {
+	double start, end, seconds;
+	int64_t stack; // its row, or 0
+};
+
+typedef VEC(struct moment) moments_t;
+
+// Zero-initialised it is empty.
+struct trail {
+	moments_t sampled, blocked, ready, on_cpu;
+	bool is_blocked;
+	uint64_t random;
+};
+
+// A function's call, on the run's clock.
+struct call_span {
+	int64_t function;
+	double start, end;
+};
+
+struct call_part {
+	const char *state; // running, blocked or ready
+	int64_t stack;     // or 0
+	double seconds;
+};
+
+typedef VEC(struct call_part) call_parts_t;
+
+void trail_add_sample(struct trail *trail, double time, double period, int64_t stack);
+void trail_add_look(struct trail *trail, const struct look *look);
+void drop_trail(struct trail *trail);
+
+// For a call that is known to have begun by the span's start, and no other until its end: when it was last
+// seen under way, and first seen to be over. False if it was never seen.
+bool trail_find_end(const struct trail *trail, struct profile *profile, struct call_span span, double *low,
+		    double *high);
+// Where its time went, the most first. Sets `*callers` to the stack that ends in the function, if any was
+// seen.
+call_parts_t trail_explain(const struct trail *trail, struct profile *profile, struct call_span span,
+			   int64_t *callers);
