@@ -21,7 +21,7 @@ struct path {
 };
 
 struct search {
-	const struct generated_code *code;
+	const struct bare_code *code;
 	uint8_t window[WINDOW_SIZE];
 	uint64_t window_start;
 	size_t window_size, instructions;
@@ -182,7 +182,7 @@ struct frame_rule x86_whole_frame_rule(uint32_t frame_size)
 	return rule_of_whole_frame(path_from(0), frame_size);
 }
 
-static bool is_within(const struct generated_code *code, uint64_t address)
+static bool is_within(const struct bare_code *code, uint64_t address)
 {
 	return address >= code->start && address < code->end;
 }
@@ -191,9 +191,12 @@ static bool fetch(struct search *search, uint64_t address, struct instruction *i
 {
 	if (!is_within(search->code, address) || search->instructions++ >= MOST_INSTRUCTIONS)
 		return false;
+	const struct bare_code *code = search->code;
+	if (code->bytes)
+		return x86_skim(code->bytes + (address - code->start), code->end - address, instruction);
 	uint64_t at = address - search->window_start;
 	if (at >= search->window_size || search->window_size - at < LONGEST_INSTRUCTION) {
-		ssize_t size = pread(search->code->memory, search->window, WINDOW_SIZE, (off_t)address);
+		ssize_t size = pread(code->memory, search->window, WINDOW_SIZE, (off_t)address);
 		search->window_start = address;
 		search->window_size = MAX(size, 0);
 		at = 0;
@@ -213,10 +216,10 @@ static void add_branch(struct search *search, struct path path, uint64_t target)
 
 static struct frame_rule follow(struct search *search, struct path path)
 {
-	const struct generated_code *code = search->code;
+	const struct bare_code *code = search->code;
 	struct instruction it = { 0 };
 	for (; !flow_ends_block(it.flow); path.address += it.length) {
-		if (code->has_whole_frame(code->context, path.address, flow_is_call(it.flow)))
+		if (code->has_whole_frame && code->has_whole_frame(code->context, path.address, flow_is_call(it.flow)))
 			return rule_of_whole_frame(path, code->frame_size);
 		if (!fetch(search, path.address, &it) || it.opcode == 0xcc)
 			break;
@@ -234,7 +237,7 @@ static struct frame_rule follow(struct search *search, struct path path)
 	return (struct frame_rule){ .kind = RULE_NONE };
 }
 
-struct frame_rule x86_frame_rule(const struct generated_code *code, uint64_t address)
+struct frame_rule x86_frame_rule(const struct bare_code *code, uint64_t address)
 {
 	struct search search = { .code = code };
 	add_branch(&search, path_from(address), address);

@@ -1,20 +1,22 @@
-// x86_frame.h: how to unwind generated code that has no tables, found by following it to where it returns.
+// x86_frame.h: how to unwind code that has no tables, found by following it to where it returns.
 #pragma once
 
 #include "binary/unwind.h"
 
-struct generated_code {
-	int memory; // the process's /proc/PID/mem
+struct bare_code {
+	int memory; // the process's /proc/PID/mem, unless the code is at hand in `bytes`
 	uint64_t start, end;
 	// Whether the stack there holds `frame_size` bytes, the last sixteen being the caller's rbp and rip.
+	// May be NULL.
 	bool (*has_whole_frame)(const void *context, uint64_t address, bool after_call);
 	const void *context;
 	uint32_t frame_size;
+	const uint8_t *bytes;
 };
 
 // RULE_NONE if the search finds no way out. A jump out of the code counts as a tail call where there is no
 // other way, so check what the rule gives.
-struct frame_rule x86_frame_rule(const struct generated_code *code, uint64_t address);
+struct frame_rule x86_frame_rule(const struct bare_code *code, uint64_t address);
 // For a frame as above.
 struct frame_rule x86_whole_frame_rule(uint32_t frame_size);
 // Whether the bytes before `end`, of which there are LONGEST_CALL, end in a call instruction.

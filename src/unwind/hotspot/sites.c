@@ -52,7 +52,7 @@ static bool has_whole_frame(const void *context, uint64_t address, bool after_ca
 static struct frame_rule trace_rule(const struct query *query)
 {
 	const struct blob *blob = &query->blob;
-	struct generated_code code = { query->vm->memory, blob->code, blob->end,
+	struct bare_code code = { query->vm->memory, blob->code, blob->end,
 				       has_whole_frame,   query,      blob->frame_size };
 	return x86_frame_rule(&code, query->address);
 }
