@@ -5,6 +5,7 @@
 -- found its data there already, and shows nothing. No network is taken to be slower than 100 MB/s and 50 us; nor,
 -- unless the call's own quickest shows it, faster than 10 GB/s and 5 us.
 WITH company AS MATERIALIZED (SELECT job FROM _mpi_processes GROUP BY job HAVING count(*) > 1 OR max(ranks) = 1),
+     alone AS MATERIALIZED (SELECT job FROM _mpi_processes GROUP BY job HAVING max(ranks) = 1),
      quickest AS MATERIALIZED (
          SELECT job, is_remote, size_class,
                 min(min(iif(quick_ns > bytes / 50, quick_ns, NULL))) OVER (PARTITION BY job, is_remote ORDER BY size_class DESC) AS least_ns
@@ -20,6 +21,7 @@ WITH company AS MATERIALIZED (SELECT job FROM _mpi_processes GROUP BY job HAVING
          GROUP BY job, team, routine, team_class)
 SELECT job, rank, site, peer, iif(peer IS NULL, team, NULL), sum(calls), total(elapsed_ns) / 1e9,
        iif(job IN company, total(max(elapsed_ns - calls * CASE
+           WHEN peer = rank OR job IN alone THEN elapsed_ns
            WHEN role = 'polled' THEN 0
            WHEN role = 'blocked' THEN min(max(coalesce(least_ns, 0), bytes / 10) + 5e3, 10 * bytes + 50e3,
                                           iif(quick_ns > bytes / 50, quick_ns, 1e18))

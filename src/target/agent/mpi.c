@@ -28,7 +28,8 @@ struct outcome {
 	const struct mpi_routine *routine;
 	struct row_key key;
 	uint64_t bytes;
-	struct meeting meeting;
+	uint64_t sequence; // of the collective that it ends
+	bool is_to_root;
 };
 
 static struct mpi_notes *notes_of(struct call *call)
@@ -36,10 +37,25 @@ static struct mpi_notes *notes_of(struct call *call)
 	return (struct mpi_notes *)call->notes;
 }
 
+#define PLACE(field) (offsetof(struct call, field) / sizeof(uint64_t))
+
 // As the program passed it.
 static uint64_t argument(struct call *call, unsigned number)
 {
-	return number - 1 < 6 ? call_argument(call, number - 1) : call->stack_arguments[number - 7];
+	static const uint8_t places[] = { 0,
+					  PLACE(registers.rdi),
+					  PLACE(registers.rsi),
+					  PLACE(registers.rdx),
+					  PLACE(registers.rcx),
+					  PLACE(registers.r8),
+					  PLACE(registers.r9),
+					  PLACE(stack_arguments[0]),
+					  PLACE(stack_arguments[1]),
+					  PLACE(stack_arguments[2]),
+					  PLACE(stack_arguments[3]),
+					  PLACE(stack_arguments[4]),
+					  PLACE(stack_arguments[5]) };
+	return ((const uint64_t *)call)[places[number]];
 }
 
 static int32_t int_at(struct call *call, unsigned number, uint32_t index)
@@ -72,11 +88,12 @@ static bool is_within_mpi(const struct ledger *ledger, const struct call *call)
 
 static void supply_status(struct ledger *ledger, struct call *call, const struct mpi_routine *routine)
 {
-	uint64_t *status = argument_place(call, routine->status - 1), ignored = !is_open_mpi();
+	uint64_t *status = &notes_of(call)->statuses, ignored = !is_open_mpi();
+	*status = argument(call, routine->status);
 	bool is_one = !routine->request_count || (routine->indices && !routine->index_count);
 	if (*status == ignored && (is_one || request_count(call, routine) <= MOST_AT_ONCE))
-		*status = is_one ? (uintptr_t)notes_of(call)->status : (uintptr_t)ledger->statuses;
-	notes_of(call)->statuses = *status;
+		call_argument(call, routine->status - 1) = *status =
+			is_one ? (uintptr_t)notes_of(call)->status : (uintptr_t)ledger->statuses;
 }
 
 // The call will clear those that it completes.
@@ -176,10 +193,16 @@ static struct row_key message_key(const struct outcome *out, enum mpi_role role,
 	return (struct row_key){ out->key.site, 0, peer, out->key.routine, role };
 }
 
-static void book_awaited(struct outcome *out, int32_t peer)
+static __attribute__((noinline)) void book_awaited_at(struct ledger *ledger, uint64_t site, uint16_t routine,
+						      int32_t peer)
+{
+	book_message(ledger, (struct row_key){ site, 0, peer, routine, MPI_ROLE_AWAITED }, 0);
+}
+
+static void book_awaited(const struct outcome *out, int32_t peer)
 {
 	if (peer >= 0)
-		book_message(out->ledger, message_key(out, MPI_ROLE_AWAITED, peer), 0);
+		book_awaited_at(out->ledger, out->key.site, out->key.routine, peer);
 }
 
 // The call could not end before this had gone to the peer, or come from it.
@@ -201,9 +224,8 @@ static void await_team(struct outcome *out, const struct mpi_request *request)
 	await(out, request->key.peer, request->amount << request->key.size_class);
 	out->key.role = request->kind == MPI_KIND_TO_ALL ? MPI_ROLE_MET : MPI_ROLE_BLOCKED;
 	out->key.team = request->key.team;
-	out->meeting.team = request->key.team;
-	out->meeting.sequence = request->sequence;
-	out->meeting.is_to_root = request->kind == MPI_KIND_TO_ROOT;
+	out->sequence = request->sequence;
+	out->is_to_root = request->kind == MPI_KIND_TO_ROOT;
 }
 
 // A receive is booked once it is known what came.
@@ -397,10 +419,10 @@ static void account(struct outcome *out, uint64_t end)
 		after_bound(out, end);
 		break;
 	case MPI_KIND_SEND:
-		carry_out(out, describe_send(out));
-		break;
 	case MPI_KIND_EXCHANGE:
 		carry_out(out, describe_send(out));
+		if (routine->kind == MPI_KIND_SEND)
+			break;
 		__attribute__((fallthrough));
 	case MPI_KIND_RECEIVE:
 		carry_out(out, describe_receive(out));
@@ -444,7 +466,8 @@ static uint64_t pace_brief_calls(struct ledger *ledger, uint64_t ticks, uint64_t
 	return ledger->spin >= SPINNING || ticks * weight > period ? period : ticks * weight;
 }
 
-void after_mpi(struct call *call, int result)
+// With everything inlined, the outcome stays in registers.
+__attribute__((flatten)) void after_mpi(struct call *call, int result)
 {
 	struct mpi_notes *notes = notes_of(call);
 	uint64_t end = notes->weight ? __builtin_ia32_rdtsc() : 0,
@@ -459,17 +482,21 @@ void after_mpi(struct call *call, int result)
 	notes->proof = ledger->open_call = 0;
 	if (out.key.role != MPI_ROLE_POLLED)
 		ledger->spin = 0;
-	if (out.meeting.sequence && notes->weight && out.routine->mode == MPI_BLOCKS) {
-		out.meeting.site = notes->site;
-		out.meeting.routine = number;
-		out.meeting.ticks = ticks;
-		out.meeting.size_class = size_class(out.bytes);
-		book_meeting(ledger, out.meeting, end);
-	}
+	if (out.sequence && out.routine->mode == MPI_BLOCKS)
+		book_meeting(ledger,
+			     &(struct meeting){ out.key.team, out.sequence, notes->site, ticks,
+						.routine = number, .size_class = size_class(out.bytes),
+						.is_to_root = out.is_to_root },
+			     end);
 	if (out.routine->mode != MPI_BLOCKS && notes->weight)
 		ticks = pace_brief_calls(ledger, ticks, end, notes->weight);
 	out.key.size_class = size_class(out.bytes);
-	book_call(ledger, &out.key, ticks, notes->weight);
+	// With thousands of peers, the last rows are kept for what has no row at all.
+	if (out.key.peer >= 0 && ledger->calls.count > MOST_CALL_ROWS / 4 * 3) {
+		book_awaited(&out, out.key.peer);
+		out.key.peer = SEVERAL_PEERS;
+	}
+	book_call(ledger, out.key, ticks, notes->weight);
 	if (ledger->spin >= SPINNING) // The thread had nothing better to do.
 		return;
 	ledger->passes++;

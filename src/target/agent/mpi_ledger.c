@@ -1,51 +1,8 @@
-// Adds calls and messages up, and remembers requests.
+// Samples collective calls, and remembers requests.
 #include "base/random.h"
 #include "target/agent/mpi.h"
 
 enum { REQUEST_TRIES = 32 };
-
-static unsigned bucket_of(uint64_t ticks)
-{
-	enum { LEAST_EXPONENT = 5 };
-	unsigned exponent = 63 - __builtin_clzll(ticks | 1 << LEAST_EXPONENT);
-	unsigned bucket = 2 * (exponent - LEAST_EXPONENT) + (ticks >> (exponent - 1) & 1);
-	return bucket < CALL_BUCKETS ? bucket : CALL_BUCKETS - 1;
-}
-
-void book_call(struct ledger *ledger, struct row_key *key, uint64_t ticks, uint32_t weight)
-{
-	// With thousands of peers, the last rows are kept for what has no row at all.
-	if (key->peer >= 0 && ledger->calls.count > MOST_CALL_ROWS / 4 * 3) {
-		book_message(ledger,
-			     (struct row_key){ key->site, 0, key->peer, key->routine, MPI_ROLE_AWAITED }, 0);
-		key->peer = SEVERAL_PEERS;
-	}
-	struct call_row *row = find_row(&ledger->calls, key);
-	ledger->mpi_ticks += ticks;
-	if (!row) {
-		ledger->lost++;
-		return;
-	}
-	row->calls++;
-	if (weight) {
-		unsigned bucket = bucket_of(weight == 1 ? ticks : ticks / weight);
-		row->buckets[bucket].weight += weight;
-		row->buckets[bucket].ticks += ticks;
-	}
-}
-
-void book_message(struct ledger *ledger, struct row_key key, uint64_t bytes)
-{
-	key.team = 0;
-	key.size_class = size_class(bytes);
-	struct message_row *row = find_row(&ledger->messages, &key);
-	if (!row) {
-		ledger->lost++;
-		return;
-	}
-	row->messages++;
-	row->bytes += bytes;
-}
 
 static struct mpi_team *find_team(uint64_t name)
 {
@@ -69,31 +26,31 @@ uint64_t next_meeting(uint64_t team)
 // Priority sampling (Duffield, Lund and Thorup), by the time since the team last met. That time is about the
 // same on every member that waited or was waited for, and the random number is the same on all. So they keep
 // the same meetings, and among them all that lost much time.
-void book_meeting(struct ledger *ledger, struct meeting meeting, uint64_t end)
+void book_meeting(struct ledger *ledger, struct meeting *meeting, uint64_t end)
 {
 	enum { RANDOM_BITS = 24 };
-	struct mpi_team *team = meeting.sequence ? find_team(meeting.team) : NULL;
+	struct mpi_team *team = find_team(meeting->team);
 	if (!team || end < team->last_end)
 		return;
-	meeting.period = end - team->last_end;
+	meeting->period = end - team->last_end;
 	team->last_end = end;
-	uint64_t seed = meeting.team + meeting.sequence;
-	unsigned __int128 scaled = (unsigned __int128)meeting.period << RANDOM_BITS;
+	uint64_t seed = meeting->team + meeting->sequence;
+	unsigned __int128 scaled = (unsigned __int128)meeting->period << RANDOM_BITS;
 	uint64_t divisor = (random_next(&seed) >> (64 - RANDOM_BITS)) + 1;
 	if (scaled <= (unsigned __int128)ledger->meeting_threshold * divisor)
 		return;
-	meeting.priority = (scaled >> 64 ? UINT64_MAX : (uint64_t)scaled) / divisor;
+	meeting->priority = (scaled >> 64 ? UINT64_MAX : (uint64_t)scaled) / divisor;
 	uint32_t count = ledger->meeting_count;
 	if (count < MOST_MEETINGS) {
-		ledger->meetings[count] = meeting;
+		ledger->meetings[count] = *meeting;
 		__atomic_store_n(&ledger->meeting_count, count + 1, __ATOMIC_RELEASE);
 		return;
 	}
-	struct meeting *least = &meeting;
+	struct meeting *least = meeting;
 	for (struct meeting *kept = ledger->meetings; kept < ledger->meetings + MOST_MEETINGS; kept++)
 		least = kept->priority < least->priority ? kept : least;
 	ledger->meeting_threshold = least->priority;
-	*least = meeting;
+	*least = *meeting;
 }
 
 // Libraries use their handles again, so an entry is never removed, only taken over.

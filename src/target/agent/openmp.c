@@ -130,7 +130,7 @@ static bool before_region(struct call *call)
 	if (!ledger)
 		return false;
 	struct region_row *row =
-		captures <= MOST_CAPTURES ? find_row(&ledger->regions, &(struct row_key){ function }) : NULL;
+		captures <= MOST_CAPTURES ? find_row(&ledger->regions, (struct row_key){ function }) : NULL;
 	if (!row) {
 		ledger->lost++;
 		return false;
