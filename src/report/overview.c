@@ -199,6 +199,8 @@ struct error *overview_write(struct profile *profile, long rows, FILE *out)
 	TRY(table_from_view(profile, &(struct view_request){ .view = "summary" }, &summary));
 	write_outcome(&summary, out);
 	TRY(unless_withheld(write_job(profile, out)));
+	if (profile_has_table(profile, "parallel_site"))
+		TRY(unless_withheld(write_messages(profile, "SELECT message FROM _job_verdict", out)));
 	write_cost(&summary, out);
 	TRY(write_elapsed(profile, out));
 	TRY(unless_withheld(killed_write(profile, out)));

@@ -5,6 +5,7 @@
 #include "follow/locate.h"
 #include "unwind/frame_pointer.h"
 #include "unwind/language.h"
+#include "unwind/mpi_frames.h"
 
 enum { MOST_STEPS = 4 * MOST_FRAMES }; // not every step leaves a frame
 
@@ -208,6 +209,7 @@ struct call_stack walk_sample(struct follower *follower, struct code_map *map, c
 	if (!walk.stack.depth)
 		push_pseudo(&walk, PSEUDO_UNKNOWN, ROLE_PROGRAM);
 	walk.stack.spinning = is_spinning(&walk.stack, &map->atlas->book.pollers);
+	fold_mpi_frames(&walk.stack);
 	if (walk.stack.truncated)
 		push_pseudo(&walk, PSEUDO_TRUNCATED, ROLE_PROGRAM);
 	return walk.stack;
