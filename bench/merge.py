@@ -1,23 +1,28 @@
 #!/usr/bin/env python3
-"""Time and memory of `tare merge` as a job grows, beside copying the same files with cat.
+"""CPU time and memory of merging and reporting as a job grows: whole, and as a tree that keeps 8 ranks whole.
 
-usage: merge.py [RANKS...]
+usage: merge.py [RANKS/PARTS...]
 """
 import random
+import resource
+import shutil
 import sqlite3
 import struct
 import sys
 from pathlib import Path
 
-from common import SCRATCH, TARE, print_table, run, view
+from common import PROGRAMS, SCRATCH, TARE, Run, print_table, run
 
-FUNCTIONS = 2000
+FUNCTIONS = 200
+LATE = 77
 
 
 def make_rank() -> bytes:
-    """A real profile, with made-up figures for FUNCTIONS functions: a histogram of eight buckets each."""
-    run(TARE, "record", "-q", "-o", "seed.tare", "-f", "libc.so*:exit", "true")
-    database = sqlite3.connect(SCRATCH / "seed.tare")
+    """A real rank's profile, with made-up figures for FUNCTIONS functions: a histogram of eight buckets each."""
+    run("mpicc.mpich", "-O2", "-g", "-fopenmp", PROGRAMS / "messages.c", "-o", "messages")
+    run("mpiexec.mpich", "-n", 1, TARE, "record", "-q", "-o", "seed.tare", "-f", "main", "./messages")
+    seed, = (SCRATCH / "seed.tare").iterdir()
+    database = sqlite3.connect(seed)
     chance = random.Random(1)
     module = database.execute("INSERT INTO module (path, build_id, name) VALUES ('/app', '', 'app')").lastrowid
     for number in range(FUNCTIONS):
@@ -31,35 +36,58 @@ def make_rank() -> bytes:
                          (function, *(chance.random() for _ in range(5)), histogram))
     database.commit()
     database.close()
-    return (SCRATCH / "seed.tare").read_bytes()
+    return seed.read_bytes()
 
 
-def add_ranks(folder: Path, seed: bytes, first: int, last: int) -> None:
-    for rank in range(first, last):
+def add_ranks(folder: Path, seed: bytes, ranks: range, total: int) -> None:
+    """Each talks to the next, and all wait for LATE in their reductions."""
+    folder.mkdir()
+    for rank in ranks:
         path = folder / f"rank-{rank:04}.000000000001.tare"
         path.write_bytes(seed)
+        wait_ns, peer = 10000 * (rank != LATE), (rank + 1) % total
         database = sqlite3.connect(path, isolation_level=None)
-        database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; UPDATE run SET rank = {rank}")
+        database.executescript(f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;
+            UPDATE run SET rank = {rank}, host = 'node{rank // 128}'; UPDATE job SET ranks = {total};
+            UPDATE process SET rank = NULL;
+            UPDATE mpi_caller SET rank = {rank}, ranks = {total}, mpi_s = mpi_s + {wait_ns} * 120e3 / 1e9;
+            UPDATE mpi_call SET peer = peer + {peer}, elapsed_ns = elapsed_ns + (role IS 'met') * calls * {wait_ns};
+            UPDATE mpi_message SET peer = peer + {peer}; UPDATE mpi_meeting SET elapsed_ns = elapsed_ns + {wait_ns};
+            COMMIT""")
         database.close()
 
 
+def timed(*arguments: object) -> Run:
+    """With CPU time for its seconds."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    result = run(TARE, *arguments)
+    result.seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return result
+
+
+def measure(seed: bytes, ranks: int, parts: int) -> list[str]:
+    """One part at a time, as each of a launcher's tasks would."""
+    folder, names, leaves = SCRATCH / "job.tare", [f"part-{part}.tare" for part in range(parts)], []
+    keep = ["--keep", "8"] if parts > 1 else []
+    for part, name in enumerate(names):
+        add_ranks(folder, seed, range(part, ranks, parts), ranks)
+        leaves.append(timed("merge", "-q", *keep, folder, "-o", name))
+        shutil.rmtree(folder)
+    root = timed("merge", "-q", *keep, *names, "-o", "all.tare") if keep else None
+    result = SCRATCH / ("all.tare" if root else names[0])
+    report = timed("report", result)
+    calls = run(TARE, "report", result, "--format", "csv", "--sql", "SELECT max(calls) FROM view_functions").out
+    if int(calls.split()[-1]) != 1000 * ranks or f"waiting for rank {LATE} " not in report.out:
+        sys.exit("the merged profile is wrong")
+    return [f"{ranks:,}", str(parts), f"{ranks * len(seed) / 1e6:,.0f} MB", f"{max(leaf.seconds for leaf in leaves):.1f} s",
+            f"{root.seconds:.1f} s" if root else "", f"{max(step.peak_bytes for step in [*leaves, root] if step) / 1e6:.0f} MB",
+            f"{result.stat().st_size / 1e6:,.0f} MB", f"{report.seconds:.1f} s"]
+
+
 def main() -> None:
-    seed, folder, rows, made = make_rank(), SCRATCH / "job.tare", [], 0
-    folder.mkdir()
-    for ranks in sorted(map(int, sys.argv[1:])) or [256, 1024, 4096]:
-        add_ranks(folder, seed, made, ranks)
-        made = ranks
-        copy = run("sh", "-c", "cat job.tare/* > copy && rm copy")
-        merge = run(TARE, "merge", folder, "-o", "all.tare")
-        total = run(TARE, "report", "all.tare", "--format", "csv", "--sql", "SELECT count(*) FROM probe_stat").out
-        if int(total.split()[-1]) < FUNCTIONS * ranks or len(view("ranks", "all.tare")) != ranks:
-            sys.exit("the merged profile lacks rows")
-        size = (SCRATCH / "all.tare").stat().st_size
-        (SCRATCH / "all.tare").unlink()
-        rows.append([f"{ranks:,}", f"{merge.seconds:.1f} s", f"{1e3 * merge.seconds / ranks:.1f} ms",
-                     f"{merge.seconds / copy.seconds:.0f}x", f"{merge.peak_bytes / 1e6:.0f} MB",
-                     f"{ranks * len(seed) / 1e6:,.0f} MB", f"{size / 1e6:,.0f} MB"])
-    print_table(["Ranks", "Time", "A rank", "Against cat", "Peak memory", "Input", "Output"], rows)
+    seed = make_rank()
+    rows = [measure(seed, *map(int, size.split("/"))) for size in sys.argv[1:] or ["4096/1", "40960/40"]]
+    print_table(["Ranks", "Parts", "Input", "Merging a part", "Joining the parts", "Peak memory", "Output", "Report"], rows)
 
 
 if __name__ == "__main__":

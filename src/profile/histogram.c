@@ -54,7 +54,7 @@ static void add_row(sqlite3_context *context, int count, sqlite3_value **argumen
 		return;
 	const uint8_t *bytes = sqlite3_value_blob(arguments[0]);
 	histogram_add_packed(aggregate->weights, bytes, sqlite3_value_bytes(arguments[0]));
-	aggregate->share = sqlite3_value_double(arguments[1]);
+	aggregate->share = count > 1 ? sqlite3_value_double(arguments[1]) : 0;
 }
 
 static void give_quantile(sqlite3_context *context)
@@ -64,8 +64,20 @@ static void give_quantile(sqlite3_context *context)
 		sqlite3_result_double(context, histogram_quantile(aggregate->weights, aggregate->share));
 }
 
+static void give_sum(sqlite3_context *context)
+{
+	const struct aggregate *aggregate = sqlite3_aggregate_context(context, 0);
+	struct packed_histogram packed = { 0 };
+	if (aggregate)
+		histogram_pack(aggregate->weights, &packed);
+	if (packed.size)
+		sqlite3_result_blob(context, packed.bytes, (int)packed.size, SQLITE_TRANSIENT);
+}
+
 void histogram_register(sqlite3 *database)
 {
+	sqlite3_create_function(database, "histogram_sum", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, NULL,
+				add_row, give_sum);
 	sqlite3_create_function(database, "histogram_quantile", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
 				NULL, add_row, give_quantile);
 }

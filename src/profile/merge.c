@@ -258,7 +258,7 @@ static void add_notice(struct merger *merger, char *message)
 	vec_push(&merger->notices, message);
 }
 
-static struct error *copy_profile(struct merger *merger, struct profile *from)
+struct error *merger_copy(struct merger *merger, struct profile *from)
 {
 	TRY(row_writer_begin(merger->writer, profile_path(from)));
 	vec_each (copier, &merger->copiers)
@@ -278,7 +278,7 @@ static struct error *add_file(struct merger *merger, const char *path)
 {
 	scoped(profile) struct profile *from = NULL;
 	TRY(profile_open_file(path, &from));
-	return copy_profile(merger, from);
+	return merger_copy(merger, from);
 }
 
 static struct error *add_folder(struct merger *merger, const char *folder)
@@ -294,7 +294,7 @@ static struct error *add_folder(struct merger *merger, const char *folder)
 		scoped(profile) struct profile *from = NULL;
 		struct error *error = profile_open_file(*path, &from);
 		if (!error) {
-			TRY(copy_profile(merger, from));
+			TRY(merger_copy(merger, from));
 			continue;
 		}
 		add_notice(merger, eformat("left out a file: %s", error_message(error)));

@@ -13,6 +13,7 @@ struct merger;
 struct error *merger_create(struct profile *into, struct merger **merger);
 // A file or a folder. A file of a folder that cannot be opened is left out, with a notice.
 struct error *merger_add(struct merger *merger, const char *path);
+struct error *merger_copy(struct merger *merger, struct profile *from);
 struct error *merger_finish(struct merger *merger);
 // How many files have been copied.
 size_t merger_files(const struct merger *merger);

@@ -61,6 +61,7 @@ def test_waits_are_charged_to_the_late_rank(here, library, way):
     assert max(ranks, key=lambda row: row["caused_wait_s"])["rank"] == 2
     assert next(row["late_rank"] for row in here.view("rank-waits") if row["rank"] == 0) == 2
     assert here.view("late-ranks")[0]["rank"] == 2
+    assert "waiting for rank 2" in here.tare("report").stdout.split("\n\n")[0]
 
 
 @pytest.mark.parametrize("binding", ["mpi", "mpi_f08"])
@@ -109,3 +110,19 @@ def test_an_ompt_tool_sees_what_it_would(here):
     compile_with(here, "clang", "openmp_tool.c", "-fopenmp")
     recording = here.tare("record", "./app")
     assert recording.stdout == here.run("./app").stdout != "" and "OMPT tool" in recording.stderr
+
+
+def test_a_tree_that_pools_ranks_keeps_the_sums_and_the_late_rank(here):
+    compile_with(here, "mpicc.mpich", "mpi_late.c")
+    launch(here, "mpich", 3, TARE, "record", "-q", "-f", "meet*", "-f", "main", "./app", "allreduce")
+    first, *others = sorted((here.path / "profile.tare").iterdir())
+    here.tare("merge", "--keep", 1, *others, "-o", "part.tare")
+    here.tare("merge", "--keep", 1, first, "part.tare", "-o", "all.tare")
+    assert len({row["rank"] for row in here.view("functions-by-rank", "all.tare")}) == 1
+    for view, key, columns in (("functions", "name", ["calls", "probe_total_s", "total_samples", "max_s"]),
+                               ("ranks", "rank", ["mpi_s"]), ("summary", "command", ["processes", "threads", "cpu_s"])):
+        whole, pooled = (sorted(([row[key], *(round(row[column] or 0, 6) for column in columns)]
+                                 for row in here.view(view, name))) for name in ("profile.tare", "all.tare"))
+        assert whole == pooled
+    whole, pooled = (here.view("late-ranks", name)[0] for name in ("profile.tare", "all.tare"))
+    assert (pooled["rank"], pooled["caused_wait_s"]) == (2, pytest.approx(whole["caused_wait_s"], rel=0.01))

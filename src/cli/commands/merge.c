@@ -13,6 +13,7 @@
 #include "cli/command.h"
 #include "cli/progress_bar.h"
 #include "profile/output.h"
+#include "profile/pool.h"
 #include "profile/privacy.h"
 #include "report/overview.h"
 
@@ -21,6 +22,7 @@ extern const struct command merge_command;
 struct settings {
 	const char *output;
 	bool quiet;
+	long kept; // ranks; 0 for all
 };
 
 // The result grows under this name, which an interrupted merge must not leave behind.
@@ -65,17 +67,30 @@ static struct error *add_all(struct merger *merger, char **inputs, bool quiet)
 	return NULL;
 }
 
-static struct error *merge_into(struct output *output, char **inputs, bool quiet)
+// A file never shrinks, so what is left after pooling is copied to another.
+static struct error *copy_pooled(struct profile *whole, long kept, struct profile *into)
+{
+	TRY(profile_pool_ranks(whole, kept));
+	scoped(merger) struct merger *merger = NULL;
+	TRY(merger_create(into, &merger));
+	TRY(merger_copy(merger, whole));
+	return merger_finish(merger);
+}
+
+static struct error *merge_into(struct output *output, char **inputs, bool quiet, long kept)
 {
 	bool is_stream = output_is_special(output);
 	scoped(unfinished) char *unfinished = NULL;
 	TRY(is_stream ? NULL : start_unfinished(output, &unfinished));
 	scoped(profile) struct profile *merged = NULL;
 	TRY(profile_create_on_disk(is_stream ? "" : unfinished, &merged));
+	scoped(profile) struct profile *whole = NULL;
+	TRY(kept ? profile_create_on_disk("", &whole) : NULL);
 	scoped(merger) struct merger *merger = NULL;
-	TRY(merger_create(merged, &merger));
+	TRY(merger_create(whole ?: merged, &merger));
 	TRY(add_all(merger, inputs, quiet));
 	TRY(merger_finish(merger));
+	TRY(kept ? copy_pooled(whole, kept, merged) : NULL);
 	TRY(is_stream ? profile_save(merged, output->path) : put_in_place(output, merged, unfinished));
 	vec_each (notice, merger_notices(merger))
 		print_notice(*notice);
@@ -95,7 +110,7 @@ static struct error *merge(char **arguments)
 		return error_new("name the profiles and the result: tare merge a.tare b.tare -o all.tare");
 	scoped(output) struct output output = { 0 };
 	TRY(output_init_file(&output, settings.output, getpid()));
-	return merge_into(&output, arguments, settings.quiet);
+	return merge_into(&output, arguments, settings.quiet, settings.kept);
 }
 
 static int run(char **arguments)
@@ -114,6 +129,8 @@ const struct command merge_command = {
 		(const struct flag[]){
 			{ "output", 'o', "FILE", set_text, offsetof(struct settings, output),
 			  "the result; %p pid, %h host, %q{VAR}" },
+			{ "keep", 0, "N", set_count, offsetof(struct settings, kept),
+			  "add up the functions and stacks of all but the N busiest ranks" },
 			{ "quiet", 'q', NULL, set_true, offsetof(struct settings, quiet),
 			  "print only what was left out" },
 			{ 0 },

@@ -9,3 +9,8 @@ CREATE TABLE job (
     array_task TEXT,                 -- the index in a scheduler's job array
     UNIQUE (run, launch)
 );
+
+-- A rank whose functions, lines and stacks are added up with others' in a run of kind 'pool'.
+CREATE TABLE pooled_run (
+    run INTEGER PRIMARY KEY REFERENCES run
+);

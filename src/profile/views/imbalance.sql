@@ -24,7 +24,7 @@ WITH everyone AS MATERIALIZED (
                 min(busy_s) AS ct_min, sum(busy_s) AS ct_sum, max(busy_s) AS ct_max, arg_max(busy_s, rank) AS ct_rank,
                 min(min(cpu_self_s, busy_s)) AS cs_min, sum(min(cpu_self_s, busy_s)) AS cs_sum, max(min(cpu_self_s, busy_s)) AS cs_max
          FROM everyone CROSS JOIN (SELECT *, cpu_total_s - iif(function IN mpi, 0, spinning_s) AS busy_s FROM _rank_functions)
-         WHERE n > 1
+         WHERE n > 1 AND NOT EXISTS (SELECT 1 FROM pooled_run)
          GROUP BY function),
      chosen AS (
          SELECT *, 'probes' AS time_from, t_min * is_everywhere AS min_s, t_sum / n AS mean_s, t_max AS max_s, t_rank AS top_rank,

@@ -13,6 +13,8 @@ WITH late AS MATERIALIZED (
      spent AS (
          SELECT function, rank, '' AS how, self_s AS seconds FROM _rank_samples
          UNION ALL
+         SELECT function, NULL, '', self_us / 1e6 FROM run CROSS JOIN sample_function ON run = id WHERE kind = 'pool'
+         UNION ALL
          SELECT function, ranked_process.rank, ', blocked (' || kind || ')', (certain_us + estimated_us) / 1e6
          FROM _ranked_processes ranked_process JOIN process ON process.id = ranked_process.process
          JOIN thread ON thread.process = process.id AND tid = pid
