@@ -5,7 +5,7 @@
 // What the program's correctness depends on is all private; what was measured is all shared.
 #pragma once
 
-#define AGENT_STATE_AT 0x10000
+#define AGENT_STATE_AT 0x18000
 #define AGENT_SIZE (AGENT_STATE_AT + 0xb0000)
 
 // The last page, which a fork leaves zeroed.
