@@ -8,3 +8,4 @@ INSERT INTO wait_site VALUES (1, 90, 2, 'lock', 'futex', 1, 0), (1, 91, 3, 'io',
 INSERT INTO wait_stack VALUES (1, 90, 'grid_lock', 1, 1e6, 0, 0), (1, 91, '/data/big.dat', 100, 1e6, 1e6, 0.01);
 INSERT INTO wait_slice VALUES (1, 90, 10e6, 1e6, 1e6), (1, 91, 11e6, 2e6, 2e6);
 INSERT INTO wait_run VALUES (1, 92, 93, NULL, 0.01);
+INSERT INTO wait_line VALUES (1, 91, '/data/big.dat', 1, 2);

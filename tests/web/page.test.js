@@ -121,35 +121,31 @@ scenario('device time has a flame graph by host stack', async () => {
 
 scenario('the timeline has every kind of track, and the keyboard walks them', async () => {
   await visit.open(`${everything}#timeline`);
-  const track = async (name) => {
-    for (let tries = 0; tries < 20; tries++) if ((await visit.press('ArrowDown')).startsWith(name)) return;
-    assert.fail(`no track ${name}`);
-  };
-  await track('overhead');
+  await visit.track('overhead');
   match(await visit.press('n', 'n'), /^overhead value 3.09% budget 5%/);
-  await track('gpu0');
+  await visit.track('gpu0');
   match(await visit.press('n'), /value 70 W/);
-  await track('solver 100');
+  await visit.track('solver 100');
   match(await visit.press('n'), /^solver 100 start 0 ms took 10.0 s command .\/solver big.dat/);
-  await track('GC pauses');
+  await visit.track('GC pauses');
   match(await visit.press('n'), /^garbage collection kind pause start 9.250 s took 500 ms/);
-  await track('solver 100');
+  await visit.track('solver 100');
   match(
     await visit.press('n', 'n', 'n', 'n'),
     /^relax .* start 6.000 s sampled for ~4.00 s called from solve ← solve ← solve ← main/,
   );
-  await track('regions');
+  await visit.track('regions');
   match(await visit.press('n'), /^iteration kind region/);
-  await track('queue 0');
+  await visit.track('queue 0');
   match(
     await visit.press('n', 'n'),
     /^stencil kind kernel start 3.000 s took 3.00 s work items 1024x768 queued by clEnqueueNDRangeKernel, 250 ms earlier called from solve ← main/,
   );
   match(await visit.press('n'), /^reduce/); // It overlaps stencil.
   match(await visit.press('l'), /^clEnqueueNDRangeKernel queues reduce start 2.900 s took 100 ms/);
-  await track('page-faults');
+  await visit.track('page-faults');
   match(await visit.press('n'), /value 1,100\/s/);
-  await track('CG::residual');
+  await visit.track('CG::residual');
   match(await visit.press('n', 'n'), /value 0.25/);
 });
 

@@ -63,6 +63,41 @@ export class Visit {
     await shown(this.page, part);
   }
 
+  async follow(section, link, part) {
+    await this.section(section).getByRole('link', { name: link, exact: true }).first().click();
+    await shown(this.page, part);
+  }
+
+  async back() {
+    await this.page.evaluate(
+      () =>
+        new Promise((done) => {
+          addEventListener('hashchange', done, { once: true });
+          history.back();
+        }),
+    );
+    await shown(this.page);
+  }
+
+  async mainText() {
+    return squeeze(await this.page.locator('main').innerText());
+  }
+
+  /** What is wider than its room: the page, or a table. */
+  overflowing() {
+    return this.page.$$eval('html, main, .grid .scroller', (boxes) =>
+      boxes
+        .filter((box) => box.scrollWidth > box.clientWidth + 1)
+        .map((box) => box.closest('section')?.ariaLabel ?? box.tagName),
+    );
+  }
+
+  /** Goes down the timeline to a track. */
+  async track(name) {
+    for (let tries = 0; tries < 20; tries++) if ((await this.press('ArrowDown')).startsWith(name)) return;
+    assert.fail(`no track ${name}`);
+  }
+
   assertNoFaults() {
     assert.deepEqual(this.faults.splice(0), []);
   }

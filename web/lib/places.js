@@ -16,9 +16,15 @@ export function functionLink(name, module) {
 /** A kernel, a copy or a buffer. @param {string} work */
 export const workLink = (work) => linkTo('devices', { work });
 
+/** A variable, or the site that allocated it. @param {string} data */
+export const dataLink = (data) => linkTo('cache', { data, line: null, name: null });
+
 /** @type {(file: string, line: number) => string} */
 export const lineLink = (file, line) =>
   linkTo(hasView('cache-lines') && !hasView('lines') ? 'cache' : 'source', { file, line, shade: null });
+
+/** @param {Row} row with a file and a line */
+export const locationOf = ({ file, line }) => `${file.replace(/.*\//, '')}:${line}`;
 
 /** The overview, narrowed to it. @type {(kind: 'program' | 'rank' | 'process' | 'thread', id: string | number) => string} */
 export const taskLink = (kind, id) =>
@@ -44,9 +50,10 @@ export function idLink(row, id) {
 /** Where a cell of any view leads, judging by its column's name. @type {(row: Row, column: string) => string | undefined} */
 export function cellLink(row, column) {
   if (row[column] === null) return undefined;
-  if (['name', 'function'].includes(column) && row.module) return functionLink(row[column], row.module);
+  const named = 'function' in row ? 'function' : 'name';
+  if (column === named && (row.module || named === 'function')) return functionLink(row[column], row.module);
   if (column === 'module' && hasView('functions')) return linkTo('functions', { 'functions.search': row.module });
-  if (['file', 'location'].includes(column) && row.file) return lineLink(row.file, row.line);
+  if (['file', 'location', 'place'].includes(column) && row.file) return lineLink(row.file, row.line);
   if (column === 'program') return taskLink('program', row.program);
   if (/(^|_)rank$|^peer$/.test(column) && row[column] >= 0) return taskLink('rank', row[column]);
   if (column === 'pid' || column === 'tid') return idLink(row, column);

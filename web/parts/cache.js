@@ -1,13 +1,18 @@
 // The cache simulation: totals, source lines shaded by misses, and the miss-ratio curve.
-import { card, columns } from '../lib/dom.js';
+import { card, columns, h } from '../lib/dom.js';
+import { setting } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
 import { hasView, view } from '../lib/profile.js';
 import { compact, count, printable, size, ticks } from '../lib/units.js';
 import { plot } from '../widgets/plot.js';
 import { cost, sourceViewer } from '../widgets/source.js';
 import { tile, tiles } from '../widgets/tiles.js';
+import { adviceCard } from './advice.js';
+import { arraysCard, chosenArrayCard, dataTable, sharingCard } from './cache_data.js';
 
 /** @typedef {import('../lib/table.js').Row} Row */
+
+const UNSAVED = 0.05;
 
 /** @param {number} value in percent */
 const rate = (value) => `${Number(Number(value).toPrecision(3))}%`;
@@ -16,11 +21,13 @@ export async function cacheTiles() {
   return (await view('cache-totals'))
     .rows()
     .map(({ unit, refs, misses, miss_pct: share, size_bytes: bytes, ways }) =>
-      tile(
-        bytes ? `${unit} misses` : `Missed ${unit}`,
-        !refs ? '–' : misses && share < 0.01 ? '<0.01%' : rate(share),
-        `${compact(misses)} of ${compact(refs)}${bytes ? `; ${size(bytes)}, ${ways}-way` : ''}`,
-      ),
+      misses === null
+        ? tile('Instructions', compact(refs), count(refs))
+        : tile(
+            bytes ? `${unit} misses` : `Missed ${unit}`,
+            !refs ? '–' : misses && share < 0.01 ? '<0.01%' : rate(share),
+            `${compact(misses)} of ${compact(refs)}${bytes ? `; ${size(bytes)}, ${ways}-way` : ''}`,
+          ),
     );
 }
 
@@ -49,34 +56,56 @@ function missCurve(points, levels) {
   );
 }
 
+/** The smallest size at which nearly all the misses that any size could save are gone. @param {Row[]} points */
+function sufficing(points) {
+  const [most, fewest] = [points[0].misses, points[points.length - 1].misses];
+  return points.find(({ misses }) => misses - fewest <= UNSAVED * (most - fewest)) ?? points[0];
+}
+
 async function curveCard() {
   const [points, levels] = (await Promise.all(['mrc', 'cache-totals'].map(view))).map((table) => table.rows());
-  return (
-    points.length > 1 &&
-    card(
-      'Miss-ratio curve',
-      'Data misses in one cache of each size; it falls where a working set fits',
-      missCurve(points, levels),
-    )
+  if (points.length < 2)
+    return (
+      levels.some(({ unit }) => unit === 'D1') &&
+      card(
+        'Which size would suffice?',
+        false,
+        h('p', {}, 'tare cache --mrc tries every size in one run, and tare cache --data says which array misses.'),
+      )
+    );
+  const { size_bytes: bytes, miss_pct: share } = sufficing(points);
+  return card(
+    'Miss-ratio curve',
+    `${size(bytes)} would suffice: ${rate(share)} of the data references miss in it, against ${rate(points[points.length - 1].miss_pct)} in the largest`,
+    missCurve(points, levels),
   );
 }
 
 async function sourceCard() {
   const lines = await view('cache-lines');
   const costs = [
-    cost('D1 misses', 'D1mr', 'D1mw'),
-    cost('LL misses', 'ILmr', 'DLmr', 'DLmw'),
-    cost('I1 misses', 'I1mr'),
-    ...(lines.has('Bc') ? [cost('mispredictions', 'Bcm', 'Bim')] : []),
-    cost('data references', 'Dr', 'Dw'),
-    cost('instructions', 'Ir'),
-  ];
+    ['D1 misses', 'D1mr', 'D1mw'],
+    ['LL misses', 'ILmr', 'DLmr', 'DLmw'],
+    ['I1 misses', 'I1mr'],
+    ['mispredictions', 'Bcm', 'Bim'],
+    ['data references', 'Dr', 'Dw'],
+    ['instructions', 'Ir'],
+  ]
+    .filter(([, first]) => lines.has(first))
+    .map(([name, ...summed]) => cost(name, ...summed));
+  const [name, module] = [setting('name'), setting('module')];
+  const own = lines.rows().filter((row) => row.name === name && (!module || row.module === module));
   return (
     lines.has('line') &&
     card(
       'Source lines',
       'Shares are of the whole run',
-      await sourceViewer(lines.rows(), costs, 'tare cache stores those that it can read, unless --no-source is given.'),
+      await sourceViewer(
+        lines.rows(),
+        costs,
+        'tare cache stores those that it can read, unless --no-source is given.',
+        own,
+      ),
     )
   );
 }
@@ -88,13 +117,24 @@ export const cache = {
   available: () => hasView('cache'),
   async draw() {
     const shown = ['name', 'module', 'Ir', 'I1mr', 'Dr', 'D1mr', 'DLmr', 'Dw', 'D1mw', 'DLmw', 'Bcm', 'Bim'];
-    const [totals, source, curve, sizes, byFunction] = await Promise.all([
+    const [totals, arrays, advice, array, source, sharing, curve, sizes, ...tables] = await Promise.all([
       cacheTiles(),
+      arraysCard(),
+      adviceCard(5),
+      chosenArrayCard(),
       sourceCard(),
+      sharingCard(),
       curveCard(),
       viewCard('mrc', 'Misses by size'),
       viewCard('cache', 'By function', { shown, bars: 'Ir' }),
+      viewCard('cache-inclusive', 'With what each calls', { bars: 'Ir' }),
+      dataTable(),
     ]);
-    return [tiles(...totals), source, columns(curve, sizes), byFunction];
+    // What a link has asked for comes first.
+    const asked =
+      setting('line') || setting('name')
+        ? [source, array, columns(arrays, advice)]
+        : [array, columns(arrays, advice), source];
+    return [tiles(...totals), ...asked, sharing, columns(curve, sizes), ...tables];
   },
 };

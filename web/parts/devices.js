@@ -1,14 +1,15 @@
 // Accelerators: how their time splits into stages, what was moved, the energy used, and how long buffers lived.
 import { NEUTRAL, nthColour, STAGE_COLOURS, tint } from '../lib/colours.js';
-import { card, columns, h, pile } from '../lib/dom.js';
-import { linkTo, setting } from '../lib/link.js';
+import { card, columns, pile } from '../lib/dom.js';
+import { setting } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
 import { cellLink, workLink } from '../lib/places.js';
 import { has, hasView, view } from '../lib/profile.js';
 import { groupBy } from '../lib/table.js';
-import { count, duration, moment, plural, printable, size, ticks } from '../lib/units.js';
+import { count, duration, moment, plural, size, ticks } from '../lib/units.js';
 import { axisRow, band, chartRow, chartRows, stackedBars, topBars, track } from '../widgets/bars.js';
 import { sector, sunburst } from '../widgets/sunburst.js';
+import { adviceCard } from './advice.js';
 import { selectedWorkCard, workCards } from './device_work.js';
 
 /** @typedef {import('../lib/table.js').Row} Row */
@@ -196,42 +197,6 @@ async function lifetimesCard(clock) {
         .filter(Boolean)
         .join('. '),
       chartRows(rows, axisRow(marks.map((mark) => [mark / end, clock === 's' ? moment(mark, marks[1]) : count(mark)]))),
-    )
-  );
-}
-
-/** @param {number} most */
-export async function adviceCard(most) {
-  const all = (await view('advice')).rows();
-  const items = all
-    .slice(0, most)
-    .map(({ kind, subject, saving_s: saving, message }) =>
-      h(
-        'li',
-        {},
-        h('span', { class: 'badge' }, saving === null ? 'no times' : `up to ${duration(saving)}`),
-        h(
-          'span',
-          {},
-          h(
-            'b',
-            {},
-            `${printable(kind).replace(/[-_]/g, ' ')}: `,
-            h('a', { href: eventsLink(subject) }, printable(subject)),
-          ),
-          h('br'),
-          printable(message),
-        ),
-      ),
-    );
-  const more =
-    all.length > most && h('a', { href: linkTo('tables', { view: 'advice' }) }, `${count(all.length - most)} more`);
-  return (
-    all.length > 0 &&
-    card(
-      'Advice',
-      h('span', {}, 'By the most that each could save ', more),
-      h('ul', { class: 'findings advice' }, items),
     )
   );
 }

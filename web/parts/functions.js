@@ -2,7 +2,7 @@
 import { KIND_COLOURS, NEUTRAL, nthColour } from '../lib/colours.js';
 import { card, h, section, show } from '../lib/dom.js';
 import { adjust, linkTo, remember, setting } from '../lib/link.js';
-import { functionLink, idLink, lineLink } from '../lib/places.js';
+import { functionLink, idLink, lineLink, locationOf } from '../lib/places.js';
 import { hasView, view } from '../lib/profile.js';
 import { selectedFunctions } from '../lib/selected_functions.js';
 import { scoped, selectedView, selection } from '../lib/selection.js';
@@ -151,9 +151,9 @@ async function breakdownSections(name, module) {
   ]);
   return [
     breakdown('Hottest lines', lines, 'self_s', lineBar),
-    breakdown('Waits', waits, 'wait_s', ({ kind, object, location, file, line }) => ({
-      label: location ?? kind,
-      note: [location && kind, object].filter(Boolean).join(': '),
+    breakdown('Waits', waits, 'wait_s', ({ kind, object, file, line }) => ({
+      label: file ? locationOf({ file, line }) : kind,
+      note: [file && kind, object].filter(Boolean).join(': '),
       link: file ? lineLink(file, line) : linkTo('waits'),
       colour: KIND_COLOURS.get(kind) ?? NEUTRAL,
     })),

@@ -2,11 +2,11 @@
 import { card, h } from '../lib/dom.js';
 import { linkTo } from '../lib/link.js';
 import { nameNode } from '../lib/names.js';
-import { functionLink, lineLink, workLink } from '../lib/places.js';
+import { functionLink, lineLink, locationOf, workLink } from '../lib/places.js';
 import { view } from '../lib/profile.js';
 import { selectedFunctions } from '../lib/selected_functions.js';
 import { scoped, selection } from '../lib/selection.js';
-import { duration, percent, printable, size } from '../lib/units.js';
+import { duration, percent, printable } from '../lib/units.js';
 import { selectedWaits } from '../lib/selected_waits.js';
 import { siteLink } from './parallel.js';
 import { slowCallLink } from './waits.js';
@@ -23,7 +23,7 @@ const LEAST_SHARE = 0.02;
 const anchor = (text, href) => h('a', { href }, nameNode(printable(String(text))));
 
 /** @param {import('../lib/table.js').Row | undefined} row */
-const atLine = (row) => (row?.file ? [', most at ', anchor(row.location, lineLink(row.file, row.line))] : []);
+const atLine = (row) => (row?.file ? [', most at ', anchor(locationOf(row), lineLink(row.file, row.line))] : []);
 
 /** @type {(name: string, owner: import('../lib/table.js').Row) => Promise<Child[]>} */
 async function lineOf(name, owner) {
@@ -47,7 +47,7 @@ async function ofThreads() {
   if (hot) {
     const words = [
       anchor(hot.name, functionLink(hot.name, hot.module)),
-      ` runs for ${duration(hot.self_s)} in its own code`,
+      ` runs for ${hot.self_exact ? '' : '~'}${duration(hot.self_s)} in its own code`,
     ];
     leads.push({ kind: 'running', share: hot.self_s / all, words: [...words, ...(await lineOf('lines', hot))] });
   }
@@ -55,7 +55,7 @@ async function ofThreads() {
     const cause = anchor([wait.kind, wait.object].filter(Boolean).join(': '), linkTo('waits'));
     const words = [
       anchor(wait.name, functionLink(wait.name, wait.module)),
-      ` waits ${duration(wait.wait_s)} for `,
+      ` waits ~${duration(wait.wait_s)} for `,
       cause,
     ];
     leads.push({ kind: 'waiting', share: wait.wait_s / all, words: [...words, ...atLine(wait)] });
@@ -91,7 +91,7 @@ const others = (wall) => [
     share: holder.peak_bytes / all.sum('peak_bytes'),
     words: [
       anchor(holder.name, functionLink(holder.name, holder.module)),
-      ` holds ${size(holder.peak_bytes)} at the `,
+      ` holds ${all.text(0, 'peak_bytes')} at the `,
       anchor('peak', linkTo('memory')),
       ...(await lineOf('heap-lines', holder)),
     ],

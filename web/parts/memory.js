@@ -84,7 +84,7 @@ export const memory = {
       viewCard('heap-lines', 'By line', { bars: 'peak_bytes' }),
       viewCard('heap', 'By function', { bars: 'peak_bytes' }),
       viewCard('memory', 'By process', { bars: 'peak_rss_bytes' }),
-      viewCard('memory-by-host', 'By host'),
+      hasView('ranks') && viewCard('memory-by-host', 'By host'),
     ]);
     return [columns(...series, peak), columns(...others), ...rest];
   },

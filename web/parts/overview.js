@@ -12,8 +12,10 @@ import { count, duration, percent, plural, size } from '../lib/units.js';
 import { hasWeight, weighedStacks } from '../lib/weights.js';
 import { band, topBars, track } from '../widgets/bars.js';
 import { tile, tiles } from '../widgets/tiles.js';
+import { adviceCard } from './advice.js';
 import { cacheTiles } from './cache.js';
-import { adviceCard, stagesCard } from './devices.js';
+import { arraysCard } from './cache_data.js';
+import { stagesCard } from './devices.js';
 import { flameCard } from './flame.js';
 import { leadsCard } from './leads.js';
 import { efficiencyTile } from './parallel.js';
@@ -209,7 +211,7 @@ export const overview = {
       (await view('counters')).has('value') &&
         viewCard('counters', 'Counters', { height: 8, shown: ['name', 'value', 'unit', 'not_measured'] }),
     ]);
-    const [first, ...others] = [hot, simulated, stages, programsCard()].filter(Boolean);
+    const [first, ...others] = [hot, await arraysCard(), simulated, stages, programsCard()].filter(Boolean);
     return [
       headline,
       conclusions,

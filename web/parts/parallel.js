@@ -121,22 +121,15 @@ export const parallel = {
   title: 'Parallel',
   available: () => hasView('mpi', 'parallel-regions'),
   async draw() {
-    /** @type {(row: Row, column: string) => string | undefined} */
-    const link = (row, column) =>
-      column === 'place'
-        ? siteLink(row)
-        : column === 'late_rank' && row[column] !== null
-          ? taskLink('rank', row[column])
-          : undefined;
     const [efficiency, losses, late, ...rest] = await Promise.all([
       efficiencyTile(),
       lossesCard(),
       lateCard(),
       matrices(),
       regionsCard(),
-      viewCard('mpi-sites', 'MPI by call site', { bars: 'total_s', link }),
+      viewCard('mpi-sites', 'MPI by call site', { bars: 'total_s' }),
       viewCard('message-sizes', 'Message sizes', { bars: 'bytes' }),
-      viewCard('parallel-regions', 'Every region', { bars: 'elapsed_s', link }),
+      viewCard('parallel-regions', 'Every region', { bars: 'elapsed_s' }),
     ]);
     return [tiles(efficiency), columns(losses, late), ...rest];
   },

@@ -30,13 +30,11 @@ const present = (items) => items.flatMap((item) => (item ? [item] : []));
 
 /** Kept, so that folds last while other parts are looked at. */
 const loadTracks = once(async () => {
-  const summary = (await view('summary')).row(0);
-  const [events, sampled, waiting, slow, series] = await Promise.all([
+  const [events, sampled, waiting, slow] = await Promise.all([
     deviceEvents(),
     threadTracks(false),
     threadTracks(true),
     slowCallTracks(),
-    seriesGroups(summary.budget_pct),
   ]);
   // Stacks would push the devices, or other processes, out of sight.
   let room = events.tracks.queues.size || processes.size > MANY_TRACKS ? 0 : OPEN_ROWS;
@@ -47,20 +45,19 @@ const loadTracks = once(async () => {
   const { calls, regions, pauses } = events.tracks;
   for (const { thread, name } of threads)
     for (const track of present([regions.get(thread), calls.get(thread)])) track.name += ` of ${name}`;
-  for (const group of series.values()) group.open = group.members.length <= MANY_TRACKS;
   const byThread = [pauses, slow, sampled, waiting, regions, calls];
-  return { events, byThread, series, seconds: Number(summary.wall_s) || 0 };
+  return { events, byThread };
 });
 
 /** @param {Map<number, Track>[]} byThread */
 function processGroups(byThread) {
   const { members, byTask } = selection();
   const chosen = groupBy(members, ({ process }) => process);
+  const cpu = members.reduce((sum, thread) => sum + Number(thread.cpu_s), 0);
   const groups = [...chosen.values()].map((own) => {
+    const isOpen = chosen.size <= MANY_TRACKS || Number(own[0].process_cpu_s) > cpu / MANY_TRACKS;
     const tracks = present(own.flatMap(({ thread }) => byThread.map((kind) => kind.get(thread))));
-    return Object.assign(processTrack(own[0], tracks), {
-      open: tracks.length ? chosen.size <= MANY_TRACKS : undefined,
-    });
+    return Object.assign(processTrack(own[0], tracks), { open: tracks.length ? isOpen : undefined });
   });
   const known = new Set(threads.map(({ thread }) => thread));
   const strays = byThread.flatMap((kind) =>
@@ -93,7 +90,10 @@ async function deviceGroups(events) {
 const arranged = new Map();
 
 async function selectedGroups() {
-  const { events, byThread, series } = await loadTracks();
+  const [{ events, byThread }, series] = [
+    await loadTracks(),
+    await seriesGroups((await view('summary')).row(0).budget_pct),
+  ];
   const [hosts, devices] = [processGroups(byThread), await deviceGroups(events)];
   const [overhead, power, ...others] = ['overhead', 'power', 'memory', 'device', 'counter', 'event'].map((kind) =>
     series.get(kind),
@@ -150,7 +150,7 @@ export const timeline = {
   fills: true,
   available: () => ['timeline_slices', 'timeline_waits', 'timeline_events', 'timeline_series'].some(has),
   async draw() {
-    const { events, seconds } = await loadTracks();
+    const [{ events }, seconds] = [await loadTracks(), (await view('summary')).number(0, 'wall_s') || 0];
     const key = ['program', 'rank', 'process', 'thread'].map(setting).join('\n');
     if (!arranged.has(key)) arranged.set(key, await selectedGroups());
     const [board, totals] = [new Board(arranged.get(key) ?? [], events, seconds), await rangeTotals(events)];

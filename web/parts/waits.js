@@ -85,18 +85,20 @@ async function slowestCard() {
 
 async function latencyCards() {
   const steps = await selectedView('latency');
-  return [...groupBy(steps.rows(), ({ name }) => name)].slice(0, MOST_PLOTS).map(([name, rows]) => {
-    const curves = Object.entries({ median_s: 'median', p99_s: '99th percentile', max_s: 'longest' }).map(
-      ([column, title]) => ({
-        name: title,
-        steps: rows.map((row) => ({ start: row.start_s, end: row.end_s, value: row[column] })),
-      }),
-    );
-    return scoped(
-      card(`Calls of ${printable(name)} over time`, false, timePlot('Time of a call', curves, duration)),
-      steps.blind,
-    );
-  });
+  return [...groupBy(steps.rows(), ({ name, rank }) => (rank === null ? name : `${name} on rank ${rank}`))]
+    .slice(0, MOST_PLOTS)
+    .map(([name, rows]) => {
+      const curves = Object.entries({ p50_s: 'median', p99_s: '99th percentile', max_s: 'longest' }).map(
+        ([column, title]) => ({
+          name: title,
+          steps: rows.map((row) => ({ start: row.start_s, end: row.end_s, value: row[column] })),
+        }),
+      );
+      return scoped(
+        card(`Calls of ${printable(name)} over time`, false, timePlot('Time of a call', curves, duration)),
+        steps.blind,
+      );
+    });
 }
 
 /** @type {import('../lib/part.js').Part} */
@@ -106,7 +108,7 @@ export const waits = {
   available: () => hasView('waits', 'slow-calls'),
   async draw() {
     const rows = await selectedWaits(Boolean(setting('idle')));
-    const shown = ['name', 'wait_s', 'kind', 'object', 'location', 'system_call', 'threads', 'callers'];
+    const shown = ['name', 'wait_s', 'kind', 'object', 'file', 'line', 'system_call', 'threads', 'callers'];
     const grid = new Grid(rows, {
       name: 'waits',
       height: 12,

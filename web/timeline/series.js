@@ -1,6 +1,7 @@
 // Figures over time: counters, software-defined events, power, device use, and overhead against the budget.
 import { MORE, nthColour } from '../lib/colours.js';
 import { table } from '../lib/profile.js';
+import { selection } from '../lib/selection.js';
 import { groupBy } from '../lib/table.js';
 import { compact, duration, printable, size } from '../lib/units.js';
 import { Lane } from './lane.js';
@@ -10,6 +11,7 @@ import { MARGIN, startFact, Track } from './track.js';
 
 const HEIGHT = 44;
 const WIDE_RANGE = 1e4;
+const MOST_OPEN = 8;
 
 /** @type {Record<string, { group: string, colour: string }>} */
 const KINDS = {
@@ -68,6 +70,8 @@ class SeriesTrack extends Track {
       kind === 'event' && least > 0 && greatest / least > WIDE_RANGE && !lane.items.every(Number.isInteger);
     this.low = this.isLogarithmic ? least / 2 : Math.min(least, 0);
     this.high = kind === 'device' ? 100 : Math.max(greatest, 1.25 * (this.budget ?? 0), 0);
+    // A moment far over the budget would flatten the rest.
+    if (kind === 'overhead') this.high = Math.min(this.high, this.budget ? 4 * this.budget : 100);
     this.note = [this.owner, this.isLogarithmic && 'log'].filter(Boolean).join(', ');
   }
 
@@ -79,7 +83,7 @@ class SeriesTrack extends Track {
   y(value) {
     const scale = this.isLogarithmic ? Math.log : Number;
     const share = (scale(value) - scale(this.low)) / (scale(this.high) - scale(this.low)) || 0;
-    return HEIGHT - MARGIN - share * (HEIGHT - 2 * MARGIN);
+    return HEIGHT - MARGIN - Math.min(share, 1) * (HEIGHT - 2 * MARGIN);
   }
 
   /** @type {Track['paint']} */
@@ -132,24 +136,36 @@ class SeriesTrack extends Track {
   }
 }
 
+/** Whether a series' owner, such as `rank 3 pid 71`, is selected. One without an owner is everybody's. */
+function ownerTest() {
+  const { members, byTask } = selection();
+  const [ranks, pids] = [
+    new Set(members.map(({ rank }) => String(rank))),
+    new Set(members.map(({ pid }) => String(pid))),
+  ];
+  return (/** @type {string | null} */ owner) => {
+    const [rank, pid] = [/rank (\d+)/, /pid (\d+)/].map((pattern) => pattern.exec(owner ?? '')?.[1]);
+    return !byTask || ((!rank || ranks.has(rank)) && (!pid || pids.has(pid)));
+  };
+}
+
 /**
- * A group of tracks for each kind of series that the profile has.
+ * A group of tracks for each kind of series that the selection has.
  * @type {(budget: number | null) => Promise<Map<string, Track>>}
  */
 export async function seriesGroups(budget) {
-  const byKind = groupBy((await table('timeline_series')).rows(), (point) => point.kind);
+  const isSelected = ownerTest();
+  const byKind = groupBy(
+    (await table('timeline_series')).rows().filter(({ owner }) => isSelected(owner)),
+    (point) => point.kind,
+  );
   return new Map(
     Object.entries(KINDS)
       .filter(([kind]) => byKind.has(kind))
       .map(([kind, { group }]) => {
         const series = groupBy(byKind.get(kind) ?? [], ({ name, owner }) => `${name}\n${owner}`);
-        return [
-          kind,
-          new Track(
-            group,
-            [...series.values()].map((points) => new SeriesTrack(points, budget)),
-          ),
-        ];
+        const tracks = [...series.values()].map((points) => new SeriesTrack(points, budget));
+        return [kind, Object.assign(new Track(group, tracks), { open: tracks.length <= MOST_OPEN })];
       }),
   );
 }

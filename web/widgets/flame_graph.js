@@ -25,15 +25,15 @@ const familyOf = ({ name, module, language }) => language || (module === '[waiti
 
 /** Of the families that weigh most. @param {import('../lib/stacks.js').Stacks} stacks */
 function familyColours(stacks) {
-  const weights = new Float64Array(stacks.frames.length);
-  // A language's frames must stand out even if native code under them takes all the time.
-  stacks.frame.forEach(
-    (frame, node) => (weights[frame] += (stacks.frames[frame].language ? stacks.total : stacks.self).now[node]),
+  const names = stacks.frames.map(familyOf);
+  // By all the time under where a family is entered, so that those which only call others stand out too.
+  const entries = [...stacks.frame.keys()].filter(
+    (node) => node && names[stacks.frame[node]] !== names[stacks.frame[stacks.parent[node]]],
   );
   const families = sumBy(
-    [...weights.keys()],
-    (frame) => familyOf(stacks.frames[frame]),
-    (frame) => weights[frame],
+    entries,
+    (node) => names[stacks.frame[node]],
+    (node) => stacks.total.now[node],
   )
     .filter(([, weight]) => weight)
     .map(([family]) => family);

@@ -230,13 +230,15 @@ export class Grid {
     }
   }
 
-  /** The main text takes what is left. Where nothing is, the module and then the last figures go. */
+  /** The main text takes what is left. Where nothing is, the last columns go, and the module with the fifth. */
   chooseColumns() {
     const texts = this.columns.filter(({ isText }) => isText).sort((a, b) => b.width - a.width);
     const flexible = texts.find(({ name }) => ['message', 'name'].includes(name)) ?? texts[0];
+    /** @param {Grid['columns'][0]} column */
+    const place = (column) => (column.name === 'module' ? 4.5 : this.columns.indexOf(column));
     const spare = this.columns
       .filter((column) => column !== flexible && column.name !== this.order().column && !column.longestBar)
-      .sort((a, b) => Number(a.name === 'module') - Number(b.name === 'module'));
+      .sort((a, b) => place(a) - place(b));
     const width = () => this.drawn.reduce((sum, column) => sum + column.width, 0);
     this.drawn = this.columns;
     while (!setting(this.key('all')) && width() > this.room && this.drawn.length > 2 && spare.length) {

@@ -111,18 +111,23 @@ function listing(rows, text, shading, costs, total, wanted) {
 }
 
 /**
- * `rows` have a file, a line and a name; `missing` says how to get a file's text.
- * @type {(rows: Row[], costs: Cost[], missing: string) => Promise<HTMLElement>}
+ * `rows` have a file, a line and a name; `missing` says how to get a file's text. Unless the address has a line, it
+ * opens at the dearest of `preferred`.
+ * @type {(rows: Row[], costs: Cost[], missing: string, preferred?: Row[]) => Promise<HTMLElement>}
  */
-export async function sourceViewer(rows, costs, missing) {
+export async function sourceViewer(rows, costs, missing, preferred = []) {
   const texts = new Map((await table('page_sources')).rows().map(({ file, text }) => [file, text]));
   const byFile = groupBy(
     rows.filter(({ file, line }) => file && line > 0),
     (row) => String(row.file),
   );
   const element = h('div', { class: 'chart' });
-  const [names, firstFile] = [costs.map(({ name }) => name), setting('file')];
-  const asked = (byFile.get(firstFile) ?? []).filter(({ line }) => String(line) === setting('line'));
+  const names = costs.map(({ name }) => name);
+  const [dearest] = setting('line')
+    ? []
+    : preferred.filter(({ file }) => file).sort((a, b) => costs[0].of(b) - costs[0].of(a));
+  const [firstFile, firstLine] = dearest ? [dearest.file, dearest.line] : [setting('file'), Number(setting('line'))];
+  const asked = (byFile.get(firstFile) ?? []).filter(({ line }) => line === firstLine);
   const fitting = costs.find(({ of }) => asked.some(of)) ?? costs[0];
 
   /** @param {number} [focus] the choice that was just used */
@@ -132,19 +137,13 @@ export async function sourceViewer(rows, costs, missing) {
     const ranked = new Map(
       sumBy([...byFile.values()].flat(), (row) => String(row.file), shading.of).slice(0, MOST_FILES),
     );
-    const files = [...ranked.keys()].sort((a, b) => Number(texts.has(b)) - Number(texts.has(a)));
+    const byText = [...ranked.keys()].sort((a, b) => Number(texts.has(b)) - Number(texts.has(a)));
+    const files = [...new Set([...(byFile.has(firstFile) ? [firstFile] : []), ...byText])];
     const file = chosen('file', files);
     const scroller = h(
       'div',
       { class: 'scroller', tabindex: 0 },
-      listing(
-        byFile.get(file) ?? [],
-        texts.get(file),
-        shading,
-        costs,
-        total,
-        Number(file === firstFile && setting('line')),
-      ),
+      listing(byFile.get(file) ?? [], texts.get(file), shading, costs, total, file === firstFile ? firstLine : 0),
     );
     show(
       element,
