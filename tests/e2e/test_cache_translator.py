@@ -26,7 +26,7 @@ def test_awkward_program(here, name):
         assert sum(row["Ir"] for row in rows if row["name"] == function) >= int(calls), function
 
 
-@pytest.mark.parametrize("name", ["signal_corners.c", "code_corners.c"])
+@pytest.mark.parametrize("name", ["signal_corners.c", "code_corners.c", "filtered_calls.c"])
 def test_corners(here, name):
     assert_unchanged(here, here.build(f"cache/{name}"))
 

@@ -71,6 +71,31 @@ long sandbox_call(struct thread *thread, long number, const uint64_t arguments[6
 	return sys(SYS_prctl, PR_SET_TSC, PR_TSC_SIGSEGV); // That is part of the mode.
 }
 
+// The filters see the program's call, but with one argument that makes the kernel turn it down.
+bool sandbox_refuses(struct thread *thread, long number, const uint64_t arguments[6], long *result)
+{
+	enum { UNMAPPED = 1 };
+	static const struct {
+		int number, position, value, error;
+	} spoilers[] = {
+		{ SYS_rt_sigaction, 3, 0, EINVAL },     { SYS_sigaltstack, 0, UNMAPPED, EFAULT },
+		{ SYS_setrlimit, 1, UNMAPPED, EFAULT }, { SYS_getrlimit, 1, UNMAPPED, EFAULT },
+		{ SYS_prlimit64, 2, UNMAPPED, EFAULT }, { SYS_readlink, 2, 0, EINVAL },
+		{ SYS_readlinkat, 3, 0, EINVAL },
+	};
+	for (size_t i = 0; sandbox_has_filter && i < COUNT_OF(spoilers); i++) {
+		// Filters tell reading a limit from setting one by that very argument.
+		if (spoilers[i].number != number || (number == SYS_prlimit64 && !arguments[2]))
+			continue;
+		uint64_t spoilt[6];
+		memcpy(spoilt, arguments, sizeof(spoilt));
+		spoilt[spoilers[i].position] = spoilers[i].value;
+		*result = guest_syscall(&thread->context, number, spoilt);
+		return *result != -spoilers[i].error;
+	}
+	return false;
+}
+
 static bool is_dispatched(const struct sandbox_rules *rules, uint64_t pc)
 {
 	char blocks = true;

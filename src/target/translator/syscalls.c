@@ -96,6 +96,9 @@ static long exit_thread(struct thread *thread, long number, long status)
 
 static long run(struct thread *thread, long number, uint64_t arguments[6])
 {
+	long refusal;
+	if (sandbox_refuses(thread, number, arguments, &refusal))
+		return refusal;
 	switch (number) {
 	case SYS_mmap:
 	case SYS_munmap:
