@@ -21,7 +21,7 @@ typedef const uint64_t *entry_point(const uint64_t *next, const uint64_t *end, s
 struct history {
 	// Misra and Gries's frequent items: a path's id, and above it a count.
 	_Atomic uint32_t votes[SUCCESSORS];
-	_Atomic bool misaligned;
+	struct path_habits habits;
 };
 
 struct compiler {
@@ -124,10 +124,13 @@ const uint64_t *compiler_run(const struct compiler *compiler, const uint64_t *ne
 	return compiler->enter(next, end, batch, runs);
 }
 
-void compiler_note_run(struct compiler *compiler, uint32_t id, uint32_t successor, bool misaligned)
+void compiler_note_run(struct compiler *compiler, uint32_t id, uint32_t successor,
+		       const struct path_habits *habits)
 {
-	if (misaligned)
-		atomic_store_explicit(&compiler->histories[id].misaligned, true, memory_order_relaxed);
+	struct path_habits *known = &compiler->histories[id].habits;
+	known->misaligned |= habits->misaligned;
+	known->passed[0] |= habits->passed[0];
+	known->passed[1] |= habits->passed[1];
 	_Atomic uint32_t *votes = compiler->histories[id].votes;
 	uint32_t now[SUCCESSORS];
 	int place = -1;
@@ -207,7 +210,7 @@ void compiler_add(struct compiler *compiler, uint32_t id, const struct cache_pat
 			compiler->writer.cold.at + PATH_MOST_BYTES < compiler->code + HOT_BYTES + COLD_BYTES;
 	if (has_room && !atomic_load(&compiler->entries[id])) {
 		const uint8_t *start = compiler->writer.hot.at;
-		path_code_write(&compiler->writer, id, path, copy, compiler->histories[id].misaligned);
+		path_code_write(&compiler->writer, id, path, copy, &compiler->histories[id].habits);
 		emit_ending(compiler, id, path);
 		publish(compiler, id, start);
 	}

@@ -2,7 +2,7 @@
 // in recovery.c does. One compiler serves one image, for all simulation threads at once.
 #pragma once
 
-#include "simulate/batch.h"
+#include "simulate/path_code.h"
 
 struct compiler;
 
@@ -11,7 +11,8 @@ struct compiler *compiler_create(const struct model *model);
 void compiler_destroy(struct compiler *compiler);
 
 // Tells it how a run of a path went and what came next, so that the path's code can expect the same.
-void compiler_note_run(struct compiler *compiler, uint32_t id, uint32_t successor, bool misaligned);
+void compiler_note_run(struct compiler *compiler, uint32_t id, uint32_t successor,
+		       const struct path_habits *habits);
 
 // May decline. Steps are copied before they are read.
 void compiler_add(struct compiler *compiler, uint32_t id, const struct cache_path *path,

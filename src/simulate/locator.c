@@ -62,8 +62,14 @@ static int64_t find_function(struct locator *locator, struct module *module, uin
 		struct frame_table table = image_frame_table(module->image);
 		if (!frame_table_find(&table, address, &range))
 			return profile_function(module->profile, module_id(module), 0, UNKNOWN);
-		scoped(mem) char *name = eformat("%s+0x%" PRIx64, module->image->name, range.start);
-		locator->function = profile_function(module->profile, module_id(module), range.start, name);
+		struct map_entry *known =
+			map_insert(&locator->unnamed, hash_number((uintptr_t)module) ^ range.start);
+		if (!known->number) {
+			scoped(mem) char *name = eformat("%s+0x%" PRIx64, module->image->name, range.start);
+			known->number =
+				profile_function(module->profile, module_id(module), range.start, name);
+		}
+		locator->function = (int64_t)known->number;
 	}
 	locator->module = module;
 	locator->start = range.start;
@@ -155,6 +161,7 @@ void drop_locator(struct locator *locator)
 		free(entry->pointer);
 	drop_map(&locator->loaded);
 	drop_map(&locator->files);
+	drop_map(&locator->unnamed);
 	drop_query(&locator->names);
 	drop_inlined_finder(&locator->inlined);
 	drop_opener(&locator->opener);

@@ -14,9 +14,10 @@ struct source_place {
 struct locator {
 	struct opener opener;
 	struct inlined_finder inlined;
-	bool keeps_frames; // A function is what has a frame: not what is inlined, but also a part that is
-			   // split off.
-	struct map loaded; // By cache_module_key().
+	bool keeps_frames;  // A function is what has a frame: not what is inlined, but also a part that is
+			    // split off.
+	struct map loaded;  // By cache_module_key().
+	struct map unnamed; // Functions' rows, by module and address.
 	sqlite3_stmt *names;
 	struct map files; // Rows, by the address of libdw's copy of the name.
 

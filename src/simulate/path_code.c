@@ -7,9 +7,9 @@
 //	mov [addresses + count], rax; mov [sites + count], SITE
 //	setne r11b; add count, r11                              keep the entry if it passed the filter
 //
-// Whether it passes is too hard to predict for a branch. A run of neighbouring references, such as pushes,
-// nearly always hits, so that is tested at its two ends only. Fetches have constant addresses, and are
-// offered once for each granule of a path.
+// Whether it passes is too hard to predict for a branch, unless it never has. A run of neighbouring
+// references, such as pushes, nearly always hits, so that is tested at its two ends only. Fetches have
+// constant addresses, and are offered once for each granule of a path.
 #include "simulate/path_code.h"
 
 #include <string.h>
@@ -84,7 +84,7 @@ static void emit_general_reference(struct code_writer *writer)
 struct path_writer {
 	struct code_writer *writer;
 	struct cache_path path;
-	bool misaligned;
+	struct path_habits habits;
 	const struct cache_step *steps;
 	uint64_t *fetched; // The inverse of what the fetch filter is known to hold
 			   // here.
@@ -139,7 +139,7 @@ static void emit_general_call(struct path_writer *current, unsigned position)
 static void emit_span_test(struct path_writer *current, int32_t size)
 {
 	struct assembler *as = &current->writer->hot;
-	if (!(size & (size - 1)) && !current->misaligned) {
+	if (!(size & (size - 1)) && !current->habits.misaligned) {
 		asm_u8(as, 0xa8); // test al
 		asm_u8(as, size - 1);
 		return;
@@ -176,6 +176,11 @@ static void emit_data(struct path_writer *current, unsigned position)
 	}
 }
 
+static bool always_hits(const struct path_writer *current, unsigned position)
+{
+	return !(current->habits.passed[position / 64 % 2] >> position % 64 & 1);
+}
+
 static uint64_t *known_place(struct path_writer *current, uint64_t address)
 {
 	const struct model *model = current->writer->model;
@@ -202,7 +207,17 @@ static bool emit_fetch_half(struct path_writer *current, uint64_t address, uint3
 	*known = ~granule_of(current, address);
 	asm_constant(as, RAX, ~*known);
 	size_t place = offsetof(struct batch, fetch_filter) + (known - current->fetched) * sizeof(*known);
-	emit_offer(as, true, asm_at(BATCH, (int32_t)place), site);
+	// The second half of a reference needs to know whether the first passed.
+	if (site & SITE_FIRST_HALF || site == SITE_IN_ESI ||
+	    !always_hits(current, (site & SITE_MASK) - current->path.first_step)) {
+		emit_offer(as, true, asm_at(BATCH, (int32_t)place), site);
+		return true;
+	}
+	struct assembler *cold = &current->writer->cold;
+	asm_memory(as, OP_CMP | OP_WIDE, RAX, asm_at(BATCH, (int32_t)place));
+	asm_branch(as, CC_NE, cold->at);
+	emit_offer(cold, true, asm_at(BATCH, (int32_t)place), site);
+	asm_jump(cold, as->at);
 	return true;
 }
 
@@ -270,7 +285,7 @@ static void emit_group(struct path_writer *current, unsigned first, const struct
 {
 	struct code_writer *writer = current->writer;
 	struct assembler *hot = &writer->hot, *cold = &writer->cold;
-	bool has_two_ends = group->span > writer->granule / 4;
+	bool has_two_ends = group->members > 1 && group->span > writer->granule / 4;
 	struct cache_step probe = group->lowest;
 	probe.size = has_two_ends ? 1 : group->span;
 	for (int end = 0; end <= has_two_ends; end++, probe.offset += group->span - 1) {
@@ -296,7 +311,7 @@ static unsigned emit_step(struct path_writer *current, unsigned position)
 		return position + 1;
 	}
 	struct group group = find_group(current, position);
-	if (group.members >= SMALLEST_GROUP ||
+	if (group.members >= SMALLEST_GROUP || (group.members == 1 && always_hits(current, position)) ||
 	    (group.members > 1 && group.span <= current->writer->granule / 4)) {
 		emit_group(current, position, &group);
 		return group.end;
@@ -409,11 +424,11 @@ void path_code_prepare(struct code_writer *writer)
 }
 
 void path_code_write(struct code_writer *writer, uint32_t id, const struct cache_path *path,
-		     const struct cache_step *steps, bool misaligned)
+		     const struct cache_step *steps, const struct path_habits *habits)
 {
 	uint64_t fetched[FETCH_FILTER_MOST_SETS];
 	memset(fetched, 0, writer->model->fetch_filter_sets * sizeof(fetched[0]));
-	struct path_writer current = { writer, *path, misaligned, steps, fetched };
+	struct path_writer current = { writer, *path, *habits, steps, fetched };
 	for (unsigned position = 0; position < path->step_count;)
 		position = emit_step(&current, position);
 	if (writer->model->branch_sim)

@@ -13,6 +13,7 @@ enum {
 	MOST_GATHER_LANES = 16,
 	MOST_REPEAT_STREAMS = 2,
 	LONGEST_REPEAT_BITS = 47,
+	RUNS_WITH_TOUCHES = 4,
 	MOST_STRAY_TOUCHES = 8192, // In a batch outside the windows.
 };
 
@@ -25,8 +26,8 @@ struct interpreter {
 	unsigned fetch_line_shift;
 	uint64_t pc;
 	bool keeps_touches;
-	struct pass pass; // Its counts so far.
-	bool misaligned;  // Some reference of the current record was.
+	struct pass pass;          // Its counts so far.
+	struct path_habits habits; // Of the current record.
 };
 
 static inline uint64_t *filter_place(const struct interpreter *in, bool is_fetch, uint64_t address)
@@ -57,8 +58,8 @@ static inline bool offer(const struct interpreter *in, bool is_fetch, uint64_t g
 }
 
 // Returns a bit for each half that passed.
-static inline unsigned refer(const struct interpreter *in, bool is_fetch, uint64_t address, unsigned size,
-			     uint32_t site)
+static inline __attribute__((always_inline)) unsigned refer(const struct interpreter *in, bool is_fetch,
+							    uint64_t address, unsigned size, uint32_t site)
 {
 	uint64_t first = address & ~in->granule_mask;
 	uint64_t last = (address + MIN(size - 1, in->granule_mask)) & ~in->granule_mask;
@@ -70,8 +71,8 @@ static inline unsigned refer(const struct interpreter *in, bool is_fetch, uint64
 }
 
 // More than one of `elements` lie in one granule.
-static inline void refer_to_data(const struct interpreter *in, uint64_t address, unsigned size,
-				 unsigned elements, uint32_t site)
+static inline unsigned refer_to_data(const struct interpreter *in, uint64_t address, unsigned size,
+				     unsigned elements, uint32_t site)
 {
 	struct batch *batch = in->batch;
 	uint32_t entry = batch->data_count;
@@ -84,6 +85,12 @@ static inline void refer_to_data(const struct interpreter *in, uint64_t address,
 								       MIN(size - 1, in->granule_mask) + 1,
 								       elements,
 								       { passed & 1, passed & 2 } };
+	return passed;
+}
+
+static inline void note_passing(struct interpreter *in, unsigned position, bool passed)
+{
+	in->habits.passed[position / 64 % 2] |= (uint64_t)passed << position % 64;
 }
 
 static inline uint64_t slot(const struct interpreter *in, unsigned number)
@@ -177,11 +184,16 @@ static void interpret_call(const struct interpreter *in, const struct cache_path
 static bool interpret_path(struct interpreter *in, const struct cache_path *path,
 			   const struct cache_step *steps)
 {
+	uint64_t fetched = FILTER_EMPTY; // An address in the latest granule.
 	for (unsigned i = 0; i < path->step_count; i++) {
 		const struct cache_step *step = &steps[i];
 		uint32_t site = path->first_step + i;
 		if (step->kind == CACHE_FETCH) {
-			refer(in, true, in->pc = step->offset, step->size, site);
+			in->pc = step->offset;
+			if (((in->pc ^ fetched) | ((in->pc + step->size - 1) ^ fetched)) > in->granule_mask) {
+				note_passing(in, i, refer(in, true, in->pc, step->size, site));
+				fetched = in->pc + MIN(step->size - 1U, in->granule_mask);
+			}
 			in->pass.instructions++;
 			if (step->flags && in->model->branch_sim)
 				interpret_branch(in, path, step, i);
@@ -189,8 +201,8 @@ static bool interpret_path(struct interpreter *in, const struct cache_path *path
 				interpret_call(in, path, steps, i);
 		} else if (!step_is_vector(step)) {
 			uint64_t address = address_with(in, step, slot(in, step->index));
-			in->misaligned |= (address & (step->size - 1)) != 0;
-			refer_to_data(in, address, step->size, 1, site);
+			in->habits.misaligned |= (address & (step->size - 1)) != 0;
+			note_passing(in, i, refer_to_data(in, address, step->size, 1, site));
 			in->pass.writes += step->kind == CACHE_WRITE;
 			in->pass.reads += step->kind != CACHE_WRITE;
 		} else if (MAX(in->batch->data_count, in->batch->touch_count) <
@@ -326,14 +338,14 @@ static void interpret_record(struct interpreter *in, struct recovery *recovery)
 	uint32_t id = (uint32_t)*recovery->next;
 	struct cache_path path;
 	in->record = recovery->next;
-	in->misaligned = false;
+	in->habits = (struct path_habits){ 0 };
 	recovery->damaged = !traced_code_path(code, id, &path);
 	if (recovery->damaged)
 		return;
 	const struct cache_step *steps = &code->image->steps[path.first_step];
 	in->pass = (struct pass){ .path = id, .sp = slot(in, steps[0].mask) };
 	in->keeps_touches = in->model->data && in->executions != code->uncounted &&
-			    (recovery->window.part || in->executions->paths[id] < RUNS_BEFORE_COMPILING);
+			    (recovery->window.part || in->executions->paths[id] < RUNS_WITH_TOUCHES);
 	bool is_done = true;
 	if (step_is_repeated(&steps[0]))
 		is_done = interpret_repeat(in, &path, steps, recovery);
@@ -346,8 +358,10 @@ static void interpret_record(struct interpreter *in, struct recovery *recovery)
 	recovery->elements_done = 0;
 	recovery->next += path.slot_count;
 	uint64_t runs = ++in->executions->paths[id];
+	if (runs <= RUNS_BEFORE_COMPILING / 4) // Everything is new to the filter at first.
+		in->habits.passed[0] = in->habits.passed[1] = 0;
 	if (code->compiler && runs <= RUNS_BEFORE_COMPILING && recovery->next < recovery->end)
-		compiler_note_run(code->compiler, id, (uint32_t)*recovery->next, in->misaligned);
+		compiler_note_run(code->compiler, id, (uint32_t)*recovery->next, &in->habits);
 	if (code->compiler && runs == RUNS_BEFORE_COMPILING)
 		compiler_add(code->compiler, id, &path, steps);
 }

@@ -268,6 +268,18 @@ static void save(struct simulation *simulation)
 	simulation->next_save = clock_now() + fmax(SAVE_EVERY_S, cost / SAVE_SHARE);
 }
 
+// Reading the C library's debug information takes a tenth of a second, which need not come after the run.
+static void read_ahead(struct simulation *simulation)
+{
+	scoped(tally) struct tally unused = { 0 };
+	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
+	struct model lines_only = simulation->model;
+	lines_only.data = false;
+	vec_each (code, &unfinished)
+		tally_add_image(&unused, &simulation->locator, &lines_only, *code);
+	simulation->has_read_ahead = true;
+}
+
 static void tick(void *context)
 {
 	struct simulation *simulation = context;
@@ -275,6 +287,8 @@ static void tick(void *context)
 	retire_finished_images(simulation);
 	serve_request(simulation);
 	double now = clock_now();
+	if (!simulation->has_read_ahead && now >= simulation->origin + TICK_S)
+		read_ahead(simulation);
 	if (now >= simulation->next_save)
 		save(simulation);
 	if (now >= simulation->next_progress && simulation->options->show_progress) {

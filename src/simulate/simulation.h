@@ -32,6 +32,7 @@ struct simulation {
 	struct tally dumped;   // Up to the latest CALLGRIND_DUMP_STATS.
 	struct tally finished; // Since then, of the images that have ended.
 	unsigned dumps;
+	bool has_read_ahead;
 	double last_request; // 0 if there has been none.
 
 	double origin, next_save, next_progress;

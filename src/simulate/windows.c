@@ -5,13 +5,13 @@
 #include "base/random.h"
 #include "wire/cache_channel.h"
 
-// Such a look costs about eight times the usual, so in the end it adds a tenth.
-enum { WINDOW_BYTES = 4 * CACHE_CHUNK_FILL, LONGEST_MEAN_GAP = 80 };
+// Such a look costs about ten times the usual, so in the end it adds less than a tenth.
+enum { WINDOW_BYTES = 4 * CACHE_CHUNK_FILL, GAP_GROWTH = 5, LONGEST_MEAN_GAP = 128 };
 
 // In windows.
 static unsigned mean_gap_before(uint32_t window)
 {
-	return MIN(window, LONGEST_MEAN_GAP);
+	return MIN(GAP_GROWTH * window, LONGEST_MEAN_GAP);
 }
 
 struct window_place windows_advance(struct windows *windows, uint32_t chunk_bytes)

@@ -86,15 +86,23 @@ static inline bool is_first_use(struct seen_lines *seen, uint64_t line)
 
 static __attribute__((noinline)) uint32_t find_row(struct data_image *image, uint32_t site, uint32_t object)
 {
-	const struct data_row *row = sums_row(&image->rows, { site, object });
-	return row - image->rows.items;
+	uint32_t *first = &image->first_rows[site];
+	if (*first && image->rows.items[*first - 1].key.object == object)
+		return *first - 1;
+	struct map_entry *further =
+		*first ? map_insert(&image->further_rows, (uint64_t)site << 32 | object) : NULL;
+	if (further && further->number)
+		return further->number - 1;
+	vec_push(&image->rows, { .key = { site, object } });
+	if (further)
+		further->number = image->rows.count;
+	else
+		*first = image->rows.count;
+	return image->rows.count - 1;
 }
 
-static inline struct data_row *row_for(const struct charger *charger, uint32_t site, uint64_t address)
+static inline struct data_row *row_of(struct data_image *image, uint32_t site, uint32_t object)
 {
-	struct data_image *image = charger->image;
-	uint32_t object = memory_object_at(&charger->run->objects, &charger->process->memory,
-					   &charger->thread->allocating, address);
 	uint32_t *recent = &image->recent[(site + object * 0x9e37U) % (1 << ROW_CACHE_BITS)];
 	if (__builtin_expect(image->rows.items[*recent].key.site != site ||
 				     image->rows.items[*recent].key.object != object,
@@ -103,15 +111,20 @@ static inline struct data_row *row_for(const struct charger *charger, uint32_t s
 	return &image->rows.items[*recent];
 }
 
+static inline struct data_row *row_for(const struct charger *charger, uint32_t site, uint64_t address)
+{
+	return row_of(charger->image, site,
+		      memory_object_at(&charger->run->objects, &charger->process->memory,
+				       &charger->thread->allocating, address));
+}
+
 static inline bool is_followed(uint64_t line)
 {
-	uint64_t mixed = line * 0x9e3779b97f4a7c15;
-	return !((mixed ^ mixed >> 32) * 0xbf58476d1ce4e5b9 >> (64 - REUSE_SHIFT));
+	return !(line * 0x9e3779b97f4a7c15 >> (64 - REUSE_SHIFT));
 }
 
 // `row` is NULL for a miss that is cold, or does not count.
-static __attribute__((noinline)) void follow_reuse(const struct charger *charger, uint64_t line,
-						   struct data_row *row, bool missed_last)
+static void follow_reuse(const struct charger *charger, uint64_t line, struct data_row *row, bool missed_last)
 {
 	unsigned tier = recency_touch(&charger->process->reuse, line);
 	if (!row)
@@ -125,26 +138,52 @@ static __attribute__((noinline)) void follow_reuse(const struct charger *charger
 	row->last_conflicts += missed_last && 2 * bytes <= charger->model->levels[LEVEL_LL].size;
 }
 
-static void charge_misses(struct charger charger, size_t from, size_t to)
+// Any miss: it may be cold, be half of a reference, or not count.
+static __attribute__((noinline)) void charge_unusual_miss(const struct charger *charger, size_t entry)
 {
-	const struct batch *batch = charger.batch;
-	bool counts = !(batch->origin.flags & CACHE_UNCOUNTED);
+	const struct batch *batch = charger->batch;
+	uint64_t line = batch->addresses[entry] >> charger->line_shift;
+	bool is_cold = charger->was_cold[entry] = is_first_use(&charger->thread->seen, line);
+	struct data_row *row = NULL;
+	if (!(batch->origin.flags & CACHE_UNCOUNTED) && batch_counts_miss(batch, entry)) {
+		row = row_for(charger, batch->sites[entry] & SITE_MASK, batch->addresses[entry]);
+		row->misses++;
+		row->last_misses += batch->outcomes[entry] / MISSED_LAST;
+		row->cold_misses += is_cold;
+	}
+	if (is_followed(line))
+		follow_reuse(charger, line, is_cold ? NULL : row, batch->outcomes[entry] & MISSED_LAST);
+}
+
+// What the last level has, a lone thread has used before.
+static bool cold_misses_reach_memory(const struct charger *charger)
+{
+	return charger->process->sharing.threads.count == 1 &&
+	       charger->model->levels[LEVEL_LL].line <= charger->model->levels[LEVEL_D1].line;
+}
+
+static void charge_misses(const struct charger *charger, size_t from, size_t to)
+{
+	const struct batch *batch = charger->batch;
+	if (batch->origin.flags & CACHE_UNCOUNTED || batch->window.part ||
+	    charger->thread->allocating.is_in_allocator || !cold_misses_reach_memory(charger)) {
+		lru_each_miss (i, batch->outcomes, from, to)
+			charge_unusual_miss(charger, i);
+		return;
+	}
+	const struct address_nodes nodes = charger->run->objects.nodes;
+	address_map_t map = charger->process->memory.map;
+	struct data_image *image = charger->image;
+	unsigned line_shift = charger->line_shift;
 	lru_each_miss (i, batch->outcomes, from, to) {
-		uint64_t line = batch->addresses[i] >> charger.line_shift;
-		bool is_cold = charger.was_cold[i] = is_first_use(&charger.thread->seen, line);
-		struct data_row *row = NULL;
-		if (counts && batch_counts_miss(batch, i)) {
-			row = row_for(&charger, batch->sites[i] & SITE_MASK, batch->addresses[i]);
-			row->misses++;
-			row->last_misses += batch->outcomes[i] / MISSED_LAST;
-			row->cold_misses += is_cold;
-		}
-		if (__builtin_expect(is_followed(line), 0))
-			follow_reuse(&(struct charger){ .model = charger.model,
-							.run = charger.run,
-							.process = charger.process,
-							.line_shift = charger.line_shift },
-				     line, is_cold ? NULL : row, batch->outcomes[i] & MISSED_LAST);
+		uint64_t address = batch->addresses[i];
+		uint32_t site = batch->sites[i];
+		if (__builtin_expect(site > SITE_MASK || batch->outcomes[i] != MISSED_FIRST ||
+					     is_followed(address >> line_shift),
+				     0))
+			charge_unusual_miss(charger, i);
+		else
+			row_of(image, site, address_map_at(&nodes, map, address))->misses++;
 	}
 }
 
@@ -291,7 +330,7 @@ static void run(const struct task *task)
 						.touches_before = batch->touch_count };
 	for (size_t i = 0; i <= batch->note_count; i++) {
 		const struct note_event *next = i < batch->note_count ? &batch->notes[i] : &end;
-		charge_misses(charger, done.data_before, MIN(next->data_before, batch->data_count));
+		charge_misses(&charger, done.data_before, MIN(next->data_before, batch->data_count));
 		for (uint32_t touch = done.touches_before; touch < next->touches_before; touch++)
 			charge_touch(&charger, &batch->touches[touch]);
 		memory_follow_calls(allocating, &batch->calls[done.calls_before],
@@ -329,7 +368,8 @@ static void release(void *state, enum scope scope)
 		drop_recency(&process->reuse);
 		drop_map(&process->sharing.threads);
 	} else if (scope == SCOPE_IMAGE) {
-		sums_free(&((struct data_image *)state)->rows);
+		vec_free(&((struct data_image *)state)->rows);
+		drop_map(&((struct data_image *)state)->further_rows);
 	} else if (scope == SCOPE_RUN) {
 		drop_data_objects(&whole->objects);
 		vec_free(&whole->reuse);

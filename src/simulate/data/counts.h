@@ -32,7 +32,9 @@ struct data_row {
 enum { ROW_CACHE_BITS = 14 };
 
 struct data_image {
-	SUMS(struct data_row) rows;
+	VEC(struct data_row) rows;
+	uint32_t first_rows[CACHE_MAX_STEPS]; // Plus one. Most sites only ever use one object.
+	struct map further_rows;              // By site and object, plus one.
 	uint32_t recent[1 << ROW_CACHE_BITS]; // Rows, by a hash of their keys.
 };
 

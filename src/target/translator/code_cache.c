@@ -182,12 +182,17 @@ static uint64_t cpu_nanoseconds(void)
 	return time.tv_sec * 1000000000ULL + time.tv_nsec;
 }
 
+// Reading that clock is a system call, and takes a good part of what a translation does.
 const uint8_t *code_cache_find(struct thread *thread, uint32_t link, bool *full)
 {
+	enum { TIMED_ONE_IN = 16 };
+	static unsigned finds;
 	lock_acquire(&translation_lock);
-	uint64_t start = cpu_nanoseconds();
+	bool is_timed = ++finds % TIMED_ONE_IN == 0;
+	uint64_t start = is_timed ? cpu_nanoseconds() : 0;
 	const uint8_t *code = thread->context.pc ? find_locked(thread, link, full) : NULL;
-	atomic_fetch_add(&channel->translation_ns, cpu_nanoseconds() - start);
+	if (is_timed)
+		atomic_fetch_add(&channel->translation_ns, TIMED_ONE_IN * (cpu_nanoseconds() - start));
 	lock_release(&translation_lock);
 	return code;
 }
