@@ -8,12 +8,16 @@
 struct python_runtime;
 struct python_stack;
 
+// Two series sample a Python thread: stops tell its stacks, and perf, being cheaper, more of its C functions.
+enum sample_use { FOR_ALL, FOR_STACKS, FOR_PROBES };
+
 struct sample {
 	pid_t pid, tid;
 	double time;     // on the run's clock
 	int64_t counter; // the row of the counter that it samples, or 0 for CPU time
 	double period;   // seconds or events since the thread's last sample
 	double weight;   // the period, scaled up for the times when no samples were taken
+	enum sample_use use;
 	bool in_kernel;
 	bool is_held; // the thread stands still while this is unwound, so its runtime's frames can be read
 	bool has_registers; // those of user mode

@@ -60,9 +60,11 @@ static void note_frame(struct client *client, struct levels *levels, const struc
 static void sampled(void *state, const struct sample *sample, const struct call_stack *stack)
 {
 	struct probes *probes = state;
-	if (probes->rows.slow)
+	if (probes->rows.slow && sample->use != FOR_PROBES)
 		slow_calls_hear_sample(&probes->slow, sample, stack);
 	struct client *client = &probes->client;
+	if (sample->use == FOR_STACKS)
+		return;
 	LOCKED(&client->follower->lock);
 	const struct space *space = follower_space_at(client->follower, sample->pid, sample->time);
 	struct levels *levels = space ? space->probing : NULL;
@@ -73,6 +75,8 @@ static void sampled(void *state, const struct sample *sample, const struct call_
 	heat_begin_sample(&client->heat, sample->weight);
 	for (size_t i = 0; !stack->is_overhead && i < stack->depth; i++)
 		note_frame(client, levels, sample, &stack->frames[i]);
+	for (size_t i = 0; i < stack->folded_count; i++)
+		note_frame(client, levels, sample, &stack->folded[i]);
 }
 
 static void looked(void *state, const struct look *look)

@@ -12,7 +12,7 @@
 #define LEAST_BESIDE_DEVICES 0.3
 #define LEAST_OF_BUDGET 0.5
 // Parts of the clock's share.
-#define LEAST_BESIDE_STOPS 0.25
+#define LEAST_BESIDE_STOPS 0.8 // the probes still go by its samples
 #define LEAST_FOR_STOPS 0.35
 
 #define BURST_S 0.02 // the few turns of a program's start must not be taken for a rate

@@ -173,8 +173,8 @@ static void deliver_sample(const struct sample_record *record, const struct perf
 	}
 	read_user_state(words + chain_length, &sample);
 	channel->taken++;
-	if (channel->counter || !stops_cover(&tracker->stops, &sample))
-		tracker_sample(tracker, &sample);
+	sample.use = !channel->counter && stops_cover(&tracker->stops, &sample) ? FOR_PROBES : FOR_ALL;
+	tracker_sample(tracker, &sample);
 }
 
 static void deliver_mapping(const struct mapping_record *record, struct tracker *tracker)

@@ -30,6 +30,7 @@ void drop_stops(struct stops *stops)
 
 void stops_take_over(struct stops *stops)
 {
+	stops->has_taken_over = true;
 	rounds_visit_all(stops->rounds);
 }
 
@@ -80,6 +81,7 @@ static void deliver_stack(struct stops *stops, struct sample sample)
 	}
 	if (sample.weight <= 0)
 		return;
+	sample.use = stops->has_taken_over ? FOR_ALL : FOR_STACKS;
 	stops->bill.sampled_s += sample.weight;
 	tracker_sample(stops->tracker, &sample);
 }

@@ -21,6 +21,7 @@ struct stop_bill {
 struct stops {
 	struct tracker *tracker;
 	struct rounds *rounds;
+	bool has_taken_over;
 	struct sightings sightings;
 	size_t delivered; // of those
 

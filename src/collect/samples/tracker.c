@@ -271,6 +271,10 @@ void tracker_sample(struct tracker *tracker, const struct sample *sample)
 	struct stack_frame room[MOST_FRAMES];
 	struct call_stack stack = walk_sample(&tracker->session->follower, &process->map, sample, room);
 	tracker->shallow_streak = stack.is_deep ? 0 : tracker->shallow_streak + 1;
+	if (sample->use == FOR_PROBES) {
+		session_announce_sample(tracker->session, sample, &stack);
+		return;
+	}
 	tracker->outgrown += stack.truncated && sample->stack.size > SHALLOW_STACK_SIZE &&
 			     stack.depth >= MANY_FRAMES && stack.depth < MOST_FRAMES;
 	if (!sample->counter) {

@@ -8,7 +8,7 @@
 #include "launch/proc.h"
 #include "unwind/python/line_table.h"
 
-#define LISTING_SHARE 0.005 // of the time
+#define LISTING_SHARE 0.002 // of the time
 #define LIST_LASTS_S 0.02
 
 enum {
