@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "binary/routines.h"
+#include "binary/x86_frame.h"
 #include "follow/locate.h"
 #include "unwind/frame_pointer.h"
 #include "unwind/language.h"
@@ -56,7 +58,6 @@ static struct code_place locate(const struct walk *walk, uint64_t address)
 
 bool code_follows_call(const struct image_code *code, uint64_t address, uint64_t *target)
 {
-	enum { LONGEST_CALL = 7 };
 	const uint8_t *bytes = image_bytes_at(code->image, address - LONGEST_CALL, LONGEST_CALL);
 	if (!bytes)
 		return false;
@@ -64,10 +65,7 @@ bool code_follows_call(const struct image_code *code, uint64_t address, uint64_t
 	int32_t distance;
 	memcpy(&distance, end - sizeof(distance), sizeof(distance));
 	*target = end[-5] == 0xe8 ? address + distance : 0;
-	for (int length = 2; length <= LONGEST_CALL; length++)
-		if (end[-length] == 0xff && (end[1 - length] & 0x38) == 0x10)
-			return true;
-	return *target;
+	return x86_ends_in_call(end);
 }
 
 // Whether the instruction before `address` is a call that can have led to the present code.
@@ -81,7 +79,28 @@ static bool returns_from_here(struct walk *walk, uint64_t address)
 	       (!target || walk->registers.value[DWARF_RIP] - bias - target < LONGEST_FUNCTION);
 }
 
-// Code without tables either keeps a frame pointer, or is a leaf that leaves the stack alone.
+// A named function without tables, such as an OpenCL kernel on a CPU, shows its frame on its way out.
+static bool trace_caller(struct walk *walk, struct image *image, uint64_t address)
+{
+	struct address_range extent;
+	if (!image_routine_at(image, address - walk->after_call, &extent))
+		return false;
+	struct bare_code code = { .start = extent.start,
+				  .end = extent.end,
+				  .bytes = image_bytes_at(image, extent.start, extent.end - extent.start) };
+	struct frame_rule rule = code.bytes ? x86_frame_rule(&code, address) : (struct frame_rule){ 0 };
+	struct registers caller = walk->registers;
+	if (!unwind_by_rule(&rule, &walk->sample->stack, &caller))
+		return false;
+	struct code_address place = code_map_locate(walk->map, locate(walk, caller.value[DWARF_RIP]).address);
+	uint64_t target;
+	if (!place.code || !code_follows_call(place.code, place.address, &target))
+		return false;
+	walk->registers = caller;
+	return walk->after_call = true;
+}
+
+// Other code without tables either keeps a frame pointer, or is a leaf that leaves the stack alone.
 static enum step guess_caller(struct walk *walk)
 {
 	static const struct frame_rule frameless = {
@@ -111,7 +130,7 @@ static enum step step_from_site(struct walk *walk, struct image_code *code, uint
 	if (walk->sample->is_held && !walk->registers.value[DWARF_RBP])
 		frame_pointer_recover(walk, code, address - walk->after_call);
 	if (site->rule.kind == RULE_NONE)
-		return guess_caller(walk);
+		return trace_caller(walk, code->image, address) ? GOING : guess_caller(walk);
 	if (!unwind_by_rule(&site->rule, &walk->sample->stack, &walk->registers))
 		return LOST;
 	walk->after_call = !site->rule.is_signal_frame;

@@ -7,6 +7,7 @@ import pytest
 
 from devices import RECORD, column, needs, needs_opencl, query
 from harness import PROGRAMS, Workspace
+from sampling_support import NO_PROBES, folded, record_whole, require, under
 
 pytestmark = [needs_opencl, needs("libtare-jvm.so", "java", "javac")]
 
@@ -63,3 +64,10 @@ def test_a_log_of_the_same_run_is_not_counted_twice(recorded):
     for view, key in ("task-graphs", "executions"), ("tasks", "launches"), ("kernels", "launches"), ("advice", "kind"):
         alone, both = (sorted(row[key] for row in recorded.view(view, name)) for name in ("profile.tare", "both.tare"))
         assert both == alone
+
+
+def test_kernels_without_unwind_tables_have_their_callers(here):
+    require("sampling")
+    record_whole(here, "-q", *NO_PROBES, "-F", 1000, here.build("devices/bare_kernel.c"))
+    paths = folded(here)
+    assert under(paths, "_start", "main;kernel;builtin") > 0.9 * under(paths, "builtin") > 0
