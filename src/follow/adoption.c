@@ -99,7 +99,8 @@ static void watch(struct follower *follower, pid_t pid)
 	struct adoptee *adoptee = need_adoptee(follower, pid);
 	adoptee->cpu_s = proc_cpu_seconds(pid);
 	error_free(proc_mappings(pid, &adoptee->mappings));
-	loading_foresee(follower, pid, &adoptee->mappings);
+	*follower->origin = clock_now(); // What the budget affords must not grow meanwhile.
+	loading_foresee(follower, pid, &adoptee->mappings, true);
 }
 
 // The clock stands at 0 meanwhile. Processes that have their hooks may be waiting for an answer.

@@ -104,7 +104,8 @@ static struct error *intrude(struct intrusion *intrusion, bool may_wake)
 	LOG("follow", "entering process %d stopped %d running threads for %.0f us: %s", intrusion->pid,
 	    stop.threads, 1e6 * stop.seconds, error ? error_message(error) : "done");
 	if (!intrusion->follower->host.board->is_preparing)
-		budget_charge_threads(intrusion->follower->budget, COST_FOLLOWING, exactly(stop.seconds), stop.threads);
+		budget_charge_threads(intrusion->follower->budget, COST_FOLLOWING, exactly(stop.seconds),
+				      stop.threads);
 	else if (intrusion->space && stop.threads)
 		intrusion->space->attaching_s += stop.seconds;
 	return error;
@@ -160,7 +161,8 @@ struct error *enter_process(struct follower *follower, pid_t pid, bool may_wake)
 		return error_new("it filters its system calls, and might be killed for tare's");
 	if (!has_room(pid))
 		return error_new("its limit on address space leaves no room for the agent");
-	if (!loading_foresee(follower, pid, &intrusion.mappings))
+	if (!loading_foresee(follower, pid, &intrusion.mappings,
+			     follower->is_attached && follower->budget->follows_all))
 		return error_explained(EAGAIN, "its patches are being planned");
 	TRY(intrude(&intrusion, may_wake));
 	space_fill_areas(intrusion.space);

@@ -262,13 +262,7 @@ void loading_finish(struct follower *follower, struct space *space, pid_t tid)
 	space->unrun.count = 0;
 }
 
-// Else the modules of a running process get probes as the budget allows.
-static bool places_whole(const struct follower *follower)
-{
-	return follower->is_attached && (follower->host.board->is_preparing || follower->budget->follows_all);
-}
-
-bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings *mappings)
+bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings *mappings, bool wants_probes)
 {
 	scoped(mem) char *link = eformat("/proc/%d/exe", pid);
 	const struct module *program = loading_open(follower, pid, link);
@@ -281,12 +275,18 @@ bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings
 		struct planned_module *planned = planner_find(&follower->planner, module);
 		bool is_vital = planned->interceptors || has_vital_hooks(module->image) ||
 				(module == program && is_static(module->image));
-		bool is_awaited = places_whole(follower) && loading_plan(follower, module, module == program);
+		bool is_awaited = wants_probes && loading_plan(follower, module, module == program);
 		if (is_vital)
 			planner_start(&follower->planner, planned, false, 1);
 		is_ready &= !(is_vital || is_awaited) || planned->state == PLANNED;
 	}
 	return is_ready;
+}
+
+// Else the modules of a running process get probes as the budget allows.
+static bool places_whole(const struct follower *follower)
+{
+	return follower->is_attached && (follower->host.board->is_preparing || follower->budget->follows_all);
 }
 
 void loading_add_running(struct follower *follower, struct space *space, const struct mappings *mappings)

@@ -11,17 +11,18 @@
 // What a table's rows are of, from the coarsest on.
 enum grain { OF_RUNS, OF_PROCESSES, OF_THREADS };
 
-// These say how a run was made, or what a stack is, and hold for any part of it.
+// These say how a run was made, how large a process was or what a site is, and hold for any part of the run.
+// clang-format off
 static const char *const descriptions[] = {
-	"run",         "process",        "thread",         "notice",
-	"overhead",    "added_interval", "interruption",   "sample_run",
-	"probe_clock", "probe_pattern",  "probe_refusal",  "wait_site",
-	"wait_run",    "wait_line",      "slow_call_part", "slow_call_reach",
-	"experiment",  "trial",          "trial_value",    "verdict",
-	NULL
+	"run", "process", "thread", "notice", "overhead", "added_interval", "interruption", "*_run", "*_site", "probe_clock",
+	"probe_pattern", "probe_refusal", "wait_line", "slow_call_part", "slow_call_reach", "resident_peak", "heap_process",
+	"heap_holder", "experiment", "trial*", "verdict", NULL,
 };
 // Without these, views fall back on what is left, and give null for the rest.
-static const char *const dispensable[] = { "probe_stat", "probe_doubt", "probe_total", "job", NULL };
+static const char *const dispensable[] = {
+	"probe_stat", "probe_doubt", "probe_total", "sample_line", "calling_line", "resident_step", "reaped_peak", "job", NULL,
+};
+// clang-format on
 
 struct loss {
 	const char *table, *reason;

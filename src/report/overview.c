@@ -202,7 +202,7 @@ struct error *overview_write(struct profile *profile, long rows, FILE *out)
 	if (profile_has_table(profile, "parallel_site"))
 		TRY(unless_withheld(write_messages(profile, "SELECT message FROM _job_verdict", out)));
 	write_cost(&summary, out);
-	TRY(write_elapsed(profile, out));
+	TRY(unless_withheld(write_elapsed(profile, out)));
 	TRY(unless_withheld(killed_write(profile, out)));
 	scoped(vec) main_views_t views = main_views(profile);
 	vec_each (view, &views) {

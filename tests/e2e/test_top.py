@@ -32,7 +32,7 @@ def holds_rows(terminal):
 def test_a_running_process_is_shown_until_ctrl_c(here, terminal):
     ticker = here.start(here.build("probes/ticker.c"), 999999)
     top = start_on(here, terminal, TARE, "top", "-p", ticker.pid, "-f", "tick")
-    wait_until(lambda: re.search(r"calls/s.*?\d +tick ", terminal.text()))
+    wait_until(lambda: re.search(r"calls/s.*?\d +tick .*?sleep +tick", terminal.text()))
     os.write(terminal.screen, b"\3")
     assert top.wait(timeout=60) == 0 and ticker.poll() is None
     ticker.kill()

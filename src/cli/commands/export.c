@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -54,8 +55,10 @@ static struct error *set_weight(void *field, const char *name)
 static struct error *write_export(struct profile *profile, const struct settings *settings, FILE *out)
 {
 	const struct exporter *exporter = settings->exporter;
-	return exporter->write ? exporter->write(profile, out)
-			       : exporter->write_stacks(profile, settings->weight ?: weights, out);
+	struct error *error = exporter->write
+				      ? exporter->write(profile, out)
+				      : exporter->write_stacks(profile, settings->weight ?: weights, out);
+	return error && error_errno(error) == ENOTSUP ? error_wrap(error, "--to %s", exporter->name) : error;
 }
 
 // By way of memory, so that a failure leaves an existing file alone.
