@@ -19,8 +19,8 @@ LATE = 77
 
 def make_rank() -> bytes:
     """A real rank's profile, with made-up figures for FUNCTIONS functions: a histogram of eight buckets each."""
-    run("mpicc.mpich", "-O2", "-g", "-fopenmp", PROGRAMS / "messages.c", "-o", "messages")
-    run("mpiexec.mpich", "-n", 1, TARE, "record", "-q", "-o", "seed.tare", "-f", "main", "./messages")
+    run("mpicc.openmpi", "-O2", "-g", "-fopenmp", PROGRAMS / "messages.c", "-o", "messages")
+    run("mpirun.openmpi", "--allow-run-as-root", "-n", 1, TARE, "record", "-q", "-o", "seed.tare", "-f", "main", "./messages")
     seed, = (SCRATCH / "seed.tare").iterdir()
     database = sqlite3.connect(seed)
     chance = random.Random(1)
