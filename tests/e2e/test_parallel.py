@@ -126,3 +126,10 @@ def test_a_tree_that_pools_ranks_keeps_the_sums_and_the_late_rank(here):
         assert whole == pooled
     whole, pooled = (here.view("late-ranks", name)[0] for name in ("profile.tare", "all.tare"))
     assert (pooled["rank"], pooled["caused_wait_s"]) == (2, pytest.approx(whole["caused_wait_s"], rel=0.01))
+
+
+def test_tare_outside_the_launcher_misses_no_call(here):
+    compile_with(here, "mpicc.openmpi", "mpi_traffic.c")
+    here.tare("record", "-q", *LAUNCHERS["openmpi"], "-n", 3, "./app", 5)
+    assert [here.named("mpi")[name]["calls"] for name in ("MPI_Init", "MPI_Allreduce")] == [3, 15]
+    assert all(row["wait_s"] < row["mpi_s"] for row in here.view("ranks"))

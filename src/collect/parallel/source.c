@@ -2,12 +2,15 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "base/thread.h"
 #include "collect/parallel/hooks.h"
 #include "collect/parallel/rows.h"
 
-// What the agent cannot time of itself: its gate, and the first half of a handler. See bench/parallel.py.
+// What the agent cannot time of itself: its gate, and the first half of a handler. See bench/messages.py.
 #define PASS_S 20e-9
+
+enum { LAUNCHED_SPACES = 2048 }; // a fork and an exec for each rank of a host, and for its wrappers
 
 struct reader {
 	const struct ledger *ledger;
@@ -33,6 +36,12 @@ static struct error *open_parallel(struct session *session, void **state)
 	struct parallel *parallel = *state = ecalloc(1, sizeof(*parallel));
 	parallel->session = parallel->rows.sites.session = session;
 	parallel_hooks_init(&parallel->hooks, &session->follower);
+	// A launcher spends the budget on its own libraries before it starts a rank.
+	static const char *const launchers[] = { "mpirun*", "mpiexec*", "orterun", "prterun", NULL };
+	if (matches_any(base_name(session->program.path), launchers)) {
+		parallel->hooks.interceptor.is_asked_for = true;
+		session->follower.least_spaces = MAX(session->follower.least_spaces, LAUNCHED_SPACES);
+	}
 	return NULL;
 }
 
