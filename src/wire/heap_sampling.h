@@ -22,8 +22,9 @@ enum {
 	STRATUM_QUOTA = 512,         // stacks while its bytes grow by a factor of e: an error of 3%
 	LONGEST_STRETCH = 256 << 10, // that passes without a visit, so that a stratum hears of a new pace
 	LARGE_BLOCK = 16 << 20,      // is always taken
+	RARE_BLOCKS = 16,            // so are this many recent ones that are beyond the quiet distance
 	PRESSURE_STEPS = 16,         // to a doubling of all distances
-	MOST_PRESSURE = 16 * PRESSURE_STEPS,
+	MOST_PRESSURE = 8 * PRESSURE_STEPS, // which leaves a busy stratum two stacks of its quota
 };
 
 enum heap_mark { MARK_TALLY = 1, MARK_STACK = 2 };

@@ -51,7 +51,8 @@ static inline struct heap_verdict stratum_visit(struct stratum *stratum, uint64_
 		verdict = (struct heap_verdict){ 0, paced_distance(stratum, pace) };
 		unseen = weight;
 	}
-	if (weight > verdict.distance || weight > LARGE_BLOCK)
+	bool is_rare = weight > QUIET_DISTANCE && stratum->recent / RARE_BLOCKS < weight;
+	if (weight > verdict.distance || weight > LARGE_BLOCK || is_rare)
 		verdict = (struct heap_verdict){ MARK_TALLY | MARK_STACK };
 	else
 		verdict.marks |=
