@@ -34,6 +34,7 @@ struct pending_call {
 struct caller {
 	const struct thread *thread;
 	struct trail trail;
+	bool has_bursts;                  // it was not sampled all the time
 	const struct thread_block *block; // NULL if it has none, or no longer
 	VEC(struct called) called;        // as the account's entries
 	VEC(size_t) followed;
@@ -43,7 +44,7 @@ struct caller {
 // How the calls that were not timed have been looked for.
 struct reach {
 	double gaps, squared_gaps;
-	bool is_partial;
+	bool is_partial, has_bursts;
 };
 
 void slow_calls_init(struct slow_calls *slow, struct session *session)
@@ -92,9 +93,12 @@ void slow_calls_hear_sample(struct slow_calls *slow, const struct sample *sample
 {
 	struct session *session = slow->session;
 	const struct thread *thread = tasks_find_thread(&session->tasks, sample->tid);
-	if (thread && !stack->is_overhead)
-		trail_add_sample(&need_caller(slow, thread)->trail, sample->time, sample->period,
-				 stack_table_row(&session->atlas.stacks, stack, NULL));
+	if (!thread || stack->is_overhead)
+		return;
+	struct caller *caller = need_caller(slow, thread);
+	caller->has_bursts |= sample->weight > 2 * sample->period;
+	trail_add_sample(&caller->trail, sample->time, sample->period,
+			 stack_table_row(&session->atlas.stacks, stack, NULL));
 }
 
 // The count has moved by `now`, or never will.
@@ -217,11 +221,12 @@ static void take_unfinished(struct slow_calls *slow, struct caller *caller, cons
 	}
 }
 
-static void note_reach(struct slow_calls *slow, struct called *called)
+static void note_reach(struct slow_calls *slow, const struct caller *caller, struct called *called)
 {
 	struct map_entry *entry = map_insert(&slow->reaches, called->function);
 	struct reach *reach = entry->pointer = entry->pointer ?: ecalloc(1, sizeof(*reach));
 	reach->is_partial |= !called->is_counted || !called->is_followed;
+	reach->has_bursts |= caller->has_bursts;
 	reach->gaps += called->gaps;
 	reach->squared_gaps += called->squared_gaps;
 	called->gaps = called->squared_gaps = 0;
@@ -246,7 +251,7 @@ static void read_entry(struct slow_calls *slow, struct caller *caller, struct ca
 	if (called->has_untimed && !called->is_followed && caller->followed.count < MOST_FOLLOWED)
 		follow(slow, caller, called);
 	if (called->has_untimed)
-		note_reach(slow, called);
+		note_reach(slow, caller, called);
 	if (!tally)
 		return;
 	int64_t bar = llround(slowest_bar(&slow->slowest, called->function) / tick);
@@ -353,7 +358,9 @@ void slow_calls_write(struct slow_calls *slow)
 	latency_write(&slow->latency, session->profile, session->run, session_time(session));
 	map_each (entry, &slow->reaches) {
 		const struct reach *reach = entry->pointer;
-		profile_write(session->profile, "REPLACE INTO slow_call_reach VALUES (?, ?, ?)", session->run,
-			      entry->key, reach->is_partial ? NAN : 2 * reach->squared_gaps / reach->gaps);
+		profile_write(session->profile, "REPLACE INTO slow_call_reach VALUES (?, ?, ?, ?)",
+			      session->run, entry->key,
+			      reach->is_partial ? NAN : 2 * reach->squared_gaps / reach->gaps,
+			      reach->has_bursts);
 	}
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #define EXACT_IF_UNREAD_BELOW 0.01 // of its life
+#define LONGEST_UNREAD_S 4
 
 enum { MOST_KEPT_OPEN = 512 }; // by descriptor number
 
@@ -24,10 +25,19 @@ bool thread_clock_read(struct thread_clock *clock, double now)
 		clock->fd = take_fd(&fd);
 	// A kernel that keeps no such clocks shows zeros.
 	if (schedule.turns && schedule.on_cpu_s >= clock->last.on_cpu_s && now >= clock->last.time) {
+		if (schedule.on_cpu_s > clock->last.on_cpu_s)
+			clock->moved_at = now;
 		clock->thread->clocks = clock->last = schedule;
 		clock->sampled_since_s = 0;
 	}
 	return true;
+}
+
+bool thread_clock_is_dormant(const struct thread_clock *clock, double now)
+{
+	double still_s = clock->last.time - clock->moved_at;
+	return clock->last.turns && clock->sampled_since_s == 0 &&
+	       now - clock->last.time < fmin(2 * still_s, LONGEST_UNREAD_S);
 }
 
 void thread_clock_reset(struct thread_clock *clock)

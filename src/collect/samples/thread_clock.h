@@ -12,6 +12,7 @@ struct thread_clock {
 	int fd;
 	char name[16];
 	struct scheduler_clocks first, last;
+	double moved_at;             // the last reading at which they had
 	double sampled_since_s;      // since `last`
 	double cover_s, uncovered_s; // see stops.c
 	double spinning_s, overhead_s;
@@ -23,6 +24,8 @@ struct thread_clock {
 void thread_clock_start(struct thread_clock *clock, struct thread *thread, double time);
 // False if the thread is gone.
 bool thread_clock_read(struct thread_clock *clock, double now);
+// Whether it has slept for so long that another reading can wait.
+bool thread_clock_is_dormant(const struct thread_clock *clock, double now);
 // Leaves out all that came before the last reading.
 void thread_clock_reset(struct thread_clock *clock);
 void thread_clock_add_sample(struct thread_clock *clock, const struct sample *sample,

@@ -359,8 +359,13 @@ void tracker_read_clocks(struct tracker *tracker, pid_t pid)
 	double now = session_time(tracker->session);
 	int64_t most_turns = 0;
 	scoped(vec) pids_t tids = threads_of(tracker, pid);
+	enum { CROWD_THREADS = 250 };
+	bool is_crowd = !pid && tids.count > CROWD_THREADS && tracker->session->ended_at == 0 &&
+			now > tracker->session->options->delay + 1;
 	vec_each (tid, &tids) {
 		struct thread_clock *clock = map_pointer(&tracker->clocks, *tid);
+		if (is_crowd && thread_clock_is_dormant(clock, now))
+			continue;
 		struct scheduler_clocks before = clock->last;
 		bool lives = thread_clock_read(clock, now);
 		activity->cpu_s += clock->last.on_cpu_s - before.on_cpu_s;

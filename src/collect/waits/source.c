@@ -16,6 +16,8 @@
 #define LONGEST_PERIOD_S 0.01 // of a long run, which has sightings enough
 #define CORE_SHARE 0.08       // with few threads
 #define MANY_THREADS 30.0     // halve that: the sampler and the saves pay for each
+#define LONGEST_GAP_S 0.1     // after that it is left to the sampler's readings of its clocks
+#define WAKING_CREEP_S 2e-7
 #define NAMED_HASTE 3
 #define YOUNG_S 0.5 // since a thread was born, others are expected
 
@@ -66,11 +68,10 @@ static void look_at_due(struct waits *waits, double now)
 			continue;
 		if (!watch_has_ended(watch))
 			watch_look(&waits->watcher, watch);
-		double gap = watch->is_gone || watch_has_ended(watch)
-				     ? INFINITY
-				     : calm_gap(waits, now - watch->calm_since);
-		slot->due = now + gap;
-		if (gap > YOUNG_S)
+		double gap = calm_gap(waits, now - watch->calm_since);
+		bool is_left = watch->is_gone || watch_has_ended(watch) || gap > LONGEST_GAP_S;
+		slot->due = is_left ? INFINITY : now + gap;
+		if (is_left)
 			peephole_close(&watch->peephole);
 	}
 }
@@ -129,12 +130,11 @@ static void go_round(struct waits *waits, double waking_s)
 	arm(waits, now);
 }
 
-// What the thread has used since the last round is the cost of waking, unless something else woke it too.
+// What the thread has used since the last round is the cost of waking, and of whatever else it has done.
 static void on_timer(void *state)
 {
 	struct waits *waits = state;
-	double since = own_cpu() - waits->ended_cpu_s;
-	waits->waking_s += (fmin(since, 1.5 * waits->waking_s + 5e-6) - waits->waking_s) / 8;
+	waits->waking_s = fmin(own_cpu() - waits->ended_cpu_s, waits->waking_s + WAKING_CREEP_S);
 	go_round(waits, waits->waking_s);
 }
 
@@ -188,6 +188,7 @@ static void beat(void *state)
 	review(waits);
 	double now = session_time(waits->session);
 	arm(waits, now);
+	waits->ended_cpu_s = own_cpu();
 	// A round that is due anyway spares a waking.
 	if (waits->timer.due > 0 && waits->timer.due <= clock_now())
 		go_round(waits, 0);

@@ -123,7 +123,7 @@ bool watch_overhear(struct watcher *watcher, struct thread_watch *watch)
 {
 	const struct scheduler_clocks *clocks = &watch->peephole.thread->clocks, *last = &watch->time.last;
 	if (!watch->has_begun || clocks->time <= last->time)
-		return false;
+		return !watch->has_begun;
 	if (!watch->time.current || clocks->turns != last->turns)
 		return true;
 	take_in(watcher, watch, &(struct sighting){ *clocks, .is_same = true });

@@ -5,5 +5,5 @@ WITH RECURSIVE up(stack, at, wanted, callers, depth) AS (
     SELECT stack, parent, nullif(wanted, function),
            iif(wanted OR is_plumbing, callers, coalesce(callers || ' < ', '') || name), depth + (wanted IS NULL)
     FROM up CROSS JOIN _frame_names ON id = at
-    WHERE depth < 6)
-SELECT stack, callers FROM up WHERE at IS NULL OR depth = 6 GROUP BY stack
+    WHERE depth < 7)
+SELECT stack, callers FROM up WHERE at IS NULL OR depth = 7 GROUP BY stack
