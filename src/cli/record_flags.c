@@ -70,6 +70,8 @@ const struct flag recording_flags[] = {
 	{ "delay", 0, "TIME", set_duration, FIELD(delay), "measure nothing until then, to skip a start-up" },
 	{ "count-only", 0, NULL, set_true, FIELD(count_only), "count calls; do not time them" },
 	{ "heap", 0, NULL, set_true, FIELD(heap), "sample allocations too: who holds, leaks and churns" },
+	{ "args", 0, "FUNCTION:PARAM", add_text, FIELD(arguments),
+	  "count its calls by that value; by name, or arg1, arg2..." },
 	{ .group = function_flags },
 	{ "frequency", 'F', "HZ", set_frequency, FIELD(sample_hz), "sampling rate; 0 turns sampling off" },
 	{ "sampler", 0, "KIND", set_text, FIELD(sampler),
@@ -88,5 +90,6 @@ void drop_record_options(struct record_options *options)
 	drop_strings(&options->includes);
 	drop_strings(&options->excludes);
 	drop_strings(&options->events);
+	drop_strings(&options->arguments);
 	vec_free(&options->pids);
 }

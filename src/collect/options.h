@@ -14,6 +14,7 @@ struct record_options {
 	double sample_hz;             // 0 for no sampling, NAN if not given
 	const char *sampler;
 	strings_t events;
+	strings_t arguments; // FUNCTION:PARAMETER
 	bool keep_source, shows_interpreter;
 	bool heap;
 	pids_t pids;     // running processes to attach to

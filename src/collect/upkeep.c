@@ -167,6 +167,7 @@ static void tell_if_overdrawn(struct session *session, const struct balance *bal
 		[COST_COUNTERS] = "counters",
 		[COST_SDE] = "software-defined events",
 		[COST_DEVICES] = "device records",
+		[COST_ARGUMENTS] = "counting calls by their arguments",
 		[COST_HEAP] = "watching allocations and frees",
 		[COST_PARALLEL] = "MPI's and OpenMP's calls",
 		[COST_TARE] = "tare's own work on busy cores",

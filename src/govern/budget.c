@@ -17,8 +17,9 @@
 #define LONGEST_REST_S 15 // what is lost if tare is killed
 #define RATE_MEMORY_S 0.25
 
-const char *const cost_names[COST_KINDS] = { "start", "following", "probes", "samples",  "counters",
-					     "sde",   "devices",   "heap",   "parallel", "tare" };
+const char *const cost_names[COST_KINDS] = { "start",     "following", "probes",  "samples",
+					     "counters",  "sde",       "devices", "heap",
+					     "arguments", "parallel",  "tare" };
 
 void budget_init(struct budget *budget, double share, double cap)
 {

@@ -18,6 +18,7 @@ enum cost {
 	COST_SDE,
 	COST_DEVICES,
 	COST_HEAP,
+	COST_ARGUMENTS,
 	COST_PARALLEL,
 	COST_TARE, // tare's own CPU time, where no core is idle
 	COST_KINDS

@@ -8,11 +8,12 @@
 #include <linux/limits.h>
 
 #include "wire/agent.h"
+#include "wire/arguments.h"
 
 #define BOARD_AT AGENT_STATE_AT // in the shared file
 #define BLOCKS_AT (BOARD_AT + BOARD_SIZE)
 
-enum { BOARD_SIZE = 0x10000, MAILBOXES = 256, MISS_BUCKETS = 1024, NS_PER_TICK_BITS = 16 };
+enum { BOARD_SIZE = 0x280000, MAILBOXES = 256, MISS_BUCKETS = 1024, NS_PER_TICK_BITS = 16 };
 
 enum mailbox_state { MAILBOX_FREE, MAILBOX_CLAIMED, MAILBOX_POSTED, MAILBOX_TAKEN, MAILBOX_ANSWERED };
 
@@ -88,7 +89,8 @@ struct board {
 
 	struct mailbox mailboxes[MAILBOXES];
 	uint8_t block_taken[MOST_BLOCKS];
-	char substitute[PATH_MAX]; // for libraries whose names start as `substituted` does
+	char substitute[PATH_MAX];       // for libraries whose names start as `substituted` does
+	struct argument_table arguments; // untouched, and so free, unless they are asked for
 };
 
 _Static_assert(sizeof(struct heap_channel) <= BLOCK_SIZE, "the heap's channel fits");

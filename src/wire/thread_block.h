@@ -31,6 +31,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "wire/arguments.h"
 #include "wire/durations.h"
 #include "wire/heap.h"
 #include "wire/parallel.h"
@@ -127,6 +128,7 @@ struct thread_block {
 	_Alignas(64) struct credit credit;
 
 	_Alignas(64) struct heap_thread heap;
+	struct shape_thread shapes;
 	_Alignas(64) struct frame frames[MOST_OPEN_CALLS];
 	STAGGER(1);
 	struct cell cells[MOST_SLOTS];

@@ -1,6 +1,7 @@
 // Hands the calls of intercepted functions to their handlers.
 #include "target/agent/intercept.h"
 
+#include "target/agent/arguments.h"
 #include "target/agent/heap.h"
 
 #include "target/agent/ledger.h"
@@ -15,6 +16,11 @@ static bool before(struct call *call)
 	switch (call->handler) {
 	case HANDLER_HEAP:
 		return heap_before(call);
+	case HANDLER_ARGUMENT:
+		count_argument(call);
+		return false;
+	case HANDLER_SHAPE:
+		return shape_before(call);
 	case HANDLER_MPI:
 		return before_mpi(call);
 	case HANDLER_OPENMP:
@@ -29,6 +35,9 @@ static void after(struct call *call, const struct registers *result)
 	switch (call->handler) {
 	case HANDLER_HEAP:
 		heap_after(call, result->rax);
+		break;
+	case HANDLER_SHAPE:
+		shape_after(call, result->rax);
 		break;
 	case HANDLER_MPI:
 		after_mpi(call, (int)result->rax);
