@@ -1,7 +1,11 @@
 # Tests are not part of the default build: `cmake --build build --target unit_tests` makes them.
 add_custom_target(unit_tests)
 
-pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(DEFINED ENV{TARE_CI})
+  set(in_ci REQUIRED)
+endif()
+
+pkg_check_modules(CMOCKA ${in_ci} IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND)
   file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
   foreach(source ${units})
@@ -13,7 +17,7 @@ if(CMOCKA_FOUND)
   endforeach()
 endif()
 
-find_program(PYTEST NAMES pytest-3 pytest)
+find_program(PYTEST NAMES pytest-3 pytest ${in_ci})
 if(PYTEST)
   file(GLOB scenarios CONFIGURE_DEPENDS e2e/test_*.py)
   foreach(script ${scenarios})

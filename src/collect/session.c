@@ -9,6 +9,7 @@
 #include "base/thread.h"
 #include "launch/running.h"
 #include "profile/names.h"
+#include "profile/sources.h"
 
 // The heartbeat slows as the run grows long.
 #define FASTEST_BEAT_S 0.005
@@ -328,6 +329,22 @@ static struct error *follow_to_end(struct session *session, double *ended_at)
 	return NULL;
 }
 
+// Of all files that have a line in the profile. Room is limited, so the hottest come first.
+static void keep_sources(struct session *session)
+{
+	if (!profile_write(session->profile, "SELECT count(*) FROM source_file"))
+		session_notice(session,
+			       "--source kept nothing: nothing was seen in code that was built with -g");
+	scoped(error) struct error *error =
+		profile_keep_sources(session->profile, session->run,
+				     "SELECT id FROM source_file LEFT JOIN (SELECT file AS id, self_s FROM "
+				     "sample_line WHERE run = ?1 "
+				     "UNION ALL SELECT file, native_s FROM calling_line) USING (id) GROUP BY "
+				     "id ORDER BY total(self_s) DESC");
+	if (error)
+		session_notice(session, "cannot keep the source text: %s", error_message(error));
+}
+
 struct error *session_run(struct session *session)
 {
 	upkeep_start(session);
@@ -357,6 +374,8 @@ struct error *session_run(struct session *session)
 	while (session->tasks.running.count)
 		session_announce(session, PROCESS_ENDED, session->tasks.running.items[0]->main_thread);
 	flush(session, true);
+	if (session->options->keep_source)
+		keep_sources(session);
 	LOG("session", "the profile is complete");
 	return NULL;
 }

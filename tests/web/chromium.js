@@ -15,13 +15,17 @@ const FLAGS = [
 /** The one that the variable names, or else the first of the names that is on PATH. */
 export function findProgram(variable, ...names) {
   const folders = process.env.PATH.split(delimiter);
-  const found = process.env[variable] ?? names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+  const found =
+    process.env[variable] ?? names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
   if (!found) throw new Error(`there is no ${names[0]} on PATH; install it, or set ${variable}`);
   return found;
 }
 
 export function launchChromium() {
-  return chromium.launch({ executablePath: findProgram('CHROMIUM', 'chromium', 'chromium-browser', 'google-chrome'), args: FLAGS });
+  return chromium.launch({
+    executablePath: findProgram('CHROMIUM', 'chromium', 'chromium-browser', 'google-chrome'),
+    args: FLAGS,
+  });
 }
 
 /** Waits until the part is drawn, and its canvases are painted. */

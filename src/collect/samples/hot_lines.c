@@ -138,16 +138,4 @@ void hot_lines_write(struct session *session, const struct codebook *book, int64
 	write_lines(session, &lines);
 	if (book->source_modules.count)
 		note_python_namesakes(session->profile);
-	if (!session->options->keep_source)
-		return;
-	if (!lines.count && !book->source_lines.count)
-		session_notice(session,
-			       "--source kept nothing: no sample fell in code that was built with -g");
-	scoped(error) struct error *error =
-		profile_keep_sources(session->profile, session->run,
-				     "SELECT file FROM (SELECT run, file, self_s FROM sample_line UNION ALL "
-				     "SELECT run, file, native_s FROM calling_line) WHERE run = ? GROUP BY "
-				     "file ORDER BY sum(self_s) DESC");
-	if (error)
-		session_notice(session, "cannot keep the source text: %s", error_message(error));
 }

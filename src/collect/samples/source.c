@@ -67,12 +67,8 @@ static struct error *open_samples(struct session *session, void **state)
 {
 	const struct sampler *sampler = &perf_sampler;
 	TRY(choose_sampler(session->options, &sampler));
-	if (session->options->sample_hz == 0) {
-		if (session->options->keep_source)
-			session_notice(session,
-				       "--source keeps nothing with -F 0: samples tell which files are hot");
+	if (session->options->sample_hz == 0)
 		return NULL;
-	}
 	struct samples *samples = *state = ecalloc(1, sizeof(*samples));
 	samples->session = session;
 	samples->awake = -1;
