@@ -85,11 +85,25 @@ def measure(name: str, command: list[str]) -> Result:
     return Result(name, native.seconds, peer.seconds, mine.seconds, differences, added, stages)
 
 
+def compare_modes(name: str, command: list[str]) -> list[str]:
+    native = run(*command, env=ENV).seconds
+    peer = run("valgrind", "-q", "--tool=cachegrind", "--cache-sim=no", "--vex-guest-chase=no",
+               "--cachegrind-out-file=peer.out", *command, env=ENV).seconds
+    counting, usual, data = (run(TARE, "cache", "-q", *GEOMETRY, mode, "--", *command, env=ENV).seconds
+                             for mode in ("--cache-sim=no", "--cache-sim=yes", "--data"))
+    return [name, *(f"{figure:.2f}" for figure in (native, counting, peer, usual, data))]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=int, default=100, help="of the inputs, in percent")
     parser.add_argument("--only", action="append", choices=WORKLOADS)
+    parser.add_argument("--modes", action="store_true", help="time --cache-sim=no and --data instead")
     options = parser.parse_args()
+    if options.modes:
+        print_table(["Seconds", "Native", "`--cache-sim=no`", "Cachegrind, the same", "Simulation", "`--data`"],
+                    [compare_modes(name, prepare(name, options.scale)) for name in options.only or WORKLOADS])
+        return
     results = [measure(name, prepare(name, options.scale)) for name in options.only or WORKLOADS]
 
     print_table(["Program", "Native s", "Cachegrind s", "tare s", "Times faster", "Slowdown", "Added MB"], [

@@ -1,4 +1,4 @@
--- What could make better use of the device, by the most that it could save
+-- What could make better use of the device or the caches, by the most that it could save
 -- text: saving_s, kind, subject, message
 -- spare: kind
 -- overview: 29

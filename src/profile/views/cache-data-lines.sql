@@ -1,5 +1,5 @@
 -- The same for each source line that touched it (cache --data)
--- text: Dr, D1mr, DLmr, Dw, D1mw, conflict, used_pct, stride_bytes, name, location, function
+-- text: Dr, D1mr, DLmr, Dw, D1mw, conflict, used_pct, stride, name, location, function
 -- spare: Dw, Dr, function, DLmr, conflict
 -- flags: Dr_exact, Dw_exact, capacity_exact, conflict_exact, used_exact
 -- key: name, kind, function, file, line
@@ -16,9 +16,9 @@ SELECT objects.name, kind, code.name AS function, path AS file, line,
        CAST(round(sum(conflict_low)) AS INTEGER) AS conflict_low, CAST(round(sum(conflict_high)) AS INTEGER) AS conflict_high,
        100 * sum(used_bytes) / sum(sampled_bytes) AS used_pct, 0 AS used_exact,
        100 * sum(used_low) / sum(fetched_bytes) AS used_low_pct, 100 * sum(used_high) / sum(fetched_bytes) AS used_high_pct,
-       max(stride_bytes) AS stride_bytes,
+       max(stride_bytes) AS stride,
        substr(path, length(rtrim(path, replace(path, '/', ''))) + 1) || ':' || line AS location
-FROM cache_data JOIN _cache_objects objects USING (object)
+FROM cache_data JOIN cache_object objects ON objects.id = object
 LEFT JOIN _function_names code USING (function) LEFT JOIN source_file ON source_file.id = cache_data.file
 GROUP BY objects.name, kind, cache_data.function, source_file.id, line
 ORDER BY sum(D1mr + D1mw) DESC, sum(Dr + Dw) DESC, objects.name, path, line

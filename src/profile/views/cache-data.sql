@@ -6,7 +6,7 @@
 -- compare: D1mr
 -- overview: 3
 -- only-if: SELECT 1 FROM cache_data
-SELECT name, kind, module,
+SELECT cache_object.name, kind, module.name AS module,
        CAST(round(sum(Dr)) AS INTEGER) AS Dr, sum(D1mr) AS D1mr, sum(DLmr) AS DLmr,
        CAST(round(sum(Dw)) AS INTEGER) AS Dw, sum(D1mw) AS D1mw, sum(DLmw) AS DLmw,
        sum(refs_high - refs_low) < 0.5 AS Dr_exact, sum(refs_high - refs_low) < 0.5 AS Dw_exact,
@@ -19,6 +19,6 @@ SELECT name, kind, module,
        100 * sum(used_bytes) / sum(sampled_bytes) AS used_pct, 0 AS used_exact,
        100 * sum(used_low) / sum(fetched_bytes) AS used_low_pct, 100 * sum(used_high) / sum(fetched_bytes) AS used_high_pct,
        max(size_bytes) AS size_bytes, max(fits_bytes) AS fits_bytes, callers
-FROM cache_data JOIN _cache_objects USING (object)
-GROUP BY name, kind, module, callers
-ORDER BY sum(D1mr + D1mw) DESC, sum(Dr + Dw) DESC, name
+FROM cache_data JOIN cache_object ON cache_object.id = object LEFT JOIN module ON module.id = cache_object.module
+GROUP BY 1, kind, 3, callers
+ORDER BY sum(D1mr + D1mw) DESC, sum(Dr + Dw) DESC, 1

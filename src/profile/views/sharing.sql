@@ -8,7 +8,7 @@
 WITH sides AS (
     SELECT sharing, side, objects.name, at_byte, line_byte, code.name AS function, path, line,
            coalesce(substr(path, length(rtrim(path, replace(path, '/', ''))) + 1) || ':' || line, code.name) AS location
-    FROM cache_sharer JOIN _cache_objects objects USING (object) JOIN _function_names code USING (function)
+    FROM cache_sharer JOIN cache_object objects ON objects.id = object JOIN _function_names code USING (function)
     LEFT JOIN source_file ON source_file.id = cache_sharer.file)
 SELECT one.name || iif(one.name = other.name, '', ' and ' || other.name) AS name, kind,
        CAST(round(sum(moves)) AS INTEGER) AS moves, 0 AS moves_exact,

@@ -2,19 +2,23 @@
 
 #include "follow/allocators.h"
 
-static bool is_in_allocator(struct module_address code)
+// A wrapper such as xmalloc is often inlined, and then has only its name to go by.
+static bool is_in_allocator(struct module_address code, struct locator *locator)
 {
 	if (!code.module)
 		return false;
 	const struct symbol *symbol = image_symbol_at(code.module->image, code.address);
-	return is_allocator_frame(code.module->image->name, symbol ? symbol->names[0] : "");
+	scoped(mem) char *shown =
+		locator_spell(locator, (struct source_place){ locator_place(locator, code).function });
+	return is_allocator_frame(code.module->image->name, symbol ? symbol->names[0] : "") ||
+	       is_allocator_frame("", shown);
 }
 
 // The innermost frame in the user's own source, or else the innermost outside allocators.
 static unsigned asking_frame(const struct module_address *frames, unsigned count, struct locator *locator)
 {
 	unsigned first = 0;
-	while (first + 1 < count && is_in_allocator(frames[first]))
+	while (first + 1 < count && is_in_allocator(frames[first], locator))
 		first++;
 	for (unsigned i = first; i < count; i++)
 		if (locator_own_place(locator, frames[i]).file)
@@ -47,6 +51,15 @@ struct object_name object_name(const struct data_objects *objects, const struct 
 	return (struct object_name){ object->variable ? variable_name(object->variable)
 						      : estrdup(object->name),
 				     .module = object->module };
+}
+
+void object_name_add_caller(struct object_name *name)
+{
+	if (!name->callers)
+		return;
+	const char *end = strstr(name->callers, " < ") ?: strchr(name->callers, '\0');
+	scoped(mem) char *plain = name->name;
+	name->name = eformat("%s < %.*s", plain, (int)(end - name->callers), name->callers);
 }
 
 void drop_object_name(struct object_name *name)

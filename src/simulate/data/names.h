@@ -12,4 +12,6 @@ struct object_name {
 
 struct object_name object_name(const struct data_objects *objects, const struct object *object,
 			       struct locator *locator);
+// For blocks that one line asks for on behalf of several callers.
+void object_name_add_caller(struct object_name *name);
 void drop_object_name(struct object_name *name);

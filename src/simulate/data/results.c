@@ -144,7 +144,27 @@ struct writer {
 	} * named; // By object.
 };
 
-static struct named_object *name_object(struct writer *writer, uint32_t number)
+static void name_objects(struct writer *writer)
+{
+	enum { SEVERAL = 1 };
+	struct locator *locator = writer->saving->locator;
+	scoped(map) struct map callers = { 0 }; // A hash of them, by that of the name.
+	vec_each (line, &writer->saving->tally->data) {
+		struct object_name *name = &writer->named[line->key.object].name;
+		if (name->name)
+			continue;
+		*name = object_name(writer->objects, &writer->objects->all.items[line->key.object], locator);
+		struct map_entry *entry = map_insert(&callers, hash_text(name->name));
+		uint64_t hash = hash_text(name->callers ?: "");
+		entry->number = entry->number && entry->number != hash ? SEVERAL : hash;
+	}
+	for (struct named_object *named = writer->named; named < writer->named + writer->objects->all.count;
+	     named++)
+		if (named->name.name && map_find(&callers, hash_text(named->name.name))->number == SEVERAL)
+			object_name_add_caller(&named->name);
+}
+
+static struct named_object *write_object(struct writer *writer, uint32_t number)
 {
 	static const char *const kinds[] = { "other", "stack", "file", "variable", "heap", "mapping" };
 	const struct saving *saving = writer->saving;
@@ -152,7 +172,8 @@ static struct named_object *name_object(struct writer *writer, uint32_t number)
 	struct named_object *named = &writer->named[number];
 	if (named->row)
 		return named;
-	named->name = object_name(writer->objects, object, saving->locator);
+	if (!named->name.name)
+		named->name = object_name(writer->objects, object, saving->locator);
 	uint64_t fits = sufficient_bytes(saving, number);
 	named->row = profile_write(
 		saving->profile, "INSERT INTO cache_object VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", saving->run,
@@ -200,7 +221,7 @@ static void write_lines(struct writer *writer, struct adviser *adviser)
 	vec_sort(&sorted, most_important_first);
 	for (size_t i = 0; i < sorted.count; i++) {
 		const struct data_line *line = sorted.items[i];
-		struct named_object *object = name_object(writer, line->key.object);
+		struct named_object *object = write_object(writer, line->key.object);
 		add_figures(&object->all, &line->figures);
 		if (i >= MOST_LINES) {
 			add_figures(&object->lesser, &line->figures);
@@ -238,8 +259,8 @@ static void write_sharing(struct writer *writer, const struct shared_lines *shar
 	const struct saving *saving = writer->saving;
 	const struct source_place *places = shared->key.places;
 	const int64_t *offsets = shared->busiest->offsets;
-	const struct named_object *objects[2] = { name_object(writer, shared->key.objects[0]),
-						  name_object(writer, shared->key.objects[1]) };
+	const struct named_object *objects[2] = { write_object(writer, shared->key.objects[0]),
+						  write_object(writer, shared->key.objects[1]) };
 	uint64_t within = saving->model->levels[LEVEL_D1].line - 1;
 	int64_t id = profile_write(saving->profile, "INSERT INTO cache_sharing VALUES (NULL, ?, ?, ?)",
 				   saving->run, shared->key.is_true ? "true" : "false", shared->count.moves);
@@ -296,6 +317,7 @@ void data_results_save(const struct saving *saving)
 	struct writer writer = { saving, &run->objects,
 				 ecalloc(run->objects.all.count, sizeof(*writer.named)) };
 	scoped(adviser) struct adviser adviser = { saving };
+	name_objects(&writer);
 	write_lines(&writer, &adviser);
 	write_pairs(&writer, &adviser);
 	adviser_write(&adviser);
