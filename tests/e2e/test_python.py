@@ -47,8 +47,9 @@ def assert_mixed(paths, spent):
         whole = under(paths, f"<module>;mixed;repeat;{part}")
         assert whole / under(paths, "repeat") == pytest.approx(spent[part] / sum(spent.values()), abs=0.15)
         assert under(paths, f"repeat;{part}", *inside) > 0
-    assert under(paths, "deflate") - under(paths, "[Python]", "deflate") == pytest.approx(under(paths, "squeeze", "deflate"))
-    assert under(paths, "compare") == pytest.approx(under(paths, "qsort_r", "compare") or under(paths, "qsort", "compare"))
+    assert under(paths, "repeat", "deflate") == pytest.approx(under(paths, "squeeze", "deflate"))
+    whole = [path for path in paths if not path.startswith("[truncated]")]
+    assert all("qsort" in path.partition(";compare")[0] for path in whole if ";compare" in path)
     assert not under(paths, "_PyEval_EvalFrameDefault")
 
 
