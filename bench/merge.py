@@ -57,6 +57,15 @@ def add_ranks(folder: Path, seed: bytes, ranks: range, total: int) -> None:
         database.close()
 
 
+def renumber(path: Path, shift: int, total: int) -> None:
+    database = sqlite3.connect(path, isolation_level=None)
+    database.executescript(f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+        UPDATE run SET rank = rank + {shift}, host = 'node' || ((rank + {shift}) / 128);
+        UPDATE mpi_caller SET rank = rank + {shift}; UPDATE mpi_call SET peer = (peer + {shift}) % {total};
+        UPDATE mpi_message SET peer = (peer + {shift}) % {total}""")
+    database.close()
+
+
 def timed(*arguments: object) -> Run:
     """With CPU time for its seconds."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -66,13 +75,16 @@ def timed(*arguments: object) -> Run:
 
 
 def measure(seed: bytes, ranks: int, parts: int) -> list[str]:
-    """One part at a time, as each of a launcher's tasks would."""
+    """The first two parts are merged from ranks' files. The others are the second, with its ranks renumbered."""
     folder, names, leaves = SCRATCH / "job.tare", [f"part-{part}.tare" for part in range(parts)], []
+    size = ranks // parts
     keep = ["--keep", "8"] if parts > 1 else []
-    for part, name in enumerate(names):
-        add_ranks(folder, seed, range(part, ranks, parts), ranks)
+    for part, name in enumerate(names[:2]):
+        add_ranks(folder, seed, range(part * size, (part + 1) * size), ranks)
         leaves.append(timed("merge", "-q", *keep, folder, "-o", name))
         shutil.rmtree(folder)
+    for part in range(2, parts):
+        renumber(shutil.copy(SCRATCH / names[1], SCRATCH / names[part]), (part - 1) * size, ranks)
     root = timed("merge", "-q", *keep, *names, "-o", "all.tare") if keep else None
     result = SCRATCH / ("all.tare" if root else names[0])
     report = timed("report", result)

@@ -54,6 +54,7 @@ static const char *const steps[] = {
 	"INSERT INTO probe_pattern SELECT DISTINCT " POOL_RUN ", pattern FROM probe_pattern" OF_RUNS,
 	DROP("probe_pattern", OF_RUNS),
 	DROP("probe_level", " WHERE process IN (SELECT id FROM process" OF_RUNS ")"),
+	DROP("overhead", OF_RUNS),
 	DROP("sample_slice", OF_THREADS),
 	DROP("wait_slice", OF_THREADS),
 

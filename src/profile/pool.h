@@ -1,7 +1,8 @@
-// pool.h: adds up the functions, lines and stacks of a job's ranks, so that they no longer grow with their number.
+// pool.h: adds up the functions, lines and stacks of a job's ranks, so that they no longer grow with their
+// number.
 //
-// The sums go to one run of kind 'pool'. Each rank keeps its other rows, those of MPI among them. Pooling the
-// parts of a job and then the whole gives what pooling the whole does.
+// The sums go to one run of kind 'pool'. Each rank keeps its other rows, those of MPI among them, but no
+// timeline. Pooling the parts of a job and then the whole gives what pooling the whole does.
 #pragma once
 
 #include "profile/profile.h"
