@@ -20,7 +20,8 @@ LATE = 77
 def make_rank() -> bytes:
     """A real rank's profile, with made-up figures for FUNCTIONS functions: a histogram of eight buckets each."""
     run("mpicc.openmpi", "-O2", "-g", "-fopenmp", PROGRAMS / "messages.c", "-o", "messages")
-    run("mpirun.openmpi", "--allow-run-as-root", "-n", 1, TARE, "record", "-q", "-o", "seed.tare", "-f", "main", "./messages")
+    run("mpirun.openmpi", "--allow-run-as-root", "-n", 1,
+        TARE, "record", "-q", "-o", "seed.tare", "-f", "main", "./messages")
     seed, = (SCRATCH / "seed.tare").iterdir()
     database = sqlite3.connect(seed)
     chance = random.Random(1)
@@ -91,15 +92,17 @@ def measure(seed: bytes, ranks: int, parts: int) -> list[str]:
     calls = run(TARE, "report", result, "--format", "csv", "--sql", "SELECT max(calls) FROM view_functions").out
     if int(calls.split()[-1]) != 1000 * ranks or f"waiting for rank {LATE} " not in report.out:
         sys.exit("the merged profile is wrong")
-    return [f"{ranks:,}", str(parts), f"{ranks * len(seed) / 1e6:,.0f} MB", f"{max(leaf.seconds for leaf in leaves):.1f} s",
-            f"{root.seconds:.1f} s" if root else "", f"{max(step.peak_bytes for step in [*leaves, root] if step) / 1e6:.0f} MB",
+    return [f"{ranks:,}", str(parts), f"{ranks * len(seed) / 1e6:,.0f} MB",
+            f"{max(leaf.seconds for leaf in leaves):.1f} s", f"{root.seconds:.1f} s" if root else "",
+            f"{max(step.peak_bytes for step in [*leaves, root] if step) / 1e6:.0f} MB",
             f"{result.stat().st_size / 1e6:,.0f} MB", f"{report.seconds:.1f} s"]
 
 
 def main() -> None:
     seed = make_rank()
     rows = [measure(seed, *map(int, size.split("/"))) for size in sys.argv[1:] or ["4096/1", "40960/40"]]
-    print_table(["Ranks", "Parts", "Input", "Merging a part", "Joining the parts", "Peak memory", "Output", "Report"], rows)
+    print_table(["Ranks", "Parts", "Input", "Merging a part", "Joining the parts", "Peak memory", "Output", "Report"],
+                rows)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 import pytest
 
 from harness import PROGRAMS, TARE
-from test_jobs import LAUNCHERS, mpi  # noqa: F401
+from test_jobs import LAUNCHERS
 
 
 def launch(here, library, count, *command):
@@ -26,6 +26,7 @@ def messages(here, rank):
             for row in here.view("messages") if row["rank"] == rank}
 
 
+@pytest.mark.parametrize("mpi", LAUNCHERS)
 def test_every_kind_of_message(here, mpi):
     compile_with(here, f"mpicc.{mpi}", "mpi_traffic.c")
     assert record(here, mpi, 3, "./app", 20000) == launch(here, mpi, 3, "./app", 1)
@@ -52,7 +53,8 @@ def test_every_kind_of_message(here, mpi):
                                           ("mpich", "halo"), ("openmpi", "polling")])
 def test_waits_are_charged_to_the_late_rank(here, library, way):
     compile_with(here, f"mpicc.{library}", "mpi_late.c")
-    true = sorted([float(word) for word in line.split()] for line in record(here, library, 3, "./app", way).splitlines())
+    lines = record(here, library, 3, "./app", way).splitlines()
+    true = sorted([float(word) for word in line.split()] for line in lines)
     ranks = here.view("ranks")
     if way != "polling":  # where a busy machine takes the core away between the calls too
         assert [row["mpi_s"] for row in ranks] == pytest.approx([in_mpi for _, _, in_mpi in true], abs=0.1)
@@ -65,6 +67,7 @@ def test_waits_are_charged_to_the_late_rank(here, library, way):
 
 
 @pytest.mark.parametrize("binding", ["mpi", "mpi_f08"])
+@pytest.mark.parametrize("mpi", LAUNCHERS)
 def test_a_fortran_call_counts_once_at_its_own_line(here, mpi, binding):
     compile_with(here, f"mpif90.{mpi}", "mpi_fortran.F90", f"-DBINDING={binding}")
     record(here, mpi, 2, "./app")

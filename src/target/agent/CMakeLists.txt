@@ -4,8 +4,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.c *.S)
 add_library(agent MODULE ${sources})
 target_compile_options(agent PRIVATE -O2 -ffreestanding -fvisibility=hidden -fasynchronous-unwind-tables
                        -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE -mgeneral-regs-only)
-# A `rep stos` takes longer to start than most handlers run, and an indirect jump is often mispredicted.
-target_compile_options(agent PRIVATE -fno-jump-tables $<$<COMPILE_LANG_AND_ID:C,GNU>:-mstringop-strategy=loop>)
+# An indirect jump is often mispredicted between the program's own.
+target_compile_options(agent PRIVATE -fno-jump-tables)
 target_link_options(agent PRIVATE -nostdlib -Wl,-z,noseparate-code,-z,defs,--eh-frame-hdr)
 set_target_properties(agent PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
