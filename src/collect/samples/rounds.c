@@ -337,8 +337,7 @@ static bool prepare_visit(struct watched_process *process, const struct watched_
 		return false;
 	visit->was_displaced = shares_core && process->rounds->is_on_time;
 	visit->before.time = clock_now();
-	return !shares_core || visit->was_displaced ||
-	       visit_is_overdue(&thread->history, &visit->before, visit->gap);
+	return !shares_core || visit->was_displaced || visit_is_overdue(&thread->history);
 }
 
 static void start_visit(struct watched_process *process, const struct watched_thread *thread,
@@ -371,6 +370,7 @@ static void go_round(struct watched_process *process, double period, int *idle_l
 			if (!runs_python && !rounds->visits_all)
 				continue;
 			thread->ran_at = rounds->ran_at = now;
+			thread->history.tries++;
 			process->visit = (struct visit){
 				thread->tid,       .period = period,           .gap = gap,
 				.is_prompt = true, .runs_python = runs_python, .clocks_fd = -1

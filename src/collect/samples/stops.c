@@ -8,7 +8,7 @@
 #include "collect/samples/tracker.h"
 #include "govern/ladder.h"
 
-#define MOST_STRETCH 100
+#define MOST_STRETCH 30
 #define MEMORY_S 0.2
 #define REMEMBERED_STOPS 50
 #define PRIOR_STOPS 2

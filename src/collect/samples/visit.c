@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 
 #define SWITCHING_S 80e-6
+#define MOST_FAILURES 2
 #define FADING 0.9
 #define MOST_GAPS 8 // that one sample stands for: more was work too brief to be caught
 
@@ -84,19 +85,19 @@ static bool was_on_core(const struct visit *visit)
 		visit->after.ready_s - visit->before.ready_s < visit->displaced_s + SWITCHING_S);
 }
 
-bool visit_is_overdue(const struct visit_history *history, const struct scheduler_clocks *clocks, double gap)
+bool visit_is_overdue(const struct visit_history *history)
 {
-	return clocks->on_cpu_s - history->weighed_s > MOST_GAPS / 2.0 * gap;
+	return history->tries > MOST_FAILURES;
 }
 
 // Where tare never gets a core in time, the next best is a thread that an interrupt took off its own.
 double visit_weigh(const struct visit *visit, struct visit_history *history)
 {
 	bool is_fair = visit->sample.has_registers &&
-		       (was_on_core(visit) ||
-			(!visit->sample.in_kernel && visit_is_overdue(history, &visit->after, visit->gap)));
+		       (was_on_core(visit) || (!visit->sample.in_kernel && visit_is_overdue(history)));
 	if (!is_fair)
 		return 0;
+	history->tries = 0;
 	const struct scheduler_clocks *clocks = &visit->after;
 	double used = clocks->on_cpu_s - history->weighed_s;
 	// A thread that is younger than a period also stands for those that came and went unseen.

@@ -11,6 +11,7 @@ enum { VISIT_STACK_SIZE = 32768 };
 
 // What a thread's visits so far leave for the next. Start with zeros.
 struct visit_history {
+	int tries;                // since its last sample
 	double weighed_s;         // of its CPU time
 	double used_s, periods_s; // lately, by the time of each sample
 	double owed_s;            // by which its samples' weights fall short
@@ -38,8 +39,8 @@ void visit_look(struct visit *visit, const struct frozen_thread *thread, struct 
 // Just after it has been let go: for how long it was held. `stopping_s` starts as 0, and remembers how long a
 // stop takes to come.
 double visit_delay(const struct visit *visit, double *stopping_s);
-// Whether it has worked for so long since its last sample that a visit at a poor moment is better than none.
-bool visit_is_overdue(const struct visit_history *history, const struct scheduler_clocks *clocks, double gap);
+// Whether so many rounds have failed to sample it that a visit at a poor moment is better than none.
+bool visit_is_overdue(const struct visit_history *history);
 // The CPU time that the sample stands for; 0 if it is no fair one.
 double visit_weigh(const struct visit *visit, struct visit_history *history);
 void visit_close(struct visit *visit);
