@@ -66,7 +66,7 @@ struct heap_event {
 	uint64_t old_address, old_size;
 };
 
-enum { OVERDRAFT_A_STEP = 1 << 16 }; // ticks: all distances double with each third of a millisecond
+enum { OVERDRAFT_A_STEP = 1 << 17 }; // ticks: distances double in about a millisecond
 
 enum {
 	DEEPEST_HEAP_STACK = 1 << 20,

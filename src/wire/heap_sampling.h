@@ -16,8 +16,8 @@ enum {
 	STRATUM_SIZE_MASK = 0x1f0, // so one call site spreads over a few strata at most
 	STRATUM_MULTIPLIER = 0x2c1b3c6d,
 
-	LEAST_DISTANCE = 8 << 10, // bytes between two stacks, on average
-	QUIET_DISTANCE = 1 << 20, // the most that pressure makes of it
+	LEAST_DISTANCE = 16 << 10, // bytes between two stacks, on average
+	QUIET_DISTANCE = 1 << 20,  // the most that pressure makes of it
 	TALLIES_A_STACK = 4,
 	STRATUM_QUOTA = 512,         // stacks while its bytes grow by a factor of e: an error of 3%
 	LONGEST_STRETCH = 256 << 10, // that passes without a visit, so that a stratum hears of a new pace

@@ -15,7 +15,7 @@
 #define TICK_S 0.01
 #define BURST_S 0.005         // of sampling that may come at once
 #define SHARE 0.5             // of the budget, at most
-#define LEAST_SHARE 0.25      // and at least, whatever the filters cost: nothing can thin those
+#define LEAST_SHARE 0.4       // and at least, whatever the filters cost: nothing can thin those
 #define DEAREST_STACK_S 40e-6 // of tare's time: more is spent on first reading a module
 // What the filters add to an allocation and its free, from bench/heap.py.
 #define FILTERS_S ((struct range){ 1.5e-9, 0.5e-9, 4e-9 })

@@ -103,7 +103,6 @@ static inline void book_since(uint64_t start)
 // requests.c. Waits for tare's answer, and carries out its order. ANSWER_DONE if tare is gone.
 enum answer ask_tare(enum request request, uint64_t first, uint64_t second, uint64_t third);
 void raise_alarm(void);
-enum { MOST_NAPS = 200 }; // then tare is taken to stand still for good
 void nap_while(uint32_t *word, uint32_t value);
 void ring_bell(uint32_t *bell);
 

@@ -10,6 +10,7 @@
 enum {
 	MOST_NESTED = 8,        // bounds what a call costs that an exception has left
 	EPOCH_BITS = 31,        // ticks: most of a second
+	USUAL_WORK = 1 << 13,   // ticks: more than this was a page's first use, which does not recur
 	LONGEST_WORK = 1 << 16, // ticks: more than this was an interruption
 	LONGEST_WAIT = 1 << 20, // and more than this for want of a core, which thinning would not mend
 	LIVE_A_DOUBLING = 1 << 14,
@@ -28,7 +29,8 @@ _Static_assert(sizeof(struct notes) <= sizeof(((struct call *)0)->notes), "they 
 static void book(uint64_t ticks, uint64_t waited)
 {
 	uint64_t work = MIN(ticks - waited, LONGEST_WORK);
-	__atomic_add_fetch(&shared_channel->spent_ticks, work + MIN(waited, LONGEST_WAIT), __ATOMIC_RELAXED);
+	__atomic_add_fetch(&shared_channel->spent_ticks, MIN(work, USUAL_WORK) + MIN(waited, LONGEST_WAIT),
+			   __ATOMIC_RELAXED);
 	__atomic_add_fetch(&shared_channel->lost_ticks, work + waited, __ATOMIC_RELAXED);
 	this_thread()->overhead += (int64_t)ticks;
 }

@@ -3,7 +3,7 @@
 
 #include "target/agent/agent.h"
 
-enum { NAP_MS = 100 };
+enum { NAP_MS = 100, MOST_NAPS = 200 };
 
 static bool change_state(struct mailbox *mailbox, uint32_t from, uint32_t to)
 {
