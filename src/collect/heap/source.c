@@ -18,7 +18,7 @@
 #define LEAST_SHARE 0.4       // and at least, whatever the filters cost: nothing can thin those
 #define DEAREST_STACK_S 40e-6 // of tare's time: more is spent on first reading a module
 // What the filters add to an allocation and its free, from bench/heap.py.
-#define FILTERS_S ((struct range){ 1.5e-9, 0.5e-9, 4e-9 })
+#define FILTERS_S ((struct range){ 2e-9, 1e-9, 4.5e-9 })
 
 enum { LEAST_SPACES = 32 };
 

@@ -4,6 +4,7 @@
 //   the profile's thread:   rows --> coverage, and samples --> heat
 #include "base/thread.h"
 #include "collect/probes/rows.h"
+#include "follow/locate.h"
 #include "unwind/sample.h"
 
 struct probes {
@@ -57,6 +58,15 @@ static void note_frame(struct client *client, struct levels *levels, const struc
 		state->sampled_s += sample->weight;
 }
 
+// Whoever placed it books that time.
+static bool is_in_intercept(const struct space *space, uint64_t pc)
+{
+	struct code_place place = space_locate(space, pc);
+	const struct placement *placement = place.kind == CODE_PROBE ? space_at(space, place.address) : NULL;
+	return placement &&
+	       map_find(&placement->planned->plan.intercepted, place.address - placement->place.bias);
+}
+
 static void sampled(void *state, const struct sample *sample, const struct call_stack *stack)
 {
 	struct probes *probes = state;
@@ -68,7 +78,7 @@ static void sampled(void *state, const struct sample *sample, const struct call_
 	LOCKED(&client->follower->lock);
 	const struct space *space = follower_space_at(client->follower, sample->pid, sample->time);
 	struct levels *levels = space ? space->probing : NULL;
-	if (levels && stack->is_overhead) {
+	if (levels && stack->is_overhead && !is_in_intercept(space, sample->registers.value[DWARF_RIP])) {
 		levels->sampled_s += sample->weight;
 		levels->samples++;
 	}
