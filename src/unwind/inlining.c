@@ -94,11 +94,11 @@ bool inlining_resolve_stack(struct inlining *inlining, const struct call_stack *
 	return is_known;
 }
 
-void inlining_collect(struct inlining *inlining, double rest, double patience)
+void inlining_collect(struct inlining *inlining, double patience)
 {
 	if (!inlining->reader)
 		return;
-	inline_reader_pace(inlining->reader, rest);
+	inline_reader_pace(inlining->reader, inlining->rest);
 	scoped(vec) inline_questions_t answers = inline_reader_answers(inlining->reader, patience);
 	vec_each (answer, &answers) {
 		take_calls(inlining, answer->subject, &answer->calls);

@@ -12,6 +12,7 @@ struct sampled_site;
 struct inlining {
 	struct profile *profile;
 	bool reads_system_files;      // the separate debug files of what is under /usr
+	double rest;                  // see inline_reader_pace(); anybody may set it
 	struct inline_reader *reader; // once a large module needs it
 	struct map modules;           // by struct image_code
 	struct map copies, origins;   // the rows of each by those of the other
@@ -21,8 +22,8 @@ struct inlining {
 bool inlining_resolve(struct inlining *inlining, struct sampled_site *site);
 // The same for all frames.
 bool inlining_resolve_stack(struct inlining *inlining, const struct call_stack *stack);
-// See inline_reader_pace() and inline_reader_answers().
-void inlining_collect(struct inlining *inlining, double rest, double patience);
+// See inline_reader_answers().
+void inlining_collect(struct inlining *inlining, double patience);
 // The row that stands for `function` where a virtual machine has inlined it.
 int64_t inlining_copy(struct inlining *inlining, int64_t function);
 int64_t inlining_origin(const struct inlining *inlining, int64_t copy);

@@ -50,7 +50,8 @@ static int64_t whole_row(struct stack_table *table, const struct call_stack *sta
 
 static int64_t row_with_inlined_calls(struct stack_table *table, const struct call_stack *stack)
 {
-	inlining_resolve_stack(&table->inlining, stack);
+	if (!inlining_resolve_stack(&table->inlining, stack))
+		inlining_collect(&table->inlining, 0);
 	bool has_any = false;
 	for (size_t i = 0; i < stack->depth; i++)
 		has_any |= stack->frames[i].site && stack->frames[i].site->inlined_count;

@@ -160,11 +160,13 @@ static void read_on(struct stack_tally *tally, double now)
 	struct inlining *inlining = &session->atlas.stacks.inlining;
 	if (session->ended_at > 0) {
 		kernel_names_read(&tally->kernel, LAST_SHARE * now);
-		inlining_collect(inlining, 0, LAST_SHARE * now);
+		inlining->rest = 0;
+		inlining_collect(inlining, LAST_SHARE * now);
 		return;
 	}
 	double rest = budget_rest_after(&session->budget, CHORE_S, now);
-	inlining_collect(inlining, rest / CHORE_S, 0);
+	inlining->rest = rest / CHORE_S;
+	inlining_collect(inlining, 0);
 	if (now >= tally->kernel_read_from && tally->kernel.state == KERNEL_READING) {
 		kernel_names_read(&tally->kernel, CHORE_S);
 		tally->kernel_read_from = now + 2 * CHORE_S + rest;
