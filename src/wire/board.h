@@ -94,7 +94,7 @@ struct board {
 };
 
 _Static_assert(sizeof(struct heap_channel) <= BLOCK_SIZE, "the heap's channel fits");
-_Static_assert(sizeof(struct board) <= BOARD_SIZE, "the board fits");
+_Static_assert(BOARD_SIZE / sizeof(struct board) == 1, "the board fits");
 
 static inline int board_is_attended(const struct board *board)
 {

@@ -54,7 +54,7 @@ def busiest_line(here):
 @pytest.mark.parametrize("compiler, version, packager", [
     ("gcc", "-gdwarf-4", "dwp"), ("clang", "-gdwarf-4", "llvm-dwp"), ("clang", "-gdwarf-5", "llvm-dwp")])
 def test_a_package_of_split_debug_information_gives_inlined_calls(here, compiler, version, packager):
-    (here.path / "other.c").write_text("static int twice(int x) { return 2 * x; } int other(int x) { return twice(x); }")
+    (here.path / "other.c").write_text("static int twice(int x) { return 2 * x; } int f(int x) { return twice(x); }")
     here.run(compiler, "-O2", version, "-gsplit-dwarf", "-c", "other.c", INLINED)
     here.run(compiler, "other.o", "inlined.o", "-o", "app")
     here.run(packager, "other.dwo", "inlined.dwo", "-o", "app.dwp")
@@ -96,7 +96,8 @@ def test_debuginfod_is_asked_only_if_the_user_says_where(here):
 
 
 def test_the_kernel_has_named_frames_where_the_user_may_see_them(here):
-    here.tare("record", *NO_PROBES, "--budget", "none", "-F", "997", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=250")
+    here.tare("record", *NO_PROBES, "--budget", "none", "-F", "997",
+              "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=250")
     rows = here.named("functions")
     assert rows["[kernel]"]["total_s"] > here.view("summary")[0]["cpu_s"] / 2
     with open("/proc/kallsyms") as symbols:

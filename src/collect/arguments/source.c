@@ -10,7 +10,7 @@
 #include "collect/session.h"
 
 // What one call costs, and each look at whether a pointer can be read; from bench/arguments.py.
-static const struct range value_s = { 40e-9, 15e-9, 90e-9 }, shape_s = { 70e-9, 30e-9, 150e-9 },
+static const struct range value_s = { 50e-9, 20e-9, 90e-9 }, shape_s = { 90e-9, 40e-9, 180e-9 },
 			  check_s = { 180e-9, 50e-9, 400e-9 };
 
 struct arguments {

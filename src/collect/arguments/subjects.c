@@ -114,20 +114,20 @@ static void write_shape(struct subject *subject, const struct argument_row *row,
 static rows_t add_up_shards(const struct argument_table *table)
 {
 	enum { MOST_CALLS_BITS = 48 }; // so that sums cannot overflow
-	rows_t sums = { 0 };
 	scoped(map) struct map by_key = { 0 };
 	uint32_t count = __atomic_load_n(&table->row_count, __ATOMIC_ACQUIRE);
-	for (uint32_t i = 0; i < MIN(count, MOST_ARGUMENT_ROWS); i++) {
+	count = MIN(count, MOST_ARGUMENT_ROWS);
+	rows_t sums = { ecalloc(count + 1, sizeof(struct argument_row)), .capacity = count + 1 };
+	for (uint32_t i = 0; i < count; i++) {
 		struct argument_row row = table->rows[i];
 		if (!row.calls || row.calls >> MOST_CALLS_BITS)
 			continue;
 		row.key.shard = 0;
 		struct map_entry *entry = map_insert(&by_key, hash_bytes(&row.key, sizeof(row.key)));
-		if (!entry->number) {
-			vec_push(&sums, { row.key });
-			entry->number = sums.count;
-		}
+		if (!entry->number)
+			entry->number = ++sums.count;
 		struct argument_row *sum = &sums.items[entry->number - 1];
+		sum->key = row.key;
 		sum->calls += row.calls;
 		sum->timed += row.timed;
 		sum->ticks += row.ticks;
