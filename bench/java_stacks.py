@@ -13,7 +13,8 @@ from common import PROGRAMS, SCRATCH, TARE, print_table, run
 
 COPIES = 10  # of one source file, for javac
 # The frames by which async-profiler tells that it could not unwind.
-FAILED = re.compile(r"(^|;)\[?(unknown(_not)?_Java|not_walkable|unknown_state|GC_active|deoptimization|safepoint|break_)")
+FAILED = re.compile(r"(^|;)\[?(unknown(_not)?_Java|not_walkable|unknown_state|GC_active|deoptimization|safepoint"
+                    r"|break_)")
 
 
 def whole_share(folded: str, is_broken: Callable[[str], object]) -> float:

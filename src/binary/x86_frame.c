@@ -219,7 +219,8 @@ static struct frame_rule follow(struct search *search, struct path path)
 	const struct bare_code *code = search->code;
 	struct instruction it = { 0 };
 	for (; !flow_ends_block(it.flow); path.address += it.length) {
-		if (code->has_whole_frame && code->has_whole_frame(code->context, path.address, flow_is_call(it.flow)))
+		if (code->has_whole_frame &&
+		    code->has_whole_frame(code->context, path.address, flow_is_call(it.flow)))
 			return rule_of_whole_frame(path, code->frame_size);
 		if (!fetch(search, path.address, &it) || it.opcode == 0xcc)
 			break;

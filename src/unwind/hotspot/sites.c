@@ -53,7 +53,7 @@ static struct frame_rule trace_rule(const struct query *query)
 {
 	const struct blob *blob = &query->blob;
 	struct bare_code code = { query->vm->memory, blob->code, blob->end,
-				       has_whole_frame,   query,      blob->frame_size };
+				  has_whole_frame,   query,      blob->frame_size };
 	return x86_frame_rule(&code, query->address);
 }
 

@@ -146,13 +146,11 @@ static uint64_t exported(const struct exported_table *table, const char *name)
 	return vm_word(table->vm, table->find(table->context, name));
 }
 
-// The caller frees the entries, which end where a name is NULL.
-static uint8_t *load_table(struct exported_table *table, const char *start, const char *stride)
+// Its entries end where a name is NULL.
+static void load_table(struct exported_table *table, const char *start, const char *stride)
 {
 	table->stride = MIN(exported(table, stride), LARGEST_ENTRY);
-	table->entries = ecalloc(MOST_ENTRIES + 2, LARGEST_ENTRY);
 	vm_read_some(table->vm, exported(table, start), table->entries, MOST_ENTRIES * table->stride);
-	return table->entries;
 }
 
 static uint64_t cell(const struct exported_table *table, size_t row, uint64_t column)
@@ -166,7 +164,7 @@ static uint64_t cell(const struct exported_table *table, size_t row, uint64_t co
 // By the hash of each type's name.
 static struct map read_sizes(struct exported_table *table)
 {
-	scoped(mem) uint8_t *entries = load_table(table, "gHotSpotVMTypes", "gHotSpotVMTypeEntryArrayStride");
+	load_table(table, "gHotSpotVMTypes", "gHotSpotVMTypeEntryArrayStride");
 	uint64_t name = exported(table, "gHotSpotVMTypeEntryTypeNameOffset");
 	uint64_t size = exported(table, "gHotSpotVMTypeEntrySizeOffset");
 	struct map sizes = { 0 };
@@ -185,8 +183,7 @@ static uint32_t size_of(const struct map *sizes, const char *type)
 
 static void read_fields(struct vm *vm, struct exported_table *table, const struct map *sizes)
 {
-	scoped(mem) uint8_t *entries =
-		load_table(table, "gHotSpotVMStructs", "gHotSpotVMStructEntryArrayStride");
+	load_table(table, "gHotSpotVMStructs", "gHotSpotVMStructEntryArrayStride");
 	uint64_t owner = exported(table, "gHotSpotVMStructEntryTypeNameOffset");
 	uint64_t name = exported(table, "gHotSpotVMStructEntryFieldNameOffset");
 	uint64_t type = exported(table, "gHotSpotVMStructEntryTypeStringOffset");
@@ -214,7 +211,8 @@ static void read_fields(struct vm *vm, struct exported_table *table, const struc
 
 bool vm_learn_layout(struct vm *vm, variable_finder *find, void *context)
 {
-	struct exported_table table = { vm, find, context };
+	scoped(mem) uint8_t *entries = ecalloc(MOST_ENTRIES + 2, LARGEST_ENTRY);
+	struct exported_table table = { vm, find, context, entries };
 	scoped(map) struct map sizes = read_sizes(&table);
 	read_fields(vm, &table, &sizes);
 	vm->body_size = size_of(&sizes, "ConstMethod");
