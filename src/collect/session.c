@@ -129,6 +129,16 @@ static void at_exec(void *context, pid_t pid)
 	EACH_SOURCE_DO((struct session *)context, at_exec, pid);
 }
 
+// Beats and saves visit every thread, if only in the kernel's sum of a process's clock.
+static double stretch(const struct session *session)
+{
+	enum { USUAL_THREADS = 250 };
+	double threads = 0;
+	vec_each (process, &session->tasks.running)
+		threads += (*process)->open_rows;
+	return fmax(threads / USUAL_THREADS, 1);
+}
+
 static void beat(void *context)
 {
 	struct session *session = context;
@@ -144,7 +154,8 @@ static void beat(void *context)
 						  clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began, now)
 			      : 0;
 	session->heartbeat.due =
-		clock_now() + fmax(fmin(fmax(now / 2, FASTEST_BEAT_S), SLOWEST_BEAT_S), rest);
+		clock_now() +
+		fmax(fmin(fmax(now / 2, FASTEST_BEAT_S), SLOWEST_BEAT_S * stretch(session)), rest);
 }
 
 static void flush(struct session *session, bool last)
@@ -165,7 +176,7 @@ static void save(void *context)
 		session->on_save(session->save_context, session->output.path);
 	double rest = budget_rest_after(&session->budget, clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began,
 					session_time(session));
-	session->saving.due = clock_now() + fmax(rest, SAVE_EVERY_S);
+	session->saving.due = clock_now() + fmax(rest, SAVE_EVERY_S * stretch(session));
 }
 
 static void *record(void *context)
