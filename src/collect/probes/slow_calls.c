@@ -4,12 +4,17 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "collect/perf/access.h"
+#include "collect/probes/spotlight.h"
 #include "collect/probes/timings.h"
 
 #define SETTLING_S 0.04 // after a call's end, the last of its samples and looks have been taken
 #define FORGOTTEN_S 1.0 // after its own end, a thread's block has been read
+#define SELDOM_S 0.002  // between samples
+#define SPOTLIGHT_REST_S 0.05
 
-enum { MOST_FOLLOWED = 32 }; // functions of one thread whose counts are read at each look
+enum { FEWEST_FOR_MISS = 4 }; // samples of a spotlight
+enum { MOST_FOLLOWED = 32 };  // functions of one thread whose counts are read at each look
 
 // One function in one thread.
 struct called {
@@ -34,7 +39,10 @@ struct pending_call {
 struct caller {
 	const struct thread *thread;
 	struct trail trail;
-	bool has_bursts;                  // it was not sampled all the time
+	bool is_sampled_often; // lately
+	struct spotlight spotlight;
+	size_t suspect; // the function that it is on for, or was last: its index
+	double suspected_since;
 	const struct thread_block *block; // NULL if it has none, or no longer
 	VEC(struct called) called;        // as the account's entries
 	VEC(size_t) followed;
@@ -44,7 +52,7 @@ struct caller {
 // How the calls that were not timed have been looked for.
 struct reach {
 	double gaps, squared_gaps;
-	bool is_partial, has_bursts;
+	bool is_partial, is_seldom_sampled;
 };
 
 void slow_calls_init(struct slow_calls *slow, struct session *session)
@@ -64,6 +72,7 @@ static void forget_block(struct caller *caller)
 {
 	vec_each (called, &caller->called)
 		free(take(called->taken.buckets));
+	spotlight_turn_off(&caller->spotlight);
 	caller->block = NULL;
 	caller->followed.count = 0;
 }
@@ -96,7 +105,7 @@ void slow_calls_hear_sample(struct slow_calls *slow, const struct sample *sample
 	if (!thread || stack->is_overhead)
 		return;
 	struct caller *caller = need_caller(slow, thread);
-	caller->has_bursts |= sample->weight > 2 * sample->period;
+	caller->is_sampled_often = sample->weight < SELDOM_S;
 	trail_add_sample(&caller->trail, sample->time, sample->period,
 			 stack_table_row(&session->atlas.stacks, stack, NULL));
 }
@@ -111,6 +120,41 @@ static void end_standstill(struct slow_calls *slow, struct caller *caller, struc
 			   called - caller->called.items,
 			   called->before,
 			   now });
+}
+
+// Of the counts that stand still, the latest to have moved is likeliest to be of a call under way.
+static void aim_spotlight(struct slow_calls *slow, struct caller *caller, double now)
+{
+	const struct called *suspect = NULL;
+	vec_each (index, &caller->followed) {
+		const struct called *called = &caller->called.items[*index];
+		if (called->since < now &&
+		    called->since > (suspect ? suspect->since : caller->suspected_since))
+			suspect = called;
+	}
+	if (!suspect || now < slow->next_spotlight || perf_is_refused())
+		return;
+	caller->suspect = suspect - caller->called.items;
+	caller->suspected_since = suspect->since;
+	slow->next_spotlight = now + SPOTLIGHT_REST_S;
+	spotlight_turn_on(&caller->spotlight, caller->thread->tid);
+}
+
+static void tend_spotlight(struct slow_calls *slow, struct caller *caller, const struct look *look,
+			   double now)
+{
+	struct spotlight *spotlight = &caller->spotlight;
+	if (!spotlight_is_on(spotlight)) {
+		if (!caller->is_sampled_often && !look->stack &&
+		    look->on_cpu_s > (look->time - look->from) / 2)
+			aim_spotlight(slow, caller, now);
+		return;
+	}
+	const struct called *suspect = &caller->called.items[caller->suspect];
+	spotlight_read(spotlight, slow->session, caller->thread, suspect->function, &caller->trail);
+	if (suspect->since != caller->suspected_since || look->is_same ||
+	    spotlight->samples - spotlight->hits >= FEWEST_FOR_MISS)
+		spotlight_turn_off(spotlight);
 }
 
 void slow_calls_hear_look(struct slow_calls *slow, const struct look *look)
@@ -132,6 +176,7 @@ void slow_calls_hear_look(struct slow_calls *slow, const struct look *look)
 		}
 		called->until = now;
 	}
+	tend_spotlight(slow, caller, look, now);
 }
 
 static int64_t unwind_callers(struct slow_calls *slow, const struct slow_call *call,
@@ -226,7 +271,7 @@ static void note_reach(struct slow_calls *slow, const struct caller *caller, str
 	struct map_entry *entry = map_insert(&slow->reaches, called->function);
 	struct reach *reach = entry->pointer = entry->pointer ?: ecalloc(1, sizeof(*reach));
 	reach->is_partial |= !called->is_counted || !called->is_followed;
-	reach->has_bursts |= caller->has_bursts;
+	reach->is_seldom_sampled |= !caller->is_sampled_often && called->gaps > 0;
 	reach->gaps += called->gaps;
 	reach->squared_gaps += called->squared_gaps;
 	called->gaps = called->squared_gaps = 0;
@@ -351,7 +396,8 @@ void slow_calls_judge(struct slow_calls *slow, bool last)
 	}
 }
 
-// A call is found if it spans two looks. A moment is likelier to fall in a long gap than in a short one.
+// A call is found if it spans two looks, and one more for a spotlight. A moment is likelier to fall in a long
+// gap than in a short one.
 void slow_calls_write(struct slow_calls *slow)
 {
 	struct session *session = slow->session;
@@ -360,7 +406,9 @@ void slow_calls_write(struct slow_calls *slow)
 		const struct reach *reach = entry->pointer;
 		profile_write(session->profile, "REPLACE INTO slow_call_reach VALUES (?, ?, ?, ?)",
 			      session->run, entry->key,
-			      reach->is_partial ? NAN : 2 * reach->squared_gaps / reach->gaps,
-			      reach->has_bursts);
+			      reach->is_partial
+				      ? NAN
+				      : (2 + reach->is_seldom_sampled) * reach->squared_gaps / reach->gaps,
+			      reach->is_seldom_sampled && perf_is_refused());
 	}
 }

@@ -13,8 +13,9 @@ struct slow_calls {
 	struct session *session;
 	struct slowest slowest;
 	struct latency latency;
-	struct map callers; // by tid
-	struct map reaches; // by function
+	double next_spotlight; // on the run's clock
+	struct map callers;    // by tid
+	struct map reaches;    // by function
 };
 
 void slow_calls_init(struct slow_calls *slow, struct session *session);

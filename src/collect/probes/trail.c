@@ -33,7 +33,8 @@ static void add(struct trail *trail, moments_t *moments, struct moment moment)
 
 void trail_add_sample(struct trail *trail, double time, double period, int64_t stack)
 {
-	add(trail, &trail->sampled, (struct moment){ time, time, period, stack });
+	if (!trail->sampled.count || time > trail->sampled.items[trail->sampled.count - 1].end)
+		add(trail, &trail->sampled, (struct moment){ time, time, period, stack });
 }
 
 void trail_add_look(struct trail *trail, const struct look *look)

@@ -29,7 +29,7 @@ CREATE TABLE slow_call_reach (
     run INTEGER NOT NULL REFERENCES run,
     function INTEGER NOT NULL REFERENCES function,
     least_s REAL,                    -- about how long the others had to be, to be found; NULL if any may be missing
-    in_bursts INTEGER NOT NULL,      -- samples were taken so, and one that never waited may have fallen between two
+    few_samples INTEGER NOT NULL,    -- so one that never waited may have fallen between two
     PRIMARY KEY (run, function)
 ) WITHOUT ROWID;
 

@@ -42,7 +42,7 @@ SELECT names.name, module, slow_call.start_s, seconds, low_s IS NULL AND finishe
        CASE WHEN reach.function IS NULL THEN NULL
             WHEN least_s IS NULL THEN 'only timed calls'
             ELSE printf('timed calls, and others over %.0f ms%s', max(1e3 * least_s, 1),
-                        iif(in_bursts, ' that waited or were sampled', '')) END AS judged
+                        iif(few_samples, ' that waited or were sampled', '')) END AS judged
 FROM slow_call CROSS JOIN thread ON thread.id = thread CROSS JOIN process ON process.id = process
 CROSS JOIN _function_names names USING (function)
 LEFT JOIN slow_call_reach reach ON reach.run = process.run AND reach.function = slow_call.function
