@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from harness import PROGRAMS, TARE
+from made_up import made_up
 
 RECORD = (TARE, "record", "--budget", "none")
 
@@ -54,3 +55,14 @@ def test_python_waits_for_the_gil_and_for_its_own_locks(here):
     assert gil and gil[0]["kind"] == "lock" and sum(row["wait_s"] for row in gil) > 0.15
     assert next(row for row in rows if row["name"] == "post_entry")["kind"] == "lock"
     assert next(row for row in rows if "await_job" in (row["callers"] or ""))["kind"] == "condition"
+
+
+def test_a_lock_on_the_heap_is_named_by_its_allocation(here):
+    here.run(*RECORD, "--heap", "--", here.build("waits/allocated_lock.c"))
+    assert here.named("waits")["look_up"]["object"] == "allocated in make_table"
+
+
+def test_ready_and_throttled_time_are_apart(here):
+    made_up(here, "profile.tare", "solver", "waits", sql="UPDATE wait_run SET throttled_s = 0.15")
+    assert {row["state"]: row["seconds"] for row in here.view("elapsed")} == pytest.approx(
+        {"running": 10, "io": 2, "lock": 1, "ready": 0.05, "throttled": 0.15, "not seen": 1})
