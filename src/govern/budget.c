@@ -197,6 +197,8 @@ double budget_rest_after(struct budget *budget, double own_cpu_s, double now)
 
 bool budget_may_refine(struct budget *budget, double now, double spent)
 {
+	if (budget->follows_all && !isfinite(budget->cap) && budget_reserve(budget, now) > 0)
+		return true;
 	double share = isfinite(budget->share) ? budget->share * now : budget->cap;
 	return spent < fmin(BUDGET_GRACE_S / 4 + REFINING_SHARE * share, budget->cap / 32);
 }

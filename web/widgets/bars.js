@@ -25,7 +25,7 @@ export function chartRow({ label, note, link, figure }, track) {
     {},
     h(
       'span',
-      { class: 'label', title: name },
+      { class: 'label', title: [name, printable(note ?? '')].join('\n').trim() },
       h(link ? 'a' : 'span', { href: link }, nameNode(name)),
       note && h('small', {}, printable(note)),
     ),

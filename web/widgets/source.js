@@ -66,7 +66,7 @@ function listing(rows, text, shading, costs, total, wanted) {
         style: value > 0 && `--heat: ${3 + 57 * Math.sqrt(value / at(hot[0], shading))}%`,
       },
       h('td', { class: 'number strong' }, value > 0 && percent(value / total)),
-      costs.map((which) => h('td', { class: 'number' }, at(line, which) > 0 && which.format(at(line, which)))),
+      costs.map((which) => h('td', { class: 'number cost' }, at(line, which) > 0 && which.format(at(line, which)))),
       h('th', { class: 'number' }, String(line)),
       h('td', { class: 'code' }, code),
       source.length > 0 && h('td', {}, owner(byLine.get(line)?.[0])),
@@ -89,8 +89,8 @@ function listing(rows, text, shading, costs, total, wanted) {
     return row;
   };
 
-  const headings = ['share', ...costs.map(({ name }) => name), 'line'].map((name) =>
-    h('th', { class: 'number' }, name),
+  const headings = ['share', ...costs.map(({ name }) => name), 'line'].map((name, i) =>
+    h('th', { class: i && i <= costs.length ? 'number cost' : 'number' }, name),
   );
   return h(
     'table',
