@@ -77,7 +77,7 @@ def comparison(program: str, holder: str, theirs: int, rows: list[dict[str, Any]
     below, above = (math.hypot(*(row[f"{PEAK}_{bound}"] - row[PEAK] for row in rows if row[PEAK]))
                     for bound in ("low", "high"))
     return [program, f"`{holder}`", f"{theirs / 1024:,.0f}", f"{ours / 1024:,.0f}",
-            f"{(ours - below) / 1024:,.0f} to {(ours + above) / 1024:,.0f}" if above else "exact",
+            f"{(ours - below) / 1024:,.0f} to {(ours + above) / 1024:,.0f}" if above else "exact" if ours else "no sample",
             "yes" if ours - below <= theirs <= ours + above else "no"]
 
 
@@ -89,7 +89,8 @@ def holders(budget: str = "5%") -> None:
     rows = [comparison("cc1", name, size, [row for row in ours if owner(row["stack"].split(" < ")) == name])
             for name, size in sums.most_common(5)]
     # heaptrack has no Python frames, so these stacks are paired by size.
-    rows += (comparison("NumPy", row["name"], size, [row]) for (_, size), row, _ in zip(*peaks(COMMANDS["NumPy"](), budget), range(5)))
+    theirs, ours = peaks(COMMANDS["NumPy"](), budget)
+    rows += (comparison("NumPy", row["name"], size, [row]) for (_, size), row in zip(theirs[:5], ours))
     print_table(["Program", "Holder", "heaptrack, KiB", "tare", "Its interval", "Agrees"], rows)
 
 
