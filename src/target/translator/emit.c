@@ -290,6 +290,17 @@ static void start_counted_path(struct emitter *emitter, unsigned first)
 	};
 }
 
+// A register's trip through memory delays whatever needs it next, so the unused ones take turns.
+static unsigned next_spare_register(const struct emitter *emitter)
+{
+	unsigned spare = emitter->plan->spare;
+	if (!spare)
+		return RAX;
+	for (unsigned turn = emitter->next_path % __builtin_popcount(spare); turn > 0; turn--)
+		spare &= spare - 1;
+	return __builtin_ctz(spare);
+}
+
 // Comes before the instruction's own code.
 static void emit_count(struct emitter *emitter, unsigned position)
 {
@@ -305,11 +316,12 @@ static void emit_count(struct emitter *emitter, unsigned position)
 	if (position == emitter->counts_at && instruction->sets_flags_anew) {
 		asm_memory(as, OP_UNARY | OP_WIDE, UNARY_INC, counter_address(emitter));
 	} else if (position == emitter->counts_at) {
-		asm_store(as, IN_CONTEXT(spill), RAX);
-		asm_load(as, RAX, counter_address(emitter));
-		asm_lea(as, RAX, asm_at(RAX, 1));
-		asm_store(as, counter_address(emitter), RAX);
-		asm_load(as, RAX, IN_CONTEXT(spill));
+		unsigned scratch = next_spare_register(emitter);
+		asm_store(as, IN_CONTEXT(spill), scratch);
+		asm_load(as, scratch, counter_address(emitter));
+		asm_lea(as, scratch, asm_at(scratch, 1));
+		asm_store(as, counter_address(emitter), scratch);
+		asm_load(as, scratch, IN_CONTEXT(spill));
 	}
 }
 

@@ -244,6 +244,7 @@ bool plan_trace(struct plan *plan, const struct plan_request *request)
 		;
 	unsigned unused = (uint16_t) ~(planner.used | NEVER_CURSOR);
 	plan->cursor = unused & 1 << R11 ? R11 : 31 - __builtin_clz(unused);
+	plan->spare = unused & ~(1U << plan->cursor | 1U << R11);
 	plan->is_marked = is_marked(request, request->pc);
 	plan->checks_itself = request->is_volatile;
 	return plan->count > 0;

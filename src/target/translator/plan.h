@@ -45,6 +45,7 @@ struct plan {
 	unsigned count;
 	uint64_t next_pc; // Where the trace goes if it runs off its end.
 	uint8_t cursor;   // r11, or another register if the trace uses that.
+	uint16_t spare;   // Registers that neither it nor its instructions use, a bit each.
 	bool checks_itself;
 	bool is_marked; // It starts a marked function. No trace runs into one.
 };
