@@ -53,6 +53,9 @@ def test_regions(here, mode):
     assert rounds(here) == 22000
     assert count(here, mode, "--instr-at-start=no", program, "requests").stdout == "1 77\n"
     assert rounds(here) == 321000
+    if mode == "--cache-sim=no":
+        count(here, mode, program, "requests")
+        assert rounds(here) == 15321000
     assert count(here, mode, program, "dumps").stdout == "0 77\n"
     assert rounds(here) == 700000
     assert {row["name"]: round(row["Ir"], -3) for row in here.view("cache-dumps")} == {"first": 200000, "dump 2": 400000}

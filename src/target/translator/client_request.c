@@ -14,8 +14,15 @@ enum {
 	CACHEGRIND_STOP_INSTRUMENTATION,
 };
 
+// A run that counts from its start is to count all, so a region that starts within it does not end it.
 static void set_instrumented(struct thread *thread, bool is_instrumented)
 {
+	struct process *process = thread->process;
+	bool was_needless = process->is_in_needless_region;
+	process->is_in_needless_region =
+		is_instrumented && process->is_instrumented && !options.starts_uninstrumented;
+	if (was_needless)
+		return;
 	recorder_stop(thread);
 	threads_pause(thread->process);
 	thread->process->is_instrumented = is_instrumented;

@@ -104,6 +104,7 @@ static void give_own_process(struct thread *child, struct thread *parent)
 	child->own_process.id = recorder_new_process();
 	child->own_process.threads = 1;
 	child->own_process.is_instrumented = parent->process->is_instrumented;
+	child->own_process.is_in_needless_region = parent->process->is_in_needless_region;
 	child->is_collecting = parent->is_collecting;
 	child->process = &child->own_process;
 	bequeath_memory(parent, child->process->id);

@@ -38,7 +38,7 @@ struct pending_signal {
 struct process {
 	uint32_t id;
 	_Atomic uint32_t threads;
-	bool is_instrumented;
+	bool is_instrumented, is_in_needless_region;
 	struct signal_action actions[SIGNAL_COUNT + 1];
 	struct limit limits[LIMIT_COUNT];
 };
