@@ -48,5 +48,5 @@ for (const steps of [1, 9, 10]) {
   const frames = await pan();
   panning[span] = [quantile(frames, 0.5), quantile(frames, 0.95)];
 }
-console.log(JSON.stringify({ opening, panning, version: browser.version() }));
+console.log(JSON.stringify({ opening, panning }));
 await browser.close();

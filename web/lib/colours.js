@@ -66,6 +66,7 @@ export const KIND_COLOURS = new Map([
   ['sleep', '#ccbbaa'],
   ['child', PALETTE[4]],
   ['ready', PALETTE[7]],
+  ['not seen', NEUTRAL],
 ]);
 
 /** The stages of a device's time, in their order. */

@@ -25,7 +25,8 @@ function collapse(name) {
 /** The name without the brackets' contents, as its scope and the rest. @param {string} name */
 export function scopeAndOwn(name) {
   const short = collapse(name);
-  const [, scope = '', own = short] = /^(.*::)(.+)$/.exec(short) ?? /^(\S*\/)(\S+)$/.exec(short) ?? /^(\S*\.)([^\s.]+)$/.exec(short) ?? [];
+  const [, scope = '', own = short] =
+    /^(.*::)(.+)$/.exec(short) ?? /^(\S*\/)(\S+)$/.exec(short) ?? /^(\S*\.)([^\s.]+)$/.exec(short) ?? [];
   return [scope, own];
 }
 

@@ -70,7 +70,11 @@ async function curveCard() {
       card(
         'Which size would suffice?',
         false,
-        h('p', {}, 'tare cache --mrc tries every size in one run, and tare cache --data says which array misses.'),
+        h(
+          'p',
+          {},
+          `tare cache --mrc tries every size in one run${hasView('cache-data') ? '' : ', and --data says which array misses'}.`,
+        ),
       )
     );
   const { size_bytes: bytes, miss_pct: share } = sufficing(points);

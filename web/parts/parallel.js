@@ -39,6 +39,7 @@ export async function efficiencyTile() {
 async function lossesCard() {
   const rows = (await view('losses'))
     .rows()
+    .filter((loss) => loss.lost_pct >= 0.05)
     .map((loss) => ({
       label: loss.place ?? loss.name,
       note: `${loss.kind}${loss.late_rank === null ? '' : ` for rank ${loss.late_rank}`} in ${loss.name}`,

@@ -147,6 +147,7 @@ export class Events {
         count: rows.length,
         seconds: rows.reduce((sum, row) => sum + overlap(starts[row] / 1e9, (starts[row] + lengths[row]) / 1e9), 0),
       }))
+      .filter(({ seconds }) => seconds > 0)
       .sort((a, b) => b.seconds - a.seconds);
   }
 

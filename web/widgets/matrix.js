@@ -35,7 +35,7 @@ export function matrix({ cells, rows, columns, format }) {
     pitch = Math.min((Math.min(surface.width, HEIGHT) - LABELS) / side, 64);
     const gap = Number(pitch > 6);
     values.forEach((value, i) => {
-      const colour = value ? mix(theme.sunken, MORE, 0.15 + (0.85 * value) / greatest) : theme.sunken;
+      const colour = value ? mix(theme.sunken, MORE, 0.06 + (0.94 * value) / greatest) : theme.sunken;
       surface.box(colour, LABELS + (i % side) * pitch, LABELS + Math.floor(i / side) * pitch, pitch - gap, pitch - gap);
     });
     for (const rank of ticks(0, ranks - 1, 6).filter(Number.isInteger)) {
