@@ -373,6 +373,8 @@ struct error *session_run(struct session *session)
 	struct error *error = follow_to_end(session, &ended_at);
 	LOG("session", "the program has ended");
 	follower_stop(&session->follower);
+	if (session->options->pid) // Its threads' clocks have gone on while the probes came out.
+		ended_at = session_time(session);
 	__atomic_store_n(&session->is_over, true, __ATOMIC_RELEASE);
 	eventfd_write(session->follower.news.bell, 1);
 	pthread_join(recorder, NULL);

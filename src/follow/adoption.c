@@ -58,7 +58,15 @@ static void note_if_run(struct follower *follower, struct adoptee *adoptee, pid_
 	}
 }
 
-// Gives whether another try may succeed.
+static bool is_root(const struct follower *follower, pid_t pid)
+{
+	vec_each (root, &follower->roots)
+		if (*root == pid)
+			return true;
+	return false;
+}
+
+// Gives whether to try again at once.
 static bool try_to_adopt(struct follower *follower, pid_t pid, bool may_wake)
 {
 	scoped(error) struct error *error =
@@ -70,6 +78,9 @@ static bool try_to_adopt(struct follower *follower, pid_t pid, bool may_wake)
 	}
 	if (error_errno(error) == EAGAIN)
 		return true;
+	// A child may only be on its way to an exec or an exit.
+	if (follower->host.board->is_preparing && !is_root(follower, pid))
+		return false;
 	need_adoptee(follower, pid)->next_try = INFINITY;
 	if (follower->is_attached)
 		follower_notice(follower, "process %d is not probed: %s", pid, error_message(error));

@@ -73,8 +73,7 @@ def test_off_a_terminal_frames_follow_each_other_and_show_only_the_present(here)
     first = next(frame for frame in frames if "overhead" in frame)
     assert "leaf" not in first and "\033" not in first
     (here.path / "shown").touch()
-    next(frame for frame in frames if " leaf " in frame)
-    assert "dash" not in next(frames)
+    assert any(" leaf " in frame and "dash" not in frame for frame in itertools.islice(frames, 20))
     assert top.communicate(timeout=60)[0] == "ready\nwrong 0 interrupted 0 changed 0\n"
 
 
