@@ -29,9 +29,11 @@ def with_tare(command: list[object]) -> tuple[float, float, float]:
 
 def with_py_spy(command: list[object]) -> tuple[float, float, float]:
     """It ends with an error if its child is gone before it has waited for it, so its status is left aside."""
-    out = run("sh", "-c", '"$@"; true', "sh", "py-spy", "record", "--native", "-f", "raw", "-o", "peer", "--", *command).out
+    py_spy = ["py-spy", "record", "--native", "-f", "raw", "-o", "peer", "--"]
+    out = run("sh", "-c", '"$@"; true', "sh", *py_spy, *command).out
     samples, errors = map(int, re.findall(r"Samples: (\d+) Errors: (\d+)", out)[0])
-    return seconds(out), samples / seconds(out), whole_share((SCRATCH / "peer").read_text()) * samples / (samples + errors)
+    whole = whole_share((SCRATCH / "peer").read_text()) * samples / (samples + errors)
+    return seconds(out), samples / seconds(out), whole
 
 
 def row(name: str, rounds: int) -> list[str]:
@@ -40,7 +42,8 @@ def row(name: str, rounds: int) -> list[str]:
     cells = [WORK[name], f"{median(alone for alone, _, _ in runs):.2f} s"]
     for tool in [[(alone, ours) for alone, ours, _ in runs], [(alone, peer) for alone, _, peer in runs]]:
         cells += [f"{median(took / alone - 1 for alone, (took, _, _) in tool):.1%}",
-                  f"{median(rate for _, (_, rate, _) in tool):.0f}", f"{median(whole for _, (_, _, whole) in tool):.1%}"]
+                  f"{median(rate for _, (_, rate, _) in tool):.0f}",
+                  f"{median(whole for _, (_, _, whole) in tool):.1%}"]
     return cells
 
 

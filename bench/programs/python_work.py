@@ -18,7 +18,7 @@ def words() -> None:
 
 
 def arrays() -> None:
-    import numpy  # type: ignore
+    import numpy
     matrix = numpy.random.default_rng(1).random((300, 300))
     for _ in range(50):
         numpy.sort(numpy.fft.fft2(matrix).real, axis=0)
