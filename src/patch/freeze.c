@@ -167,7 +167,8 @@ static void add_sleeper(struct freezer *freezer, pid_t tid, const struct blocked
 static bool sleeps_on(const struct sleeper *sleeper)
 {
 	struct blocked_call call;
-	bool is_blocked = sleeper->call < 0 ? proc_blocked_call(sleeper->tid, &call) : proc_read_call(sleeper->call, &call);
+	bool is_blocked = sleeper->call < 0 ? proc_blocked_call(sleeper->tid, &call)
+					    : proc_read_call(sleeper->call, &call);
 	return is_blocked && call.pc == sleeper->pc && call.sp == sleeper->sp;
 }
 

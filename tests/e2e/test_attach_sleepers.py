@@ -16,7 +16,8 @@ def sleeps(pid):
     """How often each thread but the worker has fallen asleep, or None unless all are asleep."""
     statuses = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
     statuses = [status for status in statuses if not status.startswith("Name:\tworker")]
-    counts = dict(re.search(r"\nPid:\t(\d+).*\nvoluntary_ctxt_switches:\t(\d+)", status, re.S).groups() for status in statuses)
+    counts = dict(re.search(r"\nPid:\t(\d+).*\nvoluntary_ctxt_switches:\t(\d+)", status, re.S).groups()
+                  for status in statuses)
     return counts if all("\nState:\tS" in status for status in statuses) else None
 
 
@@ -81,5 +82,6 @@ def test_a_sleeper_is_counted_from_its_first_call_in_each_attachment(here):
 def test_threads_may_wake_at_any_moment(here):
     process = start_dormitory(here, "dozing")
     for _ in range(15):
-        assert "not probed" not in here.tare("record", "-F", 0, "-p", process.pid, "-f", "step", "--duration", "1ms").stderr
+        result = here.tare("record", "-F", 0, "-p", process.pid, "-f", "step", "--duration", "1ms")
+        assert "not probed" not in result.stderr
     finish(process)

@@ -56,7 +56,8 @@ def test_a_span_has_what_ran_within_it(shifts):
     before, after = functions(shifts, "--until", start), functions(shifts, "--from", start)
     assert "evening" not in before and after["evening"]["calls"] is None
     assert before["morning_"]["cpu_total_s"] > 0.1 > after.get("morning_", {"cpu_total_s": 0})["cpu_total_s"]
-    assert before[TURN]["cpu_self_s"] + after[TURN]["cpu_self_s"] == pytest.approx(functions(shifts)[TURN]["cpu_self_s"], 0.05)
+    both = before[TURN]["cpu_self_s"] + after[TURN]["cpu_self_s"]
+    assert both == pytest.approx(functions(shifts)[TURN]["cpu_self_s"], 0.05)
 
 
 def test_exports_are_narrowed_too(shifts):
@@ -67,7 +68,8 @@ def test_exports_are_narrowed_too(shifts):
 @pytest.mark.parametrize("flags", [["--thread", "early"], ["--from", "0.1"], ["-p", "shifts", "--until", "1ms"]])
 def test_every_view_honours_a_filter_or_says_that_it_cannot(shifts, flags):
     assert "elapsed" in shifts.tare("report", *flags).stdout
-    for view in re.findall(r"^  ([a-z][\w-]+)", shifts.tare("report", "--help").stdout.split("Views:")[1].split("\n\n")[0], re.M):
+    listing = shifts.tare("report", "--help").stdout.split("Views:")[1].split("\n\n")[0]
+    for view in re.findall(r"^  ([a-z][\w-]+)", listing, re.M):
         result = shifts.tare("report", "--view", view, *flags, status=None)
         assert result.returncode == 0 or f"view {view}: it needs figures that were not kept" in result.stderr
 

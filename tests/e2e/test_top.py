@@ -21,8 +21,8 @@ def terminal():
 
 
 def start_on(here, terminal, *command):
-    return here.start(*command, stdin=terminal.device, stdout=terminal.device, stderr=terminal.device, env={"TERM": "xterm"},
-                      preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+    return here.start(*command, stdin=terminal.device, stdout=terminal.device, stderr=terminal.device,
+                      env={"TERM": "xterm"}, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
 
 
 def holds_rows(terminal):
@@ -69,7 +69,7 @@ def test_the_panel_goes_while_the_job_is_stopped(here, terminal):
 def test_off_a_terminal_frames_follow_each_other_and_show_only_the_present(here):
     script = "until [ -e shown ]; do :; done; exec " + str(here.build("probes/server.c"))
     top = here.start(TARE, "top", "-f", "leaf", "sh", "-c", script, stdin=subprocess.PIPE)
-    frames = ("".join(lines) for has_text, lines in itertools.groupby(top.stderr, lambda line: line != "\n") if has_text)
+    frames = ("".join(lines) for has_text, lines in itertools.groupby(top.stderr, "\n".__ne__) if has_text)
     first = next(frame for frame in frames if "overhead" in frame)
     assert "leaf" not in first and "\033" not in first
     (here.path / "shown").touch()
