@@ -16,8 +16,9 @@ def compile_own_source() -> Command:
     return [run("gcc", "-print-prog-name=cc1").out.strip(), "-quiet", "-O2", "site.i", "-o", "/dev/null"]
 
 
-ALLOCATORS = {"glibc": [], "jemalloc": ["-l:libjemalloc.so.2"], "tcmalloc": ["-l:libtcmalloc_minimal.so.4"],
-              "mimalloc": ["-l:libmimalloc.so.2"]}
+ALLOCATORS: dict[str, list[str]] = {
+    "glibc": [], "jemalloc": ["-l:libjemalloc.so.2"], "tcmalloc": ["-l:libtcmalloc_minimal.so.4"],
+    "mimalloc": ["-l:libmimalloc.so.2"]}
 COMMANDS: dict[str, Callable[[], Command]] = {
     "cc1": compile_own_source, "NumPy": lambda: ["/usr/bin/python3", str(PROGRAMS / "clusters.py")],
     "SQLite": lambda: prepare("sqlite"), "Lua": lambda: prepare("lua")}
@@ -50,7 +51,7 @@ def programs() -> None:
             summary = view("summary")[0]
             rounds.append((alone, 100 * (summary["wall_s"] / alone - 1), summary["overhead_pct"],
                            100 * (run(*HEAPTRACK, *command).seconds / alone - 1)))
-        alone, *overheads = map(statistics.median, zip(*rounds))
+        alone, *overheads = (float(statistics.median(column)) for column in zip(*rounds))
         rows.append([name, f"{alone:.2f} s", *(f"{overhead:.1f}%" for overhead in overheads)])
     print_table(["Program", "Alone", "`--heap`'s real overhead", "Reported", "heaptrack"], rows)
 
@@ -68,7 +69,7 @@ def peaks(command: Command, budget: str) -> tuple[list[tuple[list[str], int]], l
     lines = (line.rsplit("; ", 1) for line in (SCRATCH / "folded").read_text().splitlines())
     run(TARE, "record", "--heap", "--budget", budget, "-x", "*", *command)
     return (sorted(((stack.split(";")[::-1], int(size)) for stack, size in lines), key=lambda pair: -pair[1]),
-            sorted(view("heap-stacks"), key=lambda row: -row[PEAK]))
+            sorted(view("heap-stacks"), key=lambda row: -int(row[PEAK])))
 
 
 def comparison(program: str, holder: str, theirs: int, rows: list[dict[str, Any]]) -> list[str]:
@@ -77,7 +78,8 @@ def comparison(program: str, holder: str, theirs: int, rows: list[dict[str, Any]
     below, above = (math.hypot(*(row[f"{PEAK}_{bound}"] - row[PEAK] for row in rows if row[PEAK]))
                     for bound in ("low", "high"))
     return [program, f"`{holder}`", f"{theirs / 1024:,.0f}", f"{ours / 1024:,.0f}",
-            f"{(ours - below) / 1024:,.0f} to {(ours + above) / 1024:,.0f}" if above else "exact" if ours else "no sample",
+            f"{(ours - below) / 1024:,.0f} to {(ours + above) / 1024:,.0f}" if above
+            else "exact" if ours else "no sample",
             "yes" if ours - below <= theirs <= ours + above else "no"]
 
 

@@ -1,12 +1,14 @@
 """k-means and principal components with NumPy, written as people do: with large temporaries."""
+from typing import Any
+
 import numpy
 
 
-def load(count: int) -> numpy.ndarray:
+def load(count: int) -> Any:
     return numpy.random.default_rng(1).normal(size=(count, 16)) + numpy.arange(count)[:, None] % 8
 
 
-def assign(points: numpy.ndarray, centres: numpy.ndarray) -> numpy.ndarray:
+def assign(points: Any, centres: Any) -> Any:
     return ((points[:, None, :] - centres) ** 2).sum(axis=2).argmin(axis=1)
 
 

@@ -93,7 +93,7 @@ struct board {
 	struct argument_table arguments; // untouched, and so free, unless they are asked for
 };
 
-_Static_assert(sizeof(struct heap_channel) <= BLOCK_SIZE, "the heap's channel fits");
+_Static_assert(BLOCK_SIZE / sizeof(struct heap_channel) == 1, "the heap's channel fits");
 _Static_assert(BOARD_SIZE / sizeof(struct board) == 1, "the board fits");
 
 static inline int board_is_attended(const struct board *board)

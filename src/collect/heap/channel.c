@@ -38,8 +38,9 @@ static void inspect_waiting_threads(struct channel *channel)
 		for (uint64_t waiting = __atomic_load_n(&shared->stacks_waiting[word], __ATOMIC_SEQ_CST);
 		     waiting; waiting &= waiting - 1) {
 			uint32_t index = 64 * word + __builtin_ctzll(waiting);
-			scoped(inspection) struct inspection *unclaimed = swap_inspection(
+			struct inspection *unclaimed = swap_inspection(
 				channel, index, inspect(&channel->inspector, &shared->stacks[index]));
+			drop_inspection(&unclaimed);
 			__atomic_fetch_and(&shared->stacks_waiting[word], ~(waiting & -waiting),
 					   __ATOMIC_SEQ_CST);
 			wake_writers(channel);
@@ -152,7 +153,8 @@ struct inspection *channel_take_sample(struct channel *channel, const struct hea
 void channel_release_stack(struct channel *channel, const struct heap_event *event)
 {
 	uint32_t index = event->stack - 1;
-	scoped(inspection) struct inspection *unclaimed = swap_inspection(channel, index, NULL);
+	struct inspection *unclaimed = swap_inspection(channel, index, NULL);
+	drop_inspection(&unclaimed);
 	__atomic_fetch_and(&channel->shared->stacks_taken[index / 64], ~(1ULL << index % 64),
 			   __ATOMIC_SEQ_CST);
 	if (index % STACKS_A_WAKE == STACKS_A_WAKE - 1)

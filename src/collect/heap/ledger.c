@@ -240,8 +240,8 @@ void ledger_unmap(struct heap_ledger *ledger, uint64_t address, uint64_t size, d
 		memmove(at, at + 1, (--ledger->mappings.count - index) * sizeof(*at));
 		change_live(ledger, &entry, -1);
 		entry.freed_s = time;
-		if (!(keep_piece(ledger, entry, entry.block.address, address) |
-		      keep_piece(ledger, entry, end, entry.block.address + entry.block.size)))
+		bool has_head = keep_piece(ledger, entry, entry.block.address, address);
+		if (!keep_piece(ledger, entry, end, entry.block.address + entry.block.size) && !has_head)
 			count_death(&entry, 1);
 	}
 }
