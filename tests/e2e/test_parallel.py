@@ -76,6 +76,11 @@ def test_a_fortran_call_counts_once_at_its_own_line(here, mpi, binding):
         (5, line_of("mpi_fortran.F90", "MPI_Send"))]
 
 
+def test_a_handle_that_is_reused_unseen(here):
+    compile_with(here, "mpicc.mpich", "mpi_reused_handle.c")
+    assert record(here, "mpich", 1, "./app") == "reused\n"
+
+
 def test_mpi4py(here):
     record(here, "openmpi", 2, "/usr/bin/python3", "-c", """if True:
         from mpi4py import MPI

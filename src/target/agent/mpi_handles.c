@@ -67,16 +67,20 @@ ASKS_LIBRARY void learn_comm(struct mpi_fact *fact, uint64_t comm)
 	*fact = (struct mpi_fact){ comm, *generation_of(comm), rank, team, size, is_inter };
 }
 
+// The rank may come from the status of another request with the same handle. To ask about one that is out of
+// range would abort the job.
 ASKS_LIBRARY void learn_peer(struct mpi_fact *fact, uint64_t comm, int32_t rank)
 {
 	uint64_t group = 0;
-	int32_t is_inter = 0, in_world = NO_PEER;
+	int32_t is_inter = 0, size = 0, in_world = NO_PEER;
 	ask(Comm_test_inter, comm, &is_inter);
 	if (is_inter)
 		ask(Comm_remote_group, comm, &group);
 	else
 		ask(Comm_group, comm, &group);
-	translate(group, 1, &rank, &in_world);
+	ask(Group_size, group, &size);
+	if (rank >= 0 && rank < size)
+		translate(group, 1, &rank, &in_world);
 	ask(Group_free, &group);
 	*fact = (struct mpi_fact){ comm, *generation_of(comm), rank, in_world < 0 ? NO_PEER : in_world };
 }
