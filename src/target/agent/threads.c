@@ -131,6 +131,7 @@ static bool succeed_ended_thread(void)
 			continue;
 		block->successors++;
 		block->end_sp = block->busy = 0;
+		block->parallel.ledger = 0; // Its owner has ended, so any thread may take it.
 		return move_into(block);
 	}
 	return false;
