@@ -18,8 +18,6 @@ static inline bool is_parallel_library(const char *name)
 	return false;
 }
 
-enum { LLVM_STACK_WORDS = 13 }; // of a region's captures, that the agent's gate passes on
-
 // An intercept's detail.
 enum openmp_event {
 	OPENMP_BARRIER,

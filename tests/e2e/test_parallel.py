@@ -114,6 +114,12 @@ def test_openmp_regions(here, compiler):
     assert tasks["imbalance_s"] is None
 
 
+def test_a_region_at_the_top_of_a_coroutine(here):
+    compile_with(here, "clang", "openmp_fiber.c", "-fopenmp")
+    assert here.tare("record", "-q", "./app").stdout == here.run("./app").stdout
+    assert sorted(row["entries"] for row in here.view("parallel-regions")) == [1, 2000]
+
+
 def test_an_ompt_tool_sees_what_it_would(here):
     compile_with(here, "clang", "openmp_tool.c", "-fopenmp")
     recording = here.tare("record", "./app")

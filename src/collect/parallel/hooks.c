@@ -45,7 +45,7 @@ static const struct openmp_function {
 	{ "omp_set_lock_", OPENMP_LOCK },
 	{ "omp_set_nest_lock", OPENMP_LOCK },
 	{ "omp_set_nest_lock_", OPENMP_LOCK },
-	{ "__kmpc_fork_call", OPENMP_LLVM_REGION, LLVM_STACK_WORDS },
+	{ "__kmpc_fork_call", OPENMP_LLVM_REGION },
 	{ "__kmpc_barrier", OPENMP_BARRIER },
 	{ "__kmpc_cancel_barrier", OPENMP_BARRIER },
 	{ "__kmpc_copyprivate", OPENMP_BARRIER },

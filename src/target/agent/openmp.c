@@ -11,7 +11,7 @@ enum {
 	TINY_REGION = 4000,  // ticks: too short to read the clock for each time
 	MOST_CAPTURES = 256, // the variables that LLVM passes to a region
 	FIRST_CAPTURE = 3,   // among the arguments of __kmpc_fork_call()
-	CAPTURES_PASSED = 6 + LLVM_STACK_WORDS - FIRST_CAPTURE, // if the agent's gate copies them
+	CAPTURES_PASSED = 6 + CALL_STACK_WORDS - FIRST_CAPTURE, // if the entry is not watched
 };
 
 struct region_notes {
@@ -121,6 +121,13 @@ static void watch(struct call *call)
 	r->rsi = (uintptr_t)notes;
 }
 
+// No word more than there are: a coroutine's stack may end just above.
+static void pass_captures(struct call *call, uint32_t captures)
+{
+	for (uint32_t i = 6; i < FIRST_CAPTURE + captures; i++)
+		((volatile uint64_t *)call->outgoing)[i - 6] = call->stack_arguments[i - 6];
+}
+
 static bool before_region(struct call *call)
 {
 	bool is_llvm = call->detail == OPENMP_LLVM_REGION;
@@ -150,6 +157,8 @@ static bool before_region(struct call *call)
 	*notes = (struct region_notes){ .function = function, .row = row, .captures = captures };
 	if (is_watched)
 		watch(call);
+	else
+		pass_captures(call, captures);
 	notes->start = ticks_now();
 	int64_t serial =
 		(int64_t)(notes->start - ledger->serial_from - (ledger->mpi_ticks - ledger->not_serial));
