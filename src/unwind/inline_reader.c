@@ -25,7 +25,7 @@ struct inline_reader {
 static void wait_until(struct inline_reader *reader, double time)
 {
 	struct timespec limit = { (time_t)time, (long)(1e9 * fmod(time, 1)) };
-	pthread_cond_clockwait(&reader->changed, &reader->lock, CLOCK_MONOTONIC, &limit);
+	pthread_cond_timedwait(&reader->changed, &reader->lock, &limit);
 }
 
 static void answer(struct inline_question *question)
@@ -94,6 +94,10 @@ static void *read_on(void *context)
 struct inline_reader *inline_reader_start(void)
 {
 	struct inline_reader *reader = ecalloc(1, sizeof(*reader));
+	pthread_condattr_t monotonic;
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&reader->changed, &monotonic);
 	pthread_t thread;
 	reader->is_running = !thread_start(&thread, read_on, reader);
 	if (reader->is_running)
