@@ -49,7 +49,9 @@ static double poll_processes(struct session *session)
 	for (size_t i = session->tasks.running.count; i--;) {
 		struct process *process = session->tasks.running.items[i];
 		double cpu = proc_cpu_seconds(process->pid);
-		if (cpu == 0 && (process != session->root || session->options->pid))
+		// One that is yet to get a core has no CPU time either.
+		if (cpu == 0 && (process != session->root || session->options->pid) &&
+		    !proc_is_running(process->pid))
 			session_announce(session, PROCESS_ENDED, process->main_thread);
 		else if (process->left_s > 0 && session_time(session) > process->left_s + LONGEST_EXIT_S &&
 			 proc_is_running(process->pid))
