@@ -43,6 +43,8 @@ def fill(database, table, chance, ids):
             pick = 0 if shared and name not in keyed else chance.randrange(2 if shared else 1000)
             if name == "id":
                 row.append(number)
+            elif target and shared and name not in keyed:  # What a name refers to follows from its key.
+                row.append(next(value for value, (*_, other) in zip(row, shape) if other == target))
             elif target:
                 row.append(chance.choice(fill(database, target, chance, ids) + [None] * (not required)))
             else:
