@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CALLS = 100, WATCHED_BYTES = 16, PATIENCE_S = 5 };
+enum { CALLS = 100, WATCHED_BYTES = 16, AFTER_CHANGE_MS = 100, PATIENCE_S = 5 };
 
 static volatile unsigned state;
 
@@ -41,9 +41,12 @@ static bool sees_change(void)
 int main(int argc, char **argv)
 {
 	const char *task = argc > 1 ? argv[1] : "";
-	if (!strcmp(task, "watch") && !sees_change())
+	bool watches = !strcmp(task, "watch");
+	if (watches && !sees_change())
 		return 1;
-	clock_t end = clock() + strtol(task, NULL, 10) * (CLOCKS_PER_SEC / 1000);
+	// Counting begins a moment after the code has changed.
+	clock_t end =
+		clock() + (watches ? AFTER_CHANGE_MS : strtol(task, NULL, 10)) * (CLOCKS_PER_SEC / 1000);
 	do
 		call_often();
 	while (clock() < end);
