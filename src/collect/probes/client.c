@@ -83,7 +83,8 @@ static void find_threads(void *context)
 {
 	struct client *client = context;
 	struct board_host *host = &client->follower->host;
-	uint32_t limit = MIN(__atomic_load_n(&host->board->block_limit, __ATOMIC_ACQUIRE), MOST_BLOCKS);
+	uint32_t claimed = __atomic_load_n(&host->board->block_limit, __ATOMIC_ACQUIRE);
+	uint32_t limit = MIN(claimed, MOST_BLOCKS);
 	for (uint32_t index = 0; index < limit; index++) {
 		struct thread_block *block = client->has_account[index] ? NULL : board_block(host, index);
 		const struct space *space =

@@ -22,7 +22,7 @@ static void find_heaps(struct code_cache *cache)
 		return;
 	add_heap(cache, vm_read(vm, 0, VM_CODE_HEAP));
 	uint64_t list = vm_read(vm, 0, VM_CODE_HEAPS),
-		 count = MIN(vm_read(vm, list, ARRAY_LENGTH), MOST_HEAPS);
+		 count = vm_read_at_most(vm, list, ARRAY_LENGTH, MOST_HEAPS);
 	for (uint64_t i = 0; i < count; i++)
 		add_heap(cache, vm_word(vm, vm_read(vm, list, ARRAY_DATA) + 8 * i));
 }

@@ -16,7 +16,7 @@ enum { MOST_COUNTERS = 1024 };
 static uint64_t find_counter(const struct vm *vm, const char *name)
 {
 	uint64_t start = vm_read(vm, 0, VM_COUNTERS), entry = start + vm_read(vm, start, COUNTERS_FIRST);
-	for (uint64_t left = MIN(vm_read(vm, start, COUNTERS_COUNT), MOST_COUNTERS); left--;) {
+	for (uint64_t left = vm_read_at_most(vm, start, COUNTERS_COUNT, MOST_COUNTERS); left--;) {
 		struct vm_object header = vm_object(vm, entry);
 		if (!strcmp(vm_name(vm, entry + vm_field(vm, &header, COUNTER_NAME)).text, name))
 			return entry + vm_field(vm, &header, COUNTER_VALUE);

@@ -9,7 +9,7 @@ enum { LONGEST_SYMBOL = 1024, LARGEST_LINE_TABLE = 1 << 16, MOST_METHODS = 1 << 
 // "" if there is none. The caller frees it.
 static char *symbol_text(const struct vm *vm, uint64_t symbol)
 {
-	size_t length = MIN(vm_read(vm, symbol, SYMBOL_LENGTH), LONGEST_SYMBOL);
+	size_t length = vm_read_at_most(vm, symbol, SYMBOL_LENGTH, LONGEST_SYMBOL);
 	char *text = ecalloc(length + 1, 1);
 	vm_read_some(vm, vm_address(vm, symbol, SYMBOL_TEXT), text, length);
 	return text;

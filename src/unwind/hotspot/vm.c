@@ -96,6 +96,12 @@ uint64_t vm_read(const struct vm *vm, uint64_t object, enum vm_field field)
 	return read_number(vm, vm_address(vm, object, field), vm->fields[field].size);
 }
 
+uint64_t vm_read_at_most(const struct vm *vm, uint64_t object, enum vm_field field, uint64_t most)
+{
+	uint64_t claimed = vm_read(vm, object, field);
+	return MIN(claimed, most);
+}
+
 struct vm_object vm_object(const struct vm *vm, uint64_t address)
 {
 	struct vm_object object;
@@ -149,7 +155,8 @@ static uint64_t exported(const struct exported_table *table, const char *name)
 // Its entries end where a name is NULL.
 static void load_table(struct exported_table *table, const char *start, const char *stride)
 {
-	table->stride = MIN(exported(table, stride), LARGEST_ENTRY);
+	uint64_t claimed = exported(table, stride);
+	table->stride = MIN(claimed, LARGEST_ENTRY);
 	vm_read_some(table->vm, exported(table, start), table->entries, MOST_ENTRIES * table->stride);
 }
 

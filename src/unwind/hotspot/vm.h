@@ -105,6 +105,8 @@ static inline uint64_t vm_address(const struct vm *vm, uint64_t object, enum vm_
 
 // `object` is 0 for a static.
 uint64_t vm_read(const struct vm *vm, uint64_t object, enum vm_field field);
+// A length, read once: it may change between two readings.
+uint64_t vm_read_at_most(const struct vm *vm, uint64_t object, enum vm_field field, uint64_t most);
 uint64_t vm_word(const struct vm *vm, uint64_t address);
 // As much as is there; the rest becomes zeros.
 void vm_read_some(const struct vm *vm, uint64_t address, void *bytes, size_t size);

@@ -141,7 +141,11 @@ static struct error *read_one_way(uint32_t way, const char *path, FILE *out)
 	case 3:
 	case 4:
 		for (const struct exporter *const *exporter = exporters; *exporter; exporter++)
-			error_free((*exporter)->write(profile, out));
+			if ((*exporter)->write)
+				error_free((*exporter)->write(profile, out));
+			else
+				for (const struct weight *weight = weights; weight->name; weight++)
+					error_free((*exporter)->write_stacks(profile, weight, out));
 		return NULL;
 	}
 	for (const struct embedded_file *view = view_files; view->name; view++)
