@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "follow/adoption.h"
+#include "follow/intercepts.h"
 #include "follow/locate.h"
 #include "follow/spaces.h"
 
@@ -31,7 +32,8 @@ enum answer eviction_answer(struct follower *follower, struct space *space, uint
 	space_tell(space, should_leave, 0);
 	scoped(vec) pids_t threads = proc_threads(space->pid);
 	if (threads.count != 1 || space->is_closed || space->is_retired || space->parks_threads ||
-	    space->observer_cost > 0 || !space_tell(space, resume_at, space_locate(space, pc).address))
+	    space->observer_cost > 0 || intercepts_were_placed(space) ||
+	    !space_tell(space, resume_at, space_locate(space, pc).address))
 		return ANSWER_DONE;
 	scoped(error) struct error *error = space_evict(space);
 	LOG("follow", "leaving process %d: %s", space->pid, error ? error_message(error) : "done");

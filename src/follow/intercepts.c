@@ -1,5 +1,13 @@
 #include "follow/intercepts.h"
 
+bool intercepts_were_placed(const struct space *space)
+{
+	vec_each (placement, &space->placements)
+		if ((*placement)->written && (*placement)->planned->plan.intercepted.count)
+			return true;
+	return false;
+}
+
 static void tell(const struct space *space, const struct plan *plan, const struct intercept *intercept,
 		 const char *reason)
 {

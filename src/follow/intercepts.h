@@ -3,6 +3,8 @@
 
 #include "follow/space.h"
 
+// If so, a call may be under way that will return into the agent, also in a forked child.
+bool intercepts_were_placed(const struct space *space);
 // Of all in a module, for this reason; or if that is NULL, of those that its plan had to refuse.
 void intercepts_tell_refused(const struct space *space, const struct placement *placement,
 			     const char *reason);

@@ -120,6 +120,12 @@ def test_a_region_at_the_top_of_a_coroutine(here):
     assert sorted(row["entries"] for row in here.view("parallel-regions")) == [1, 2000]
 
 
+def test_a_storm_of_forks_inside_a_region(here):
+    compile_with(here, "gcc", "openmp_storm.c", "-fopenmp")
+    assert here.tare("record", "-q", "-F", 0, "./app").stdout == "0 failed\n"
+    assert here.view("parallel-regions")
+
+
 def test_an_ompt_tool_sees_what_it_would(here):
     compile_with(here, "clang", "openmp_tool.c", "-fopenmp")
     recording = here.tare("record", "./app")
