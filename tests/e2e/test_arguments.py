@@ -86,6 +86,11 @@ def test_calls_of_libraries_go_by_shape(here):
     assert [(row["kind"], row["subject"]) for row in here.view("advice")] == [("tiny-calls", "dgemm_")]
 
 
+def test_a_routine_at_the_top_of_a_coroutine(here):
+    assert here.tare("record", "-f", "@lapack", here.build("arguments/fiber.c"), env=ONE_THREAD).stdout == "3 0\n"
+    assert here.named("blas")["dgesv_"]["calls"] == 1
+
+
 def test_many_shapes_are_grouped(here):
     here.tare("record", "-f", "@blas", here.build("arguments/shapes.c"), "many", env=ONE_THREAD)
     rows = [row for row in here.view("blas") if row["name"] == "cblas_dsyrk"]

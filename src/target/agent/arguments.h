@@ -39,6 +39,8 @@ static inline void count_call(struct argument_row *row, const struct peeker *pee
 void count_argument(struct call *call);
 
 // shapes.c
+// Cuts the words to copy down to those that the stack has. False if the call cannot be measured.
+bool shape_fit_words(const struct call *call, unsigned *words);
 bool shape_before(struct call *call);
 void shape_after(struct call *call, uint64_t result);
 

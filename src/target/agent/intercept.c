@@ -59,9 +59,12 @@ bool on_intercept(struct call *call)
 	call->function = (uintptr_t)arguments + arguments->function;
 	call->handler = arguments->handler;
 	call->detail = arguments->detail;
-	for (unsigned i = 0; i < arguments->stack_words; i++)
+	unsigned words = arguments->stack_words;
+	if (agent->retired || (call->handler == HANDLER_SHAPE && !shape_fit_words(call, &words)))
+		return false;
+	for (unsigned i = 0; i < words; i++)
 		((volatile uint64_t *)call->outgoing)[i] = call->stack_arguments[i];
-	if (agent->retired || !before(call))
+	if (!before(call))
 		return false;
 	call->recording = agent->board_token;
 	// An exception must find its way through the gate's frame, whichever unwinder throws it.

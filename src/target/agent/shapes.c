@@ -137,6 +137,23 @@ static struct argument_row *count_shape(struct call *call, bool is_nested)
 	return row;
 }
 
+// They are an upper bound, since only some callers pass the lengths of strings, and a coroutine's stack may
+// end sooner.
+bool shape_fit_words(const struct call *call, unsigned *words)
+{
+	uint64_t next_page = ((uintptr_t)&call->return_address & -PAGE) + PAGE;
+	unsigned in_page = (next_page - (uintptr_t)call->stack_arguments) / sizeof(uint64_t);
+	if (*words <= in_page)
+		return true;
+	if (agent->sandboxed) {
+		add_to(&shared_arguments->lost, 1);
+		return false;
+	}
+	if (!is_readable((const void *)next_page))
+		*words = in_page;
+	return true;
+}
+
 bool shape_before(struct call *call)
 {
 	union shape_recipe recipe = { call->detail };
