@@ -218,6 +218,9 @@ void follower_suggest(struct follower *follower, pid_t pid)
 
 static void tidy_stray(struct follower *follower, pid_t pid)
 {
+	const struct space *space = map_pointer(&follower->by_pid, pid);
+	if (space && space->keeps_hooks)
+		return;
 	scoped(fd) int memory = proc_open_memory(pid, O_RDONLY);
 	scoped(mappings) struct mappings mappings = { 0 };
 	error_free(proc_mappings(pid, &mappings));

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "base/log.h"
+#include "follow/intercepts.h"
 #include "follow/locate.h"
 #include "patch/remote_call.h"
 #include "patch/toggle.h"
@@ -323,6 +324,9 @@ static struct error *do_erase(void *context, struct frozen *frozen)
 	vec_each (pc, &interrupted)
 		if (space_locate(space, *pc).kind != CODE_PROGRAM)
 			return error_new("a signal has interrupted a probe");
+	space->keeps_hooks = job->is_last && intercepts_may_be_unwound(space, frozen);
+	if (space->keeps_hooks)
+		return error_explained(EAGAIN, "an intercepted call is under way");
 	toggles_apply(&job->toggles, frozen, false);
 	toggles_clear_islands(&job->toggles, frozen);
 	vec_each (toggle, &job->toggles) {

@@ -1,9 +1,38 @@
 #include "follow/intercepts.h"
 
+#include <sys/uio.h>
+
 bool intercepts_were_placed(const struct space *space)
 {
 	vec_each (placement, &space->placements)
 		if ((*placement)->written && (*placement)->planned->plan.intercepted.count)
+			return true;
+	return false;
+}
+
+// The gate's frame lies just above the address that the call returns to, which the gate then overwrites.
+static bool has_open_call(const struct space *space, pid_t tid, uint64_t sp)
+{
+	enum { WORDS = 16 << 10, TO_HANDLER = 1 + CALL_HANDLER_AT / 8 };
+	uint64_t words[WORDS];
+	struct iovec to = { words, sizeof(words) }, from = { (void *)(sp & -8ULL), sizeof(words) };
+	ssize_t count = process_vm_readv(tid, &to, 1, &from, 1, 0) / 8;
+	for (ssize_t i = 0; i + TO_HANDLER < count; i++)
+		if (words[i] == space->agent + space->agent_image->gates[GATE_INTERCEPT_RETURN] &&
+		    words[i + TO_HANDLER] >> 32 != HANDLER_OPENMP) // which forbids it
+			return true;
+	return false;
+}
+
+bool intercepts_may_be_unwound(const struct space *space, const struct frozen *frozen)
+{
+	if (!intercepts_were_placed(space))
+		return false;
+	vec_each (thread, &frozen->threads)
+		if (has_open_call(space, thread->tid, thread->registers.rsp))
+			return true;
+	vec_each (sleeper, &frozen->sleepers)
+		if (has_open_call(space, sleeper->tid, sleeper->sp))
 			return true;
 	return false;
 }

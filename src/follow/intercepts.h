@@ -5,6 +5,8 @@
 
 // If so, a call may be under way that will return into the agent, also in a forked child.
 bool intercepts_were_placed(const struct space *space);
+// Whether a thread is in such a call, of a kind that an exception may leave.
+bool intercepts_may_be_unwound(const struct space *space, const struct frozen *frozen);
 // Of all in a module, for this reason; or if that is NULL, of those that its plan had to refuse.
 void intercepts_tell_refused(const struct space *space, const struct placement *placement,
 			     const char *reason);

@@ -11,10 +11,10 @@ extern const struct embedded_file agent_files[];
 
 struct error *agent_image_open(struct agent_image *agent)
 {
-	static const char *const names[GATE_KINDS] = { "enter_gate",  "hook_gate",     "syscall_gate",
-						       "loader_gate", "clone_gate",    "exit_gate",
-						       "return_gate", "wake_gate",     "intercept_gate",
-						       "start_gate",  "on_attach_gate" };
+	static const char *const names[GATE_KINDS] = { "enter_gate",  "hook_gate",      "syscall_gate",
+						       "loader_gate", "clone_gate",     "exit_gate",
+						       "return_gate", "wake_gate",      "intercept_gate",
+						       "start_gate",  "on_attach_gate", "intercept_return" };
 	TRY(image_from_memory(agent_files[0].text, agent_files[0].size, "[tare]", &agent->image));
 	const struct segment *code = &agent->image->segments.items[0];
 	// Only the first segment is ever mapped, and nothing relocates it.

@@ -1,6 +1,9 @@
 """--args counts calls by a parameter's value, and -f @blas by shape."""
+import signal
+import subprocess
+
 import pytest
-from harness import PROGRAMS
+from harness import PROGRAMS, TARE
 
 VALUES = PROGRAMS / "arguments/values.c"
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
@@ -89,6 +92,17 @@ def test_calls_of_libraries_go_by_shape(here):
 def test_a_routine_at_the_top_of_a_coroutine(here):
     assert here.tare("record", "-f", "@lapack", here.build("arguments/fiber.c"), env=ONE_THREAD).stdout == "3 0\n"
     assert here.named("blas")["dgesv_"]["calls"] == 1
+
+
+def test_an_exception_leaves_a_routine_after_tare_has_left(here):
+    process = here.start(here.build("arguments/late_throw.cpp"), stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    tare = here.start(TARE, "record", "-f", "@blas", "-p", process.pid)
+    assert process.stdout.readline() == "inside\n"
+    tare.send_signal(signal.SIGINT)
+    assert tare.wait(60) == 0
+    assert "not probed" not in here.tare("record", "-f", "@blas", "-p", process.pid, "--duration", "50ms").stderr
+    assert process.communicate(timeout=60)[0] == "caught 7\n"
 
 
 def test_many_shapes_are_grouped(here):

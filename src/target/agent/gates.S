@@ -167,6 +167,9 @@ function intercept_gate
 	sahf
 	mov CALL_REGISTERS_AT + REGISTERS_SIZE - 8(%rsp), %rax
 	call *CALL_REGISTERS_AT + REGISTERS_SIZE(%rsp)
+	.size intercept_gate, . - intercept_gate
+	.type intercept_return, @function
+intercept_return: // tare looks for this address on stacks
 	save_flags
 	save_rest
 	lea REGISTERS_SIZE(%rsp), %rdi
@@ -176,7 +179,7 @@ function intercept_gate
 	restore_flags
 	move_stack -(CALL_REGISTERS_AT + REGISTERS_SIZE + 16)
 	ret
-end intercept_gate
+end intercept_return
 
 // Where a hook goes to return at once to the function's caller.
 function return_gadget

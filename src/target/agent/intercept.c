@@ -7,6 +7,7 @@
 #include "target/agent/ledger.h"
 
 _Static_assert(offsetof(struct call, kept) == CALL_KEPT_AT, "as in gates.S");
+_Static_assert(offsetof(struct call, handler) == CALL_HANDLER_AT, "as in follow/intercepts.c");
 _Static_assert(offsetof(struct call, registers) == CALL_REGISTERS_AT, "as in gates.S");
 _Static_assert(offsetof(struct call, return_address) % 16 == 8, "the function finds its stack aligned");
 
