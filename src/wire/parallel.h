@@ -65,6 +65,11 @@ struct parallel_process {
 	int32_t rank, ranks;
 	uint64_t started;                      // when MPI_Init() returned, or 0
 	uint32_t generations[MPI_GENERATIONS]; // by hash: how often such a handle was freed
+	uint64_t frees;
+	struct mpi_freeing {                        // by the same hash
+		uint64_t handle, when, others_when; // the last one freed; `frees` then, and at the last other
+		uint32_t askers;                    // threads that are asking the library about such a handle
+	} freeings[MPI_GENERATIONS];
 	struct mpi_team {
 		uint64_t name, meetings, last_end;
 	} teams[MPI_TEAMS];

@@ -116,7 +116,7 @@ enum { MPI_REQUESTS = 1 << 15, MPI_FACTS = 64, MPI_PEER_FACTS = 4096, MPI_STATUS
 struct ledger {
 	uint32_t space;
 	int32_t tid;
-	uint64_t lost;             // calls and messages that there was no room for
+	uint64_t lost;             // calls and messages that there was no room for, or no facts about
 	uint64_t passes, readings; // of the agent's gate, and of the clock, that held the program up
 	uint64_t own_ticks;        // that the handlers took besides
 	uint64_t mpi_ticks;
@@ -126,7 +126,9 @@ struct ledger {
 	uint64_t meeting_threshold; // the greatest priority that was dropped
 
 	// The agent's own.
-	uint64_t open_call; // its frame
+	uint64_t open_call;    // its frame
+	uint64_t frees_before; // the process's, when it began
+	bool lacks_size;       // its datatype was freed meanwhile
 	struct mpi_binding {
 		uint64_t sp, return_address;
 		uint32_t routine;

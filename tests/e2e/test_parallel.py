@@ -81,6 +81,14 @@ def test_a_handle_that_is_reused_unseen(here):
     assert record(here, "mpich", 1, "./app") == "reused\n"
 
 
+@pytest.mark.parametrize("mpi", LAUNCHERS)
+def test_handles_that_are_freed_during_a_call(here, mpi):
+    compile_with(here, f"mpicc.{mpi}", "mpi_freed_meanwhile.c", "-pthread")
+    assert record(here, mpi, 1, "./app") == "3 4\n"
+    assert here.named("mpi")["MPI_Ssend"]["calls"] == 1
+    assert messages(here, 0) == {("MPI_Mrecv", "received", 0): (1, 8), ("MPI_Comm_dup", "collective", None): (1, 0)}
+
+
 def test_mpi4py(here):
     record(here, "openmpi", 2, "/usr/bin/python3", "-c", """if True:
         from mpi4py import MPI

@@ -123,7 +123,7 @@ bool before_mpi(struct call *call)
 	if (!is_binding && call->function - agent->parallel.library.start >= agent->parallel.library.size)
 		return false;
 	if (routine->kind == MPI_KIND_FREE && !is_binding && argument(call, 1))
-		++*generation_of(handle_at(argument(call, 1), 0));
+		forget_handle(handle_at(argument(call, 1), 0));
 	struct ledger *ledger = own_ledger();
 	if (!ledger || is_within_mpi(ledger, call))
 		return false;
@@ -140,6 +140,8 @@ bool before_mpi(struct call *call)
 	notes->proof = hash_of((uintptr_t)call);
 	ledger->binding.sp = 0;
 	ledger->open_call = (uintptr_t)call;
+	ledger->frees_before = agent->parallel.frees;
+	ledger->lacks_size = false;
 	if (routine->status)
 		supply_status(ledger, call, routine);
 	if (routine->kind == MPI_KIND_COMPLETE)
@@ -237,7 +239,7 @@ static void begin(struct ledger *ledger, struct mpi_request *request)
 		request->sequence = next_meeting(key.team);
 		key.peer = NO_PEER;
 	}
-	if (key.role != MPI_ROLE_RECEIVED && key.role != MPI_ROLE_NONE)
+	if (key.role != MPI_ROLE_RECEIVED && key.role != MPI_ROLE_NONE && !ledger->lacks_size)
 		book_message(ledger, key, request->amount);
 }
 
@@ -338,10 +340,13 @@ static struct mpi_request describe_collective(const struct outcome *out)
 
 static void after_probe(struct outcome *out)
 {
-	struct arrival arrival = read_status(notes_of(out->call)->statuses, 0);
-	if (arrival.source < 0)
+	// MPICH leaves the flag of cancellation as it finds it.
+	uint64_t status = notes_of(out->call)->statuses;
+	int32_t source = is_open_mpi() ? ((const struct open_mpi_status *)status)->source
+				       : ((const struct mpich_status *)status)->source;
+	if (source < 0)
 		return;
-	await(out, world_rank(out->ledger, comm_of(out), arrival.source), 0);
+	await(out, world_rank(out->ledger, comm_of(out), source), 0);
 	struct mpi_request *matched =
 		out->routine->message
 			? add_request(out->ledger, handle_at(argument(out->call, out->routine->message), 0))

@@ -7,7 +7,7 @@
 #pragma GCC visibility push(hidden)
 
 // mpi_handles.c: what a handle stands for. It asks the library, through functions that talk to no other rank,
-// and only about handles that a call has just accepted.
+// and only about handles that a call has just accepted and no thread has freed since it began.
 
 static inline bool is_open_mpi(void)
 {
@@ -33,9 +33,11 @@ static inline uint32_t *generation_of(uint64_t handle)
 
 // False if there is no MPI_COMM_WORLD.
 bool find_world(void);
-void learn_type(struct mpi_fact *fact, uint64_t type);
-void learn_comm(struct mpi_fact *fact, uint64_t comm);
-void learn_peer(struct mpi_fact *fact, uint64_t comm, int32_t rank);
+// Before the library frees it.
+void forget_handle(uint64_t handle);
+void learn_type(struct ledger *ledger, struct mpi_fact *fact, uint64_t type);
+void learn_comm(struct ledger *ledger, struct mpi_fact *fact, uint64_t comm);
+void learn_peer(struct ledger *ledger, struct mpi_fact *fact, uint64_t comm, int32_t rank);
 
 static inline bool is_current(const struct mpi_fact *fact, uint64_t handle)
 {
@@ -49,7 +51,7 @@ static inline uint64_t type_size(struct ledger *ledger, uint64_t type)
 		return type >> 8 & 0xff;
 	struct mpi_fact *fact = &ledger->types[hash_of(type) % MPI_FACTS];
 	if (!is_current(fact, type))
-		learn_type(fact, type);
+		learn_type(ledger, fact, type);
 	return fact->value;
 }
 
@@ -58,7 +60,7 @@ static inline const struct mpi_fact *comm_facts(struct ledger *ledger, uint64_t 
 {
 	struct mpi_fact *fact = &ledger->comms[hash_of(comm) % MPI_FACTS];
 	if (!is_current(fact, comm))
-		learn_comm(fact, comm);
+		learn_comm(ledger, fact, comm);
 	return fact;
 }
 
@@ -71,7 +73,7 @@ static inline int32_t world_rank(struct ledger *ledger, uint64_t comm, int32_t r
 		return NO_PEER;
 	struct mpi_fact *fact = &ledger->peers[(hash_of(comm) + rank) % MPI_PEER_FACTS];
 	if (!is_current(fact, comm) || fact->rank != rank)
-		learn_peer(fact, comm, rank);
+		learn_peer(ledger, fact, comm, rank);
 	return (int32_t)fact->value;
 }
 
