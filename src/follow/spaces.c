@@ -104,7 +104,7 @@ static void book_stop(struct follower *follower, struct space *space, struct sto
 	if (follower->host.board->is_preparing)
 		space->attaching_s += lost.likely;
 	else
-	budget_charge_threads(follower->budget, COST_PROBES, lost, stop.threads);
+		budget_charge_threads(follower->budget, COST_PROBES, lost, stop.threads);
 	if (!changes)
 		return;
 	// A stop that met a crowded moment must not set the price for long.

@@ -49,8 +49,8 @@ struct thread {
 	pid_t tid;
 	struct process *process;
 	double start_s, end_s;
-	double cpu_s;        // since its birth; 0 until it ends, and if unknown
-	double cpu_before_s; // the recording
+	double cpu_s;                         // since its birth; 0 until it ends, and if unknown
+	double cpu_before_s;                  // the recording
 	struct scheduler_clocks first_clocks; // from which the sampler counts
 	struct scheduler_clocks clocks;       // as it last read them
 	bool ended, pooled;

@@ -37,8 +37,10 @@ static bool toggles(const strings_t *patterns, const char *symbol, _Atomic bool 
 	for (size_t i = 0; i < patterns->count; i++) {
 		const char *pattern = patterns->items[i];
 		if (marks_pattern_matches(pattern, full) || marks_pattern_matches(pattern, plain) ||
-		    !strcmp(pattern, symbol))
-			any = matched[i] = true;
+		    !strcmp(pattern, symbol)) {
+			matched[i] = true;
+			any = true;
+		}
 	}
 	return any;
 }

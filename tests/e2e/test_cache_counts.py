@@ -58,7 +58,8 @@ def test_regions(here, mode):
         assert rounds(here) == 15321000
     assert count(here, mode, program, "dumps").stdout == "0 77\n"
     assert rounds(here) == 700000
-    assert {row["name"]: round(row["Ir"], -3) for row in here.view("cache-dumps")} == {"first": 200000, "dump 2": 400000}
+    dumps = {row["name"]: round(row["Ir"], -3) for row in here.view("cache-dumps")}
+    assert dumps == {"first": 200000, "dump 2": 400000}
     if mode == "--callers":
         assert round(here.named("cache-inclusive")["spin"]["Ir"], -3) == 1400000
 

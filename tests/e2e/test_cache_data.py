@@ -28,7 +28,8 @@ def test_each_kind_of_object_gets_its_own_misses(here, flags):
     functions = here.view("cache")
     for event in "D1mr", "D1mw", "DLmr", "DLmw":
         assert sum(row[event] for row in here.view("cache-data")) == sum(row[event] for row in functions)
-    assert sum(row["Dr"] for row in here.view("cache-data")) == pytest.approx(sum(row["Dr"] for row in functions), rel=1e-3)
+    reads = sum(row["Dr"] for row in here.view("cache-data"))
+    assert reads == pytest.approx(sum(row["Dr"] for row in functions), rel=1e-3)
     assert rows["grid::global"]["size_bytes"] == 64000
 
 
@@ -58,7 +59,8 @@ def test_kinds_of_miss_and_what_to_do_about_them(here):
 def test_fortran_arrays(here):
     rows = simulate(here, here.build("cache/module_arrays.f90"))
     assert rows["fields::pressure"]["D1mw"] == pytest.approx(1e6, rel=0.01)
-    assert [row["D1mw"] for name, row in rows.items() if "module_arrays.f90:10" in name] == pytest.approx([125000], rel=0.01)
+    misses = [row["D1mw"] for name, row in rows.items() if "module_arrays.f90:10" in name]
+    assert misses == pytest.approx([125000], rel=0.01)
     assert "8000 bytes" in advice(here)["stride", "fields::pressure"]["message"]
 
 

@@ -1,5 +1,5 @@
-// Of three ranks, the last is late in the way that is named. Each prints its rank, the seconds that it spent in those
-// calls, and in all of MPI.
+// Of three ranks, the last is late in the way that is named. Each prints its rank, the seconds that it spent
+// in those calls, and in all of MPI.
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,8 +31,10 @@ static void meet(const char *way, int rank)
 		MPI_Bcast(&mine, 1, MPI_DOUBLE, 2, MPI_COMM_WORLD);
 	} else {
 		for (int i = 0; i < 2; i++) {
-			MPI_Irecv(&theirs[i], 1, MPI_DOUBLE, (rank + 1 + i) % 3, 0, MPI_COMM_WORLD, &requests[i]);
-			MPI_Isend(&mine, 1, MPI_DOUBLE, (rank + 1 + i) % 3, 0, MPI_COMM_WORLD, &requests[2 + i]);
+			MPI_Irecv(&theirs[i], 1, MPI_DOUBLE, (rank + 1 + i) % 3, 0, MPI_COMM_WORLD,
+				  &requests[i]);
+			MPI_Isend(&mine, 1, MPI_DOUBLE, (rank + 1 + i) % 3, 0, MPI_COMM_WORLD,
+				  &requests[2 + i]);
 		}
 		if (!strcmp(way, "halo"))
 			MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);

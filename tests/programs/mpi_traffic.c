@@ -20,7 +20,8 @@ static void blocking(MPI_Comm reversed)
 	MPI_Send(out, 10, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
 	MPI_Recv(in, 10, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 	MPI_Status status;
-	MPI_Sendrecv(out, 7, MPI_INT, (rank + 1) % 3, 5, in, 100, MPI_INT, (rank + 2) % 3, MPI_ANY_TAG, MPI_COMM_WORLD, &status);
+	MPI_Sendrecv(out, 7, MPI_INT, (rank + 1) % 3, 5, in, 100, MPI_INT, (rank + 2) % 3, MPI_ANY_TAG,
+		     MPI_COMM_WORLD, &status);
 	if (rank == 0)
 		printf("from %d, tag %d\n", status.MPI_SOURCE, status.MPI_TAG);
 	if (rank == 1)
@@ -37,14 +38,29 @@ static void complete(int way, MPI_Request requests[2])
 	int done = 0, index, flag, count, indices[2];
 	while (done < 2)
 		switch (way) {
-		case 0: MPI_Waitall(2, requests, MPI_STATUSES_IGNORE), done = 2; break;
-		case 1: MPI_Wait(&requests[done++], MPI_STATUS_IGNORE); break;
-		case 2: MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE), done++; break;
-		case 3: MPI_Waitsome(2, requests, &count, indices, MPI_STATUSES_IGNORE), done += count; break;
-		case 4: MPI_Testall(2, requests, &flag, MPI_STATUSES_IGNORE), done = 2 * flag; break;
-		case 5: MPI_Test(&requests[done], &flag, MPI_STATUS_IGNORE), done += flag; break;
-		case 6: MPI_Testany(2, requests, &index, &flag, MPI_STATUS_IGNORE), done += flag; break;
-		default: MPI_Testsome(2, requests, &count, indices, MPI_STATUSES_IGNORE), done += count;
+		case 0:
+			MPI_Waitall(2, requests, MPI_STATUSES_IGNORE), done = 2;
+			break;
+		case 1:
+			MPI_Wait(&requests[done++], MPI_STATUS_IGNORE);
+			break;
+		case 2:
+			MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE), done++;
+			break;
+		case 3:
+			MPI_Waitsome(2, requests, &count, indices, MPI_STATUSES_IGNORE), done += count;
+			break;
+		case 4:
+			MPI_Testall(2, requests, &flag, MPI_STATUSES_IGNORE), done = 2 * flag;
+			break;
+		case 5:
+			MPI_Test(&requests[done], &flag, MPI_STATUS_IGNORE), done += flag;
+			break;
+		case 6:
+			MPI_Testany(2, requests, &index, &flag, MPI_STATUS_IGNORE), done += flag;
+			break;
+		default:
+			MPI_Testsome(2, requests, &count, indices, MPI_STATUSES_IGNORE), done += count;
 		}
 }
 
@@ -78,7 +94,8 @@ static void collective(int repeats)
 	MPI_Bcast(out, 11, MPI_INT, 1, MPI_COMM_WORLD);
 	MPI_Alltoall(out, 2, MPI_INT, in, 2, MPI_INT, MPI_COMM_WORLD);
 	if (rank == 0)
-		MPI_Gatherv(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, in, counts, starts, MPI_INT, 0, MPI_COMM_WORLD);
+		MPI_Gatherv(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, in, counts, starts, MPI_INT, 0,
+			    MPI_COMM_WORLD);
 	else
 		MPI_Gatherv(out, rank + 1, MPI_INT, NULL, NULL, NULL, MPI_DATATYPE_NULL, 0, MPI_COMM_WORLD);
 	MPI_Ireduce(out, in, 5, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD, &request);

@@ -1,4 +1,5 @@
-// Regions of two threads that sleep, so that their times do not depend on the machine. It prints what they computed.
+// Regions of two threads that sleep, so that their times do not depend on the machine. It prints what they
+// computed.
 #include <execinfo.h>
 #include <omp.h>
 #include <stdio.h>

@@ -9,15 +9,16 @@ int main(void)
 	return 0;
 }
 
-static void on_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *region, unsigned threads, int flags,
-		     const void *code)
+static void on_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *region, unsigned threads,
+		     int flags, const void *code)
 {
 	printf("%td\n", (const char *)code - (const char *)main);
 }
 
 static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *data)
 {
-	((ompt_set_callback_t)lookup("ompt_set_callback"))(ompt_callback_parallel_begin, (ompt_callback_t)on_begin);
+	((ompt_set_callback_t)lookup("ompt_set_callback"))(ompt_callback_parallel_begin,
+							   (ompt_callback_t)on_begin);
 	return 1;
 }
 

@@ -22,7 +22,8 @@ template <class T> FN T turn(T x)
 
 static inline __attribute__((always_inline)) void grind()
 {
-	for (timespec used = {}; used.tv_nsec < 150000000 && !used.tv_sec; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used))
+	for (timespec used = {}; used.tv_nsec < 150000000 && !used.tv_sec;
+	     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used))
 		mill::turn(1);
 }
 

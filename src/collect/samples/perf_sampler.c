@@ -247,7 +247,9 @@ static int open_for_thread(struct perf_state *perf, struct event_set *set, pid_t
 	vec_each (processor, &perf->processors) {
 		int fd = perf_open(&set->attr, tid, processor->number);
 		// The thread has ended or is closed to tare, or this kind of core lacks the event.
-		if (fd < 0 && (errno == ESRCH || (errno == EACCES && tid != perf->tracker->session->root->pid) || (errno == ENOENT && set->attr.freq)))
+		if (fd < 0 &&
+		    (errno == ESRCH || (errno == EACCES && tid != perf->tracker->session->root->pid) ||
+		     (errno == ENOENT && set->attr.freq)))
 			continue;
 		uint64_t id = 0;
 		if (fd >= 0)

@@ -18,9 +18,10 @@ extern const struct embedded_file page_style[], page_loader[], page_modules[];
 static const char *const blocks[] = { "_page_*", "_timeline_*", NULL };
 static const char *const weights[] = { "_weight_*", NULL };
 static const char *const earlier_blocks[] = { "_page_functions", "_page_stacks", "_page_frames",
-					      "_page_launches", "_page_runs", NULL };
+					      "_page_launches",  "_page_runs",   NULL };
 // The page works these out from the blocks, which are a fraction of their size.
-static const char *const derived_views[] = { "call-tree", "callers", "callees", "counter-series", "_timeline_elapsed", NULL };
+static const char *const derived_views[] = { "call-tree",      "callers",           "callees",
+					     "counter-series", "_timeline_elapsed", NULL };
 // Their rows are moments or trials, which have no counterpart in another run.
 static const char *const incomparable_views[] = { "levels", "overhead", "trials", NULL };
 
@@ -46,12 +47,14 @@ static struct error *write_weight(struct profile *profile, const struct embedded
 				  const char *prefix, FILE *out)
 {
 	scoped(mem) char *name = eformat("%sweight/%s", prefix, weight->name + strlen("_weight_"));
-	scoped(mem) char *sums =
-		eformat("SELECT stack, total(value) AS amount, total(samples) AS samples FROM %s GROUP BY stack", weight->name);
+	scoped(mem) char *sums = eformat(
+		"SELECT stack, total(value) AS amount, total(samples) AS samples FROM %s GROUP BY stack",
+		weight->name);
 	TRY(write_query(profile, name, sums, out));
 	scoped(mem) char *threads_name = eformat("%s/threads", name);
-	scoped(mem) char *by_thread = eformat(
-		"SELECT thread, stack, value AS amount, samples FROM %s WHERE (SELECT count(*) FROM thread) > 1", weight->name);
+	scoped(mem) char *by_thread = eformat("SELECT thread, stack, value AS amount, samples FROM %s WHERE "
+					      "(SELECT count(*) FROM thread) > 1",
+					      weight->name);
 	return *prefix ? NULL : write_query(profile, threads_name, by_thread, out);
 }
 
@@ -73,8 +76,7 @@ static struct error *write_view(struct profile *profile, const struct embedded_f
 	scoped(mem) char *name = eformat("view/%s", view->name);
 	size_t most = strcmp(view->name, "functions") ? MOST_VIEW_ROWS : MOST_FUNCTIONS;
 	scoped(table) struct table table = { 0 };
-	TRY(table_from_view(profile, &(struct view_request){ .view = view->name, .top = most + 1 },
-			    &table));
+	TRY(table_from_view(profile, &(struct view_request){ .view = view->name, .top = most + 1 }, &table));
 	piece_write(name, view_description(view).text, &table, most, out);
 	return NULL;
 }

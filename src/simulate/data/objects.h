@@ -93,5 +93,5 @@ static inline uint32_t memory_object_at(const struct data_objects *objects, cons
 
 struct module_address memory_code_at(const struct memory *memory, uint64_t pc);
 // Within the variable or block; -1 if its start is no longer known.
-int64_t memory_offset_of(const struct data_objects *objects, const struct memory *memory, uint32_t object,
+int64_t memory_offset_of(const struct data_objects *objects, const struct memory *memory, uint32_t number,
 			 uint64_t address);

@@ -79,7 +79,7 @@ static void make_jvm(void)
 	set(HEAP + 8 * HEAP_MEMORY, SPACE_END, MEMORY_SIZE);
 	set(HEAP, SPACE_START, SEGMENT_MAP);
 	set(HEAP, HEAP_SEGMENT_SHIFT, 9);
-	memcpy(memory + SEGMENT_MAP, "\0\1\0\1\0\1", 6);
+	memcpy(memory + SEGMENT_MAP, (uint8_t[]){ 0, 1, 0, 1, 0, 1 }, 6);
 	make_method();
 
 	make_blob(COMPILED, "nmethod", "\x55\x48\x83\xec\x10\xe8\0\0\0\0\x48\x83\xc4\x10\x5d\xc3", 16);
@@ -92,7 +92,7 @@ static void make_jvm(void)
 	set(COMPILED, NMETHOD_SCOPES_OFFSET, SCOPES);
 	set(COMPILED, NMETHOD_METADATA_OFFSET, METADATA);
 	memcpy(memory + COMPILED + POINTS, (int32_t[]){ 10, 4 }, 8);
-	memcpy(memory + COMPILED + SCOPES, "\0\0\1\1\1\1\3", 7);
+	memcpy(memory + COMPILED + SCOPES, (uint8_t[]){ 0, 0, 1, 1, 1, 1, 3 }, 7);
 	set(COMPILED + METADATA, 0, METHOD);
 
 	make_blob(INTERPRETER, "Interpreter", "", 0);

@@ -16,10 +16,22 @@ struct large {
 	long words[4];
 };
 
-FUNCTION double refine(double tolerance, int level, float ratio) { return tolerance * level * ratio; }
-FUNCTION long look(const char *name, const short *count) { return name != (const char *)count; }
-FUNCTION struct large seventh(long a, long b, long c, long d, long e, unsigned char f, int g) { return (struct large){ { a + b + c + d + e + f + g } }; }
-FUNCTION long each(long value) { return value * 3 + 1; }
+FUNCTION double refine(double tolerance, int level, float ratio)
+{
+	return tolerance * level * ratio;
+}
+FUNCTION long look(const char *name, const short *count)
+{
+	return name != (const char *)count;
+}
+FUNCTION struct large seventh(long a, long b, long c, long d, long e, unsigned char f, int g)
+{
+	return (struct large){ { a + b + c + d + e + f + g } };
+}
+FUNCTION long each(long value)
+{
+	return value * 3 + 1;
+}
 
 static void *work(void *sum)
 {
@@ -44,7 +56,8 @@ int main(void)
 	mprotect(pages + 4096, 4096, PROT_NONE);
 	short count = -7;
 	long total = look("alpha", &count) + look("alpha", &count) + look(pages, &count);
-	total += look(NULL, NULL) + look(pages + 4090, (short *)(pages + 4095)) + look((char *)-1, (short *)8);
+	total +=
+		look(NULL, NULL) + look(pages + 4090, (short *)(pages + 4095)) + look((char *)-1, (short *)8);
 	total += seventh(1, 2, 3, 4, 5, 200, -70).words[0];
 	for (long i = 0; i < 5000; i++)
 		total += each(i % 2500);

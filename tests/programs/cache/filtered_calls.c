@@ -9,7 +9,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define FORBID(number) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)
+#define FORBID(number)                                                                                       \
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),                                                   \
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)
 #define SHOW(call) printf("%d\n", (call) < 0 ? errno : 0)
 
 int main(void)
@@ -21,7 +23,8 @@ int main(void)
 	char path[256];
 	getrlimit(RLIMIT_AS, &limit);
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-	prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ sizeof(rules) / sizeof(*rules), rules });
+	prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+	      &(struct sock_fprog){ sizeof(rules) / sizeof(*rules), rules });
 	SHOW(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL));
 	SHOW(setrlimit(RLIMIT_AS, &limit));
 	SHOW(readlink("/proc/self/exe", path, sizeof(path)));

@@ -9,7 +9,12 @@
 #include <vector>
 
 #define FN extern "C" __attribute__((noipa))
-#define KEPT(block) ({ void *kept = (block); __asm__ volatile("" : "+r"(kept)); kept; })
+#define KEPT(block)                                                                                          \
+	({                                                                                                   \
+		void *kept = (block);                                                                        \
+		__asm__ volatile("" : "+r"(kept));                                                           \
+		kept;                                                                                        \
+	})
 
 namespace grid
 {
@@ -35,15 +40,42 @@ static void visit(const void *start, long lines)
 	read_lines(start, lines);
 }
 
-FN void *wrapper(long lines) { return KEPT(malloc(64 * lines)); }
-FN void *one_caller() { return KEPT(wrapper(2000)); }
-FN void *other_caller() { return KEPT(wrapper(3000)); }
-FN void *cleared() { return KEPT(calloc(64, 400)); }
-FN void *reusing() { return KEPT(malloc(64 * 400)); }
-FN void *grown(void *block) { return KEPT(realloc(block, 64 * 5000)); }
-FN void *with_new() { return KEPT(new char[64 * 600]); }
-FN void *mapped() { return KEPT(mmap(nullptr, 64 * 7000, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)); }
-FN void *before_fork() { return KEPT(malloc(64 * 1100)); }
+FN void *wrapper(long lines)
+{
+	return KEPT(malloc(64 * lines));
+}
+FN void *one_caller()
+{
+	return KEPT(wrapper(2000));
+}
+FN void *other_caller()
+{
+	return KEPT(wrapper(3000));
+}
+FN void *cleared()
+{
+	return KEPT(calloc(64, 400));
+}
+FN void *reusing()
+{
+	return KEPT(malloc(64 * 400));
+}
+FN void *grown(void *block)
+{
+	return KEPT(realloc(block, 64 * 5000));
+}
+FN void *with_new()
+{
+	return KEPT(new char[64 * 600]);
+}
+FN void *mapped()
+{
+	return KEPT(mmap(nullptr, 64 * 7000, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+FN void *before_fork()
+{
+	return KEPT(malloc(64 * 1100));
+}
 
 FN void *aligned()
 {

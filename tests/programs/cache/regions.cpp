@@ -9,7 +9,8 @@
 #include <valgrind/callgrind.h>
 
 #define FN __attribute__((noipa))
-#define CACHEGRIND(number) VALGRIND_DO_CLIENT_REQUEST_STMT(VG_USERREQ_TOOL_BASE('C', 'G') + (number), 0, 0, 0, 0, 0)
+#define CACHEGRIND(number)                                                                                   \
+	VALGRIND_DO_CLIENT_REQUEST_STMT(VG_USERREQ_TOOL_BASE('C', 'G') + (number), 0, 0, 0, 0, 0)
 
 extern "C" FN void spin(long rounds)
 {
@@ -39,7 +40,7 @@ FN void measured(int depth, int ending)
 		excluded();
 	spin(1000);
 }
-}
+} // namespace bench
 
 static void toggles()
 {
@@ -91,5 +92,6 @@ static void dumps()
 int main(int argc, char **argv)
 {
 	(!strcmp(argv[1], "toggles") ? toggles : !strcmp(argv[1], "requests") ? requests : dumps)();
-	printf("%d %lu\n", (int)RUNNING_ON_VALGRIND, (unsigned long)VALGRIND_DO_CLIENT_REQUEST_EXPR(77, 0x12345678, 0, 0, 0, 0, 0));
+	printf("%d %lu\n", (int)RUNNING_ON_VALGRIND,
+	       (unsigned long)VALGRIND_DO_CLIENT_REQUEST_EXPR(77, 0x12345678, 0, 0, 0, 0, 0));
 }

@@ -15,9 +15,18 @@ INLINE unsigned mix(unsigned x, long n)
 
 static unsigned (*volatile indirect)(unsigned, long) = mix;
 
-__attribute__((noinline)) unsigned called(unsigned x) { return mix(x, 30000000); }
-INLINE unsigned first_phase(unsigned x) { return mix(x, 120000000) + called(x); }
-INLINE unsigned second_phase(unsigned x) { return mix(x + 1, 50000000); }
+__attribute__((noinline)) unsigned called(unsigned x)
+{
+	return mix(x, 30000000);
+}
+INLINE unsigned first_phase(unsigned x)
+{
+	return mix(x, 120000000) + called(x);
+}
+INLINE unsigned second_phase(unsigned x)
+{
+	return mix(x + 1, 50000000);
+}
 
 int main(int argc, char **argv)
 {

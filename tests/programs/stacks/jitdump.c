@@ -30,10 +30,13 @@ int main(void)
 		return 1;
 	mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
 	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	uint64_t first = (uint64_t)memcpy(code, loop, sizeof(loop)), second = (uint64_t)memcpy(code + 64, loop, sizeof(loop));
+	uint64_t first = (uint64_t)memcpy(code, loop, sizeof(loop)),
+		 second = (uint64_t)memcpy(code + 64, loop, sizeof(loop));
 
-	RECORD(2, uint64_t words[3]; uint32_t line[2]; char file[11];, { first, 1, first }, { 42 }, "count.lisp");
-	RECORD(0, uint64_t words[5]; char name[11]; char code[6];, { 0, first, first, sizeof(loop), 7 }, "count-down");
+	RECORD(2, uint64_t words[3]; uint32_t line[2]; char file[11];
+	       , { first, 1, first }, { 42 }, "count.lisp");
+	RECORD(0, uint64_t words[5]; char name[11]; char code[6];
+	       , { 0, first, first, sizeof(loop), 7 }, "count-down");
 	((void (*)(long))first)(300000000);
 	RECORD(1, uint64_t words[6];, { 0, second, first, second, sizeof(loop), 7 });
 	((void (*)(long))second)(300000000);
