@@ -228,7 +228,9 @@ static bool needs_area(struct change change)
 
 struct error *space_commit(struct space *space, const struct commit *commit, struct stop *stop)
 {
+	// One that mostly sleeps would else never get its first probe.
 	struct freeze_order order = { .only = commit->only,
+				      .may_wake = true,
 				      .work = do_commit,
 				      .context = &(struct job){ space, commit } };
 	for (size_t i = 0; i < space->changes.count && (!commit->most || i < commit->most); i++) {
