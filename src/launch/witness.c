@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "launch/proc.h"
 
 #define PATIENCE_S 0.1 // A scheduler signals the processes of a job one by one.
 #define MEMORY_S 1.0
@@ -61,8 +62,13 @@ bool witness_saw(struct witness *witness, int signal, double time)
 	while (!witness->seen[signal].times || witness->seen[signal].at < time - MEMORY_S) {
 		struct pollfd reports = { .fd = witness->reports, .events = POLLIN };
 		struct report report;
-		if (poll(&reports, 1, (int)(1000 * fmax(time + PATIENCE_S - clock_now(), 0))) <= 0 ||
-		    read(witness->reports, &report, sizeof(report)) != sizeof(report))
+		// On a crowded machine it may have the signal, and be waiting for a core.
+		bool is_awake = proc_state(witness->pid) == 'R' && clock_now() < time + MEMORY_S;
+		double wait_s = fmax(time + PATIENCE_S - clock_now(), is_awake ? PATIENCE_S / 10 : 0);
+		int ready = poll(&reports, 1, (int)(1000 * wait_s));
+		if (!ready && (is_awake || wait_s > 0))
+			continue;
+		if (ready <= 0 || read(witness->reports, &report, sizeof(report)) != sizeof(report))
 			return false;
 		// Only real-time signals queue. Of another, tare may get one where the witness gets two.
 		bool adds_up =
