@@ -1,7 +1,7 @@
 // The page of each kind of thing that has a name.
 import { linkTo } from './link.js';
 import { hasView } from './profile.js';
-import { threads } from './tasks.js';
+import { threadsNamedBy } from './tasks.js';
 
 /** @typedef {import('./table.js').Row} Row */
 
@@ -30,18 +30,10 @@ export const locationOf = ({ file, line }) => `${file.replace(/.*\//, '')}:${lin
 export const taskLink = (kind, id) =>
   linkTo('overview', { program: null, rank: null, process: null, thread: null, [kind]: id });
 
-/** @type {Map<string, import('./tasks.js').Thread[]>} */
-const byId = new Map();
-for (const thread of threads)
-  for (const key of [`pid ${thread.pid}`, `tid ${thread.tid}`]) {
-    if (!byId.has(key)) byId.set(key, []);
-    byId.get(key)?.push(thread);
-  }
-
 /** Hosts use the same ids, so a row without its rank may not tell. @type {(row: Row, id: 'pid' | 'tid') => string | undefined} */
 export function idLink(row, id) {
   const kind = id === 'pid' ? 'process' : 'thread';
-  const found = (byId.get(`${id} ${row[id]}`) ?? []).filter(({ rank }) => (row.rank ?? rank) === rank);
+  const found = threadsNamedBy(row, id);
   return found.length && found.every((thread) => thread[kind] === found[0][kind])
     ? taskLink(kind, found[0][kind])
     : undefined;

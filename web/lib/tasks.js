@@ -37,3 +37,9 @@ export const processes = groupBy(threads, ({ process }) => process);
 /** @param {Thread} thread */
 export const processName = ({ program, rank, pid, processes: count }) =>
   `${rank === null ? '' : `rank ${rank}: `}${pid === null ? `${count} × ${program}` : `${program} ${pid}`}`;
+
+const byId = { pid: groupBy(threads, ({ pid }) => pid), tid: groupBy(threads, ({ tid }) => tid) };
+
+/** Those that a row of a view can mean by its id. @type {(row: import('./table.js').Row, id: 'pid' | 'tid') => Thread[]} */
+export const threadsNamedBy = (row, id) =>
+  (byId[id].get(row[id]) ?? []).filter(({ rank }) => row[id] !== null && (row.rank ?? rank) === rank);

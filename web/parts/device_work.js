@@ -82,17 +82,11 @@ export async function workCards(subject) {
 export async function selectedWorkCard() {
   if (!selection().isNarrow) return false;
   const events = await deviceEvents();
-  const rows = events
-    .selectedTotals()
-    .map(({ name, colour, count: times, seconds }) => ({
-      label: name,
-      note: plural(times, 'time'),
-      link: workLink(name),
-      value: seconds,
-      colour,
-      figure: duration(seconds),
-    }));
   return scoped(
-    card('Device work in the selection', events.isThinned && 'Of the events that the timeline keeps', bars(rows, MOST)),
+    card(
+      'Device work in the selection',
+      events.isThinned && 'Of the events that the timeline keeps',
+      bars(events.selectedTotals(), MOST),
+    ),
   );
 }

@@ -7,7 +7,7 @@ import { cellLink, functionLink } from '../lib/places.js';
 import { hasView, view } from '../lib/profile.js';
 import { scoped, selectedView, spellRange } from '../lib/selection.js';
 import { groupBy } from '../lib/table.js';
-import { threads } from '../lib/tasks.js';
+import { threadsNamedBy } from '../lib/tasks.js';
 import { duration, percent, printable } from '../lib/units.js';
 import { selectedWaits } from '../lib/selected_waits.js';
 import { band, bars, legend, topBars, track } from '../widgets/bars.js';
@@ -58,8 +58,8 @@ function causesCard(rows) {
 }
 
 /** The timeline, with one call as the selection. @param {import('../lib/table.js').Row} call */
-export function slowCallLink({ tid, rank, start_s: start, seconds }) {
-  const owner = threads.find((thread) => thread.tid === tid && (rank ?? thread.rank) === thread.rank);
+export function slowCallLink(call) {
+  const [{ start_s: start, seconds }, [owner]] = [call, threadsNamedBy(call, 'tid')];
   const from = (owner?.origin_s ?? 0) + start;
   const shown = { from: from - seconds / 4, to: from + 1.25 * seconds };
   return linkTo('timeline', { ...shown, range: spellRange(from, from + seconds), thread: owner?.thread, at: null });

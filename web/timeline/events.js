@@ -5,7 +5,7 @@ import { workLink } from '../lib/places.js';
 import { selection } from '../lib/selection.js';
 import { launchingStacks, once } from '../lib/stacks.js';
 import { groupBy } from '../lib/table.js';
-import { duration, printable, size } from '../lib/units.js';
+import { duration, plural, printable, size } from '../lib/units.js';
 import { place } from './lane.js';
 import { callersFact, FADED, LANE, MARGIN, startFact, Track } from './track.js';
 
@@ -136,19 +136,29 @@ export class Events {
       );
   }
 
-  /** Of the work on devices, longest first. */
+  /** Of the work on devices, as bars, longest first. */
   selectedTotals() {
     const { overlap } = selection();
     const [queues, starts, lengths] = ['queue', 'start_ns', 'length_ns'].map((column) => this.source.values(column));
     const queued = this.selectedRows().filter((row) => queues[row] !== null);
     return [...groupBy(queued, (row) => this.workOf(row).name).values()]
-      .map((rows) => ({
-        ...this.workOf(rows[0]),
-        count: rows.length,
-        seconds: rows.reduce((sum, row) => sum + overlap(starts[row] / 1e9, (starts[row] + lengths[row]) / 1e9), 0),
-      }))
-      .filter(({ seconds }) => seconds > 0)
-      .sort((a, b) => b.seconds - a.seconds);
+      .map((rows) => {
+        const { name, colour } = this.workOf(rows[0]);
+        const value = rows.reduce(
+          (sum, row) => sum + overlap(starts[row] / 1e9, (starts[row] + lengths[row]) / 1e9),
+          0,
+        );
+        return {
+          label: name,
+          note: plural(rows.length, 'time'),
+          link: workLink(name),
+          value,
+          colour,
+          figure: duration(value),
+        };
+      })
+      .filter(({ value }) => value > 0)
+      .sort((a, b) => b.value - a.value);
   }
 
   /** @param {number} item */

@@ -2,10 +2,10 @@
 import { KIND_COLOURS, NEUTRAL, nthColour } from '../lib/colours.js';
 import { h, section } from '../lib/dom.js';
 import { nameNode } from '../lib/names.js';
-import { functionLink, workLink } from '../lib/places.js';
+import { functionLink } from '../lib/places.js';
 import { selectedFunctions } from '../lib/selected_functions.js';
 import { selection } from '../lib/selection.js';
-import { duration, plural, printable } from '../lib/units.js';
+import { duration, printable } from '../lib/units.js';
 import { selectedWaits } from '../lib/selected_waits.js';
 import { bars } from '../widgets/bars.js';
 import { factList } from '../widgets/tooltip.js';
@@ -54,19 +54,9 @@ export async function rangeTotals(events) {
       colour: KIND_COLOURS.get(kind) ?? NEUTRAL,
       figure: `~${duration(value)}`,
     }));
-  const work = events
-    .selectedTotals()
-    .map(({ name, colour, count, seconds }) => ({
-      label: name,
-      note: plural(count, 'time'),
-      link: workLink(name),
-      value: seconds,
-      colour,
-      figure: duration(seconds),
-    }));
   return [
     totals('CPU time in the range', running, '~'),
     totals('Waiting in the range', waiting, '~'),
-    totals('Device time in the range', work, events.isThinned ? 'at least ' : ''),
+    totals('Device time in the range', events.selectedTotals(), events.isThinned ? 'at least ' : ''),
   ];
 }

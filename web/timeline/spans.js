@@ -3,7 +3,7 @@ import { MORE, NEUTRAL } from '../lib/colours.js';
 import { functionLink, taskLink } from '../lib/places.js';
 import { view } from '../lib/profile.js';
 import { groupBy } from '../lib/table.js';
-import { processName, threads } from '../lib/tasks.js';
+import { processName, threadsNamedBy } from '../lib/tasks.js';
 import { duration, printable } from '../lib/units.js';
 import { place } from './lane.js';
 import { LANE, MARGIN, startFact, Track } from './track.js';
@@ -61,9 +61,8 @@ export function processTrack(thread, members) {
 
 /** By thread. @returns {Promise<Map<number, Track>>} */
 export async function slowCallTracks() {
-  const byTid = groupBy(threads, ({ tid }) => tid);
   const calls = (await view('slow-calls')).rows().flatMap((call) => {
-    const owner = byTid.get(call.tid)?.find(({ rank }) => (call.rank ?? rank) === rank);
+    const [owner] = threadsNamedBy(call, 'tid');
     if (!owner) return [];
     /** @type {Span['details']} */
     const details = {
