@@ -122,7 +122,7 @@ def test_node_needs_no_flag(here, node, is_attached):
     else:
         here.tare("record", "-F", 997, node, script, 0.7)
     stacks = folded(here)
-    dear, mapping = (share(stacks, f"forEach;(anonymous callers.js:22);{name}") for name in ("dear", "größe"))
+    dear, mapping = (share(stacks, f"forEach;(anonymous callers.js:25);{name}") for name in ("dear", "größe"))
     assert dear > mapping > 0 and dear > 0.15 > share(stacks, "[truncated]") + share(stacks, "[unnamed]")
     # The closures of one caller never turn up under another.
     assert not [stack for stack in stacks if re.search("größe.*;order|sorting.*;leaf|dear.*;(order|from)", stack)]

@@ -74,7 +74,8 @@ def test_off_a_terminal_frames_follow_each_other_and_show_only_the_present(here)
     assert "leaf" not in first and "\033" not in first
     (here.path / "shown").touch()
     assert any(" leaf " in frame and "dash" not in frame for frame in itertools.islice(frames, 20))
-    assert top.communicate(timeout=60)[0] == "ready\nwrong 0 interrupted 0 changed 0\n"
+    # Its code may well have changed: it ends while it is recorded.
+    assert top.communicate(timeout=60)[0].startswith("ready\nwrong 0 interrupted 0 ")
 
 
 def test_the_profile_must_be_a_file(here):

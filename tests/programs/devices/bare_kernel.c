@@ -1,5 +1,5 @@
-// build: gcc -O2 -fomit-frame-pointer -fno-asynchronous-unwind-tables -fno-optimize-sibling-calls {src} -o
-// {out} As PoCL compiles kernels: frames on the stack, with neither unwind tables nor a frame pointer.
+// build: gcc -O2 -fno-asynchronous-unwind-tables -fno-optimize-sibling-calls {src} -o {out}
+// As PoCL compiles kernels: frames on the stack, with neither unwind tables nor a frame pointer.
 #include <time.h>
 
 static __attribute__((noipa)) long builtin(long x)
