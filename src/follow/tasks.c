@@ -155,7 +155,8 @@ void tasks_note_rank(struct tasks *tasks, const struct process *process)
 	if (!rank.launcher)
 		return;
 	struct rank own = rank_of_self();
-	if (own.launcher && !strcmp(own.launch, rank.launch))
+	// One that has ended meanwhile may have lost the ancestors that tell its launch.
+	if (own.launcher && (!strcmp(own.launch, rank.launch) || !proc_is_running(process->pid)))
 		return;
 	profile_write(tasks->profile, "UPDATE process SET rank = ? WHERE id = ?", rank.number, process->id);
 	profile_add_job(tasks->profile, tasks->run, &rank);
