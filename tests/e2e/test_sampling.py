@@ -59,7 +59,8 @@ def test_views_agree_with_the_program_and_with_one_another(here, record, stacks)
 
     slices = query(here, "SELECT *, start_us + length_us AS end_us FROM sample_slice ORDER BY start_us, length_us")
     assert all(a["start_us"] <= a["end_us"] <= b["start_us"] for a, b in zip(slices, slices[1:]))
-    assert sum(row["cpu_us"] for row in slices) / 1e6 == pytest.approx(sum(folded(here).values()), rel=0.01)
+    sampled = sum(seconds for path, seconds in folded(here).items() if path != "[not sampled]")  # That has no moment.
+    assert sum(row["cpu_us"] for row in slices) / 1e6 == pytest.approx(sampled, rel=0.01)
 
     def marked(name, mark):
         lines = (PROGRAMS / "sampling" / name).read_text().splitlines()
