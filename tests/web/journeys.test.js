@@ -196,6 +196,7 @@ const many = pageOf(
   INSERT INTO stack SELECT id, 1, id FROM function WHERE id >= 10;
   INSERT INTO sample_stack SELECT 1, id, 1, 1000, 0 FROM function WHERE id >= 10;
   INSERT INTO sample_function SELECT 1, id, 1, 1, 1000, 1000, 0 FROM function WHERE id >= 10;
+  UPDATE function SET name = 'relax.<locals>.<genexpr>' WHERE id = 4;
   UPDATE function SET name = '${LONG}' WHERE id = 5`,
   ),
 );
@@ -203,6 +204,7 @@ const many = pageOf(
 scenario('long names keep their method, and estimated call times have their mark', async () => {
   await visit.open(`${many}#functions`);
   equal((await names())[0], 'std::vector<…>::push_back(…)');
+  equal((await names())[1], 'relax.<locals>.<genexpr>');
   match((await visit.items('Time of a call')).join(), /least ~50.0 µs,.*greatest ~1.00 ms/);
 });
 

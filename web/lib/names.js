@@ -2,7 +2,8 @@
 import { h } from './dom.js';
 
 const LONGEST_WHOLE = 40;
-const TOKENS = /operator ?(?:\(\)|[<>=-]+)|->|[^]/g;
+// Brackets that hold no arguments: C++'s operators, and Python's <locals> and Java's <init>.
+const TOKENS = /operator ?(?:\(\)|[<>=-]+)|->|(?:^|\.)<\w+>|[^]/g;
 const CLOSERS = new Map([
   ['<', '>'],
   ['(', ')'],

@@ -9,6 +9,7 @@ import { sourceViewer } from '../widgets/source.js';
 /** Each a view, its column, and what that is called. */
 const COSTS = [
   ['lines', 'self_s', 'CPU time'],
+  ['lines', 'native_s', 'in native code'],
   ['waits', 'wait_s', 'waiting'],
   ['heap-lines', 'peak_bytes', 'peak'],
   ['heap-lines', 'allocated_bytes', 'allocated'],
