@@ -6,8 +6,7 @@
 
 struct frame_layout {
 	uint64_t least_size; // from rsp to rbp
-	bool is_dynamic;     // it has been aligned or enlarged by an unknown amount, or its prologue was not
-			     // found
+	bool is_dynamic;     // aligned or enlarged by an unknown amount, or without a known prologue
 };
 
 // When the function has come as far as `address`.
