@@ -86,7 +86,7 @@ static void paint(const struct panel *panel, FILE *out)
 	fputs(WRAP RESTORE_CURSOR, out);
 }
 
-void panel_update(struct panel *panel, bool has_news)
+void panel_update(struct panel *panel, bool has_changed)
 {
 	struct winsize size = { 0 };
 	ioctl(terminal, TIOCGWINSZ, &size);
@@ -97,7 +97,7 @@ void panel_update(struct panel *panel, bool has_news)
 		hide(is_free); // Else what is there may be the program's by now.
 	panel->size = size;
 	if (!is_free || size.ws_row < FEWEST_ROWS ||
-	    (__atomic_load_n(&is_shown, __ATOMIC_SEQ_CST) && !has_news))
+	    (__atomic_load_n(&is_shown, __ATOMIC_SEQ_CST) && !has_changed))
 		return;
 	// One write, so that the program's output cannot land within it.
 	scoped(mem) char *bytes = NULL;

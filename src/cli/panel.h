@@ -22,5 +22,5 @@ struct panel {
 // Once the program has been forked.
 void panel_open(struct panel *panel, FILE *out, bool is_shared, panel_painter *paint, void *context);
 // Shows it, or hides it, as the terminal now allows. Call it often.
-void panel_update(struct panel *panel, bool has_news);
+void panel_update(struct panel *panel, bool has_changed);
 void panel_close(struct panel *panel);

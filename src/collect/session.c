@@ -38,10 +38,10 @@ void session_announce(struct session *session, enum task_event event, struct thr
 		return;
 	struct process *process = thread->process;
 	if (event == PROCESS_EXECUTED)
-		atlas_forget(&session->atlas, process->pid);
+		unwinder_forget(&session->unwinder, process->pid);
 	EACH_SOURCE_DO(session, task_event, event, thread);
 	if (event == PROCESS_ENDED || event == MODULE_LEAVING)
-		atlas_forget(&session->atlas, process->pid);
+		unwinder_forget(&session->unwinder, process->pid);
 	if (event == PROCESS_ENDED)
 		tasks_end_process(&session->tasks, process,
 				  process->left_s > 0 && process != session->root
@@ -76,7 +76,7 @@ static void announce_thread(void *context, struct thread *thread)
 struct call_stack session_walk(struct session *session, const struct sample *sample,
 			       struct stack_frame room[static MOST_FRAMES])
 {
-	return walk_sample(&session->follower, atlas_present_map(&session->atlas, sample->pid), sample, room);
+	return walk_sample(&session->follower, unwinder_present_map(&session->unwinder, sample->pid), sample, room);
 }
 
 void session_catch_up(struct session *session)
@@ -84,44 +84,44 @@ void session_catch_up(struct session *session)
 	EACH_SOURCE_DO(session, catch_up);
 }
 
-static void hear(struct session *session, const struct news *news)
+static void handle_event(struct session *session, const struct follow_event *event)
 {
 	struct tasks *tasks = &session->tasks;
-	const struct thread *known = tasks_find_thread(tasks, news->pid),
-			    *parent = tasks_find_thread(tasks, news->parent);
+	const struct thread *known = tasks_find_thread(tasks, event->pid),
+			    *parent = tasks_find_thread(tasks, event->parent);
 	// The sampler may have told of it first, even of its end.
-	bool is_known = known && known->process->pid == news->pid &&
-			(!known->process->ended || known->process->end_s > news->time);
-	if (news->event == PROCESS_STARTED && !is_known)
-		tasks_add_process(tasks, news->pid, parent ? parent->process : NULL, news->time);
-	struct thread *thread = tasks_thread(tasks, news->pid, news->tid, news->time);
+	bool is_known = known && known->process->pid == event->pid &&
+			(!known->process->ended || known->process->end_s > event->time);
+	if (event->kind == PROCESS_STARTED && !is_known)
+		tasks_add_process(tasks, event->pid, parent ? parent->process : NULL, event->time);
+	struct thread *thread = tasks_thread(tasks, event->pid, event->tid, event->time);
 	struct process *process = thread->process;
-	if (news->event == PROCESS_EXECUTED) {
-		tasks_set_command(tasks, process, news->text);
+	if (event->kind == PROCESS_EXECUTED) {
+		tasks_set_command(tasks, process, event->text);
 		tasks_note_rank(tasks, process);
 	}
-	if (news->time > process->left_s)
-		process->left_s = news->event == PROCESS_LEAVING ? news->time : 0;
-	process->cpu_s = fmax(process->cpu_s, news->cpu_s - process->cpu_before_s);
-	session_announce(session, news->event, thread);
+	if (event->time > process->left_s)
+		process->left_s = event->kind == PROCESS_LEAVING ? event->time : 0;
+	process->cpu_s = fmax(process->cpu_s, event->cpu_s - process->cpu_before_s);
+	session_announce(session, event->kind, thread);
 }
 
-void session_hear_news(struct session *session)
+void session_drain_events(struct session *session)
 {
-	scoped(news_list) news_list_t list = news_take(&session->follower.news);
-	vec_each (news, &list) {
-		if (news->pid)
-			hear(session, news);
+	scoped(follow_events) follow_events_t list = event_queue_take(&session->follower.events);
+	vec_each (event, &list) {
+		if (event->pid)
+			handle_event(session, event);
 		else
-			session_notice(session, "%s", news->text);
-		if (news->ticket)
-			follower_acknowledge(&session->follower, news->ticket);
+			session_notice(session, "%s", event->text);
+		if (event->ticket)
+			follower_acknowledge(&session->follower, event->ticket);
 	}
 }
 
-static void on_news(void *session)
+static void on_events(void *session)
 {
-	session_hear_news(session);
+	session_drain_events(session);
 }
 
 static void at_exec(void *context, pid_t pid)
@@ -143,11 +143,11 @@ static void beat(void *context)
 {
 	struct session *session = context;
 	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-	session_hear_news(session);
-	upkeep_beat(session);
+	session_drain_events(session);
+	monitor_beat(session);
 	EACH_SOURCE_DO(session, beat);
 	double now = session_time(session);
-	budget_close_beat(&session->budget, now, session->upkeep.crowd);
+	budget_close_beat(&session->budget, now, session->monitor.concurrency);
 	// Under a share, the sources make room for the beats. A cap runs out.
 	double rest = isfinite(session->budget.cap)
 			      ? budget_rest_after(&session->budget,
@@ -161,7 +161,7 @@ static void beat(void *context)
 static void flush(struct session *session, bool last)
 {
 	EACH_SOURCE_DO(session, flush, last);
-	upkeep_write(session, last);
+	monitor_write(session, last);
 }
 
 static void save(void *context)
@@ -232,7 +232,7 @@ static void set_up_follower(struct session *session)
 	follower->budget = &session->budget;
 	follower->modules = &session->modules;
 	follower->origin = &session->origin;
-	follower->cores = session->upkeep.cores.count;
+	follower->cores = session->monitor.cores.count;
 	follower->at_exec = at_exec;
 	follower->exec_context = session;
 	session->budget.follows_all =
@@ -295,18 +295,18 @@ struct error *session_open(struct session *session, const struct record_options 
 		session_notice(session, "left out: %s", *refusal);
 	session->tasks = (struct tasks){ session->profile, session->run, announce_thread, session };
 	session->modules = (struct modules){ .profile = session->profile };
-	atlas_init(&session->atlas, &session->modules, options->pid ? 0 : clock_seconds(CLOCK_REALTIME));
-	session->atlas.shows_interpreter = options->shows_interpreter;
-	session->atlas.stacks.inlining = (struct inlining){ session->profile, options->keep_source };
+	unwinder_init(&session->unwinder, &session->modules, options->pid ? 0 : clock_seconds(CLOCK_REALTIME));
+	session->unwinder.shows_interpreter = options->shows_interpreter;
+	session->unwinder.stacks.inlining = (struct inlining){ session->profile, options->keep_source };
 	for (char *const *word = command; *word; word++)
 		vec_push(&session->arguments, estrdup(*word));
 	session->environment = environment_inherit();
 	if (!options->pid)
 		session->mentions = mentions_read(&session->program, command);
-	cores_find(&session->upkeep.cores, 0);
+	cores_find(&session->monitor.cores, 0);
 	init_budget(&session->budget, options);
 	set_up_follower(session);
-	TRY(news_open(&session->follower.news));
+	TRY(event_queue_open(&session->follower.events));
 	TRY(open_sources(session));
 	LOG("session", "the sources are open");
 	vec_push(&session->arguments, NULL);
@@ -358,13 +358,13 @@ static void keep_sources(struct session *session)
 
 struct error *session_run(struct session *session)
 {
-	upkeep_start(session);
+	monitor_start(session);
 	session_announce(session, PROCESS_STARTED, session->root->main_thread);
 	session->heartbeat = (struct timer){ clock_now() + FASTEST_BEAT_S, beat, session };
 	session->saving = (struct timer){ clock_now() + SAVE_EVERY_S / 3, save, session };
 	loop_add_timer(&session->loop, &session->heartbeat);
 	loop_add_timer(&session->loop, &session->saving);
-	loop_watch(&session->loop, session->follower.news.bell, on_news, session);
+	loop_watch(&session->loop, session->follower.events.wakeup, on_events, session);
 	pthread_t recorder;
 	int errnum = thread_start(&recorder, record, session);
 	if (errnum)
@@ -376,12 +376,12 @@ struct error *session_run(struct session *session)
 	if (session->options->pid) // Its threads' clocks have gone on while the probes came out.
 		ended_at = session_time(session);
 	__atomic_store_n(&session->is_over, true, __ATOMIC_RELEASE);
-	eventfd_write(session->follower.news.bell, 1);
+	eventfd_write(session->follower.events.wakeup, 1);
 	pthread_join(recorder, NULL);
 	TRY(error);
 
 	session->ended_at = ended_at;
-	session_hear_news(session);
+	session_drain_events(session);
 	session_announce(session, PROCESS_ENDED, session->root->main_thread);
 	beat(session);
 	while (session->tasks.running.count)
@@ -404,8 +404,8 @@ void drop_session(struct session *session)
 	child_destroy(&session->child);
 	drop_loop(&session->loop);
 	drop_loop(&session->main_loop);
-	drop_cores(&session->upkeep.cores);
-	drop_atlas(&session->atlas);
+	drop_cores(&session->monitor.cores);
+	drop_unwinder(&session->unwinder);
 	drop_modules(&session->modules);
 	drop_tasks(&session->tasks);
 	drop_output(&session->output);

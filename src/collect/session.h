@@ -7,7 +7,7 @@
 
 #include "collect/options.h"
 #include "collect/source.h"
-#include "collect/upkeep.h"
+#include "collect/monitor.h"
 #include "follow/follower.h"
 #include "follow/tasks.h"
 #include "launch/environment.h"
@@ -42,7 +42,7 @@ struct session {
 	struct output output;
 	struct tasks tasks;
 	struct modules modules;
-	struct atlas atlas;
+	struct unwinder unwinder;
 	struct budget budget;
 	struct follower follower; // a source that opens may change its settings
 	struct energy *energy;    // see collect/meters/energy.h; set once the sources are open
@@ -60,7 +60,7 @@ struct session {
 	VEC(struct active_source) active;
 	struct loop main_loop;
 	struct timer heartbeat, saving, watching;
-	struct upkeep upkeep;
+	struct monitor monitor;
 	bool is_over; // the recorder is to stop
 };
 
@@ -93,6 +93,6 @@ int64_t session_find_allocator(struct session *session, const struct process *pr
 struct call_stack session_walk(struct session *session, const struct sample *sample,
 			       struct stack_frame room[static MOST_FRAMES]);
 // Announces what the follower has seen so far.
-void session_hear_news(struct session *session);
+void session_drain_events(struct session *session);
 // Has the sources read what they have recorded so far, and so add the tasks that have started.
 void session_catch_up(struct session *session);

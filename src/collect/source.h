@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "follow/news.h"
+#include "follow/events.h"
 
 struct call_stack;
 struct look;

@@ -9,7 +9,7 @@
 #include "follow/entry.h"
 #include "follow/loading.h"
 #include "follow/spaces.h"
-#include "follow/succession.h"
+#include "follow/former_agent.h"
 
 enum { MOST_ATTEMPTS = 20, RETRY_US = 2000, MOST_IN_A_BEAT = 4 };
 
@@ -175,7 +175,7 @@ static void adopt_late(struct follower *follower, pid_t pid, double now)
 	adoptee->next_try = now + fmin(FIRST_RETRY_S * ++adoptee->tries, RAREST_RETRY_S);
 	try_to_adopt(follower, pid, true);
 	struct space *space = map_pointer(&follower->by_pid, pid);
-	if (space && space->memory >= 0 && !space->was_stray && follower->budget->follows_all)
+	if (space && space->memory >= 0 && !space->was_unfollowed && follower->budget->follows_all)
 		place_probes(follower, space);
 }
 
@@ -216,7 +216,7 @@ void follower_suggest(struct follower *follower, pid_t pid)
 		need_adoptee(follower, pid);
 }
 
-static void tidy_stray(struct follower *follower, pid_t pid)
+static void tidy_unfollowed(struct follower *follower, pid_t pid)
 {
 	const struct space *space = map_pointer(&follower->by_pid, pid);
 	if (space && space->keeps_hooks)
@@ -224,10 +224,10 @@ static void tidy_stray(struct follower *follower, pid_t pid)
 	scoped(fd) int memory = proc_open_memory(pid, O_RDONLY);
 	scoped(mappings) struct mappings mappings = { 0 };
 	error_free(proc_mappings(pid, &mappings));
-	uint64_t agent = succession_find_agent(&mappings);
-	for (int attempt = 0; agent && succession_is_ours(follower, memory, agent) && attempt < MOST_ATTEMPTS;
+	uint64_t agent = former_agent_find(&mappings);
+	for (int attempt = 0; agent && former_agent_is_ours(follower, memory, agent) && attempt < MOST_ATTEMPTS;
 	     attempt++, usleep(RETRY_US)) {
-		scoped(error) struct error *error = succession_tidy(follower, pid, &mappings, agent);
+		scoped(error) struct error *error = former_agent_tidy(follower, pid, &mappings, agent);
 		if (!error || error_errno(error) != EAGAIN)
 			return;
 	}
@@ -237,7 +237,7 @@ void adoption_end(struct follower *follower)
 {
 	map_each (entry, &follower->adoptees)
 		note_if_run(follower, entry->pointer, (pid_t)entry->key);
-	walk_tree(follower, tidy_stray);
+	walk_tree(follower, tidy_unfollowed);
 }
 
 void drop_adoptees(struct follower *follower)

@@ -50,7 +50,7 @@ static void *listen_for_doorbell(void *context)
 	for (uint32_t heard = 0; !__atomic_load_n(&host->closing, __ATOMIC_ACQUIRE);) {
 		futex(&host->board->doorbell, FUTEX_WAIT, heard);
 		heard = __atomic_load_n(&host->board->doorbell, __ATOMIC_ACQUIRE);
-		eventfd_write(host->bell, 1);
+		eventfd_write(host->wakeup, 1);
 	}
 	return NULL;
 }
@@ -67,15 +67,15 @@ static void answer_requests(void *context)
 {
 	struct board_host *host = context;
 	eventfd_t rings;
-	eventfd_read(host->bell, &rings);
+	eventfd_read(host->wakeup, &rings);
 	for (struct mailbox *mailbox = host->board->mailboxes; mailbox < host->board->mailboxes + MAILBOXES;
 	     mailbox++) {
 		if (!take_request(mailbox))
 			continue;
-		struct letter letter = { mailbox->kind, mailbox->space, mailbox->pid, mailbox->tid,
+		struct agent_message message = { mailbox->kind, mailbox->space, mailbox->pid, mailbox->tid,
 					 .mailbox = mailbox - host->board->mailboxes };
-		memcpy(letter.arguments, mailbox->arguments, sizeof(letter.arguments));
-		host->handle(host->context, &letter);
+		memcpy(message.arguments, mailbox->arguments, sizeof(message.arguments));
+		host->handle(host->context, &message);
 	}
 	if (__atomic_exchange_n(&host->board->alarm, 0, __ATOMIC_RELAXED))
 		host->handle(host->context, NULL);
@@ -86,23 +86,23 @@ void board_serve(struct board_host *host)
 	answer_requests(host);
 }
 
-void board_answer(struct board_host *host, const struct letter *letter, enum answer answer)
+void board_answer(struct board_host *host, const struct agent_message *message, enum answer answer)
 {
-	struct mailbox *mailbox = &host->board->mailboxes[letter->mailbox];
+	struct mailbox *mailbox = &host->board->mailboxes[message->mailbox];
 	mailbox->kind = answer;
-	memcpy(mailbox->arguments, letter->arguments, sizeof(letter->arguments));
+	memcpy(mailbox->arguments, message->arguments, sizeof(message->arguments));
 	__atomic_store_n(&mailbox->state, MAILBOX_ANSWERED, __ATOMIC_RELEASE);
 	futex(&mailbox->state, FUTEX_WAKE, 1);
 }
 
-void board_turn_away(struct board_host *host)
+void board_dismiss_optional(struct board_host *host)
 {
 	for (size_t i = 0; i < MAILBOXES; i++) {
 		struct mailbox *mailbox = &host->board->mailboxes[i];
 		if ((mailbox->kind == REQUEST_EXEC || mailbox->kind == REQUEST_EXIT ||
 		     mailbox->kind == REQUEST_RETURN_POINT) &&
 		    take_request(mailbox))
-			board_answer(host, &(struct letter){ .mailbox = i }, ANSWER_DONE);
+			board_answer(host, &(struct agent_message){ .mailbox = i }, ANSWER_DONE);
 	}
 }
 
@@ -128,19 +128,19 @@ struct error *board_open(struct board_host *host, const struct agent_image *agen
 			 request_handler *handle, void *context)
 {
 	*host = (struct board_host){
-		.agent = agent, .handle = handle, .context = context, .loop = loop, .bell = -1
+		.agent = agent, .handle = handle, .context = context, .loop = loop, .wakeup = -1
 	};
 	host->block_count = blocks_allowed();
 	size_t size = block_offset(host->block_count);
 	TRY(shared_memory_create(&host->memory, AGENT_FILE_LABEL, size, BLOCKS_AT));
 	host->board = (struct board *)((char *)host->memory.base + BOARD_AT);
 	memset(host->board->block_taken + host->block_count, true, MOST_BLOCKS - host->block_count);
-	host->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (host->bell < 0 || getrandom(&host->token, sizeof(host->token), 0) < 0)
+	host->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (host->wakeup < 0 || getrandom(&host->token, sizeof(host->token), 0) < 0)
 		return error_os(errno, "set up the agent's mailboxes");
 	host->board->token = host->token;
 	agent_image_copy(agent, host->memory.base);
-	loop_watch(loop, host->bell, answer_requests, host);
+	loop_watch(loop, host->wakeup, answer_requests, host);
 	return start_listener(host);
 }
 
@@ -177,8 +177,8 @@ void board_close(struct board_host *host)
 	if (!host->board)
 		return;
 	board_abandon(host);
-	loop_unwatch(host->loop, host->bell);
-	drop_fd(&host->bell);
+	loop_unwatch(host->loop, host->wakeup);
+	drop_fd(&host->wakeup);
 	for (uint32_t i = 0; i < MOST_BLOCKS; i++)
 		if (host->blocks[i])
 			munmap(host->blocks[i], BLOCK_SIZE);

@@ -11,7 +11,7 @@
 #define AGENT_FILE_LABEL "tare-agent"
 
 // A copy of a mailbox: the program can change the original at any time.
-struct letter {
+struct agent_message {
 	enum request request;
 	uint32_t space;
 	pid_t pid, tid;
@@ -19,8 +19,8 @@ struct letter {
 	uint32_t mailbox;
 };
 
-// The thread waits until its letter is answered, which may be later. Without a letter: an agent's alarm.
-typedef void request_handler(void *context, const struct letter *letter);
+// The thread waits until its message is answered, which may be later. Without a message: an agent's alarm.
+typedef void request_handler(void *context, const struct agent_message *message);
 
 struct board_host {
 	struct shared_memory memory;
@@ -34,7 +34,7 @@ struct board_host {
 	request_handler *handle;
 	void *context;
 	struct loop *loop;
-	int bell; // an eventfd, which `listener` writes when the doorbell rings
+	int wakeup; // an eventfd, which `listener` writes when the doorbell rings
 	pthread_t listener;
 	bool listening, closing;
 };
@@ -51,9 +51,9 @@ void board_close(struct board_host *host);
 // Handles the requests that are waiting, as the loop would.
 void board_serve(struct board_host *host);
 // Answers those that can be done without, and does nothing for them.
-void board_turn_away(struct board_host *host);
+void board_dismiss_optional(struct board_host *host);
 // From any thread.
-void board_answer(struct board_host *host, const struct letter *letter, enum answer answer);
+void board_answer(struct board_host *host, const struct agent_message *message, enum answer answer);
 // NULL unless a thread has moved into it.
 struct thread_block *board_block(struct board_host *host, uint32_t index);
 // Zeroes the block, and lets another thread take it.

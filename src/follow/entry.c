@@ -10,7 +10,7 @@
 #include "follow/former_blocks.h"
 #include "follow/loading.h"
 #include "follow/spaces.h"
-#include "follow/succession.h"
+#include "follow/former_agent.h"
 #include "launch/running.h"
 #include "launch/thread_state.h"
 #include "patch/remote_call.h"
@@ -43,7 +43,7 @@ static struct error *look_around(struct intrusion *intrusion)
 {
 	intrusion->layout = layout_of(intrusion->pid);
 	TRY(proc_mappings(intrusion->pid, &intrusion->mappings));
-	intrusion->agent = succession_find_agent(&intrusion->mappings);
+	intrusion->agent = former_agent_find(&intrusion->mappings);
 	return intrusion->mappings.list.count ? NULL : error_new("its first thread has ended");
 }
 
@@ -52,8 +52,8 @@ static struct error *make_way(const struct intrusion *intrusion, struct frozen *
 	uint64_t agent = intrusion->agent;
 	if (layout_of(intrusion->pid) != intrusion->layout)
 		return error_explained(EAGAIN, "it has executed another program");
-	TRY(agent ? succession_check(intrusion->follower, intrusion->pid, frozen->memory, agent) : NULL);
-	if (agent && !succession_make_way(frozen, agent))
+	TRY(agent ? former_agent_check(intrusion->follower, intrusion->pid, frozen->memory, agent) : NULL);
+	if (agent && !former_agent_make_way(frozen, agent))
 		return error_explained(EAGAIN, "it is never at a point where the agent could come in");
 	return former_blocks_sort(frozen, agent, &intrusion->births);
 }
@@ -112,7 +112,7 @@ static struct error *intrude(struct intrusion *intrusion, bool may_wake)
 }
 
 // It has the agent and its parent's patches already. Its threads take blocks at their next probe.
-static struct error *take_in_stray(struct follower *follower, const struct intrusion *intrusion, int memory)
+static struct error *take_in_unfollowed(struct follower *follower, const struct intrusion *intrusion, int memory)
 {
 	uint32_t forked_from = 0, is_sandboxed = 1, is_retired = 1;
 	READ_STATE(memory, intrusion->agent, retired, &is_retired);
@@ -124,7 +124,7 @@ static struct error *take_in_stray(struct follower *follower, const struct intru
 						      intrusion->agent, parent)
 				      : NULL;
 	if (!space) // It may be about to tell of its fork.
-		return error_explained(forked_from ? 0 : EAGAIN, "it went astray at its fork");
+		return error_explained(forked_from ? 0 : EAGAIN, "it was not followed at its fork");
 	loading_add_running(follower, space, &intrusion->mappings);
 	return NULL;
 }
@@ -148,12 +148,12 @@ struct error *enter_process(struct follower *follower, pid_t pid, bool may_wake)
 	if (!follower->is_attached && proc_inner_id(pid) != pid)
 		return error_new("it is in another PID namespace");
 	if (intrusion.agent) {
-		TRY(succession_tidy(follower, pid, &intrusion.mappings, intrusion.agent));
+		TRY(former_agent_tidy(follower, pid, &intrusion.mappings, intrusion.agent));
 		scoped(error) struct error *is_in_use =
-			succession_check(follower, pid, memory, intrusion.agent);
+			former_agent_check(follower, pid, memory, intrusion.agent);
 		if (is_in_use)
-			return succession_is_ours(follower, memory, intrusion.agent)
-				       ? take_in_stray(follower, &intrusion, memory)
+			return former_agent_is_ours(follower, memory, intrusion.agent)
+				       ? take_in_unfollowed(follower, &intrusion, memory)
 				       : take(is_in_use);
 		intrusion.births = births_read(pid);
 	}

@@ -10,7 +10,7 @@
 #include "follow/loading.h"
 #include "follow/spaces.h"
 #include "launch/program.h"
-#include "patch/glimpse.h"
+#include "patch/brief_stop.h"
 #include "patch/inject.h"
 
 struct injection {
@@ -37,17 +37,17 @@ struct error *execs_trace(struct follower *follower, pid_t tid)
 	return NULL;
 }
 
-enum answer execs_prepare(struct follower *follower, int memory, const struct letter *letter)
+enum answer execs_prepare(struct follower *follower, int memory, const struct agent_message *message)
 {
 	char name[PATH_MAX] = "";
-	if (pread(memory, name, sizeof(name) - 1, (off_t)letter->arguments[0]) <= 0)
+	if (pread(memory, name, sizeof(name) - 1, (off_t)message->arguments[0]) <= 0)
 		name[0] = '\0';
-	scoped(mem) char *path = proc_path_at(letter->tid, (int)letter->arguments[1], name);
+	scoped(mem) char *path = proc_path_at(message->tid, (int)message->arguments[1], name);
 	scoped(error) struct error *error = NULL;
 	if (program_gains_privileges(path))
 		error = error_new("it would lose its privileges");
-	else if (!map_find(&follower->traced, letter->tid))
-		error = execs_trace(follower, letter->tid);
+	else if (!map_find(&follower->traced, message->tid))
+		error = execs_trace(follower, message->tid);
 	if (!error)
 		return ANSWER_TRACING;
 	scoped(mem) char *real = realpath(path, NULL);
@@ -102,7 +102,7 @@ static void enter_program(struct follower *follower, pid_t pid, int status)
 void execs_on_trace_event(void *context, pid_t tid, int status)
 {
 	struct follower *follower = context;
-	if (glimpse_hear(tid, status))
+	if (brief_stop_on_status(tid, status))
 		return;
 	LOCKED(&follower->lock);
 	pid_t origin = WIFSTOPPED(status) ? traced_exec_origin(tid, status) : tid;

@@ -6,7 +6,7 @@
 // Makes the thread stop at its next exec.
 struct error *execs_trace(struct follower *follower, pid_t tid);
 // For REQUEST_EXEC, from a process whose memory is open as `memory`.
-enum answer execs_prepare(struct follower *follower, int memory, const struct letter *letter);
+enum answer execs_prepare(struct follower *follower, int memory, const struct agent_message *message);
 // The thread still waits for its answer, so it is let go before it can run any of the program.
 void execs_abandon(struct follower *follower, pid_t tid);
 void execs_abandon_all(struct follower *follower);

@@ -33,7 +33,7 @@ void follower_notice(struct follower *follower, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	news_post(&follower->news, (struct news){ .text = evformat(format, arguments) });
+	event_queue_post(&follower->events, (struct follow_event){ .text = evformat(format, arguments) });
 	va_end(arguments);
 }
 
@@ -75,17 +75,17 @@ static void schedule_beat(struct follower *follower)
 	follower->heartbeat.due = follower->heartbeat.due > 0 ? fmin(follower->heartbeat.due, due) : due;
 }
 
-static void on_request(void *context, const struct letter *letter)
+static void on_request(void *context, const struct agent_message *message)
 {
 	struct follower *follower = context;
 	LOCKED(&follower->lock);
-	follower->granted += letter && letter->request != REQUEST_START && letter->request != REQUEST_EXIT &&
-			     letter->request != REQUEST_RETURN_POINT;
+	follower->granted += message && message->request != REQUEST_START && message->request != REQUEST_EXIT &&
+			     message->request != REQUEST_RETURN_POINT;
 	settle(follower);
-	LOG("follow", "request %d from thread %d", letter ? (int)letter->request : -1,
-	    letter ? letter->tid : 0);
-	if (letter)
-		requests_answer(follower, *letter);
+	LOG("follow", "request %d from thread %d", message ? (int)message->request : -1,
+	    message ? message->tid : 0);
+	if (message)
+		requests_answer(follower, *message);
 	else
 		follower->client.beat(follower->client.context, true);
 	schedule_beat(follower);
@@ -131,16 +131,16 @@ bool follower_missed_programs(const struct follower *follower)
 	return follower->host.board->missed_execs;
 }
 
-bool follower_has_strays(struct follower *follower)
+bool follower_has_unfollowed(struct follower *follower)
 {
 	LOCKED(&follower->lock);
 	if (!follower->is_working)
 		return false;
-	bool has_strays =
+	bool has_unfollowed =
 		follower_missed_programs(follower) || (follower->is_attached && follower->adoptees.count);
 	for (uint32_t space = 1; space <= follower->space_count && space <= MISS_BUCKETS; space++)
-		has_strays |= follower_misses(follower, space).forks;
-	return has_strays;
+		has_unfollowed |= follower_misses(follower, space).forks;
+	return has_unfollowed;
 }
 
 // Most programs have tare's own C library, and all of this runs while tare gets ready.
@@ -233,7 +233,7 @@ void follower_stop(struct follower *follower)
 	settle(follower);
 	follower->host.board->may_ask = follower->host.board->may_follow = false;
 	vec_each (waiter, &follower->waiters)
-		board_answer(&follower->host, &waiter->letter, waiter->answer);
+		board_answer(&follower->host, &waiter->message, waiter->answer);
 	follower->waiters.count = 0;
 	execs_abandon_all(follower);
 	vec_each (space, &follower->spaces)
@@ -264,5 +264,5 @@ void drop_follower(struct follower *follower)
 	drop_adoptees(follower);
 	vec_free(&follower->roots);
 	drop_agent_image(&follower->agent);
-	drop_news_queue(&follower->news);
+	drop_event_queue(&follower->events);
 }

@@ -1,7 +1,7 @@
 // follower.h: follows the process tree and its modules, as far as the budget allows, and answers the agents.
 //
 // Threads: it lives on the main thread, which the program waits for, and so never does anything slow: modules
-//   are planned on other threads, and what the profile must hear of goes out as news. `lock` guards all that
+//   are planned on other threads, and what the profile must hear of goes out as events. `lock` guards all that
 //   it and its client own; the loop's handlers hold it. Functions marked "any thread" take it themselves.
 // Budget: a fork, an exec or a library that there is no room to follow goes by without a word, and is only
 //   counted on the board. Such a process is adopted once it has worked long enough to pay for that.
@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/ticks.h"
 #include "follow/board.h"
-#include "follow/news.h"
+#include "follow/events.h"
 #include "follow/space.h"
 #include "govern/budget.h"
 #include "launch/child.h"
@@ -48,9 +48,9 @@ struct substitute {
 
 // A thread that waits for its answer.
 struct waiter {
-	struct letter letter;
+	struct agent_message message;
 	enum answer answer;
-	struct space *space; // if it waits for plans; else it waits for news to be acknowledged
+	struct space *space; // if it waits for plans; else it waits for an event to be acknowledged
 	uint64_t ticket;
 	double deadline;
 };
@@ -75,7 +75,7 @@ struct follower {
 	uint32_t least_spaces; // so many are followed from their start, whatever the budget
 
 	pthread_mutex_t lock;
-	struct news_queue news;
+	struct event_queue events;
 	struct board_host host;
 	struct agent_image agent;
 	struct tick_clock ticks;
@@ -141,10 +141,10 @@ struct space *follower_space_at(const struct follower *follower, pid_t pid, doub
 
 // From any thread.
 
-// The thread that waited for this news may go on.
+// The thread that waited for this event may go on.
 void follower_acknowledge(struct follower *follower, uint64_t ticket);
 // Whether there may be processes that it has not heard of.
-bool follower_has_strays(struct follower *follower);
+bool follower_has_unfollowed(struct follower *follower);
 // The process has worked long enough to be adopted, if it is not followed.
 void follower_suggest(struct follower *follower, pid_t pid);
 // Has the agent call the call_observer at `address` around timed calls; 0 stops that. `cost_s` is what a pair

@@ -1,6 +1,6 @@
 #include "follow/former_blocks.h"
 
-#include "follow/succession.h"
+#include "follow/former_agent.h"
 #include "launch/thread_state.h"
 
 struct birth {

@@ -338,8 +338,8 @@ struct placement *follower_prepare(struct follower *follower, struct space *spac
 	struct planned_module *planned = placement->planned;
 	if (planned->state == PLANNED)
 		return prepare(follower, space, placement) ? placement : NULL;
-	struct crowd crowd = budget_balance(follower->budget).crowd;
-	double cost = planner_foresee(&follower->planner, planned) * crowd.fullness / crowd.busy;
+	struct concurrency concurrency = budget_balance(follower->budget).concurrency;
+	double cost = planner_foresee(&follower->planner, planned) * concurrency.saturation / concurrency.busy;
 	if (!follower->planner.busy.count && cost < budget_reserve(follower->budget, follower_time(follower)))
 		planner_start(&follower->planner, planned, false, 1);
 	return NULL;

@@ -49,7 +49,7 @@ static void *make_plan(void *context)
 	    1e3 * planned->seconds, (size_t)planned->plan.hooks, planned->plan.probes.count,
 	    planned->plan.wanted);
 	__atomic_store_n(&planned->is_done, true, __ATOMIC_RELEASE);
-	eventfd_write(planner->bell, 1);
+	eventfd_write(planner->wakeup, 1);
 	return NULL;
 }
 
@@ -70,22 +70,22 @@ static void collect(struct planner *planner, bool waits)
 	}
 }
 
-static void on_bell(void *context)
+static void on_wakeup(void *context)
 {
 	struct planner *planner = context;
 	eventfd_t rings;
-	eventfd_read(planner->bell, &rings);
+	eventfd_read(planner->wakeup, &rings);
 	planner->on_planned(planner->context);
 }
 
 struct error *planner_open(struct planner *planner, struct loop *loop)
 {
-	planner->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (planner->bell < 0)
+	planner->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (planner->wakeup < 0)
 		return error_os(errno, "create an event");
 	planner->timed_bytes = FIRST_GUESS_BYTES;
 	planner->timed_seconds = FIRST_GUESS_S;
-	loop_watch(loop, planner->bell, on_bell, planner);
+	loop_watch(loop, planner->wakeup, on_wakeup, planner);
 	return NULL;
 }
 
@@ -147,6 +147,6 @@ void drop_planner(struct planner *planner)
 		drop_plan(&((struct planned_module *)entry->pointer)->plan);
 	drop_map_and_values(&planner->modules);
 	vec_free(&planner->busy);
-	if (planner->bell > 0)
-		close(planner->bell);
+	if (planner->wakeup > 0)
+		close(planner->wakeup);
 }

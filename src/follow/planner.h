@@ -46,7 +46,7 @@ struct planner {
 	// Private.
 	struct map modules;
 	VEC(struct planned_module *) busy;
-	int bell;
+	int wakeup;
 	bool is_closing;
 	double timed_bytes, timed_seconds;
 };

@@ -34,34 +34,34 @@ static double patience_for(struct follower *follower, enum task_event event)
 		    LONGEST_PATIENCE_S);
 }
 
-// Posts the news, and answers once it has been heard.
-static void announce(struct follower *follower, struct news news, const struct letter *letter,
+// Posts the event, and answers once it has been handled.
+static void announce(struct follower *follower, struct follow_event event, const struct agent_message *message,
 		     enum answer answer)
 {
-	double patience = patience_for(follower, news.event);
-	news.time = follower_time(follower);
-	news.ticket = patience > 0 ? ++follower->tickets : 0;
-	if (news.ticket || news.event != MODULE_LOADED)
-		news_post(&follower->news, news);
-	if (news.ticket)
-		add_waiter(follower, (struct waiter){ *letter, answer, .ticket = news.ticket,
+	double patience = patience_for(follower, event.kind);
+	event.time = follower_time(follower);
+	event.ticket = patience > 0 ? ++follower->tickets : 0;
+	if (event.ticket || event.kind != MODULE_LOADED)
+		event_queue_post(&follower->events, event);
+	if (event.ticket)
+		add_waiter(follower, (struct waiter){ *message, answer, .ticket = event.ticket,
 						      .deadline = clock_now() + patience });
 	else
-		board_answer(&follower->host, letter, answer);
+		board_answer(&follower->host, message, answer);
 }
 
-static void finish_loading(struct follower *follower, struct space *space, const struct letter *letter)
+static void finish_loading(struct follower *follower, struct space *space, const struct agent_message *message)
 {
 	if (!loading_is_ready(space)) {
-		add_waiter(follower, (struct waiter){ *letter, .space = space, .deadline = INFINITY });
+		add_waiter(follower, (struct waiter){ *message, .space = space, .deadline = INFINITY });
 		return;
 	}
-	loading_finish(follower, space, letter->tid);
-	struct news news = { MODULE_LOADED, space->pid, letter->tid };
-	if (letter->request == REQUEST_START)
-		news = (struct news){ PROCESS_EXECUTED, space->pid, space->pid,
+	loading_finish(follower, space, message->tid);
+	struct follow_event event = { MODULE_LOADED, space->pid, message->tid };
+	if (message->request == REQUEST_START)
+		event = (struct follow_event){ PROCESS_EXECUTED, space->pid, space->pid,
 				      .text = proc_command(space->pid) };
-	announce(follower, news, letter, ANSWER_DONE);
+	announce(follower, event, message, ANSWER_DONE);
 }
 
 void requests_release(struct follower *follower, uint64_t ticket)
@@ -71,70 +71,70 @@ void requests_release(struct follower *follower, uint64_t ticket)
 	double now = clock_now();
 	vec_each (waiter, &waiters)
 		if (waiter->space && !ticket)
-			finish_loading(follower, waiter->space, &waiter->letter);
+			finish_loading(follower, waiter->space, &waiter->message);
 		else if (!waiter->space && (waiter->ticket == ticket || waiter->deadline <= now))
-			board_answer(&follower->host, &waiter->letter, waiter->answer);
+			board_answer(&follower->host, &waiter->message, waiter->answer);
 		else if (ticket) // on another thread, which leaves the loop's timer alone
 			vec_push(&follower->waiters, *waiter);
 		else
 			add_waiter(follower, *waiter);
 }
 
-static void lose_process(struct follower *follower, const struct letter *letter)
+static void lose_process(struct follower *follower, const struct agent_message *message)
 {
 	follower_notice(follower, "a process is not probed: it is in another PID namespace, or its memory is "
 				  "closed to tare");
-	board_answer(&follower->host, letter, ANSWER_DONE);
+	board_answer(&follower->host, message, ANSWER_DONE);
 }
 
-static void start_program(struct follower *follower, const struct letter *letter)
+static void start_program(struct follower *follower, const struct agent_message *message)
 {
-	execs_confirm(follower, letter->pid);
-	struct thread_block *block = board_block(&follower->host, letter->arguments[1] % MOST_BLOCKS);
+	execs_confirm(follower, message->pid);
+	struct thread_block *block = board_block(&follower->host, message->arguments[1] % MOST_BLOCKS);
 	struct space *space =
-		block ? spaces_create(follower, letter->pid, letter->pid, letter->arguments[0], NULL) : NULL;
+		block ? spaces_create(follower, message->pid, message->pid, message->arguments[0], NULL) : NULL;
 	if (!space) {
-		lose_process(follower, letter);
+		lose_process(follower, message);
 		return;
 	}
 	block->space = space->id;
 	follower->hastened = space->started;
-	loading_add_all(follower, space, letter->tid);
-	finish_loading(follower, space, letter);
+	loading_add_all(follower, space, message->tid);
+	finish_loading(follower, space, message);
 }
 
-static void start_copy(struct follower *follower, const struct space *parent, const struct letter *letter)
+static void start_copy(struct follower *follower, const struct space *parent, const struct agent_message *message)
 {
 	struct space *space =
-		parent ? spaces_create(follower, letter->pid, letter->pid, letter->arguments[0], parent)
+		parent ? spaces_create(follower, message->pid, message->pid, message->arguments[0], parent)
 		       : NULL;
 	if (!space) {
-		lose_process(follower, letter);
+		lose_process(follower, message);
 		return;
 	}
 	if (space_has_changes(space))
 		spaces_commit(follower, space, (struct commit){ 0 });
-	announce(follower, (struct news){ PROCESS_STARTED, space->pid, space->pid, parent->pid }, letter,
+	announce(follower, (struct follow_event){ PROCESS_STARTED, space->pid, space->pid, parent->pid }, message,
 		 ANSWER_DONE);
 }
 
-static void unload(struct follower *follower, struct space *space, struct letter *letter)
+static void unload(struct follower *follower, struct space *space, struct agent_message *message)
 {
 	struct placement *placement = NULL;
 	vec_each (listed, &space->listed)
 		if (*listed &&
-		    (*listed)->planned->plan.survey.low + (*listed)->place.bias - letter->arguments[0] <
-			    letter->arguments[1])
+		    (*listed)->planned->plan.survey.low + (*listed)->place.bias - message->arguments[0] <
+			    message->arguments[1])
 			placement = *listed;
 	if (!placement) {
-		board_answer(&follower->host, letter, ANSWER_DONE);
+		board_answer(&follower->host, message, ANSWER_DONE);
 		return;
 	}
-	letter->arguments[0] = placement->place.area;
-	letter->arguments[1] = area_size(&placement->planned->plan);
+	message->arguments[0] = placement->place.area;
+	message->arguments[1] = area_size(&placement->planned->plan);
 	follower->client.module_leaving(follower->client.context, space, placement);
 	space_unload(space, placement);
-	announce(follower, (struct news){ MODULE_LEAVING, space->pid, letter->tid }, letter, ANSWER_UNMAP);
+	announce(follower, (struct follow_event){ MODULE_LEAVING, space->pid, message->tid }, message, ANSWER_UNMAP);
 }
 
 static void give_up_code(struct follower *follower, struct space *space, uint64_t start, uint64_t size)
@@ -177,47 +177,47 @@ static void check_replaced_code(struct follower *follower, struct space *space, 
 		give_up_code(follower, space, start, size);
 }
 
-static void see_off(struct follower *follower, struct space *space, const struct letter *letter,
+static void announce_leaving(struct follower *follower, struct space *space, const struct agent_message *message,
 		    enum answer answer)
 {
 	follower->client.space_leaving(follower->client.context, space);
 	space->leaving_at = follower_time(follower);
 	announce(follower,
-		 (struct news){ PROCESS_LEAVING, space->pid, letter->tid,
+		 (struct follow_event){ PROCESS_LEAVING, space->pid, message->tid,
 				.cpu_s = proc_cpu_seconds(space->pid) },
-		 letter, answer);
+		 message, answer);
 }
 
-// It may come from a child of vfork, which has no space of its own, or from one that went astray.
-static void exec_program(struct follower *follower, struct space *space, const struct letter *letter)
+// It may come from a child of vfork, which has no space of its own, or from one that was not followed.
+static void exec_program(struct follower *follower, struct space *space, const struct agent_message *message)
 {
-	scoped(fd) int memory = proc_open_memory(letter->tid, O_RDONLY);
+	scoped(fd) int memory = proc_open_memory(message->tid, O_RDONLY);
 	uint64_t token = 0;
-	remote_read(memory, letter->arguments[2] + AGENT_STATE_AT + offsetof(struct agent_state, board_token),
+	remote_read(memory, message->arguments[2] + AGENT_STATE_AT + offsetof(struct agent_state, board_token),
 		    &token, sizeof(token));
 	if (token != follower->host.token || (space && space->inner_pid != space->pid)) {
 		// The new program could not reach the shared file.
-		board_answer(&follower->host, letter, ANSWER_DONE);
+		board_answer(&follower->host, message, ANSWER_DONE);
 		return;
 	}
-	enum answer answer = execs_prepare(follower, memory, letter);
-	if (space && letter->pid == space->pid) {
-		see_off(follower, space, letter, answer);
+	enum answer answer = execs_prepare(follower, memory, message);
+	if (space && message->pid == space->pid) {
+		announce_leaving(follower, space, message, answer);
 		return;
 	}
 	if (space)
-		news_post(&follower->news, (struct news){ PROCESS_STARTED, letter->pid, letter->pid,
+		event_queue_post(&follower->events, (struct follow_event){ PROCESS_STARTED, message->pid, message->pid,
 							  space->pid, follower_time(follower) });
-	board_answer(&follower->host, letter, answer);
+	board_answer(&follower->host, message, answer);
 }
 
 // In a container the same path may lead to another file.
-static enum answer offer_substitute(const struct substitute *substitute, const struct letter *letter)
+static enum answer offer_substitute(const struct substitute *substitute, const struct agent_message *message)
 {
 	if (!substitute->path)
 		return ANSWER_DONE;
-	scoped(mem) char *opened = eformat("/proc/%d/fd/%d", letter->tid, (int)letter->arguments[0]);
-	scoped(mem) char *as_it_sees = proc_path_at(letter->tid, AT_FDCWD, substitute->path);
+	scoped(mem) char *opened = eformat("/proc/%d/fd/%d", message->tid, (int)message->arguments[0]);
+	scoped(mem) char *as_it_sees = proc_path_at(message->tid, AT_FDCWD, substitute->path);
 	return file_is_same(substitute->path, as_it_sees) && substitute->replaces(opened) ? ANSWER_SUBSTITUTE
 											  : ANSWER_DONE;
 }
@@ -233,22 +233,22 @@ static void close_space(struct follower *follower, struct space *space, bool is_
 	space->is_closed = true;
 }
 
-static void answer_at_once(struct follower *follower, struct space *space, const struct letter *letter)
+static void answer_at_once(struct follower *follower, struct space *space, const struct agent_message *message)
 {
-	switch (letter->request) {
+	switch (message->request) {
 	case REQUEST_WRITABLE:
-		give_up_code(follower, space, letter->arguments[0], letter->arguments[1]);
+		give_up_code(follower, space, message->arguments[0], message->arguments[1]);
 		break;
 	case REQUEST_REPLACED:
-		check_replaced_code(follower, space, letter->arguments[0], letter->arguments[1]);
+		check_replaced_code(follower, space, message->arguments[0], message->arguments[1]);
 		break;
 	case REQUEST_NO_CLOCK:
 		follower_notice(follower, "a process turns the time-stamp counter off: from then on its "
 					  "calls are counted, but not timed");
 		break;
 	case REQUEST_RETURN_POINT:
-		follower->client.want_return_point(follower->client.context, space, letter->arguments[0],
-						   letter->arguments[1] % MOST_SLOTS);
+		follower->client.want_return_point(follower->client.context, space, message->arguments[0],
+						   message->arguments[1] % MOST_SLOTS);
 		break;
 	case REQUEST_EXEC_FAILED:
 		space->leaving_at = 0;
@@ -260,7 +260,7 @@ static void answer_at_once(struct follower *follower, struct space *space, const
 		space->left_alone_until = follower_time(follower) + DEBUGGER_S;
 		break;
 	case REQUEST_CLOSING:
-		close_space(follower, space, letter->arguments[0]);
+		close_space(follower, space, message->arguments[0]);
 		break;
 	default:
 		space->is_sandboxed = true;
@@ -270,38 +270,38 @@ static void answer_at_once(struct follower *follower, struct space *space, const
 	}
 }
 
-void requests_answer(struct follower *follower, struct letter letter)
+void requests_answer(struct follower *follower, struct agent_message message)
 {
-	struct space *known = map_pointer(&follower->by_id, letter.space);
+	struct space *known = map_pointer(&follower->by_id, message.space);
 	struct space *space = known && known->memory >= 0 ? known : NULL;
-	if (space && space->inner_pid != space->pid && letter.request != REQUEST_FORKED)
-		letter.tid = proc_outer_id(space->pid, letter.tid) ?: space->pid;
-	if (letter.pid <= 0 || letter.tid <= 0) {
-		board_answer(&follower->host, &letter, ANSWER_DONE);
-	} else if (letter.request == REQUEST_START) {
-		start_program(follower, &letter);
-	} else if (letter.request == REQUEST_FORKED) {
-		start_copy(follower, known ?: map_pointer(&follower->by_id, (uint32_t)letter.arguments[1]),
-			   &letter);
-	} else if (letter.request == REQUEST_EXEC) {
-		exec_program(follower, space, &letter);
-	} else if (letter.request == REQUEST_OPENED) {
-		board_answer(&follower->host, &letter, offer_substitute(&follower->substitute, &letter));
-	} else if (space && letter.request == REQUEST_LOADED) {
-		loading_add_library(follower, space, letter.tid, letter.arguments[0], letter.arguments[1],
-				    (int)letter.arguments[2]);
-		finish_loading(follower, space, &letter);
-	} else if (space && letter.request == REQUEST_UNLOAD) {
-		unload(follower, space, &letter);
-	} else if (space && letter.request == REQUEST_LEAVE) {
-		board_answer(&follower->host, &letter, eviction_answer(follower, space, letter.arguments[0]));
-	} else if (space && letter.request == REQUEST_EXIT) {
-		see_off(follower, space, &letter, ANSWER_DONE);
+	if (space && space->inner_pid != space->pid && message.request != REQUEST_FORKED)
+		message.tid = proc_outer_id(space->pid, message.tid) ?: space->pid;
+	if (message.pid <= 0 || message.tid <= 0) {
+		board_answer(&follower->host, &message, ANSWER_DONE);
+	} else if (message.request == REQUEST_START) {
+		start_program(follower, &message);
+	} else if (message.request == REQUEST_FORKED) {
+		start_copy(follower, known ?: map_pointer(&follower->by_id, (uint32_t)message.arguments[1]),
+			   &message);
+	} else if (message.request == REQUEST_EXEC) {
+		exec_program(follower, space, &message);
+	} else if (message.request == REQUEST_OPENED) {
+		board_answer(&follower->host, &message, offer_substitute(&follower->substitute, &message));
+	} else if (space && message.request == REQUEST_LOADED) {
+		loading_add_library(follower, space, message.tid, message.arguments[0], message.arguments[1],
+				    (int)message.arguments[2]);
+		finish_loading(follower, space, &message);
+	} else if (space && message.request == REQUEST_UNLOAD) {
+		unload(follower, space, &message);
+	} else if (space && message.request == REQUEST_LEAVE) {
+		board_answer(&follower->host, &message, eviction_answer(follower, space, message.arguments[0]));
+	} else if (space && message.request == REQUEST_EXIT) {
+		announce_leaving(follower, space, &message, ANSWER_DONE);
 	} else {
-		if (letter.request == REQUEST_EXEC_FAILED)
-			execs_abandon(follower, letter.tid);
+		if (message.request == REQUEST_EXEC_FAILED)
+			execs_abandon(follower, message.tid);
 		if (space)
-			answer_at_once(follower, space, &letter);
-		board_answer(&follower->host, &letter, ANSWER_DONE);
+			answer_at_once(follower, space, &message);
+		board_answer(&follower->host, &message, ANSWER_DONE);
 	}
 }

@@ -4,6 +4,6 @@
 #include "follow/follower.h"
 
 // Now, or once what the thread waits for has happened.
-void requests_answer(struct follower *follower, struct letter letter);
-// Lets the threads go on whose plans are done, whose news is acknowledged or whose time is up.
+void requests_answer(struct follower *follower, struct agent_message message);
+// Lets the threads go on whose plans are done, whose event is acknowledged or whose time is up.
 void requests_release(struct follower *follower, uint64_t ticket);

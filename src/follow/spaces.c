@@ -29,7 +29,7 @@ struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pi
 				 .agent_image = &follower->agent,
 				 .started = follower_time(follower) };
 	uint32_t copied = 0;
-	space->was_stray = parent &&
+	space->was_unfollowed = parent &&
 			   remote_read(memory, STATE_ADDRESS(space, space), &copied, sizeof(copied)) &&
 			   !copied;
 	uint64_t token;
@@ -205,7 +205,7 @@ static bool park(struct follower *follower, struct space *space)
 {
 	bool is_parked = false;
 	for (int failures = 0; failures < 4 * MOST_TRIES; usleep(BETWEEN_STOPS_US)) {
-		board_turn_away(&follower->host);
+		board_dismiss_optional(&follower->host);
 		scoped(error) struct error *error = space_park_some(space, BATCH, &is_parked);
 		if (is_parked || (error && error_errno(error) != EAGAIN))
 			break;
@@ -241,7 +241,7 @@ void spaces_end(struct follower *follower, struct space *space)
 		board_forget(&follower->host, space->pid);
 	for (size_t i = follower->waiters.count; i--;)
 		if (follower->waiters.items[i].space == space) {
-			board_answer(&follower->host, &follower->waiters.items[i].letter, ANSWER_DONE);
+			board_answer(&follower->host, &follower->waiters.items[i].message, ANSWER_DONE);
 			vec_swap_remove(&follower->waiters, i);
 		}
 	for (size_t i = 0; i < follower->spaces.count; i++)
@@ -262,7 +262,7 @@ static void forget(struct follower *follower, struct space *space)
 	space_free(space);
 }
 
-// Samples arrive late, and a child that went astray needs its parent's placements if it is adopted.
+// Samples arrive late, and a child that was not followed needs its parent's placements if it is adopted.
 void spaces_sweep(struct follower *follower)
 {
 	for (size_t i = follower->spaces.count; i--;)

@@ -17,7 +17,7 @@ static void spare(struct spare_tasks *spares, void *task)
 		spares->tasks[spares->ended++ % COUNT_OF(spares->tasks)] = task;
 }
 
-// NULL unless one has ended long ago: late news of it must still find it.
+// NULL unless one has ended long ago: a late event of it must still find it.
 static void *reuse(struct spare_tasks *spares)
 {
 	bool has_old = spares->ended - spares->reused > COUNT_OF(spares->tasks) / 2;

@@ -26,7 +26,7 @@ void budget_init(struct budget *budget, double share, double cap)
 	*budget = (struct budget){ .share = share,
 				   .cap = cap,
 				   .lock = PTHREAD_MUTEX_INITIALIZER,
-				   .balance.crowd.busy = 1,
+				   .balance.concurrency.busy = 1,
 				   .history.length = 0.02 };
 }
 
@@ -52,10 +52,10 @@ void budget_charge(struct budget *budget, enum cost kind, struct range seconds)
 void budget_charge_threads(struct budget *budget, enum cost kind, struct range seconds, int threads)
 {
 	LOCKED(&budget->lock);
-	struct crowd crowd = budget->balance.crowd;
-	double apart = fmin(threads / crowd.busy, 1), together = threads > 0;
+	struct concurrency concurrency = budget->balance.concurrency;
+	double apart = fmin(threads / concurrency.busy, 1), together = threads > 0;
 	book(budget, kind,
-	     (struct range){ seconds.likely * (crowd.is_coupled ? together : apart), seconds.low * apart,
+	     (struct range){ seconds.likely * (concurrency.is_coupled ? together : apart), seconds.low * apart,
 			     seconds.high * together });
 }
 
@@ -85,7 +85,7 @@ static struct cost_interval *current_interval(struct cost_history *history)
 	return &history->intervals[history->count++];
 }
 
-void budget_close_beat(struct budget *budget, double now, struct crowd crowd)
+void budget_close_beat(struct budget *budget, double now, struct concurrency concurrency)
 {
 	LOCKED(&budget->lock);
 	double span = fmax(now - budget->filed_until, 1e-6), weight = 1 - exp(-span / RATE_MEMORY_S);
@@ -97,7 +97,7 @@ void budget_close_beat(struct budget *budget, double now, struct crowd crowd)
 		interval->added[kind] += budget->unfiled[kind];
 		budget->unfiled[kind] = 0;
 	}
-	budget->balance.crowd = crowd;
+	budget->balance.concurrency = concurrency;
 }
 
 struct balance budget_balance(struct budget *budget)
@@ -188,8 +188,8 @@ double budget_allowance_for(struct budget *budget, enum cost kind, double now)
 
 double budget_rest_after(struct budget *budget, double own_cpu_s, double now)
 {
-	struct crowd crowd = budget_balance(budget).crowd;
-	double delay = own_cpu_s * crowd.fullness / (crowd.is_coupled ? 1 : crowd.busy);
+	struct concurrency concurrency = budget_balance(budget).concurrency;
+	double delay = own_cpu_s * concurrency.saturation / (concurrency.is_coupled ? 1 : concurrency.busy);
 	return delay > 0 ? fmin(delay / (OWN_SHARE * budget_allowance(budget, now)),
 				fmin(now / 2, LONGEST_REST_S))
 			 : 0;

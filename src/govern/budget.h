@@ -35,17 +35,17 @@ struct cost_interval {
 };
 
 // How the program uses the machine, which decides what a delay to one thread does to the whole.
-struct crowd {
+struct concurrency {
 	double busy;     // threads that run at once; at least 1
 	bool is_coupled; // they wait for each other, as at barriers
-	double fullness; // the share of tare's own CPU time that the program would have used
+	double saturation; // the share of tare's own CPU time that the program would have used
 };
 
 struct balance {
 	struct range added;
 	double spent[COST_KINDS];
 	double rates[COST_KINDS]; // seconds a second, lately
-	struct crowd crowd;
+	struct concurrency concurrency;
 };
 
 struct cost_history {
@@ -73,7 +73,7 @@ void budget_charge(struct budget *budget, enum cost kind, struct range seconds);
 // Books delays that each held up `threads` threads, while any others ran on.
 void budget_charge_threads(struct budget *budget, enum cost kind, struct range seconds, int threads);
 // Files the charges since the last call in the history and the rates.
-void budget_close_beat(struct budget *budget, double now, struct crowd crowd);
+void budget_close_beat(struct budget *budget, double now, struct concurrency concurrency);
 
 struct balance budget_balance(struct budget *budget);
 void budget_history(struct budget *budget, struct cost_history *history);

@@ -147,13 +147,13 @@ struct schedule control_decide(struct demand *demands, size_t count, const struc
 				fmax((1 - TIMING_SHARE) * allowance.rate - exact, allowance.rate / 2));
 }
 
-double control_gap(struct schedule schedule, struct outlook outlook, struct budget *budget, double now)
+double control_gap(struct schedule schedule, struct gap_inputs inputs, struct budget *budget, double now)
 {
-	double period = isinf(schedule.period) && outlook.has_returners ? RETURN_PERIOD_S : schedule.period;
+	double period = isinf(schedule.period) && inputs.has_returners ? RETURN_PERIOD_S : schedule.period;
 	// The first windows come sooner, so that a short run has some.
 	if (budget_burst(budget, now) > BUDGET_GRACE_S / 8 && isfinite(period))
-		period = fmin(period, fmax(outlook.age_s, SOONEST_S));
-	if (outlook.is_new_phase && budget_reserve(budget, now) > 0)
+		period = fmin(period, fmax(inputs.age_s, SOONEST_S));
+	if (inputs.is_new_phase && budget_reserve(budget, now) > 0)
 		period /= PHASE_HASTE;
-	return fmax(period - schedule.length, schedule.length) * (1 + outlook.chance);
+	return fmax(period - schedule.length, schedule.length) * (1 + inputs.chance);
 }

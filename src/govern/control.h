@@ -44,11 +44,11 @@ struct schedule control_decide(struct demand *demands, size_t count, const struc
 			       struct allowance allowance);
 
 // What decides when the next window opens.
-struct outlook {
+struct gap_inputs {
 	double age_s;       // from the first gap to this one
 	bool has_returners; // probes that are to stay in again
 	bool is_new_phase;  // see phases.h
 	double chance;      // from -0.5 to 0.5: gaps must not fall in step with a rhythm of the program's
 };
 
-double control_gap(struct schedule schedule, struct outlook outlook, struct budget *budget, double now);
+double control_gap(struct schedule schedule, struct gap_inputs inputs, struct budget *budget, double now);

@@ -10,7 +10,7 @@
 #include "base/signals.h"
 #include "launch/environment.h"
 #include "launch/job_control.h"
-#include "launch/onlooker.h"
+#include "launch/check_socket.h"
 
 // While the program is stopped, tare serves its other processes for this long at a time.
 #define AWAKE_S 0.02
@@ -41,8 +41,8 @@ static void reap(struct child *child)
 			signals_take_stops(false);
 			child->status = status;
 			child->usage = usage;
-			onlooker_tell(child->onlooker,
-				      &(struct onlooker_news){ NEWS_REAPED, pid, status, usage });
+			check_socket_send(child->check_socket,
+				      &(struct check_message){ CHECK_REAPED, pid, status, usage });
 		} else if (pid == child->pid) {
 			note_stop(child, status >> 16 == PTRACE_EVENT_STOP ? WSTOPSIG(status) : SIGTRAP,
 				  true);
@@ -94,13 +94,13 @@ static void on_signals(void *context)
 			forward(child, info, now);
 }
 
-static _Noreturn void run_when_released(int gate, int report, int onlooker, const char *path,
+static _Noreturn void run_when_released(int gate, int report, int check_socket, const char *path,
 					char *const *arguments, char *const *environment)
 {
 	char go;
 	if (read(gate, &go, 1) != 1)
 		_exit(125);
-	onlooker_tell(onlooker, &(struct onlooker_news){ NEWS_STARTING, getpid() });
+	check_socket_send(check_socket, &(struct check_message){ CHECK_STARTING, getpid() });
 	execve(path, arguments, environment);
 	int errnum = errno;
 	_exit(write(report, &errnum, sizeof(errnum)) < 0 ? 125 : 126);
@@ -122,7 +122,7 @@ struct error *child_create(struct child *child, struct loop *loop, const char *p
 	TRY(witness_start(&child->witness));
 	child->stopping = (struct timer){ 0, stop_too, child };
 	loop_add_timer(loop, &child->stopping);
-	child->onlooker = onlooker_take(environment);
+	child->check_socket = check_socket_take(environment);
 	scoped(mem) char **variables = environment_list(environment);
 	int gate[2], report[2];
 	if (pipe2(gate, O_CLOEXEC) || pipe2(report, O_CLOEXEC))
@@ -133,7 +133,7 @@ struct error *child_create(struct child *child, struct loop *loop, const char *p
 		close(gate[1]);
 		signal(SIGCHLD, on_child);
 		sigprocmask(SIG_SETMASK, signals_original_mask(), NULL);
-		run_when_released(gate[0], report[1], child->onlooker, path, arguments, variables);
+		run_when_released(gate[0], report[1], child->check_socket, path, arguments, variables);
 	}
 	int errnum = errno;
 	close(gate[0]);

@@ -23,7 +23,7 @@ struct child {
 	void *trace_context;
 
 	struct loop *loop;
-	int signals, gate, exec_report, onlooker;
+	int signals, gate, exec_report, check_socket;
 	int stopped_by;
 	bool stopped_while_traced;
 	struct timer stopping;

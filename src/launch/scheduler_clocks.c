@@ -17,6 +17,6 @@ bool scheduler_clocks_read(int fd, struct scheduler_clocks *clocks)
 		return false;
 	clocks->on_cpu_s = 1e-9 * (double)strtoull(at, &at, 10);
 	clocks->ready_s = 1e-9 * (double)strtoull(at, &at, 10);
-	clocks->turns = strtoll(at, &at, 10);
+	clocks->timeslices = strtoll(at, &at, 10);
 	return true;
 }

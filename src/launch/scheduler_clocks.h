@@ -10,7 +10,7 @@
 
 struct scheduler_clocks {
 	double time, on_cpu_s, ready_s;
-	int64_t turns; // on a core
+	int64_t timeslices; // on a core
 };
 
 // -1 if the thread is gone.

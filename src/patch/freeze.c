@@ -14,7 +14,7 @@
 #include "base/thread.h"
 #include "launch/proc.h"
 #include "patch/foothold.h"
-#include "patch/glimpse.h"
+#include "patch/brief_stop.h"
 #include "patch/interruption.h"
 #include "patch/timeouts.h"
 #include "x86/machine.h"
@@ -386,7 +386,7 @@ struct error *freeze(const struct freeze_order *order, struct stop *stop)
 {
 	struct freezer freezer = { order, { order->pid, .memory = -1 } };
 	*stop = freezer.stop;
-	if (!glimpse_finish(order->pid))
+	if (!brief_stop_finish(order->pid))
 		return error_explained(EAGAIN, "a thread does not stop");
 	// Ctrl-Z would stop tare, and with it the process.
 	sigset_t all, before;

@@ -9,13 +9,13 @@
 
 #include "launch/proc.h"
 #include "patch/foothold.h"
-#include "patch/glimpse.h"
+#include "patch/brief_stop.h"
 
 enum { USER_CODE_64 = 0x33 };
 
 struct error *trace_until_exec(pid_t tid)
 {
-	glimpse_finish(tid);
+	brief_stop_finish(tid);
 	return ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACEEXEC)
 		       ? error_os(errno, "the agent is started by ptrace, which was refused")
 		       : NULL;

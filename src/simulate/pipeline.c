@@ -68,16 +68,16 @@ static uint64_t work(struct pipeline *pipeline, unsigned worker, int32_t enough)
 	return seen;
 }
 
-static bool has_news(struct pipeline *pipeline, uint64_t seen)
+static bool has_work(struct pipeline *pipeline, uint64_t seen)
 {
 	return atomic_load(&pipeline->pieces_done) != seen ||
 	       (atomic_load(&pipeline->channel->full) && !atomic_load(&pipeline->is_held)) ||
 	       atomic_load(&pipeline->stopping);
 }
 
-static bool spin_for_news(struct pipeline *pipeline, uint64_t seen)
+static bool spin_for_work(struct pipeline *pipeline, uint64_t seen)
 {
-	for (double end = clock_now() + longest_spin_s; !has_news(pipeline, seen); _mm_pause())
+	for (double end = clock_now() + longest_spin_s; !has_work(pipeline, seen); _mm_pause())
 		if (clock_now() > end)
 			return false;
 	return true;
@@ -88,10 +88,10 @@ static void run_worker(struct pipeline *pipeline, unsigned number)
 	struct cache_channel *channel = pipeline->channel;
 	while (!atomic_load(&pipeline->stopping)) {
 		uint64_t seen = work(pipeline, number, INT32_MIN);
-		if (spin_for_news(pipeline, seen))
+		if (spin_for_work(pipeline, seen))
 			continue;
 		atomic_store(&channel->workers_asleep, 1);
-		if (!has_news(pipeline, seen))
+		if (!has_work(pipeline, seen))
 			sleep_on(&channel->workers_asleep);
 	}
 }
@@ -118,7 +118,7 @@ static void help(struct pipeline *pipeline)
 			atomic_store(&channel->backlog, 0);
 			return;
 		}
-		if (spin_for_news(pipeline, seen))
+		if (spin_for_work(pipeline, seen))
 			continue;
 		if (atomic_load(&channel->backlog) < CACHE_BACKLOG_HIGH)
 			return;

@@ -19,11 +19,11 @@ struct mapped_file {
 	char path[];
 };
 
-void code_map_init(struct code_map *map, struct atlas *atlas, pid_t pid)
+void code_map_init(struct code_map *map, struct unwinder *unwinder, pid_t pid)
 {
 	*map = (struct code_map){ .pid = pid,
-				  .atlas = atlas,
-				  .jit = { .pid = pid, .not_before = atlas->not_before } };
+				  .unwinder = unwinder,
+				  .jit = { .pid = pid, .not_before = unwinder->not_before } };
 }
 
 static bool is_generator(const char *path)
@@ -39,7 +39,7 @@ static void add_mapping(struct code_map *map, const struct mapping *mapping)
 	jit_names_note_mapping(&map->jit, mapping->path);
 	size_t length = strlen(mapping->path);
 	uint64_t identity[] = { hash_bytes(mapping->path, length), mapping->inode, mapping->device };
-	struct map_entry *entry = map_insert(&map->atlas->files, hash_bytes(identity, sizeof(identity)));
+	struct map_entry *entry = map_insert(&map->unwinder->files, hash_bytes(identity, sizeof(identity)));
 	if (!entry->pointer) {
 		struct mapped_file *created = entry->pointer = ecalloc(1, sizeof(*created) + length + 1);
 		memcpy(created->path, mapping->path, length);
@@ -60,7 +60,7 @@ void code_map_add_mapping(struct code_map *map, const struct mapping *mapping)
 	scoped(mappings) struct mappings mappings = { 0 };
 	if (covered && ((const struct mapped_file *)covered->owner)->inode && mapping_is_nameless(mapping))
 		error_free(proc_mappings(map->pid, &mappings));
-	struct mapping origin = modules_origin(map->atlas->modules, map->pid, &mappings, mapping);
+	struct mapping origin = modules_origin(map->unwinder->modules, map->pid, &mappings, mapping);
 	add_mapping(map, &origin);
 }
 
@@ -71,7 +71,7 @@ void code_map_read_mappings(struct code_map *map)
 	vec_each (mapping, &mappings.list)
 		if (mapping->executable) {
 			struct mapping origin =
-				modules_origin(map->atlas->modules, map->pid, &mappings, mapping);
+				modules_origin(map->unwinder->modules, map->pid, &mappings, mapping);
 			add_mapping(map, &origin);
 		}
 	map->maps_read_at = clock_now();
@@ -105,9 +105,9 @@ static struct image_code *open_code(const struct code_map *map, const struct spa
 		struct mapping mapping = {
 			.start = span->start, .end = span->end, .inode = file->inode, .path = file->path
 		};
-		struct module *module = modules_find(map->atlas->modules, map->pid, &mapping);
+		struct module *module = modules_find(map->unwinder->modules, map->pid, &mapping);
 		if (module)
-			file->code = codebook_module(&map->atlas->book, module);
+			file->code = codebook_module(&map->unwinder->book, module);
 		file->opened = true;
 	}
 	return file->code;
@@ -166,7 +166,7 @@ int64_t code_map_jit_function(struct code_map *map, uint64_t address)
 	}
 	struct jit_name *name = jit_names_find(&map->jit, address);
 	if (name && !name->function)
-		name->function = codebook_jit_function(&map->atlas->book, name->text);
+		name->function = codebook_jit_function(&map->unwinder->book, name->text);
 	return name ? name->function : 0;
 }
 
@@ -185,39 +185,39 @@ void drop_code_map(struct code_map *map)
 	drop_jit_names(&map->jit);
 }
 
-void atlas_init(struct atlas *atlas, struct modules *modules, double not_before)
+void unwinder_init(struct unwinder *unwinder, struct modules *modules, double not_before)
 {
-	*atlas = (struct atlas){ .modules = modules,
+	*unwinder = (struct unwinder){ .modules = modules,
 				 .book = { .profile = modules->profile },
-				 .stacks = { .book = &atlas->book },
+				 .stacks = { .book = &unwinder->book },
 				 .not_before = not_before };
 }
 
-struct code_map *atlas_present_map(struct atlas *atlas, pid_t pid)
+struct code_map *unwinder_present_map(struct unwinder *unwinder, pid_t pid)
 {
-	struct map_entry *entry = map_insert(&atlas->present_maps, pid);
+	struct map_entry *entry = map_insert(&unwinder->present_maps, pid);
 	if (!entry->pointer) {
 		entry->pointer = ecalloc(1, sizeof(struct code_map));
-		code_map_init(entry->pointer, atlas, pid);
+		code_map_init(entry->pointer, unwinder, pid);
 	}
 	return entry->pointer;
 }
 
-void atlas_forget(struct atlas *atlas, pid_t pid)
+void unwinder_forget(struct unwinder *unwinder, pid_t pid)
 {
-	scoped(mem) struct code_map *map = map_pointer(&atlas->present_maps, pid);
+	scoped(mem) struct code_map *map = map_pointer(&unwinder->present_maps, pid);
 	if (!map)
 		return;
 	drop_code_map(map);
-	map_remove(&atlas->present_maps, pid);
+	map_remove(&unwinder->present_maps, pid);
 }
 
-void drop_atlas(struct atlas *atlas)
+void drop_unwinder(struct unwinder *unwinder)
 {
-	map_each (entry, &atlas->present_maps)
+	map_each (entry, &unwinder->present_maps)
 		drop_code_map(entry->pointer);
-	drop_map_and_values(&atlas->present_maps);
-	drop_map_and_values(&atlas->files);
-	drop_stack_table(&atlas->stacks);
-	drop_codebook(&atlas->book);
+	drop_map_and_values(&unwinder->present_maps);
+	drop_map_and_values(&unwinder->files);
+	drop_stack_table(&unwinder->stacks);
+	drop_codebook(&unwinder->book);
 }

@@ -7,7 +7,7 @@
 #include "unwind/stack_table.h"
 
 // What all code maps share.
-struct atlas {
+struct unwinder {
 	struct modules *modules;
 	struct codebook book;
 	struct stack_table stacks;
@@ -24,7 +24,7 @@ struct spoken_language {
 
 struct code_map {
 	pid_t pid;
-	struct atlas *atlas;
+	struct unwinder *unwinder;
 	spans_t mappings;
 	uint32_t inherited_space; // see struct process_moment
 	struct jit_names jit;
@@ -42,7 +42,7 @@ struct code_address {
 	uint64_t address;        // in that file
 };
 
-void code_map_init(struct code_map *map, struct atlas *atlas, pid_t pid);
+void code_map_init(struct code_map *map, struct unwinder *unwinder, pid_t pid);
 void code_map_add_mapping(struct code_map *map, const struct mapping *mapping);
 // Takes in the process's present mappings from /proc.
 void code_map_read_mappings(struct code_map *map);
@@ -58,8 +58,8 @@ int64_t code_map_jit_function(struct code_map *map, uint64_t address);
 void code_map_forget_languages(struct code_map *map);
 void drop_code_map(struct code_map *map);
 
-void atlas_init(struct atlas *atlas, struct modules *modules, double not_before);
-// A living process as /proc shows it, until atlas_forget().
-struct code_map *atlas_present_map(struct atlas *atlas, pid_t pid);
-void atlas_forget(struct atlas *atlas, pid_t pid);
-void drop_atlas(struct atlas *atlas);
+void unwinder_init(struct unwinder *unwinder, struct modules *modules, double not_before);
+// A living process as /proc shows it, until unwinder_forget().
+struct code_map *unwinder_present_map(struct unwinder *unwinder, pid_t pid);
+void unwinder_forget(struct unwinder *unwinder, pid_t pid);
+void drop_unwinder(struct unwinder *unwinder);

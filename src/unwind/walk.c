@@ -26,7 +26,7 @@ void walk_push(struct walk *walk, struct stack_frame frame)
 static void push_pseudo(struct walk *walk, enum pseudo which, enum role role)
 {
 	walk->stack.frames[walk->stack.depth++] =
-		(struct stack_frame){ .function = codebook_pseudo(&walk->map->atlas->book, which),
+		(struct stack_frame){ .function = codebook_pseudo(&walk->map->unwinder->book, which),
 				      .role = role };
 }
 
@@ -146,7 +146,7 @@ enum step walk_step_natively(struct walk *walk, struct code_address place)
 	const struct span *line = walk->stack.depth ? NULL : spans_find(&walk->map->jit.lines, address);
 	if (function && line && line->owner)
 		walk->stack.leaf =
-			codebook_source_line(&walk->map->atlas->book, function,
+			codebook_source_line(&walk->map->unwinder->book, function,
 					     ((const struct jit_name *)line->owner)->text, (int)line->origin);
 	walk_push(walk, (struct stack_frame){ .function = function, .jit_address = address });
 	return guess_caller(walk);
@@ -178,7 +178,7 @@ static enum step take_step(struct walk *walk)
 		return COMPLETE;
 	}
 	if (place.kind == CODE_AGENT)
-		return step_from_site(walk, codebook_own_image(&walk->map->atlas->book, place.image),
+		return step_from_site(walk, codebook_own_image(&walk->map->unwinder->book, place.image),
 				      place.address);
 	*rip = place.address;
 	walk->after_call &= place.kind == CODE_RELOCATED;
@@ -227,7 +227,7 @@ struct call_stack walk_sample(struct follower *follower, struct code_map *map, c
 	walk.stack.is_deep |= reach >= SHALLOW_STACK_SIZE;
 	if (!walk.stack.depth)
 		push_pseudo(&walk, PSEUDO_UNKNOWN, ROLE_PROGRAM);
-	walk.stack.spinning = is_spinning(&walk.stack, &map->atlas->book.pollers);
+	walk.stack.spinning = is_spinning(&walk.stack, &map->unwinder->book.pollers);
 	fold_mpi_frames(&walk.stack);
 	if (walk.stack.truncated)
 		push_pseudo(&walk, PSEUDO_TRUNCATED, ROLE_PROGRAM);

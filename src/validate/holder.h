@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "launch/onlooker.h"
+#include "launch/check_socket.h"
 
 struct launch {
 	const char *path;

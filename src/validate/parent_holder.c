@@ -17,9 +17,9 @@ static _Noreturn void become(const struct launch *launch, char *const *variables
 	if (launch->is_recording)
 		fcntl(socket, F_SETFD, 0);
 	else
-		onlooker_tell(socket, &(struct onlooker_news){ NEWS_STARTING, getpid() });
+		check_socket_send(socket, &(struct check_message){ CHECK_STARTING, getpid() });
 	execve(launch->path, launch->arguments, variables);
-	onlooker_tell(socket, &(struct onlooker_news){ NEWS_EXEC_FAILED, getpid(), errno });
+	check_socket_send(socket, &(struct check_message){ CHECK_EXEC_FAILED, getpid(), errno });
 	_exit(127);
 }
 
@@ -27,10 +27,10 @@ static _Noreturn void become(const struct launch *launch, char *const *variables
 static void *reap(void *context)
 {
 	const struct holder *holder = context;
-	struct onlooker_news news = { NEWS_REAPED, holder->pid };
-	while (wait4(holder->pid, &news.status, 0, &news.usage) < 0 && errno == EINTR) {
+	struct check_message message = { CHECK_REAPED, holder->pid };
+	while (wait4(holder->pid, &message.status, 0, &message.usage) < 0 && errno == EINTR) {
 	}
-	onlooker_tell(holder->other_end, &news);
+	check_socket_send(holder->other_end, &message);
 	return NULL;
 }
 
@@ -38,7 +38,7 @@ static struct error *start_command(struct holder *holder, const struct launch *l
 {
 	scoped(mem) char *number = eformat("%d", holder->other_end);
 	if (launch->is_recording)
-		environment_set(launch->environment, ONLOOKER_VARIABLE, number);
+		environment_set(launch->environment, CHECK_SOCKET_VARIABLE, number);
 	scoped(mem) char **variables = environment_list(launch->environment);
 	holder->pid = fork();
 	if (holder->pid < 0)
@@ -70,21 +70,21 @@ static struct error *start(struct holder *holder, const struct launch *launch)
 
 static bool next(struct holder *holder, struct held_call *call)
 {
-	struct onlooker_news news;
-	if (read(holder->calls, &news, sizeof(news)) != sizeof(news))
+	struct check_message message;
+	if (read(holder->calls, &message, sizeof(message)) != sizeof(message))
 		return false;
-	if (news.kind == NEWS_EXEC_FAILED) {
-		holder->errnum = news.status;
+	if (message.kind == CHECK_EXEC_FAILED) {
+		holder->errnum = message.status;
 		return false;
 	}
-	if (news.kind == NEWS_REAPED && news.pid == holder->pid) {
+	if (message.kind == CHECK_REAPED && message.pid == holder->pid) {
 		holder->ended = true;
-		holder->status = news.status;
+		holder->status = message.status;
 	}
-	*call = (struct held_call){ .kind = news.kind == NEWS_STARTING ? CALL_PROGRAM_EXEC : CALL_REAPED,
-				    .tid = news.pid,
-				    .status = news.status,
-				    .usage = news.usage };
+	*call = (struct held_call){ .kind = message.kind == CHECK_STARTING ? CALL_PROGRAM_EXEC : CALL_REAPED,
+				    .tid = message.pid,
+				    .status = message.status,
+				    .usage = message.usage };
 	return true;
 }
 

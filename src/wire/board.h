@@ -19,7 +19,7 @@ enum mailbox_state { MAILBOX_FREE, MAILBOX_CLAIMED, MAILBOX_POSTED, MAILBOX_TAKE
 
 enum request {
 	REQUEST_START,    // a new program. (agent's address, its thread's block)
-	REQUEST_FORKED,   // a copy of `space`. (agent's address; for a stray, the space that it left)
+	REQUEST_FORKED,   // a copy of `space`. (agent's address; if unfollowed, the space that it left)
 	REQUEST_OPENED,   // the loader has opened a library that may have a substitute. (descriptor)
 	REQUEST_LOADED,   // the loader has mapped code: (address, offset, descriptor), or zeros if unknown
 	REQUEST_UNLOAD,   // the loader is about to unmap (address, size)

@@ -275,7 +275,7 @@ def test_without_seccomp_notifications_the_parent_gives_the_same_counts(here):
         return here.run(old_kernel, TARE, "check", *arguments, status=2).stderr
     assert "lacks the seccomp notifications of Linux 5.9" in complaint("--with", "nice", "true")
     assert "baseline run died of signal 11" in complaint("sh", "-c", "kill -SEGV $$")
-    here.run(old_kernel, TARE, "check", "--runs", 1, "-F", 0, "sh", "-c", '[ -z "$TARE_ONLOOKER" ]')
+    here.run(old_kernel, TARE, "check", "--runs", 1, "-F", 0, "sh", "-c", '[ -z "$TARE_CHECK_SOCKET" ]')
 
 
 def test_mpirun_inside_works_and_a_rank_refuses(here):

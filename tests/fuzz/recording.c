@@ -17,8 +17,8 @@ void recording_open(struct session *session)
 	session->run = profile_add_run(session->profile, "record", "fuzz");
 	session->tasks = (struct tasks){ .profile = session->profile, .run = session->run };
 	session->modules = (struct modules){ .profile = session->profile };
-	atlas_init(&session->atlas, &session->modules, 0);
-	session->atlas.stacks.inlining.profile = session->profile;
+	unwinder_init(&session->unwinder, &session->modules, 0);
+	session->unwinder.stacks.inlining.profile = session->profile;
 	budget_init(&session->budget, DEFAULT_BUDGET, INFINITY);
 	session->root = tasks_add_process(&session->tasks, getpid(), NULL, 0);
 }

@@ -144,9 +144,9 @@ static void turn_window(struct simulation *run)
 		members += f->in_cycle;
 		returning += f->in_cycle && !f->demand.is_windowed;
 	}
-	struct outlook outlook = { run->edge_at, returning, run->phases.novel_s > 0, run->jitter };
+	struct gap_inputs inputs = { run->edge_at, returning, run->phases.novel_s > 0, run->jitter };
 	if (!members || run->now < run->edge_at + (run->is_open ? run->schedule.length
-								: control_gap(run->schedule, outlook,
+								: control_gap(run->schedule, inputs,
 									      &run->budget, run->now)))
 		return;
 	stop_for(run, members);
@@ -171,7 +171,7 @@ static void book_counting(struct simulation *run)
 	struct range cost = range_times(slowdown_factor(&run->slowdown), run->counting_s);
 	budget_charge(&run->budget, COST_PROBES, range_difference(cost, run->booked));
 	run->booked = cost;
-	budget_close_beat(&run->budget, run->now, (struct crowd){ .busy = 1 });
+	budget_close_beat(&run->budget, run->now, (struct concurrency){ .busy = 1 });
 }
 
 static void watch_phases(struct simulation *run)

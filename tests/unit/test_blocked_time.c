@@ -37,8 +37,8 @@ static void simulate(struct wait waits[STEPS], int cycles, uint64_t random)
 			into -= waits[step].seconds;
 		bool runs = step == STEPS - 1;
 		struct scheduler_clocks clocks = { now, cycle * waits[STEPS - 1].seconds + (runs ? into : 0),
-						   .turns = (int64_t)cycle * STEPS + step + 1 };
-		if (time.current && clocks.turns == time.last.turns) {
+						   .timeslices = (int64_t)cycle * STEPS + step + 1 };
+		if (time.current && clocks.timeslices == time.last.timeslices) {
 			blocked_time_continue(&time, now);
 		} else {
 			blocked_time_observe(&time, clocks, runs ? NULL : &waits[step]);
@@ -72,7 +72,7 @@ static void the_variance_covers_the_error(void **state)
 	assert_true(covered >= 0.9 * RUNS);
 }
 
-static void one_sighting_does_not_get_all_that_was_stolen(void **state)
+static void one_observation_does_not_get_all_that_was_stolen(void **state)
 {
 	struct wait wait = { 0 };
 	struct blocked_time time = { 0 };
@@ -88,7 +88,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(short_waits_after_long_ones_get_their_share),
 		cmocka_unit_test(the_variance_covers_the_error),
-		cmocka_unit_test(one_sighting_does_not_get_all_that_was_stolen),
+		cmocka_unit_test(one_observation_does_not_get_all_that_was_stolen),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 // The budget's policies, on made-up programs whose true costs they do not know.
 #include "base/median.h"
-#include "govern/crowding.h"
+#include "govern/contention.h"
 #include "simulated_program.h"
 #include "unit.h"
 
@@ -174,7 +174,7 @@ static void delays_add_up_only_where_threads_wait_for_each_other(void **state)
 	for (int is_coupled = 0; is_coupled < 2; is_coupled++) {
 		struct budget budget;
 		budget_init(&budget, 0.05, INFINITY);
-		budget_close_beat(&budget, 1, (struct crowd){ 8, is_coupled });
+		budget_close_beat(&budget, 1, (struct concurrency){ 8, is_coupled });
 		budget_charge_threads(&budget, COST_SAMPLES, exactly(0.008), 1);
 		struct range added = budget_balance(&budget).added;
 		assert_near(added.likely, is_coupled ? 0.008 : 0.001, 1e-9);
@@ -189,7 +189,7 @@ static void a_correction_reaches_the_history_too(void **state)
 	budget_init(&budget, 0.05, INFINITY);
 	for (int beat = 1; beat <= 1000; beat++) {
 		budget_charge(&budget, COST_PROBES, exactly(beat % 10 ? 0.001 : -0.004));
-		budget_close_beat(&budget, beat * BEAT_S, (struct crowd){ 1 });
+		budget_close_beat(&budget, beat * BEAT_S, (struct concurrency){ 1 });
 	}
 	double sum = 0;
 	for (size_t i = 0; i < budget.history.count; i++)
@@ -210,8 +210,8 @@ static void tares_own_time_counts_only_where_no_core_is_idle(void **state)
 		{ { 1, .program = 0, .own = 0.02, .unused = 0 }, 0 },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		struct crowd crowd;
-		assert_near(crowding_observe(&(struct crowding){ 0 }, cases[i].beat, &crowd).likely,
+		struct concurrency concurrency;
+		assert_near(contention_observe(&(struct contention){ 0 }, cases[i].beat, &concurrency).likely,
 			    cases[i].lost, 0.001);
 	}
 }

@@ -5,7 +5,7 @@
 #include "collect/counters/tree_count.h"
 #include "collect/samples/spread.h"
 #include "collect/timeline.h"
-#include "govern/ladder.h"
+#include "govern/sample_rates.h"
 #include "unit.h"
 #include "unwind/roles.h"
 #include "unwind/spans.h"
@@ -31,73 +31,73 @@ static const struct sampling_costs costs = {
 	20e-6, { .attached_s = 0.1e-6, .timer_s = 0.5e-6, .alarm_s = 4e-6, .tick_s = 0.004 }
 };
 
-static double cost_of(const struct ladder *ladder, double turn_hz)
+static double cost_of(const struct sample_rates *rates, double timeslice_hz)
 {
-	double period_s = ladder->period_s[ladder->rung];
-	return costs.turn.attached_s * turn_hz +
-	       ladder->duty * (costs.sample_s / period_s + cold_turn_cost(&costs.turn, period_s) * turn_hz);
+	double period_s = rates->period_s[rates->current];
+	return costs.timeslice.attached_s * timeslice_hz +
+	       rates->duty * (costs.sample_s / period_s + cold_timeslice_cost(&costs.timeslice, period_s) * timeslice_hz);
 }
 
-static void the_ladder_keeps_to_its_allowance_and_recovers(void **state)
+static void the_rate_keeps_to_its_allowance_and_recovers(void **state)
 {
-	const double allowances[] = { 0.05, 0.025, 0.005, 0.003 }, turn_rates[] = { 100, 5000, 20000 };
+	const double allowances[] = { 0.05, 0.025, 0.005, 0.003 }, timeslice_rates[] = { 100, 5000, 20000 };
 	for (size_t a = 0; a < COUNT_OF(allowances); a++) {
-		struct ladder ladder = ladder_within(allowances[a], costs.sample_s, MOST_RUNGS);
-		assert_near(1 / ladder.period_s[0], fmin(FASTEST_HZ, 0.85 * allowances[a] / costs.sample_s),
+		struct sample_rates rates = sample_rates_within(allowances[a], costs.sample_s, MOST_RATES);
+		assert_near(1 / rates.period_s[0], fmin(FASTEST_HZ, 0.85 * allowances[a] / costs.sample_s),
 			    0.01);
-		for (size_t t = 0; t < COUNT_OF(turn_rates); t++) {
-			ladder_steer(&ladder, &costs, allowances[a],
-				     (struct turns){ turn_rates[t], turn_rates[t] }, 0.025);
-			assert_true(cost_of(&ladder, turn_rates[t]) <= allowances[a] * 1.0001);
-			assert_true(ladder.duty > 0);
+		for (size_t t = 0; t < COUNT_OF(timeslice_rates); t++) {
+			sample_rates_steer(&rates, &costs, allowances[a],
+				     (struct timeslices){ timeslice_rates[t], timeslice_rates[t] }, 0.025);
+			assert_true(cost_of(&rates, timeslice_rates[t]) <= allowances[a] * 1.0001);
+			assert_true(rates.duty > 0);
 		}
-		ladder_steer(&ladder, &costs, allowances[a], (struct turns){ 0 }, 1);
-		assert_int_equal(ladder.rung, 0);
-		assert_near(ladder.duty, 1, 0);
+		sample_rates_steer(&rates, &costs, allowances[a], (struct timeslices){ 0 }, 1);
+		assert_int_equal(rates.current, 0);
+		assert_near(rates.duty, 1, 0);
 	}
 }
 
-static void the_ladder_does_not_climb_back_at_once(void **state)
+static void the_rate_does_not_climb_back_at_once(void **state)
 {
-	struct ladder ladder = ladder_within(0.025, costs.sample_s, 2);
-	ladder_steer(&ladder, &costs, 0.025, (struct turns){ 5000, 5000 }, 0.025);
-	ladder_steer(&ladder, &costs, 0.025, (struct turns){ 0 }, 0.025);
-	assert_int_equal(ladder.rung, 1);
+	struct sample_rates rates = sample_rates_within(0.025, costs.sample_s, 2);
+	sample_rates_steer(&rates, &costs, 0.025, (struct timeslices){ 5000, 5000 }, 0.025);
+	sample_rates_steer(&rates, &costs, 0.025, (struct timeslices){ 0 }, 0.025);
+	assert_int_equal(rates.current, 1);
 }
 
-static void what_no_rung_saves_does_not_end_sampling(void **state)
+static void what_no_rate_saves_does_not_end_sampling(void **state)
 {
-	struct ladder ladder = ladder_within(0.025, costs.sample_s, MOST_RUNGS);
-	ladder_steer(&ladder, &costs, 0.025, (struct turns){ .all = 1e6 }, 0.025);
-	assert_int_equal(ladder.rung, 2);
-	assert_near(ladder.duty, 1, 0);
+	struct sample_rates rates = sample_rates_within(0.025, costs.sample_s, MOST_RATES);
+	sample_rates_steer(&rates, &costs, 0.025, (struct timeslices){ .all = 1e6 }, 0.025);
+	assert_int_equal(rates.current, 2);
+	assert_near(rates.duty, 1, 0);
 }
 
-static void letting_go_saves_what_no_rung_does(void **state)
+static void letting_go_saves_what_no_rate_does(void **state)
 {
 	struct sampling_costs free_to_go = costs;
 	free_to_go.can_let_go = true;
-	struct ladder ladder = ladder_within(0.025, costs.sample_s, MOST_RUNGS);
-	ladder_steer(&ladder, &free_to_go, 0.025, (struct turns){ 1e4, 1e4 }, 0.025);
-	assert_false(ladder.lets_go);
-	ladder_steer(&ladder, &free_to_go, 0.025, (struct turns){ .all = 5e5 }, 0.025);
-	assert_true(ladder.lets_go);
-	double running = 5e5 * (0.1e-6 + 0.5e-6 + 4e-6) + costs.sample_s / ladder.burst_period_s;
-	assert_near(ladder.duty * running, 0.025 - 0.15 * 0.05, 1e-9);
+	struct sample_rates rates = sample_rates_within(0.025, costs.sample_s, MOST_RATES);
+	sample_rates_steer(&rates, &free_to_go, 0.025, (struct timeslices){ 1e4, 1e4 }, 0.025);
+	assert_false(rates.lets_go);
+	sample_rates_steer(&rates, &free_to_go, 0.025, (struct timeslices){ .all = 5e5 }, 0.025);
+	assert_true(rates.lets_go);
+	double running = 5e5 * (0.1e-6 + 0.5e-6 + 4e-6) + costs.sample_s / rates.burst_period_s;
+	assert_near(rates.duty * running, 0.025 - 0.15 * 0.05, 1e-9);
 }
 
-static void bursts_buy_more_samples_than_the_fastest_rung_would(void **state)
+static void bursts_buy_more_samples_than_the_fastest_rate_would(void **state)
 {
 	struct sampling_costs server = {
 		20e-6, { 1e-6, 0.5e-6, 5e-6, 0.004 }, .hold_s = 0.002, .can_let_go = true
 	};
-	struct ladder ladder = ladder_within(0.02, server.sample_s, MOST_RUNGS);
-	ladder_steer(&ladder, &server, 0.02, (struct turns){ 2e4, 2e4 }, 10);
-	double holding = 2e4 * 6.5e-6 + server.hold_s / ladder.window_s;
-	assert_near(ladder.duty * (holding + server.sample_s / ladder.burst_period_s), 0.02 - 0.15 * 0.02,
+	struct sample_rates rates = sample_rates_within(0.02, server.sample_s, MOST_RATES);
+	sample_rates_steer(&rates, &server, 0.02, (struct timeslices){ 2e4, 2e4 }, 10);
+	double holding = 2e4 * 6.5e-6 + server.hold_s / rates.window_s;
+	assert_near(rates.duty * (holding + server.sample_s / rates.burst_period_s), 0.02 - 0.15 * 0.02,
 		    1e-9);
-	double by_rung = 0.017 / (holding + server.sample_s / ladder.period_s[0]) / ladder.period_s[0];
-	assert_true(ladder.duty / ladder.burst_period_s > 3 * by_rung);
+	double by_rate = 0.017 / (holding + server.sample_s / rates.period_s[0]) / rates.period_s[0];
+	assert_true(rates.duty / rates.burst_period_s > 3 * by_rate);
 }
 
 // Function 1 has a tenth of the time: of each burst, or all of a tenth of the bursts.
@@ -147,8 +147,8 @@ static void a_timer_costs_less_the_less_often_it_beats_the_tick(void **state)
 		double alarms = 0;
 		for (int i = 0; i < TRIALS; i++)
 			alarms +=
-				periods[p] * random_unit(&random) < costs.turn.tick_s * random_unit(&random);
-		assert_near(1e6 * cold_turn_cost(&costs.turn, periods[p]), 0.5 + 4 * alarms / TRIALS, 0.03);
+				periods[p] * random_unit(&random) < costs.timeslice.tick_s * random_unit(&random);
+		assert_near(1e6 * cold_timeslice_cost(&costs.timeslice, periods[p]), 0.5 + 4 * alarms / TRIALS, 0.03);
 	}
 }
 
@@ -234,11 +234,11 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(spans_agree_with_painting_each_address),
-		cmocka_unit_test(the_ladder_keeps_to_its_allowance_and_recovers),
-		cmocka_unit_test(the_ladder_does_not_climb_back_at_once),
-		cmocka_unit_test(what_no_rung_saves_does_not_end_sampling),
-		cmocka_unit_test(letting_go_saves_what_no_rung_does),
-		cmocka_unit_test(bursts_buy_more_samples_than_the_fastest_rung_would),
+		cmocka_unit_test(the_rate_keeps_to_its_allowance_and_recovers),
+		cmocka_unit_test(the_rate_does_not_climb_back_at_once),
+		cmocka_unit_test(what_no_rate_saves_does_not_end_sampling),
+		cmocka_unit_test(letting_go_saves_what_no_rate_does),
+		cmocka_unit_test(bursts_buy_more_samples_than_the_fastest_rate_would),
 		cmocka_unit_test(bursts_of_a_phased_program_count_as_single_samples),
 		cmocka_unit_test(a_duty_cycle_weighs_all_time_alike_however_long_its_spans),
 		cmocka_unit_test(a_timer_costs_less_the_less_often_it_beats_the_tick),

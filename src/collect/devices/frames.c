@@ -20,7 +20,7 @@ int64_t frames_java_function(struct session *session, const char *method)
 	struct java_name name = { .class = strsep(&rest, ";") };
 	name.method = strsep(&rest, ";") ?: "";
 	name.source_file = rest ?: "";
-	return java_function(&session->atlas.book, name);
+	return java_function(&session->unwinder.book, name);
 }
 
 void frames_add_module(struct frames *frames, const struct module_record *record, const char *path)

@@ -153,7 +153,7 @@ static void read_feeds(struct devices *devices)
 			share_pauses(devices, feed);
 		}
 		if (feed->started)
-			unseen_acquit(&devices->unseen, feed->account.pid, feed->account.api);
+			unseen_note_reported(&devices->unseen, feed->account.pid, feed->account.api);
 	}
 	charge(devices);
 }
@@ -208,7 +208,7 @@ static void beat(void *state)
 	struct devices *devices = state;
 	if (devices->directory)
 		follow_feeds(devices, false);
-	unseen_patrol(&devices->unseen);
+	unseen_scan(&devices->unseen);
 }
 
 static void write_advice(struct devices *devices)

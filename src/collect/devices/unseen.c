@@ -10,9 +10,9 @@
 
 // No driver starts in less CPU time, which spares a build's many small processes the inspection.
 #define LEAST_CPU_S 0.004
-#define SLOWEST_PATROL_S 2.0
+#define SLOWEST_SCAN_S 2.0
 
-enum { PATROL_SIZE = 8, OTHER_API = API_COUNT };
+enum { SCAN_SIZE = 8, OTHER_API = API_COUNT };
 
 static const char *const opencl_drivers[] = { "libpocl.so*",          "libnvidia-opencl.so*",
 					      "libamdocl64.so*",      "libigdrcl.so*",
@@ -24,7 +24,7 @@ static uint64_t verdict_key(pid_t pid, unsigned api)
 	return (uint64_t)pid << 8 | api;
 }
 
-void unseen_acquit(struct unseen *unseen, pid_t pid, enum device_api api)
+void unseen_note_reported(struct unseen *unseen, pid_t pid, enum device_api api)
 {
 	free(take(map_insert(&unseen->verdicts, verdict_key(pid, api))->pointer));
 }
@@ -163,16 +163,16 @@ void unseen_inspect(struct unseen *unseen, const struct process *process)
 	inspect(unseen, process, false);
 }
 
-void unseen_patrol(struct unseen *unseen)
+void unseen_scan(struct unseen *unseen)
 {
 	const struct session *session = unseen->session;
 	double now = session_time(session);
 	size_t running = session->tasks.running.count;
-	if (now < unseen->next_patrol)
+	if (now < unseen->next_scan)
 		return;
-	unseen->next_patrol = now + fmin(now / 2, SLOWEST_PATROL_S);
-	for (size_t i = 0; i < running && i < PATROL_SIZE; i++)
-		inspect(unseen, session->tasks.running.items[unseen->patrolled++ % running], true);
+	unseen->next_scan = now + fmin(now / 2, SLOWEST_SCAN_S);
+	for (size_t i = 0; i < running && i < SCAN_SIZE; i++)
+		inspect(unseen, session->tasks.running.items[unseen->scanned++ % running], true);
 }
 
 void unseen_report(struct unseen *unseen)

@@ -20,14 +20,14 @@ struct unseen {
 	struct session *session;
 	struct error *no_channels; // why no process can report, or NULL
 	struct map verdicts;       // by process and API: the reason, or NULL if it did report
-	double next_patrol;
-	size_t patrolled;
+	double next_scan;
+	size_t scanned;
 	struct cleared cleared[CLEARED_SIZE]; // by pid
 };
 
-void unseen_acquit(struct unseen *unseen, pid_t pid, enum device_api api);
+void unseen_note_reported(struct unseen *unseen, pid_t pid, enum device_api api);
 void unseen_inspect(struct unseen *unseen, const struct process *process);
 // Inspects running processes, ever less often.
-void unseen_patrol(struct unseen *unseen);
+void unseen_scan(struct unseen *unseen);
 void unseen_report(struct unseen *unseen);
 void drop_unseen(struct unseen *unseen);

@@ -55,7 +55,7 @@ static void *listen_for_doorbell(void *context)
 		heard = __atomic_load_n(&channel->shared->doorbell, __ATOMIC_ACQUIRE);
 		inspect_waiting_threads(channel);
 		if (__atomic_exchange_n(&channel->shared->needs_reading, 0, __ATOMIC_RELAXED))
-			eventfd_write(channel->bell, 1);
+			eventfd_write(channel->wakeup, 1);
 	}
 	return NULL;
 }
@@ -65,11 +65,11 @@ struct error *channel_open(struct channel *channel, struct heap_channel *shared,
 	*channel =
 		(struct channel){ shared, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), .inspector = { follower } };
 	int errnum =
-		channel->bell < 0 ? errno : thread_start(&channel->listener, listen_for_doorbell, channel);
+		channel->wakeup < 0 ? errno : thread_start(&channel->listener, listen_for_doorbell, channel);
 	if (!errnum)
 		return NULL;
 	shared->is_abandoned = true;
-	drop_fd(&channel->bell);
+	drop_fd(&channel->wakeup);
 	channel->shared = NULL;
 	return error_os(errnum, "listen for allocations");
 }
@@ -81,7 +81,7 @@ void channel_close(struct channel *channel)
 	__atomic_store_n(&channel->is_closing, true, __ATOMIC_RELEASE);
 	count_up_and_wake(&channel->shared->doorbell);
 	pthread_join(channel->listener, NULL);
-	close(channel->bell);
+	close(channel->wakeup);
 	vec_free(&channel->unwritten);
 	drop_inspector(&channel->inspector);
 	for (uint32_t index = 0; index < HEAP_STACKS; index++)

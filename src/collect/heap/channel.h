@@ -14,7 +14,7 @@ struct unwritten_event {
 
 struct channel {
 	struct heap_channel *shared;
-	int bell; // readable when a writer wants room
+	int wakeup; // readable when a writer wants room
 	int64_t lost;
 
 	// Private.

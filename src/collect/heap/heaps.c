@@ -52,19 +52,19 @@ static struct call_stack walk(struct heaps *heaps, const struct sample *sample,
 	uint64_t dead_end[] = { sample->pid, stack.depth > 1 ? (uintptr_t)room[stack.depth - 2].site : 0 };
 	if (map_insert(&heaps->dead_ends, hash_bytes(dead_end, sizeof(dead_end)))->number++)
 		return stack;
-	code_map_read_mappings(atlas_present_map(&session->atlas, sample->pid));
+	code_map_read_mappings(unwinder_present_map(&session->unwinder, sample->pid));
 	stack = session_walk(session, sample, room);
 	if (!stack.truncated)
 		map_remove(&heaps->dead_ends, hash_bytes(dead_end, sizeof(dead_end)));
 	return stack;
 }
 
-static void start_code_map(struct atlas *atlas, pid_t pid, const struct mappings *mappings)
+static void start_code_map(struct unwinder *unwinder, pid_t pid, const struct mappings *mappings)
 {
-	atlas_forget(atlas, pid);
+	unwinder_forget(unwinder, pid);
 	vec_each (mapping, &mappings->list)
 		if (mapping->executable)
-			code_map_add_mapping(atlas_present_map(atlas, pid), mapping);
+			code_map_add_mapping(unwinder_present_map(unwinder, pid), mapping);
 }
 
 // Releases the stack. False if the block is an allocator's own.
@@ -76,7 +76,7 @@ static bool find_site(struct heaps *heaps, struct heap *heap, const struct heap_
 	scoped(inspection) struct inspection *inspection =
 		channel_take_sample(heaps->channel, event, &sample);
 	if (inspection && inspection->mappings.list.count)
-		start_code_map(&session->atlas, sample.pid, &inspection->mappings);
+		start_code_map(&session->unwinder, sample.pid, &inspection->mappings);
 	struct stack_frame room[MOST_FRAMES];
 	struct call_stack stack = walk(heaps, &sample, room);
 	channel_release_stack(heaps->channel, event);
@@ -85,10 +85,10 @@ static bool find_site(struct heaps *heaps, struct heap *heap, const struct heap_
 		return false;
 	for (size_t i = 0; i < stack.depth; i++)
 		room[i].function =
-			room[i].function ?: codebook_pseudo(&session->atlas.book, PSEUDO_UNNAMED_JIT);
+			room[i].function ?: codebook_pseudo(&session->unwinder.book, PSEUDO_UNNAMED_JIT);
 	if (event->marks & MARK_STACK)
 		block->site =
-			ledger_site(&heap->ledger, stack_table_row(&session->atlas.stacks, &stack, NULL),
+			ledger_site(&heap->ledger, stack_table_row(&session->unwinder.stacks, &stack, NULL),
 				    holders_find(&heaps->holders, &stack));
 	return true;
 }

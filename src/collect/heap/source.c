@@ -93,12 +93,12 @@ static void drain(struct heap_source *source)
 }
 
 // A new program's first samples must not meet the last one's mappings.
-static void on_bell(void *state)
+static void on_wakeup(void *state)
 {
 	struct heap_source *source = state;
 	eventfd_t rings;
-	eventfd_read(source->channel.bell, &rings);
-	session_hear_news(source->session);
+	eventfd_read(source->channel.wakeup, &rings);
+	session_drain_events(source->session);
 	drain(source);
 }
 
@@ -124,16 +124,16 @@ static void grant(struct heap_source *source, double span)
 {
 	struct budget *budget = &source->session->budget;
 	struct heap_channel *shared = source->channel.shared;
-	struct crowd crowd = budget_balance(budget).crowd;
+	struct concurrency concurrency = budget_balance(budget).concurrency;
 	double rate = SHARE * budget_allowance(budget, session_time(source->session));
 	if (!isfinite(budget->cap))
 		rate = fmax(rate, LEAST_SHARE * budget->share);
 	double tick = source->heaps.ticks.seconds_per_tick;
 	uint64_t spent = __atomic_load_n(&shared->spent_ticks, __ATOMIC_RELAXED);
 	double credit = (double)(int64_t)(shared->granted_ticks - spent) * tick +
-			rate * span * (crowd.is_coupled ? 1 : crowd.busy) - source->own_s * crowd.fullness;
-	LOG("heap", "%.2f ms of credit; %.2f ms spent in all; %.2f ms of own CPU time, at a fullness of %.2f",
-	    1e3 * credit, 1e3 * (double)spent * tick, 1e3 * source->own_s, crowd.fullness);
+			rate * span * (concurrency.is_coupled ? 1 : concurrency.busy) - source->own_s * concurrency.saturation;
+	LOG("heap", "%.2f ms of credit; %.2f ms spent in all; %.2f ms of own CPU time, at a saturation of %.2f",
+	    1e3 * credit, 1e3 * (double)spent * tick, 1e3 * source->own_s, concurrency.saturation);
 	source->own_s = 0;
 	credit = fmax(fmin(credit, fmin(BURST_S, budget->cap / 20)) / tick,
 		      -(double)MOST_PRESSURE * OVERDRAFT_A_STEP);
@@ -143,7 +143,7 @@ static void grant(struct heap_source *source, double span)
 static void tick(void *state)
 {
 	struct heap_source *source = state;
-	on_bell(source);
+	on_wakeup(source);
 	double now = session_time(source->session);
 	book(source, now - source->ticked_at);
 	grant(source, now - source->ticked_at);
@@ -173,7 +173,7 @@ static void start(struct heap_source *source)
 	grant(source, 1);
 	source->tick = (struct timer){ clock_now() + TICK_S, tick, source };
 	loop_add_timer(&session->loop, &source->tick);
-	loop_watch(&session->loop, source->channel.bell, on_bell, source);
+	loop_watch(&session->loop, source->channel.wakeup, on_wakeup, source);
 }
 
 static void on_task_event(void *state, enum task_event event, struct thread *thread)
@@ -199,7 +199,7 @@ static void tell_of_gaps(struct heap_source *source)
 			"--heap found no allocator: the program has no malloc, or is static and stripped");
 	if (source->channel.shared->is_abandoned)
 		session_notice(session, "--heap gave up when tare had kept the program waiting for long");
-	if (follower_has_strays(&session->follower))
+	if (follower_has_unfollowed(&session->follower))
 		session_notice(
 			session,
 			"the budget had no room to follow some processes from their start: their heaps "

@@ -15,11 +15,11 @@ static struct code_address find_code(struct session *session, struct site_owner 
 		const struct placement *placement = space ? space_at(space, address) : NULL;
 		if (placement)
 			return (struct code_address){
-				true, codebook_module(&session->atlas.book, placement->planned->module),
+				true, codebook_module(&session->unwinder.book, placement->planned->module),
 				address - placement->place.bias
 			};
 	}
-	return code_map_locate(atlas_present_map(&session->atlas, owner.pid), address);
+	return code_map_locate(unwinder_present_map(&session->unwinder, owner.pid), address);
 }
 
 static const struct code_address *place_of(struct sites *sites, struct site_owner owner, uint64_t address)
@@ -47,7 +47,7 @@ static int64_t add_row(struct session *session, const struct code_address *place
 		site && site->role != ROLE_SYSTEM && image_line_at(place->code->image, address, &line)
 			? source_line_path(&line)
 			: NULL;
-	int64_t function = site ? site->function : codebook_pseudo(&session->atlas.book, PSEUDO_UNKNOWN);
+	int64_t function = site ? site->function : codebook_pseudo(&session->unwinder.book, PSEUDO_UNKNOWN);
 	struct sql_value file = sql_id(path ? profile_source_file(session->profile, path) : 0);
 	struct sql_value number = sql_integer_if(path, line.line);
 	struct sql_value offset = sql_integer_if(site && !path && !routine, (int64_t)address);

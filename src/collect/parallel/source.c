@@ -88,7 +88,7 @@ static void find_ledgers(struct parallel *parallel)
 	sites_locate(sites, (reader)->owner.place, (reader)->ledger->table.rows[(reader)->located].key.site)
 
 // Gives what the ledger has cost its thread since the last call.
-static double read_news(struct parallel *parallel, struct reader *reader)
+static double read_changes(struct parallel *parallel, struct reader *reader)
 {
 	struct session *session = parallel->session;
 	const struct ledger *ledger = reader->ledger;
@@ -120,7 +120,7 @@ static void beat(void *state)
 	find_ledgers(parallel);
 	double most_s = 0;
 	vec_each (reader, &parallel->readers)
-		most_s = fmax(most_s, read_news(parallel, reader));
+		most_s = fmax(most_s, read_changes(parallel, reader));
 	budget_charge(&parallel->session->budget, COST_PARALLEL,
 		      (struct range){ most_s, most_s / 2, 1.5 * most_s });
 }

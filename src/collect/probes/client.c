@@ -187,7 +187,7 @@ static double share_of_each(const struct client *client)
 	int busy = 0;
 	vec_each (levels, &client->spaces)
 		busy += (*levels)->is_busy && !(*levels)->has_ended;
-	return 1 / fmin(MAX(busy, 1), budget_balance(client->follower->budget).crowd.busy);
+	return 1 / fmin(MAX(busy, 1), budget_balance(client->follower->budget).concurrency.busy);
 }
 
 static void space_ending(void *context, struct space *space, bool is_gone)
@@ -240,7 +240,7 @@ static void beat(void *context, bool is_alarm)
 	double rest = fmax(fmin(fmin(client->beat_cost / OWN_SHARE, LONGEST_REST_S), now / 4),
 			   budget_rest_after(client->follower->budget, client->beat_cost, now));
 	vec_each (levels, &client->spaces)
-		is_alarm |= levels_has_begun_to_stray(*levels);
+		is_alarm |= levels_has_unfollowed_forks(*levels);
 	if (!is_alarm && now - client->beat_at < rest)
 		return;
 	client->beat_at = now;

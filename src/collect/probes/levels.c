@@ -9,7 +9,7 @@
 #define RATE_MEMORY_S 0.15
 #define COARSEST_TICK_S 0.004 // by which the CPU clock of a thread that runs may lag
 #define HORIZON_S 0.06        // until the next beat
-#define CALM_S 1.0            // since a child went astray, before its parent gets probes again
+#define CALM_S 1.0            // since a child was not followed, before its parent gets probes again
 #define WASTE_SHARE 0.05      // of the allowance
 #define FEWEST_SAMPLES 10     // in tare's code, to say anything of its cost
 
@@ -24,7 +24,7 @@ void levels_init(struct levels *levels, struct space *space, struct windows wind
 				   .windows = windows,
 				   .read_at = space->started,
 				   .running = 1,
-				   .strayed_at = -INFINITY };
+				   .missed_fork_at = -INFINITY };
 	levels->accounts.states = &levels->states;
 	levels->windows.accounts = &levels->accounts;
 	levels->windows.random = hash_number(ticks_now());
@@ -225,21 +225,21 @@ static uint32_t missed_forks(const struct levels *levels)
 	return follower_misses(follower_of(levels), levels->states.space->id).forks;
 }
 
-bool levels_has_begun_to_stray(const struct levels *levels)
+bool levels_has_unfollowed_forks(const struct levels *levels)
 {
-	return !levels->has_ended && levels->read_at >= levels->strayed_at + CALM_S &&
+	return !levels->has_ended && levels->read_at >= levels->missed_fork_at + CALM_S &&
 	       missed_forks(levels) != levels->missed_forks;
 }
 
 // A child that tare does not follow would pay for its parent's probes unseen.
-static void strip_if_straying(struct levels *levels, struct level_log *log)
+static void strip_if_forks_unfollowed(struct levels *levels, struct level_log *log)
 {
 	uint32_t forks = missed_forks(levels);
 	if (forks == levels->missed_forks)
 		return;
-	bool is_stripped = levels->read_at < levels->strayed_at + CALM_S;
+	bool is_stripped = levels->read_at < levels->missed_fork_at + CALM_S;
 	levels->missed_forks = forks;
-	levels->strayed_at = levels->read_at;
+	levels->missed_fork_at = levels->read_at;
 	if (is_stripped)
 		return;
 	levels_withdraw(levels, (struct address_range){ 0, UINT64_MAX }, NULL);
@@ -277,8 +277,8 @@ void levels_decide(struct levels *levels, struct allowance allowance, const stru
 	if (space->leaving_at > 0 || space->is_retired || space->is_closed)
 		return;
 	if (!follower_of(levels)->budget->follows_all)
-		strip_if_straying(levels, log);
-	if (levels->is_busy && levels->states.is_armed && levels->read_at > levels->strayed_at + CALM_S &&
+		strip_if_forks_unfollowed(levels, log);
+	if (levels->is_busy && levels->states.is_armed && levels->read_at > levels->missed_fork_at + CALM_S &&
 	    !follower_of(levels)->budget->follows_all)
 		admission_run(&levels->admission, &levels->windows, heat);
 	cut_waste(levels, allowance);

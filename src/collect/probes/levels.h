@@ -36,7 +36,7 @@ struct levels {
 	struct usage used, felt; // by all threads; by the command
 	struct range booked;
 	uint32_t missed_forks;
-	double strayed_at;
+	double missed_fork_at;
 };
 
 // The windows' first fields, but for `accounts`.
@@ -51,7 +51,7 @@ void levels_read(struct levels *levels, double share);
 void levels_decide(struct levels *levels, struct allowance allowance, const struct heat *heat,
 		   struct level_log *log);
 // Whether children that tare does not follow are paying for its probes, so that a decision cannot wait.
-bool levels_has_begun_to_stray(const struct levels *levels);
+bool levels_has_unfollowed_forks(const struct levels *levels);
 // What a thread may do before the next beat.
 struct credit levels_credit(const struct probe_costs *costs, struct allowance allowance);
 // Takes the probes in a range out: see states_withdraw().

@@ -314,7 +314,7 @@ void rows_write_ended(struct rows *rows)
 {
 	scoped(delivery) struct delivery delivery = { 0 };
 	collect_ended(rows, &delivery);
-	session_hear_news(rows->session); // of their processes
+	session_drain_events(rows->session); // of their processes
 	write_refusals(rows, &delivery);
 	vec_each (copy, &delivery.accounts) {
 		write_last(rows, copy);
@@ -434,7 +434,7 @@ void rows_flush(struct rows *rows, bool last)
 	rows_write_ended(rows);
 	scoped(delivery) struct delivery delivery = { 0 };
 	collect_running(rows, &delivery);
-	session_hear_news(rows->session);
+	session_drain_events(rows->session);
 	write_refusals(rows, &delivery);
 	vec_each (copy, &delivery.accounts)
 		write_account(rows, copy, false);

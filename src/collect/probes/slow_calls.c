@@ -5,15 +5,15 @@
 #include <sys/param.h>
 
 #include "collect/perf/access.h"
-#include "collect/probes/spotlight.h"
+#include "collect/probes/thread_sampler.h"
 #include "collect/probes/timings.h"
 
 #define SETTLING_S 0.04 // after a call's end, the last of its samples and looks have been taken
 #define FORGOTTEN_S 1.0 // after its own end, a thread's block has been read
 #define SELDOM_S 0.002  // between samples
-#define SPOTLIGHT_REST_S 0.05
+#define SAMPLER_REST_S 0.05
 
-enum { FEWEST_FOR_MISS = 4 }; // samples of a spotlight
+enum { FEWEST_FOR_MISS = 4 }; // samples of a thread sampler
 enum { MOST_FOLLOWED = 32 };  // functions of one thread whose counts are read at each look
 
 // One function in one thread.
@@ -38,9 +38,9 @@ struct pending_call {
 
 struct caller {
 	const struct thread *thread;
-	struct trail trail;
+	struct thread_history history;
 	bool is_sampled_often; // lately
-	struct spotlight spotlight;
+	struct thread_sampler sampler;
 	size_t suspect; // the function that it is on for, or was last: its index
 	double suspected_since;
 	const struct thread_block *block; // NULL if it has none, or no longer
@@ -72,7 +72,7 @@ static void forget_block(struct caller *caller)
 {
 	vec_each (called, &caller->called)
 		free(take(called->taken.buckets));
-	spotlight_turn_off(&caller->spotlight);
+	thread_sampler_stop(&caller->sampler);
 	caller->block = NULL;
 	caller->followed.count = 0;
 }
@@ -80,7 +80,7 @@ static void forget_block(struct caller *caller)
 static void free_caller(struct caller *caller)
 {
 	forget_block(caller);
-	drop_trail(&caller->trail);
+	drop_thread_history(&caller->history);
 	vec_free(&caller->called);
 	vec_free(&caller->followed);
 	vec_free(&caller->pending);
@@ -97,7 +97,7 @@ void drop_slow_calls(struct slow_calls *slow)
 	drop_latency(&slow->latency);
 }
 
-void slow_calls_hear_sample(struct slow_calls *slow, const struct sample *sample,
+void slow_calls_add_sample(struct slow_calls *slow, const struct sample *sample,
 			    const struct call_stack *stack)
 {
 	struct session *session = slow->session;
@@ -106,8 +106,8 @@ void slow_calls_hear_sample(struct slow_calls *slow, const struct sample *sample
 		return;
 	struct caller *caller = need_caller(slow, thread);
 	caller->is_sampled_often = sample->weight < SELDOM_S;
-	trail_add_sample(&caller->trail, sample->time, sample->period,
-			 stack_table_row(&session->atlas.stacks, stack, NULL));
+	thread_history_add_sample(&caller->history, sample->time, sample->period,
+			 stack_table_row(&session->unwinder.stacks, stack, NULL));
 }
 
 // The count has moved by `now`, or never will.
@@ -123,7 +123,7 @@ static void end_standstill(struct slow_calls *slow, struct caller *caller, struc
 }
 
 // Of the counts that stand still, the latest to have moved is likeliest to be of a call under way.
-static void aim_spotlight(struct slow_calls *slow, struct caller *caller, double now)
+static void start_sampler(struct slow_calls *slow, struct caller *caller, double now)
 {
 	const struct called *suspect = NULL;
 	vec_each (index, &caller->followed) {
@@ -132,35 +132,35 @@ static void aim_spotlight(struct slow_calls *slow, struct caller *caller, double
 		    called->since > (suspect ? suspect->since : caller->suspected_since))
 			suspect = called;
 	}
-	if (!suspect || now < slow->next_spotlight || perf_is_refused())
+	if (!suspect || now < slow->next_sampler || perf_is_refused())
 		return;
 	caller->suspect = suspect - caller->called.items;
 	caller->suspected_since = suspect->since;
-	slow->next_spotlight = now + SPOTLIGHT_REST_S;
-	spotlight_turn_on(&caller->spotlight, caller->thread->tid);
+	slow->next_sampler = now + SAMPLER_REST_S;
+	thread_sampler_start(&caller->sampler, caller->thread->tid);
 }
 
-static void tend_spotlight(struct slow_calls *slow, struct caller *caller, const struct look *look,
+static void read_sampler(struct slow_calls *slow, struct caller *caller, const struct look *look,
 			   double now)
 {
-	struct spotlight *spotlight = &caller->spotlight;
-	if (!spotlight_is_on(spotlight)) {
+	struct thread_sampler *sampler = &caller->sampler;
+	if (!thread_sampler_is_on(sampler)) {
 		if (!caller->is_sampled_often && !look->stack &&
 		    look->on_cpu_s > (look->time - look->from) / 2)
-			aim_spotlight(slow, caller, now);
+			start_sampler(slow, caller, now);
 		return;
 	}
 	const struct called *suspect = &caller->called.items[caller->suspect];
-	spotlight_read(spotlight, slow->session, caller->thread, suspect->function, &caller->trail);
+	thread_sampler_read(sampler, slow->session, caller->thread, suspect->function, &caller->history);
 	if (suspect->since != caller->suspected_since || look->is_same ||
-	    spotlight->samples - spotlight->hits >= FEWEST_FOR_MISS)
-		spotlight_turn_off(spotlight);
+	    sampler->samples - sampler->hits >= FEWEST_FOR_MISS)
+		thread_sampler_stop(sampler);
 }
 
-void slow_calls_hear_look(struct slow_calls *slow, const struct look *look)
+void slow_calls_add_look(struct slow_calls *slow, const struct look *look)
 {
 	struct caller *caller = need_caller(slow, look->thread);
-	trail_add_look(&caller->trail, look);
+	thread_history_add_look(&caller->history, look);
 	// What the look saw came before this reading of the counts.
 	double now = caller->followed.count ? session_time(slow->session) : 0;
 	vec_each (index, &caller->followed) {
@@ -176,7 +176,7 @@ void slow_calls_hear_look(struct slow_calls *slow, const struct look *look)
 		}
 		called->until = now;
 	}
-	tend_spotlight(slow, caller, look, now);
+	read_sampler(slow, caller, look, now);
 }
 
 static int64_t unwind_callers(struct slow_calls *slow, const struct slow_call *call,
@@ -192,7 +192,7 @@ static int64_t unwind_callers(struct slow_calls *slow, const struct slow_call *c
 	struct stack_frame room[MOST_FRAMES];
 	struct call_stack callers = session_walk(slow->session, &sample, room);
 	return callers.depth && callers.frames->function == called->function
-		       ? stack_table_row(&slow->session->atlas.stacks, &callers, NULL)
+		       ? stack_table_row(&slow->session->unwinder.stacks, &callers, NULL)
 		       : 0;
 }
 
@@ -335,13 +335,13 @@ void slow_calls_read(struct slow_calls *slow, const struct account_copy *copy, s
 	forget_block(caller);
 }
 
-// The call began between two looks, and ended between the last sighting and the first sign of something else.
+// The call began between two looks, and ended between the last observation and the first sign of something else.
 static bool measure(struct slow_calls *slow, const struct caller *caller, struct pending_call *pending)
 {
 	struct slow_call *call = &pending->call;
 	double seen, over;
 	if (pending->called >= caller->called.count || !caller->called.items[pending->called].is_counted ||
-	    !trail_find_end(&caller->trail, slow->session->profile, call->span, &seen, &over))
+	    !thread_history_find_end(&caller->history, slow->session->profile, call->span, &seen, &over))
 		return false;
 	over = fmin(over, pending->after);
 	call->low_s = seen - call->span.start;
@@ -364,7 +364,7 @@ static void judge_caller(struct slow_calls *slow, struct caller *caller, double 
 			const struct caller *own =
 				map_pointer(&slow->callers, pending.call.thread->tid) ?: caller;
 			if (is_timed || measure(slow, caller, &pending))
-				slowest_offer(&slow->slowest, &pending.call, &own->trail);
+				slowest_offer(&slow->slowest, &pending.call, &own->history);
 		}
 }
 
@@ -396,7 +396,7 @@ void slow_calls_judge(struct slow_calls *slow, bool last)
 	}
 }
 
-// A call is found if it spans two looks, and one more for a spotlight. A moment is likelier to fall in a long
+// A call is found if it spans two looks, and one more for a thread sampler. A moment is likelier to fall in a long
 // gap than in a short one.
 void slow_calls_write(struct slow_calls *slow)
 {

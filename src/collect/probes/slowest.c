@@ -25,10 +25,10 @@ double slowest_bar(const struct slowest *slowest, int64_t function)
 	return ranking ? length_of(&ranking->calls[KEPT_CALLS - 1]) : 0;
 }
 
-static int64_t write_call(struct profile *profile, const struct slow_call *call, const struct trail *trail)
+static int64_t write_call(struct profile *profile, const struct slow_call *call, const struct thread_history *history)
 {
 	int64_t callers = call->callers;
-	scoped(vec) call_parts_t parts = trail_explain(trail, profile, call->span, &callers);
+	scoped(vec) call_parts_t parts = thread_history_explain(history, profile, call->span, &callers);
 	int64_t row = profile_write(profile, "INSERT INTO slow_call VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 				    call->thread->id, call->thread->tid, call->span.function, sql_id(callers),
 				    call->span.start, call->span.end - call->span.start,
@@ -40,7 +40,7 @@ static int64_t write_call(struct profile *profile, const struct slow_call *call,
 	return row;
 }
 
-void slowest_offer(struct slowest *slowest, const struct slow_call *call, const struct trail *trail)
+void slowest_offer(struct slowest *slowest, const struct slow_call *call, const struct thread_history *history)
 {
 	struct kept_call offered = { 0, call->thread->tid, call->span.start, call->span.end };
 	if (!(length_of(&offered) > slowest_bar(slowest, call->span.function)))
@@ -58,7 +58,7 @@ void slowest_offer(struct slowest *slowest, const struct slow_call *call, const 
 	}
 	for (; place > calls && length_of(place - 1) < length_of(&offered); place--)
 		*place = place[-1];
-	offered.row = write_call(slowest->profile, call, trail);
+	offered.row = write_call(slowest->profile, call, history);
 	*place = offered;
 }
 

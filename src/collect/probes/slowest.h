@@ -1,7 +1,7 @@
 // slowest.h: each function's slowest calls so far, and their rows.
 #pragma once
 
-#include "collect/probes/trail.h"
+#include "collect/probes/thread_history.h"
 #include "follow/tasks.h"
 
 struct slow_call {
@@ -21,5 +21,5 @@ struct slowest {
 // What a call must exceed to be kept.
 double slowest_bar(const struct slowest *slowest, int64_t function);
 // Keeps it if it does, unless it has been kept already.
-void slowest_offer(struct slowest *slowest, const struct slow_call *call, const struct trail *trail);
+void slowest_offer(struct slowest *slowest, const struct slow_call *call, const struct thread_history *history);
 void drop_slowest(struct slowest *slowest);

@@ -71,7 +71,7 @@ static void sampled(void *state, const struct sample *sample, const struct call_
 {
 	struct probes *probes = state;
 	if (probes->rows.slow && sample->use != FOR_PROBES)
-		slow_calls_hear_sample(&probes->slow, sample, stack);
+		slow_calls_add_sample(&probes->slow, sample, stack);
 	struct client *client = &probes->client;
 	if (sample->use == FOR_STACKS)
 		return;
@@ -93,7 +93,7 @@ static void looked(void *state, const struct look *look)
 {
 	struct probes *probes = state;
 	if (probes->rows.slow)
-		slow_calls_hear_look(&probes->slow, look);
+		slow_calls_add_look(&probes->slow, look);
 }
 
 // Slow calls are unwound by the process's mappings, which are about to go.

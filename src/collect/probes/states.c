@@ -44,7 +44,7 @@ static struct probe_state *add_state(struct states *states, struct probe_state f
 static void reset(const struct states *states, struct probe_state *state)
 {
 	state->counts = states->is_armed && state->placement->is_from_start;
-	state->is_partial |= states->space->was_stray ||
+	state->is_partial |= states->space->was_unfollowed ||
 			     (states->is_armed && state->placement->is_loaded && !state->counts);
 	state->demand =
 		(struct demand){ .mean_s = NAN, .can_time = can_time(state->placement, state->probe) };
@@ -267,7 +267,7 @@ void states_inherit(struct states *child, const struct states *parent)
 			(struct probe_state){ original->slot, original->probe, placement, original->demand,
 					      .counts = original->counts && placement->is_loaded,
 					      .times = original->times && placement->is_loaded,
-					      .is_partial = child->space->was_stray ||
+					      .is_partial = child->space->was_unfollowed ||
 							    (!original->counts && !original->in_cycle),
 					      .stopped = original->stopped });
 		state->estimate.rate = original->estimate.rate;

@@ -332,11 +332,11 @@ void windows_dismiss(struct windows *windows,
 
 static double gap_length(const struct windows *windows)
 {
-	struct outlook outlook = { windows->edge_at - windows->began_at, false, windows->phases.novel_s > 0,
+	struct gap_inputs inputs = { windows->edge_at - windows->began_at, false, windows->phases.novel_s > 0,
 				   windows->jitter };
 	vec_each (member, &windows->members)
-		outlook.has_returners |= !(*member)->demand.is_windowed;
-	return control_gap(windows->schedule, outlook, windows->follower->budget,
+		inputs.has_returners |= !(*member)->demand.is_windowed;
+	return control_gap(windows->schedule, inputs, windows->follower->budget,
 			   follower_time(windows->follower));
 }
 

@@ -152,7 +152,7 @@ static void end_history(struct resident *resident, struct process *process)
 	if (!history)
 		return;
 	bool was_alone = process == session->root && !session->options->pid &&
-			 session->tasks.process_rows == 1 && !follower_has_strays(&session->follower) &&
+			 session->tasks.process_rows == 1 && !follower_has_unfollowed(&session->follower) &&
 			 session->follower.is_working;
 	if (was_alone && !history->is_final && reaped_peak(resident) > 0) {
 		history->is_final = true;

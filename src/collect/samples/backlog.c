@@ -30,7 +30,7 @@ static void name_frames(struct call_stack *stack, struct code_map *map, bool giv
 		if (!frame->function)
 			frame->function = code_map_jit_function(map, frame->jit_address);
 		if (!frame->function && give_up)
-			frame->function = codebook_pseudo(&map->atlas->book, PSEUDO_UNNAMED_JIT);
+			frame->function = codebook_pseudo(&map->unwinder->book, PSEUDO_UNNAMED_JIT);
 	}
 }
 

@@ -15,12 +15,12 @@
 #define LEAST_BESIDE_STOPS 0.8 // the probes still go by its samples
 #define LEAST_FOR_STOPS 0.35
 
-#define BURST_S 0.02 // the few turns of a program's start must not be taken for a rate
+#define BURST_S 0.02 // the few timeslices of a program's start must not be taken for a rate
 #define MEMORY_S 0.1
 #define BIRTH_MEMORY_S 0.2
 #define OWN_MEMORY_S 1.0
-#define TURNS_WORTH_MEASURING_HZ 200
-#define FEWEST_TURNS 10
+#define TIMESLICES_WORTH_MEASURING_HZ 200
+#define FEWEST_TIMESLICES 10
 #define MOST_NOTING 6 // times the kernel's cost of a birth: more is the reading of new modules
 
 // Costs are measured with warm caches. The program meets them cold, and loses some of its own lines too: that
@@ -51,9 +51,9 @@ static bool needs_hardware(const struct channel *channel)
 
 static void add_channels(struct governor *governor, bool at_once)
 {
-	for (size_t rung = 0; rung < governor->ladder.rungs; rung++)
+	for (size_t index = 0; index < governor->rates.count; index++)
 		vec_push(&governor->channels,
-			 { .period_s = governor->ladder.period_s[rung], .scale = at_once && !rung });
+			 { .period_s = governor->rates.period_s[index], .scale = at_once && !index });
 	if (!governor->abilities.samples_counters)
 		return;
 	vec_each (counter, &governor->tracker->session->counters)
@@ -69,11 +69,11 @@ struct error *governor_attach(struct governor *governor, bool is_running)
 	const struct sampler_abilities *abilities = &governor->abilities;
 	double hertz = session->options->sample_hz;
 	governor->is_free = !isnan(hertz) || !budget_is_limited(&session->budget);
-	governor->ladder = governor->is_free ? ladder_fixed(isnan(hertz) ? FASTEST_HZ : hertz)
-					     : ladder_within(allowance(governor, CLOCK_SHARE),
-							     abilities->sample_s, abilities->most_rungs);
+	governor->rates = governor->is_free ? sample_rates_fixed(isnan(hertz) ? FASTEST_HZ : hertz)
+					     : sample_rates_within(allowance(governor, CLOCK_SHARE),
+							     abilities->sample_s, abilities->most_rates);
 	add_channels(governor, session->options->delay <= 0);
-	governor->longest_period_s = governor->ladder.period_s[0];
+	governor->longest_period_s = governor->rates.period_s[0];
 	governor->costs.sample_s = abilities->sample_s;
 	governor->random = hash_number((uint64_t)(clock_now() * 1e9));
 	return governor->sampler->attach(governor->sampler_state, governor->channels.items,
@@ -86,21 +86,21 @@ static void follow(double *rate, double latest, double span)
 	*rate = fmax(latest, latest + (*rate - latest) * exp(-span / MEMORY_S));
 }
 
-// Those that held up any one thread. Threads that take turns wait for one another, so what one loses can hold
+// Those that held up any one thread. Threads that alternate wait for one another, so what one loses can hold
 // up the rest.
-static struct turns count_turns(struct governor *governor, double busy_cores, double span)
+static struct timeslices count_timeslices(struct governor *governor, double busy_cores, double span)
 {
 	const struct thread_activity *activity = &governor->tracker->activity;
 	const struct sampler *sampler = governor->sampler;
-	struct turn_costs *costs = &governor->costs.turn;
-	double all = fmax((double)activity->turns / fmax(busy_cores - 0.5, 1), (double)activity->most_turns);
-	if (!sampler->measure_turns || all < fmax(FEWEST_TURNS, TURNS_WORTH_MEASURING_HZ * span))
-		return (struct turns){ all, all };
+	struct timeslice_costs *costs = &governor->costs.timeslice;
+	double all = fmax((double)activity->timeslices / fmax(busy_cores - 0.5, 1), (double)activity->most_timeslices);
+	if (!sampler->measure_timeslices || all < fmax(FEWEST_TIMESLICES, TIMESLICES_WORTH_MEASURING_HZ * span))
+		return (struct timeslices){ all, all };
 	if (costs->tick_s == 0)
-		*costs = sampler->measure_turns();
+		*costs = sampler->measure_timeslices();
 	double room_s = fmin(sampler->coming_and_going_s(governor->sampler_state), activity->cpu_s / 2);
-	double cold_share = room_s / (costs->timer_s + costs->alarm_s) / (double)activity->turns;
-	return (struct turns){ all, all * fmin(cold_share, 1) };
+	double cold_share = room_s / (costs->timer_s + costs->alarm_s) / (double)activity->timeslices;
+	return (struct timeslices){ all, all * fmin(cold_share, 1) };
 }
 
 static double cost_of_births(struct governor *governor, double busy_cores, double span)
@@ -108,29 +108,29 @@ static double cost_of_births(struct governor *governor, double busy_cores, doubl
 	double births = (double)governor->tracker->activity.births;
 	governor->births += births;
 	governor->own_births += births;
-	if (governor->birth_s == 0 && governor->births >= FEWEST_TURNS)
+	if (governor->birth_s == 0 && governor->births >= FEWEST_TIMESLICES)
 		governor->birth_s = governor->sampler->measure_birth(governor->sampler_state);
 	// Nothing is told while the sampler has let go, so the last rate stands.
 	if (governor->hold != LET_GO)
 		governor->birth_hz += (births / busy_cores / span - governor->birth_hz) *
-				      (1 - exp(-span / governor->ladder.duty / BIRTH_MEMORY_S));
+				      (1 - exp(-span / governor->rates.duty / BIRTH_MEMORY_S));
 	return births * governor->birth_s;
 }
 
-static void charge_clock(struct governor *governor, struct turns turns, double busy_cores, double span)
+static void charge_clock(struct governor *governor, struct timeslices timeslices, double busy_cores, double span)
 {
 	const struct sampling_costs *costs = &governor->costs;
 	struct budget *budget = &governor->tracker->session->budget;
-	double by_turns = (governor->hold == LET_GO ? residual_cost : attached_cost)(&costs->turn, turns);
+	double by_timeslices = (governor->hold == LET_GO ? residual_cost : attached_cost)(&costs->timeslice, timeslices);
 	double by_threads = cost_of_births(governor, busy_cores, span);
-	for (size_t rung = 0; rung <= governor->ladder.rungs; rung++) {
+	for (size_t index = 0; index <= governor->rates.count; index++) {
 		const struct channel *channel =
-			rung < governor->ladder.rungs ? &governor->channels.items[rung] : &governor->burst;
+			index < governor->rates.count ? &governor->channels.items[index] : &governor->burst;
 		by_threads += (double)channel->taken * costs->sample_s;
 		if (channel->scale > 0)
-			by_turns += turns.cold * cold_turn_cost(&costs->turn, channel->period_s);
+			by_timeslices += timeslices.cold * cold_timeslice_cost(&costs->timeslice, channel->period_s);
 	}
-	budget_charge(budget, COST_SAMPLES, range_times(coldness, by_turns));
+	budget_charge(budget, COST_SAMPLES, range_times(coldness, by_timeslices));
 	budget_charge_threads(budget, COST_SAMPLES, range_times(coldness, by_threads), 1);
 }
 
@@ -168,10 +168,10 @@ void governor_charge(struct governor *governor)
 	double now = session_time(session), span = fmax(now - governor->charged_until, 1e-6);
 	governor->charged_until = now;
 	double busy_cores = fmax(activity->cpu_s / span, 1);
-	struct turns turns = count_turns(governor, busy_cores, span);
-	follow(&governor->turn_hz.all, turns.all / fmax(span, BURST_S), span);
-	follow(&governor->turn_hz.cold, turns.cold / fmax(span, BURST_S), span);
-	charge_clock(governor, turns, busy_cores, span);
+	struct timeslices timeslices = count_timeslices(governor, busy_cores, span);
+	follow(&governor->timeslice_hz.all, timeslices.all / fmax(span, BURST_S), span);
+	follow(&governor->timeslice_hz.cold, timeslices.cold / fmax(span, BURST_S), span);
+	charge_clock(governor, timeslices, busy_cores, span);
 	charge_stops(governor, busy_cores, span);
 	charge_counters(governor, busy_cores, span);
 	double *unwatched_s = &governor->tracker->tally.spread.unwatched_s;
@@ -210,7 +210,7 @@ static void steer_counters(struct governor *governor, double sample_s, double sp
 	vec_each (channel, &governor->channels)
 		rivals += needs_hardware(channel);
 	size_t chosen = random_next(&governor->random) % MAX(rivals, 1);
-	for (size_t i = governor->ladder.rungs; i < governor->channels.count; i++) {
+	for (size_t i = governor->rates.count; i < governor->channels.count; i++) {
 		bool is_rival = needs_hardware(&governor->channels.items[i]);
 		set_scale(governor, i, !is_rival ? scale : place++ == chosen ? scale * (double)rivals : 0);
 	}
@@ -225,7 +225,7 @@ static void change_hold(struct governor *governor, enum hold hold)
 		sampler->let_go(governor->sampler_state);
 	spread_end_burst(&tracker->tally.spread);
 	tracker->tally.spread.is_in_burst = hold == BURSTING;
-	governor->burst.period_s = governor->ladder.burst_period_s;
+	governor->burst.period_s = governor->rates.burst_period_s;
 	governor->burst.scale = 0;
 	if (hold != LET_GO)
 		sampler->take_hold(governor->sampler_state, hold == BURSTING ? &governor->burst : NULL);
@@ -247,35 +247,35 @@ static double share_with_stops(struct governor *governor)
 	double for_stops =
 		whole * fmax(stops->covered_share, LEAST_FOR_STOPS) * coldness.likely / stop_coldness.likely;
 	if (!governor->abilities.is_by_stops)
-		stops_set_period(stops, governor->is_free ? governor->ladder.period_s[0]
+		stops_set_period(stops, governor->is_free ? governor->rates.period_s[0]
 							  : STANDARD_STOP_S / for_stops);
 	return whole * fmax(1 - stops->covered_share, LEAST_BESIDE_STOPS);
 }
 
 static void steer_clock(struct governor *governor, const struct sampling_costs *costs, double span)
 {
-	struct ladder *ladder = &governor->ladder;
-	ladder_steer(ladder, costs, share_with_stops(governor), governor->turn_hz, span);
-	double period_s = ladder->lets_go ? ladder->burst_period_s : ladder->period_s[ladder->rung];
+	struct sample_rates *rates = &governor->rates;
+	sample_rates_steer(rates, costs, share_with_stops(governor), governor->timeslice_hz, span);
+	double period_s = rates->lets_go ? rates->burst_period_s : rates->period_s[rates->current];
 	LOG("samples",
-	    "%.0f Hz, duty %.3f%s; a sample %.1f us, a birth %.1f us, a hold %.1f ms; %.0f turns a second",
-	    1 / period_s, ladder->duty, ladder->lets_go ? ", letting go" : "", 1e6 * costs->sample_s,
-	    1e6 * governor->birth_s, 1e3 * governor->hold_cpu_s, governor->turn_hz.all);
-	governor->has_paused |= ladder->duty < 1;
+	    "%.0f Hz, duty %.3f%s; a sample %.1f us, a birth %.1f us, a hold %.1f ms; %.0f timeslices a second",
+	    1 / period_s, rates->duty, rates->lets_go ? ", letting go" : "", 1e6 * costs->sample_s,
+	    1e6 * governor->birth_s, 1e3 * governor->hold_cpu_s, governor->timeslice_hz.all);
+	governor->has_paused |= rates->duty < 1;
 	governor->longest_period_s = fmax(governor->longest_period_s, period_s);
 	duty_cycle_pass(&governor->clock_cycle, span, governor->clock_cycle.is_on);
 	if (governor->hold == BURSTING)
 		governor->clock_cycle.left_s = 0;
-	double scale = duty_cycle_decide(&governor->clock_cycle, ladder->duty, ladder->window_s,
+	double scale = duty_cycle_decide(&governor->clock_cycle, rates->duty, rates->window_s,
 					 random_unit(&governor->random));
-	enum hold hold = !ladder->lets_go ? HOLDING : scale > 0 ? BURSTING : LET_GO;
-	for (size_t rung = 0; rung < ladder->rungs; rung++)
-		if (rung != ladder->rung || hold != HOLDING)
-			set_scale(governor, rung, 0);
+	enum hold hold = !rates->lets_go ? HOLDING : scale > 0 ? BURSTING : LET_GO;
+	for (size_t index = 0; index < rates->count; index++)
+		if (index != rates->current || hold != HOLDING)
+			set_scale(governor, index, 0);
 	if (hold != governor->hold || hold == BURSTING) // Draining has ended the last burst.
 		change_hold(governor, hold);
 	if (hold == HOLDING)
-		set_scale(governor, ladder->rung, scale);
+		set_scale(governor, rates->current, scale);
 }
 
 void governor_steer(struct governor *governor, double span)
@@ -285,18 +285,18 @@ void governor_steer(struct governor *governor, double span)
 	struct sampling_costs costs = governor->costs;
 	// With no core idle the program waits for the unwinding too. The first samples, which read each
 	// module's tables, say little about the rest.
-	struct crowd crowd = budget_balance(&session->budget).crowd;
+	struct concurrency concurrency = budget_balance(&session->budget).concurrency;
 	double unwinding = fmin(governor->own_cpu_s / fmax(governor->own_samples, 1), 2 * costs.sample_s);
-	costs.sample_s += crowd.fullness * unwinding / coldness.likely;
+	costs.sample_s += concurrency.saturation * unwinding / coldness.likely;
 	// The rest goes on the tasks that come and go, and their mappings.
 	double noting = fmax(governor->own_cpu_s - unwinding * governor->own_samples, 0) /
 			fmax(governor->own_births, 1);
 	noting = fmin(noting, MOST_NOTING * governor->birth_s);
-	costs.births = governor->birth_hz * (governor->birth_s + crowd.fullness * noting / coldness.likely);
+	costs.births = governor->birth_hz * (governor->birth_s + concurrency.saturation * noting / coldness.likely);
 	costs.hold_s =
-		crowd.fullness * governor->hold_cpu_s / (crowd.is_coupled ? 1 : crowd.busy) / coldness.likely;
-	if (crowd.is_coupled) // One thread's sample holds up the rest.
-		costs.sample_s *= crowd.busy;
+		concurrency.saturation * governor->hold_cpu_s / (concurrency.is_coupled ? 1 : concurrency.busy) / coldness.likely;
+	if (concurrency.is_coupled) // One thread's sample holds up the rest.
+		costs.sample_s *= concurrency.busy;
 	// A counter would keep its hold all the same.
 	costs.can_let_go = sampler->can_let_go && !session->counters.count &&
 			   sampler->can_let_go(governor->sampler_state);

@@ -12,16 +12,16 @@ struct governor {
 	struct sampler_abilities abilities;
 	struct sampling_costs costs;
 	double birth_s, birth_hz, births; // what each new thread or process costs, once there have been a few
-	struct ladder ladder;
+	struct sample_rates rates;
 	bool is_free;                 // the rate was given, or nothing limits it
 	bool has_paused;              // the duty has been below 1
-	VEC(struct channel) channels; // the ladder's rungs, then the counters
+	VEC(struct channel) channels; // the sample rates, then the counters
 	struct channel burst;
-	struct turns turn_hz; // lately, of the thread that is affected most
+	struct timeslices timeslice_hz; // lately, of the thread that is affected most
 	double counter_hz;    // lately, the counters' samples if they were always on
 	double own_cpu_s, own_samples,
 		own_births;      // lately, tare's work on samples; its owner adds to the first
-	double longest_period_s; // of the rungs that have been on
+	double longest_period_s; // of the rates that have been on
 	double hold_cpu_s;       // lately, to take hold for a burst and let go again
 	double charged_until;
 	struct duty_cycle clock_cycle, counter_cycle;

@@ -9,8 +9,8 @@
 #include "collect/samples/perf_records.h"
 
 #define GUESSED_SAMPLE_S 20e-6
-#define GUESSED_TURN_S 5e-6
-#define LEAST_TURN_S 0.1e-6
+#define GUESSED_TIMESLICE_S 5e-6
+#define LEAST_TIMESLICE_S 0.1e-6
 #define TRIAL_PERIOD_S 60e-6
 #define LATE_PERIOD_S 1.0
 #define LONGEST_TRIAL_S 0.003
@@ -86,7 +86,7 @@ static double time_on_and_off(struct perf_event_attr attr)
 
 // Turning an event on and off does to its timer what getting and leaving a core does, and to the thread's
 // other events twice that.
-struct turn_costs perf_turn_costs(void)
+struct timeslice_costs perf_timeslice_costs(void)
 {
 	double calls = time_requests(perf_dummy_event(), PERF_EVENT_IOC_DISABLE, PERF_EVENT_IOC_DISABLE);
 	double no_timer = time_on_and_off(perf_dummy_event());
@@ -96,10 +96,10 @@ struct turn_costs perf_turn_costs(void)
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	double tick_s = 1e-9 * (double)tick.tv_nsec;
 	if (isnan(calls + no_timer + late_timer + early_timer))
-		return (struct turn_costs){ GUESSED_TURN_S / 5, GUESSED_TURN_S / 5, GUESSED_TURN_S, tick_s };
-	return (struct turn_costs){ .attached_s = fmax((no_timer - calls) / 2, LEAST_TURN_S),
-				    .timer_s = fmax(late_timer - no_timer, LEAST_TURN_S),
-				    .alarm_s = fmax(early_timer - late_timer, LEAST_TURN_S),
+		return (struct timeslice_costs){ GUESSED_TIMESLICE_S / 5, GUESSED_TIMESLICE_S / 5, GUESSED_TIMESLICE_S, tick_s };
+	return (struct timeslice_costs){ .attached_s = fmax((no_timer - calls) / 2, LEAST_TIMESLICE_S),
+				    .timer_s = fmax(late_timer - no_timer, LEAST_TIMESLICE_S),
+				    .alarm_s = fmax(early_timer - late_timer, LEAST_TIMESLICE_S),
 				    .tick_s = tick_s };
 }
 
@@ -133,5 +133,5 @@ double perf_birth_cost(size_t events)
 	double inheriting = time_birth();
 	for (size_t i = 0; i < TRIAL_EVENTS; i++)
 		drop_fd(&fds[i]);
-	return fmax((inheriting - alone) / TRIAL_EVENTS, LEAST_TURN_S) * (double)events;
+	return fmax((inheriting - alone) / TRIAL_EVENTS, LEAST_TIMESLICE_S) * (double)events;
 }

@@ -5,9 +5,9 @@
 
 #include <stdint.h>
 
-#include "govern/ladder.h"
+#include "govern/sample_rates.h"
 
 double perf_sample_cost(uint32_t stack_size, bool in_kernel);
-struct turn_costs perf_turn_costs(void);
+struct timeslice_costs perf_timeslice_costs(void);
 // Of copying so many events to a new thread, and freeing them when it ends.
 double perf_birth_cost(size_t events);

@@ -225,7 +225,7 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 	perf->deep_stack_size = MIN(size / DEEP_SAMPLES_IN_RING, LARGEST_RECORD) - KIB;
 	size_t processors = perf->processors.count;
 	*abilities = (struct sampler_abilities){ .sample_s = sample_s,
-						 .most_rungs = processors <= 8                ? 4
+						 .most_rates = processors <= 8                ? 4
 							       : processors <= FEW_PROCESSORS ? 3
 											      : 2,
 						 .stack_size = perf->stack_size,
@@ -461,7 +461,7 @@ const struct sampler perf_sampler = {
 	.attach = attach,
 	.toggle = toggle,
 	.drain = drain,
-	.measure_turns = perf_turn_costs,
+	.measure_timeslices = perf_timeslice_costs,
 	.measure_birth = measure_birth,
 	.coming_and_going_s = coming_and_going_s,
 	.can_let_go = can_let_go,

@@ -13,7 +13,7 @@
 #include "base/thread.h"
 #include "collect/samples/visit.h"
 #include "launch/thread_state.h"
-#include "patch/glimpse.h"
+#include "patch/brief_stop.h"
 
 #define ROUND_SHARE 0.25 // of a core
 #define SEARCH_SHARE 0.005
@@ -58,7 +58,7 @@ struct python_note {
 struct rounds {
 	struct session *session;
 	struct timer timer;
-	int bell; // there are notes, or a pause is over
+	int wakeup; // there are notes, or a pause is over
 	bool visits_all;
 	VEC(struct watched_process *) processes;
 	struct map known; // threads
@@ -72,29 +72,29 @@ struct rounds {
 	pthread_mutex_t lock; // for the rest
 	double period_s;
 	VEC(struct python_note) notes;
-	struct sightings sightings;
+	struct stop_records records;
 };
 
-static void free_sighting(struct sighting *sighting)
+static void free_record(struct stop_record *record)
 {
-	free(sighting->bytes);
-	drop_python_stack(&sighting->python);
+	free(record->bytes);
+	drop_python_stack(&record->python);
 }
 
-static void tell(struct watched_process *process, pid_t tid, const char *name, struct sighting sighting)
+static void tell(struct watched_process *process, pid_t tid, const char *name, struct stop_record record)
 {
 	struct rounds *rounds = process->rounds;
-	sighting.sample.pid = process->pid;
-	sighting.sample.tid = tid;
-	sighting.sample.time = sighting.sample.time ?: session_time(rounds->session);
-	snprintf(sighting.name, sizeof(sighting.name), "%s", name);
+	record.sample.pid = process->pid;
+	record.sample.tid = tid;
+	record.sample.time = record.sample.time ?: session_time(rounds->session);
+	snprintf(record.name, sizeof(record.name), "%s", name);
 	LOCKED(&rounds->lock);
-	bool is_stack = sighting.kind == SEEN_STACK;
-	if (is_stack ? rounds->sightings.list.count < MOST_WAITING : rounds->visits_all) {
-		vec_push(&rounds->sightings.list, sighting);
+	bool is_stack = record.kind == SEEN_STACK;
+	if (is_stack ? rounds->records.list.count < MOST_WAITING : rounds->visits_all) {
+		vec_push(&rounds->records.list, record);
 	} else {
-		rounds->sightings.lost += is_stack;
-		free_sighting(&sighting);
+		rounds->records.lost += is_stack;
+		free_record(&record);
 	}
 }
 
@@ -112,7 +112,7 @@ static void add_thread(struct watched_process *process, pid_t tid, pid_t creator
 	vec_push(&process->threads,
 		 { tid, .ran_at = clock_now(), .history.weighed_s = is_new ? 0 : clocks.on_cpu_s });
 	double born = session_time(rounds->session) - (is_new ? clocks.on_cpu_s + clocks.ready_s : 0);
-	tell(process, tid, "", (struct sighting){ SEEN_TASK, { .time = fmax(born, 0) }, creator });
+	tell(process, tid, "", (struct stop_record){ SEEN_TASK, { .time = fmax(born, 0) }, creator });
 }
 
 static struct watched_process *find_process(const struct rounds *rounds, pid_t pid)
@@ -233,7 +233,7 @@ static void read_mappings(struct watched_process *process, pid_t tid)
 	vec_each (mapping, &process->mappings.list)
 		if (mapping->executable)
 			tell(process, tid, "",
-			     (struct sighting){ SEEN_MAPPING, .mapping = *mapping,
+			     (struct stop_record){ SEEN_MAPPING, .mapping = *mapping,
 						.bytes = estrdup(mapping->path) });
 	process->traces_itself = has_leak_checker(session, process->pid, &process->mappings);
 	if (process->traces_itself)
@@ -260,10 +260,10 @@ static bool review(struct watched_process *process, struct watched_thread *threa
 		drop_mappings(&process->mappings);
 		if (process->layout)
 			set_python(process, NULL);
-		tell(process, thread->tid, state->name, (struct sighting){ SEEN_EXEC });
+		tell(process, thread->tid, state->name, (struct stop_record){ SEEN_EXEC });
 	}
 	if (strcmp(state->name, thread->name) != 0)
-		tell(process, thread->tid, state->name, (struct sighting){ SEEN_NAME });
+		tell(process, thread->tid, state->name, (struct stop_record){ SEEN_NAME });
 	process->layout = state->layout;
 	strcpy(thread->name, state->name);
 	return state->is_runnable;
@@ -279,8 +279,8 @@ static void book_visit(struct rounds *rounds, const struct visit *visit)
 {
 	double delay = visit_delay(visit, &rounds->stopping_s);
 	LOCKED(&rounds->lock);
-	rounds->sightings.stops++;
-	rounds->sightings.delay_s += delay;
+	rounds->records.stops++;
+	rounds->records.delay_s += delay;
 }
 
 static void pass_sample_on(struct watched_process *process, struct watched_thread *thread)
@@ -295,7 +295,7 @@ static void pass_sample_on(struct watched_process *process, struct watched_threa
 	if (process->rounds->visits_all && !is_mapped(&process->mappings, sample.registers.value[DWARF_RIP]))
 		read_mappings(process, thread->tid);
 	tell(process, thread->tid, "",
-	     (struct sighting){ SEEN_STACK, sample, .bytes = take(visit->stack),
+	     (struct stop_record){ SEEN_STACK, sample, .bytes = take(visit->stack),
 				.python = take(visit->python) });
 }
 
@@ -343,9 +343,9 @@ static bool prepare_visit(struct watched_process *process, const struct watched_
 static void start_visit(struct watched_process *process, const struct watched_thread *thread,
 			bool shares_core)
 {
-	struct glimpse glimpse = { process->pid, thread->tid, look, end_visit, process, &process->foothold };
+	struct brief_stop brief_stop = { process->pid, thread->tid, look, end_visit, process, &process->foothold };
 	if (!prepare_visit(process, thread, shares_core) ||
-	    !glimpse_start(glimpse, shares_core ? 0 : ON_CORE_PATIENCE_S))
+	    !brief_stop_start(brief_stop, shares_core ? 0 : ON_CORE_PATIENCE_S))
 		visit_close(&process->visit);
 	process->visit.is_prompt = false;
 }
@@ -377,7 +377,7 @@ static void go_round(struct watched_process *process, double period, int *idle_l
 			};
 			start_visit(process, thread, state.core == sched_getcpu());
 		} else if (state.has_ended) {
-			tell(process, thread->tid, "", (struct sighting){ SEEN_END });
+			tell(process, thread->tid, "", (struct stop_record){ SEEN_END });
 			map_remove(&rounds->known, thread->tid);
 			vec_swap_remove(&process->threads, i);
 		}
@@ -436,15 +436,15 @@ static void on_timer(void *context)
 	rounds->timer.due = rounds->next_round =
 		fmax(rounds->next_round, rounds->began_at + cost / ROUND_SHARE);
 	LOCKED(&rounds->lock);
-	rounds->sightings.own_cpu_s += cost;
+	rounds->records.own_cpu_s += cost;
 }
 
 static void on_trace_event(void *context, pid_t tid, int status)
 {
-	glimpse_hear(tid, status);
+	brief_stop_on_status(tid, status);
 }
 
-// A stopped thread waits for as long as tare does. From Linux 6.12, one that asks for short turns gets them
+// A stopped thread waits for as long as tare does. From Linux 6.12, one that asks for short timeslices gets them
 // sooner. And a timer with slack would keep step with the program's.
 static void ask_for_haste(bool is_wanted)
 {
@@ -483,11 +483,11 @@ static void take_note(struct rounds *rounds, const struct python_note *note)
 		set_python(process, &note->runtime);
 }
 
-static void on_bell(void *context)
+static void on_wakeup(void *context)
 {
 	struct rounds *rounds = context;
 	eventfd_t rings;
-	eventfd_read(rounds->bell, &rings);
+	eventfd_read(rounds->wakeup, &rings);
 	scoped(vec) __typeof__(rounds->notes) notes = { 0 };
 	{
 		LOCKED(&rounds->lock);
@@ -507,7 +507,7 @@ struct rounds *rounds_start(struct session *session)
 				   eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				   .random = hash_number((uint64_t)(clock_now() * 1e9)) };
 	loop_add_timer(&session->main_loop, &rounds->timer);
-	loop_watch(&session->main_loop, rounds->bell, on_bell, rounds);
+	loop_watch(&session->main_loop, rounds->wakeup, on_wakeup, rounds);
 	return rounds;
 }
 
@@ -521,17 +521,17 @@ void rounds_visit_all(struct rounds *rounds)
 
 void rounds_stop(struct rounds *rounds)
 {
-	glimpse_abandon_all();
+	brief_stop_abandon_all();
 	if (rounds->is_hasty) // Programs that tare goes on to start would inherit that.
 		ask_for_haste(false);
 	vec_each (process, &rounds->processes)
 		free_process(*process);
 	vec_free(&rounds->processes);
 	drop_map(&rounds->known);
-	drop_fd(&rounds->bell);
+	drop_fd(&rounds->wakeup);
 	vec_free(&rounds->notes);
 	vec_free(&rounds->first_processes);
-	drop_sightings(&rounds->sightings);
+	drop_stop_records(&rounds->records);
 	free(rounds);
 }
 
@@ -539,7 +539,7 @@ void rounds_note_python(struct rounds *rounds, pid_t pid, const struct python_ru
 {
 	LOCKED(&rounds->lock);
 	vec_push(&rounds->notes, { pid, *runtime });
-	eventfd_write(rounds->bell, 1);
+	eventfd_write(rounds->wakeup, 1);
 }
 
 void rounds_set_period(struct rounds *rounds, double seconds)
@@ -547,22 +547,22 @@ void rounds_set_period(struct rounds *rounds, double seconds)
 	double before;
 	__atomic_exchange(&rounds->period_s, &seconds, &before, __ATOMIC_RELAXED);
 	if (before == 0 && seconds > 0)
-		eventfd_write(rounds->bell, 1);
+		eventfd_write(rounds->wakeup, 1);
 }
 
-struct sightings rounds_take(struct rounds *rounds)
+struct stop_records rounds_take(struct rounds *rounds)
 {
 	LOCKED(&rounds->lock);
-	struct sightings taken = rounds->sightings;
+	struct stop_records taken = rounds->records;
 	// Rounds that found nothing to stop are part of what the next stop costs.
-	rounds->sightings =
-		(struct sightings){ .own_cpu_s = taken.stops ? 0 : fmin(taken.own_cpu_s, MOST_LOOKING_S) };
+	rounds->records =
+		(struct stop_records){ .own_cpu_s = taken.stops ? 0 : fmin(taken.own_cpu_s, MOST_LOOKING_S) };
 	return taken;
 }
 
-void drop_sightings(struct sightings *sightings)
+void drop_stop_records(struct stop_records *records)
 {
-	vec_each (sighting, &sightings->list)
-		free_sighting(sighting);
-	vec_free(&sightings->list);
+	vec_each (record, &records->list)
+		free_record(record);
+	vec_free(&records->list);
 }

@@ -1,5 +1,5 @@
-// rounds.h: the half of stops.h that is on the main thread. It goes round the program's threads, takes a
-// glimpse of each that is running, and leaves word for the recorder.
+// rounds.h: the half of stops.h that is on the main thread. It goes round the program's threads, briefly
+// stops each that is running, and leaves word for the recorder.
 //
 // A thread's samples share out the CPU time that it has lately used, so a round that is late or passes it
 // over skews nothing.
@@ -9,7 +9,7 @@
 #include "unwind/python/reader.h"
 #include "unwind/sample.h"
 
-struct sighting {
+struct stop_record {
 	enum { SEEN_TASK, SEEN_NAME, SEEN_EXEC, SEEN_MAPPING, SEEN_STACK, SEEN_END } kind;
 	struct sample sample; // but for a stack, only says who and when
 	pid_t creator;
@@ -20,8 +20,8 @@ struct sighting {
 };
 
 // What has happened since the last rounds_take().
-struct sightings {
-	VEC(struct sighting) list;
+struct stop_records {
+	VEC(struct stop_record) list;
 	int64_t stops, lost;
 	double delay_s, own_cpu_s;
 };
@@ -37,5 +37,5 @@ void rounds_stop(struct rounds *rounds);
 void rounds_note_python(struct rounds *rounds, pid_t pid, const struct python_runtime *runtime);
 // 0 pauses them.
 void rounds_set_period(struct rounds *rounds, double seconds);
-struct sightings rounds_take(struct rounds *rounds);
-void drop_sightings(struct sightings *sightings);
+struct stop_records rounds_take(struct rounds *rounds);
+void drop_stop_records(struct stop_records *records);

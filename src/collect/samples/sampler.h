@@ -3,9 +3,9 @@
 
 #include "collect/perf/counter.h"
 #include "collect/samples/tracker.h"
-#include "govern/ladder.h"
+#include "govern/sample_rates.h"
 
-// A series of samples that can be turned on and off: a rung of the ladder, or a counter.
+// A series of samples that can be turned on and off: one of the sample rates, or a counter.
 struct channel {
 	double period_s;
 	const struct counter *counter;
@@ -15,7 +15,7 @@ struct channel {
 
 struct sampler_abilities {
 	double sample_s; // what a sample costs with warm caches
-	size_t most_rungs, stack_size;
+	size_t most_rates, stack_size;
 	bool sees_kernel, samples_counters;
 	bool is_by_stops; // all of its samples are; see stops.h
 };
@@ -34,10 +34,10 @@ struct sampler {
 	void (*drain)(void *state);
 	// What a new thread or process costs.
 	double (*measure_birth)(const void *state);
-	// These four are NULL if turns on a core cost nothing.
-	struct turn_costs (*measure_turns)(void);
+	// These four are NULL if timeslices cost nothing.
+	struct timeslice_costs (*measure_timeslices)(void);
 	// Since the last call, for how long the program had each core or did not, whichever is less, added
-	// up. Cold turns take some of both.
+	// up. Cold timeslices take some of both.
 	double (*coming_and_going_s)(void *state);
 	// Whether the program has so few threads that take_hold() is quick.
 	bool (*can_let_go)(const void *state);

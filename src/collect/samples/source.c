@@ -124,7 +124,7 @@ static void stop_waiting(struct samples *samples)
 
 static void join_program(void *state)
 {
-	session_hear_news(((struct samples *)state)->session);
+	session_drain_events(((struct samples *)state)->session);
 	attach_sampler(state, true);
 }
 
@@ -304,7 +304,7 @@ static void flush(void *state, bool last)
 	close_sampler(&samples->governor);
 	drop_stops(&samples->tracker.stops);
 	samples->attached = false;
-	hot_lines_write(session, &session->atlas.book, tally->samples);
+	hot_lines_write(session, &session->unwinder.book, tally->samples);
 	if (has_lasted)
 		caveats_tell(&samples->governor);
 }

@@ -105,7 +105,7 @@ static void add_to_functions(struct stack_tally *tally, const struct sample *sam
 static void add_to_inlined(struct stack_tally *tally, const struct sample *sample,
 			   const struct call_stack *stack)
 {
-	const struct inlining *inlining = &tally->session->atlas.stacks.inlining;
+	const struct inlining *inlining = &tally->session->unwinder.stacks.inlining;
 	for (const struct stack_frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
 		for (uint32_t i = 0; frame->site && i < frame->site->inlined_count; i++) {
 			int64_t function = inlining_origin(inlining, frame->site->inlined[i]);
@@ -129,7 +129,7 @@ static void add_to_stacks(struct stack_tally *tally, const struct thread *thread
 			  const struct call_stack *stack)
 {
 	bool is_cut;
-	int64_t row = stack_table_row(&tally->session->atlas.stacks, stack, &is_cut);
+	int64_t row = stack_table_row(&tally->session->unwinder.stacks, stack, &is_cut);
 	tally->truncated += is_cut;
 	struct sum *sum = sum_for(&tally->by_stack, row_owner(tally, thread, row), row);
 	sum->self_samples++;
@@ -157,7 +157,7 @@ static void add_time(struct stack_tally *tally, const struct thread *thread, con
 static void read_on(struct stack_tally *tally, double now)
 {
 	struct session *session = tally->session;
-	struct inlining *inlining = &session->atlas.stacks.inlining;
+	struct inlining *inlining = &session->unwinder.stacks.inlining;
 	if (session->ended_at > 0) {
 		kernel_names_read(&tally->kernel, LAST_SHARE * now);
 		inlining->rest = 0;
@@ -175,7 +175,7 @@ static void read_on(struct stack_tally *tally, double now)
 
 static bool is_read(struct stack_tally *tally, const struct sample *sample, const struct call_stack *stack)
 {
-	return inlining_resolve_stack(&tally->session->atlas.stacks.inlining, stack) &&
+	return inlining_resolve_stack(&tally->session->unwinder.stacks.inlining, stack) &&
 	       (!sample->kernel_depth || tally->kernel.state != KERNEL_READING);
 }
 
@@ -193,7 +193,7 @@ static void add_unread(struct stack_tally *tally)
 		    now < held->sample.time + PATIENCE_S && tally->unread.count - done < MOST_HELD)
 			break;
 		tally->without_inlining +=
-			!inlining_resolve_stack(&session->atlas.stacks.inlining, &held->stack);
+			!inlining_resolve_stack(&session->unwinder.stacks.inlining, &held->stack);
 		add_time(tally, held->thread, &held->sample, &held->stack);
 		done++;
 	}
@@ -240,9 +240,9 @@ void stack_tally_add_outside(struct stack_tally *tally, const struct sample *sam
 void stack_tally_add_unseen(struct stack_tally *tally, const struct thread *thread, enum pseudo what,
 			    double seconds)
 {
-	struct atlas *atlas = &tally->session->atlas;
-	int64_t function = codebook_pseudo(&atlas->book, what),
-		row = stack_table_extend(&atlas->stacks, 0, function);
+	struct unwinder *unwinder = &tally->session->unwinder;
+	int64_t function = codebook_pseudo(&unwinder->book, what),
+		row = stack_table_extend(&unwinder->stacks, 0, function);
 	struct sum *sum = sum_for(&tally->by_function, 0, function);
 	sum->self += microseconds(seconds);
 	sum->total += microseconds(seconds);

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "collect/samples/thread_clock.h"
 #include "collect/samples/tracker.h"
-#include "govern/ladder.h"
+#include "govern/sample_rates.h"
 
 #define MOST_STRETCH 30
 #define MEMORY_S 0.2
@@ -24,7 +24,7 @@ void drop_stops(struct stops *stops)
 {
 	if (stops->rounds)
 		rounds_stop(stops->rounds);
-	drop_sightings(&stops->sightings);
+	drop_stop_records(&stops->records);
 	*stops = (struct stops){ 0 };
 }
 
@@ -46,25 +46,25 @@ void stops_set_period(struct stops *stops, double period_s)
 	rounds_set_period(stops->rounds, is_free || period_s == 0 ? period_s : stretched);
 }
 
-static void take_sightings(struct stops *stops)
+static void take_stop_records(struct stops *stops)
 {
-	struct sightings *sightings = &stops->sightings;
-	drop_sightings(sightings);
-	*sightings = rounds_take(stops->rounds);
+	struct stop_records *records = &stops->records;
+	drop_stop_records(records);
+	*records = rounds_take(stops->rounds);
 	stops->delivered = 0;
-	if (sightings->lost)
-		tracker_lose(stops->tracker, sightings->lost);
-	if (!sightings->stops)
+	if (records->lost)
+		tracker_lose(stops->tracker, records->lost);
+	if (!records->stops)
 		return;
-	stops->bill.count += (double)sightings->stops;
-	stops->bill.delay_s += sightings->delay_s;
-	double fullness = budget_balance(&stops->tracker->session->budget).crowd.fullness;
-	double fading = exp(-(double)sightings->stops / REMEMBERED_STOPS);
-	stops->cost_s = fading * stops->cost_s + sightings->delay_s + fullness * sightings->own_cpu_s;
-	stops->count = fading * stops->count + (double)sightings->stops;
-	LOG("stops", "%" PRId64 " for %zu sightings; each delays by %.0f us and takes tare %.0f us",
-	    sightings->stops, sightings->list.count, 1e6 * sightings->delay_s / (double)sightings->stops,
-	    1e6 * sightings->own_cpu_s / (double)sightings->stops);
+	stops->bill.count += (double)records->stops;
+	stops->bill.delay_s += records->delay_s;
+	double saturation = budget_balance(&stops->tracker->session->budget).concurrency.saturation;
+	double fading = exp(-(double)records->stops / REMEMBERED_STOPS);
+	stops->cost_s = fading * stops->cost_s + records->delay_s + saturation * records->own_cpu_s;
+	stops->count = fading * stops->count + (double)records->stops;
+	LOG("stops", "%" PRId64 " for %zu records; each delays by %.0f us and takes tare %.0f us",
+	    records->stops, records->list.count, 1e6 * records->delay_s / (double)records->stops,
+	    1e6 * records->own_cpu_s / (double)records->stops);
 	stops_set_period(stops, stops->period_s);
 }
 
@@ -86,24 +86,24 @@ static void deliver_stack(struct stops *stops, struct sample sample)
 	tracker_sample(stops->tracker, &sample);
 }
 
-static void deliver(struct stops *stops, struct sighting *sighting)
+static void deliver(struct stops *stops, struct stop_record *record)
 {
 	struct tracker *tracker = stops->tracker;
-	const struct sample *sample = &sighting->sample;
-	switch (sighting->kind) {
+	const struct sample *sample = &record->sample;
+	switch (record->kind) {
 	case SEEN_TASK:
 		if (!map_find(&tracker->clocks, sample->tid))
-			tracker_start(tracker, sample->pid, sample->tid, sighting->creator, sample->time);
+			tracker_start(tracker, sample->pid, sample->tid, record->creator, sample->time);
 		break;
 	case SEEN_NAME:
-		tracker_rename(tracker, sample->pid, sample->tid, sighting->name, sample->time);
+		tracker_rename(tracker, sample->pid, sample->tid, record->name, sample->time);
 		break;
 	case SEEN_EXEC:
-		tracker_exec(tracker, sample->pid, sighting->name, sample->time);
+		tracker_exec(tracker, sample->pid, record->name, sample->time);
 		break;
 	case SEEN_MAPPING:
-		sighting->mapping.path = sighting->bytes;
-		tracker_map(tracker, sample->pid, &sighting->mapping);
+		record->mapping.path = record->bytes;
+		tracker_map(tracker, sample->pid, &record->mapping);
 		break;
 	case SEEN_END:
 		tracker_end_thread(tracker, sample->tid, sample->time);
@@ -116,15 +116,15 @@ static void deliver(struct stops *stops, struct sighting *sighting)
 void stops_deliver(struct stops *stops, double until)
 {
 	for (bool has_taken = false; stops->rounds;) {
-		struct sightings *sightings = &stops->sightings;
-		if (stops->delivered < sightings->list.count) {
-			if (sightings->list.items[stops->delivered].sample.time > until)
+		struct stop_records *records = &stops->records;
+		if (stops->delivered < records->list.count) {
+			if (records->list.items[stops->delivered].sample.time > until)
 				return;
-			deliver(stops, &sightings->list.items[stops->delivered++]);
+			deliver(stops, &records->list.items[stops->delivered++]);
 		} else if (has_taken) {
 			return;
 		} else {
-			take_sightings(stops);
+			take_stop_records(stops);
 			has_taken = true;
 		}
 	}
@@ -153,9 +153,9 @@ void stops_note_stack(struct stops *stops, const struct sample *sample, const st
 	stops->has_read |= sample->python != NULL;
 	stops->unread_s += sample->weight;
 	bool is_in_vain = !stops->has_read && stops->unread_s > MOST_UNREAD_S;
-	if (is_in_vain && !session->atlas.shows_interpreter)
+	if (is_in_vain && !session->unwinder.shows_interpreter)
 		session_notice(session,
 			       "stacks show the interpreter's C functions, not Python's: its processes end "
 			       "too soon to be read, or may not be traced; see 'tare doctor'");
-	session->atlas.shows_interpreter = is_in_vain || session->options->shows_interpreter;
+	session->unwinder.shows_interpreter = is_in_vain || session->options->shows_interpreter;
 }

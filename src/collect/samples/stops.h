@@ -22,7 +22,7 @@ struct stops {
 	struct tracker *tracker;
 	struct rounds *rounds;
 	bool has_taken_over;
-	struct sightings sightings;
+	struct stop_records records;
 	size_t delivered; // of those
 
 	double period_s;

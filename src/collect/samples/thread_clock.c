@@ -24,7 +24,7 @@ bool thread_clock_read(struct thread_clock *clock, double now)
 	if (fd < MOST_KEPT_OPEN)
 		clock->fd = take_fd(&fd);
 	// A kernel that keeps no such clocks shows zeros.
-	if (schedule.turns && schedule.on_cpu_s >= clock->last.on_cpu_s && now >= clock->last.time) {
+	if (schedule.timeslices && schedule.on_cpu_s >= clock->last.on_cpu_s && now >= clock->last.time) {
 		if (schedule.on_cpu_s > clock->last.on_cpu_s)
 			clock->moved_at = now;
 		clock->thread->clocks = clock->last = schedule;
@@ -36,7 +36,7 @@ bool thread_clock_read(struct thread_clock *clock, double now)
 bool thread_clock_is_dormant(const struct thread_clock *clock, double now)
 {
 	double still_s = clock->last.time - clock->moved_at;
-	return clock->last.turns && clock->sampled_since_s == 0 &&
+	return clock->last.timeslices && clock->sampled_since_s == 0 &&
 	       now - clock->last.time < fmin(2 * still_s, LONGEST_UNREAD_S);
 }
 

@@ -30,11 +30,11 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 		return error_os(errno, "without perf events samples need ptrace, which is refused");
 	scoped(fd) int fd = scheduler_clocks_open(getpid(), gettid());
 	struct scheduler_clocks clocks;
-	if (!scheduler_clocks_read(fd, &clocks) || !clocks.turns)
+	if (!scheduler_clocks_read(fd, &clocks) || !clocks.timeslices)
 		return error_new("without perf events samples need the threads' clocks, which this kernel "
 				 "does not keep");
 	*abilities = (struct sampler_abilities){ .sample_s = STANDARD_STOP_S,
-						 .most_rungs = MOST_RUNGS,
+						 .most_rates = MOST_RATES,
 						 .stack_size = VISIT_STACK_SIZE,
 						 .sees_kernel = true,
 						 .is_by_stops = true };

@@ -37,7 +37,7 @@ static void reset_code_map(struct tracker *tracker, struct tracked_process *proc
 		return;
 	}
 	drop_code_map(&process->map);
-	code_map_init(&process->map, &tracker->session->atlas, pid);
+	code_map_init(&process->map, &tracker->session->unwinder, pid);
 }
 
 static struct tracked_process *need_process(struct tracker *tracker, pid_t pid)
@@ -45,7 +45,7 @@ static struct tracked_process *need_process(struct tracker *tracker, pid_t pid)
 	struct map_entry *entry = map_insert(&tracker->processes, pid);
 	if (!entry->pointer) {
 		struct tracked_process *process = entry->pointer = ecalloc(1, sizeof(*process));
-		code_map_init(&process->map, &tracker->session->atlas, pid);
+		code_map_init(&process->map, &tracker->session->unwinder, pid);
 	}
 	return entry->pointer;
 }
@@ -222,7 +222,7 @@ void tracker_exec(struct tracker *tracker, pid_t pid, const char *name, double t
 	struct thread_clock *clock = need_clock(tracker, pid, pid, time);
 	name_thread(tracker, clock, name);
 	reset_code_map(tracker, need_process(tracker, pid), pid);
-	atlas_forget(&session->atlas, pid);
+	unwinder_forget(&session->unwinder, pid);
 	const struct process *process = clock->thread->process;
 	if (process == session->root || process->pooled)
 		return;
@@ -357,29 +357,29 @@ void tracker_read_clocks(struct tracker *tracker, pid_t pid)
 {
 	struct thread_activity *activity = &tracker->activity;
 	double now = session_time(tracker->session);
-	int64_t most_turns = 0;
+	int64_t most_timeslices = 0;
 	scoped(vec) pids_t tids = threads_of(tracker, pid);
-	enum { CROWD_THREADS = 250 };
-	bool is_crowd = !pid && tids.count > CROWD_THREADS && tracker->session->ended_at == 0 &&
+	enum { MANY_THREADS = 250 };
+	bool has_many = !pid && tids.count > MANY_THREADS && tracker->session->ended_at == 0 &&
 			now > tracker->session->options->delay + 1;
 	vec_each (tid, &tids) {
 		struct thread_clock *clock = map_pointer(&tracker->clocks, *tid);
-		if (is_crowd && thread_clock_is_dormant(clock, now))
+		if (has_many && thread_clock_is_dormant(clock, now))
 			continue;
 		struct scheduler_clocks before = clock->last;
 		bool lives = thread_clock_read(clock, now);
 		activity->cpu_s += clock->last.on_cpu_s - before.on_cpu_s;
-		int64_t turns = clock->last.turns - before.turns;
-		activity->turns += turns;
-		most_turns = MAX(most_turns, turns);
-		if (turns || clock->last.on_cpu_s > before.on_cpu_s)
+		int64_t timeslices = clock->last.timeslices - before.timeslices;
+		activity->timeslices += timeslices;
+		most_timeslices = MAX(most_timeslices, timeslices);
+		if (timeslices || clock->last.on_cpu_s > before.on_cpu_s)
 			clock->has_rested = need_process(tracker, clock->thread->process->pid)->has_rested =
 				false;
 		// The word of its end may still be on its way; after a second it was lost.
 		if (!lives && (!tracker->tells_tasks || now > before.time + 1))
 			tracker_end_thread(tracker, *tid, before.time);
 	}
-	activity->most_turns += most_turns;
+	activity->most_timeslices += most_timeslices;
 }
 
 void tracker_reset_clocks(struct tracker *tracker)

@@ -9,7 +9,7 @@
 // What the threads did between two readings of their clocks.
 struct thread_activity {
 	double cpu_s;
-	int64_t turns, most_turns; // on a core: of all threads, and of one
+	int64_t timeslices, most_timeslices; // on a core: of all threads, and of one
 	int64_t births;
 };
 

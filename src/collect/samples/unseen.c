@@ -50,7 +50,7 @@ void unseen_write(struct governor *governor, const struct cpu_split *split)
 	double cpu = cpu_seconds(session), unseen = cpu - tally->sampled_s;
 	double in_kernel =
 		governor->abilities.sees_kernel ? 0 : fmin(kernel_share(session, split) * cpu, unseen);
-	double least = fmax(LEAST_SHARE * cpu, governor->ladder.period_s[0]);
+	double least = fmax(LEAST_SHARE * cpu, governor->rates.period_s[0]);
 	if (!tally->samples)
 		return;
 	if (in_kernel > least) {

@@ -68,7 +68,7 @@ double visit_delay(const struct visit *visit, double *stopping_s)
 	       visit->after.time + letting_go;
 }
 
-// These make the scheduler see that a turn is over.
+// These make the scheduler see that a timeslice is over.
 static bool invites_switch(long call)
 {
 	return call == SYS_clock_gettime || call == SYS_getrusage || call == SYS_times ||
@@ -80,7 +80,7 @@ static bool invites_switch(long call)
 // call.
 static bool was_on_core(const struct visit *visit)
 {
-	return visit->after.turns == visit->before.turns ||
+	return visit->after.timeslices == visit->before.timeslices ||
 	       (visit->was_displaced && !invites_switch(visit->call) &&
 		visit->after.ready_s - visit->before.ready_s < visit->displaced_s + SWITCHING_S);
 }

@@ -12,7 +12,7 @@ static struct wait_share *current_share(struct blocked_time *time)
 	return vec_push(&time->shares, { time->current });
 }
 
-// The current sighting's weight grows from one figure to the other.
+// The current observation's weight grows from one figure to the other.
 static void weigh(struct blocked_time *time, double from, double to)
 {
 	struct wait_share *share = current_share(time);
@@ -43,7 +43,7 @@ void blocked_time_observe(struct blocked_time *time, struct scheduler_clocks clo
 	time->gap_before = gap;
 	if (!wait)
 		return;
-	current_share(time)->sightings++;
+	current_share(time)->observations++;
 	weigh(time, 0, gap / 2);
 }
 

@@ -2,7 +2,7 @@
 //
 // Between two looks that find the thread in one wait, the time is certain. The scheduler's clocks say how
 // much more it was blocked: in the ends of those waits, and in others that fell between looks. That is shared
-// out in proportion to the gaps around each sighting, but never beyond what so few sightings could stand for.
+// out in proportion to the gaps around each observation, but never beyond what so few observations could stand for.
 #pragma once
 
 #include "base/vec.h"
@@ -12,7 +12,7 @@ struct wait;
 
 struct wait_share {
 	struct wait *wait;
-	int sightings;
+	int observations;
 	double certain_s;
 	double estimated_s, variance; // until it is settled, before scaling
 };
@@ -28,7 +28,7 @@ struct blocked_time {
 	// Private.
 	double gap_before;
 	wait_shares_t shares;
-	double weights, squares;       // of all sightings
+	double weights, squares;       // of all observations
 	double certain_s, estimated_s; // so far
 };
 

@@ -24,7 +24,7 @@ struct wait_site {
 	size_t depth, objects;
 
 	int threads;
-	int64_t sightings;
+	int64_t observations;
 	bool is_nested;          // some thread has also waited nearer to its stack's root
 	bool is_awaited;         // some thread here is
 	double here_s, others_s; // of the threads whose outermost site it is
@@ -101,7 +101,7 @@ static int64_t pseudo_function(struct profile *profile, const char *name)
 int64_t sites_bare_stack(struct sites *sites, const char *name)
 {
 	struct session *session = sites->session;
-	return stack_table_extend(&session->atlas.stacks, 0, pseudo_function(session->profile, name));
+	return stack_table_extend(&session->unwinder.stacks, 0, pseudo_function(session->profile, name));
 }
 
 static uint64_t mix(uint64_t hash, uint64_t more)
@@ -138,7 +138,7 @@ static struct wait *add_wait(struct sites *sites, uint64_t key, struct wait_site
 	size_t size = strlen(object) + 1;
 	struct wait *wait = map_insert(&sites->waits, key)->pointer = ecalloc(1, sizeof(*wait) + size);
 	scoped(mem) char *kind = eformat("[%s]", kind_names[site->kind]);
-	*wait = (struct wait){ site, stack_table_extend(&session->atlas.stacks, callers,
+	*wait = (struct wait){ site, stack_table_extend(&session->unwinder.stacks, callers,
 							pseudo_function(session->profile, kind)) };
 	memcpy(wait->object, object, size);
 	site->objects++;
@@ -169,7 +169,7 @@ struct wait *sites_find(struct sites *sites, const struct call_stack *stack, con
 	// A server's loop may be seen before it listens.
 	if (site->expects && cause->expects >= EXPECTS_REQUEST && cause->expects > site->expects)
 		site->expects = cause->expects;
-	int64_t callers = site->depth ? stack_table_row(&sites->session->atlas.stacks, stack, NULL)
+	int64_t callers = site->depth ? stack_table_row(&sites->session->unwinder.stacks, stack, NULL)
 				      : sites_bare_stack(sites, "[not seen]");
 	uint64_t place = mix((uintptr_t)site, callers);
 	const char *object = cause->object;
@@ -183,7 +183,7 @@ struct wait *sites_find(struct sites *sites, const struct call_stack *stack, con
 
 void site_visit(struct wait_site *site, struct visitor *visitor)
 {
-	site->sightings++;
+	site->observations++;
 	site->threads += !map_insert(&visitor->sites, (uintptr_t)site)->number++;
 	struct wait_site *outermost = visitor->outermost;
 	if (site->expects == EXPECTS_NOTHING)
@@ -212,7 +212,7 @@ static bool is_idle(const struct wait_site *site)
 	if (site->is_nested)
 		return false;
 	bool has_little_else = site->others_s < site->here_s / 10;
-	bool never_wakes = site->sightings <= 2L * site->threads;
+	bool never_wakes = site->observations <= 2L * site->threads;
 	switch (site->expects) {
 	case EXPECTS_REQUEST:
 		return true;

@@ -1,6 +1,6 @@
 // Where threads wait, by looking at them from outside, in rounds. docs/waits.md explains it.
 //
-//   rounds --> watch --> sighting --> calls, sites
+//   rounds --> watch --> reader --> calls, sites
 //                +-----> blocked_time --> profile
 //
 // The program pays nothing but tare's own CPU time, which the session books where no core is idle.
@@ -13,7 +13,7 @@
 // Choices of policy.
 #define FIRST_ROUND_S 0.01 // a shorter run is spared the reading of its modules
 #define SHORTEST_PERIOD_S 0.002
-#define LONGEST_PERIOD_S 0.01 // of a long run, which has sightings enough
+#define LONGEST_PERIOD_S 0.01 // of a long run, which has observations enough
 #define CORE_SHARE 0.08       // with few threads
 #define MANY_THREADS 30.0     // halve that: the sampler and the saves pay for each
 #define LONGEST_GAP_S 0.1     // after that it is left to the sampler's readings of its clocks
@@ -46,7 +46,7 @@ static double own_cpu(void)
 
 static const struct cores *cores_of(const struct waits *waits)
 {
-	return waits->session->options->pid ? &waits->cores : &waits->session->upkeep.cores;
+	return waits->session->options->pid ? &waits->cores : &waits->session->monitor.cores;
 }
 
 // A thread in which nothing has changed for a while is left alone for a share of that while. Slow calls need
@@ -72,14 +72,14 @@ static void look_at_due(struct waits *waits, double now)
 		bool is_left = watch->is_gone || watch_has_ended(watch) || gap > LONGEST_GAP_S;
 		slot->due = is_left ? INFINITY : now + gap;
 		if (is_left)
-			peephole_close(&watch->peephole);
+			task_files_close(&watch->files);
 	}
 }
 
 // A round takes a core only from a program that wants one just then. Slow calls get more of the budget.
 static double felt_share(const struct session *session)
 {
-	return upkeep_demand(session) / (session->options->includes.count ? NAMED_HASTE : 1);
+	return monitor_demand(session) / (session->options->includes.count ? NAMED_HASTE : 1);
 }
 
 // A round that opens a module or meets many new threads says little of the next.
@@ -204,13 +204,13 @@ static void flush(void *state, bool last)
 	vec_each (slot, &waits->slots)
 		watch_write(&waits->watcher, slot->watch);
 	watcher_write(&waits->watcher);
-	struct sites *sites = &waits->watcher.lookout.sites;
+	struct sites *sites = &waits->watcher.reader.sites;
 	profile_write(session->profile, "REPLACE INTO wait_run VALUES (?, ?, ?, ?, ?)", session->run,
 		      sites_bare_stack(sites, "[ready]"), sites_bare_stack(sites, "[not seen]"),
 		      cores_throttled(cores_of(waits)) - waits->throttled_before_s, waits->own_cpu_s);
 	if (last)
 		sites_write_lines(sites);
-	if (last && waits->watcher.lookout.was_refused)
+	if (last && waits->watcher.reader.was_refused)
 		session_notice(session,
 			       "some waits are not seen: tare may not read a process that has changed its "
 			       "user or made itself undumpable; see 'tare doctor'");

@@ -19,7 +19,7 @@ static const variables_t *variables_of(struct variables *variables, struct image
 // A module's data follows its code. Makes the address the file's own.
 static struct image *image_holding(struct session *session, pid_t pid, uint64_t *address)
 {
-	struct code_map *map = atlas_present_map(&session->atlas, pid);
+	struct code_map *map = unwinder_present_map(&session->unwinder, pid);
 	uint64_t code = 0;
 	vec_each (span, &map->mappings)
 		code = span->start <= *address ? span->start : code;

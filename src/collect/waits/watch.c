@@ -22,7 +22,7 @@ void watcher_write(struct watcher *watcher)
 {
 	struct timeline *timeline = &watcher->timeline;
 	struct profile *profile = watcher->session->profile;
-	sites_write(&watcher->lookout.sites);
+	sites_write(&watcher->reader.sites);
 	if (!timeline->sealed && timeline->slices.count)
 		profile_write(profile, "DELETE FROM wait_slice");
 	timeline_write(timeline, profile, "INSERT INTO wait_slice VALUES (?, ?, ?, ?, ?)");
@@ -30,7 +30,7 @@ void watcher_write(struct watcher *watcher)
 
 void drop_watcher(struct watcher *watcher)
 {
-	drop_lookout(&watcher->lookout);
+	drop_wait_reader(&watcher->reader);
 	drop_timeline(&watcher->timeline);
 	drop_map(&watcher->by_tid);
 	drop_map(&watcher->rows);
@@ -46,14 +46,14 @@ struct thread_watch *watch_start(struct watcher *watcher, struct thread *thread)
 // A pooled thread's struct becomes another's in the end.
 bool watch_has_ended(const struct thread_watch *watch)
 {
-	const struct thread *thread = watch->peephole.thread;
+	const struct thread *thread = watch->files.thread;
 	return thread->tid != watch->tid || thread->ended || thread->process->ended;
 }
 
 // It counts from where the sampler does, so that the two agree.
 static bool begin(struct watcher *watcher, struct thread_watch *watch)
 {
-	const struct thread *thread = watch->peephole.thread;
+	const struct thread *thread = watch->files.thread;
 	if (!watch->has_begun && thread->first_clocks.time >= watcher->session->options->delay) {
 		watch->time = (struct blocked_time){ thread->first_clocks, thread->first_clocks };
 		watch->written_cpu_s = thread->first_clocks.on_cpu_s;
@@ -65,39 +65,39 @@ static bool begin(struct watcher *watcher, struct thread_watch *watch)
 
 static void add_slice(struct watcher *watcher, struct thread_watch *watch, double until)
 {
-	const struct thread *thread = watch->peephole.thread;
+	const struct thread *thread = watch->files.thread;
 	if (watch->time.current && !thread->pooled && until > watch->began_at)
 		timeline_add(&watcher->timeline, thread->id, watch->time.current->stack, until,
 			     until - watch->began_at);
 	watch->began_at = until;
 }
 
-static void take_in(struct watcher *watcher, struct thread_watch *watch, const struct sighting *sighting)
+static void take_in(struct watcher *watcher, struct thread_watch *watch, const struct wait_observation *observation)
 {
 	struct blocked_time *time = &watch->time;
-	const struct scheduler_clocks *clocks = &sighting->clocks;
-	struct look look = { watch->peephole.thread,
+	const struct scheduler_clocks *clocks = &observation->clocks;
+	struct look look = { watch->files.thread,
 			     time->last.time,
 			     clocks->time,
 			     clocks->on_cpu_s - time->last.on_cpu_s,
 			     clocks->ready_s - time->last.ready_s,
-			     .is_same = sighting->is_same };
-	if (sighting->is_same) {
+			     .is_same = observation->is_same };
+	if (observation->is_same) {
 		blocked_time_continue(time, look.time);
 	} else {
 		double blocked = fmax(look.time - look.from - look.on_cpu_s - look.ready_s, 0);
-		look.edge_s = time->current && sighting->wait ? blocked / 2 : blocked;
-		bool has_changed = time->current || sighting->wait;
+		look.edge_s = time->current && observation->wait ? blocked / 2 : blocked;
+		bool has_changed = time->current || observation->wait;
 		add_slice(watcher, watch, look.from + look.edge_s);
 		watch->began_at = look.time - look.edge_s;
-		blocked_time_observe(time, *clocks, sighting->wait);
+		blocked_time_observe(time, *clocks, observation->wait);
 		if (has_changed || blocked_time_total(time) > watch->most_blocked_s + CLOCK_NOISE_S) {
 			watch->most_blocked_s = fmax(watch->most_blocked_s, blocked_time_total(time));
 			watch->calm_since = look.time;
 		}
 	}
-	if (sighting->wait)
-		site_visit(sighting->wait->site, &watch->visitor);
+	if (observation->wait)
+		site_visit(observation->wait->site, &watch->visitor);
 	look.stack = time->current ? time->current->stack : 0;
 	session_announce_look(watcher->session, &look);
 }
@@ -106,27 +106,27 @@ void watch_look(struct watcher *watcher, struct thread_watch *watch)
 {
 	if (!begin(watcher, watch))
 		return;
-	struct sighting sighting;
-	watch->is_gone = !lookout_see(&watcher->lookout, &watch->peephole,
-				      watch->time.current ? &watch->time.last : NULL, &sighting);
-	if (!watch->is_gone && sighting.clocks.turns)
-		take_in(watcher, watch, &sighting);
-	struct thread_watch *joined = map_pointer(&watcher->by_tid, sighting.joined);
+	struct wait_observation observation;
+	watch->is_gone = !wait_reader_observe(&watcher->reader, &watch->files,
+				      watch->time.current ? &watch->time.last : NULL, &observation);
+	if (!watch->is_gone && observation.clocks.timeslices)
+		take_in(watcher, watch, &observation);
+	struct thread_watch *joined = map_pointer(&watcher->by_tid, observation.joined);
 	if (joined)
 		joined->visitor.is_awaited = true;
-	if (watch->is_gone || watch->peephole.call_fd >= MOST_KEPT_OPEN ||
-	    watch->peephole.clocks_fd >= MOST_KEPT_OPEN)
-		peephole_close(&watch->peephole);
+	if (watch->is_gone || watch->files.call_fd >= MOST_KEPT_OPEN ||
+	    watch->files.clocks_fd >= MOST_KEPT_OPEN)
+		task_files_close(&watch->files);
 }
 
 bool watch_overhear(struct watcher *watcher, struct thread_watch *watch)
 {
-	const struct scheduler_clocks *clocks = &watch->peephole.thread->clocks, *last = &watch->time.last;
+	const struct scheduler_clocks *clocks = &watch->files.thread->clocks, *last = &watch->time.last;
 	if (!watch->has_begun || clocks->time <= last->time)
 		return !watch->has_begun;
-	if (!watch->time.current || clocks->turns != last->turns)
+	if (!watch->time.current || clocks->timeslices != last->timeslices)
 		return true;
-	take_in(watcher, watch, &(struct sighting){ *clocks, .is_same = true });
+	take_in(watcher, watch, &(struct wait_observation){ *clocks, .is_same = true });
 	return false;
 }
 
@@ -153,20 +153,20 @@ void watch_write(struct watcher *watcher, struct thread_watch *watch)
 		profile_write(watcher->session->profile,
 			      "INSERT INTO wait_stack VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO "
 			      "UPDATE SET "
-			      "sightings = sightings + ?4, certain_us = certain_us + ?5, "
+			      "observations = observations + ?4, certain_us = certain_us + ?5, "
 			      "estimated_us = estimated_us + ?6, variance = variance + ?7",
-			      row_owner(watcher, watch->peephole.thread, wait), wait->stack, wait->object,
-			      share->sightings, llround(1e6 * share->certain_s),
+			      row_owner(watcher, watch->files.thread, wait), wait->stack, wait->object,
+			      share->observations, llround(1e6 * share->certain_s),
 			      llround(1e6 * share->estimated_s), share->variance);
 	}
 }
 
 void watch_end(struct watcher *watcher, struct thread_watch *watch)
 {
-	const struct thread *thread = watch->peephole.thread;
+	const struct thread *thread = watch->files.thread;
 	if (watch->has_begun && thread->tid == watch->tid) {
 		if (watch_overhear(watcher, watch))
-			take_in(watcher, watch, &(struct sighting){ thread->clocks });
+			take_in(watcher, watch, &(struct wait_observation){ thread->clocks });
 		double end = thread->ended ? thread->end_s : thread->process->end_s;
 		add_slice(watcher, watch, end);
 		blocked_time_end(&watch->time, end, thread->cpu_s);
@@ -179,7 +179,7 @@ void watch_end(struct watcher *watcher, struct thread_watch *watch)
 
 void watch_free(struct thread_watch *watch)
 {
-	peephole_close(&watch->peephole);
+	task_files_close(&watch->files);
 	drop_blocked_time(&watch->time);
 	drop_map(&watch->visitor.sites);
 	free(watch);

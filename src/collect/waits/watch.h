@@ -3,19 +3,19 @@
 
 #include "collect/timeline.h"
 #include "collect/waits/blocked_time.h"
-#include "collect/waits/sighting.h"
+#include "collect/waits/reader.h"
 
 // What all watches share.
 struct watcher {
 	struct session *session;
-	struct lookout lookout;
+	struct wait_reader reader;
 	struct timeline timeline;
 	struct map by_tid; // the watches
 	struct map rows;   // of wait_stack, by a hash of the key
 };
 
 struct thread_watch {
-	struct peephole peephole;
+	struct task_files files;
 	pid_t tid;
 	double calm_since; // no wait of its has begun or ended
 	bool is_gone;

@@ -13,12 +13,12 @@ CREATE TABLE wait_site (
 ) WITHOUT ROWID;
 
 -- A thread's time at a site. Between two looks that found it in one wait, the time is certain. The rest of what the
--- scheduler says it was blocked is shared out by sightings.
+-- scheduler says it was blocked is shared out by observations.
 CREATE TABLE wait_stack (
     thread INTEGER NOT NULL REFERENCES thread,
     stack INTEGER NOT NULL REFERENCES stack,
     object TEXT NOT NULL,            -- a variable, a path, a peer; empty if there is none
-    sightings INTEGER NOT NULL,      -- of different waits
+    observations INTEGER NOT NULL,      -- of different waits
     certain_us INTEGER NOT NULL,
     estimated_us INTEGER NOT NULL,
     variance REAL NOT NULL,          -- of the estimate, in square seconds

@@ -1,4 +1,4 @@
 -- Stacks by blocked time, in nanoseconds
-SELECT thread, stack, max(total(sightings), 1) AS samples, 1e3 * total(certain_us + estimated_us) AS value
+SELECT thread, stack, max(total(observations), 1) AS samples, 1e3 * total(certain_us + estimated_us) AS value
 FROM wait_stack
 GROUP BY thread, stack

@@ -104,14 +104,14 @@ static inline void book_since(uint64_t start)
 enum answer ask_tare(enum request request, uint64_t first, uint64_t second, uint64_t third);
 void raise_alarm(void);
 void nap_while(uint32_t *word, uint32_t value);
-void ring_bell(uint32_t *bell);
+void ring_doorbell(uint32_t *doorbell);
 
 // syscalls.c
 long perform(const struct registers *registers);
 // The program goes on after its `syscall` instruction, with this result.
 void complete(struct registers *registers, long result);
-// A stray has its parent's patches, which only tare can take out.
-void tell_tare_even_if_astray(enum request request, uint64_t first, uint64_t second);
+// An unfollowed child has its parent's patches, which only tare can take out.
+void tell_tare_even_if_unfollowed(enum request request, uint64_t first, uint64_t second);
 void report_library(uint64_t code, uint64_t offset, uint64_t file);
 
 // code_pages.c

@@ -8,14 +8,14 @@ enum { DONTNEED_LOCKED = 24 };
 static void give_up_patches(uint64_t start, uint64_t size)
 {
 	agent->has_changed_code = 1;
-	tell_tare_even_if_astray(REQUEST_WRITABLE, start, size);
+	tell_tare_even_if_unfollowed(REQUEST_WRITABLE, start, size);
 }
 
 // A copy has the patches, and the file's pages do not: only tare can tell.
 static void complete_replacement(struct registers *registers, uint64_t start, uint64_t size)
 {
 	complete(registers, perform(registers));
-	tell_tare_even_if_astray(REQUEST_REPLACED, start, size);
+	tell_tare_even_if_unfollowed(REQUEST_REPLACED, start, size);
 }
 
 void intercept_mprotect(struct registers *r)

@@ -27,7 +27,7 @@ static void ring(enum cause cause)
 	if (cause == FOR_ROOM)
 		__atomic_store_n(&shared_channel->needs_reading, 1, __ATOMIC_RELAXED);
 	if (!agent->sandboxed)
-		ring_bell(&shared_channel->doorbell);
+		ring_doorbell(&shared_channel->doorbell);
 }
 
 // Call it for as long as what is awaited has not come. False if it never will.

@@ -28,10 +28,10 @@ static struct mailbox *claim_mailbox(void)
 	return NULL;
 }
 
-void ring_bell(uint32_t *bell)
+void ring_doorbell(uint32_t *doorbell)
 {
-	__atomic_add_fetch(bell, 1, __ATOMIC_SEQ_CST);
-	sys(futex, bell, FUTEX_WAKE, MAILBOXES);
+	__atomic_add_fetch(doorbell, 1, __ATOMIC_SEQ_CST);
+	sys(futex, doorbell, FUTEX_WAKE, MAILBOXES);
 }
 
 // A request that tare has taken cannot be withdrawn: tare may be writing code that this thread is about to
@@ -39,7 +39,7 @@ void ring_bell(uint32_t *bell)
 static bool post_and_wait(struct mailbox *mailbox)
 {
 	__atomic_store_n(&mailbox->state, MAILBOX_POSTED, __ATOMIC_RELEASE);
-	ring_bell(&shared_board->doorbell);
+	ring_doorbell(&shared_board->doorbell);
 	for (int naps = 0; board_is_attended(shared_board); naps++) {
 		uint32_t state = __atomic_load_n(&mailbox->state, __ATOMIC_ACQUIRE);
 		if (state != MAILBOX_POSTED && state != MAILBOX_TAKEN)
@@ -82,5 +82,5 @@ enum answer ask_tare(enum request request, uint64_t first, uint64_t second, uint
 void raise_alarm(void)
 {
 	if (in_touch() && !__atomic_exchange_n(&shared_board->alarm, 1, __ATOMIC_RELAXED))
-		ring_bell(&shared_board->doorbell);
+		ring_doorbell(&shared_board->doorbell);
 }

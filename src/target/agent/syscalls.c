@@ -37,7 +37,7 @@ static void tell_tare(enum request request, uint64_t first, uint64_t second, uin
 		this_thread()->overhead += (int64_t)(ticks_now() - start);
 }
 
-void tell_tare_even_if_astray(enum request request, uint64_t first, uint64_t second)
+void tell_tare_even_if_unfollowed(enum request request, uint64_t first, uint64_t second)
 {
 	if (!agent->space && agent->forked_from && !agent->sandboxed && board_is_attended(shared_board) &&
 	    !is_borrower())
@@ -133,7 +133,7 @@ static void intercept_arch_prctl(struct registers *registers)
 	if (agent->retired)
 		return;
 	if (registers->rdi == ARCH_SET_GS) {
-		tell_tare_even_if_astray(REQUEST_RETIRE, 0, 0);
+		tell_tare_even_if_unfollowed(REQUEST_RETIRE, 0, 0);
 		agent->retired = 1;
 	} else if (registers->rdi == ARCH_GET_GS) {
 		complete(registers, perform(registers));

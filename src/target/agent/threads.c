@@ -152,7 +152,7 @@ static uint64_t disown_block(void)
 }
 
 // A process that tare does not follow must not count into its parent's block. Private zeros take its place.
-static void go_astray(void)
+static void go_unfollowed(void)
 {
 	if (!agent->space)
 		return;
@@ -181,7 +181,7 @@ static bool start_process(void)
 	if (agent->space != parent)
 		return true;
 	uint64_t start = ticks_now();
-	go_astray();
+	go_unfollowed();
 	book_since(start);
 	return false;
 }

@@ -25,7 +25,7 @@ struct stack {
 };
 
 static struct allowance allowance = { .parts = 400, .burst_ns = 2000000 };
-static _Atomic uint8_t sightings[MOST_NAMES + 1];
+static _Atomic uint8_t times_seen[MOST_NAMES + 1];
 static struct table stack_ids; // by hash
 static _Atomic uint32_t stack_count;
 static _Atomic uint64_t samples;
@@ -95,7 +95,7 @@ static uint32_t current_stride(uint64_t now)
 
 void stack_sample(struct command_record *command, uint64_t now)
 {
-	_Atomic uint8_t *seen = &sightings[MIN(command->name ? command->name : command->call, MOST_NAMES)];
+	_Atomic uint8_t *seen = &times_seen[MIN(command->name ? command->name : command->call, MOST_NAMES)];
 	uint32_t stride = 1;
 	if (*seen < ALWAYS_SAMPLED)
 		++*seen;

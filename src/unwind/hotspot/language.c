@@ -50,7 +50,7 @@ static void *open_hotspot(struct code_map *map, struct module *module, uint64_t 
 	*hotspot = (struct hotspot){ module->image, bias, .vm.memory = proc_open_memory(map->pid, O_RDONLY) };
 	hotspot->frames.sites = (struct java_sites){ .code = { &hotspot->vm },
 						     .methods = { &hotspot->vm, &hotspot->frames.moment,
-								  &map->atlas->book } };
+								  &map->unwinder->book } };
 	return hotspot;
 }
 
@@ -104,7 +104,7 @@ static void finish(void *state, struct walk *walk)
 		duty = duty_of(hotspot, &walk->stack.frames[i]);
 	if (duty < COUNT_OF(duties))
 		walk_push(walk, (struct stack_frame){ .function = codebook_jit_function(
-							      &walk->map->atlas->book, duties[duty].name) });
+							      &walk->map->unwinder->book, duties[duty].name) });
 }
 
 static void close_hotspot(void *state)

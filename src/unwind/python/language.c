@@ -1,10 +1,10 @@
-// CPython. Its native frames are set aside as the walk meets them, and woven with the Python frames at the
+// CPython. Its native frames are set aside as the walk meets them, and merged with the Python frames at the
 // end.
 #include "unwind/language.h"
 
 #include "base/text.h"
 #include "binary/loaded.h"
-#include "unwind/python/weave.h"
+#include "unwind/python/mixed_stack.h"
 
 struct python {
 	const struct image *image;
@@ -14,7 +14,7 @@ struct python {
 	struct map trampolines;        // by the start of their mapping
 	bool is_readable, has_told;
 	struct python_reader reader;
-	struct weave weave;
+	struct mixed_stack mixed;
 };
 
 static void *open_python(struct code_map *map, struct module *module, uint64_t bias)
@@ -56,7 +56,7 @@ static enum step step_in_interpreter(struct python *python, struct walk *walk, s
 	python->evaluator_left_at = native.is_evaluator ? native.end : 0;
 	if (python->is_readable && walk->stack.depth > native.position) {
 		native.frame = walk->stack.frames[--walk->stack.depth];
-		vec_push(&python->weave.natives, native);
+		vec_push(&python->mixed.natives, native);
 	}
 	return outcome;
 }
@@ -126,15 +126,15 @@ static void finish(void *state, struct walk *walk)
 	python->evaluator_left_at = 0;
 	if (!python->is_readable || walk->stack.is_overhead)
 		return;
-	bool may_run_python = python->weave.natives.count || walk->stack.truncated;
+	bool may_run_python = python->mixed.natives.count || walk->stack.truncated;
 	scoped(python_stack) struct python_stack *held =
 		sample->is_held && may_run_python && python_knows_thread(&python->reader, sample->tid)
 			? python_read_stack(&python->reader, sample->tid)
 			: NULL;
-	walk->stack.python = python->weave.natives.count ? &python->reader.runtime : NULL;
+	walk->stack.python = python->mixed.natives.count ? &python->reader.runtime : NULL;
 	if (!sample->counter) // No stop could stand in for those.
-		tell_interpreter_apart(python, &python->weave.natives);
-	weave_stack(&python->weave, walk, held ?: sample->python);
+		tell_interpreter_apart(python, &python->mixed.natives);
+	mixed_stack_build(&python->mixed, walk, held ?: sample->python);
 }
 
 static void close_python(void *state)
@@ -142,7 +142,7 @@ static void close_python(void *state)
 	struct python *python = state;
 	drop_map(&python->trampolines);
 	drop_python_reader(&python->reader);
-	drop_weave(&python->weave);
+	drop_mixed_stack(&python->mixed);
 	free(python);
 }
 

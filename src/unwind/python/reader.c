@@ -40,7 +40,7 @@ struct reading {
 
 static uint64_t word_at(struct python_reader *reader, uint64_t address)
 {
-	return glance_number(&reader->glance, address, sizeof(uint64_t));
+	return read_cache_number(&reader->cache, address, sizeof(uint64_t));
 }
 
 static uint64_t field(struct python_reader *reader, uint64_t object, enum python_field which)
@@ -50,7 +50,7 @@ static uint64_t field(struct python_reader *reader, uint64_t object, enum python
 
 static int int_field(struct python_reader *reader, uint64_t object, enum python_field which)
 {
-	return (int)glance_number(&reader->glance, object + reader->runtime.at[which], sizeof(int));
+	return (int)read_cache_number(&reader->cache, object + reader->runtime.at[which], sizeof(int));
 }
 
 static uint64_t body_of(const struct python_reader *reader, uint64_t object)
@@ -74,22 +74,22 @@ static void list_threads(struct python_reader *reader)
 						     pthread,
 						     { (pid_t)word_at(reader, pthread + GLIBC_TID),
 						       (pid_t)word_at(reader, pthread + MUSL_TID) } });
-			drop_glance(&reader->glance);
+			drop_read_cache(&reader->cache);
 		}
 	reader->may_list_from =
 		clock_now() + (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began) / LISTING_SHARE;
 }
 
-// Unless that was done too lately. It has a glance of its own, so as not to weigh down the next for frames.
+// Unless that was done too lately. It has a cache of its own, so as not to weigh down the next for frames.
 static bool list_again(struct python_reader *reader, pid_t tid)
 {
 	if (clock_now() < reader->may_list_from)
 		return false;
-	struct glance for_frames = reader->glance;
-	reader->glance = (struct glance){ .tid = tid };
+	struct read_cache for_frames = reader->cache;
+	reader->cache = (struct read_cache){ .tid = tid };
 	list_threads(reader);
-	drop_glance(&reader->glance);
-	reader->glance = for_frames;
+	drop_read_cache(&reader->cache);
+	reader->cache = for_frames;
 	return true;
 }
 
@@ -132,7 +132,7 @@ static bool is_code(struct python_reader *reader, uint64_t object)
 	uint64_t type = field(reader, object, OBJECT_TYPE);
 	char name[sizeof("code")];
 	if (type && type != reader->code_type &&
-	    glance_read(&reader->glance, word_at(reader, body_of(reader, type) + TYPE_NAME), name,
+	    read_cache_read(&reader->cache, word_at(reader, body_of(reader, type) + TYPE_NAME), name,
 			sizeof(name)) &&
 	    !memcmp(name, "code", sizeof(name)))
 		reader->code_type = type;
@@ -164,7 +164,7 @@ static bool append_string(struct python_reader *reader, uint64_t string, struct 
 	uint64_t data = string + reader->runtime.at[ASCII_HEADER_SIZE] + (is_ascii ? 0 : longer_header);
 	uint8_t units[LONGEST_TEXT * sizeof(uint32_t)];
 	if ((width != 1 && width != 2 && width != 4) ||
-	    !glance_read(&reader->glance, flags & COMPACT ? data : word_at(reader, data), units,
+	    !read_cache_read(&reader->cache, flags & COMPACT ? data : word_at(reader, data), units,
 			 length * width))
 		return false;
 	for (size_t i = 0; i < length; i++) {
@@ -207,7 +207,7 @@ static int read_line(struct python_reader *reader, uint64_t frame, uint64_t code
 	if (size > LONGEST_LINE_TABLE)
 		return 0;
 	scoped(mem) uint8_t *table = erealloc(NULL, size + 1, 1);
-	if (!glance_read(&reader->glance, body + BYTES_DATA, table, size))
+	if (!read_cache_read(&reader->cache, body + BYTES_DATA, table, size))
 		return 0;
 	return (int)((unsigned)int_field(reader, code, CODE_FIRST_LINE) +
 		     line_table_lookup(reader->runtime.minor, table, size,
@@ -286,7 +286,7 @@ static struct python_stack *read_listed(struct python_reader *reader, pid_t inne
 struct python_stack *python_read_stack(struct python_reader *reader, pid_t tid)
 {
 	pid_t inner = inner_tid(reader, tid);
-	glance_begin(&reader->glance, tid);
+	read_cache_begin(&reader->cache, tid);
 	struct python_stack *stack = read_listed(reader, inner);
 	return stack || reader->threads.count > FEW_THREADS || !list_again(reader, tid)
 		       ? stack
@@ -304,7 +304,7 @@ void drop_python_stack(struct python_stack **stack)
 
 void drop_python_reader(struct python_reader *reader)
 {
-	drop_glance(&reader->glance);
+	drop_read_cache(&reader->cache);
 	vec_free(&reader->threads);
 	drop_map(&reader->inner_tids);
 }

@@ -4,7 +4,7 @@
 // Names are read anew each time, since the address of a code object or a string soon belongs to another.
 #pragma once
 
-#include "unwind/python/glance.h"
+#include "unwind/python/read_cache.h"
 #include "unwind/python/layout.h"
 
 enum { MOST_PYTHON_FRAMES = 512 };
@@ -31,7 +31,7 @@ struct python_thread {
 struct python_reader {
 	struct python_runtime runtime;
 	size_t more_lines; // to read, after the innermost frame's
-	struct glance glance;
+	struct read_cache cache;
 	uint64_t code_type;
 	VEC(struct python_thread) threads;
 	double may_list_from; // threads again

@@ -27,7 +27,7 @@ static void *open_v8(struct code_map *map, struct module *module, uint64_t bias)
 		return NULL;
 	struct v8 *v8 = ecalloc(1, sizeof(*v8));
 	*v8 = (struct v8){ module->image,
-			   { { layout, proc_open_memory(map->pid, O_RDONLY) }, &map->atlas->book } };
+			   { { layout, proc_open_memory(map->pid, O_RDONLY) }, &map->unwinder->book } };
 	return v8;
 }
 
@@ -75,7 +75,7 @@ static enum step step(void *state, struct walk *walk, struct code_address place)
 						slot(walk, frame + layout->frame_bytecode));
 	if (!function && !builtin)
 		function = code_map_jit_function(walk->map, address - walk->after_call)
-				   ?: codebook_pseudo(&walk->map->atlas->book, PSEUDO_UNNAMED_JIT);
+				   ?: codebook_pseudo(&walk->map->unwinder->book, PSEUDO_UNNAMED_JIT);
 	else if (!function && is_function)
 		function = builtin->function;
 	if (function)

@@ -174,8 +174,8 @@ static void run(struct input *input)
 {
 	scoped(recording) struct session session;
 	recording_open(&session);
-	atlas_init(&session.atlas, &session.modules, 0);
-	struct code_map map = { .atlas = &session.atlas, .is_told = true };
+	unwinder_init(&session.unwinder, &session.modules, 0);
+	struct code_map map = { .unwinder = &session.unwinder, .is_told = true };
 	scoped(fd) int fd = take_file(&(struct input){ memory });
 	struct vm vm = { fd, .body_size = OBJECT, .pool_size = OBJECT, .version = 17 };
 	for (enum vm_field field = 0; field < VM_FIELDS; field++) {
@@ -183,7 +183,7 @@ static void run(struct input *input)
 		vm.fields[field].size = field == NMETHOD_IMMUTABLE_DATA || field == BLOB_MUTABLE_DATA ? 0 : 8;
 	}
 	vm.fields[HEAP_SEGMENT_MAP].at = 0; // clear of the other space
-	struct java_frames frames = { .sites = { { &vm }, { &vm, &frames.moment, &session.atlas.book } } };
+	struct java_frames frames = { .sites = { { &vm }, { &vm, &frames.moment, &session.unwinder.book } } };
 	uint64_t words[STACK_WORDS] = { 0 };
 	struct sample sample = { .registers.value = { [DWARF_RSP] = STACK, [DWARF_RIP] = STUB + CODE },
 				 .stack = { STACK, (const uint8_t *)words, sizeof(words) } };

@@ -28,7 +28,7 @@ static void run(struct input *input)
 	recording_open(&session);
 	scoped(v8_functions) struct v8_functions functions = {
 		{ layout, take_file(&(struct input){ (const uint8_t *)heap, sizeof(heap) }) },
-		&session.atlas.book
+		&session.unwinder.book
 	};
 	for (uint64_t object = 8ULL * FIELDS * MAPS + 1; object < sizeof(heap) / 2; object += 8ULL * FIELDS) {
 		expect(v8_function_of_frame(&functions, object, object + 8ULL * FIELDS) >= 0);

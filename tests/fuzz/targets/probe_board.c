@@ -58,16 +58,16 @@ static void fake_thread(struct input *input, struct board_host *host, const stru
 
 static void fake_request(struct input *input, struct follower *follower, pid_t pid)
 {
-	struct letter letter = { .request = take_below(input, REQUEST_NO_CLOCK + 2),
+	struct agent_message message = { .request = take_below(input, REQUEST_NO_CLOCK + 2),
 				 .space = take_below(input, 3) };
-	letter.pid = take_task(input, pid);
-	letter.tid = NOBODY; // so that it is not traced
+	message.pid = take_task(input, pid);
+	message.tid = NOBODY; // so that it is not traced
 	const struct space *space = follower->spaces.count ? follower->spaces.items[0] : NULL;
-	letter.arguments[0] = space && take_below(input, 2) ? space->agent : take_number(input);
-	letter.arguments[1] = take_number(input);
-	letter.arguments[2] = take_number(input);
-	letter.mailbox = MAILBOXES - 1;
-	requests_answer(follower, letter);
+	message.arguments[0] = space && take_below(input, 2) ? space->agent : take_number(input);
+	message.arguments[1] = take_number(input);
+	message.arguments[2] = take_number(input);
+	message.mailbox = MAILBOXES - 1;
+	requests_answer(follower, message);
 }
 
 static void sabotage(struct input *input, struct follower *follower, pid_t pid)

@@ -1,4 +1,4 @@
-// succession.h: the agent that an earlier tare has left in a process. For follow/ only.
+// former_agent.h: the agent that an earlier tare has left in a process. For follow/ only.
 #pragma once
 
 #include "follow/follower.h"
@@ -8,14 +8,14 @@
 	remote_read(memory, STATE_FIELD(agent, field), into, sizeof(*(into)))
 
 // Its address, or 0.
-uint64_t succession_find_agent(const struct mappings *mappings);
+uint64_t former_agent_find(const struct mappings *mappings);
 // Whether it works for this tare, or did in the parent that the process was forked from.
-bool succession_is_ours(const struct follower *follower, int memory, uint64_t agent);
+bool former_agent_is_ours(const struct follower *follower, int memory, uint64_t agent);
 // Fails unless it is idle, and of this version.
-struct error *succession_check(const struct follower *follower, pid_t pid, int memory, uint64_t agent);
+struct error *former_agent_check(const struct follower *follower, pid_t pid, int memory, uint64_t agent);
 // If its tare has died or has left patches in, does what leaving would have done. An errno of EAGAIN means
 // that a later try may succeed.
-struct error *succession_tidy(struct follower *follower, pid_t pid, const struct mappings *mappings,
+struct error *former_agent_tidy(struct follower *follower, pid_t pid, const struct mappings *mappings,
 			      uint64_t agent);
 // False if a thread would lose the code that it is in, were the agent to start anew.
-bool succession_make_way(const struct frozen *frozen, uint64_t agent);
+bool former_agent_make_way(const struct frozen *frozen, uint64_t agent);

@@ -1,12 +1,12 @@
-#include "govern/crowding.h"
+#include "govern/contention.h"
 
 #include <math.h>
 
 #define MEMORY_S 0.2
 
-struct range crowding_observe(struct crowding *crowding, struct machine_beat beat, struct crowd *crowd)
+struct range contention_observe(struct contention *contention, struct machine_beat beat, struct concurrency *concurrency)
 {
-	struct machine_beat *recent = &crowding->recent;
+	struct machine_beat *recent = &contention->recent;
 	double kept = exp(-beat.span / MEMORY_S);
 	*recent =
 		(struct machine_beat){ kept * recent->span + beat.span, kept * recent->program + beat.program,
@@ -19,8 +19,8 @@ struct range crowding_observe(struct crowding *crowding, struct machine_beat bea
 	double spare = (recent->unused + recent->own) / recent->span,
 	       running = recent->program / recent->span;
 	double shared = recent->own > 0 ? recent->waited / recent->own : 0;
-	crowd->busy = fmax(running, 1);
-	crowd->fullness = fmin(fmax(fmax(1 - spare, 0) * fmin(running, 1), shared), 1);
-	double lost = beat.own * crowd->fullness;
+	concurrency->busy = fmax(running, 1);
+	concurrency->saturation = fmin(fmax(fmax(1 - spare, 0) * fmin(running, 1), shared), 1);
+	double lost = beat.own * concurrency->saturation;
 	return (struct range){ lost, lost / 2, fmin(2 * lost, beat.own) };
 }

@@ -1,4 +1,4 @@
-#include "collect/probes/spotlight.h"
+#include "collect/probes/thread_sampler.h"
 
 #include <asm/perf_regs.h>
 
@@ -16,7 +16,7 @@ struct record {
 	uint64_t stack_size;
 };
 
-bool spotlight_turn_on(struct spotlight *spotlight, pid_t tid)
+bool thread_sampler_start(struct thread_sampler *sampler, pid_t tid)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -31,13 +31,13 @@ bool spotlight_turn_on(struct spotlight *spotlight, pid_t tid)
 		.sample_regs_user = 1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP,
 		.sample_stack_user = STACK_SIZE,
 	};
-	*spotlight = (struct spotlight){ 0 };
+	*sampler = (struct thread_sampler){ 0 };
 	scoped(fd) int fd = perf_open(&attr, tid, -1);
-	return fd >= 0 && perf_ring_map(&spotlight->ring, fd, RING_SIZE) && take_fd(&fd) >= 0;
+	return fd >= 0 && perf_ring_map(&sampler->ring, fd, RING_SIZE) && take_fd(&fd) >= 0;
 }
 
-static void take_sample(struct spotlight *spotlight, struct session *session, const struct thread *thread,
-			int64_t function, const struct record *record, struct trail *trail)
+static void take_sample(struct thread_sampler *sampler, struct session *session, const struct thread *thread,
+			int64_t function, const struct record *record, struct thread_history *history)
 {
 	struct sample sample = { thread->process->pid, thread->tid,
 				 1e-9 * (double)record->time_ns - session->origin, .has_registers = true,
@@ -50,25 +50,25 @@ static void take_sample(struct spotlight *spotlight, struct session *session, co
 	if (stack.is_overhead)
 		return;
 	for (size_t i = 0; i < stack.depth; i++)
-		spotlight->hits += stack.frames[i].function == function;
-	trail_add_sample(trail, sample.time, PERIOD_S, stack_table_row(&session->atlas.stacks, &stack, NULL));
+		sampler->hits += stack.frames[i].function == function;
+	thread_history_add_sample(history, sample.time, PERIOD_S, stack_table_row(&session->unwinder.stacks, &stack, NULL));
 }
 
-void spotlight_read(struct spotlight *spotlight, struct session *session, const struct thread *thread,
-		    int64_t function, struct trail *trail)
+void thread_sampler_read(struct thread_sampler *sampler, struct session *session, const struct thread *thread,
+		    int64_t function, struct thread_history *history)
 {
-	perf_ring_refresh(&spotlight->ring);
-	for (const struct perf_event_header *header; (header = perf_ring_peek(&spotlight->ring));
-	     perf_ring_pop(&spotlight->ring, header)) {
+	perf_ring_refresh(&sampler->ring);
+	for (const struct perf_event_header *header; (header = perf_ring_peek(&sampler->ring));
+	     perf_ring_pop(&sampler->ring, header)) {
 		if (header->type != PERF_RECORD_SAMPLE || header->size != sizeof(struct record))
 			continue;
-		spotlight->samples++;
+		sampler->samples++;
 		budget_charge_threads(&session->budget, COST_SAMPLES, SAMPLE_S, 1);
-		take_sample(spotlight, session, thread, function, (const struct record *)header, trail);
+		take_sample(sampler, session, thread, function, (const struct record *)header, history);
 	}
 }
 
-void spotlight_turn_off(struct spotlight *spotlight)
+void thread_sampler_stop(struct thread_sampler *sampler)
 {
-	perf_ring_close(&spotlight->ring);
+	perf_ring_close(&sampler->ring);
 }

@@ -1,4 +1,4 @@
-// news.h: what the follower has seen, on its way to the thread that writes the profile.
+// events.h: what the follower has seen, on its way to the thread that writes the profile.
 #pragma once
 
 #include <pthread.h>
@@ -19,27 +19,27 @@ enum task_event {
 	PROCESS_ENDED,
 };
 
-struct news {
-	enum task_event event;
+struct follow_event {
+	enum task_event kind;
 	pid_t pid, tid, parent; // a `pid` of 0 makes it a notice
 	double time, cpu_s;
 	char *text;      // the notice, or an executed program's command; may be NULL
 	uint64_t ticket; // to acknowledge it with, if a thread waits; else 0
 };
 
-typedef VEC(struct news) news_list_t;
+typedef VEC(struct follow_event) follow_events_t;
 
-struct news_queue {
+struct event_queue {
 	pthread_mutex_t lock;
-	news_list_t list;
-	int bell; // readable once there is news that a thread waits for
+	follow_events_t list;
+	int wakeup; // readable once there is an event that a thread waits for
 };
 
-struct error *news_open(struct news_queue *queue);
+struct error *event_queue_open(struct event_queue *queue);
 // Takes over the text.
-void news_post(struct news_queue *queue, struct news news);
-// All that has been posted. Release it with drop_news_list().
-news_list_t news_take(struct news_queue *queue);
-void drop_news_list(news_list_t *list);
+void event_queue_post(struct event_queue *queue, struct follow_event event);
+// All that has been posted. Release it with drop_follow_events().
+follow_events_t event_queue_take(struct event_queue *queue);
+void drop_follow_events(follow_events_t *list);
 // Safe on a zeroed struct.
-void drop_news_queue(struct news_queue *queue);
+void drop_event_queue(struct event_queue *queue);

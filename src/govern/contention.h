@@ -1,4 +1,4 @@
-// crowding.h: whether tare's own CPU time is taken from the program. Pure: numbers in, numbers out.
+// contention.h: whether tare's own CPU time is taken from the program. Pure: numbers in, numbers out.
 #pragma once
 
 #include "govern/budget.h"
@@ -13,9 +13,9 @@ struct machine_beat {
 };
 
 // Zero-initialised it has seen nothing. The kernel's figures are coarse, so it keeps fading sums of them.
-struct crowding {
+struct contention {
 	struct machine_beat recent;
 };
 
-// Gives what tare's CPU time in this beat has cost the program, and fills in `busy` and `fullness`.
-struct range crowding_observe(struct crowding *crowding, struct machine_beat beat, struct crowd *crowd);
+// Gives what tare's CPU time in this beat has cost the program, and fills in `busy` and `saturation`.
+struct range contention_observe(struct contention *contention, struct machine_beat beat, struct concurrency *concurrency);

@@ -1,4 +1,4 @@
-#include "collect/upkeep.h"
+#include "collect/monitor.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,14 +13,14 @@
 #define SEARCH_SHARE 0.002 // of a core
 #define LEAST_SPAN_S 0.02  // the kernel counts idle time in hundredths of a second
 
-double upkeep_own_cpu(const struct session *session)
+double monitor_own_cpu(const struct session *session)
 {
-	return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - session->upkeep.own_at_start;
+	return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - session->monitor.own_at_start;
 }
 
-double upkeep_demand(const struct session *session)
+double monitor_demand(const struct session *session)
 {
-	struct machine_beat recent = session->upkeep.crowding.recent;
+	struct machine_beat recent = session->monitor.contention.recent;
 	return recent.span > 0 ? fmin((recent.program + recent.waited) / recent.span, 1) : 1;
 }
 
@@ -28,18 +28,18 @@ double upkeep_demand(const struct session *session)
 static double waited_by_root(const struct session *session)
 {
 	scoped(mem) char *times = proc_read(session->root->pid, "schedstat", NULL);
-	return times ? 1e-9 * strtod(strchrnul(times, ' '), NULL) : session->upkeep.waited_s;
+	return times ? 1e-9 * strtod(strchrnul(times, ' '), NULL) : session->monitor.waited_s;
 }
 
-void upkeep_start(struct session *session)
+void monitor_start(struct session *session)
 {
-	struct upkeep *upkeep = &session->upkeep;
-	upkeep->reaped_before = proc_reaped_seconds(session->root->pid);
-	upkeep->own_at_start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
-	upkeep->use = cores_use(&upkeep->cores);
-	upkeep->waited_s = waited_by_root(session);
-	upkeep->read_at = session_time(session);
-	upkeep->crowd.busy = 1;
+	struct monitor *monitor = &session->monitor;
+	monitor->reaped_before = proc_reaped_seconds(session->root->pid);
+	monitor->own_at_start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
+	monitor->use = cores_use(&monitor->cores);
+	monitor->waited_s = waited_by_root(session);
+	monitor->read_at = session_time(session);
+	monitor->concurrency.busy = 1;
 }
 
 // Also notices processes that died without a word. Gives the CPU time of the rest since the last call.
@@ -68,11 +68,11 @@ static double poll_processes(struct session *session)
 }
 
 // Without a sampler, nothing tells of the processes that the follower had no room for.
-static void search_for_strays(struct session *session, double now)
+static void search_for_unfollowed(struct session *session, double now)
 {
-	struct upkeep *upkeep = &session->upkeep;
-	if (session->is_sampled || now < upkeep->searched_at + SEARCH_EVERY_S ||
-	    !follower_has_strays(&session->follower))
+	struct monitor *monitor = &session->monitor;
+	if (session->is_sampled || now < monitor->searched_at + SEARCH_EVERY_S ||
+	    !follower_has_unfollowed(&session->follower))
 		return;
 	struct tasks *tasks = &session->tasks;
 	for (size_t i = 0; i < tasks->running.count; i++) {
@@ -85,7 +85,7 @@ static void search_for_strays(struct session *session, double now)
 					tasks_add_process(tasks, *child, tasks->running.items[i], now));
 		}
 	}
-	upkeep->searched_at = now + (session_time(session) - now) / SEARCH_SHARE;
+	monitor->searched_at = now + (session_time(session) - now) / SEARCH_SHARE;
 }
 
 static double growth(double *known, double found)
@@ -97,41 +97,41 @@ static double growth(double *known, double found)
 
 static void book_own_cpu(struct session *session, double now)
 {
-	struct upkeep *upkeep = &session->upkeep;
-	struct core_use use = cores_use(&upkeep->cores);
-	struct machine_beat beat = { .span = now - upkeep->read_at };
+	struct monitor *monitor = &session->monitor;
+	struct core_use use = cores_use(&monitor->cores);
+	struct machine_beat beat = { .span = now - monitor->read_at };
 	// Processes also come and go between two beats. What is heard of them late must not look like a
 	// burst.
 	double reaped =
-		session->root->cpu_s + proc_reaped_seconds(session->root->pid) - upkeep->reaped_before;
-	double busy = upkeep->cores.count * beat.span - (use.idle - upkeep->use.idle);
-	double unfiled = fmax(fmax(upkeep->polled_s, session->sampled_s), reaped) - upkeep->program_s;
-	upkeep->program_s += beat.program = fmax(fmin(unfiled, busy), 0);
+		session->root->cpu_s + proc_reaped_seconds(session->root->pid) - monitor->reaped_before;
+	double busy = monitor->cores.count * beat.span - (use.idle - monitor->use.idle);
+	double unfiled = fmax(fmax(monitor->polled_s, session->sampled_s), reaped) - monitor->program_s;
+	monitor->program_s += beat.program = fmax(fmin(unfiled, busy), 0);
 	// While the program waited for tare, the time was booked already.
-	double awaited = growth(&upkeep->awaited_s, budget_balance(&session->budget).spent[COST_FOLLOWING]);
-	beat.own = fmax(growth(&upkeep->own_s, upkeep_own_cpu(session)) - awaited, 0);
-	beat.unused = fmin(use.idle - upkeep->use.idle,
-			   upkeep->cores.quota * beat.span - (use.in_quota - upkeep->use.in_quota));
-	beat.waited = growth(&upkeep->waited_s, waited_by_root(session));
+	double awaited = growth(&monitor->awaited_s, budget_balance(&session->budget).spent[COST_FOLLOWING]);
+	beat.own = fmax(growth(&monitor->own_s, monitor_own_cpu(session)) - awaited, 0);
+	beat.unused = fmin(use.idle - monitor->use.idle,
+			   monitor->cores.quota * beat.span - (use.in_quota - monitor->use.in_quota));
+	beat.waited = growth(&monitor->waited_s, waited_by_root(session));
 	budget_charge_threads(&session->budget, COST_TARE,
-			      crowding_observe(&upkeep->crowding, beat, &upkeep->crowd), 1);
-	LOG("session", "%.2f ms of own CPU time; %.2f threads busy, fullness %.2f", 1e3 * beat.own,
-	    upkeep->crowd.busy, upkeep->crowd.fullness);
-	upkeep->use = use;
-	upkeep->read_at = now;
+			      contention_observe(&monitor->contention, beat, &monitor->concurrency), 1);
+	LOG("session", "%.2f ms of own CPU time; %.2f threads busy, saturation %.2f", 1e3 * beat.own,
+	    monitor->concurrency.busy, monitor->concurrency.saturation);
+	monitor->use = use;
+	monitor->read_at = now;
 }
 
-void upkeep_beat(struct session *session)
+void monitor_beat(struct session *session)
 {
-	struct upkeep *upkeep = &session->upkeep;
+	struct monitor *monitor = &session->monitor;
 	double now = session_time(session);
-	upkeep->polled_s += poll_processes(session);
+	monitor->polled_s += poll_processes(session);
 	if (session->ended_at > 0)
 		return;
-	search_for_strays(session, now);
-	if (now >= upkeep->read_at + LEAST_SPAN_S)
+	search_for_unfollowed(session, now);
+	if (now >= monitor->read_at + LEAST_SPAN_S)
 		book_own_cpu(session, now);
-	upkeep->crowd.is_coupled = now < session->coupled_until;
+	monitor->concurrency.is_coupled = now < session->coupled_until;
 }
 
 double session_cpu_seconds(const struct session *session)
@@ -186,11 +186,11 @@ static void tell_if_overdrawn(struct session *session, const struct balance *bal
 			       format_duration(balance->spent[dearest]).text);
 }
 
-void upkeep_write(struct session *session, bool last)
+void monitor_write(struct session *session, bool last)
 {
 	struct budget *budget = &session->budget;
 	double now = session_time(session);
-	budget_close_beat(budget, now, session->upkeep.crowd);
+	budget_close_beat(budget, now, session->monitor.concurrency);
 	write_history(session);
 	struct balance balance = budget_balance(budget);
 	struct range added = balance.added;
@@ -203,7 +203,7 @@ void upkeep_write(struct session *session, bool last)
 		      last, now, session_cpu_seconds(session),
 		      balance.spent[COST_START] + balance.spent[COST_FOLLOWING], added.likely,
 		      isfinite(budget->share) ? 100 * budget->share : NAN,
-		      isfinite(budget->cap) ? budget->cap : NAN, session->upkeep.own_s, session->lost_records,
+		      isfinite(budget->cap) ? budget->cap : NAN, session->monitor.own_s, session->lost_records,
 		      session->run);
 	profile_write(session->profile, "REPLACE INTO added_interval VALUES (?, ?, ?)", session->run,
 		      fmin(fmax(added.low, 0), added.likely), fmax(added.high, added.likely));

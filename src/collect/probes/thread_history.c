@@ -1,4 +1,4 @@
-#include "collect/probes/trail.h"
+#include "collect/probes/thread_history.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,44 +24,44 @@ static void halve_older(moments_t *moments, uint64_t *random)
 	moments->count -= MOST_MOMENTS / 4;
 }
 
-static void add(struct trail *trail, moments_t *moments, struct moment moment)
+static void add(struct thread_history *history, moments_t *moments, struct moment moment)
 {
 	if (moments->count == MOST_MOMENTS)
-		halve_older(moments, &trail->random);
+		halve_older(moments, &history->random);
 	vec_push(moments, moment);
 }
 
-void trail_add_sample(struct trail *trail, double time, double period, int64_t stack)
+void thread_history_add_sample(struct thread_history *history, double time, double period, int64_t stack)
 {
-	if (!trail->sampled.count || time > trail->sampled.items[trail->sampled.count - 1].end)
-		add(trail, &trail->sampled, (struct moment){ time, time, period, stack });
+	if (!history->sampled.count || time > history->sampled.items[history->sampled.count - 1].end)
+		add(history, &history->sampled, (struct moment){ time, time, period, stack });
 }
 
-void trail_add_look(struct trail *trail, const struct look *look)
+void thread_history_add_look(struct thread_history *history, const struct look *look)
 {
-	struct moment *wait = trail->is_blocked ? &trail->blocked.items[trail->blocked.count - 1] : NULL;
+	struct moment *wait = history->is_blocked ? &history->blocked.items[history->blocked.count - 1] : NULL;
 	if (wait) {
 		wait->seconds += look->is_same ? look->time - look->from : look->edge_s;
 		wait->end = look->is_same ? look->time : wait->end;
 	}
 	if (look->is_same)
 		return;
-	if ((trail->is_blocked = look->stack))
-		add(trail, &trail->blocked,
+	if ((history->is_blocked = look->stack))
+		add(history, &history->blocked,
 		    (struct moment){ look->time, look->time, look->edge_s, look->stack });
 	if (look->ready_s > 0) // It is counted when it ends.
-		add(trail, &trail->ready,
+		add(history, &history->ready,
 		    (struct moment){ look->from - look->ready_s, look->time, look->ready_s });
 	if (look->on_cpu_s > 0)
-		add(trail, &trail->on_cpu, (struct moment){ look->from, look->time, look->on_cpu_s });
+		add(history, &history->on_cpu, (struct moment){ look->from, look->time, look->on_cpu_s });
 }
 
-void drop_trail(struct trail *trail)
+void drop_thread_history(struct thread_history *history)
 {
-	vec_free(&trail->sampled);
-	vec_free(&trail->blocked);
-	vec_free(&trail->ready);
-	vec_free(&trail->on_cpu);
+	vec_free(&history->sampled);
+	vec_free(&history->blocked);
+	vec_free(&history->ready);
+	vec_free(&history->on_cpu);
 }
 
 // The rows of a stack from the function's outermost call inwards; none if it is not on the stack.
@@ -100,12 +100,12 @@ static bool overlaps(const struct moment *moment, struct call_span span)
 	return moment->end >= span.start && moment->start <= span.end;
 }
 
-bool trail_find_end(const struct trail *trail, struct profile *profile, struct call_span span, double *low,
+bool thread_history_find_end(const struct thread_history *history, struct profile *profile, struct call_span span, double *low,
 		    double *high)
 {
 	*low = -INFINITY;
 	*high = INFINITY;
-	const moments_t *kinds[] = { &trail->sampled, &trail->blocked };
+	const moments_t *kinds[] = { &history->sampled, &history->blocked };
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		for (size_t at = kinds[i]->count; at-- && kinds[i]->items[at].end >= span.start;) {
 			const struct moment *moment = &kinds[i]->items[at];
@@ -198,12 +198,12 @@ static int by_seconds(const void *a, const void *b)
 	return ORDER(((const struct call_part *)b)->seconds, ((const struct call_part *)a)->seconds);
 }
 
-call_parts_t trail_explain(const struct trail *trail, struct profile *profile, struct call_span span,
+call_parts_t thread_history_explain(const struct thread_history *history, struct profile *profile, struct call_span span,
 			   int64_t *callers)
 {
 	static const char running[] = "running", blocked[] = "blocked", ready[] = "ready";
-	scoped(paths) paths_t waits = paths_in(&trail->blocked, profile, span);
-	scoped(paths) paths_t samples = paths_in(&trail->sampled, profile, span);
+	scoped(paths) paths_t waits = paths_in(&history->blocked, profile, span);
+	scoped(paths) paths_t samples = paths_in(&history->sampled, profile, span);
 	if (waits.count || samples.count)
 		*callers = (waits.count ? waits.items : samples.items)->rows.items[0];
 	call_parts_t parts = { 0 };
@@ -220,10 +220,10 @@ call_parts_t trail_explain(const struct trail *trail, struct profile *profile, s
 	vec_each (part, &parts)
 		part->seconds *= fmin(length / seen, 1);
 	if (length >= SHORTEST_BY_CLOCKS_S && seen < length) {
-		double ready_s = fmin(most_in(&trail->ready, span), length - seen);
+		double ready_s = fmin(most_in(&history->ready, span), length - seen);
 		add_part(&parts, (struct call_part){ ready, 0, ready_s });
 		add_part(&parts, (struct call_part){ running, 0,
-						     fmin(most_in(&trail->on_cpu, span) - sampled,
+						     fmin(most_in(&history->on_cpu, span) - sampled,
 							  length - seen - ready_s) });
 	}
 	vec_sort(&parts, by_seconds);

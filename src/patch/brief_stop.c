@@ -1,4 +1,4 @@
-#include "patch/glimpse.h"
+#include "patch/brief_stop.h"
 
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -8,44 +8,44 @@
 #include "patch/interruption.h"
 
 // Like tracing itself, this belongs to the thread rather than to any one caller.
-static VEC(struct glimpse) under_way;
+static VEC(struct brief_stop) under_way;
 
 // `status` is 0 if the thread has died.
 static void conclude(size_t index, pid_t tid, int status)
 {
-	struct glimpse glimpse = under_way.items[index];
+	struct brief_stop brief_stop = under_way.items[index];
 	vec_swap_remove(&under_way, index);
-	struct frozen_thread thread = { glimpse.pid, tid, glimpse.foothold };
+	struct frozen_thread thread = { brief_stop.pid, tid, brief_stop.foothold };
 	if (status && interruption_begin(&thread, status)) {
-		glimpse.look(glimpse.context, &thread);
+		brief_stop.look(brief_stop.context, &thread);
 		interruption_end(&thread);
 	} else {
 		ptrace(PTRACE_DETACH, tid, 0, thread.signal);
 	}
-	glimpse.done(glimpse.context);
+	brief_stop.done(brief_stop.context);
 }
 
-bool glimpse_start(struct glimpse glimpse, double patience)
+bool brief_stop_start(struct brief_stop brief_stop, double patience)
 {
-	if (ptrace(PTRACE_SEIZE, glimpse.tid, 0, 0))
+	if (ptrace(PTRACE_SEIZE, brief_stop.tid, 0, 0))
 		return false;
-	ptrace(PTRACE_INTERRUPT, glimpse.tid, 0, 0);
-	vec_push(&under_way, glimpse);
+	ptrace(PTRACE_INTERRUPT, brief_stop.tid, 0, 0);
+	vec_push(&under_way, brief_stop);
 	// Yielding could keep tare from its core for milliseconds, and the thread would wait for as long.
 	int status = 0;
 	for (double deadline = clock_now() + patience; !status && clock_now() < deadline;)
-		status = frozen_wait(glimpse.tid, -1);
+		status = frozen_wait(brief_stop.tid, -1);
 	if (status)
-		conclude(under_way.count - 1, glimpse.tid, status);
+		conclude(under_way.count - 1, brief_stop.tid, status);
 	return true;
 }
 
-bool glimpse_hear(pid_t tid, int status)
+bool brief_stop_on_status(pid_t tid, int status)
 {
 	for (size_t i = 0; i < under_way.count; i++) {
-		const struct glimpse *glimpse = &under_way.items[i];
+		const struct brief_stop *brief_stop = &under_way.items[i];
 		// An exec gives a thread the id of its process.
-		if (glimpse->tid == tid || (glimpse->pid == tid && kill(glimpse->tid, 0))) {
+		if (brief_stop->tid == tid || (brief_stop->pid == tid && kill(brief_stop->tid, 0))) {
 			conclude(i, tid, WIFSTOPPED(status) ? status >> 8 : 0);
 			return WIFSTOPPED(status);
 		}
@@ -53,7 +53,7 @@ bool glimpse_hear(pid_t tid, int status)
 	return false;
 }
 
-bool glimpse_finish(pid_t id)
+bool brief_stop_finish(pid_t id)
 {
 	bool is_finished = true;
 	for (size_t i = under_way.count; i--;) {
@@ -69,8 +69,8 @@ bool glimpse_finish(pid_t id)
 	return is_finished;
 }
 
-void glimpse_abandon_all(void)
+void brief_stop_abandon_all(void)
 {
-	glimpse_finish(0);
+	brief_stop_finish(0);
 	vec_free(&under_way);
 }

@@ -1,4 +1,4 @@
-#include "follow/succession.h"
+#include "follow/former_agent.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "patch/orphans.h"
 
 // One that never started has not split its state off.
-uint64_t succession_find_agent(const struct mappings *mappings)
+uint64_t former_agent_find(const struct mappings *mappings)
 {
 	vec_each (mapping, &mappings->list)
 		if (mapping->executable && starts_with(mapping->path, "/memfd:" AGENT_FILE_LABEL) &&
@@ -16,7 +16,7 @@ uint64_t succession_find_agent(const struct mappings *mappings)
 	return 0;
 }
 
-bool succession_is_ours(const struct follower *follower, int memory, uint64_t agent)
+bool former_agent_is_ours(const struct follower *follower, int memory, uint64_t agent)
 {
 	uint64_t token = 0;
 	return READ_STATE(memory, agent, board_token, &token) && token == follower->host.token;
@@ -31,11 +31,11 @@ static bool is_bare_copy(pid_t pid, int memory, uint64_t agent)
 	       READ_STATE(memory, agent, pid, &owner) && owner != proc_inner_id(pid);
 }
 
-struct error *succession_check(const struct follower *follower, pid_t pid, int memory, uint64_t agent)
+struct error *former_agent_check(const struct follower *follower, pid_t pid, int memory, uint64_t agent)
 {
 	uint64_t parked_as = 0;
 	READ_STATE(memory, agent, parked_as, &parked_as);
-	if (succession_is_ours(follower, memory, agent) && is_bare_copy(pid, memory, agent))
+	if (former_agent_is_ours(follower, memory, agent) && is_bare_copy(pid, memory, agent))
 		return NULL;
 	if (!parked_as)
 		return error_new(
@@ -105,7 +105,7 @@ static struct error *park(void *context, struct frozen *frozen)
 	return NULL;
 }
 
-struct error *succession_tidy(struct follower *follower, pid_t pid, const struct mappings *mappings,
+struct error *former_agent_tidy(struct follower *follower, pid_t pid, const struct mappings *mappings,
 			      uint64_t agent)
 {
 	scoped(fd) int memory = proc_open_memory(pid, O_RDONLY);
@@ -124,7 +124,7 @@ struct error *succession_tidy(struct follower *follower, pid_t pid, const struct
 
 // A thread that sleeps in a displaced system call may do so for ever. Its area is struck off the list, and
 // stays.
-bool succession_make_way(const struct frozen *frozen, uint64_t agent)
+bool former_agent_make_way(const struct frozen *frozen, uint64_t agent)
 {
 	scoped(vec) addresses_t awake = frozen_interrupted_addresses(frozen);
 	scoped(vec) addresses_t asleep = { 0 };

@@ -1,4 +1,4 @@
-#include "unwind/python/weave.h"
+#include "unwind/python/mixed_stack.h"
 
 #include <string.h>
 
@@ -45,13 +45,13 @@ static bool place_frames(interpreter_frames_t *natives, const struct python_stac
 static void push_pseudo(struct walk *walk, const char *name, enum role role)
 {
 	walk_push(walk, (struct stack_frame){
-				codebook_source_function(&walk->map->atlas->book, LANGUAGE, UNREAD, 0, name),
+				codebook_source_function(&walk->map->unwinder->book, LANGUAGE, UNREAD, 0, name),
 				.role = role });
 }
 
 static void push_python(struct walk *walk, const struct python_stack *python, size_t index)
 {
-	struct codebook *book = &walk->map->atlas->book;
+	struct codebook *book = &walk->map->unwinder->book;
 	const struct python_frame *frame = &python->frames.items[index];
 	const char *path = python->text.items + frame->path;
 	int64_t function = codebook_source_function(book, LANGUAGE, path, frame->first_line,
@@ -70,28 +70,28 @@ static bool is_waiting_for_gil(const struct stack_frame *callee)
 	return strstr(name, "pthread_cond_") && strstr(name, "wait");
 }
 
-struct weaving {
-	struct weave *weave;
+struct merge {
+	struct mixed_stack *mixed;
 	struct walk *walk;
 	const struct python_stack *python; // or NULL
 	size_t next_other, next_python;
 };
 
-static void push_others(struct weaving *weaving, size_t until)
+static void push_others(struct merge *merge, size_t until)
 {
-	const stack_frames_t *others = &weaving->weave->others;
-	while (weaving->next_other < until && weaving->next_other < others->count)
-		walk_push(weaving->walk, others->items[weaving->next_other++]);
+	const stack_frames_t *others = &merge->mixed->others;
+	while (merge->next_other < until && merge->next_other < others->count)
+		walk_push(merge->walk, others->items[merge->next_other++]);
 }
 
-static void push_native(struct weaving *weaving, const struct interpreter_frame *native)
+static void push_native(struct merge *merge, const struct interpreter_frame *native)
 {
-	struct walk *walk = weaving->walk;
+	struct walk *walk = merge->walk;
 	struct call_stack *stack = &walk->stack;
-	bool is_first_of_run = native == weaving->weave->natives.items ||
+	bool is_first_of_run = native == merge->mixed->natives.items ||
 			       native->position > native[-1].position || !native[-1].is_interpreter;
-	bool is_folded = native->is_interpreter && !walk->map->atlas->shows_interpreter;
-	push_others(weaving, native->position);
+	bool is_folded = native->is_interpreter && !walk->map->unwinder->shows_interpreter;
+	push_others(merge, native->position);
 	if (!stack->depth && (is_folded || native->runs))
 		stack->leaf = NULL;
 	if (is_first_of_run && native->is_interpreter && stack->depth &&
@@ -99,44 +99,44 @@ static void push_native(struct weaving *weaving, const struct interpreter_frame 
 		stack->waits_for_gil = true;
 		push_pseudo(walk, "[waiting for the GIL]", ROLE_SYSTEM);
 	}
-	for (size_t i = 0; weaving->python && i < native->runs; i++)
-		push_python(walk, weaving->python, weaving->next_python++);
+	for (size_t i = 0; merge->python && i < native->runs; i++)
+		push_python(walk, merge->python, merge->next_python++);
 	if (!is_folded)
 		walk_push(walk, native->frame);
 	else if (native->frame.symbol)
-		vec_push(&weaving->weave->folded, native->frame);
-	if (is_folded && is_first_of_run && !weaving->python)
+		vec_push(&merge->mixed->folded, native->frame);
+	if (is_folded && is_first_of_run && !merge->python)
 		push_pseudo(walk, UNREAD, ROLE_PROGRAM);
 }
 
-void weave_stack(struct weave *weave, struct walk *walk, const struct python_stack *python)
+void mixed_stack_build(struct mixed_stack *mixed, struct walk *walk, const struct python_stack *python)
 {
 	struct call_stack *stack = &walk->stack;
-	python = python && place_frames(&weave->natives, python, walk) ? python : NULL;
-	weave->others.count = weave->folded.count = 0;
+	python = python && place_frames(&mixed->natives, python, walk) ? python : NULL;
+	mixed->others.count = mixed->folded.count = 0;
 	for (size_t i = 0; i < stack->depth; i++)
-		vec_push(&weave->others, stack->frames[i]);
+		vec_push(&mixed->others, stack->frames[i]);
 	stack->depth = 0;
 
-	struct weaving weaving = { weave, walk, python };
-	vec_each (native, &weave->natives)
-		push_native(&weaving, native);
-	push_others(&weaving, SIZE_MAX);
-	if (python && weaving.next_python < python->frames.count)
+	struct merge merge = { mixed, walk, python };
+	vec_each (native, &mixed->natives)
+		push_native(&merge, native);
+	push_others(&merge, SIZE_MAX);
+	if (python && merge.next_python < python->frames.count)
 		walk_push(walk,
-			  (struct stack_frame){ codebook_pseudo(&walk->map->atlas->book, PSEUDO_UNKNOWN) });
-	while (python && weaving.next_python < python->frames.count)
-		push_python(walk, python, weaving.next_python++);
+			  (struct stack_frame){ codebook_pseudo(&walk->map->unwinder->book, PSEUDO_UNKNOWN) });
+	while (python && merge.next_python < python->frames.count)
+		push_python(walk, python, merge.next_python++);
 
 	stack->truncated |= stack->depth >= MOST_FRAMES - 1;
-	stack->folded = weave->folded.items;
-	stack->folded_count = weave->folded.count;
-	weave->natives.count = 0;
+	stack->folded = mixed->folded.items;
+	stack->folded_count = mixed->folded.count;
+	mixed->natives.count = 0;
 }
 
-void drop_weave(struct weave *weave)
+void drop_mixed_stack(struct mixed_stack *mixed)
 {
-	vec_free(&weave->natives);
-	vec_free(&weave->others);
-	vec_free(&weave->folded);
+	vec_free(&mixed->natives);
+	vec_free(&mixed->others);
+	vec_free(&mixed->folded);
 }

@@ -1,4 +1,4 @@
-// trail.h: what one thread has lately done, so that a call can be explained once it has turned out to be
+// thread_history.h: what one thread has lately done, so that a call can be explained once it has turned out to be
 // slow.
 //
 // The older a moment, the more it has been merged with its neighbours, so a call of any length has some.
@@ -16,7 +16,7 @@ struct moment {
 typedef VEC(struct moment) moments_t;
 
 // Zero-initialised it is empty.
-struct trail {
+struct thread_history {
 	moments_t sampled, blocked, ready, on_cpu;
 	bool is_blocked;
 	uint64_t random;
@@ -36,15 +36,15 @@ struct call_part {
 
 typedef VEC(struct call_part) call_parts_t;
 
-void trail_add_sample(struct trail *trail, double time, double period, int64_t stack);
-void trail_add_look(struct trail *trail, const struct look *look);
-void drop_trail(struct trail *trail);
+void thread_history_add_sample(struct thread_history *history, double time, double period, int64_t stack);
+void thread_history_add_look(struct thread_history *history, const struct look *look);
+void drop_thread_history(struct thread_history *history);
 
 // For a call that is known to have begun by the span's start, and no other until its end: when it was last
 // seen under way, and first seen to be over. False if it was never seen.
-bool trail_find_end(const struct trail *trail, struct profile *profile, struct call_span span, double *low,
+bool thread_history_find_end(const struct thread_history *history, struct profile *profile, struct call_span span, double *low,
 		    double *high);
 // Where its time went, the most first. Sets `*callers` to the stack that ends in the function, if any was
 // seen.
-call_parts_t trail_explain(const struct trail *trail, struct profile *profile, struct call_span span,
+call_parts_t thread_history_explain(const struct thread_history *history, struct profile *profile, struct call_span span,
 			   int64_t *callers);

@@ -1,4 +1,4 @@
-// weave.h: makes one stack of a thread's native frames and its Python frames.
+// mixed_stack.h: makes one stack of a thread's native frames and its Python frames.
 #pragma once
 
 #include "unwind/python/reader.h"
@@ -17,12 +17,12 @@ struct interpreter_frame {
 typedef VEC(struct interpreter_frame) interpreter_frames_t;
 typedef VEC(struct stack_frame) stack_frames_t;
 
-struct weave {
+struct mixed_stack {
 	interpreter_frames_t natives; // innermost first
 	stack_frames_t others, folded;
 };
 
 // Rewrites the walk's stack, and empties `natives`. Without Python frames, or with ones that do not fit,
 // [Python] stands for the interpreter's.
-void weave_stack(struct weave *weave, struct walk *walk, const struct python_stack *python);
-void drop_weave(struct weave *weave);
+void mixed_stack_build(struct mixed_stack *mixed, struct walk *walk, const struct python_stack *python);
+void drop_mixed_stack(struct mixed_stack *mixed);
