@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "cli/command.h"
 #include "cli/panel.h"
+#include "collect/session_run.h"
 #include "report/present.h"
 #include "report/terminal.h"
 

@@ -8,7 +8,7 @@
 #include "cli/record_flags.h"
 #include "cli/summary.h"
 #include "cli/validation.h"
-#include "collect/session.h"
+#include "collect/session_run.h"
 #include "profile/names.h"
 
 struct settings {

@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "collect/session.h"
+#include "govern/contention.h"
 
 #define WORTH_ADOPTING_S 0.1 // of CPU time: a process that has used this is likely to use as much again
 #define LONGEST_EXIT_S 0.01
@@ -13,14 +13,28 @@
 #define SEARCH_SHARE 0.002 // of a core
 #define LEAST_SPAN_S 0.02  // the kernel counts idle time in hundredths of a second
 
-double monitor_own_cpu(const struct session *session)
+struct monitor {
+	struct contention contention;
+	struct concurrency concurrency;
+	struct core_use use;
+	double read_at, searched_at;
+	double own_s, polled_s, program_s, waited_s, awaited_s;
+	double own_at_start, reaped_before;
+};
+
+struct monitor *monitor_create(void)
 {
-	return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - session->monitor.own_at_start;
+	return ecalloc(1, sizeof(struct monitor));
+}
+
+void monitor_close_beat(struct session *session, double now)
+{
+	budget_close_beat(&session->budget, now, session->monitor->concurrency);
 }
 
 double monitor_demand(const struct session *session)
 {
-	struct machine_beat recent = session->monitor.contention.recent;
+	struct machine_beat recent = session->monitor->contention.recent;
 	return recent.span > 0 ? fmin((recent.program + recent.waited) / recent.span, 1) : 1;
 }
 
@@ -28,15 +42,15 @@ double monitor_demand(const struct session *session)
 static double waited_by_root(const struct session *session)
 {
 	scoped(mem) char *times = proc_read(session->root->pid, "schedstat", NULL);
-	return times ? 1e-9 * strtod(strchrnul(times, ' '), NULL) : session->monitor.waited_s;
+	return times ? 1e-9 * strtod(strchrnul(times, ' '), NULL) : session->monitor->waited_s;
 }
 
 void monitor_start(struct session *session)
 {
-	struct monitor *monitor = &session->monitor;
+	struct monitor *monitor = session->monitor;
 	monitor->reaped_before = proc_reaped_seconds(session->root->pid);
 	monitor->own_at_start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
-	monitor->use = cores_use(&monitor->cores);
+	monitor->use = cores_use(&session->cores);
 	monitor->waited_s = waited_by_root(session);
 	monitor->read_at = session_time(session);
 	monitor->concurrency.busy = 1;
@@ -70,7 +84,7 @@ static double poll_processes(struct session *session)
 // Without a sampler, nothing tells of the processes that the follower had no room for.
 static void search_for_unfollowed(struct session *session, double now)
 {
-	struct monitor *monitor = &session->monitor;
+	struct monitor *monitor = session->monitor;
 	if (session->is_sampled || now < monitor->searched_at + SEARCH_EVERY_S ||
 	    !follower_has_unfollowed(&session->follower))
 		return;
@@ -97,21 +111,22 @@ static double growth(double *known, double found)
 
 static void book_own_cpu(struct session *session, double now)
 {
-	struct monitor *monitor = &session->monitor;
-	struct core_use use = cores_use(&monitor->cores);
+	struct monitor *monitor = session->monitor;
+	struct core_use use = cores_use(&session->cores);
 	struct machine_beat beat = { .span = now - monitor->read_at };
 	// Processes also come and go between two beats. What is heard of them late must not look like a
 	// burst.
 	double reaped =
 		session->root->cpu_s + proc_reaped_seconds(session->root->pid) - monitor->reaped_before;
-	double busy = monitor->cores.count * beat.span - (use.idle - monitor->use.idle);
+	double busy = session->cores.count * beat.span - (use.idle - monitor->use.idle);
 	double unfiled = fmax(fmax(monitor->polled_s, session->sampled_s), reaped) - monitor->program_s;
 	monitor->program_s += beat.program = fmax(fmin(unfiled, busy), 0);
 	// While the program waited for tare, the time was booked already.
 	double awaited = growth(&monitor->awaited_s, budget_balance(&session->budget).spent[COST_FOLLOWING]);
-	beat.own = fmax(growth(&monitor->own_s, monitor_own_cpu(session)) - awaited, 0);
+	double own_s = clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - monitor->own_at_start;
+	beat.own = fmax(growth(&monitor->own_s, own_s) - awaited, 0);
 	beat.unused = fmin(use.idle - monitor->use.idle,
-			   monitor->cores.quota * beat.span - (use.in_quota - monitor->use.in_quota));
+			   session->cores.quota * beat.span - (use.in_quota - monitor->use.in_quota));
 	beat.waited = growth(&monitor->waited_s, waited_by_root(session));
 	budget_charge_threads(&session->budget, COST_TARE,
 			      contention_observe(&monitor->contention, beat, &monitor->concurrency), 1);
@@ -123,7 +138,7 @@ static void book_own_cpu(struct session *session, double now)
 
 void monitor_beat(struct session *session)
 {
-	struct monitor *monitor = &session->monitor;
+	struct monitor *monitor = session->monitor;
 	double now = session_time(session);
 	monitor->polled_s += poll_processes(session);
 	if (session->ended_at > 0)
@@ -132,16 +147,6 @@ void monitor_beat(struct session *session)
 	if (now >= monitor->read_at + LEAST_SPAN_S)
 		book_own_cpu(session, now);
 	monitor->concurrency.is_coupled = now < session->coupled_until;
-}
-
-double session_cpu_seconds(const struct session *session)
-{
-	double reaped = session->ended_at > 0 ? child_cpu_seconds(&session->child) : 0;
-	double followed =
-		1e-6 * (double)profile_write(session->profile, "SELECT 1e6 * total(cpu_s) FROM process");
-	vec_each (process, &session->tasks.running)
-		followed += (*process)->cpu_s;
-	return fmax(reaped, followed);
 }
 
 static void write_history(struct session *session)
@@ -190,7 +195,7 @@ void monitor_write(struct session *session, bool last)
 {
 	struct budget *budget = &session->budget;
 	double now = session_time(session);
-	budget_close_beat(budget, now, session->monitor.concurrency);
+	monitor_close_beat(session, now);
 	write_history(session);
 	struct balance balance = budget_balance(budget);
 	struct range added = balance.added;
@@ -203,7 +208,7 @@ void monitor_write(struct session *session, bool last)
 		      last, now, session_cpu_seconds(session),
 		      balance.spent[COST_START] + balance.spent[COST_FOLLOWING], added.likely,
 		      isfinite(budget->share) ? 100 * budget->share : NAN,
-		      isfinite(budget->cap) ? budget->cap : NAN, session->monitor.own_s, session->lost_records,
+		      isfinite(budget->cap) ? budget->cap : NAN, session->monitor->own_s, session->lost_records,
 		      session->run);
 	profile_write(session->profile, "REPLACE INTO added_interval VALUES (?, ?, ?)", session->run,
 		      fmin(fmax(added.low, 0), added.likely), fmax(added.high, added.likely));

@@ -1,29 +1,16 @@
-// monitor.h: the session's own part in each beat: watches the processes and the machine, and books what tare's
-// CPU time has cost the program.
+// monitor.h: the session's own part in each beat: watches the processes and the machine, and books what
+// tare's CPU time has cost the program.
 #pragma once
 
-#include "govern/contention.h"
-#include "launch/cores.h"
+#include "collect/session.h"
 
-struct session;
-
-struct monitor {
-	struct cores cores;
-
-	// Private.
-	struct contention contention;
-	struct concurrency concurrency;
-	struct core_use use;
-	double read_at, searched_at;
-	double own_s, polled_s, program_s, waited_s, awaited_s;
-	double own_at_start, reaped_before;
-};
-
+// For session->monitor. The caller frees it.
+struct monitor *monitor_create(void);
 // As the program starts.
 void monitor_start(struct session *session);
+// Before the sources' beats, and after them.
 void monitor_beat(struct session *session);
-// Since then.
-double monitor_own_cpu(const struct session *session);
+void monitor_close_beat(struct session *session, double now);
 // The share of the time, lately, for which some thread of the program has run or wanted to.
 double monitor_demand(const struct session *session);
 // Writes the run's row, and the ledger.

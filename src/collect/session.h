@@ -1,4 +1,4 @@
-// session.h: one recording: it runs the program, drives the sources and saves the profile.
+// session.h: one recording: what its sources share, and how they reach each other. session_run.h drives it.
 //
 // Threads: the main one follows the program (follow/follower.h), which may be waiting for it. The recorder
 //   runs `loop`, and with it the sources and all that touches the profile. Before it starts and after it has
@@ -7,9 +7,9 @@
 
 #include "collect/options.h"
 #include "collect/source.h"
-#include "collect/monitor.h"
 #include "follow/follower.h"
 #include "follow/tasks.h"
+#include "launch/cores.h"
 #include "launch/environment.h"
 #include "launch/mentions.h"
 #include "launch/program.h"
@@ -17,6 +17,7 @@
 #include "unwind/walk.h"
 
 struct counter;
+struct monitor;
 
 struct active_source {
 	const struct source *source;
@@ -43,6 +44,7 @@ struct session {
 	struct tasks tasks;
 	struct modules modules;
 	struct unwinder unwinder;
+	struct cores cores; // that tare and the program may use
 	struct budget budget;
 	struct follower follower; // a source that opens may change its settings
 	struct energy *energy;    // see collect/meters/energy.h; set once the sources are open
@@ -60,17 +62,15 @@ struct session {
 	VEC(struct active_source) active;
 	struct loop main_loop;
 	struct timer heartbeat, saving, watching;
-	struct monitor monitor;
+	struct monitor *monitor;
 	bool is_over; // the recorder is to stop
 };
 
-// Finds the program and opens the sources. `command` is NULL-terminated.
-struct error *session_open(struct session *session, const struct record_options *options,
-			   char *const *command, void (*show_notice)(const char *message));
-// Fails if the program could not be started; else returns when it has ended, with the profile filled in.
-struct error *session_run(struct session *session);
-// Safe on a zeroed struct.
-void drop_session(struct session *session);
+// Calls a method of every active source that has it.
+#define EACH_SOURCE_DO(session, method, ...)                                                                 \
+	vec_each (active_, &(session)->active)                                                               \
+		if (active_->source->method)                                                                 \
+	active_->source->method(active_->state __VA_OPT__(, ) __VA_ARGS__)
 
 // Seconds into the run. It stands still once the program has ended.
 static inline double session_time(const struct session *session)

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "collect/counters/counting.h"
+#include "collect/counters/events.h"
 #include "validate/plan.h"
 
 #define TIME_FLOOR_S 1e-3

@@ -1,7 +1,7 @@
 // recording.h: a session with no program, for the targets that play the program's part in shared memory.
 #pragma once
 
-#include "collect/session.h"
+#include "collect/session_run.h"
 #include "fuzz.h"
 
 // Above the kernel's limit: no input may lead tare to somebody else's process.

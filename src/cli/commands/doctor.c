@@ -16,6 +16,7 @@
 #include "cli/command.h"
 #include "cli/rehearsal.h"
 #include "collect/counters/counting.h"
+#include "collect/counters/events.h"
 #include "collect/counters/libpfm.h"
 #include "collect/devices/support.h"
 #include "collect/perf/access.h"

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "base/memory.h"
 #include "collect/perf/access.h"
 
 static int open_counting(const struct event *event, pid_t tid, int processor, enum count_from from)

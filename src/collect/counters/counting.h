@@ -4,7 +4,8 @@
 
 #include <sys/types.h>
 
-#include "collect/counters/events.h"
+#include "base/error.h"
+#include "collect/perf/counter.h"
 
 enum count_from { COUNT_FROM_EXEC, COUNT_FROM_NOW, COUNT_WHEN_ENABLED };
 

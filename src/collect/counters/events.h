@@ -8,8 +8,6 @@
 #include "collect/perf/counter.h"
 #include "collect/source.h"
 
-typedef void known_visitor(void *context, const char *name, const struct event *event);
-
 // Fails, with near names, if no machine has an event of this name.
 struct error *event_find(const char *name, struct event *event);
 // Whether the name belongs to another source: software-defined events and energy.

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/memory.h"
+
 // pfm_perf_encode_arg_t, whose own header redefines the kernel's structures.
 struct encoding {
 	struct perf_event_attr *attr;

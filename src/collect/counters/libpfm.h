@@ -1,7 +1,9 @@
 // libpfm.h: the processor's own events, by libpfm4. The library is large, so it is loaded on first use.
 #pragma once
 
-#include "collect/counters/events.h"
+#include "collect/perf/counter.h"
+
+typedef void known_visitor(void *context, const char *name, const struct event *event);
 
 // Whether the library was there at build time, and is here now.
 bool libpfm_is_usable(void);

@@ -1,7 +1,8 @@
 // pmu.h: events spelt as perf spells them for one monitoring unit: cpu/event=0xc0,umask=1/ or msr/tsc/.
 #pragma once
 
-#include "collect/counters/events.h"
+#include "base/error.h"
+#include "collect/perf/counter.h"
 
 // By the unit's description in sysfs. A unit that this machine lacks gives an unavailable event.
 struct error *pmu_find_event(const char *name, struct event *event);

@@ -1,6 +1,7 @@
 // Counts the perf events named with -e: in all, over time, and by process and thread.
 #include <math.h>
 
+#include "collect/counters/events.h"
 #include "collect/counters/tree_count.h"
 #include "collect/session.h"
 #include "launch/running.h"

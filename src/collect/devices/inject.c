@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "binary/reach.h"
-#include "collect/devices/jvm_start.h"
 #include "collect/devices/loader.h"
 
 char *device_library(const char *name)
@@ -52,5 +51,4 @@ void inject(struct session *session)
 {
 	inject_opencl(&session->environment, session->program.executable);
 	inject_cuda(&session->environment);
-	jvm_add_agent(session);
 }

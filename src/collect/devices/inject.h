@@ -1,5 +1,4 @@
-// inject.h: arranges for tare's libraries to be loaded by the OpenCL loader, the CUDA driver, NVTX and the
-// JVM.
+// inject.h: arranges for tare's libraries to be loaded by the OpenCL loader, the CUDA driver and NVTX.
 //
 // Each is loaded by the runtime that it watches, so a program that uses none of them loads nothing.
 #pragma once
@@ -9,7 +8,7 @@
 
 // Every runtime loads our library with dlopen, so a program that can neither do that nor run another cannot.
 bool may_use_devices(const struct session *session);
-// Changes the session's environment and arguments.
+// Changes the session's environment.
 void inject(struct session *session);
 
 // The path of one of the libraries, which the caller frees; NULL if it was not built.

@@ -40,6 +40,7 @@ static struct error *offer_channels(struct devices *devices)
 	session->follower.always_named = "java";
 	session->follower.expects_named = session->mentions.has_java;
 	inject(session);
+	jvm_add_agent(session);
 	return NULL;
 }
 

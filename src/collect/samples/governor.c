@@ -137,7 +137,7 @@ static void charge_clock(struct governor *governor, struct timeslices timeslices
 // The threads that are not stopped may well be waiting for those that are.
 static void charge_stops(struct governor *governor, double busy_cores, double span)
 {
-	struct stop_bill *bill = &governor->tracker->stops.bill;
+	struct stop_bill *bill = &governor->stops->bill;
 	double held_up = governor->abilities.is_by_stops ? 1 : busy_cores / fmax(bill->sampled_s / span, 1);
 	budget_charge_threads(&governor->tracker->session->budget, COST_SAMPLES,
 			      range_times(stop_coldness, bill->delay_s), (int)fmax(round(held_up), 1));
@@ -242,7 +242,7 @@ static void change_hold(struct governor *governor, enum hold hold)
 // spend.
 static double share_with_stops(struct governor *governor)
 {
-	struct stops *stops = &governor->tracker->stops;
+	struct stops *stops = governor->stops;
 	double whole = allowance(governor, CLOCK_SHARE);
 	double for_stops =
 		whole * fmax(stops->covered_share, LEAST_FOR_STOPS) * coldness.likely / stop_coldness.likely;

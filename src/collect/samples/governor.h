@@ -3,11 +3,12 @@
 
 #include "collect/samples/sampler.h"
 
-// Start with the first three fields.
+// Start with the first four fields.
 struct governor {
 	const struct sampler *sampler;
 	void *sampler_state;
 	struct tracker *tracker;
+	struct stops *stops;
 
 	struct sampler_abilities abilities;
 	struct sampling_costs costs;

@@ -146,7 +146,7 @@ static void read_user_state(const uint64_t *words, struct sample *sample)
 }
 
 static void deliver_sample(const struct sample_record *record, const struct perf_stream *stream, double time,
-			   struct tracker *tracker)
+			   struct tracker *tracker, struct stops *stops)
 {
 	// A channel that was just turned off can still have a sample under way.
 	if (!stream || stream->channel->scale == 0)
@@ -173,7 +173,7 @@ static void deliver_sample(const struct sample_record *record, const struct perf
 	}
 	read_user_state(words + chain_length, &sample);
 	channel->taken++;
-	sample.use = !channel->counter && stops_cover(&tracker->stops, &sample) ? FOR_PROBES : FOR_ALL;
+	sample.use = !channel->counter && stops_cover(stops, &sample) ? FOR_PROBES : FOR_ALL;
 	tracker_sample(tracker, &sample);
 }
 
@@ -207,15 +207,15 @@ static void deliver_throttle(const struct perf_stream *stream, struct tracker *t
 }
 
 void perf_record_deliver(const struct perf_event_header *record, const struct map *streams,
-			 struct tracker *tracker)
+			 struct tracker *tracker, struct stops *stops)
 {
 	double time = fmax(1e-9 * (double)perf_record_time(record) - tracker->session->origin, 0);
 	const struct sample_record *sample = (const void *)record;
 	const struct task_record *task = (const void *)record;
-	stops_deliver(&tracker->stops, time);
+	stops_deliver(stops, time);
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		deliver_sample(sample, map_pointer(streams, sample->id), time, tracker);
+		deliver_sample(sample, map_pointer(streams, sample->id), time, tracker, stops);
 		break;
 	case PERF_RECORD_MMAP2:
 		deliver_mapping((const void *)record, tracker);

@@ -23,4 +23,4 @@ struct perf_stream {
 uint64_t perf_record_time(const struct perf_event_header *record);
 // `streams` are by event id.
 void perf_record_deliver(const struct perf_event_header *record, const struct map *streams,
-			 struct tracker *tracker);
+			 struct tracker *tracker, struct stops *stops);

@@ -52,6 +52,7 @@ struct event_set {
 
 struct perf_state {
 	struct tracker *tracker;
+	struct stops *stops;
 	VEC(struct processor) processors;
 	VEC(struct event_set) sets; // one for each channel, then these three
 	struct event_set *tracking;
@@ -68,10 +69,11 @@ struct perf_state {
 	bool sees_kernel;
 };
 
-static struct error *open_perf(struct tracker *tracker, void **state)
+static struct error *open_perf(struct tracker *tracker, struct stops *stops, void **state)
 {
 	struct perf_state *perf = *state = ecalloc(1, sizeof(*perf));
 	perf->tracker = tracker;
+	perf->stops = stops;
 	perf->patience = FIRST_PATIENCE;
 	tracker->tells_mappings = true;
 	return NULL;
@@ -97,7 +99,7 @@ static void read_records(struct perf_state *perf)
 			}
 		if (!earliest)
 			return;
-		perf_record_deliver(earliest->next, &perf->streams, perf->tracker);
+		perf_record_deliver(earliest->next, &perf->streams, perf->tracker, perf->stops);
 		perf_ring_pop(&earliest->ring, earliest->next);
 		earliest->next = perf_ring_peek(&earliest->ring);
 	}

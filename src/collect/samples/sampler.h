@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/perf/counter.h"
-#include "collect/samples/tracker.h"
+#include "collect/samples/stops.h"
 #include "govern/sample_rates.h"
 
 // A series of samples that can be turned on and off: one of the sample rates, or a counter.
@@ -23,7 +23,7 @@ struct sampler_abilities {
 struct sampler {
 	const char *name;
 	// Before the program exists.
-	struct error *(*open)(struct tracker *tracker, void **state);
+	struct error *(*open)(struct tracker *tracker, struct stops *stops, void **state);
 	// session->root exists. These two fail with the reason that the run has no samples.
 	struct error *(*prepare)(void *state, struct sampler_abilities *abilities);
 	// The channels outlive it. Those that have a scale start now if the program `is_running`, and else

@@ -28,6 +28,7 @@
 struct samples {
 	struct session *session;
 	struct tracker tracker;
+	struct stops stops;
 	struct governor governor;
 	struct cpu_split split;
 	struct timer tick;
@@ -73,15 +74,16 @@ static struct error *open_samples(struct session *session, void **state)
 	samples->session = session;
 	samples->awake = -1;
 	tracker_init(&samples->tracker, session);
-	samples->governor = (struct governor){ .sampler = sampler, .tracker = &samples->tracker };
-	return sampler->open(&samples->tracker, &samples->governor.sampler_state);
+	stops_open(&samples->stops, &samples->tracker);
+	samples->governor = (struct governor){ .sampler = sampler, .tracker = &samples->tracker, .stops = &samples->stops };
+	return sampler->open(&samples->tracker, &samples->stops, &samples->governor.sampler_state);
 }
 
 static void close_sampler(struct governor *governor)
 {
 	if (governor->sampler_state)
 		governor->sampler->close(take(governor->sampler_state));
-	stops_set_period(&governor->tracker->stops, 0);
+	stops_set_period(governor->stops, 0);
 }
 
 static void attach_sampler(struct samples *samples, bool is_running)
@@ -172,7 +174,7 @@ static void drain(struct samples *samples)
 	double before = own_cpu();
 	double now = session_time(samples->session);
 	governor->sampler->drain(governor->sampler_state);
-	stops_deliver(&samples->tracker.stops, now);
+	stops_deliver(&samples->stops, now);
 	governor->own_cpu_s += own_cpu() - before;
 }
 
@@ -258,6 +260,12 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 	}
 }
 
+static void on_sample(void *state, const struct sample *sample, const struct call_stack *stack)
+{
+	if (sample->use != FOR_PROBES)
+		stops_note_stack(&((struct samples *)state)->stops, sample, stack);
+}
+
 static void beat(void *state)
 {
 	struct samples *samples = state;
@@ -302,7 +310,7 @@ static void flush(void *state, bool last)
 		return;
 	bool has_lasted = samples->governor.sampler_state;
 	close_sampler(&samples->governor);
-	drop_stops(&samples->tracker.stops);
+	drop_stops(&samples->stops);
 	samples->attached = false;
 	hot_lines_write(session, &session->unwinder.book, tally->samples);
 	if (has_lasted)
@@ -316,6 +324,7 @@ static void close_samples(void *state)
 	close_sampler(&samples->governor);
 	drop_governor(&samples->governor);
 	drop_map(&samples->split.last);
+	drop_stops(&samples->stops);
 	drop_tracker(&samples->tracker);
 	free(samples);
 }
@@ -326,6 +335,7 @@ const struct source samples_source = {
 	.attach = attach,
 	.task_event = on_task_event,
 	.catch_up = catch_up,
+	.sampled = on_sample,
 	.beat = beat,
 	.flush = flush,
 	.close = close_samples,

@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "collect/samples/thread_clock.h"
-#include "collect/samples/tracker.h"
 #include "govern/sample_rates.h"
 
 #define MOST_STRETCH 30

@@ -6,12 +6,11 @@
 #pragma once
 
 #include "collect/samples/rounds.h"
+#include "collect/samples/tracker.h"
 
 // A stop's cost varies a hundredfold with the load. Periods are given for stops of this one cost, and
 // stretched.
 #define STANDARD_STOP_S 30e-6
-
-struct tracker;
 
 struct stop_bill {
 	double count, delay_s;

@@ -8,14 +8,14 @@
 #include "collect/samples/visit.h"
 
 struct timer_state {
-	struct tracker *tracker;
+	struct stops *stops;
 	struct channel *channels;
 };
 
-static struct error *open_timer(struct tracker *tracker, void **state)
+static struct error *open_timer(struct tracker *tracker, struct stops *stops, void **state)
 {
 	struct timer_state *timer = *state = ecalloc(1, sizeof(*timer));
-	*timer = (struct timer_state){ tracker };
+	*timer = (struct timer_state){ stops };
 	tracker->tells_tasks = false;
 	return NULL;
 }
@@ -23,7 +23,7 @@ static struct error *open_timer(struct tracker *tracker, void **state)
 // Neither call can succeed, but each says whether it is allowed.
 static struct error *prepare(void *state, struct sampler_abilities *abilities)
 {
-	pid_t pid = ((const struct timer_state *)state)->tracker->session->root->pid;
+	pid_t pid = ((const struct timer_state *)state)->stops->tracker->session->root->pid;
 	struct iovec nowhere = { NULL, 1 };
 	if ((ptrace(PTRACE_GETSIGINFO, pid, 0, 0) && errno != ESRCH) ||
 	    (process_vm_readv(pid, &nowhere, 1, &nowhere, 1, 0) && errno != EFAULT))
@@ -50,21 +50,21 @@ static void toggle(void *state, size_t index)
 {
 	struct timer_state *timer = state;
 	const struct channel *channel = &timer->channels[index];
-	stops_set_period(&timer->tracker->stops, channel->scale > 0 ? channel->period_s : 0);
+	stops_set_period(timer->stops, channel->scale > 0 ? channel->period_s : 0);
 }
 
 static struct error *attach(void *state, struct channel *channels, size_t count, bool is_running)
 {
 	struct timer_state *timer = state;
 	timer->channels = channels;
-	stops_take_over(&timer->tracker->stops);
+	stops_take_over(timer->stops);
 	toggle(state, 0);
 	return NULL;
 }
 
 static void drain(void *state)
 {
-	stops_deliver(&((struct timer_state *)state)->tracker->stops, INFINITY);
+	stops_deliver(((struct timer_state *)state)->stops, INFINITY);
 }
 
 const struct sampler timer_sampler = {

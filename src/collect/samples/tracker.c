@@ -24,7 +24,6 @@ void tracker_init(struct tracker *tracker, struct session *session)
 {
 	*tracker =
 		(struct tracker){ .session = session, .tally = { .session = session }, .tells_tasks = true };
-	stops_open(&tracker->stops, tracker);
 }
 
 static void reset_code_map(struct tracker *tracker, struct tracked_process *process, pid_t pid)
@@ -280,7 +279,6 @@ void tracker_sample(struct tracker *tracker, const struct sample *sample)
 	if (!sample->counter) {
 		thread_clock_add_sample(clock, sample, &stack);
 		share_sample(tracker->session, sample, &stack);
-		stops_note_stack(&tracker->stops, sample, &stack);
 		stack_tally_add_outside(&tracker->tally, sample, &stack);
 	}
 	if (!backlog_keep(&process->backlog, clock->thread, sample, &stack))
@@ -410,7 +408,6 @@ void tracker_flush(struct tracker *tracker, bool last)
 
 void drop_tracker(struct tracker *tracker)
 {
-	drop_stops(&tracker->stops);
 	map_each (entry, &tracker->clocks)
 		free_clock(entry->pointer);
 	map_each (entry, &tracker->processes)

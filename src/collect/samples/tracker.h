@@ -3,7 +3,6 @@
 #pragma once
 
 #include "collect/samples/stack_tally.h"
-#include "collect/samples/stops.h"
 #include "unwind/code_map.h"
 
 // What the threads did between two readings of their clocks.
@@ -16,7 +15,6 @@ struct thread_activity {
 struct tracker {
 	struct session *session;
 	struct stack_tally tally;
-	struct stops stops;
 	struct map processes;            // by pid
 	struct map clocks;               // by tid
 	struct thread_activity activity; // adds up until its reader clears it

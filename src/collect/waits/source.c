@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/random.h"
+#include "collect/monitor.h"
 #include "collect/waits/watch.h"
 
 // Choices of policy.
@@ -46,7 +47,7 @@ static double own_cpu(void)
 
 static const struct cores *cores_of(const struct waits *waits)
 {
-	return waits->session->options->pid ? &waits->cores : &waits->session->monitor.cores;
+	return waits->session->options->pid ? &waits->cores : &waits->session->cores;
 }
 
 // A thread in which nothing has changed for a while is left alone for a share of that while. Slow calls need

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #include "target/device/channel.h"
-#include "target/jvm/jvm.h"
+#include "target/device/jvm.h"
 
 static _Atomic uint64_t modules_told; // the loader's count of changes when tare last heard of them
 static _Atomic(java_stack_reader *) read_java_stack;

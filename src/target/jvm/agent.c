@@ -8,7 +8,7 @@
 
 #include "target/device/channel.h"
 #include "target/device/names.h"
-#include "target/jvm/jvm.h"
+#include "target/device/jvm.h"
 #include "target/jvm/methods.h"
 #include "target/jvm/tornado.h"
 

@@ -91,6 +91,7 @@ static void run(struct input *input)
 	scoped(tracker) struct tracker tracker = { 0 };
 	tracker_init(&tracker, &session);
 	tracker.tells_mappings = true;
+	struct stops stops = { &tracker };
 	struct perf_stream stream = { &(struct channel){ .period_s = 1e-3, .scale = 1 }, 1e-3 };
 	scoped(map) struct map streams = { 0 };
 	map_insert(&streams, STREAM)->pointer = &stream;
@@ -98,7 +99,7 @@ static void run(struct input *input)
 		for (uint32_t left = 1 + take_below(input, 32); left && input->size; left--) {
 			scoped(vec) words_t record = take_record(input);
 			perf_record_deliver((const struct perf_event_header *)record.items, &streams,
-					    &tracker);
+					    &tracker, &stops);
 		}
 		tracker_flush(&tracker, !input->size);
 	} while (input->size);
