@@ -3,10 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "binary/library_search.h"
-
-// Another loader has a cache and default folders of its own.
-#define KNOWN_LOADER "/lib64/ld-linux-x86-64.so.2"
+#include "binary/libraries.h"
 
 struct pending {
 	char *path;
@@ -181,6 +178,15 @@ static enum reach walk_libraries(const struct image *program, const struct reach
 	return walk.reach;
 }
 
+bool image_has_system_loader(const struct image *image)
+{
+	GElf_Phdr header;
+	const uint8_t *loader = image_program_header(image, PT_INTERP, &header)
+					? image_bytes_at(image, header.p_vaddr, sizeof(SYSTEM_LOADER))
+					: NULL;
+	return loader && !memcmp(loader, SYSTEM_LOADER, sizeof(SYSTEM_LOADER));
+}
+
 enum reach reach_of(const char *executable, const struct reach_query *query)
 {
 	// $ORIGIN is the folder of the file itself, not of a link to it.
@@ -192,9 +198,8 @@ enum reach reach_of(const char *executable, const struct reach_query *query)
 	GElf_Phdr header;
 	if (!image_program_header(image, PT_INTERP, &header)) // A static program has no imports to tell by.
 		return image_needs_libraries(image) ? walk_libraries(image, query) : REACH_LATER;
-	const uint8_t *loader = image_bytes_at(image, header.p_vaddr, sizeof(KNOWN_LOADER));
-	if (!loader || memcmp(loader, KNOWN_LOADER, sizeof(KNOWN_LOADER)) != 0 ||
-	    !access("/etc/ld.so.preload", F_OK))
+	// Another loader has a cache and default folders of its own.
+	if (!image_has_system_loader(image) || !access("/etc/ld.so.preload", F_OK))
 		return REACH_LIKELY;
 	enum reach reach = walk_libraries(image, query);
 	bool holds_copy =

@@ -27,3 +27,4 @@ char *library_of_program(const char *executable, const char *name, const char *l
 // Whether the file imports dlopen, exec or the like.
 bool image_loads_or_runs(const struct image *image);
 bool image_needs_libraries(const struct image *image);
+bool image_has_system_loader(const struct image *image);

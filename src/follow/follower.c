@@ -13,7 +13,7 @@
 #include "follow/loading.h"
 #include "follow/requests.h"
 #include "follow/spaces.h"
-#include "launch/libraries.h"
+#include "binary/libraries.h"
 
 // The heartbeat is fast while a program is new, since every probe starts at its dearest level.
 #define FASTEST_BEAT_S 0.005

@@ -5,19 +5,16 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/image.h"
+#include "binary/libraries.h"
+#include "binary/reach.h"
 #include "collect/devices/inject.h"
 #include "patch/argument.h"
-
-#define SYSTEM_LOADER "/lib64/ld-linux-x86-64.so.2"
 
 static bool has_system_libc(const char *executable)
 {
 	scoped(image) struct image *image = NULL;
 	scoped(error) struct error *error = image_open(executable, &image);
-	Elf_Scn *section = error ? NULL : elf_section_named(image->elf, ".interp");
-	const Elf_Data *loader = section ? elf_getdata(section, NULL) : NULL;
-	return loader && loader->d_size == sizeof(SYSTEM_LOADER) && !strcmp(loader->d_buf, SYSTEM_LOADER);
+	return !error && image_has_system_loader(image);
 }
 
 // A JVM that cannot load an agent refuses to start, so there must be no doubt. NULL if there is.

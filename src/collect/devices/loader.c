@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "binary/image.h"
-#include "binary/library_search.h"
+#include "binary/libraries.h"
 #include "binary/reach.h"
 #include "wire/devices.h"
 

@@ -4,7 +4,7 @@
 
 #include "collect/probes/selection.h"
 #include "launch/environment.h"
-#include "launch/libraries.h"
+#include "binary/libraries.h"
 #include "patch/plan.h"
 
 struct listing {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "binary/reach.h"
 #include "launch/environment.h"
-#include "launch/libraries.h"
+#include "binary/libraries.h"
 #include "wire/sde.h"
 
 #define SDE_INIT_SYMBOL "papi_sde_init"
