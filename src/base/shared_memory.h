@@ -4,7 +4,9 @@
 // Pages cost nothing until touched. Its size is sealed: a program cannot make tare fault by truncating it.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -19,5 +21,12 @@ struct shared_memory {
 size_t shared_memory_limit(void);
 struct error *shared_memory_create(struct shared_memory *memory, const char *label, size_t size,
 				   size_t mapped);
+// Maps a further part, or gives NULL with errno.
+void *shared_memory_map(const struct shared_memory *memory, off_t offset, size_t size, int protection);
+// Zeroes a part, and frees its pages.
+bool shared_memory_discard(const struct shared_memory *memory, off_t offset, size_t size);
+// What leads a library in the program to it (target/shared_file.h). `place` is its path, or the number of a
+// descriptor that the program inherits. The caller frees it.
+char *shared_memory_offer(const struct shared_memory *memory, const char *place);
 // Safe on a zeroed struct.
 void shared_memory_destroy(struct shared_memory *memory);

@@ -1,21 +1,14 @@
 #include "follow/board.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
 
-#include "base/thread.h"
-
-static void futex(uint32_t *word, int operation, uint32_t value)
-{
-	syscall(SYS_futex, word, operation, value, NULL);
-}
+#include "base/memory.h"
 
 static off_t block_offset(uint32_t index)
 {
@@ -24,19 +17,14 @@ static off_t block_offset(uint32_t index)
 
 static struct thread_block *map_block(struct board_host *host, uint32_t index)
 {
-	if (host->blocks[index])
-		return host->blocks[index];
-	void *block = mmap(NULL, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, host->memory.fd,
-			   block_offset(index));
-	if (block == MAP_FAILED)
-		return NULL;
-	madvise(block, BLOCK_SIZE, MADV_DONTDUMP);
-	return host->blocks[index] = block;
+	if (!host->blocks[index])
+		host->blocks[index] = shared_memory_map(&host->memory, block_offset(index), BLOCK_SIZE, PROT_READ | PROT_WRITE);
+	return host->blocks[index];
 }
 
-// A futex cannot be polled, so a thread turns the doorbell into a descriptor. It also owns the board: when it
-// ends, for whatever reason, the kernel marks the owner word, and the agents know that nobody will answer.
-static void *listen_for_doorbell(void *context)
+// The doorbell's thread owns the board: when it ends, for whatever reason, the kernel marks the owner word,
+// and the agents know that nobody will answer.
+static void own_board(void *context)
 {
 	struct board_host *host = context;
 	static struct robust_list held;
@@ -46,13 +34,7 @@ static void *listen_for_doorbell(void *context)
 					   .futex_offset = (char *)&host->board->owner - (char *)&held };
 	syscall(SYS_set_robust_list, &locks, sizeof(locks));
 	__atomic_store_n(&host->board->owner, gettid(), __ATOMIC_RELEASE);
-	futex(&host->board->owner, FUTEX_WAKE, 1);
-	for (uint32_t heard = 0; !__atomic_load_n(&host->closing, __ATOMIC_ACQUIRE);) {
-		futex(&host->board->doorbell, FUTEX_WAIT, heard);
-		heard = __atomic_load_n(&host->board->doorbell, __ATOMIC_ACQUIRE);
-		eventfd_write(host->wakeup, 1);
-	}
-	return NULL;
+	futex_wake_all(&host->board->owner);
 }
 
 static bool take_request(struct mailbox *mailbox)
@@ -66,8 +48,7 @@ static bool take_request(struct mailbox *mailbox)
 static void answer_requests(void *context)
 {
 	struct board_host *host = context;
-	eventfd_t rings;
-	eventfd_read(host->wakeup, &rings);
+	doorbell_clear(&host->doorbell);
 	for (struct mailbox *mailbox = host->board->mailboxes; mailbox < host->board->mailboxes + MAILBOXES;
 	     mailbox++) {
 		if (!take_request(mailbox))
@@ -92,7 +73,7 @@ void board_answer(struct board_host *host, const struct agent_message *message, 
 	mailbox->kind = answer;
 	memcpy(mailbox->arguments, message->arguments, sizeof(message->arguments));
 	__atomic_store_n(&mailbox->state, MAILBOX_ANSWERED, __ATOMIC_RELEASE);
-	futex(&mailbox->state, FUTEX_WAKE, 1);
+	futex_wake_all(&mailbox->state);
 }
 
 void board_dismiss_optional(struct board_host *host)
@@ -106,17 +87,6 @@ void board_dismiss_optional(struct board_host *host)
 	}
 }
 
-static struct error *start_listener(struct board_host *host)
-{
-	int errnum = thread_start(&host->listener, listen_for_doorbell, host);
-	if (errnum)
-		return error_os(errnum, "start a thread");
-	host->listening = true;
-	while (!board_is_attended(host->board))
-		futex(&host->board->owner, FUTEX_WAIT, 0);
-	return NULL;
-}
-
 // Threads that find no block share their counters.
 static uint32_t blocks_allowed(void)
 {
@@ -128,20 +98,23 @@ struct error *board_open(struct board_host *host, const struct agent_image *agen
 			 request_handler *handle, void *context)
 {
 	*host = (struct board_host){
-		.agent = agent, .handle = handle, .context = context, .loop = loop, .wakeup = -1
+		.agent = agent, .handle = handle, .context = context, .loop = loop
 	};
 	host->block_count = blocks_allowed();
 	size_t size = block_offset(host->block_count);
 	TRY(shared_memory_create(&host->memory, AGENT_FILE_LABEL, size, BLOCKS_AT));
 	host->board = (struct board *)((char *)host->memory.base + BOARD_AT);
 	memset(host->board->block_taken + host->block_count, true, MOST_BLOCKS - host->block_count);
-	host->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (host->wakeup < 0 || getrandom(&host->token, sizeof(host->token), 0) < 0)
+	if (getrandom(&host->token, sizeof(host->token), 0) < 0)
 		return error_os(errno, "set up the agent's mailboxes");
 	host->board->token = host->token;
 	agent_image_copy(agent, host->memory.base);
-	loop_watch(loop, host->wakeup, answer_requests, host);
-	return start_listener(host);
+	host->doorbell = (struct doorbell){ &host->board->doorbell, own_board, .context = host };
+	TRY(doorbell_open(&host->doorbell));
+	loop_watch(loop, host->doorbell.wakeup, answer_requests, host);
+	while (!board_is_attended(host->board))
+		futex_wait(&host->board->owner, 0);
+	return NULL;
 }
 
 struct error *board_open_heap(struct board_host *host, enum heap_mode mode)
@@ -159,17 +132,13 @@ struct error *board_open_heap(struct board_host *host, enum heap_mode mode)
 
 void board_abandon(struct board_host *host)
 {
-	if (!host->listening)
+	if (!host->doorbell.is_listening)
 		return;
-	__atomic_store_n(&host->closing, true, __ATOMIC_RELEASE);
-	__atomic_add_fetch(&host->board->doorbell, 1, __ATOMIC_SEQ_CST);
-	futex(&host->board->doorbell, FUTEX_WAKE, INT32_MAX);
-	pthread_join(host->listener, NULL);
-	host->listening = false;
+	doorbell_stop(&host->doorbell);
 	for (struct mailbox *mailbox = host->board->mailboxes; mailbox < host->board->mailboxes + MAILBOXES;
 	     mailbox++)
 		if (take_request(mailbox))
-			futex(&mailbox->state, FUTEX_WAKE, 1);
+			futex_wake_all(&mailbox->state);
 }
 
 void board_close(struct board_host *host)
@@ -177,8 +146,8 @@ void board_close(struct board_host *host)
 	if (!host->board)
 		return;
 	board_abandon(host);
-	loop_unwatch(host->loop, host->wakeup);
-	drop_fd(&host->wakeup);
+	loop_unwatch(host->loop, host->doorbell.wakeup);
+	doorbell_close(&host->doorbell);
 	for (uint32_t i = 0; i < MOST_BLOCKS; i++)
 		if (host->blocks[i])
 			munmap(host->blocks[i], BLOCK_SIZE);
@@ -186,8 +155,7 @@ void board_close(struct board_host *host)
 	const size_t kept = offsetof(struct thread_block, frames);
 	for (uint32_t i = 0; i < host->block_count; i++)
 		if (host->board->block_taken[i])
-			fallocate(host->memory.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-				  block_offset(i) + (off_t)kept, BLOCK_SIZE - (off_t)kept);
+			shared_memory_discard(&host->memory, block_offset(i) + (off_t)kept, BLOCK_SIZE - kept);
 	shared_memory_destroy(&host->memory);
 	host->board = NULL;
 }
@@ -202,7 +170,7 @@ struct thread_block *board_block(struct board_host *host, uint32_t index)
 
 void board_recycle_block(struct board_host *host, uint32_t index)
 {
-	if (!fallocate(host->memory.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, block_offset(index),
+	if (shared_memory_discard(&host->memory, block_offset(index),
 		       BLOCK_SIZE))
 		__atomic_store_n(&host->board->block_taken[index], 0, __ATOMIC_RELEASE);
 }

@@ -1,8 +1,7 @@
 // board.h: tare's end of the file that it shares with the agents: their code, requests and thread blocks.
 #pragma once
 
-#include <pthread.h>
-
+#include "base/doorbell.h"
 #include "base/shared_memory.h"
 #include "launch/loop.h"
 #include "patch/agent_image.h"
@@ -34,9 +33,7 @@ struct board_host {
 	request_handler *handle;
 	void *context;
 	struct loop *loop;
-	int wakeup; // an eventfd, which `listener` writes when the doorbell rings
-	pthread_t listener;
-	bool listening, closing;
+	struct doorbell doorbell;
 };
 
 struct error *board_open(struct board_host *host, const struct agent_image *agent, struct loop *loop,

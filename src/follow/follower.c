@@ -228,7 +228,7 @@ void follower_stop(struct follower *follower)
 {
 	LOCKED(&follower->lock);
 	planner_stop(&follower->planner);
-	if (!follower->host.listening || !follower->is_working)
+	if (!follower->host.doorbell.is_listening || !follower->is_working)
 		return;
 	settle(follower);
 	follower->host.board->may_ask = follower->host.board->may_follow = false;

@@ -21,7 +21,7 @@
 #define CUDA_LIBRARY "libtare-cuda.so"
 #define JVM_LIBRARY "libtare-jvm.so"
 
-#define DEVICES_VARIABLE "TARE_DEVICES" // the shared file's path
+#define DEVICES_VARIABLE "TARE_DEVICES" // see target/shared_file.h
 #define OPENCL_LAYERS_VARIABLE "OPENCL_LAYERS"
 #define OPENCL_DRIVERS_VARIABLE "OCL_ICD_FILENAMES" // that are loaded besides the installed ones
 #define DEVICES_MAGIC 0x3176656465726174

@@ -13,8 +13,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Holds "INODE:PATH" to open the file, or "INODE:FD" for an inherited descriptor. A "+" in front says that
-// the agent will call the observer.
+// See target/shared_file.h. A "+" in front says that the agent will call the observer.
 #define SDE_SESSION_VARIABLE "TARE_SDE"
 // For the lister: lines of "OFFSET OLD PATH", one for each papi_sde_hook_list_events. OLD is 1 if the hook
 // expects PAPI 6's table.

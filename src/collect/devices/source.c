@@ -1,5 +1,4 @@
 // Devices and the JVM: offers every process a channel, and follows those that take one.
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
@@ -36,7 +35,8 @@ static struct error *offer_channels(struct devices *devices)
 				 DEVICE_DIRECTORY_SIZE));
 	devices->directory = devices->memory.base;
 	devices->directory->magic = DEVICES_MAGIC;
-	environment_set(&session->environment, DEVICES_VARIABLE, devices->memory.path);
+	scoped(mem) char *offer = shared_memory_offer(&devices->memory, devices->memory.path);
+	environment_set(&session->environment, DEVICES_VARIABLE, offer);
 	session->follower.always_named = "java";
 	session->follower.expects_named = session->mentions.has_java;
 	inject(session);
@@ -59,10 +59,8 @@ static void open_feed(struct devices *devices, unsigned index)
 	struct device_channel *channel = &devices->directory->channels[index];
 	pid_t pid = (pid_t)channel->pid;
 	enum device_api api = channel->api;
-	void *ring = pid > 0 && api < API_COUNT ? mmap(NULL, DEVICE_RING_SIZE, PROT_READ, MAP_SHARED,
-						       devices->memory.fd, (off_t)device_ring_offset(index))
-						: MAP_FAILED;
-	if (ring == MAP_FAILED)
+	void *ring = pid > 0 && api < API_COUNT ? shared_memory_map(&devices->memory, (off_t)device_ring_offset(index), DEVICE_RING_SIZE, PROT_READ) : NULL;
+	if (!ring)
 		return;
 	struct feed *feed = vec_push(&devices->feeds, { .index = index });
 	feed->ring = (struct device_ring){ .channel = channel, .bytes = ring };
@@ -105,8 +103,7 @@ static void conclude_feed(struct devices *devices, struct feed *feed)
 static void free_channel(struct devices *devices, unsigned index)
 {
 	struct device_channel *channel = &devices->directory->channels[index];
-	fallocate(devices->memory.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-		  (off_t)device_ring_offset(index), DEVICE_RING_SIZE);
+	shared_memory_discard(&devices->memory, (off_t)device_ring_offset(index), DEVICE_RING_SIZE);
 	channel->head = channel->tail = channel->lost = channel->held_since = channel->cost_ns = 0;
 	channel->state = CHANNEL_FREE;
 	devices->has_feed[index] = false;

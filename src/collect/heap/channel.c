@@ -1,28 +1,17 @@
 #include "collect/heap/channel.h"
 
-#include <errno.h>
-#include <linux/futex.h>
-#include <sys/eventfd.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "base/thread.h"
 
 #define WRITER_PATIENCE_S 1.0
 
 enum { STACKS_A_WAKE = 64 };
 
-static void count_up_and_wake(uint32_t *word)
-{
-	__atomic_add_fetch(word, 1, __ATOMIC_SEQ_CST);
-	syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
-}
-
 static void wake_writers(struct channel *channel)
 {
 	if (__atomic_exchange_n(&channel->shared->has_waiters, 0, __ATOMIC_SEQ_CST))
-		count_up_and_wake(&channel->shared->progress);
+		futex_count_and_wake(&channel->shared->progress);
 }
 
 static struct inspection *swap_inspection(struct channel *channel, uint32_t index,
@@ -47,41 +36,27 @@ static void inspect_waiting_threads(struct channel *channel)
 		}
 }
 
-static void *listen_for_doorbell(void *context)
+static bool on_ring(void *context)
 {
 	struct channel *channel = context;
-	for (uint32_t heard = 0; !__atomic_load_n(&channel->is_closing, __ATOMIC_ACQUIRE);) {
-		syscall(SYS_futex, &channel->shared->doorbell, FUTEX_WAIT, heard, NULL);
-		heard = __atomic_load_n(&channel->shared->doorbell, __ATOMIC_ACQUIRE);
-		inspect_waiting_threads(channel);
-		if (__atomic_exchange_n(&channel->shared->needs_reading, 0, __ATOMIC_RELAXED))
-			eventfd_write(channel->wakeup, 1);
-	}
-	return NULL;
+	inspect_waiting_threads(channel);
+	return __atomic_exchange_n(&channel->shared->needs_reading, 0, __ATOMIC_RELAXED);
 }
 
 struct error *channel_open(struct channel *channel, struct heap_channel *shared, struct follower *follower)
 {
-	*channel =
-		(struct channel){ shared, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), .inspector = { follower } };
-	int errnum =
-		channel->wakeup < 0 ? errno : thread_start(&channel->listener, listen_for_doorbell, channel);
-	if (!errnum)
-		return NULL;
-	shared->is_abandoned = true;
-	drop_fd(&channel->wakeup);
-	channel->shared = NULL;
-	return error_os(errnum, "listen for allocations");
+	*channel = (struct channel){ shared, { &shared->doorbell, NULL, on_ring, channel }, .inspector = { follower } };
+	struct error *error = doorbell_open(&channel->doorbell);
+	if (error) {
+		shared->is_abandoned = true;
+		channel->shared = NULL;
+	}
+	return error;
 }
 
 void channel_close(struct channel *channel)
 {
-	if (!channel->shared)
-		return;
-	__atomic_store_n(&channel->is_closing, true, __ATOMIC_RELEASE);
-	count_up_and_wake(&channel->shared->doorbell);
-	pthread_join(channel->listener, NULL);
-	close(channel->wakeup);
+	doorbell_close(&channel->doorbell);
 	vec_free(&channel->unwritten);
 	drop_inspector(&channel->inspector);
 	for (uint32_t index = 0; index < HEAP_STACKS; index++)

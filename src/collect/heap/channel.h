@@ -1,8 +1,7 @@
 // channel.h: tare's end of the heap's channel (wire/heap.h). It trusts nothing that it reads there.
 #pragma once
 
-#include <pthread.h>
-
+#include "base/doorbell.h"
 #include "collect/heap/inspector.h"
 #include "unwind/sample.h"
 #include "wire/heap.h"
@@ -14,16 +13,14 @@ struct unwritten_event {
 
 struct channel {
 	struct heap_channel *shared;
-	int wakeup; // readable when a writer wants room
+	struct doorbell doorbell; // rings when a writer wants room
 	int64_t lost;
 
 	// Private.
 	uint32_t position;
 	VEC(struct unwritten_event) unwritten;       // whose writers were interrupted, or killed
-	struct inspector inspector;                  // the listener's
+	struct inspector inspector;                  // on the doorbell's thread
 	struct inspection *inspections[HEAP_STACKS]; // on their way from it
-	pthread_t listener;
-	bool is_closing;
 };
 
 struct error *channel_open(struct channel *channel, struct heap_channel *shared, struct follower *follower);

@@ -4,7 +4,6 @@
 //                   ^                       |
 //                   +------ the grant ------+
 #include <math.h>
-#include <sys/eventfd.h>
 
 #include "base/log.h"
 #include "base/thread.h"
@@ -96,8 +95,7 @@ static void drain(struct heap_source *source)
 static void on_wakeup(void *state)
 {
 	struct heap_source *source = state;
-	eventfd_t rings;
-	eventfd_read(source->channel.wakeup, &rings);
+	doorbell_clear(&source->channel.doorbell);
 	session_drain_events(source->session);
 	drain(source);
 }
@@ -173,7 +171,7 @@ static void start(struct heap_source *source)
 	grant(source, 1);
 	source->tick = (struct timer){ clock_now() + TICK_S, tick, source };
 	loop_add_timer(&session->loop, &source->tick);
-	loop_watch(&session->loop, source->channel.wakeup, on_wakeup, source);
+	loop_watch(&session->loop, source->channel.doorbell.wakeup, on_wakeup, source);
 }
 
 static void on_task_event(void *state, enum task_event event, struct thread *thread)

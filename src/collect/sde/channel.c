@@ -1,11 +1,9 @@
 #include "collect/sde/channel.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
 enum { MOST_WINDOWS = 1 << 20, LONGEST_STRING = 1 << 16 };
 
@@ -34,9 +32,8 @@ void drop_sde_channel(struct sde_channel *channel)
 
 char *sde_channel_offer(const struct sde_channel *channel, const char *place, bool observed)
 {
-	struct stat status = { 0 };
-	fstat(channel->memory.fd, &status);
-	return eformat("%s%ju:%s", observed ? "+" : "", (uintmax_t)status.st_ino, place);
+	scoped(mem) char *offer = shared_memory_offer(&channel->memory, place);
+	return eformat("%s%s", observed ? "+" : "", offer);
 }
 
 static const struct sde_window *map_if_ready(const struct sde_channel *channel, uint32_t index)
@@ -47,12 +44,7 @@ static const struct sde_window *map_if_ready(const struct sde_channel *channel, 
 		    0 ||
 	    !pid)
 		return NULL;
-	void *window =
-		mmap(NULL, sizeof(struct sde_window), PROT_READ, MAP_SHARED, channel->memory.fd, offset);
-	if (window == MAP_FAILED)
-		return NULL;
-	madvise(window, sizeof(struct sde_window), MADV_DONTDUMP);
-	return window;
+	return shared_memory_map(&channel->memory, offset, sizeof(struct sde_window), PROT_READ);
 }
 
 bool sde_channel_accept(struct sde_channel *channel, struct sde_mapping *mapping)
@@ -81,8 +73,7 @@ bool sde_channel_accept(struct sde_channel *channel, struct sde_mapping *mapping
 void sde_channel_release(struct sde_channel *channel, struct sde_mapping mapping)
 {
 	munmap((void *)mapping.window, sizeof(*mapping.window));
-	fallocate(channel->memory.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-		  offset_of_window(mapping.index), SDE_WINDOW_SIZE);
+	shared_memory_discard(&channel->memory, offset_of_window(mapping.index), SDE_WINDOW_SIZE);
 }
 
 uint32_t sde_entry_count(const struct sde_window *window)

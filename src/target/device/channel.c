@@ -1,6 +1,5 @@
 #include "target/device/channel.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,16 +7,17 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "target/shared_file.h"
 
 // Commands leave this much room, so that the names and timings of those already sent still get through.
 enum { RESERVE = DEVICE_RING_SIZE / 4 };
 
 static struct {
 	pthread_mutex_t lock;
-	char path[64];
+	char offer[LONGEST_OFFER];
 	enum device_api api;
 	struct device_directory *directory;
 	struct device_channel *channel;
@@ -35,15 +35,6 @@ uint32_t thread_id(void)
 	return cached_tid ? cached_tid : (cached_tid = (uint32_t)syscall(SYS_gettid));
 }
 
-static void *map_part(int fd, uint64_t offset, size_t size)
-{
-	void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
-	if (part == MAP_FAILED)
-		return NULL;
-	madvise(part, size, MADV_DONTDUMP);
-	return part;
-}
-
 static void claim_in(int fd)
 {
 	for (unsigned i = 0; i < DEVICE_CHANNELS; i++) {
@@ -51,12 +42,12 @@ static void claim_in(int fd)
 		if (!atomic_compare_exchange_strong(&channel->state, &(uint32_t){ CHANNEL_FREE },
 						    CHANNEL_CLAIMED))
 			continue;
-		self.ring = map_part(fd, device_ring_offset(i), DEVICE_RING_SIZE);
+		self.ring = shared_file_map(NULL, DEVICE_RING_SIZE, fd, device_ring_offset(i));
 		if (!self.ring) {
 			channel->state = CHANNEL_FREE;
 			break;
 		}
-		channel->pid = getpid();
+		channel->pid = pid_for_tare();
 		channel->api = self.api;
 		channel->state = CHANNEL_OPEN;
 		self.directory->openings++;
@@ -66,24 +57,16 @@ static void claim_in(int fd)
 	self.directory->refusals++;
 }
 
-// If tare has died, another process may have its id by now, and the path may lead to any file.
-static bool is_tares_file(const char *path)
-{
-	struct stat status;
-	return !stat(path, &status) && S_ISREG(status.st_mode) &&
-	       (uint64_t)status.st_size == device_ring_offset(DEVICE_CHANNELS);
-}
-
 static void claim(void)
 {
 	KEEP_ERRNO;
-	int fd = is_tares_file(self.path) ? open(self.path, O_RDWR | O_CLOEXEC) : -1;
+	int fd = shared_file_open(self.offer);
 	if (fd < 0)
 		return;
-	self.directory = map_part(fd, 0, DEVICE_DIRECTORY_SIZE);
+	self.directory = shared_file_map(NULL, DEVICE_DIRECTORY_SIZE, fd, 0);
 	if (self.directory && self.directory->magic == DEVICES_MAGIC)
 		claim_in(fd);
-	close(fd);
+	shared_file_close(fd);
 }
 
 static void leave_parents_channel(void)
@@ -108,10 +91,10 @@ static void lock(void)
 
 bool channel_open(enum device_api api)
 {
-	const char *path = secure_getenv(DEVICES_VARIABLE);
+	const char *offer = secure_getenv(DEVICES_VARIABLE);
 	lock();
-	if (path && !self.path[0]) {
-		snprintf(self.path, sizeof(self.path), "%s", path);
+	if (offer && !self.offer[0]) {
+		snprintf(self.offer, sizeof(self.offer), "%s", offer);
 		self.api = api;
 		claim();
 		pthread_atfork(NULL, NULL, leave_parents_channel);

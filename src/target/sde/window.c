@@ -1,19 +1,19 @@
 #include "target/sde/window.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "target/shared_file.h"
+
 struct sde_session *sde_session;
 struct sde_window *sde_window;
 
-static char offer[96];
+static char offer[LONGEST_OFFER];
 static pid_t owner;
 static volatile uint64_t token;
 
@@ -37,48 +37,12 @@ bool sde_window_wants_changes(void)
 	return offer[0] == '+';
 }
 
-// Raw system calls, since libc's open and close are cancellation points.
-static int open_offer(void)
-{
-	char *place;
-	ino_t inode = strtoull(offer, &place, 10);
-	struct stat status;
-	if (*place++ != ':')
-		return -1;
-	// The inode proves that the path or number has not come to mean some other file since tare ended.
-	if (*place != '/') {
-		int fd = (int)strtol(place, NULL, 10);
-		return !fstat(fd, &status) && status.st_ino == inode ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
-	}
-	if (stat(place, &status) || status.st_ino != inode || !S_ISREG(status.st_mode))
-		return -1;
-	return (int)syscall(SYS_openat, AT_FDCWD, place, O_RDWR | O_CLOEXEC);
-}
-
-static void *map_shared(void *address, size_t size, int fd, uint64_t offset)
-{
-	int flags = MAP_SHARED | MAP_NORESERVE | (address ? MAP_FIXED : 0);
-	void *mapping = mmap(address, size, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
-	if (mapping == MAP_FAILED)
-		return NULL;
-	madvise(mapping, size, MADV_DONTDUMP);
-	return mapping;
-}
-
-// In a pid namespace, getpid is not the number that tare knows. /proc, through which we found tare, is.
-static uint32_t pid_for_tare(void)
-{
-	char link[16] = { 0 };
-	return readlink("/proc/self", link, sizeof(link) - 1) > 0 ? (uint32_t)strtoul(link, NULL, 10)
-								  : (uint32_t)getpid();
-}
-
 static struct sde_window *claim_window(int fd, void *address)
 {
 	uint64_t index = fd < 0 ? UINT32_MAX : sde_session->windows++;
 	struct sde_window *window = NULL;
 	if (index < sde_session->window_limit)
-		window = map_shared(address, sizeof(*window), fd, (index + 1) * SDE_WINDOW_SIZE);
+		window = shared_file_map(address, sizeof(*window), fd, (index + 1) * SDE_WINDOW_SIZE);
 	if (!window) {
 		sde_session->unrecorded++;
 		return NULL;
@@ -94,29 +58,27 @@ static struct sde_window *claim_window(int fd, void *address)
 
 void sde_window_open(void)
 {
-	int saved_errno = errno, fd = sde_window_is_offered() ? open_offer() : -1;
-	struct sde_session *session = fd < 0 ? NULL : map_shared(NULL, sizeof(*session), fd, 0);
+	int saved_errno = errno, fd = sde_window_is_offered() ? shared_file_open(offer) : -1;
+	struct sde_session *session = fd < 0 ? NULL : shared_file_map(NULL, sizeof(*session), fd, 0);
 	if (session && session->magic == SDE_SESSION_MAGIC) {
 		sde_session = session;
 		heap_used = HEAP_ALIGNMENT;
 		sde_window = claim_window(fd, NULL);
 	}
-	if (fd >= 0)
-		syscall(SYS_close, fd);
+	shared_file_close(fd);
 	errno = saved_errno;
 }
 
 void sde_window_reopen(void)
 {
-	int saved_errno = errno, fd = open_offer();
+	int saved_errno = errno, fd = shared_file_open(offer);
 	heap_used = HEAP_ALIGNMENT;
 	entry_count = 0;
 	// Failing that, the child's writes must still not reach the parent's window.
 	if (!claim_window(fd, sde_window))
 		(void)mmap(sde_window, sizeof(*sde_window), PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
-	if (fd >= 0)
-		syscall(SYS_close, fd);
+	shared_file_close(fd);
 	errno = saved_errno;
 }
 

@@ -1,0 +1,37 @@
+// doorbell.h: turns a futex in shared memory, which a program rings, into a descriptor for an event loop.
+//
+// Code in a program has no descriptor to write to, and a futex cannot be polled. So a thread waits on it.
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct doorbell {
+	uint32_t *word;
+	// These run on the listening thread, and may be NULL. The second says whether the loop is to wake.
+	void (*on_start)(void *context);
+	bool (*on_ring)(void *context);
+	void *context;
+
+	int wakeup; // readable after a ring, until doorbell_clear()
+	bool is_listening;
+	// Private.
+	pthread_t listener;
+	bool is_closing;
+};
+
+// After the first four fields are set.
+struct error *doorbell_open(struct doorbell *doorbell);
+void doorbell_clear(const struct doorbell *doorbell);
+// Ends the thread, and wakes all who sleep on the word.
+void doorbell_stop(struct doorbell *doorbell);
+// Safe on a zeroed struct.
+void doorbell_close(struct doorbell *doorbell);
+
+// On words that other processes share.
+void futex_wait(uint32_t *word, uint32_t value);
+void futex_wake_all(uint32_t *word);
+void futex_count_and_wake(uint32_t *word);
