@@ -16,6 +16,12 @@ static inline double clock_now(void)
 	return clock_seconds(CLOCK_MONOTONIC);
 }
 
+// Of the calling thread.
+static inline double clock_own_cpu(void)
+{
+	return clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
 static inline struct timespec timespec_from_seconds(double seconds)
 {
 	time_t whole = (time_t)seconds;

@@ -8,6 +8,17 @@
 // Beyond this the distribution no longer changes in the third digit.
 enum { MOST_FREEDOM = 1000 };
 
+// The root of a Poisson count has a standard deviation of a half.
+double poisson_low(double count)
+{
+	return pow(fmax(sqrt(count) - Z95 / 2, 0), 2);
+}
+
+double poisson_high(double count)
+{
+	return pow(sqrt(count + 1) + Z95 / 2, 2);
+}
+
 // A fifth at each end, so that outliers among the runs do not decide.
 static size_t trimmed(size_t count)
 {

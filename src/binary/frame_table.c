@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "base/search.h"
+
 enum { HEADER_SIZE = 12, ENTRY_SIZE = 8 };
 
 static int32_t read_i32(const uint8_t *bytes)
@@ -80,16 +82,9 @@ bool frame_table_starts_in_frame(const struct frame_table *table, size_t index)
 
 bool frame_table_find(const struct frame_table *table, uint64_t address, struct address_range *range)
 {
-	size_t low = 0, high = table->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (start_of(table, middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	size_t begun = COUNT_LEADING(i, table->count, start_of(table, i) <= address);
+	if (!begun)
 		return false;
-	*range = frame_table_range(table, low - 1);
+	*range = frame_table_range(table, begun - 1);
 	return address < range->end;
 }

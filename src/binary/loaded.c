@@ -107,9 +107,9 @@ static size_t count_symbols(const struct image *image)
 	return last + 1;
 }
 
-struct exports image_exports(const struct image *image)
+struct symbol_table image_exports(const struct image *image)
 {
-	struct exports exports = { .count = count_symbols(image),
+	struct symbol_table exports = { .count = count_symbols(image),
 				   .names_size = dynamic_value(image, DT_STRSZ) };
 	exports.symbols =
 		image_bytes_at(image, dynamic_value(image, DT_SYMTAB), exports.count * sizeof(Elf64_Sym));
@@ -117,20 +117,14 @@ struct exports image_exports(const struct image *image)
 		(const char *)image_bytes_at(image, dynamic_value(image, DT_STRTAB), exports.names_size);
 	bool sound = exports.symbols && exports.names && exports.names_size &&
 		     !exports.names[exports.names_size - 1];
-	return sound ? exports : (struct exports){ 0 };
+	return sound ? exports : (struct symbol_table){ 0 };
 }
 
 uint64_t image_export_named(const struct image *image, const char *name, uint64_t *size)
 {
-	struct exports exports = image_exports(image);
-	for (size_t i = 0; i < exports.count; i++) {
-		Elf64_Sym symbol;
-		memcpy(&symbol, exports.symbols + i * sizeof(symbol), sizeof(symbol));
-		if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF &&
-		    symbol.st_name < exports.names_size && !strcmp(exports.names + symbol.st_name, name)) {
-			*size = symbol.st_size;
-			return symbol.st_value;
-		}
-	}
-	return 0;
+	Elf64_Sym symbol;
+	if (!symbol_table_find(image_exports(image), STT_FUNC, name, &symbol))
+		return 0;
+	*size = symbol.st_size;
+	return symbol.st_value;
 }

@@ -4,17 +4,12 @@
 #pragma once
 
 #include "binary/image.h"
+#include "binary/symbol_table.h"
 
 // `memory` is the process's /proc/PID/mem, and `header` the address of the file's first byte there.
 struct error *image_from_process(int memory, uint64_t header, const char *path, struct image **image);
 
-struct exports {
-	const uint8_t *symbols; // Elf64_Sym, perhaps unaligned
-	const char *names;      // ends in a NUL
-	size_t count, names_size;
-};
-
 // By the dynamic segment, as the loader finds them. Empty if there are none.
-struct exports image_exports(const struct image *image);
+struct symbol_table image_exports(const struct image *image);
 // The address and size of a function among them, without reading all the symbols. 0 if there is none.
 uint64_t image_export_named(const struct image *image, const char *name, uint64_t *size);

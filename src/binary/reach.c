@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "binary/libraries.h"
+#include "binary/symbol_table.h"
 
 struct pending {
 	char *path;
@@ -48,11 +49,13 @@ bool image_loads_or_runs(const struct image *image)
 						 "execlp",       "execv",   "execve",  "execveat",
 						 "execvp",       "execvpe", "fexecve", "posix_spawn",
 						 "posix_spawnp", "popen",   "system",  NULL };
-	Elf_Data *symbols = section_data(image, ".dynsym"), *strings = section_data(image, ".dynstr");
-	GElf_Sym symbol;
-	for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++)
-		if (symbol.st_shndx == SHN_UNDEF && is_among(string_at(strings, symbol.st_name), functions))
+	struct symbol_table table = elf_symbol_table(image->elf, ".dynsym");
+	for (size_t i = 0; i < table.count; i++) {
+		Elf64_Sym symbol;
+		const char *name = symbol_table_get(&table, i, &symbol);
+		if (symbol.st_shndx == SHN_UNDEF && is_among(name, functions))
 			return true;
+	}
 	return elf_section_named(image->elf, ".go.buildinfo"); // Go makes its own system calls.
 }
 

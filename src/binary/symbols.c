@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/search.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "binary/demangle.h"
@@ -30,7 +31,7 @@ static bool may_be_code(const GElf_Sym *symbol)
 static void add_name(names_t *names, const GElf_Sym *symbol, const char *text, const char *file,
 		     uint64_t start, uint64_t size)
 {
-	if (text && *text && symbol->st_value - start < size)
+	if (*text && symbol->st_value - start < size)
 		vec_push(names, { symbol->st_value, symbol->st_size, start + size, text, file, strlen(text),
 				  GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE,
 				  GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC,
@@ -40,40 +41,37 @@ static void add_name(names_t *names, const GElf_Sym *symbol, const char *text, c
 
 static void read_exports(const struct image *image, names_t *names)
 {
-	struct exports exports = image_exports(image);
+	struct symbol_table exports = image_exports(image);
 	for (size_t i = 0; i < exports.count; i++) {
 		GElf_Sym symbol;
-		memcpy(&symbol, exports.symbols + i * sizeof(symbol), sizeof(symbol));
+		const char *name = symbol_table_get(&exports, i, &symbol);
 		vec_each (segment, &image->segments)
-			if (segment->executable && may_be_code(&symbol) &&
-			    symbol.st_name < exports.names_size)
-				add_name(names, &symbol, exports.names + symbol.st_name, NULL,
+			if (segment->executable && may_be_code(&symbol))
+				add_name(names, &symbol, name, NULL,
 					 segment->address, segment->file_size);
 	}
 }
 
 static bool read_table(Elf *elf, const char *section_name, names_t *names, strings_t *files)
 {
-	Elf_Scn *section = elf_section_named(elf, section_name);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Shdr table, home;
-	if (!data || !gelf_getshdr(section, &table))
-		return false;
-	GElf_Sym symbol;
-	const char *file =
-		NULL; // Its static symbols follow it, and gold puts all hidden ones after the last.
-	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+	struct symbol_table table = elf_symbol_table(elf, section_name);
+	// A file's static symbols follow it, and gold puts all hidden ones after the last.
+	const char *file = NULL;
+	for (size_t i = 0; i < table.count; i++) {
+		Elf64_Sym symbol;
+		GElf_Shdr home;
+		const char *name = symbol_table_get(&table, i, &symbol);
 		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
 			file = *vec_push(
 				files,
-				estrdup(base_name(elf_strptr(elf, table.sh_link, symbol.st_name) ?: "")));
+				estrdup(base_name(name)));
 		else if (may_be_code(&symbol) && gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) &&
 			 home.sh_flags & SHF_EXECINSTR)
-			add_name(names, &symbol, elf_strptr(elf, table.sh_link, symbol.st_name),
+			add_name(names, &symbol, name,
 				 GELF_ST_VISIBILITY(symbol.st_other) ? NULL : file, home.sh_addr,
 				 home.sh_size);
 	}
-	return true;
+	return table.symbols;
 }
 
 static bool read_go_table(struct image *image, names_t *names)
@@ -226,15 +224,8 @@ const struct symbols *image_symbols(struct image *image)
 const struct symbol *image_symbol_at(struct image *image, uint64_t address)
 {
 	const struct symbols *symbols = image_symbols(image);
-	size_t low = 0, high = symbols->functions.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (symbols->functions.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	const struct symbol *symbol = low ? &symbols->functions.items[low - 1] : NULL;
+	size_t begun = COUNT_LEADING(i, symbols->functions.count, symbols->functions.items[i].address <= address);
+	const struct symbol *symbol = begun ? &symbols->functions.items[begun - 1] : NULL;
 	return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }
 

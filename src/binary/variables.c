@@ -4,24 +4,22 @@
 #include <string.h>
 
 #include "binary/demangle.h"
+#include "binary/symbol_table.h"
 
 static bool read_table(Elf *elf, const char *section_name, variables_t *variables)
 {
-	Elf_Scn *section = elf_section_named(elf, section_name);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Shdr table, home;
-	if (!data || !gelf_getshdr(section, &table))
-		return false;
-	GElf_Sym symbol;
-	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+	struct symbol_table table = elf_symbol_table(elf, section_name);
+	for (size_t i = 0; i < table.count; i++) {
+		Elf64_Sym symbol;
+		GElf_Shdr home;
+		const char *name = symbol_table_get(&table, i, &symbol);
 		if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || !symbol.st_size ||
 		    !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) || !(home.sh_flags & SHF_ALLOC))
 			continue;
-		const char *name = elf_strptr(elf, table.sh_link, symbol.st_name);
-		if (name && *name)
+		if (*name)
 			vec_push(variables, { symbol.st_value, symbol.st_size, estrdup(name) });
 	}
-	return true;
+	return table.symbols;
 }
 
 // Of several names for one address, the one that programs use comes first.

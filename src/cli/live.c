@@ -47,13 +47,13 @@ static bool wait_for_turn(struct live *live, char **saved)
 
 static bool read_frame(struct live *live, const char *path)
 {
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double began = clock_own_cpu();
 	scoped(profile) struct profile *profile = NULL;
 	scoped(error) struct error *error =
 		profile_open_file(path, &profile) ?: present_advance(live->present, profile);
 	if (error)
 		print_notice(error_message(error));
-	live->next_reading = clock_now() + (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began) / OWN_SHARE;
+	live->next_reading = clock_now() + (clock_own_cpu() - began) / OWN_SHARE;
 	return !error;
 }
 

@@ -41,8 +41,7 @@ double monitor_demand(const struct session *session)
 // For a core.
 static double waited_by_root(const struct session *session)
 {
-	scoped(mem) char *times = proc_read(session->root->pid, "schedstat", NULL);
-	return times ? 1e-9 * strtod(strchrnul(times, ' '), NULL) : session->monitor->waited_s;
+	return scheduler_clocks_of(session->root->pid, session->root->pid).ready_s;
 }
 
 void monitor_start(struct session *session)

@@ -8,10 +8,8 @@ void session_notice(struct session *session, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	scoped(mem) char *message = evformat(format, arguments);
+	profile_tell(session->profile, session->run, session->show_notice, format, arguments);
 	va_end(arguments);
-	if (profile_add_notice(session->profile, session->run, message))
-		session->show_notice(message);
 }
 
 void session_announce(struct session *session, enum task_event event, struct thread *thread)

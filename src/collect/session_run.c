@@ -45,7 +45,7 @@ static double stretch(const struct session *session)
 static void beat(void *context)
 {
 	struct session *session = context;
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double began = clock_own_cpu();
 	session_drain_events(session);
 	monitor_beat(session);
 	EACH_SOURCE_DO(session, beat);
@@ -54,7 +54,7 @@ static void beat(void *context)
 	// Under a share, the sources make room for the beats. A cap runs out.
 	double rest = isfinite(session->budget.cap)
 			      ? budget_rest_after(&session->budget,
-						  clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began, now)
+						  clock_own_cpu() - began, now)
 			      : 0;
 	session->heartbeat.due =
 		clock_now() +
@@ -70,14 +70,14 @@ static void flush(struct session *session, bool last)
 static void save(void *context)
 {
 	struct session *session = context;
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double began = clock_own_cpu();
 	flush(session, false);
 	scoped(error) struct error *error = output_update(&session->output, session->profile);
 	if (error)
 		session_notice(session, "%s; trying again until the program ends", error_message(error));
 	else if (session->on_save)
 		session->on_save(session->save_context, session->output.path);
-	double rest = budget_rest_after(&session->budget, clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began,
+	double rest = budget_rest_after(&session->budget, clock_own_cpu() - began,
 					session_time(session));
 	session->saving.due = clock_now() + fmax(rest, SAVE_EVERY_S * stretch(session));
 }
@@ -183,7 +183,7 @@ struct error *session_open(struct session *session, const struct record_options 
 {
 	// tare has been at work since it was executed.
 	*session = (struct session){ options, show_notice,
-				     .origin = clock_now() - clock_seconds(CLOCK_THREAD_CPUTIME_ID) };
+				     .origin = clock_now() - clock_own_cpu() };
 	scoped(strings) strings_t refusals = { 0 };
 	TRY(options->pid ? running_choose(&options->pids, &session->follower.roots, &refusals)
 			 : program_find(command[0], &session->program));

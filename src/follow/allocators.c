@@ -126,13 +126,12 @@ static void consider(struct findings *findings, const char *name, uint64_t addre
 // A library's debug file takes long to read, and adds nothing.
 static void consider_all(struct findings *findings, struct image *image)
 {
-	struct exports exports = image_exports(image);
+	struct symbol_table exports = image_exports(image);
 	for (size_t i = 0; i < exports.count; i++) {
 		Elf64_Sym symbol;
-		memcpy(&symbol, exports.symbols + i * sizeof(symbol), sizeof(symbol));
-		if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF &&
-		    symbol.st_name < exports.names_size)
-			consider(findings, exports.names + symbol.st_name, symbol.st_value, symbol.st_size);
+		const char *name = symbol_table_get(&exports, i, &symbol);
+		if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
+			consider(findings, name, symbol.st_value, symbol.st_size);
 	}
 	if (findings->has_allocator && !elf_section_named(image->elf, ".symtab"))
 		return;

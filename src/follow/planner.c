@@ -36,7 +36,7 @@ static void *make_plan(void *context)
 	struct planned_module *planned = context;
 	struct planner *planner = planned->planner;
 	struct image *image = planned->module->image;
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double began = clock_own_cpu();
 	plan_module(&planned->plan, image,
 		    (struct plan_order){ planner->choose(planner->choice_context, image),
 					 planner->times,
@@ -44,7 +44,7 @@ static void *make_plan(void *context)
 					 { planned->threads, &planner->is_closing },
 					 choose_intercepts(planned) });
 	planned->parks_threads = may_park_threads(image);
-	planned->seconds = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
+	planned->seconds = clock_own_cpu() - began;
 	LOG("follow", "planned %s in %.2f ms: %zu hooks, %zu of %zu probes", image->name,
 	    1e3 * planned->seconds, (size_t)planned->plan.hooks, planned->plan.probes.count,
 	    planned->plan.wanted);

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#define Z95 1.96
+#include "base/statistics.h"
+
 #define PHASE_S 1.0        // a gap this long may hide a whole phase of the program
 #define STEP_ERROR 0.02    // windowed functions are never quite in step with the references
 #define DURATION_ERROR 0.3 // nor do calls take as long in one part of a run as in another

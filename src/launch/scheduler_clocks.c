@@ -20,3 +20,11 @@ bool scheduler_clocks_read(int fd, struct scheduler_clocks *clocks)
 	clocks->timeslices = strtoll(at, &at, 10);
 	return true;
 }
+
+struct scheduler_clocks scheduler_clocks_of(pid_t pid, pid_t tid)
+{
+	scoped(fd) int fd = scheduler_clocks_open(pid, tid);
+	struct scheduler_clocks clocks = { 0 };
+	scheduler_clocks_read(fd, &clocks);
+	return clocks;
+}

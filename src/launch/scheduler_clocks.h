@@ -17,3 +17,5 @@ struct scheduler_clocks {
 int scheduler_clocks_open(pid_t pid, pid_t tid);
 // Leaves `time` alone.
 bool scheduler_clocks_read(int fd, struct scheduler_clocks *clocks);
+// For a single reading. All zero if the thread is gone, or the kernel keeps none.
+struct scheduler_clocks scheduler_clocks_of(pid_t pid, pid_t tid);

@@ -83,7 +83,7 @@ static double read_core_clock(int core)
 	CPU_SET(core, &only);
 	if (sched_getaffinity(0, sizeof(before), &before) || sched_setaffinity(0, sizeof(only), &only))
 		return 0;
-	clock_seconds(CLOCK_THREAD_CPUTIME_ID); // brings it up to date
+	clock_own_cpu(); // brings it up to date
 	double time = last_run(gettid()), origin = clock_now() - time;
 	sched_setaffinity(0, sizeof(before), &before);
 	return time > 0 ? origin : 0;

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "base/search.h"
+
 enum { PAGE = 4096, LONGEST_RUN = 64 * PAGE, IGNORED_PREFIX = 0x2e };
 
 // Bytes to replace.
@@ -101,15 +103,8 @@ static int by_start(const void *a, const void *b)
 // The one that would overwrite the instruction at `pc` from before it, or the head of its loop; or NULL.
 static struct toggle *covering(const toggles_t *toggles, uint64_t pc)
 {
-	size_t low = 0, high = toggles->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (start_of(&toggles->items[middle]) < pc)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	struct toggle *toggle = low ? &toggles->items[low - 1] : NULL;
+	size_t begun = COUNT_LEADING(i, toggles->count, start_of(&toggles->items[i]) < pc);
+	struct toggle *toggle = begun ? &toggles->items[begun - 1] : NULL;
 	const struct site *site = toggle && toggle->wanted ? &patch_of(toggle)->site : NULL;
 	return site && pc < start_of(toggle) + MAX(site->size, site->is_loop ? site->moved : 0) ? toggle
 												: NULL;

@@ -2,6 +2,8 @@
 // new.
 #pragma once
 
+#include <stdarg.h>
+
 #include "profile/profile.h"
 
 int64_t profile_module(struct profile *profile, const char *path, const char *build_id);
@@ -18,3 +20,5 @@ int64_t profile_add_run(struct profile *profile, const char *kind, const char *c
 void profile_note_interruption(struct profile *profile, int64_t run, int signal);
 // False if the run has this notice already.
 bool profile_add_notice(struct profile *profile, int64_t run, const char *message);
+// Formats a notice and adds it. If it is new, `show` gets it.
+void profile_tell(struct profile *profile, int64_t run, void (*show)(const char *message), const char *format, va_list arguments);

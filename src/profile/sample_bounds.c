@@ -3,13 +3,13 @@
 #include <math.h>
 #include <stddef.h>
 
-#define HALF_Z95 0.98 // the root of a Poisson count has a standard deviation of a half
+#include "base/statistics.h"
 
 static void give_low(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
 	double samples = sqlite3_value_double(arguments[0]), seconds = sqlite3_value_double(arguments[1]);
 	sqlite3_result_double(
-		context, samples > 0 ? pow(fmax(sqrt(samples) - HALF_Z95, 0), 2) * seconds / samples : 0);
+		context, samples > 0 ? poisson_low(samples) * seconds / samples : 0);
 }
 
 static void give_high(sqlite3_context *context, int count, sqlite3_value **arguments)
@@ -17,7 +17,7 @@ static void give_high(sqlite3_context *context, int count, sqlite3_value **argum
 	double samples = sqlite3_value_double(arguments[0]), seconds = sqlite3_value_double(arguments[1]);
 	double each = samples > 0 ? seconds / samples : sqlite3_value_double(arguments[2]);
 	double unseen = samples > 0 ? 0 : seconds; // as in [not sampled]
-	sqlite3_result_double(context, unseen + pow(sqrt(samples + 1) + HALF_Z95, 2) * each);
+	sqlite3_result_double(context, unseen + poisson_high(samples) * each);
 }
 
 // Of the gamma distribution with that mean and variance (Wilson and Hilferty).
@@ -30,12 +30,12 @@ static double gamma_quantile(double mean, double variance, double z)
 // Fay and Feuer's interval for a weighted sum of Poisson counts.
 double estimate_low(double value, double variance)
 {
-	return fmin(gamma_quantile(value, variance, -2 * HALF_Z95), value);
+	return fmin(gamma_quantile(value, variance, -Z95), value);
 }
 
 double estimate_high(double value, double variance, double step)
 {
-	return fmax(gamma_quantile(value + step, variance + step * step, 2 * HALF_Z95), value);
+	return fmax(gamma_quantile(value + step, variance + step * step, Z95), value);
 }
 
 static void give_bound(sqlite3_context *context, int count, sqlite3_value **arguments)

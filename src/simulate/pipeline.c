@@ -54,9 +54,9 @@ static uint64_t work(struct pipeline *pipeline, unsigned worker, int32_t enough)
 		pthread_mutex_unlock(&pipeline->lock);
 		if (leaves_work)
 			wake(&channel->workers_asleep);
-		start = start ?: clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+		start = start ?: clock_own_cpu();
 		schedule_run(schedule, piece, worker);
-		double spent = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start;
+		double spent = clock_own_cpu() - start;
 		start += spent;
 		pthread_mutex_lock(&pipeline->lock);
 		*(piece.stage ? &pipeline->analysis_s : &pipeline->recovery_s) += spent;
@@ -242,12 +242,12 @@ void pipeline_finish(struct pipeline *pipeline)
 		wake(&channel->helper_asleep);
 		pthread_join(pipeline->workers[i].thread, NULL);
 	}
-	double start = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double start = clock_own_cpu();
 	work(pipeline, HELPER, INT32_MIN);
 	schedule_admit(&pipeline->schedule);
 	schedule_admit_held(&pipeline->schedule);
 	work(pipeline, HELPER, INT32_MIN);
-	pipeline->caller_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start;
+	pipeline->caller_s = clock_own_cpu() - start;
 }
 
 void pipeline_destroy(struct pipeline *pipeline)

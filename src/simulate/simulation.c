@@ -29,10 +29,8 @@ static PRINTF_LIKE(2) void notice(struct simulation *simulation, const char *for
 {
 	va_list arguments;
 	va_start(arguments, format);
-	scoped(mem) char *message = evformat(format, arguments);
+	profile_tell(simulation->profile, simulation->run, simulation->show_notice, format, arguments);
 	va_end(arguments);
-	if (profile_add_notice(simulation->profile, simulation->run, message))
-		simulation->show_notice(message);
 }
 
 static struct geometry default_geometry(struct simulation *simulation, enum cache_level level)
@@ -254,7 +252,7 @@ static void write_run(struct simulation *simulation, bool last)
 
 static void save(struct simulation *simulation)
 {
-	double start = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double start = clock_own_cpu();
 	// These analyses have tables that grow, and cannot be read meanwhile.
 	if (simulation->model.data || simulation->model.callers)
 		pipeline_hold(simulation->pipeline);
@@ -264,7 +262,7 @@ static void save(struct simulation *simulation)
 	scoped(error) struct error *error = output_update(&simulation->output, simulation->profile);
 	if (error)
 		notice(simulation, "%s; trying again until the program ends", error_message(error));
-	double cost = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start;
+	double cost = clock_own_cpu() - start;
 	simulation->next_save = clock_now() + fmax(SAVE_EVERY_S, cost / SAVE_SHARE);
 }
 
@@ -356,7 +354,7 @@ static void write_stages(struct simulation *simulation, const struct pipeline_st
 		{ "recording", fmax(child_cpu_seconds(&simulation->child) - status->translation_s, 0) },
 		{ "recovery", status->recovery_s },
 		{ "simulation", status->analysis_s },
-		{ "attribution", clock_seconds(CLOCK_THREAD_CPUTIME_ID) - status->caller_s },
+		{ "attribution", clock_own_cpu() - status->caller_s },
 	};
 	for (size_t i = 0; i < COUNT_OF(stages); i++)
 		profile_write(simulation->profile, "INSERT INTO cache_stage VALUES (?, ?, ?)",

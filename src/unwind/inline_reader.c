@@ -65,9 +65,9 @@ static void answer_all(struct inline_reader *reader)
 	reader->asked = (inline_questions_t){ 0 };
 	for (size_t i = 0; i < batch.count && !reader->is_abandoned; i++) {
 		pthread_mutex_unlock(&reader->lock);
-		double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+		double before = clock_own_cpu();
 		answer(&batch.items[i]);
-		double worked = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before, ended = clock_now();
+		double worked = clock_own_cpu() - before, ended = clock_now();
 		pthread_mutex_lock(&reader->lock);
 		vec_push(&reader->answered, batch.items[i]);
 		if (!--reader->open_questions)

@@ -2,17 +2,11 @@
 
 #include <string.h>
 
+#include "base/search.h"
+
 static size_t first_ending_after(const spans_t *spans, uint64_t address)
 {
-	size_t low = 0, high = spans->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (spans->items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, spans->count, spans->items[i].end <= address);
 }
 
 void spans_cover(spans_t *spans, struct span span)

@@ -22,6 +22,7 @@
 #include "collect/perf/access.h"
 #include "collect/perf/ring.h"
 #include "launch/proc.h"
+#include "launch/scheduler_clocks.h"
 #include "report/formats.h"
 #include "report/terminal.h"
 
@@ -146,8 +147,7 @@ static struct error *try_timer_sampler(void)
 
 static struct error *try_thread_clocks(void)
 {
-	scoped(mem) char *clocks = proc_read(getpid(), "schedstat", NULL);
-	return clocks && !ends_with(clocks, " 0\n")
+	return scheduler_clocks_of(getpid(), gettid()).timeslices
 		       ? NULL
 		       : error_new("the kernel keeps none; use one with CONFIG_SCHED_INFO");
 }

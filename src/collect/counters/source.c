@@ -160,13 +160,13 @@ static void thin_series(struct counters *counters, double now)
 
 static void take_reading(struct counters *counters, double now)
 {
-	double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double before = clock_own_cpu();
 	bool full = false;
 	vec_each (live, &counters->list) {
 		extend_series(live, now);
 		full |= live->series.count > MOST_POINTS;
 	}
-	double spent = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before;
+	double spent = clock_own_cpu() - before;
 	budget_charge(&counters->session->budget, COST_COUNTERS, exactly(spent));
 	if (full)
 		thin_series(counters, now);

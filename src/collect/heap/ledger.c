@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/search.h"
+
 enum { PAGE = 4096 };
 
 // A mapping keeps its chance when it is cut or grown.
@@ -197,16 +199,8 @@ static uint64_t end_of(uint64_t address, uint64_t size)
 // The index of the first that ends after the address.
 static size_t find_mapping(const struct heap_ledger *ledger, uint64_t address)
 {
-	size_t low = 0, high = ledger->mappings.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		const struct block *block = &ledger->mappings.items[middle].block;
-		if (end_of(block->address, block->size) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	const struct entry *mappings = ledger->mappings.items;
+	return COUNT_LEADING(i, ledger->mappings.count, end_of(mappings[i].block.address, mappings[i].block.size) <= address);
 }
 
 static void insert_mapping(struct heap_ledger *ledger, struct entry entry)

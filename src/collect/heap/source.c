@@ -84,10 +84,10 @@ static void drain(struct heap_source *source)
 {
 	if (!source->channel.shared)
 		return;
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double began = clock_own_cpu();
 	source->heaps.stacks = 0;
 	heaps_read(&source->heaps);
-	source->own_s += fmin(clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began,
+	source->own_s += fmin(clock_own_cpu() - began,
 			      (double)source->heaps.stacks * DEAREST_STACK_S);
 }
 

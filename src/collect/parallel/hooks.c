@@ -169,14 +169,13 @@ static void choose(void *context, struct image *image, intercepts_t *intercepts)
 	else
 		wish_bindings(&wishes);
 	scoped(map) struct map chosen = { 0 };
-	struct exports all = image_exports(image);
+	struct symbol_table all = image_exports(image);
 	for (size_t i = 0; i < all.count; i++) {
 		Elf64_Sym symbol;
-		memcpy(&symbol, all.symbols + i * sizeof(symbol), sizeof(symbol));
-		if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_size ||
-		    symbol.st_name >= all.names_size)
+		const char *name = symbol_table_get(&all, i, &symbol);
+		if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_size)
 			continue;
-		const struct intercept *wished = map_pointer(&wishes, hash_text(all.names + symbol.st_name));
+		const struct intercept *wished = map_pointer(&wishes, hash_text(name));
 		if (wished && !map_insert(&chosen, symbol.st_value)->number++)
 			vec_push(intercepts, *wished)->function =
 				(struct address_range){ symbol.st_value, symbol.st_value + symbol.st_size };

@@ -236,7 +236,7 @@ static void decide(struct client *client)
 static void beat(void *context, bool is_alarm)
 {
 	struct client *client = context;
-	double now = follower_time(client->follower), began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double now = follower_time(client->follower), began = clock_own_cpu();
 	double rest = fmax(fmin(fmin(client->beat_cost / OWN_SHARE, LONGEST_REST_S), now / 4),
 			   budget_rest_after(client->follower->budget, client->beat_cost, now));
 	vec_each (levels, &client->spaces)
@@ -255,7 +255,7 @@ static void beat(void *context, bool is_alarm)
 			if (space_has_changes((*levels)->states.space))
 				follower_commit(client->follower, (*levels)->states.space, NULL, NULL);
 	schedule_windows(client);
-	client->beat_cost += (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began - client->beat_cost) / 4;
+	client->beat_cost += (clock_own_cpu() - began - client->beat_cost) / 4;
 }
 
 struct follow_client client_for_follower(struct client *client)

@@ -4,13 +4,13 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/statistics.h"
 
 #define LEAST_COVERAGE 0.02     // of the calls, which the timed ones must stand for
 #define GREATEST_SHARE 0.35     // of the sum, for one call that stands for others
 #define SHORTEST_THINNED_MEAN 8 // timing costs: the first cache misses of a rare timing would swamp less
 #define COLD_TIMINGS 4          // timing costs that those misses may add to it
 #define CLOCKS_DIFFER 1e-3
-#define Z95 1.96
 
 const struct call_tally *tally_in(const struct thread_block *block, uint32_t slot)
 {

@@ -104,14 +104,14 @@ static void beat(void *state)
 {
 	struct resident *resident = state;
 	struct session *session = resident->session;
-	double now = session_time(session), began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double now = session_time(session), began = clock_own_cpu();
 	if (now < resident->next_reading)
 		return;
 	vec_each (process, &session->tasks.running)
 		if (now - (*process)->main_thread->start_s >= FIRST_STEP_S)
 			read_process(resident, *process, false);
 	resident->next_reading =
-		now + fmin((clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began) / OWN_SHARE, now / 4);
+		now + fmin((clock_own_cpu() - began) / OWN_SHARE, now / 4);
 }
 
 static void write_history(struct resident *resident, struct history *history)

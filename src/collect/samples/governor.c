@@ -220,7 +220,7 @@ static void change_hold(struct governor *governor, enum hold hold)
 {
 	const struct sampler *sampler = governor->sampler;
 	struct tracker *tracker = governor->tracker;
-	double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double before = clock_own_cpu();
 	if (governor->hold != LET_GO)
 		sampler->let_go(governor->sampler_state);
 	spread_end_burst(&tracker->tally.spread);
@@ -234,7 +234,7 @@ static void change_hold(struct governor *governor, enum hold hold)
 	// Each half of a burst's cost counts for half.
 	if (hold == BURSTING || governor->hold == BURSTING)
 		governor->hold_cpu_s +=
-			(2 * (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before) - governor->hold_cpu_s) / 4;
+			(2 * (clock_own_cpu() - before) - governor->hold_cpu_s) / 4;
 	governor->hold = hold;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/search.h"
 #include "profile/names.h"
 
 enum { LINES_AT_ONCE = 256, LARGEST_FUNCTION = 1 << 17 };
@@ -39,8 +40,8 @@ void kernel_names_read(struct kernel_names *names, double seconds)
 {
 	scoped(mem) char *line = NULL;
 	size_t room = 0;
-	double until = clock_seconds(CLOCK_THREAD_CPUTIME_ID) + seconds;
-	while (names->list && clock_seconds(CLOCK_THREAD_CPUTIME_ID) < until)
+	double until = clock_own_cpu() + seconds;
+	while (names->list && clock_own_cpu() < until)
 		for (int i = 0; i < LINES_AT_ONCE; i++)
 			if (getline(&line, &room, names->list) < 0 || !add_line(names, line)) {
 				fclose(take(names->list));
@@ -52,15 +53,8 @@ void kernel_names_read(struct kernel_names *names, double seconds)
 
 static struct kernel_symbol *symbol_at(const struct kernel_names *names, uint64_t address)
 {
-	size_t low = 0, high = names->symbols.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (names->symbols.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	struct kernel_symbol *symbol = low ? &names->symbols.items[low - 1] : NULL;
+	size_t begun = COUNT_LEADING(i, names->symbols.count, names->symbols.items[i].address <= address);
+	struct kernel_symbol *symbol = begun ? &names->symbols.items[begun - 1] : NULL;
 	return symbol && address - symbol->address < LARGEST_FUNCTION ? symbol : NULL;
 }
 

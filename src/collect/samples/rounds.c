@@ -179,7 +179,7 @@ static void free_process(struct watched_process *process)
 
 static void search(struct rounds *rounds)
 {
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double began = clock_own_cpu();
 	for (size_t i = 0; i < rounds->processes.count; i++) {
 		struct watched_process *process = rounds->processes.items[i];
 		add_threads(process, rounds->began_at > 0);
@@ -187,7 +187,7 @@ static void search(struct rounds *rounds)
 		vec_each (child, &children)
 			add_child(process, *child);
 	}
-	double cost = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
+	double cost = clock_own_cpu() - began;
 	rounds->next_search =
 		clock_now() + fmax(fmin(cost / SEARCH_SHARE, RAREST_SEARCH_S), cost / MOST_SEARCH_SHARE);
 }
@@ -419,7 +419,7 @@ static void on_timer(void *context)
 	if (!rounds->visits_all)
 		period = fmax(period, fmin(IDLE_PERIOD_SHARE * (rounds->woke_at - rounds->ran_at),
 					   LONGEST_IDLE_PERIOD_S));
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double began = clock_own_cpu();
 	if (late_s >= 0)
 		begin_round(rounds, period);
 	rounds->is_going_round = true;
@@ -432,7 +432,7 @@ static void on_timer(void *context)
 	vec_each (process, &rounds->processes)
 		(*process)->visit.displaced_s =
 			(*process)->visit.displaced_s ?: clock_now() - rounds->woke_at;
-	double cost = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
+	double cost = clock_own_cpu() - began;
 	rounds->timer.due = rounds->next_round =
 		fmax(rounds->next_round, rounds->began_at + cost / ROUND_SHARE);
 	LOCKED(&rounds->lock);

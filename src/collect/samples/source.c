@@ -43,11 +43,6 @@ struct samples {
 
 static const struct sampler *const samplers[] = { &perf_sampler, &timer_sampler };
 
-static double own_cpu(void)
-{
-	return clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-}
-
 static struct error *choose_sampler(const struct record_options *options, const struct sampler **sampler)
 {
 	if (options->sample_hz > HIGHEST_HZ || (options->sample_hz > 0 && options->sample_hz < LOWEST_HZ))
@@ -171,11 +166,11 @@ static void drain(struct samples *samples)
 	struct governor *governor = &samples->governor;
 	if (!governor->sampler_state)
 		return;
-	double before = own_cpu();
+	double before = clock_own_cpu();
 	double now = session_time(samples->session);
 	governor->sampler->drain(governor->sampler_state);
 	stops_deliver(&samples->stops, now);
-	governor->own_cpu_s += own_cpu() - before;
+	governor->own_cpu_s += clock_own_cpu() - before;
 }
 
 static void catch_up(void *state)
@@ -187,7 +182,7 @@ static void catch_up(void *state)
 
 static void review(struct samples *samples, double now)
 {
-	double before = own_cpu();
+	double before = clock_own_cpu();
 	if (!samples->begun) {
 		tracker_reset_clocks(&samples->tracker);
 		samples->begun_at = now;
@@ -195,7 +190,7 @@ static void review(struct samples *samples, double now)
 	samples->begun = true;
 	tracker_read_clocks(&samples->tracker, 0);
 	governor_charge(&samples->governor);
-	samples->review_cpu_s += (own_cpu() - before - samples->review_cpu_s) / 4;
+	samples->review_cpu_s += (clock_own_cpu() - before - samples->review_cpu_s) / 4;
 	governor_steer(&samples->governor, now - samples->reviewed_at);
 	samples->reviewed_at = now;
 	double share = governor_window_left(&samples->governor) > 0 ? WINDOW_REVIEW_SHARE : REVIEW_SHARE;

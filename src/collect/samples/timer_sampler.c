@@ -28,9 +28,7 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 	if ((ptrace(PTRACE_GETSIGINFO, pid, 0, 0) && errno != ESRCH) ||
 	    (process_vm_readv(pid, &nowhere, 1, &nowhere, 1, 0) && errno != EFAULT))
 		return error_os(errno, "without perf events samples need ptrace, which is refused");
-	scoped(fd) int fd = scheduler_clocks_open(getpid(), gettid());
-	struct scheduler_clocks clocks;
-	if (!scheduler_clocks_read(fd, &clocks) || !clocks.timeslices)
+	if (!scheduler_clocks_of(getpid(), gettid()).timeslices)
 		return error_new("without perf events samples need the threads' clocks, which this kernel "
 				 "does not keep");
 	*abilities = (struct sampler_abilities){ .sample_s = STANDARD_STOP_S,

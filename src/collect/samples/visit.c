@@ -46,7 +46,7 @@ void visit_look(struct visit *visit, const struct frozen_thread *thread, struct 
 	visit->call = (long)thread->registers.orig_rax;
 	if (!will_restart_syscall(thread)) // or it was falling asleep
 		take_sample(visit, thread, python);
-	visit->own_cpu_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	visit->own_cpu_s = clock_own_cpu();
 	visit->looked_until = clock_now();
 }
 
@@ -63,7 +63,7 @@ double visit_delay(const struct visit *visit, double *stopping_s)
 	if (visit->is_prompt && stopping < ON_CORE_PATIENCE_S)
 		*stopping_s += (stopping - *stopping_s) / 16;
 	// Not by the clock: the thread may take tare's core as it is let go.
-	double letting_go = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - visit->own_cpu_s;
+	double letting_go = clock_own_cpu() - visit->own_cpu_s;
 	return fmax(stood_still(&visit->before, &visit->after), *stopping_s) + visit->looked_until -
 	       visit->after.time + letting_go;
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "binary/reach.h"
+#include "binary/symbol_table.h"
 #include "launch/environment.h"
 #include "binary/libraries.h"
 #include "wire/sde.h"
@@ -17,19 +18,13 @@ static void note_symbol(struct linked_module *module, const char *name, bool def
 	module->is_ours |= defined && !strcmp(name, SDE_OBSERVER_SYMBOL);
 }
 
-static void note_symbols(struct linked_module *module, Elf *elf, Elf64_Word table_type)
+static void note_symbols(struct linked_module *module, Elf *elf, const char *section)
 {
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_type != table_type)
-			continue;
-		Elf_Data *data = elf_getdata(section, NULL);
-		GElf_Sym symbol;
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-			if (name && *name)
-				note_symbol(module, name, symbol.st_shndx != SHN_UNDEF);
-		}
+	struct symbol_table table = elf_symbol_table(elf, section);
+	for (size_t i = 0; i < table.count; i++) {
+		Elf64_Sym symbol;
+		const char *name = symbol_table_get(&table, i, &symbol);
+		note_symbol(module, name, symbol.st_shndx != SHN_UNDEF);
 	}
 }
 
@@ -37,7 +32,7 @@ static struct linked_module examine_image(const struct image *image)
 {
 	struct linked_module module = { .is_libsde = starts_with(image->name, "libsde.so"),
 					.loads_or_runs = image_loads_or_runs(image) };
-	note_symbols(&module, image->elf, SHT_DYNSYM);
+	note_symbols(&module, image->elf, ".dynsym");
 	return module;
 }
 
@@ -45,7 +40,7 @@ static struct linked_module examine_image(const struct image *image)
 static void note_static_copy(struct linked_module *module, const struct image *image)
 {
 	if (!module->imports_sde && image_section_holds(image, ".strtab", SDE_INIT_SYMBOL))
-		note_symbols(module, image->elf, SHT_SYMTAB);
+		note_symbols(module, image->elf, ".symtab");
 }
 
 bool linkage_holds_other_copy(const char *path)
@@ -56,7 +51,7 @@ bool linkage_holds_other_copy(const char *path)
 		return false;
 	struct linked_module module = { 0 };
 	if (image_section_holds(image, ".dynstr", SDE_INIT_SYMBOL))
-		note_symbols(&module, image->elf, SHT_DYNSYM);
+		note_symbols(&module, image->elf, ".dynsym");
 	note_static_copy(&module, image);
 	return module.defines_sde && !module.is_ours;
 }

@@ -233,22 +233,22 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 static double read_publishers(struct sde *sde)
 {
 	struct session *session = sde->session;
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID), dearest = 0;
+	double began = clock_own_cpu(), dearest = 0;
 	for (size_t i = sde->publishers.count; i--;) {
 		struct publisher *publisher = sde->publishers.items[i];
-		double start = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+		double start = clock_own_cpu();
 		bool runs = publisher_read(publisher, sde->patterns, publisher->pid, false);
-		dearest = fmax(dearest, clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start);
+		dearest = fmax(dearest, clock_own_cpu() - start);
 		if (runs) {
 			tracks_sample(session, publisher);
 			changes_pace(&sde->changes, session, publisher);
 		} else {
-			double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+			double before = clock_own_cpu();
 			retire(sde, i);
-			began += clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before;
+			began += clock_own_cpu() - before;
 		}
 	}
-	double spent = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
+	double spent = clock_own_cpu() - began;
 	double share = READING_SHARE * fmin(budget_allowance(&session->budget, session_time(session)), 1);
 	sde->next_reading =
 		session_time(session) + (spent < share * LONGEST_GAP_S ? spent / share : LONGEST_GAP_S);

@@ -115,13 +115,13 @@ static bool search_table(pid_t tid, const char *table, uint64_t inode, struct en
 static bool ask_tables(struct sockets *sockets, pid_t tid, uint64_t inode, struct ends *ends)
 {
 	static const char *const tables[] = { "net/tcp", "net/tcp6", "net/udp", "net/udp6" };
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID), now = clock_now();
+	double began = clock_own_cpu(), now = clock_now();
 	if (now + 5 < sockets->tables_due) // The first few need not wait.
 		return false;
 	for (size_t i = 0; i < COUNT_OF(tables) && !search_table(tid, tables[i], inode, ends); i++)
 		;
 	sockets->tables_due = (now > sockets->tables_due ? now : sockets->tables_due) +
-			      (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began) / TABLES_SHARE;
+			      (clock_own_cpu() - began) / TABLES_SHARE;
 	return true;
 }
 

@@ -40,11 +40,6 @@ struct waits {
 	uint64_t random;
 };
 
-static double own_cpu(void)
-{
-	return clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-}
-
 static const struct cores *cores_of(const struct waits *waits)
 {
 	return waits->session->options->pid ? &waits->cores : &waits->session->cores;
@@ -117,12 +112,12 @@ static void go_round(struct waits *waits, double waking_s)
 	struct session *session = waits->session;
 	if (!may_look(waits))
 		return;
-	double began = own_cpu();
+	double began = clock_own_cpu();
 	if (session_time(session) < waits->born_at + YOUNG_S)
 		session_catch_up(session);
-	double caught_up = own_cpu();
+	double caught_up = clock_own_cpu();
 	look_at_due(waits, session_time(session));
-	waits->ended_cpu_s = own_cpu();
+	waits->ended_cpu_s = clock_own_cpu();
 	// The sampler would have had to read its records anyway.
 	double cpu_s = waits->ended_cpu_s - caught_up + fmin(caught_up - began, waits->waking_s) + waking_s;
 	double now = session_time(session);
@@ -135,7 +130,7 @@ static void go_round(struct waits *waits, double waking_s)
 static void on_timer(void *state)
 {
 	struct waits *waits = state;
-	waits->waking_s = fmin(own_cpu() - waits->ended_cpu_s, waits->waking_s + WAKING_CREEP_S);
+	waits->waking_s = fmin(clock_own_cpu() - waits->ended_cpu_s, waits->waking_s + WAKING_CREEP_S);
 	go_round(waits, waits->waking_s);
 }
 
@@ -189,7 +184,7 @@ static void beat(void *state)
 	review(waits);
 	double now = session_time(waits->session);
 	arm(waits, now);
-	waits->ended_cpu_s = own_cpu();
+	waits->ended_cpu_s = clock_own_cpu();
 	// A round that is due anyway spares a waking.
 	if (waits->timer.due > 0 && waits->timer.due <= clock_now())
 		go_round(waits, 0);

@@ -48,13 +48,12 @@ struct figure_reader figure_reader(const struct table *table, size_t column)
 	return reader;
 }
 
-// The square root of a Poisson count has a deviation of about 1/2, so 0.98 either way covers 95%.
 static struct figure from_samples(double value, double samples, double period)
 {
 	period = samples > 0 ? value / samples : period;
 	return (struct figure){ .value = value,
-				.low = period * pow(fmax(sqrt(samples) - 0.98, 0), 2),
-				.high = period * pow(sqrt(samples + 1) + 0.98, 2),
+				.low = period * poisson_low(samples),
+				.high = period * poisson_high(samples),
 				.samples = samples };
 }
 

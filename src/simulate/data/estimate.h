@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "base/statistics.h"
+
 // With its 95% interval. Sums of them have the sums of the bounds, which is on the safe side.
 struct estimate {
 	double value, low, high;
@@ -16,7 +18,7 @@ static inline void estimate_add(struct estimate *sum, struct estimate part)
 // What happens within one window is anything but independent, so each is one sample in Wilson's interval.
 static inline struct estimate extrapolate(double seen, double unseen, double share, unsigned windows)
 {
-	const double z2 = 1.96 * 1.96;
+	const double z2 = Z95 * Z95;
 	share = fmin(share, 1);
 	unseen = fmax(unseen, 0);
 	double middle = (windows * share + z2 / 2) / (windows + z2);

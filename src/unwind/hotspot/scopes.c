@@ -1,5 +1,7 @@
 #include "unwind/hotspot/scopes.h"
 
+#include "base/search.h"
+
 enum { MOST_POINTS = 1 << 16 };
 
 // These parts followed the code until Java 23 moved most of them out of the code cache, and 25 the rest.
@@ -31,15 +33,8 @@ struct scopes scopes_of(const struct vm *vm, const struct blob *blob)
 uint32_t scopes_find(const struct scopes *scopes, uint64_t address, bool *is_exact)
 {
 	int64_t offset = (int64_t)(address - scopes->code);
-	size_t low = 0, high = scopes->points.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (scopes->points.items[middle].offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	const struct scope_point *point = low < scopes->points.count ? &scopes->points.items[low] : NULL;
+	size_t next = COUNT_LEADING(i, scopes->points.count, scopes->points.items[i].offset < offset);
+	const struct scope_point *point = next < scopes->points.count ? &scopes->points.items[next] : NULL;
 	*is_exact = point && point->offset == offset && point->scope;
 	return point ? point->scope : 0;
 }

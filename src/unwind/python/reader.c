@@ -61,7 +61,7 @@ static uint64_t body_of(const struct python_reader *reader, uint64_t object)
 // Other threads change the lists meanwhile, so some may be missed until the next time.
 static void list_threads(struct python_reader *reader)
 {
-	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double began = clock_own_cpu();
 	reader->threads.count = 0;
 	int links = 0;
 	for (uint64_t interpreter = field(reader, reader->runtime.address, RUNTIME_INTERPRETERS);
@@ -77,7 +77,7 @@ static void list_threads(struct python_reader *reader)
 			drop_read_cache(&reader->cache);
 		}
 	reader->may_list_from =
-		clock_now() + (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began) / LISTING_SHARE;
+		clock_now() + (clock_own_cpu() - began) / LISTING_SHARE;
 }
 
 // Unless that was done too lately. It has a cache of its own, so as not to weigh down the next for frames.

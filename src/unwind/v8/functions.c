@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/search.h"
 #include "base/text.h"
 #include "launch/proc.h"
 
@@ -37,15 +38,7 @@ static int line_of(struct v8_functions *functions, uint64_t script, const char *
 				vec_push((positions_t *)entry->pointer, i);
 	}
 	const positions_t *starts = entry->pointer;
-	size_t low = 0, high = starts->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (starts->items[middle] <= position)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return (int)low;
+	return (int)COUNT_LEADING(i, starts->count, starts->items[i] <= position);
 }
 
 // After a ScopeInfo's variables come its name, a number, the name that V8 has inferred from an assignment

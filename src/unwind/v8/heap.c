@@ -24,14 +24,13 @@ static int32_t value_of(const struct image *image, const Elf64_Sym *symbol)
 
 bool v8_read_layout(const struct image *image, struct v8_layout *layout)
 {
-	struct exports exports = image_exports(image);
+	struct symbol_table exports = image_exports(image);
 	for (size_t i = 0; i < exports.count; i++) {
 		Elf64_Sym symbol;
-		memcpy(&symbol, exports.symbols + i * sizeof(symbol), sizeof(symbol));
-		if (symbol.st_name >= exports.names_size ||
-		    !starts_with(exports.names + symbol.st_name, PREFIX))
+		const char *name = symbol_table_get(&exports, i, &symbol);
+		if (!starts_with(name, PREFIX))
 			continue;
-		const char *name = exports.names + symbol.st_name + strlen(PREFIX);
+		name += strlen(PREFIX);
 #define TAKE(field, start)                                                                                   \
 	layout->field = starts_with(name, start) ? value_of(image, &symbol) : layout->field;
 		EACH_V8_CONSTANT(TAKE)
