@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <math.h>
 
+#include "base/invariant.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "follow/entry.h"
@@ -181,6 +182,7 @@ static void adopt_late(struct follower *follower, pid_t pid, double now)
 
 void adoption_beat(struct follower *follower)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	if (follower->host.board->is_preparing)
 		begin_counting(follower);
 	double now = follower_time(follower);

@@ -8,6 +8,7 @@
 #include <sys/random.h>
 #include <sys/syscall.h>
 
+#include "base/invariant.h"
 #include "base/memory.h"
 
 static off_t block_offset(uint32_t index)
@@ -69,6 +70,7 @@ void board_serve(struct board_host *host)
 
 void board_answer(struct board_host *host, const struct agent_message *message, enum answer answer)
 {
+	INVARIANT(message->mailbox < MAILBOXES);
 	struct mailbox *mailbox = &host->board->mailboxes[message->mailbox];
 	mailbox->kind = answer;
 	memcpy(mailbox->arguments, message->arguments, sizeof(message->arguments));
@@ -170,6 +172,7 @@ struct thread_block *board_block(struct board_host *host, uint32_t index)
 
 void board_recycle_block(struct board_host *host, uint32_t index)
 {
+	INVARIANT(index < host->block_count);
 	if (shared_memory_discard(&host->memory, block_offset(index),
 		       BLOCK_SIZE))
 		__atomic_store_n(&host->board->block_taken[index], 0, __ATOMIC_RELEASE);

@@ -1,5 +1,6 @@
 #include "follow/eviction.h"
 
+#include "base/invariant.h"
 #include "base/log.h"
 #include "follow/adoption.h"
 #include "follow/intercepts.h"
@@ -13,6 +14,7 @@ enum { STORM_FORKS = 48 }; // more than a wrapper script makes
 
 void eviction_beat(struct follower *follower)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	if (follower->expects_named || follower_must_intercept(follower))
 		return;
 	double now = follower_time(follower);
@@ -29,6 +31,7 @@ void eviction_beat(struct follower *follower)
 
 enum answer eviction_answer(struct follower *follower, struct space *space, uint64_t pc)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	space_tell(space, should_leave, 0);
 	scoped(vec) pids_t threads = proc_threads(space->pid);
 	if (threads.count != 1 || space->is_closed || space->is_retired || space->parks_threads ||

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/invariant.h"
 #include "base/log.h"
 #include "base/thread.h"
 
@@ -61,6 +62,7 @@ static void collect(struct planner *planner, bool waits)
 			continue;
 		if (planned->thread)
 			pthread_join(planned->thread, NULL);
+		INVARIANT(planned->state == PLANNING && planned->is_done);
 		planned->state = PLANNED;
 		vec_swap_remove(&planner->busy, i);
 		if (planned->plan.wanted) {

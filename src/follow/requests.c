@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/file.h"
+#include "base/invariant.h"
 #include "follow/eviction.h"
 #include "follow/execs.h"
 #include "follow/intercepts.h"
@@ -66,6 +67,7 @@ static void finish_loading(struct follower *follower, struct space *space, const
 
 void requests_release(struct follower *follower, uint64_t ticket)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	scoped(vec) __auto_type waiters = follower->waiters;
 	follower->waiters = (__typeof__(waiters)){ 0 };
 	double now = clock_now();
@@ -272,6 +274,7 @@ static void answer_at_once(struct follower *follower, struct space *space, const
 
 void requests_answer(struct follower *follower, struct agent_message message)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	struct space *known = map_pointer(&follower->by_id, message.space);
 	struct space *space = known && known->memory >= 0 ? known : NULL;
 	if (space && space->inner_pid != space->pid && message.request != REQUEST_FORKED)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/invariant.h"
 #include "base/thread.h"
 
 // Choices of policy, none of them a cost.
@@ -32,6 +33,7 @@ void budget_init(struct budget *budget, double share, double cap)
 
 static void book(struct budget *budget, enum cost kind, struct range seconds)
 {
+	INVARIANT(kind < COST_KINDS);
 	struct balance *balance = &budget->balance;
 	seconds.likely = fmax(seconds.likely, -balance->spent[kind]);
 	balance->added = range_sum(balance->added, seconds);
@@ -87,6 +89,7 @@ static struct cost_interval *current_interval(struct cost_history *history)
 
 void budget_close_beat(struct budget *budget, double now, struct concurrency concurrency)
 {
+	INVARIANT(concurrency.busy >= 1);
 	LOCKED(&budget->lock);
 	double span = fmax(now - budget->filed_until, 1e-6), weight = 1 - exp(-span / RATE_MEMORY_S);
 	struct cost_interval *interval = current_interval(&budget->history);

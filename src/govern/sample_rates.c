@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/invariant.h"
+
 #define TOP_SHARE 0.85     // of the allowance: the top rate leaves room for a few timeslices
 #define CLIMBING_SHARE 0.9 // a faster rate is taken only if it fits this well
 #define LEAST_PART_FOR_SAMPLES 0.3
@@ -24,6 +26,7 @@ struct sample_rates sample_rates_fixed(double hertz)
 
 struct sample_rates sample_rates_within(double allowance, double sample_s, size_t count)
 {
+	INVARIANT(count >= 1 && count <= MOST_RATES);
 	static const double slowdowns[MOST_RATES + 1][MOST_RATES] = {
 		[1] = { 1 }, [2] = { 1, 7.1 }, [3] = { 1, 2.3, 13.1 }, [4] = { 1, 1.7, 4.3, 19.1 }
 	};

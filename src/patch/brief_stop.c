@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/invariant.h"
 #include "patch/interruption.h"
 
 // Like tracing itself, this belongs to the thread rather than to any one caller.
@@ -27,6 +28,7 @@ static void conclude(size_t index, pid_t tid, int status)
 
 bool brief_stop_start(struct brief_stop brief_stop, double patience)
 {
+	INVARIANT(gettid() == getpid());
 	if (ptrace(PTRACE_SEIZE, brief_stop.tid, 0, 0))
 		return false;
 	ptrace(PTRACE_INTERRUPT, brief_stop.tid, 0, 0);

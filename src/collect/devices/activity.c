@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/invariant.h"
+
 #define SHORTEST_INTERVAL_S 0.001
 
 static void double_intervals(struct activity *activity)
@@ -18,6 +20,7 @@ static void double_intervals(struct activity *activity)
 
 void activity_add(struct activity *activity, bool is_kernel, double start, double end)
 {
+	INVARIANT(isfinite(start) && isfinite(end));
 	if (activity->interval_s == 0)
 		activity->interval_s = SHORTEST_INTERVAL_S;
 	while (end >= activity->interval_s * ACTIVITY_INTERVALS)

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/invariant.h"
 
 #define WRITER_PATIENCE_S 1.0
 
@@ -105,6 +106,7 @@ void channel_read(struct channel *channel, void (*visit)(void *context, const st
 struct inspection *channel_take_sample(struct channel *channel, const struct heap_event *event,
 				       struct sample *sample)
 {
+	INVARIANT(event->stack >= 1 && event->stack <= HEAP_STACKS);
 	const struct heap_stack *stack = &channel->shared->stacks[event->stack - 1];
 	struct inspection *inspection = swap_inspection(channel, event->stack - 1, NULL);
 	uint64_t size = __atomic_load_n(&stack->size, __ATOMIC_RELAXED);
@@ -127,6 +129,7 @@ struct inspection *channel_take_sample(struct channel *channel, const struct hea
 
 void channel_release_stack(struct channel *channel, const struct heap_event *event)
 {
+	INVARIANT(event->stack >= 1 && event->stack <= HEAP_STACKS);
 	uint32_t index = event->stack - 1;
 	struct inspection *unclaimed = swap_inspection(channel, index, NULL);
 	drop_inspection(&unclaimed);

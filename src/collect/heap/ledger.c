@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/invariant.h"
 #include "base/search.h"
 
 enum { PAGE = 4096 };
@@ -91,6 +92,7 @@ struct estimate site_unfreed(const struct heap_site *site)
 
 struct heap_site *ledger_site(struct heap_ledger *ledger, int64_t stack, int64_t holder)
 {
+	INVARIANT((uint64_t)(stack | holder) <= UINT32_MAX);
 	struct map_entry *entry = map_insert(&ledger->sites, (uint64_t)stack << 32 | (uint32_t)holder);
 	if (!entry->pointer)
 		*(struct heap_site *)(entry->pointer = ecalloc(1, sizeof(struct heap_site))) =

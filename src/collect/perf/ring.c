@@ -3,12 +3,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/invariant.h"
 #include "base/memory.h"
 
 enum { PAGE = 4096, LARGEST_RECORD = 1 << 16 };
 
 bool perf_ring_map(struct perf_ring *ring, int fd, size_t size)
 {
+	INVARIANT(size >= PAGE && !(size & (size - 1)));
 	uint8_t *base = mmap(NULL, PAGE + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (base == MAP_FAILED)
 		return false;

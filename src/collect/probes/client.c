@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/invariant.h"
 #include "base/thread.h"
 
 #define OWN_SHARE 0.003      // of a core, for the beats
@@ -279,6 +280,7 @@ struct follow_client client_for_follower(struct client *client)
 
 void client_release_account(struct client *client, struct account *account)
 {
+	INVARIANT_LOCKED(&client->follower->lock);
 	if (account->is_free && !account->block->shared)
 		board_recycle_block(&client->follower->host, account->index);
 	else

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/invariant.h"
 #include "base/text.h"
 
 enum { MOST_NAMED_MODULES = 3 };
@@ -29,6 +30,7 @@ static void add_state(struct coverage *coverage, const struct levels *levels, co
 
 void coverage_add(struct coverage *coverage, const struct client *client, const struct levels *levels)
 {
+	INVARIANT_LOCKED(&client->follower->lock);
 	const struct space *space = levels->states.space;
 	struct misses misses = follower_misses(client->follower, space->id);
 	coverage->blind += misses.loads || misses.forks;
