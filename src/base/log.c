@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -13,6 +14,9 @@ __attribute__((constructor)) static void read_topics(void)
 {
 	topics = getenv("TARE_LOG");
 	began = clock_now();
+	struct utsname system;
+	if (topics && *topics && !uname(&system))
+		log_line("version", "tare %s on Linux %s, as user %u", TARE_VERSION, system.release, geteuid());
 }
 
 bool log_is_on(const char *topic)

@@ -9,6 +9,7 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "binary/lines.h"
@@ -226,8 +227,10 @@ bool image_use_debug_file(struct image *image, const char *path)
 Elf *image_debug_elf(struct image *image)
 {
 	LOCKED(&image->debug_lock);
-	if (!image->sought_debug_elf)
+	if (!image->sought_debug_elf) {
 		open_debug_file(image);
+		LOG("binary", "the debug file of %s: %s", image->path, image->debug_file.elf ? image->debug_path : "none");
+	}
 	image->sought_debug_elf = true;
 	return image->debug_file.elf;
 }

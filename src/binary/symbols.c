@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/log.h"
 #include "base/search.h"
 #include "base/text.h"
 #include "base/thread.h"
@@ -207,6 +208,7 @@ static struct symbols *read_symbols(struct image *image)
 		names.count = 0;
 	sort_names(&names);
 	group_by_address(symbols, &names);
+	LOG("binary", "%s names %zu functions%s", image->path, symbols->functions.count, symbols->stripped ? ", and is stripped" : "");
 	return symbols;
 }
 

@@ -121,6 +121,7 @@ static struct error *open_sources(struct session *session)
 	for (const struct source *const *source = sources; *source; source++) {
 		void *state = NULL;
 		struct error *error = (*source)->open(session, &state);
+		LOG("session", "the source %s %s", (*source)->name, state ? "is open" : "has nothing to do");
 		if (state)
 			vec_push(&session->active, { *source, state });
 		TRY(error);
@@ -212,7 +213,6 @@ struct error *session_open(struct session *session, const struct record_options 
 	set_up_follower(session);
 	TRY(event_queue_open(&session->follower.events));
 	TRY(open_sources(session));
-	LOG("session", "the sources are open");
 	vec_push(&session->arguments, NULL);
 	TRY(options->pid ? child_stand_in(&session->child, &session->main_loop)
 			 : child_create(&session->child, &session->main_loop, session->program.path,

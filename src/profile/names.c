@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "profile/rank.h"
 
@@ -67,6 +68,7 @@ void profile_note_interruption(struct profile *profile, int64_t run, int signal)
 
 bool profile_add_notice(struct profile *profile, int64_t run, const char *message)
 {
+	LOG("profile", "notice: %s", message);
 	return profile_write(profile, "INSERT OR IGNORE INTO notice VALUES (?, ?) RETURNING 1", run, message);
 }
 

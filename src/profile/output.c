@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "profile/folder.h"
 
@@ -173,6 +174,7 @@ static struct error *save(struct output *output, struct profile *profile)
 		keep_previous(output->path);
 	}
 	struct error *error = profile_save(profile, output->path);
+	LOG("profile", "saving %s: %s", output->path, error ? error_message(error) : "done");
 	output->saved |= !error;
 	output->version = version_at(output->path);
 	return error;

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "advice/store.h"
+#include "base/log.h"
 #include "base/shared_memory.h"
 #include "collect/devices/feed.h"
 #include "collect/devices/inject.h"
@@ -51,6 +52,8 @@ static struct error *open_devices(struct session *session, void **state)
 	ledger_init(&devices->ledger, session);
 	// This concerns only a program that turns out to use a device.
 	devices->unseen = (struct unseen){ .session = session, .no_channels = offer_channels(devices) };
+	if (devices->unseen.no_channels)
+		LOG("devices", "no channels: %s", error_message(devices->unseen.no_channels));
 	return NULL;
 }
 
@@ -67,6 +70,7 @@ static void open_feed(struct devices *devices, unsigned index)
 	feed->frames = (struct frames){ devices->session, &devices->frame_rows, pid };
 	account_init(&feed->account, &devices->ledger, api, pid);
 	devices->has_feed[index] = true;
+	LOG("devices", "process %d has opened channel %u for API %d", pid, index, api);
 }
 
 static void find_new_feeds(struct devices *devices)

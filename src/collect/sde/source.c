@@ -1,6 +1,7 @@
 // Records the events that programs publish through libsde.
 #include <math.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "collect/sde/changes.h"
 #include "collect/sde/contents.h"
@@ -160,6 +161,7 @@ static void accept_publishers(struct sde *sde)
 			tasks_thread(&session->tasks, publisher->pid, publisher->pid, session_time(session))
 				->process;
 		vec_push(&sde->publishers, publisher);
+		LOG("sde", "process %d publishes events", publisher->pid);
 		__atomic_store_n(&session->follower.insists, true, __ATOMIC_RELAXED);
 	}
 }
