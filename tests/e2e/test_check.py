@@ -70,7 +70,8 @@ def test_what_a_tool_does_inside_the_program_counts_and_nothing_else(here):
             assert row["verdict"] == "perturbed" and row["low"] <= row["ratio"] <= row["high"]
             assert row["measured"] - row["baseline"] == pytest.approx(more, rel=slack)
     assert 0 < table["env", "page-faults"]["baseline"] - 4 * PAGES < 200
-    assert "page-faults, peak-memory: use env or ./forks or ./execs or ./detaches; perturbed by LD_" in result.stdout
+    assert re.search(r"^page-faults and peak-memory can be trusted under env or ./forks or ./execs or ./detaches, "
+                     r"but not under LD_.* or ./instrumented. Measure them with env.$", result.stdout, re.M)
 
 
 @pytest.mark.parametrize("tool, program, verdict", [
@@ -140,7 +141,8 @@ def test_a_pilot_sets_the_runs_and_noise_stays_open(here):
     noisy = "echo >> count; exec ./toucher $(( $(wc -l < count) * 7919 % 13 * 100 ))"
     said = check(here, "--seed", 1, "--with", "env", "sh", "-c", noisy, runs=5).stdout
     row, = here.view("validity")
-    assert row["verdict"] == "inconclusive" and row["more_runs"] > 5 and "page-faults under env is open" in said
+    assert row["verdict"] == "inconclusive" and row["more_runs"] > 5
+    assert "It is not yet clear whether page-faults can be trusted under env. " in said
 
 
 def test_max_time_ends_even_a_run(here):

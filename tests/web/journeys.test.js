@@ -269,7 +269,7 @@ scenario('conclusions, the size that suffices, and commands that differ are said
   );
   match(await visit.text('The commands differ'), /before .\/solver small.dat after .\/solver big.dat/);
   await visit.go('validity');
-  match(await visit.text('Conclusions'), /page-faults: perturbed by record/);
+  match(await visit.text('Conclusions'), /page-faults cannot be trusted under record/);
   await visit.go('cache');
   match(await visit.text('Miss-ratio curve'), /64 KiB would suffice/);
   await visit.open(`${pageOf(madeUp('solver cache', 'DELETE FROM cache_curve'))}#cache`);
