@@ -65,7 +65,7 @@ const struct flag function_flags[] = {
 const struct flag recording_flags[] = {
 	{ "output", 'o', "FILE", set_text, FIELD(output), OUTPUT_HELP },
 	{ "budget", 0, "PERCENT", set_budget, FIELD(budget),
-	  "most time added to any thread (5%), or 'none'" },
+	  "most time added to the command (5%, plus 20 ms), or 'none'" },
 	{ "max-cost", 0, "TIME", set_cap, FIELD(max_cost), "a cap on all time added, such as 200ms" },
 	{ "delay", 0, "TIME", set_duration, FIELD(delay), "measure nothing until then, to skip a start-up" },
 	{ "count-only", 0, NULL, set_true, FIELD(count_only), "count calls; do not time them" },

@@ -1,4 +1,4 @@
--- The same by caller (cache --callers); choose one function with --function
+-- Instructions and misses by caller (cache --callers); choose one function with --function
 -- text: calls, Ir, Dr, D1mr, DLmr, Dw, D1mw, DLmw, Bcm, function, caller
 -- spare: DLmw, Dw, Dr
 -- key: function, module, caller, caller_module

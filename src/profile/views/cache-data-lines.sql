@@ -1,4 +1,4 @@
--- The same for each source line that touched it (cache --data)
+-- References and misses of each variable or allocation site, by source line (cache --data)
 -- text: Dr, D1mr, DLmr, Dw, D1mw, conflict, used_pct, stride, name, location, function
 -- spare: Dw, Dr, function, DLmr, conflict
 -- flags: Dr_exact, Dw_exact, capacity_exact, conflict_exact, used_exact

@@ -1,4 +1,4 @@
--- Where the threads' time went. Shares leave out the time in which they waited for work.
+-- Where the threads' time went; shares leave out the time in which they waited for work
 -- text: seconds, share_pct, state
 -- flags: seconds_exact
 WITH waits AS MATERIALIZED (

@@ -1,4 +1,4 @@
--- Named regions: NVTX ranges
+-- Named regions: NVTX ranges, and TornadoVM's task graphs
 -- text: count, total_s, mean_s, max_s, energy_j, name
 -- flags: energy_j_exact
 -- overview: 22
