@@ -1,7 +1,11 @@
 """The source tree keeps to its own description."""
+import graphlib
 import re
 import shutil
 import sys
+from pathlib import PurePath
+
+import pytest
 
 from harness import ROOT
 
@@ -32,6 +36,41 @@ def test_no_part_of_the_session_knows_a_source():
     for path in (SOURCE / "collect").rglob("*.[ch]"):
         used = set(re.findall(r'^#include "collect/(\w+)/', path.read_text(), re.M))
         assert not used & sources - {path.parent.name}, path
+
+
+def includes(pattern):
+    """Pairs of a file and a header that it includes, as paths within src/."""
+    return [(PurePath(path.relative_to(SOURCE)), PurePath(header)) for path in SOURCE.glob(pattern)
+            for header in re.findall(r'^#include "(\w+/.*)"', path.read_text(), re.M)]
+
+
+@pytest.mark.parametrize("pattern, part", [
+    ("**/*.h", lambda path: path),
+    ("collect/**/*.[ch]", lambda path: path.with_suffix("")),
+    ("collect/**/*.[ch]", lambda path: path.parent),
+    ("*/*/**/*.[chS]", lambda path: path.parent),
+], ids=["headers", "modules in collect", "folders in collect", "subfolders"])
+def test_no_includes_form_a_cycle(pattern, part):
+    graph = graphlib.TopologicalSorter()
+    pairs = includes(pattern)
+    assert pairs
+    for path, header in pairs:
+        if part(path) != part(header):
+            graph.add(part(path), part(header))
+    graph.prepare()  # Its error names the cycle.
+
+
+def test_the_design_lists_every_module_of_the_log():
+    logged = {topic for path in SOURCE.rglob("*.c") for topic in re.findall(r'\bLOG\("(\w+)"', path.read_text())}
+    listed = re.search(r"Its modules are (.*?)\.", (ROOT / "docs/architecture.md").read_text(), re.S)[1]
+    assert set(re.findall(r"`(\w+)`", listed)) == logged
+
+
+def test_the_design_names_only_files_that_exist():
+    for page in "architecture.md", "probes.md":
+        for path in re.findall(r"`(\w+/[a-z_0-9/.]+)`", (ROOT / "docs" / page).read_text()):
+            is_built = path.startswith("build/")
+            assert is_built or any((root / path).exists() for root in (ROOT, SOURCE, SOURCE / "collect")), path
 
 
 def test_the_policies_touch_no_clock_and_no_process():
