@@ -41,7 +41,8 @@ static void *listen_for_rings(void *context)
 struct error *doorbell_open(struct doorbell *doorbell)
 {
 	doorbell->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	int errnum = doorbell->wakeup < 0 ? errno : thread_start(&doorbell->listener, listen_for_rings, doorbell);
+	int errnum =
+		doorbell->wakeup < 0 ? errno : thread_start(&doorbell->listener, listen_for_rings, doorbell);
 	doorbell->is_listening = !errnum;
 	return errnum ? error_os(errnum, "start a thread to listen to the program") : NULL;
 }

@@ -8,7 +8,8 @@
 
 void invariant_fail(const char *file, int line, const char *condition)
 {
-	dprintf(STDERR_FILENO, "tare: a bug, at %s:%d: '%s' does not hold; report it with a run under TARE_LOG='*'\n",
+	dprintf(STDERR_FILENO,
+		"tare: a bug, at %s:%d: '%s' does not hold; report it with a run under TARE_LOG='*'\n",
 		base_name(file), line, condition);
 	abort();
 }

@@ -10,7 +10,8 @@
 
 _Noreturn void invariant_fail(const char *file, int line, const char *condition);
 
-#define INVARIANT(condition) (__builtin_expect(!!(condition), 1) ? (void)0 : invariant_fail(__FILE__, __LINE__, #condition))
+#define INVARIANT(condition)                                                                                 \
+	(__builtin_expect(!!(condition), 1) ? (void)0 : invariant_fail(__FILE__, __LINE__, #condition))
 
 // It cannot tell by which thread.
 #define INVARIANT_LOCKED(mutex) INVARIANT(pthread_mutex_trylock(mutex) == EBUSY)

@@ -16,7 +16,8 @@ __attribute__((constructor)) static void read_topics(void)
 	began = clock_now();
 	struct utsname system;
 	if (topics && *topics && !uname(&system))
-		log_line("version", "tare %s on Linux %s, as user %u", TARE_VERSION, system.release, geteuid());
+		log_line("version", "tare %s on Linux %s, as user %u", TARE_VERSION, system.release,
+			 geteuid());
 }
 
 bool log_is_on(const char *topic)

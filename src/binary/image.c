@@ -229,7 +229,8 @@ Elf *image_debug_elf(struct image *image)
 	LOCKED(&image->debug_lock);
 	if (!image->sought_debug_elf) {
 		open_debug_file(image);
-		LOG("binary", "the debug file of %s: %s", image->path, image->debug_file.elf ? image->debug_path : "none");
+		LOG("binary", "the debug file of %s: %s", image->path,
+		    image->debug_file.elf ? image->debug_path : "none");
 	}
 	image->sought_debug_elf = true;
 	return image->debug_file.elf;

@@ -9,8 +9,8 @@
 // process, but runs none of the program's code. Empty for a static program.
 strings_t linked_libraries(const char *loader, const char *executable, const strings_t *environment);
 
-// The steps of SYSTEM_LOADER's search for one name, for questions that must not delay a program's start. Files
-// for other processors are passed over. The caller frees a path; NULL means that there is none.
+// The steps of SYSTEM_LOADER's search for one name, for questions that must not delay a program's start.
+// Files for other processors are passed over. The caller frees a path; NULL means that there is none.
 
 // The list of folders, which may be NULL, with $ORIGIN replaced by the folder of the file at `owner`.
 char *library_folders_of(const char *list, const char *owner);

@@ -110,7 +110,7 @@ static size_t count_symbols(const struct image *image)
 struct symbol_table image_exports(const struct image *image)
 {
 	struct symbol_table exports = { .count = count_symbols(image),
-				   .names_size = dynamic_value(image, DT_STRSZ) };
+					.names_size = dynamic_value(image, DT_STRSZ) };
 	exports.symbols =
 		image_bytes_at(image, dynamic_value(image, DT_SYMTAB), exports.count * sizeof(Elf64_Sym));
 	exports.names =

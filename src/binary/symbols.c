@@ -48,8 +48,7 @@ static void read_exports(const struct image *image, names_t *names)
 		const char *name = symbol_table_get(&exports, i, &symbol);
 		vec_each (segment, &image->segments)
 			if (segment->executable && may_be_code(&symbol))
-				add_name(names, &symbol, name, NULL,
-					 segment->address, segment->file_size);
+				add_name(names, &symbol, name, NULL, segment->address, segment->file_size);
 	}
 }
 
@@ -63,14 +62,11 @@ static bool read_table(Elf *elf, const char *section_name, names_t *names, strin
 		GElf_Shdr home;
 		const char *name = symbol_table_get(&table, i, &symbol);
 		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
-			file = *vec_push(
-				files,
-				estrdup(base_name(name)));
+			file = *vec_push(files, estrdup(base_name(name)));
 		else if (may_be_code(&symbol) && gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) &&
 			 home.sh_flags & SHF_EXECINSTR)
-			add_name(names, &symbol, name,
-				 GELF_ST_VISIBILITY(symbol.st_other) ? NULL : file, home.sh_addr,
-				 home.sh_size);
+			add_name(names, &symbol, name, GELF_ST_VISIBILITY(symbol.st_other) ? NULL : file,
+				 home.sh_addr, home.sh_size);
 	}
 	return table.symbols;
 }
@@ -208,7 +204,8 @@ static struct symbols *read_symbols(struct image *image)
 		names.count = 0;
 	sort_names(&names);
 	group_by_address(symbols, &names);
-	LOG("binary", "%s names %zu functions%s", image->path, symbols->functions.count, symbols->stripped ? ", and is stripped" : "");
+	LOG("binary", "%s names %zu functions%s", image->path, symbols->functions.count,
+	    symbols->stripped ? ", and is stripped" : "");
 	return symbols;
 }
 
@@ -226,7 +223,8 @@ const struct symbols *image_symbols(struct image *image)
 const struct symbol *image_symbol_at(struct image *image, uint64_t address)
 {
 	const struct symbols *symbols = image_symbols(image);
-	size_t begun = COUNT_LEADING(i, symbols->functions.count, symbols->functions.items[i].address <= address);
+	size_t begun =
+		COUNT_LEADING(i, symbols->functions.count, symbols->functions.items[i].address <= address);
 	const struct symbol *symbol = begun ? &symbols->functions.items[begun - 1] : NULL;
 	return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }

@@ -207,8 +207,8 @@ void monitor_write(struct session *session, bool last)
 		      last, now, session_cpu_seconds(session),
 		      balance.spent[COST_START] + balance.spent[COST_FOLLOWING], added.likely,
 		      isfinite(budget->share) ? 100 * budget->share : NAN,
-		      isfinite(budget->cap) ? budget->cap : NAN, session->monitor->own_s, session->lost_records,
-		      session->run);
+		      isfinite(budget->cap) ? budget->cap : NAN, session->monitor->own_s,
+		      session->lost_records, session->run);
 	profile_write(session->profile, "REPLACE INTO added_interval VALUES (?, ?, ?)", session->run,
 		      fmin(fmax(added.low, 0), added.likely), fmax(added.high, added.likely));
 	if (last)

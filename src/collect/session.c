@@ -51,7 +51,8 @@ int64_t session_find_allocator(struct session *session, const struct process *pr
 struct call_stack session_walk(struct session *session, const struct sample *sample,
 			       struct stack_frame room[static MOST_FRAMES])
 {
-	return walk_sample(&session->follower, unwinder_present_map(&session->unwinder, sample->pid), sample, room);
+	return walk_sample(&session->follower, unwinder_present_map(&session->unwinder, sample->pid), sample,
+			   room);
 }
 
 void session_catch_up(struct session *session)

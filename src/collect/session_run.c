@@ -53,8 +53,7 @@ static void beat(void *context)
 	monitor_close_beat(session, now);
 	// Under a share, the sources make room for the beats. A cap runs out.
 	double rest = isfinite(session->budget.cap)
-			      ? budget_rest_after(&session->budget,
-						  clock_own_cpu() - began, now)
+			      ? budget_rest_after(&session->budget, clock_own_cpu() - began, now)
 			      : 0;
 	session->heartbeat.due =
 		clock_now() +
@@ -77,8 +76,7 @@ static void save(void *context)
 		session_notice(session, "%s; trying again until the program ends", error_message(error));
 	else if (session->on_save)
 		session->on_save(session->save_context, session->output.path);
-	double rest = budget_rest_after(&session->budget, clock_own_cpu() - began,
-					session_time(session));
+	double rest = budget_rest_after(&session->budget, clock_own_cpu() - began, session_time(session));
 	session->saving.due = clock_now() + fmax(rest, SAVE_EVERY_S * stretch(session));
 }
 
@@ -183,8 +181,7 @@ struct error *session_open(struct session *session, const struct record_options 
 			   char *const *command, void (*show_notice)(const char *message))
 {
 	// tare has been at work since it was executed.
-	*session = (struct session){ options, show_notice,
-				     .origin = clock_now() - clock_own_cpu() };
+	*session = (struct session){ options, show_notice, .origin = clock_now() - clock_own_cpu() };
 	scoped(strings) strings_t refusals = { 0 };
 	TRY(options->pid ? running_choose(&options->pids, &session->follower.roots, &refusals)
 			 : program_find(command[0], &session->program));
@@ -199,7 +196,8 @@ struct error *session_open(struct session *session, const struct record_options 
 		session_notice(session, "left out: %s", *refusal);
 	session->tasks = (struct tasks){ session->profile, session->run, announce_thread, session };
 	session->modules = (struct modules){ .profile = session->profile };
-	unwinder_init(&session->unwinder, &session->modules, options->pid ? 0 : clock_seconds(CLOCK_REALTIME));
+	unwinder_init(&session->unwinder, &session->modules,
+		      options->pid ? 0 : clock_seconds(CLOCK_REALTIME));
 	session->unwinder.shows_interpreter = options->shows_interpreter;
 	session->unwinder.stacks.inlining = (struct inlining){ session->profile, options->keep_source };
 	for (char *const *word = command; *word; word++)

@@ -8,9 +8,9 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "follow/entry.h"
+#include "follow/former_agent.h"
 #include "follow/loading.h"
 #include "follow/spaces.h"
-#include "follow/former_agent.h"
 
 enum { MOST_ATTEMPTS = 20, RETRY_US = 2000, MOST_IN_A_BEAT = 4 };
 
@@ -227,7 +227,8 @@ static void tidy_unfollowed(struct follower *follower, pid_t pid)
 	scoped(mappings) struct mappings mappings = { 0 };
 	error_free(proc_mappings(pid, &mappings));
 	uint64_t agent = former_agent_find(&mappings);
-	for (int attempt = 0; agent && former_agent_is_ours(follower, memory, agent) && attempt < MOST_ATTEMPTS;
+	for (int attempt = 0;
+	     agent && former_agent_is_ours(follower, memory, agent) && attempt < MOST_ATTEMPTS;
 	     attempt++, usleep(RETRY_US)) {
 		scoped(error) struct error *error = former_agent_tidy(follower, pid, &mappings, agent);
 		if (!error || error_errno(error) != EAGAIN)

@@ -15,6 +15,7 @@ void adoption_attach(struct follower *follower);
 void adoption_put_off(struct follower *follower, pid_t pid, double until);
 // Tries some of the processes that are waiting, if the budget has room.
 void adoption_beat(struct follower *follower);
-// Once the board is abandoned: notes what was missed, and takes the patches out of children that were not followed.
+// Once the board is abandoned: notes what was missed, and takes the patches out of children that were not
+// followed.
 void adoption_end(struct follower *follower);
 void drop_adoptees(struct follower *follower);

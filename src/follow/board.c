@@ -19,7 +19,8 @@ static off_t block_offset(uint32_t index)
 static struct thread_block *map_block(struct board_host *host, uint32_t index)
 {
 	if (!host->blocks[index])
-		host->blocks[index] = shared_memory_map(&host->memory, block_offset(index), BLOCK_SIZE, PROT_READ | PROT_WRITE);
+		host->blocks[index] = shared_memory_map(&host->memory, block_offset(index), BLOCK_SIZE,
+							PROT_READ | PROT_WRITE);
 	return host->blocks[index];
 }
 
@@ -55,7 +56,7 @@ static void answer_requests(void *context)
 		if (!take_request(mailbox))
 			continue;
 		struct agent_message message = { mailbox->kind, mailbox->space, mailbox->pid, mailbox->tid,
-					 .mailbox = mailbox - host->board->mailboxes };
+						 .mailbox = mailbox - host->board->mailboxes };
 		memcpy(message.arguments, mailbox->arguments, sizeof(message.arguments));
 		host->handle(host->context, &message);
 	}
@@ -99,9 +100,7 @@ static uint32_t blocks_allowed(void)
 struct error *board_open(struct board_host *host, const struct agent_image *agent, struct loop *loop,
 			 request_handler *handle, void *context)
 {
-	*host = (struct board_host){
-		.agent = agent, .handle = handle, .context = context, .loop = loop
-	};
+	*host = (struct board_host){ .agent = agent, .handle = handle, .context = context, .loop = loop };
 	host->block_count = blocks_allowed();
 	size_t size = block_offset(host->block_count);
 	TRY(shared_memory_create(&host->memory, AGENT_FILE_LABEL, size, BLOCKS_AT));
@@ -157,7 +156,8 @@ void board_close(struct board_host *host)
 	const size_t kept = offsetof(struct thread_block, frames);
 	for (uint32_t i = 0; i < host->block_count; i++)
 		if (host->board->block_taken[i])
-			shared_memory_discard(&host->memory, block_offset(i) + (off_t)kept, BLOCK_SIZE - kept);
+			shared_memory_discard(&host->memory, block_offset(i) + (off_t)kept,
+					      BLOCK_SIZE - kept);
 	shared_memory_destroy(&host->memory);
 	host->board = NULL;
 }
@@ -173,8 +173,7 @@ struct thread_block *board_block(struct board_host *host, uint32_t index)
 void board_recycle_block(struct board_host *host, uint32_t index)
 {
 	INVARIANT(index < host->block_count);
-	if (shared_memory_discard(&host->memory, block_offset(index),
-		       BLOCK_SIZE))
+	if (shared_memory_discard(&host->memory, block_offset(index), BLOCK_SIZE))
 		__atomic_store_n(&host->board->block_taken[index], 0, __ATOMIC_RELEASE);
 }
 

@@ -7,10 +7,10 @@
 #include <sys/syscall.h>
 
 #include "base/log.h"
+#include "follow/former_agent.h"
 #include "follow/former_blocks.h"
 #include "follow/loading.h"
 #include "follow/spaces.h"
-#include "follow/former_agent.h"
 #include "launch/running.h"
 #include "launch/thread_state.h"
 #include "patch/remote_call.h"
@@ -112,7 +112,8 @@ static struct error *intrude(struct intrusion *intrusion, bool may_wake)
 }
 
 // It has the agent and its parent's patches already. Its threads take blocks at their next probe.
-static struct error *take_in_unfollowed(struct follower *follower, const struct intrusion *intrusion, int memory)
+static struct error *take_in_unfollowed(struct follower *follower, const struct intrusion *intrusion,
+					int memory)
 {
 	uint32_t forked_from = 0, is_sandboxed = 1, is_retired = 1;
 	READ_STATE(memory, intrusion->agent, retired, &is_retired);

@@ -1,5 +1,5 @@
-// entry.h: brings the agent into a process that is running, or takes in one that was not followed at its fork. For
-// follow/ only; the lock is held.
+// entry.h: brings the agent into a process that is running, or takes in one that was not followed at its
+// fork. For follow/ only; the lock is held.
 //
 // When tare leaves, the agent stays behind, idle, since a thread may still be in a trampoline. The next
 // attachment takes it over and frees the rest, so attaching again and again makes nothing grow.

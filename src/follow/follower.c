@@ -7,13 +7,13 @@
 
 #include "base/log.h"
 #include "base/thread.h"
+#include "binary/libraries.h"
 #include "follow/adoption.h"
 #include "follow/eviction.h"
 #include "follow/execs.h"
 #include "follow/loading.h"
 #include "follow/requests.h"
 #include "follow/spaces.h"
-#include "binary/libraries.h"
 
 // The heartbeat is fast while a program is new, since every probe starts at its dearest level.
 #define FASTEST_BEAT_S 0.005
@@ -79,8 +79,8 @@ static void on_request(void *context, const struct agent_message *message)
 {
 	struct follower *follower = context;
 	LOCKED(&follower->lock);
-	follower->granted += message && message->request != REQUEST_START && message->request != REQUEST_EXIT &&
-			     message->request != REQUEST_RETURN_POINT;
+	follower->granted += message && message->request != REQUEST_START &&
+			     message->request != REQUEST_EXIT && message->request != REQUEST_RETURN_POINT;
 	settle(follower);
 	LOG("follow", "request %d from thread %d", message ? (int)message->request : -1,
 	    message ? message->tid : 0);

@@ -1,8 +1,9 @@
 // follower.h: follows the process tree and its modules, as far as the budget allows, and answers the agents.
 //
 // Threads: it lives on the main thread, which the program waits for, and so never does anything slow: modules
-//   are planned on other threads, and what the profile must hear of goes out as events. `lock` guards all that
-//   it and its client own; the loop's handlers hold it. Functions marked "any thread" take it themselves.
+//   are planned on other threads, and what the profile must hear of goes out as events. `lock` guards all
+//   that it and its client own; the loop's handlers hold it. Functions marked "any thread" take it
+//   themselves.
 // Budget: a fork, an exec or a library that there is no room to follow goes by without a word, and is only
 //   counted on the board. Such a process is adopted once it has worked long enough to pay for that.
 #pragma once

@@ -106,7 +106,7 @@ static struct error *park(void *context, struct frozen *frozen)
 }
 
 struct error *former_agent_tidy(struct follower *follower, pid_t pid, const struct mappings *mappings,
-			      uint64_t agent)
+				uint64_t agent)
 {
 	scoped(fd) int memory = proc_open_memory(pid, O_RDONLY);
 	if (!is_orphan(follower, memory, agent))

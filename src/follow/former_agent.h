@@ -16,6 +16,6 @@ struct error *former_agent_check(const struct follower *follower, pid_t pid, int
 // If its tare has died or has left patches in, does what leaving would have done. An errno of EAGAIN means
 // that a later try may succeed.
 struct error *former_agent_tidy(struct follower *follower, pid_t pid, const struct mappings *mappings,
-			      uint64_t agent);
+				uint64_t agent);
 // False if a thread would lose the code that it is in, were the agent to start anew.
 bool former_agent_make_way(const struct frozen *frozen, uint64_t agent);

@@ -339,7 +339,8 @@ struct placement *follower_prepare(struct follower *follower, struct space *spac
 	if (planned->state == PLANNED)
 		return prepare(follower, space, placement) ? placement : NULL;
 	struct concurrency concurrency = budget_balance(follower->budget).concurrency;
-	double cost = planner_foresee(&follower->planner, planned) * concurrency.saturation / concurrency.busy;
+	double cost =
+		planner_foresee(&follower->planner, planned) * concurrency.saturation / concurrency.busy;
 	if (!follower->planner.busy.count && cost < budget_reserve(follower->budget, follower_time(follower)))
 		planner_start(&follower->planner, planned, false, 1);
 	return NULL;

@@ -36,8 +36,8 @@ static double patience_for(struct follower *follower, enum task_event event)
 }
 
 // Posts the event, and answers once it has been handled.
-static void announce(struct follower *follower, struct follow_event event, const struct agent_message *message,
-		     enum answer answer)
+static void announce(struct follower *follower, struct follow_event event,
+		     const struct agent_message *message, enum answer answer)
 {
 	double patience = patience_for(follower, event.kind);
 	event.time = follower_time(follower);
@@ -51,7 +51,8 @@ static void announce(struct follower *follower, struct follow_event event, const
 		board_answer(&follower->host, message, answer);
 }
 
-static void finish_loading(struct follower *follower, struct space *space, const struct agent_message *message)
+static void finish_loading(struct follower *follower, struct space *space,
+			   const struct agent_message *message)
 {
 	if (!loading_is_ready(space)) {
 		add_waiter(follower, (struct waiter){ *message, .space = space, .deadline = INFINITY });
@@ -61,7 +62,7 @@ static void finish_loading(struct follower *follower, struct space *space, const
 	struct follow_event event = { MODULE_LOADED, space->pid, message->tid };
 	if (message->request == REQUEST_START)
 		event = (struct follow_event){ PROCESS_EXECUTED, space->pid, space->pid,
-				      .text = proc_command(space->pid) };
+					       .text = proc_command(space->pid) };
 	announce(follower, event, message, ANSWER_DONE);
 }
 
@@ -94,7 +95,8 @@ static void start_program(struct follower *follower, const struct agent_message 
 	execs_confirm(follower, message->pid);
 	struct thread_block *block = board_block(&follower->host, message->arguments[1] % MOST_BLOCKS);
 	struct space *space =
-		block ? spaces_create(follower, message->pid, message->pid, message->arguments[0], NULL) : NULL;
+		block ? spaces_create(follower, message->pid, message->pid, message->arguments[0], NULL)
+		      : NULL;
 	if (!space) {
 		lose_process(follower, message);
 		return;
@@ -105,7 +107,8 @@ static void start_program(struct follower *follower, const struct agent_message 
 	finish_loading(follower, space, message);
 }
 
-static void start_copy(struct follower *follower, const struct space *parent, const struct agent_message *message)
+static void start_copy(struct follower *follower, const struct space *parent,
+		       const struct agent_message *message)
 {
 	struct space *space =
 		parent ? spaces_create(follower, message->pid, message->pid, message->arguments[0], parent)
@@ -116,8 +119,8 @@ static void start_copy(struct follower *follower, const struct space *parent, co
 	}
 	if (space_has_changes(space))
 		spaces_commit(follower, space, (struct commit){ 0 });
-	announce(follower, (struct follow_event){ PROCESS_STARTED, space->pid, space->pid, parent->pid }, message,
-		 ANSWER_DONE);
+	announce(follower, (struct follow_event){ PROCESS_STARTED, space->pid, space->pid, parent->pid },
+		 message, ANSWER_DONE);
 }
 
 static void unload(struct follower *follower, struct space *space, struct agent_message *message)
@@ -136,7 +139,8 @@ static void unload(struct follower *follower, struct space *space, struct agent_
 	message->arguments[1] = area_size(&placement->planned->plan);
 	follower->client.module_leaving(follower->client.context, space, placement);
 	space_unload(space, placement);
-	announce(follower, (struct follow_event){ MODULE_LEAVING, space->pid, message->tid }, message, ANSWER_UNMAP);
+	announce(follower, (struct follow_event){ MODULE_LEAVING, space->pid, message->tid }, message,
+		 ANSWER_UNMAP);
 }
 
 static void give_up_code(struct follower *follower, struct space *space, uint64_t start, uint64_t size)
@@ -179,14 +183,14 @@ static void check_replaced_code(struct follower *follower, struct space *space, 
 		give_up_code(follower, space, start, size);
 }
 
-static void announce_leaving(struct follower *follower, struct space *space, const struct agent_message *message,
-		    enum answer answer)
+static void announce_leaving(struct follower *follower, struct space *space,
+			     const struct agent_message *message, enum answer answer)
 {
 	follower->client.space_leaving(follower->client.context, space);
 	space->leaving_at = follower_time(follower);
 	announce(follower,
 		 (struct follow_event){ PROCESS_LEAVING, space->pid, message->tid,
-				.cpu_s = proc_cpu_seconds(space->pid) },
+					.cpu_s = proc_cpu_seconds(space->pid) },
 		 message, answer);
 }
 
@@ -195,7 +199,8 @@ static void exec_program(struct follower *follower, struct space *space, const s
 {
 	scoped(fd) int memory = proc_open_memory(message->tid, O_RDONLY);
 	uint64_t token = 0;
-	remote_read(memory, message->arguments[2] + AGENT_STATE_AT + offsetof(struct agent_state, board_token),
+	remote_read(memory,
+		    message->arguments[2] + AGENT_STATE_AT + offsetof(struct agent_state, board_token),
 		    &token, sizeof(token));
 	if (token != follower->host.token || (space && space->inner_pid != space->pid)) {
 		// The new program could not reach the shared file.
@@ -208,8 +213,9 @@ static void exec_program(struct follower *follower, struct space *space, const s
 		return;
 	}
 	if (space)
-		event_queue_post(&follower->events, (struct follow_event){ PROCESS_STARTED, message->pid, message->pid,
-							  space->pid, follower_time(follower) });
+		event_queue_post(&follower->events,
+				 (struct follow_event){ PROCESS_STARTED, message->pid, message->pid,
+							space->pid, follower_time(follower) });
 	board_answer(&follower->host, message, answer);
 }
 
@@ -235,7 +241,8 @@ static void close_space(struct follower *follower, struct space *space, bool is_
 	space->is_closed = true;
 }
 
-static void answer_at_once(struct follower *follower, struct space *space, const struct agent_message *message)
+static void answer_at_once(struct follower *follower, struct space *space,
+			   const struct agent_message *message)
 {
 	switch (message->request) {
 	case REQUEST_WRITABLE:
@@ -297,7 +304,8 @@ void requests_answer(struct follower *follower, struct agent_message message)
 	} else if (space && message.request == REQUEST_UNLOAD) {
 		unload(follower, space, &message);
 	} else if (space && message.request == REQUEST_LEAVE) {
-		board_answer(&follower->host, &message, eviction_answer(follower, space, message.arguments[0]));
+		board_answer(&follower->host, &message,
+			     eviction_answer(follower, space, message.arguments[0]));
 	} else if (space && message.request == REQUEST_EXIT) {
 		announce_leaving(follower, space, &message, ANSWER_DONE);
 	} else {

@@ -47,9 +47,9 @@ struct space {
 	double left_alone_until;
 	double observer_cost; // see follower_set_observer()
 	bool is_retired, is_sandboxed;
-	bool was_unfollowed;   // it ran for a while before tare took it in
-	bool is_closed;   // it can no longer be stopped safely
-	bool keeps_hooks; // after tare has left: only they lead an exception out of an intercepted call
+	bool was_unfollowed; // it ran for a while before tare took it in
+	bool is_closed;      // it can no longer be stopped safely
+	bool keeps_hooks;    // after tare has left: only they lead an exception out of an intercepted call
 	VEC(struct placement *) placements;
 	uint32_t slots;
 	void *probing; // the client's

@@ -30,8 +30,8 @@ struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pi
 				 .started = follower_time(follower) };
 	uint32_t copied = 0;
 	space->was_unfollowed = parent &&
-			   remote_read(memory, STATE_ADDRESS(space, space), &copied, sizeof(copied)) &&
-			   !copied;
+				remote_read(memory, STATE_ADDRESS(space, space), &copied, sizeof(copied)) &&
+				!copied;
 	uint64_t token;
 	if (memory < 0 || !remote_read(memory, STATE_ADDRESS(space, token), &token, sizeof(token)) ||
 	    token != (follower->host.token ^ inner_pid) || !space_tell(space, space, space->id))

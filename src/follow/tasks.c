@@ -116,7 +116,8 @@ void tasks_add_running(struct tasks *tasks, struct process *process)
 	process->cpu_before_s = proc_cpu_seconds(process->pid);
 	scoped(vec) pids_t tids = proc_threads(process->pid);
 	vec_each (tid, &tids)
-		tasks_thread(tasks, process->pid, *tid, 0)->cpu_before_s = scheduler_clocks_of(process->pid, *tid).on_cpu_s;
+		tasks_thread(tasks, process->pid, *tid, 0)->cpu_before_s =
+			scheduler_clocks_of(process->pid, *tid).on_cpu_s;
 	scoped(vec) pids_t children = proc_children(process->pid);
 	vec_each (pid, &children)
 		if (proc_is_running(*pid)) {

@@ -57,8 +57,8 @@ void budget_charge_threads(struct budget *budget, enum cost kind, struct range s
 	struct concurrency concurrency = budget->balance.concurrency;
 	double apart = fmin(threads / concurrency.busy, 1), together = threads > 0;
 	book(budget, kind,
-	     (struct range){ seconds.likely * (concurrency.is_coupled ? together : apart), seconds.low * apart,
-			     seconds.high * together });
+	     (struct range){ seconds.likely * (concurrency.is_coupled ? together : apart),
+			     seconds.low * apart, seconds.high * together });
 }
 
 static void halve(struct cost_history *history)

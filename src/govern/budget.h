@@ -36,8 +36,8 @@ struct cost_interval {
 
 // How the program uses the machine, which decides what a delay to one thread does to the whole.
 struct concurrency {
-	double busy;     // threads that run at once; at least 1
-	bool is_coupled; // they wait for each other, as at barriers
+	double busy;       // threads that run at once; at least 1
+	bool is_coupled;   // they wait for each other, as at barriers
 	double saturation; // the share of tare's own CPU time that the program would have used
 };
 

@@ -4,7 +4,8 @@
 
 #define MEMORY_S 0.2
 
-struct range contention_observe(struct contention *contention, struct machine_beat beat, struct concurrency *concurrency)
+struct range contention_observe(struct contention *contention, struct machine_beat beat,
+				struct concurrency *concurrency)
 {
 	struct machine_beat *recent = &contention->recent;
 	double kept = exp(-beat.span / MEMORY_S);

@@ -18,4 +18,5 @@ struct contention {
 };
 
 // Gives what tare's CPU time in this beat has cost the program, and fills in `busy` and `saturation`.
-struct range contention_observe(struct contention *contention, struct machine_beat beat, struct concurrency *concurrency);
+struct range contention_observe(struct contention *contention, struct machine_beat beat,
+				struct concurrency *concurrency);

@@ -85,13 +85,14 @@ static void choose_duty(struct sample_rates *rates, const struct sampling_costs 
 	rates->duty = duty_within(rate_cost(rates, costs, rates->current, cold_hz), allowance);
 }
 
-// Timeslices cost the same at any high rate, so the samples may cost as much again. Threads that are taken hold of
-// one by one cannot hand a timer over, so all timeslices are cold.
+// Timeslices cost the same at any high rate, so the samples may cost as much again. Threads that are taken
+// hold of one by one cannot hand a timer over, so all timeslices are cold.
 static void plan_bursts(struct sample_rates *rates, const struct sampling_costs *costs, double allowance,
 			double timeslice_hz)
 {
 	const struct timeslice_costs *timeslice = &costs->timeslice;
-	double holding = (timeslice->attached_s + timeslice->timer_s + timeslice->alarm_s) * timeslice_hz + costs->births;
+	double holding = (timeslice->attached_s + timeslice->timer_s + timeslice->alarm_s) * timeslice_hz +
+			 costs->births;
 	rates->burst_period_s =
 		fmin(fmax(costs->sample_s / holding, 1 / FASTEST_BURST_HZ), rates->period_s[0]);
 	double running = holding + costs->sample_s / rates->burst_period_s;
@@ -108,7 +109,7 @@ static double part_left(double allowance, double unavoidable)
 }
 
 void sample_rates_steer(struct sample_rates *rates, const struct sampling_costs *costs, double allowance,
-		  struct timeslices timeslice_hz, double span)
+			struct timeslices timeslice_hz, double span)
 {
 	double attached = attached_cost(&costs->timeslice, timeslice_hz) + costs->births;
 	// A slow rate misses most of a tree of short processes.
@@ -128,7 +129,8 @@ void sample_rates_steer(struct sample_rates *rates, const struct sampling_costs 
 	double most = MOST_FOR_HOLDING * allowance / (rates->lets_go ? 2 : 1);
 	rates->lets_go = costs->can_let_go && attached - BIRTHS_FORGIVEN * costs->births > most;
 	if (rates->lets_go)
-		plan_bursts(rates, costs, part_left(allowance, residual_cost(&costs->timeslice, timeslice_hz)),
+		plan_bursts(rates, costs,
+			    part_left(allowance, residual_cost(&costs->timeslice, timeslice_hz)),
 			    timeslice_hz.all);
 	else if (rate_cost(rates, costs, index, timeslice_hz.cold) > left)
 		choose_duty(rates, costs, left, timeslice_hz.cold);

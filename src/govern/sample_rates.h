@@ -51,7 +51,7 @@ struct sample_rates sample_rates_fixed(double hertz);
 struct sample_rates sample_rates_within(double allowance, double sample_s, size_t count);
 // Chooses the rate and the duty, `span` seconds after the last call.
 void sample_rates_steer(struct sample_rates *rates, const struct sampling_costs *costs, double allowance,
-		  struct timeslices timeslice_hz, double span);
+			struct timeslices timeslice_hz, double span);
 // The part of the time for which something that costs this much when on can be on. Never 0, or nothing could
 // be estimated.
 double duty_within(double cost, double allowance);

@@ -1,4 +1,5 @@
-// check_socket.h: tells a `tare check` that cannot hold system calls when the program starts, and what it used.
+// check_socket.h: tells a `tare check` that cannot hold system calls when the program starts, and what it
+// used.
 //
 // The check listens on a socket, and names its descriptor in a variable to the `tare record` that it runs.
 // With a socket of -1, no check is listening and nothing is done.

@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "base/signals.h"
+#include "launch/check_socket.h"
 #include "launch/environment.h"
 #include "launch/job_control.h"
-#include "launch/check_socket.h"
 
 // While the program is stopped, tare serves its other processes for this long at a time.
 #define AWAKE_S 0.02
@@ -42,7 +42,7 @@ static void reap(struct child *child)
 			child->status = status;
 			child->usage = usage;
 			check_socket_send(child->check_socket,
-				      &(struct check_message){ CHECK_REAPED, pid, status, usage });
+					  &(struct check_message){ CHECK_REAPED, pid, status, usage });
 		} else if (pid == child->pid) {
 			note_stop(child, status >> 16 == PTRACE_EVENT_STOP ? WSTOPSIG(status) : SIGTRAP,
 				  true);

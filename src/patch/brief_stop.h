@@ -1,8 +1,8 @@
 // brief_stop.h: stops one running thread for an instant, unnoticed, to look at it.
 //
 // For the main thread only. A thread has one tracer, so whoever else in tare would trace it calls
-// brief_stop_finish() first. A process has one such stop under way at a time: an exec waits for the tracer of the
-// other threads, and ptrace waits for an exec.
+// brief_stop_finish() first. A process has one such stop under way at a time: an exec waits for the tracer of
+// the other threads, and ptrace waits for an exec.
 #pragma once
 
 #include "patch/freeze.h"

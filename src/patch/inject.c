@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 
 #include "launch/proc.h"
-#include "patch/foothold.h"
 #include "patch/brief_stop.h"
+#include "patch/foothold.h"
 
 enum { USER_CODE_64 = 0x33 };
 

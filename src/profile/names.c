@@ -72,7 +72,8 @@ bool profile_add_notice(struct profile *profile, int64_t run, const char *messag
 	return profile_write(profile, "INSERT OR IGNORE INTO notice VALUES (?, ?) RETURNING 1", run, message);
 }
 
-void profile_tell(struct profile *profile, int64_t run, void (*show)(const char *message), const char *format, va_list arguments)
+void profile_tell(struct profile *profile, int64_t run, void (*show)(const char *message), const char *format,
+		  va_list arguments)
 {
 	scoped(mem) char *message = evformat(format, arguments);
 	if (profile_add_notice(profile, run, message))

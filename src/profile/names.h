@@ -21,4 +21,5 @@ void profile_note_interruption(struct profile *profile, int64_t run, int signal)
 // False if the run has this notice already.
 bool profile_add_notice(struct profile *profile, int64_t run, const char *message);
 // Formats a notice and adds it. If it is new, `show` gets it.
-void profile_tell(struct profile *profile, int64_t run, void (*show)(const char *message), const char *format, va_list arguments);
+void profile_tell(struct profile *profile, int64_t run, void (*show)(const char *message), const char *format,
+		  va_list arguments);

@@ -8,8 +8,7 @@
 static void give_low(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
 	double samples = sqlite3_value_double(arguments[0]), seconds = sqlite3_value_double(arguments[1]);
-	sqlite3_result_double(
-		context, samples > 0 ? poisson_low(samples) * seconds / samples : 0);
+	sqlite3_result_double(context, samples > 0 ? poisson_low(samples) * seconds / samples : 0);
 }
 
 static void give_high(sqlite3_context *context, int count, sqlite3_value **arguments)

@@ -188,9 +188,9 @@ void drop_code_map(struct code_map *map)
 void unwinder_init(struct unwinder *unwinder, struct modules *modules, double not_before)
 {
 	*unwinder = (struct unwinder){ .modules = modules,
-				 .book = { .profile = modules->profile },
-				 .stacks = { .book = &unwinder->book },
-				 .not_before = not_before };
+				       .book = { .profile = modules->profile },
+				       .stacks = { .book = &unwinder->book },
+				       .not_before = not_before };
 }
 
 struct code_map *unwinder_present_map(struct unwinder *unwinder, pid_t pid)

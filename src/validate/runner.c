@@ -150,7 +150,8 @@ static struct error *execute(struct runner *runner, char *const *command, struct
 	trial->interrupts = runner->interrupts;
 	trial->deadline = runner->deadline;
 	TRY(trial_run(trial, outcome, values));
-	LOG("check", "%s ended with wait status %#x%s", program.path, outcome->status, outcome->was_disturbed ? ", and was disturbed" : "");
+	LOG("check", "%s ended with wait status %#x%s", program.path, outcome->status,
+	    outcome->was_disturbed ? ", and was disturbed" : "");
 	runner->interrupted |= outcome->end == TRIAL_INTERRUPTED;
 	runner->out_of_time |= outcome->end == TRIAL_OUT_OF_TIME;
 	return NULL;

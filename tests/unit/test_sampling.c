@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "collect/counters/events.h"
 #include "collect/counters/pmu.h"
 #include "collect/counters/tree_count.h"
 #include "collect/samples/spread.h"
@@ -35,7 +36,8 @@ static double cost_of(const struct sample_rates *rates, double timeslice_hz)
 {
 	double period_s = rates->period_s[rates->current];
 	return costs.timeslice.attached_s * timeslice_hz +
-	       rates->duty * (costs.sample_s / period_s + cold_timeslice_cost(&costs.timeslice, period_s) * timeslice_hz);
+	       rates->duty * (costs.sample_s / period_s +
+			      cold_timeslice_cost(&costs.timeslice, period_s) * timeslice_hz);
 }
 
 static void the_rate_keeps_to_its_allowance_and_recovers(void **state)
@@ -47,7 +49,8 @@ static void the_rate_keeps_to_its_allowance_and_recovers(void **state)
 			    0.01);
 		for (size_t t = 0; t < COUNT_OF(timeslice_rates); t++) {
 			sample_rates_steer(&rates, &costs, allowances[a],
-				     (struct timeslices){ timeslice_rates[t], timeslice_rates[t] }, 0.025);
+					   (struct timeslices){ timeslice_rates[t], timeslice_rates[t] },
+					   0.025);
 			assert_true(cost_of(&rates, timeslice_rates[t]) <= allowances[a] * 1.0001);
 			assert_true(rates.duty > 0);
 		}
@@ -146,9 +149,10 @@ static void a_timer_costs_less_the_less_often_it_beats_the_tick(void **state)
 	for (size_t p = 0; p < COUNT_OF(periods); p++) {
 		double alarms = 0;
 		for (int i = 0; i < TRIALS; i++)
-			alarms +=
-				periods[p] * random_unit(&random) < costs.timeslice.tick_s * random_unit(&random);
-		assert_near(1e6 * cold_timeslice_cost(&costs.timeslice, periods[p]), 0.5 + 4 * alarms / TRIALS, 0.03);
+			alarms += periods[p] * random_unit(&random) <
+				  costs.timeslice.tick_s * random_unit(&random);
+		assert_near(1e6 * cold_timeslice_cost(&costs.timeslice, periods[p]),
+			    0.5 + 4 * alarms / TRIALS, 0.03);
 	}
 }
 

@@ -62,7 +62,10 @@ static void open_feed(struct devices *devices, unsigned index)
 	struct device_channel *channel = &devices->directory->channels[index];
 	pid_t pid = (pid_t)channel->pid;
 	enum device_api api = channel->api;
-	void *ring = pid > 0 && api < API_COUNT ? shared_memory_map(&devices->memory, (off_t)device_ring_offset(index), DEVICE_RING_SIZE, PROT_READ) : NULL;
+	void *ring = pid > 0 && api < API_COUNT
+			     ? shared_memory_map(&devices->memory, (off_t)device_ring_offset(index),
+						 DEVICE_RING_SIZE, PROT_READ)
+			     : NULL;
 	if (!ring)
 		return;
 	struct feed *feed = vec_push(&devices->feeds, { .index = index });

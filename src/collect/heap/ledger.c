@@ -202,7 +202,8 @@ static uint64_t end_of(uint64_t address, uint64_t size)
 static size_t find_mapping(const struct heap_ledger *ledger, uint64_t address)
 {
 	const struct entry *mappings = ledger->mappings.items;
-	return COUNT_LEADING(i, ledger->mappings.count, end_of(mappings[i].block.address, mappings[i].block.size) <= address);
+	return COUNT_LEADING(i, ledger->mappings.count,
+			     end_of(mappings[i].block.address, mappings[i].block.size) <= address);
 }
 
 static void insert_mapping(struct heap_ledger *ledger, struct entry entry)

@@ -87,8 +87,7 @@ static void drain(struct heap_source *source)
 	double began = clock_own_cpu();
 	source->heaps.stacks = 0;
 	heaps_read(&source->heaps);
-	source->own_s += fmin(clock_own_cpu() - began,
-			      (double)source->heaps.stacks * DEAREST_STACK_S);
+	source->own_s += fmin(clock_own_cpu() - began, (double)source->heaps.stacks * DEAREST_STACK_S);
 }
 
 // A new program's first samples must not meet the last one's mappings.
@@ -129,8 +128,10 @@ static void grant(struct heap_source *source, double span)
 	double tick = source->heaps.ticks.seconds_per_tick;
 	uint64_t spent = __atomic_load_n(&shared->spent_ticks, __ATOMIC_RELAXED);
 	double credit = (double)(int64_t)(shared->granted_ticks - spent) * tick +
-			rate * span * (concurrency.is_coupled ? 1 : concurrency.busy) - source->own_s * concurrency.saturation;
-	LOG("heap", "%.2f ms of credit; %.2f ms spent in all; %.2f ms of own CPU time, at a saturation of %.2f",
+			rate * span * (concurrency.is_coupled ? 1 : concurrency.busy) -
+			source->own_s * concurrency.saturation;
+	LOG("heap",
+	    "%.2f ms of credit; %.2f ms spent in all; %.2f ms of own CPU time, at a saturation of %.2f",
 	    1e3 * credit, 1e3 * (double)spent * tick, 1e3 * source->own_s, concurrency.saturation);
 	source->own_s = 0;
 	credit = fmax(fmin(credit, fmin(BURST_S, budget->cap / 20)) / tick,

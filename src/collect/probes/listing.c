@@ -2,9 +2,9 @@
 
 #include <sys/sysinfo.h>
 
+#include "binary/libraries.h"
 #include "collect/probes/selection.h"
 #include "launch/environment.h"
-#include "binary/libraries.h"
 #include "patch/plan.h"
 
 struct listing {

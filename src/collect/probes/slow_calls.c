@@ -98,7 +98,7 @@ void drop_slow_calls(struct slow_calls *slow)
 }
 
 void slow_calls_add_sample(struct slow_calls *slow, const struct sample *sample,
-			    const struct call_stack *stack)
+			   const struct call_stack *stack)
 {
 	struct session *session = slow->session;
 	const struct thread *thread = tasks_find_thread(&session->tasks, sample->tid);
@@ -107,7 +107,7 @@ void slow_calls_add_sample(struct slow_calls *slow, const struct sample *sample,
 	struct caller *caller = need_caller(slow, thread);
 	caller->is_sampled_often = sample->weight < SELDOM_S;
 	thread_history_add_sample(&caller->history, sample->time, sample->period,
-			 stack_table_row(&session->unwinder.stacks, stack, NULL));
+				  stack_table_row(&session->unwinder.stacks, stack, NULL));
 }
 
 // The count has moved by `now`, or never will.
@@ -140,8 +140,7 @@ static void start_sampler(struct slow_calls *slow, struct caller *caller, double
 	thread_sampler_start(&caller->sampler, caller->thread->tid);
 }
 
-static void read_sampler(struct slow_calls *slow, struct caller *caller, const struct look *look,
-			   double now)
+static void read_sampler(struct slow_calls *slow, struct caller *caller, const struct look *look, double now)
 {
 	struct thread_sampler *sampler = &caller->sampler;
 	if (!thread_sampler_is_on(sampler)) {
@@ -335,7 +334,8 @@ void slow_calls_read(struct slow_calls *slow, const struct account_copy *copy, s
 	forget_block(caller);
 }
 
-// The call began between two looks, and ended between the last observation and the first sign of something else.
+// The call began between two looks, and ended between the last observation and the first sign of something
+// else.
 static bool measure(struct slow_calls *slow, const struct caller *caller, struct pending_call *pending)
 {
 	struct slow_call *call = &pending->call;
@@ -396,8 +396,8 @@ void slow_calls_judge(struct slow_calls *slow, bool last)
 	}
 }
 
-// A call is found if it spans two looks, and one more for a thread sampler. A moment is likelier to fall in a long
-// gap than in a short one.
+// A call is found if it spans two looks, and one more for a thread sampler. A moment is likelier to fall in a
+// long gap than in a short one.
 void slow_calls_write(struct slow_calls *slow)
 {
 	struct session *session = slow->session;

@@ -14,15 +14,15 @@ struct slow_calls {
 	struct slowest slowest;
 	struct latency latency;
 	double next_sampler; // on the run's clock
-	struct map callers;    // by tid
-	struct map reaches;    // by function
+	struct map callers;  // by tid
+	struct map reaches;  // by function
 };
 
 void slow_calls_init(struct slow_calls *slow, struct session *session);
 void drop_slow_calls(struct slow_calls *slow);
 
 void slow_calls_add_sample(struct slow_calls *slow, const struct sample *sample,
-			    const struct call_stack *stack);
+			   const struct call_stack *stack);
 void slow_calls_add_look(struct slow_calls *slow, const struct look *look);
 // Takes what a thread has left in its block, which is used until a call that is the `last`.
 void slow_calls_read(struct slow_calls *slow, const struct account_copy *copy, struct thread *thread,

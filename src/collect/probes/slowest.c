@@ -25,7 +25,8 @@ double slowest_bar(const struct slowest *slowest, int64_t function)
 	return ranking ? length_of(&ranking->calls[KEPT_CALLS - 1]) : 0;
 }
 
-static int64_t write_call(struct profile *profile, const struct slow_call *call, const struct thread_history *history)
+static int64_t write_call(struct profile *profile, const struct slow_call *call,
+			  const struct thread_history *history)
 {
 	int64_t callers = call->callers;
 	scoped(vec) call_parts_t parts = thread_history_explain(history, profile, call->span, &callers);
@@ -40,7 +41,8 @@ static int64_t write_call(struct profile *profile, const struct slow_call *call,
 	return row;
 }
 
-void slowest_offer(struct slowest *slowest, const struct slow_call *call, const struct thread_history *history)
+void slowest_offer(struct slowest *slowest, const struct slow_call *call,
+		   const struct thread_history *history)
 {
 	struct kept_call offered = { 0, call->thread->tid, call->span.start, call->span.end };
 	if (!(length_of(&offered) > slowest_bar(slowest, call->span.function)))

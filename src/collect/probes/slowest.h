@@ -21,5 +21,6 @@ struct slowest {
 // What a call must exceed to be kept.
 double slowest_bar(const struct slowest *slowest, int64_t function);
 // Keeps it if it does, unless it has been kept already.
-void slowest_offer(struct slowest *slowest, const struct slow_call *call, const struct thread_history *history);
+void slowest_offer(struct slowest *slowest, const struct slow_call *call,
+		   const struct thread_history *history);
 void drop_slowest(struct slowest *slowest);

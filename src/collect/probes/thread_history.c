@@ -39,7 +39,8 @@ void thread_history_add_sample(struct thread_history *history, double time, doub
 
 void thread_history_add_look(struct thread_history *history, const struct look *look)
 {
-	struct moment *wait = history->is_blocked ? &history->blocked.items[history->blocked.count - 1] : NULL;
+	struct moment *wait =
+		history->is_blocked ? &history->blocked.items[history->blocked.count - 1] : NULL;
 	if (wait) {
 		wait->seconds += look->is_same ? look->time - look->from : look->edge_s;
 		wait->end = look->is_same ? look->time : wait->end;
@@ -100,8 +101,8 @@ static bool overlaps(const struct moment *moment, struct call_span span)
 	return moment->end >= span.start && moment->start <= span.end;
 }
 
-bool thread_history_find_end(const struct thread_history *history, struct profile *profile, struct call_span span, double *low,
-		    double *high)
+bool thread_history_find_end(const struct thread_history *history, struct profile *profile,
+			     struct call_span span, double *low, double *high)
 {
 	*low = -INFINITY;
 	*high = INFINITY;
@@ -198,8 +199,8 @@ static int by_seconds(const void *a, const void *b)
 	return ORDER(((const struct call_part *)b)->seconds, ((const struct call_part *)a)->seconds);
 }
 
-call_parts_t thread_history_explain(const struct thread_history *history, struct profile *profile, struct call_span span,
-			   int64_t *callers)
+call_parts_t thread_history_explain(const struct thread_history *history, struct profile *profile,
+				    struct call_span span, int64_t *callers)
 {
 	static const char running[] = "running", blocked[] = "blocked", ready[] = "ready";
 	scoped(paths) paths_t waits = paths_in(&history->blocked, profile, span);

@@ -1,5 +1,5 @@
-// thread_history.h: what one thread has lately done, so that a call can be explained once it has turned out to be
-// slow.
+// thread_history.h: what one thread has lately done, so that a call can be explained once it has turned out
+// to be slow.
 //
 // The older a moment, the more it has been merged with its neighbours, so a call of any length has some.
 #pragma once
@@ -42,9 +42,9 @@ void drop_thread_history(struct thread_history *history);
 
 // For a call that is known to have begun by the span's start, and no other until its end: when it was last
 // seen under way, and first seen to be over. False if it was never seen.
-bool thread_history_find_end(const struct thread_history *history, struct profile *profile, struct call_span span, double *low,
-		    double *high);
+bool thread_history_find_end(const struct thread_history *history, struct profile *profile,
+			     struct call_span span, double *low, double *high);
 // Where its time went, the most first. Sets `*callers` to the stack that ends in the function, if any was
 // seen.
-call_parts_t thread_history_explain(const struct thread_history *history, struct profile *profile, struct call_span span,
-			   int64_t *callers);
+call_parts_t thread_history_explain(const struct thread_history *history, struct profile *profile,
+				    struct call_span span, int64_t *callers);

@@ -51,11 +51,12 @@ static void take_sample(struct thread_sampler *sampler, struct session *session,
 		return;
 	for (size_t i = 0; i < stack.depth; i++)
 		sampler->hits += stack.frames[i].function == function;
-	thread_history_add_sample(history, sample.time, PERIOD_S, stack_table_row(&session->unwinder.stacks, &stack, NULL));
+	thread_history_add_sample(history, sample.time, PERIOD_S,
+				  stack_table_row(&session->unwinder.stacks, &stack, NULL));
 }
 
 void thread_sampler_read(struct thread_sampler *sampler, struct session *session, const struct thread *thread,
-		    int64_t function, struct thread_history *history)
+			 int64_t function, struct thread_history *history)
 {
 	perf_ring_refresh(&sampler->ring);
 	for (const struct perf_event_header *header; (header = perf_ring_peek(&sampler->ring));

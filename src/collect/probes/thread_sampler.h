@@ -22,5 +22,5 @@ static inline bool thread_sampler_is_on(const struct thread_sampler *sampler)
 bool thread_sampler_start(struct thread_sampler *sampler, pid_t tid);
 // Adds the samples so far to the history, and books them. A hit is one within the function.
 void thread_sampler_read(struct thread_sampler *sampler, struct session *session, const struct thread *thread,
-		    int64_t function, struct thread_history *history);
+			 int64_t function, struct thread_history *history);
 void thread_sampler_stop(struct thread_sampler *sampler);

@@ -333,7 +333,7 @@ void windows_dismiss(struct windows *windows,
 static double gap_length(const struct windows *windows)
 {
 	struct gap_inputs inputs = { windows->edge_at - windows->began_at, false, windows->phases.novel_s > 0,
-				   windows->jitter };
+				     windows->jitter };
 	vec_each (member, &windows->members)
 		inputs.has_returners |= !(*member)->demand.is_windowed;
 	return control_gap(windows->schedule, inputs, windows->follower->budget,

@@ -110,8 +110,7 @@ static void beat(void *state)
 	vec_each (process, &session->tasks.running)
 		if (now - (*process)->main_thread->start_s >= FIRST_STEP_S)
 			read_process(resident, *process, false);
-	resident->next_reading =
-		now + fmin((clock_own_cpu() - began) / OWN_SHARE, now / 4);
+	resident->next_reading = now + fmin((clock_own_cpu() - began) / OWN_SHARE, now / 4);
 }
 
 static void write_history(struct resident *resident, struct history *history)

@@ -70,8 +70,8 @@ struct error *governor_attach(struct governor *governor, bool is_running)
 	double hertz = session->options->sample_hz;
 	governor->is_free = !isnan(hertz) || !budget_is_limited(&session->budget);
 	governor->rates = governor->is_free ? sample_rates_fixed(isnan(hertz) ? FASTEST_HZ : hertz)
-					     : sample_rates_within(allowance(governor, CLOCK_SHARE),
-							     abilities->sample_s, abilities->most_rates);
+					    : sample_rates_within(allowance(governor, CLOCK_SHARE),
+								  abilities->sample_s, abilities->most_rates);
 	add_channels(governor, session->options->delay <= 0);
 	governor->longest_period_s = governor->rates.period_s[0];
 	governor->costs.sample_s = abilities->sample_s;
@@ -93,8 +93,10 @@ static struct timeslices count_timeslices(struct governor *governor, double busy
 	const struct thread_activity *activity = &governor->tracker->activity;
 	const struct sampler *sampler = governor->sampler;
 	struct timeslice_costs *costs = &governor->costs.timeslice;
-	double all = fmax((double)activity->timeslices / fmax(busy_cores - 0.5, 1), (double)activity->most_timeslices);
-	if (!sampler->measure_timeslices || all < fmax(FEWEST_TIMESLICES, TIMESLICES_WORTH_MEASURING_HZ * span))
+	double all = fmax((double)activity->timeslices / fmax(busy_cores - 0.5, 1),
+			  (double)activity->most_timeslices);
+	if (!sampler->measure_timeslices ||
+	    all < fmax(FEWEST_TIMESLICES, TIMESLICES_WORTH_MEASURING_HZ * span))
 		return (struct timeslices){ all, all };
 	if (costs->tick_s == 0)
 		*costs = sampler->measure_timeslices();
@@ -117,18 +119,21 @@ static double cost_of_births(struct governor *governor, double busy_cores, doubl
 	return births * governor->birth_s;
 }
 
-static void charge_clock(struct governor *governor, struct timeslices timeslices, double busy_cores, double span)
+static void charge_clock(struct governor *governor, struct timeslices timeslices, double busy_cores,
+			 double span)
 {
 	const struct sampling_costs *costs = &governor->costs;
 	struct budget *budget = &governor->tracker->session->budget;
-	double by_timeslices = (governor->hold == LET_GO ? residual_cost : attached_cost)(&costs->timeslice, timeslices);
+	double by_timeslices =
+		(governor->hold == LET_GO ? residual_cost : attached_cost)(&costs->timeslice, timeslices);
 	double by_threads = cost_of_births(governor, busy_cores, span);
 	for (size_t index = 0; index <= governor->rates.count; index++) {
 		const struct channel *channel =
 			index < governor->rates.count ? &governor->channels.items[index] : &governor->burst;
 		by_threads += (double)channel->taken * costs->sample_s;
 		if (channel->scale > 0)
-			by_timeslices += timeslices.cold * cold_timeslice_cost(&costs->timeslice, channel->period_s);
+			by_timeslices +=
+				timeslices.cold * cold_timeslice_cost(&costs->timeslice, channel->period_s);
 	}
 	budget_charge(budget, COST_SAMPLES, range_times(coldness, by_timeslices));
 	budget_charge_threads(budget, COST_SAMPLES, range_times(coldness, by_threads), 1);
@@ -233,8 +238,7 @@ static void change_hold(struct governor *governor, enum hold hold)
 	tracker->tells_mappings = hold == HOLDING;
 	// Each half of a burst's cost counts for half.
 	if (hold == BURSTING || governor->hold == BURSTING)
-		governor->hold_cpu_s +=
-			(2 * (clock_own_cpu() - before) - governor->hold_cpu_s) / 4;
+		governor->hold_cpu_s += (2 * (clock_own_cpu() - before) - governor->hold_cpu_s) / 4;
 	governor->hold = hold;
 }
 
@@ -258,7 +262,8 @@ static void steer_clock(struct governor *governor, const struct sampling_costs *
 	sample_rates_steer(rates, costs, share_with_stops(governor), governor->timeslice_hz, span);
 	double period_s = rates->lets_go ? rates->burst_period_s : rates->period_s[rates->current];
 	LOG("samples",
-	    "%.0f Hz, duty %.3f%s; a sample %.1f us, a birth %.1f us, a hold %.1f ms; %.0f timeslices a second",
+	    "%.0f Hz, duty %.3f%s; a sample %.1f us, a birth %.1f us, a hold %.1f ms; %.0f timeslices a "
+	    "second",
 	    1 / period_s, rates->duty, rates->lets_go ? ", letting go" : "", 1e6 * costs->sample_s,
 	    1e6 * governor->birth_s, 1e3 * governor->hold_cpu_s, governor->timeslice_hz.all);
 	governor->has_paused |= rates->duty < 1;
@@ -292,9 +297,10 @@ void governor_steer(struct governor *governor, double span)
 	double noting = fmax(governor->own_cpu_s - unwinding * governor->own_samples, 0) /
 			fmax(governor->own_births, 1);
 	noting = fmin(noting, MOST_NOTING * governor->birth_s);
-	costs.births = governor->birth_hz * (governor->birth_s + concurrency.saturation * noting / coldness.likely);
-	costs.hold_s =
-		concurrency.saturation * governor->hold_cpu_s / (concurrency.is_coupled ? 1 : concurrency.busy) / coldness.likely;
+	costs.births =
+		governor->birth_hz * (governor->birth_s + concurrency.saturation * noting / coldness.likely);
+	costs.hold_s = concurrency.saturation * governor->hold_cpu_s /
+		       (concurrency.is_coupled ? 1 : concurrency.busy) / coldness.likely;
 	if (concurrency.is_coupled) // One thread's sample holds up the rest.
 		costs.sample_s *= concurrency.busy;
 	// A counter would keep its hold all the same.

@@ -19,7 +19,7 @@ struct governor {
 	VEC(struct channel) channels; // the sample rates, then the counters
 	struct channel burst;
 	struct timeslices timeslice_hz; // lately, of the thread that is affected most
-	double counter_hz;    // lately, the counters' samples if they were always on
+	double counter_hz;              // lately, the counters' samples if they were always on
 	double own_cpu_s, own_samples,
 		own_births;      // lately, tare's work on samples; its owner adds to the first
 	double longest_period_s; // of the rates that have been on

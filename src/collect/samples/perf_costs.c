@@ -96,11 +96,12 @@ struct timeslice_costs perf_timeslice_costs(void)
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	double tick_s = 1e-9 * (double)tick.tv_nsec;
 	if (isnan(calls + no_timer + late_timer + early_timer))
-		return (struct timeslice_costs){ GUESSED_TIMESLICE_S / 5, GUESSED_TIMESLICE_S / 5, GUESSED_TIMESLICE_S, tick_s };
+		return (struct timeslice_costs){ GUESSED_TIMESLICE_S / 5, GUESSED_TIMESLICE_S / 5,
+						 GUESSED_TIMESLICE_S, tick_s };
 	return (struct timeslice_costs){ .attached_s = fmax((no_timer - calls) / 2, LEAST_TIMESLICE_S),
-				    .timer_s = fmax(late_timer - no_timer, LEAST_TIMESLICE_S),
-				    .alarm_s = fmax(early_timer - late_timer, LEAST_TIMESLICE_S),
-				    .tick_s = tick_s };
+					 .timer_s = fmax(late_timer - no_timer, LEAST_TIMESLICE_S),
+					 .alarm_s = fmax(early_timer - late_timer, LEAST_TIMESLICE_S),
+					 .tick_s = tick_s };
 }
 
 static void *do_nothing(void *unused)

@@ -234,7 +234,7 @@ static void read_mappings(struct watched_process *process, pid_t tid)
 		if (mapping->executable)
 			tell(process, tid, "",
 			     (struct stop_record){ SEEN_MAPPING, .mapping = *mapping,
-						.bytes = estrdup(mapping->path) });
+						   .bytes = estrdup(mapping->path) });
 	process->traces_itself = has_leak_checker(session, process->pid, &process->mappings);
 	if (process->traces_itself)
 		follower_notice(&session->follower, "a program with LeakSanitizer is sampled only by perf "
@@ -296,7 +296,7 @@ static void pass_sample_on(struct watched_process *process, struct watched_threa
 		read_mappings(process, thread->tid);
 	tell(process, thread->tid, "",
 	     (struct stop_record){ SEEN_STACK, sample, .bytes = take(visit->stack),
-				.python = take(visit->python) });
+				   .python = take(visit->python) });
 }
 
 static void end_visit(void *context)
@@ -343,7 +343,8 @@ static bool prepare_visit(struct watched_process *process, const struct watched_
 static void start_visit(struct watched_process *process, const struct watched_thread *thread,
 			bool shares_core)
 {
-	struct brief_stop brief_stop = { process->pid, thread->tid, look, end_visit, process, &process->foothold };
+	struct brief_stop brief_stop = { process->pid, thread->tid, look,
+					 end_visit,    process,     &process->foothold };
 	if (!prepare_visit(process, thread, shares_core) ||
 	    !brief_stop_start(brief_stop, shares_core ? 0 : ON_CORE_PATIENCE_S))
 		visit_close(&process->visit);
@@ -444,8 +445,8 @@ static void on_trace_event(void *context, pid_t tid, int status)
 	brief_stop_on_status(tid, status);
 }
 
-// A stopped thread waits for as long as tare does. From Linux 6.12, one that asks for short timeslices gets them
-// sooner. And a timer with slack would keep step with the program's.
+// A stopped thread waits for as long as tare does. From Linux 6.12, one that asks for short timeslices gets
+// them sooner. And a timer with slack would keep step with the program's.
 static void ask_for_haste(bool is_wanted)
 {
 	prctl(PR_SET_TIMERSLACK, is_wanted);

@@ -70,7 +70,9 @@ static struct error *open_samples(struct session *session, void **state)
 	samples->awake = -1;
 	tracker_init(&samples->tracker, session);
 	stops_open(&samples->stops, &samples->tracker);
-	samples->governor = (struct governor){ .sampler = sampler, .tracker = &samples->tracker, .stops = &samples->stops };
+	samples->governor = (struct governor){ .sampler = sampler,
+					       .tracker = &samples->tracker,
+					       .stops = &samples->stops };
 	return sampler->open(&samples->tracker, &samples->stops, &samples->governor.sampler_state);
 }
 

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "binary/libraries.h"
 #include "binary/reach.h"
 #include "binary/symbol_table.h"
 #include "launch/environment.h"
-#include "binary/libraries.h"
 #include "wire/sde.h"
 
 #define SDE_INIT_SYMBOL "papi_sde_init"

@@ -2,7 +2,8 @@
 //
 // Between two looks that find the thread in one wait, the time is certain. The scheduler's clocks say how
 // much more it was blocked: in the ends of those waits, and in others that fell between looks. That is shared
-// out in proportion to the gaps around each observation, but never beyond what so few observations could stand for.
+// out in proportion to the gaps around each observation, but never beyond what so few observations could
+// stand for.
 #pragma once
 
 #include "base/vec.h"

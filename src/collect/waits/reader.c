@@ -10,8 +10,7 @@ enum { LARGEST_STACK = 1 << 18, MOST_REMEMBERED = 16384 };
 static bool read_clocks(struct session *session, struct task_files *files, struct scheduler_clocks *clocks)
 {
 	if (files->clocks_fd < 0)
-		files->clocks_fd =
-			scheduler_clocks_open(files->thread->process->pid, files->thread->tid);
+		files->clocks_fd = scheduler_clocks_open(files->thread->process->pid, files->thread->tid);
 	clocks->time = session_time(session);
 	return scheduler_clocks_read(files->clocks_fd, clocks);
 }
@@ -19,15 +18,15 @@ static bool read_clocks(struct session *session, struct task_files *files, struc
 static bool read_call(struct wait_reader *reader, struct task_files *files, struct blocked_call *call)
 {
 	if (files->call_fd < 0) {
-		scoped(mem) char *path = eformat("/proc/%d/task/%d/syscall", files->thread->process->pid,
-						 files->thread->tid);
+		scoped(mem) char *path =
+			eformat("/proc/%d/task/%d/syscall", files->thread->process->pid, files->thread->tid);
 		files->call_fd = open(path, O_RDONLY | O_CLOEXEC);
 	}
 	char text[256] = "";
 	bool is_read = files->call_fd >= 0 && pread(files->call_fd, text, sizeof(text) - 1, 0) >= 0;
 	// The files of a process that is ending belong to root.
 	reader->was_refused |= !is_read && (errno == EACCES || errno == EPERM) &&
-				proc_status_number(files->thread->tid, "VmPTE");
+			       proc_status_number(files->thread->tid, "VmPTE");
 	return blocked_call_parse(text, call) && call->sp;
 }
 
@@ -79,8 +78,7 @@ static struct wait *identify(struct wait_reader *reader, struct task_files *file
 	if (stack.is_overhead)
 		return sites_find(&reader->sites, &(struct call_stack){ 0 },
 				  &(struct cause){ WAIT_OTHER, .object = "tare" });
-	uint64_t registers[] = { files->thread->tid, call->sp, call->pc, call->number,
-				 call->arguments[0] };
+	uint64_t registers[] = { files->thread->tid, call->sp, call->pc, call->number, call->arguments[0] };
 	uint64_t key = hash_bytes(registers, sizeof(registers));
 	// Leaving out the waits that end before they can be read would favour the long ones.
 	if (!stack.depth && map_pointer(&reader->by_registers, key))
@@ -102,8 +100,8 @@ static struct wait *identify(struct wait_reader *reader, struct task_files *file
 	return wait;
 }
 
-bool wait_reader_observe(struct wait_reader *reader, struct task_files *files, const struct scheduler_clocks *last,
-		 struct wait_observation *observation)
+bool wait_reader_observe(struct wait_reader *reader, struct task_files *files,
+			 const struct scheduler_clocks *last, struct wait_observation *observation)
 {
 	*observation = (struct wait_observation){ 0 };
 	if (!read_clocks(reader->sites.session, files, &observation->clocks))

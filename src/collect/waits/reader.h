@@ -31,7 +31,7 @@ struct wait_observation {
 };
 
 // `last` is NULL if it was in none. False if the thread is gone.
-bool wait_reader_observe(struct wait_reader *reader, struct task_files *files, const struct scheduler_clocks *last,
-		 struct wait_observation *observation);
+bool wait_reader_observe(struct wait_reader *reader, struct task_files *files,
+			 const struct scheduler_clocks *last, struct wait_observation *observation);
 void task_files_close(struct task_files *files);
 void drop_wait_reader(struct wait_reader *reader);

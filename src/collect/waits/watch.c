@@ -72,7 +72,8 @@ static void add_slice(struct watcher *watcher, struct thread_watch *watch, doubl
 	watch->began_at = until;
 }
 
-static void take_in(struct watcher *watcher, struct thread_watch *watch, const struct wait_observation *observation)
+static void take_in(struct watcher *watcher, struct thread_watch *watch,
+		    const struct wait_observation *observation)
 {
 	struct blocked_time *time = &watch->time;
 	const struct scheduler_clocks *clocks = &observation->clocks;
@@ -108,7 +109,7 @@ void watch_look(struct watcher *watcher, struct thread_watch *watch)
 		return;
 	struct wait_observation observation;
 	watch->is_gone = !wait_reader_observe(&watcher->reader, &watch->files,
-				      watch->time.current ? &watch->time.last : NULL, &observation);
+					      watch->time.current ? &watch->time.last : NULL, &observation);
 	if (!watch->is_gone && observation.clocks.timeslices)
 		take_in(watcher, watch, &observation);
 	struct thread_watch *joined = map_pointer(&watcher->by_tid, observation.joined);

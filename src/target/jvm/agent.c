@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "target/device/channel.h"
-#include "target/device/names.h"
 #include "target/device/jvm.h"
+#include "target/device/names.h"
 #include "target/jvm/methods.h"
 #include "target/jvm/tornado.h"
 

@@ -44,9 +44,9 @@ static bool place_frames(interpreter_frames_t *natives, const struct python_stac
 
 static void push_pseudo(struct walk *walk, const char *name, enum role role)
 {
-	walk_push(walk, (struct stack_frame){
-				codebook_source_function(&walk->map->unwinder->book, LANGUAGE, UNREAD, 0, name),
-				.role = role });
+	walk_push(walk, (struct stack_frame){ codebook_source_function(&walk->map->unwinder->book, LANGUAGE,
+								       UNREAD, 0, name),
+					      .role = role });
 }
 
 static void push_python(struct walk *walk, const struct python_stack *python, size_t index)
@@ -123,8 +123,8 @@ void mixed_stack_build(struct mixed_stack *mixed, struct walk *walk, const struc
 		push_native(&merge, native);
 	push_others(&merge, SIZE_MAX);
 	if (python && merge.next_python < python->frames.count)
-		walk_push(walk,
-			  (struct stack_frame){ codebook_pseudo(&walk->map->unwinder->book, PSEUDO_UNKNOWN) });
+		walk_push(walk, (struct stack_frame){
+					codebook_pseudo(&walk->map->unwinder->book, PSEUDO_UNKNOWN) });
 	while (python && merge.next_python < python->frames.count)
 		push_python(walk, python, merge.next_python++);
 

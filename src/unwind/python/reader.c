@@ -76,8 +76,7 @@ static void list_threads(struct python_reader *reader)
 						       (pid_t)word_at(reader, pthread + MUSL_TID) } });
 			drop_read_cache(&reader->cache);
 		}
-	reader->may_list_from =
-		clock_now() + (clock_own_cpu() - began) / LISTING_SHARE;
+	reader->may_list_from = clock_now() + (clock_own_cpu() - began) / LISTING_SHARE;
 }
 
 // Unless that was done too lately. It has a cache of its own, so as not to weigh down the next for frames.
@@ -133,7 +132,7 @@ static bool is_code(struct python_reader *reader, uint64_t object)
 	char name[sizeof("code")];
 	if (type && type != reader->code_type &&
 	    read_cache_read(&reader->cache, word_at(reader, body_of(reader, type) + TYPE_NAME), name,
-			sizeof(name)) &&
+			    sizeof(name)) &&
 	    !memcmp(name, "code", sizeof(name)))
 		reader->code_type = type;
 	return type && type == reader->code_type;
@@ -165,7 +164,7 @@ static bool append_string(struct python_reader *reader, uint64_t string, struct 
 	uint8_t units[LONGEST_TEXT * sizeof(uint32_t)];
 	if ((width != 1 && width != 2 && width != 4) ||
 	    !read_cache_read(&reader->cache, flags & COMPACT ? data : word_at(reader, data), units,
-			 length * width))
+			     length * width))
 		return false;
 	for (size_t i = 0; i < length; i++) {
 		uint32_t character = 0;

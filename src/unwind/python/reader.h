@@ -4,8 +4,8 @@
 // Names are read anew each time, since the address of a code object or a string soon belongs to another.
 #pragma once
 
-#include "unwind/python/read_cache.h"
 #include "unwind/python/layout.h"
+#include "unwind/python/read_cache.h"
 
 enum { MOST_PYTHON_FRAMES = 512 };
 

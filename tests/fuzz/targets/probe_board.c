@@ -59,7 +59,7 @@ static void fake_thread(struct input *input, struct board_host *host, const stru
 static void fake_request(struct input *input, struct follower *follower, pid_t pid)
 {
 	struct agent_message message = { .request = take_below(input, REQUEST_NO_CLOCK + 2),
-				 .space = take_below(input, 3) };
+					 .space = take_below(input, 3) };
 	message.pid = take_task(input, pid);
 	message.tid = NOBODY; // so that it is not traced
 	const struct space *space = follower->spaces.count ? follower->spaces.items[0] : NULL;
