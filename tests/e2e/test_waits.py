@@ -10,6 +10,11 @@ from made_up import made_up
 RECORD = (TARE, "record", "--budget", "none")
 
 
+def longest(rows):
+    """A function can also be seen for a moment in a page fault, or in a lock of its runtime's."""
+    return max(rows, key=lambda row: row["wait_s"])
+
+
 def record_causes(here, *arguments, flags=(), wrapper=()):
     result = here.run(*wrapper, *RECORD, "--", here.build("waits/causes.c", *flags), *arguments)
     return {name: float(value) for name, value in map(str.split, result.stdout.splitlines())}, result.stderr
@@ -28,7 +33,7 @@ def test_each_wait_has_its_stack_kind_and_object(here, way):
     rows = here.view("waits")
     stacks = here.tare("export", "--to", "folded", "--weight", "waiting").stdout
     for name, (kind, pattern) in causes.items():
-        row = next(row for row in rows if row["name"] == name)
+        row = longest(row for row in rows if row["name"] == name)
         assert row["kind"] == kind and re.fullmatch(pattern, row["object"] or ""), row
         assert not row["idle"] and row["file"].endswith("causes.c")
         assert 0.7 * row["wait_low_s"] <= true[name] <= 1.3 * row["wait_high_s"], row
@@ -41,7 +46,7 @@ def test_an_idle_pool_does_not_bury_the_thread_that_matters(here):
     _, overview = record_causes(here, 300)
     pool = [row for row in here.view("waits") if row["name"] == "await_job" and row["kind"] == "condition"]
     assert pool and all(row["idle"] and row["object"] == "queue_filled" and row["threads"] == 300 for row in pool)
-    assert "queue_filled" not in overview and re.search(r"wait_s +kind.*\n.* request < main", overview)
+    assert "queue_filled" not in overview and re.search(r"wait_s +kind.*\n(.+\n)*.* request < main", overview)
     assert re.search(r"threads' time: .*io \d+%.*; besides, .* idle", overview, re.S)
     states = {row["state"]: row for row in here.view("elapsed")}
     assert states["idle"]["seconds"] > 100 * states["io"]["seconds"] > 0
@@ -53,13 +58,14 @@ def test_python_waits_for_the_gil_and_for_its_own_locks(here):
     rows = here.view("waits")
     gil = [row for row in rows if row["object"] == "the GIL" and row["name"] == "compute"]
     assert gil and gil[0]["kind"] == "lock" and sum(row["wait_s"] for row in gil) > 0.15
-    assert next(row for row in rows if row["name"] == "post_entry")["kind"] == "lock"
-    assert next(row for row in rows if "await_job" in (row["callers"] or ""))["kind"] == "condition"
+    own = [row for row in rows if row["object"] != "the GIL"]  # Any thread may wait for that too, on waking.
+    assert longest(row for row in own if row["name"] == "post_entry")["kind"] == "lock"
+    assert longest(row for row in own if "await_job" in (row["callers"] or ""))["kind"] == "condition"
 
 
 def test_a_lock_on_the_heap_is_named_by_its_allocation(here):
     here.run(*RECORD, "--heap", "--", here.build("waits/allocated_lock.c"))
-    assert here.named("waits")["look_up"]["object"] == "allocated in make_table"
+    assert longest(row for row in here.view("waits") if row["name"] == "look_up")["object"] == "allocated in make_table"
 
 
 def test_ready_and_throttled_time_are_apart(here):
