@@ -1,5 +1,6 @@
 #include "patch/brief_stop.h"
 
+#include <math.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -10,6 +11,17 @@
 
 // Like tracing itself, this belongs to the thread rather than to any one caller.
 static VEC(struct brief_stop) under_way;
+static _Atomic double held_until[256]; // by the low bits of a thread's id
+
+static _Atomic double *hold_of(pid_t tid)
+{
+	return &held_until[tid % COUNT_OF(held_until)];
+}
+
+bool brief_stop_may_have_held(pid_t tid, double since)
+{
+	return *hold_of(tid) >= since;
+}
 
 // `status` is 0 if the thread has died.
 static void conclude(size_t index, pid_t tid, int status)
@@ -23,6 +35,7 @@ static void conclude(size_t index, pid_t tid, int status)
 	} else {
 		ptrace(PTRACE_DETACH, tid, 0, thread.signal);
 	}
+	*hold_of(brief_stop.tid) = clock_now();
 	brief_stop.done(brief_stop.context);
 }
 
@@ -31,6 +44,7 @@ bool brief_stop_start(struct brief_stop brief_stop, double patience)
 	INVARIANT(gettid() == getpid());
 	if (ptrace(PTRACE_SEIZE, brief_stop.tid, 0, 0))
 		return false;
+	*hold_of(brief_stop.tid) = INFINITY;
 	ptrace(PTRACE_INTERRUPT, brief_stop.tid, 0, 0);
 	vec_push(&under_way, brief_stop);
 	// Yielding could keep tare from its core for milliseconds, and the thread would wait for as long.

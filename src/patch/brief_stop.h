@@ -22,5 +22,7 @@ bool brief_stop_start(struct brief_stop brief_stop, double patience);
 bool brief_stop_on_status(pid_t tid, int status);
 // Waits for the one of this process or thread, or for 0 of all. False if it is still under way.
 bool brief_stop_finish(pid_t id);
+// For any of tare's threads: whether one was under way at or after that time, by clock_now().
+bool brief_stop_may_have_held(pid_t tid, double since);
 // Calls nobody back from here on.
 void brief_stop_abandon_all(void);

@@ -63,6 +63,13 @@ def test_python_waits_for_the_gil_and_for_its_own_locks(here):
     assert longest(row for row in own if "await_job" in (row["callers"] or ""))["kind"] == "condition"
 
 
+def test_the_stops_that_sample_python_are_not_its_waits(here):
+    script = "import time\ndef compute():\n while time.thread_time() < 0.7: sum(range(1000))\ncompute()"
+    here.run(*RECORD, "-F", 2000, "--", sys.executable, "-c", script)
+    assert here.named("functions")["compute"]["self_s"] > 0
+    assert not [row for row in here.view("waits") if row["name"] == "compute" and row["kind"] == "other"]
+
+
 def test_a_lock_on_the_heap_is_named_by_its_allocation(here):
     here.run(*RECORD, "--heap", "--", here.build("waits/allocated_lock.c"))
     assert longest(row for row in here.view("waits") if row["name"] == "look_up")["object"] == "allocated in make_table"

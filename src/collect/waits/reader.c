@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "launch/peek.h"
+#include "patch/brief_stop.h"
 
 enum { LARGEST_STACK = 1 << 18, MOST_REMEMBERED = 16384 };
 
@@ -110,7 +111,9 @@ bool wait_reader_observe(struct wait_reader *reader, struct task_files *files,
 	if (!read_call(reader, files, &call))
 		return true;
 	observation->is_same = last && last->timeslices == observation->clocks.timeslices;
-	if (!observation->is_same)
+	// tare's own stop is overhead, and no wait of the program's.
+	double began = reader->sites.session->origin + observation->clocks.time;
+	if (!observation->is_same && !brief_stop_may_have_held(files->thread->tid, began))
 		observation->wait = identify(reader, files, &call, observation);
 	return true;
 }
