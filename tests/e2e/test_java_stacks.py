@@ -79,6 +79,14 @@ def test_half_built_frames_get_no_false_caller(here, tangle, jdk, mix):
     assert callers(paths, "Tangle.calls") - {"[truncated]"} == {"Tangle.main"}
 
 
+def test_a_thread_that_has_yielded_reaches_its_carrier(here, tangle):
+    record_whole(here, *FAST, JDKS[-1] / "bin/java", *tangle, 0.7, "yielding")
+    paths = plain(stacks(here))
+    assert whole_share(paths, "Tangle.resume") >= 0.95
+    assert callers(paths, "Tangle.resume") <= {"Tangle.serve", "[frames on the heap]", "[truncated]"}
+    assert callers(paths, "[frames on the heap]") <= {"jdk.internal.vm.Continuation.run", "[truncated]"}
+
+
 def test_a_class_is_not_named_after_the_one_that_took_its_memory(here, tangle):
     record_whole(here, *FAST, JDKS[-1] / "bin/java", *tangle, 1.5, "unloading")
     paths = plain(stacks(here))

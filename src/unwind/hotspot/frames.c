@@ -5,6 +5,7 @@
 // HotSpot's conventions on x86-64: the interpreter's registers, and the words of its frame below rbp.
 enum { RETURN_REGISTER = 0, METHOD_REGISTER = DWARF_RBX, SENDER_REGISTER = 13, BYTECODE_REGISTER = 13 };
 enum { SENDER_SP = 1, CALLEE_SP = 2, METHOD = 3, BYTECODE = 8, FIXED_WORDS = 9 };
+enum { LEAST_MOUNT_WORDS = 6 }; // of a ContinuationEntry
 
 enum { WITNESSES = 2, MOST_ARGUMENT_WORDS = 256, MOST_STUB_WORDS = 512, MOST_LOCAL_WORDS = 1 << 16 };
 
@@ -215,6 +216,17 @@ static enum step step_from_adapter(struct java_frames *frames, struct walk *walk
 			    is_just_above(noted, rsp, MOST_ARGUMENT_WORDS / 16) ? noted : rsp + 8);
 }
 
+// Above the oldest frame's arguments lies the frame that mounted the virtual thread, which holds no code
+// address but its own return address.
+static enum step step_to_carrier(struct java_frames *frames, struct walk *walk)
+{
+	uint64_t first = (walk->registers.value[DWARF_RSP] + 8ULL * LEAST_MOUNT_WORDS) & -16ULL;
+	for (uint64_t frame = first; is_just_above(frame, first, MOST_ARGUMENT_WORDS); frame += 16)
+		if (is_return_address(frames, stack_word(walk, frame + 8)))
+			return go_on(frames, walk, caller_of_frame(walk, frame, frame + 16), false);
+	return LOST;
+}
+
 enum step java_frames_step(struct java_frames *frames, struct walk *walk)
 {
 	const uint64_t *value = walk->registers.value;
@@ -231,8 +243,9 @@ enum step java_frames_step(struct java_frames *frames, struct walk *walk)
 	push_functions(walk, site);
 	if (is_leaf(walk))
 		walk->stack.leaf = site->line;
-	return site->kind == SITE_ADAPTER ? step_from_adapter(frames, walk)
-					  : step_by_rules(frames, walk, *site);
+	return site->kind == SITE_ADAPTER   ? step_from_adapter(frames, walk)
+	       : site->kind == SITE_BARRIER ? step_to_carrier(frames, walk)
+					    : step_by_rules(frames, walk, *site);
 }
 
 void java_frames_finish(struct java_frames *frames, struct walk *walk)

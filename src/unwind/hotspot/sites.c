@@ -77,7 +77,11 @@ static struct java_site *describe_interpreter(const struct query *query)
 static struct java_site *describe_stub(const struct query *query)
 {
 	const struct blob *blob = &query->blob;
-	if (!*blob->name.text || (query->after_call && !follows_call(query)))
+	if (query->after_call && !follows_call(query))
+		return strstr(blob->name.text, "continuation")
+			       ? named_site(query, SITE_BARRIER, "[frames on the heap]")
+			       : NULL;
+	if (!*blob->name.text)
 		return NULL;
 	if (starts_with(blob->name.text, "I2C/C2I"))
 		return named_site(query, SITE_ADAPTER, blob->name.text);

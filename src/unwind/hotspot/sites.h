@@ -8,6 +8,7 @@ enum site_kind {
 	SITE_COMPILED,
 	SITE_DEOPTIMISED, // the return address was replaced, and the true one is in the frame
 	SITE_STUB,
+	SITE_BARRIER, // a virtual thread returns here to have more of its frames fetched from the heap
 	SITE_ADAPTER, // moves arguments between compiled code and the interpreter
 	// Parts of the interpreter.
 	SITE_ENTRY,   // builds a method's frame; a native method runs here

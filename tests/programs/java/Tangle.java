@@ -89,6 +89,24 @@ public class Tangle {
         System.gc();
     }
 
+    static void resume() {
+        Thread.yield();
+        for (int i = 0; i < 100; i++) sink += spin(sink);
+    }
+
+    static void serve() { for (int i = 0; i < 20; i++) resume(); }
+
+    // On a virtual thread, from Java 21.
+    static void yielding() throws Exception {
+        Runnable task = Tangle::serve;
+        Thread thread = new Thread(task);
+        if (Runtime.version().feature() >= 21)
+            thread = (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task);
+        else
+            thread.start();
+        thread.join();
+    }
+
     static long cpuTime() {
         return ManagementFactory.getPlatformMXBean(com.sun.management.OperatingSystemMXBean.class).getProcessCpuTime();
     }
@@ -106,6 +124,7 @@ public class Tangle {
                 case "deep": deep(); break;
                 case "garbage": garbage(); break;
                 case "stubs": stubs(); break;
+                case "yielding": yielding(); break;
                 default: unloading();
                 }
         }
