@@ -93,6 +93,13 @@ bool inline_finder_function(struct inline_finder *finder, uint64_t address, Dwar
 	return found;
 }
 
+bool inline_finder_has_read(const struct inline_finder *finder, uint64_t address)
+{
+	Dwarf_Die unit;
+	return !image_unit_at(finder->image, address, &unit) ||
+	       map_find(&finder->units, (uintptr_t)unit.addr);
+}
+
 void inline_finder_seek(struct inline_finder *finder, uint64_t address)
 {
 	if (finder->from <= address && address < finder->until)

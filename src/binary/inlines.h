@@ -24,5 +24,7 @@ struct inline_finder {
 
 // The function whose own code holds the address.
 bool inline_finder_function(struct inline_finder *finder, uint64_t address, Dwarf_Die *function);
+// Whether the address is in a unit that has been indexed, or in none.
+bool inline_finder_has_read(const struct inline_finder *finder, uint64_t address);
 void inline_finder_seek(struct inline_finder *finder, uint64_t address);
 void drop_inline_finder(struct inline_finder *finder);

@@ -1,6 +1,7 @@
 #include "unwind/inline_reader.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
@@ -20,6 +21,10 @@ struct inline_reader {
 	size_t open_questions;
 	double rest;
 	bool is_running, is_abandoned;
+
+	// The thread's own.
+	inline_questions_t waiting;
+	double worked_at, worked_s; // the last slow answer, and all work since
 };
 
 static void wait_until(struct inline_reader *reader, double time)
@@ -55,37 +60,70 @@ static void free_reader(struct inline_reader *reader)
 		vec_free(&question->calls);
 	vec_free(&reader->answered);
 	vec_free(&reader->asked);
+	vec_free(&reader->waiting);
 	free(reader);
 }
 
-// Holds the lock, but for the reading. The oldest question goes first, since samples leave in order.
-static void answer_all(struct inline_reader *reader)
+// What takes time is to open a module, and to index a unit.
+static bool is_quick(const struct inline_question *question)
 {
-	scoped(vec) inline_questions_t batch = reader->asked;
-	reader->asked = (inline_questions_t){ 0 };
-	for (size_t i = 0; i < batch.count && !reader->is_abandoned; i++) {
-		pthread_mutex_unlock(&reader->lock);
-		double before = clock_own_cpu();
-		answer(&batch.items[i]);
-		double worked = clock_own_cpu() - before, ended = clock_now();
-		pthread_mutex_lock(&reader->lock);
-		vec_push(&reader->answered, batch.items[i]);
-		if (!--reader->open_questions)
-			pthread_cond_broadcast(&reader->changed);
-		while (!reader->is_abandoned && clock_now() < ended + worked * reader->rest)
-			wait_until(reader, ended + worked * reader->rest);
+	const struct private_image *own = question->image;
+	return own->is_opened &&
+	       (!own->finder.image || inline_finder_has_read(&own->finder, question->address));
+}
+
+// Moves to `answers` the quick ones from `first` on. So all of a unit's functions get their calls together.
+static void answer_quick(inline_questions_t *waiting, size_t first, inline_questions_t *answers)
+{
+	size_t kept = first;
+	for (size_t i = first; i < waiting->count; i++)
+		if (is_quick(&waiting->items[i]))
+			answer(vec_push(answers, waiting->items[i]));
+		else
+			waiting->items[kept++] = waiting->items[i];
+	waiting->count = kept;
+}
+
+// Holds the lock, but for the reading. The oldest question goes first, since samples leave in order.
+static void answer_some(struct inline_reader *reader, bool has_rested)
+{
+	inline_questions_t *waiting = &reader->waiting;
+	size_t first_new = waiting->count;
+	vec_each (question, &reader->asked)
+		vec_push(waiting, *question);
+	reader->asked.count = 0;
+	pthread_mutex_unlock(&reader->lock);
+	scoped(vec) inline_questions_t answers = { 0 };
+	double before = clock_own_cpu();
+	if (has_rested) {
+		answer(vec_push(&answers, *waiting->items));
+		memmove(waiting->items, waiting->items + 1, --waiting->count * sizeof(*waiting->items));
+		reader->worked_s = 0;
+		reader->worked_at = clock_now();
 	}
+	answer_quick(waiting, has_rested ? 0 : first_new, &answers);
+	reader->worked_s += clock_own_cpu() - before;
+	pthread_mutex_lock(&reader->lock);
+	vec_each (question, &answers)
+		vec_push(&reader->answered, *question);
+	if (!(reader->open_questions -= answers.count))
+		pthread_cond_broadcast(&reader->changed);
 }
 
 static void *read_on(void *context)
 {
 	struct inline_reader *reader = context;
 	pthread_mutex_lock(&reader->lock);
-	while (!reader->is_abandoned)
-		if (reader->asked.count)
-			answer_all(reader);
-		else
+	while (!reader->is_abandoned) {
+		double rests_until = reader->worked_at + reader->worked_s * reader->rest;
+		bool has_rested = clock_now() >= rests_until;
+		if (!reader->open_questions)
 			pthread_cond_wait(&reader->changed, &reader->lock);
+		else if (has_rested || reader->asked.count)
+			answer_some(reader, has_rested);
+		else
+			wait_until(reader, rests_until);
+	}
 	pthread_mutex_unlock(&reader->lock);
 	free_reader(reader);
 	return NULL;
@@ -118,7 +156,8 @@ void inline_reader_ask(struct inline_reader *reader, const struct image *image, 
 					       .identity = image->identity };
 	}
 	vec_push(&reader->asked, { subject, entry->pointer, address });
-	if (!reader->open_questions++)
+	reader->open_questions++;
+	if (reader->asked.count == 1)
 		pthread_cond_broadcast(&reader->changed);
 }
 

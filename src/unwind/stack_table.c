@@ -1,6 +1,6 @@
 #include "unwind/stack_table.h"
 
-#include "unwind/sample.h"
+#include <string.h>
 
 static uint64_t key_of(int64_t parent, int64_t function)
 {
@@ -78,4 +78,21 @@ void drop_stack_table(struct stack_table *table)
 {
 	drop_inlining(&table->inlining);
 	drop_map(&table->rows);
+}
+
+struct call_stack stack_keep(const struct call_stack *stack)
+{
+	struct call_stack copy = *stack;
+	size_t size = stack->depth * sizeof(*stack->frames);
+	copy.frames = memcpy(ecalloc(size, 1), stack->frames, size);
+	return copy;
+}
+
+uint64_t stack_identity(const struct call_stack *stack)
+{
+	uint64_t hash = 0;
+	for (const struct stack_frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+		hash = hash_number(
+			hash ^ ((uintptr_t)frame->site ?: 2 * (uint64_t)frame->function + frame->is_inlined));
+	return hash;
 }

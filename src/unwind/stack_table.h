@@ -5,8 +5,7 @@
 #pragma once
 
 #include "unwind/inlining.h"
-
-struct codebook;
+#include "unwind/sample.h"
 
 enum { MOST_STACK_ROWS = 250000 };
 
@@ -24,3 +23,8 @@ int64_t stack_table_row(struct stack_table *table, const struct call_stack *stac
 // The stack that calling `function` makes of `parent`, or of 0 for none. The limit does not apply.
 int64_t stack_table_extend(struct stack_table *table, int64_t parent, int64_t function);
 void drop_stack_table(struct stack_table *table);
+
+// A stack whose inlined calls are still being read can be kept, and given its row again later.
+struct call_stack stack_keep(const struct call_stack *stack); // The caller frees its frames.
+// Tells apart the stacks that may come to have different rows.
+uint64_t stack_identity(const struct call_stack *stack);

@@ -13,13 +13,11 @@ enum { FEWEST_IN_KERNEL = 10, LOOK_EVERY = 8 };
 void held_samples_add(held_samples_t *held, const struct thread *thread, const struct sample *sample,
 		      const struct call_stack *stack)
 {
-	struct held_sample *copy = vec_push(held, { thread, *sample, *stack });
+	struct held_sample *copy = vec_push(held, { thread, *sample, stack_keep(stack) });
 	copy->sample.stack = (struct stack_copy){ 0 };
 	size_t chain_size = sample->kernel_depth * sizeof(*sample->kernel_chain);
 	copy->sample.kernel_chain =
 		chain_size ? memcpy(ecalloc(chain_size, 1), sample->kernel_chain, chain_size) : NULL;
-	copy->stack.frames = memcpy(ecalloc(stack->depth, sizeof(struct stack_frame)), stack->frames,
-				    stack->depth * sizeof(struct stack_frame));
 }
 
 void held_samples_drop_first(held_samples_t *held, size_t count)
@@ -101,18 +99,30 @@ static void add_to_functions(struct stack_tally *tally, const struct sample *sam
 	spread_add(&tally->spread, leaf->subject, SELF_TIME, sample->weight);
 }
 
-// Follows add_to_functions(), whose functions have the sample already.
-static void add_to_inlined(struct stack_tally *tally, const struct sample *sample,
-			   const struct call_stack *stack)
+static bool has_frame(const struct call_stack *stack, int64_t function)
+{
+	for (size_t i = 0; i < stack->depth; i++)
+		if (stack->frames[i].function == function)
+			return true;
+	return false;
+}
+
+// A function that also has a frame of its own has these samples in its total already.
+static void add_to_inlined(struct stack_tally *tally, const struct call_stack *stack,
+			   const struct sum *samples)
 {
 	const struct inlining *inlining = &tally->session->unwinder.stacks.inlining;
+	tally->serial++;
 	for (const struct stack_frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
 		for (uint32_t i = 0; frame->site && i < frame->site->inlined_count; i++) {
 			int64_t function = inlining_origin(inlining, frame->site->inlined[i]);
-			const struct map_entry *own = map_find(&tally->by_function.index, pair(0, function));
-			if (!own ||
-			    tally->by_function.list.items[own->number - 1].last_sample != tally->serial)
-				add_to_total(tally, sum_for(&tally->inlined, 0, function), sample, false);
+			struct sum *sum =
+				has_frame(stack, function) ? NULL : sum_for(&tally->inlined, 0, function);
+			if (!sum || sum->last_sample == tally->serial)
+				continue;
+			sum->last_sample = tally->serial;
+			sum->total_samples += samples->self_samples;
+			sum->total += samples->self;
 		}
 }
 
@@ -125,16 +135,87 @@ static int64_t row_owner(struct stack_tally *tally, const struct thread *thread,
 		       : tasks_pooled_thread(&tally->session->tasks);
 }
 
+static void add_self(struct sum *sum, const struct sum *samples, int sign)
+{
+	sum->self_samples += sign * samples->self_samples;
+	sum->self += sign * samples->self;
+	sum->spinning += sign * samples->spinning;
+}
+
+// Samples that were written without some of their inlined calls.
+struct overdue {
+	struct call_stack stack;
+	struct sum samples; // with the thread and the row that they have now
+};
+
+static void drop_overdue(struct map *overdue)
+{
+	map_each (entry, overdue)
+		free(((struct overdue *)entry->pointer)->stack.frames);
+	drop_map_and_values(overdue);
+}
+
+static void move_to_row(struct stack_tally *tally, struct sum *samples, int64_t row)
+{
+	if (row == samples->subject)
+		return;
+	add_self(sum_for(&tally->by_stack, samples->owner, samples->subject), samples, -1);
+	add_self(sum_for(&tally->by_stack, samples->owner, row), samples, 1);
+	samples->subject = row;
+}
+
+static bool keep_overdue(struct stack_tally *tally, const struct call_stack *stack, const struct sum *sample)
+{
+	if (inlining_resolve_stack(&tally->session->unwinder.stacks.inlining, stack))
+		return false;
+	tally->without_inlining++;
+	uint64_t key = stack_identity(stack) + sample->owner;
+	struct overdue *overdue = map_pointer(&tally->overdue, key);
+	if (!overdue && tally->overdue.count >= MOST_HELD)
+		return false;
+	if (!overdue) {
+		overdue = map_insert(&tally->overdue, key)->pointer = ecalloc(1, sizeof(*overdue));
+		*overdue = (struct overdue){ stack_keep(stack), { sample->owner, sample->subject } };
+	}
+	move_to_row(tally, &overdue->samples, sample->subject);
+	add_self(&overdue->samples, sample, 1);
+	return true;
+}
+
+// Otherwise one function's samples would be split between stacks with and without its inlined calls.
+static void move_overdue(struct stack_tally *tally)
+{
+	struct stack_table *table = &tally->session->unwinder.stacks;
+	bool is_last = tally->session->ended_at > 0;
+	struct map left = { 0 };
+	map_each (entry, &tally->overdue) {
+		struct overdue *overdue = entry->pointer;
+		bool is_whole = inlining_resolve_stack(&table->inlining, &overdue->stack);
+		if (!is_whole && !is_last) {
+			map_insert(&left, entry->key)->pointer = overdue;
+			continue;
+		}
+		move_to_row(tally, &overdue->samples, stack_table_row(table, &overdue->stack, NULL));
+		add_to_inlined(tally, &overdue->stack, &overdue->samples);
+		tally->without_inlining -= is_whole ? overdue->samples.self_samples : 0;
+		free(overdue->stack.frames);
+		free(overdue);
+	}
+	drop_map(&tally->overdue);
+	tally->overdue = left;
+}
+
 static void add_to_stacks(struct stack_tally *tally, const struct thread *thread, const struct sample *sample,
 			  const struct call_stack *stack)
 {
 	bool is_cut;
 	int64_t row = stack_table_row(&tally->session->unwinder.stacks, stack, &is_cut);
 	tally->truncated += is_cut;
-	struct sum *sum = sum_for(&tally->by_stack, row_owner(tally, thread, row), row);
-	sum->self_samples++;
-	sum->self += amount(sample);
-	sum->spinning += stack->spinning ? amount(sample) : 0;
+	struct sum one = { row_owner(tally, thread, row), row, .self_samples = 1, .self = amount(sample),
+			   .spinning = stack->spinning ? amount(sample) : 0 };
+	add_self(sum_for(&tally->by_stack, one.owner, row), &one, 1);
+	if (!keep_overdue(tally, stack, &one))
+		add_to_inlined(tally, stack, &one);
 	if (!thread->pooled)
 		timeline_add(&tally->timeline, thread->id, row, sample->time, sample->period);
 }
@@ -146,7 +227,6 @@ static void add_time(struct stack_tally *tally, const struct thread *thread, con
 	struct call_stack whole =
 		kernel_names_extend(&tally->kernel, tally->session->profile, sample, stack, room);
 	add_to_functions(tally, sample, &whole);
-	add_to_inlined(tally, sample, &whole);
 	add_to_stacks(tally, thread, sample, &whole);
 	if (stack->leaf) {
 		stack->leaf->samples++;
@@ -184,7 +264,7 @@ static void add_unread(struct stack_tally *tally)
 {
 	struct session *session = tally->session;
 	double now = session_time(session);
-	if (!tally->unread.count)
+	if (!tally->unread.count && !tally->overdue.count)
 		return;
 	read_on(tally, now);
 	size_t done = 0;
@@ -192,8 +272,6 @@ static void add_unread(struct stack_tally *tally)
 		if (!is_read(tally, &held->sample, &held->stack) && session->ended_at == 0 &&
 		    now < held->sample.time + PATIENCE_S && tally->unread.count - done < MOST_HELD)
 			break;
-		tally->without_inlining +=
-			!inlining_resolve_stack(&session->unwinder.stacks.inlining, &held->stack);
 		add_time(tally, held->thread, &held->sample, &held->stack);
 		done++;
 	}
@@ -268,6 +346,19 @@ static void write_function(struct session *session, const struct sum *sum)
 			sum->total, sum->spinning);
 }
 
+static void write_stack(struct profile *profile, const struct sum *sum)
+{
+	profile_write(profile,
+		      "INSERT INTO sample_stack VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE "
+		      "SET samples = samples + ?3, self_us = self_us + ?4, spinning_us = spinning_us + ?5",
+		      sum->owner, sum->subject, sum->self_samples, sum->self, sum->spinning);
+	if (sum->self <= 0) // Its samples have moved.
+		profile_write(profile,
+			      "DELETE FROM sample_stack WHERE thread = ? AND stack = ? AND NOT samples AND "
+			      "NOT self_us",
+			      sum->owner, sum->subject);
+}
+
 static int by_key(const void *left, const void *right)
 {
 	const struct sum *a = left, *b = right;
@@ -278,17 +369,14 @@ void stack_tally_flush(struct stack_tally *tally)
 {
 	struct profile *profile = tally->session->profile;
 	add_unread(tally);
+	move_overdue(tally);
 	// In key order the rows go in faster, and pack tighter.
 	vec_sort(&tally->by_function.list, by_key);
 	vec_sort(&tally->by_stack.list, by_key);
 	vec_each (sum, &tally->by_function.list)
 		write_function(tally->session, sum);
 	vec_each (sum, &tally->by_stack.list)
-		profile_write(
-			profile,
-			"INSERT INTO sample_stack VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE "
-			"SET samples = samples + ?3, self_us = self_us + ?4, spinning_us = spinning_us + ?5",
-			sum->owner, sum->subject, sum->self_samples, sum->self, sum->spinning);
+		write_stack(profile, sum);
 	vec_each (sum, &tally->inlined.list)
 		profile_write(profile,
 			      "INSERT INTO sample_inlined VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE "
@@ -306,6 +394,7 @@ void stack_tally_flush(struct stack_tally *tally)
 void drop_stack_tally(struct stack_tally *tally)
 {
 	held_samples_drop_first(&tally->unread, tally->unread.count);
+	drop_overdue(&tally->overdue);
 	drop_kernel_names(&tally->kernel);
 	drop_sums(&tally->inlined);
 	drop_map(&tally->thread_stacks);

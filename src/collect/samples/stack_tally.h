@@ -15,7 +15,7 @@ enum { MOST_THREAD_STACKS = 250000 };
 
 struct sum {
 	uint32_t owner, subject;
-	uint32_t self_samples, total_samples;
+	int32_t self_samples, total_samples;
 	uint64_t last_sample;          // so that recursion counts once
 	int64_t self, total, spinning; // events or microseconds
 };
@@ -49,6 +49,7 @@ struct stack_tally {
 	struct sums by_function;  // counter, or 0 for time, and function
 	struct sums inlined;      // 0 and function
 	held_samples_t unread;    // until their inlined calls and the kernel's names are known
+	struct map overdue;       // those that could not wait, by thread and stack, until they can be moved
 	struct kernel_names kernel;
 	double kernel_read_from; // on the run's clock: when the budget has room for more of them
 	struct timeline timeline;

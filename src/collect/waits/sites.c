@@ -131,20 +131,49 @@ static struct wait_site *need_site(struct sites *sites, const struct call_stack 
 	return site;
 }
 
-static struct wait *add_wait(struct sites *sites, uint64_t key, struct wait_site *site, int64_t callers,
-			     const char *object)
+static void give_row(struct sites *sites, struct wait *wait, const struct call_stack *stack)
 {
 	struct session *session = sites->session;
-	size_t size = strlen(object) + 1;
-	struct wait *wait = map_insert(&sites->waits, key)->pointer = ecalloc(1, sizeof(*wait) + size);
-	scoped(mem) char *kind = eformat("[%s]", kind_names[site->kind]);
-	*wait = (struct wait){ site, stack_table_extend(&session->unwinder.stacks, callers,
-							pseudo_function(session->profile, kind)) };
-	memcpy(wait->object, object, size);
-	site->objects++;
+	int64_t callers = wait->site->depth ? stack_table_row(&session->unwinder.stacks, stack, NULL)
+					    : sites_bare_stack(sites, "[not seen]");
+	scoped(mem) char *kind = eformat("[%s]", kind_names[wait->site->kind]);
+	wait->stack = stack_table_extend(&session->unwinder.stacks, callers,
+					 pseudo_function(session->profile, kind));
 	struct map_entry *row = map_insert(&sites->by_row, wait->stack);
 	if (!row->pointer)
-		((struct site_row *)(row->pointer = ecalloc(1, sizeof(struct site_row))))->site = site;
+		((struct site_row *)(row->pointer = ecalloc(1, sizeof(struct site_row))))->site = wait->site;
+}
+
+static void forget_unread(struct wait *wait)
+{
+	if (wait->unread)
+		free(wait->unread->frames);
+	free(take(wait->unread));
+}
+
+int64_t wait_row(struct sites *sites, struct wait *wait)
+{
+	struct inlining *inlining = &sites->session->unwinder.stacks.inlining;
+	if (wait->unread)
+		inlining_collect(inlining, 0);
+	if (wait->unread && inlining_resolve_stack(inlining, wait->unread)) {
+		give_row(sites, wait, wait->unread);
+		forget_unread(wait);
+	}
+	return wait->stack;
+}
+
+static struct wait *add_wait(struct sites *sites, struct wait_site *site, const struct call_stack *stack,
+			     const char *object)
+{
+	size_t size = strlen(object) + 1;
+	struct wait *wait = ecalloc(1, sizeof(*wait) + size);
+	wait->site = site;
+	memcpy(wait->object, object, size);
+	site->objects++;
+	if (!inlining_resolve_stack(&sites->session->unwinder.stacks.inlining, stack))
+		*(wait->unread = ecalloc(1, sizeof(*wait->unread))) = stack_keep(stack);
+	give_row(sites, wait, stack);
 	return wait;
 }
 
@@ -169,14 +198,16 @@ struct wait *sites_find(struct sites *sites, const struct call_stack *stack, con
 	// A server's loop may be seen before it listens.
 	if (site->expects && cause->expects >= EXPECTS_REQUEST && cause->expects > site->expects)
 		site->expects = cause->expects;
-	int64_t callers = site->depth ? stack_table_row(&sites->session->unwinder.stacks, stack, NULL)
-				      : sites_bare_stack(sites, "[not seen]");
-	uint64_t place = mix((uintptr_t)site, callers);
+	struct stack_table *table = &sites->session->unwinder.stacks;
+	bool has_row = stack->depth && inlining_resolve_stack(&table->inlining, stack);
+	uint64_t place = mix((uintptr_t)site,
+			     has_row ? (uint64_t)stack_table_row(table, stack, NULL) : stack_identity(stack));
 	const char *object = cause->object;
 	if (site->objects >= MOST_OBJECTS && !map_find(&sites->waits, mix(place, hash_text(object))))
 		object = "(others)";
 	uint64_t key = mix(place, hash_text(object));
-	struct wait *wait = map_pointer(&sites->waits, key) ?: add_wait(sites, key, site, callers, object);
+	struct map_entry *entry = map_insert(&sites->waits, key);
+	struct wait *wait = entry->pointer = entry->pointer ?: add_wait(sites, site, stack, object);
 	vote_for_line(wait, stack);
 	return wait;
 }
@@ -259,6 +290,8 @@ void sites_write_lines(struct sites *sites)
 void drop_wait_sites(struct sites *sites)
 {
 	drop_map_and_values(&sites->by_frames);
+	map_each (entry, &sites->waits)
+		forget_unread(entry->pointer);
 	drop_map_and_values(&sites->waits);
 	drop_map_and_values(&sites->by_row);
 }

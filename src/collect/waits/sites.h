@@ -12,7 +12,8 @@ struct wait_site;
 // A stack and an object. It lasts as long as the sites do.
 struct wait {
 	struct wait_site *site;
-	int64_t stack; // its row, which ends in the kind
+	int64_t stack;             // see wait_row()
+	struct call_stack *unread; // kept until its inlined calls have been read
 	double seconds;
 	const struct sampled_site *call; // that the site's function was seen in most; may be NULL
 	int votes;
@@ -35,6 +36,8 @@ struct visitor {
 
 // A stack of no frames stands for one that could not be read.
 struct wait *sites_find(struct sites *sites, const struct call_stack *stack, const struct cause *cause);
+// Its stack's row, which ends in the kind. That changes once, if its inlined calls were not known at first.
+int64_t wait_row(struct sites *sites, struct wait *wait);
 // The row of a stack of just this one function, such as "[ready]".
 int64_t sites_bare_stack(struct sites *sites, const char *name);
 

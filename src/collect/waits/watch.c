@@ -67,7 +67,8 @@ static void add_slice(struct watcher *watcher, struct thread_watch *watch, doubl
 {
 	const struct thread *thread = watch->files.thread;
 	if (watch->time.current && !thread->pooled && until > watch->began_at)
-		timeline_add(&watcher->timeline, thread->id, watch->time.current->stack, until,
+		timeline_add(&watcher->timeline, thread->id,
+			     wait_row(&watcher->reader.sites, watch->time.current), until,
 			     until - watch->began_at);
 	watch->began_at = until;
 }
@@ -99,7 +100,7 @@ static void take_in(struct watcher *watcher, struct thread_watch *watch,
 	}
 	if (observation->wait)
 		site_visit(observation->wait->site, &watch->visitor);
-	look.stack = time->current ? time->current->stack : 0;
+	look.stack = time->current ? wait_row(&watcher->reader.sites, time->current) : 0;
 	session_announce_look(watcher->session, &look);
 }
 
@@ -156,9 +157,10 @@ void watch_write(struct watcher *watcher, struct thread_watch *watch)
 			      "UPDATE SET "
 			      "observations = observations + ?4, certain_us = certain_us + ?5, "
 			      "estimated_us = estimated_us + ?6, variance = variance + ?7",
-			      row_owner(watcher, watch->files.thread, wait), wait->stack, wait->object,
-			      share->observations, llround(1e6 * share->certain_s),
-			      llround(1e6 * share->estimated_s), share->variance);
+			      row_owner(watcher, watch->files.thread, wait),
+			      wait_row(&watcher->reader.sites, wait), wait->object, share->observations,
+			      llround(1e6 * share->certain_s), llround(1e6 * share->estimated_s),
+			      share->variance);
 	}
 }
 
