@@ -6,6 +6,7 @@ import pytest
 
 from harness import PROGRAMS, TARE
 from made_up import made_up
+from sampling_support import NO_PROBES
 
 RECORD = (TARE, "record", "--budget", "none")
 
@@ -68,6 +69,27 @@ def test_the_stops_that_sample_python_are_not_its_waits(here):
     here.run(*RECORD, "-F", 2000, "--", sys.executable, "-c", script)
     assert here.named("functions")["compute"]["self_s"] > 0
     assert not [row for row in here.view("waits") if row["name"] == "compute" and row["kind"] == "other"]
+
+
+def assert_kinds(here, kinds, resting_in):
+    rows = here.view("waits")
+    found = [longest(row for row in rows if row["name"] == name) for name in kinds]
+    assert {row["name"]: row["kind"] for row in found if not row["idle"]} == kinds
+    resting = [row for row in rows if resting_in in (row["callers"] or "") and row["kind"] == "condition"]
+    assert resting and all(row["idle"] for row in resting), resting
+
+
+def test_java_waits_in_its_own_methods(here):
+    here.run("javac", "-J-XX:TieredStopAtLevel=1", "-d", ".", PROGRAMS / "java/Waiters.java")
+    here.run(*RECORD, *NO_PROBES, "--", "java", "Waiters")
+    assert_kinds(here, {"Waiters.backOff": "sleep", "Waiters.lookUp": "lock", "Waiters.postEntry": "lock",
+                        "Waiters.awaitAnswer": "condition", "Waiters.readReply": "io"}, "CompileQueue::get")
+
+
+def test_go_waits_in_its_own_functions(here):
+    here.run("go", "build", "-ldflags=-s -w", "-o", "app", PROGRAMS / "waits/waiters.go", env={"GOTOOLCHAIN": "local"})
+    here.run(*RECORD, *NO_PROBES, "--", "./app")
+    assert_kinds(here, {"main.lockFile": "lock", "main.reap": "child"}, "runtime.stopm")
 
 
 def test_a_lock_on_the_heap_is_named_by_its_allocation(here):

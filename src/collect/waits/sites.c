@@ -22,6 +22,7 @@ struct wait_site {
 	enum expectation expects;
 	const char *system_call;
 	size_t depth, objects;
+	bool is_in_runtime;
 
 	int threads;
 	int64_t observations;
@@ -50,13 +51,19 @@ static const struct {
 	{ LIST("*Thread.sleep*", "JVM_Sleep*"), WAIT_SLEEP, EXPECTS_INPUT },
 	{ LIST("*[Mm]utex*[_:.][Ll]ock*", "*[Mm]utex_*lock", "*rwlock*lock*", "*RwLock::*",
 	       "*[Ll]ock*[Aa]cquire*", "*[Aa]cquire*[Ll]ock*", "*Lock.lock*", "ObjectMonitor::[Ee]nter*",
-	       "GOMP_critical*", "omp_set_*lock*"),
+	       "GOMP_critical*", "runtime.lock2", "omp_set_*lock*"),
 	  WAIT_LOCK },
 };
 
 // The C library in a static program, and the C++ library's templates.
 static const char *const *const library_functions = LIST(
 	"std::*", "__*[!_]", "_IO_*", "pthread_*", "sem_*wait*", "syscall", "sleep", "usleep", "nanosleep");
+
+// The libraries of Java and Go, and the JVM.
+static const char *const *const runtime_functions =
+	LIST("java.*", "jdk.*", "sun.*", "runtime.*", "syscall.*", "internal/*", "golang.org/x/sys/*", "os.*",
+	     "os/*", "net.*", "sync.*", "io.Read*", "io.[Cc]opy*", "bufio.*");
+static const char *const *const runtime_modules = LIST("libjvm.so", "libjava.so", "libnio.so", "libnet.so");
 
 // Without the arguments of a template. The caller frees it.
 static char *plain_name(struct profile *profile, int64_t function)
@@ -77,20 +84,40 @@ static void take_meaning(struct wait_site *site, const char *function)
 		}
 }
 
+static bool is_runtime(const struct stack_frame *frame, const char *name)
+{
+	const struct image_code *code = frame->site ? frame->site->code : NULL;
+	return matches_any(name, runtime_functions) ||
+	       (code && matches_any(code->image->name, runtime_modules));
+}
+
 static void read_frames(struct profile *profile, const struct call_stack *stack, struct wait_site *site)
 {
 	bool is_vague = site->kind == WAIT_CONDITION;
 	if (is_vague && stack->folded_count)
 		take_meaning(site, stack->folded->symbol->names[0]);
+	int64_t in_runtime = 0;
 	for (size_t i = 0; i < stack->depth && (i < TELLING_FRAMES || !site->function); i++) {
 		const struct stack_frame *frame = &stack->frames[i];
 		scoped(mem) char *name = plain_name(profile, frame->function);
-		if (!site->function && frame->role != ROLE_SYSTEM && frame->role != ROLE_COPYING &&
-		    !matches_any(name, library_functions) && strcmp(name, site->system_call ?: "") != 0)
+		bool is_library = frame->role == ROLE_SYSTEM || frame->role == ROLE_COPYING ||
+				  matches_any(name, library_functions) ||
+				  !strcmp(name, site->system_call ?: "");
+		if (!site->function && !is_library && is_runtime(frame, name))
+			in_runtime = in_runtime ?: frame->function;
+		else if (!site->function && !is_library)
 			site->function = frame->function;
-		if (is_vague && i < TELLING_FRAMES)
+		// A runtime's own names say all there is to say.
+		if (is_vague && (in_runtime ? !site->function : i < TELLING_FRAMES))
 			take_meaning(site, name);
+		if (!strcmp(name, "JLI_Launch")) // Java's launcher runs main() on another thread.
+			site->expects = EXPECTS_CLIENT;
 	}
+	site->is_in_runtime = in_runtime;
+	// One of the runtime's threads, with nothing of the program's in hand.
+	if (in_runtime && !site->function && !stack->truncated && site->expects)
+		site->expects = EXPECTS_CLIENT;
+	site->function = site->function ?: in_runtime;
 }
 
 static int64_t pseudo_function(struct profile *profile, const char *name)
@@ -202,7 +229,8 @@ struct wait *sites_find(struct sites *sites, const struct call_stack *stack, con
 	bool has_row = stack->depth && inlining_resolve_stack(&table->inlining, stack);
 	uint64_t place = mix((uintptr_t)site,
 			     has_row ? (uint64_t)stack_table_row(table, stack, NULL) : stack_identity(stack));
-	const char *object = cause->object;
+	// A runtime parks a thread on a word of the thread's own, whatever it waits for.
+	const char *object = site->is_in_runtime && starts_with(cause->object, "0x") ? "" : cause->object;
 	if (site->objects >= MOST_OBJECTS && !map_find(&sites->waits, mix(place, hash_text(object))))
 		object = "(others)";
 	uint64_t key = mix(place, hash_text(object));

@@ -36,6 +36,7 @@ struct socket_address socket_address_text(const struct sockaddr_storage *address
 	struct socket_address name = { "" };
 	char host[INET6_ADDRSTRLEN];
 	const char *path = ((const struct sockaddr_un *)address)->sun_path;
+	const struct in6_addr *six = &((const struct sockaddr_in6 *)address)->sin6_addr;
 	if (address->ss_family == AF_UNIX && (path[0] || path[1]))
 		snprintf(name.text, sizeof(name.text), "%c%.107s", path[0] ?: '@', path + 1);
 	else if (address->ss_family == AF_INET)
@@ -43,11 +44,12 @@ struct socket_address socket_address_text(const struct sockaddr_storage *address
 			 inet_ntop(AF_INET, &((const struct sockaddr_in *)address)->sin_addr, host,
 				   sizeof(host)),
 			 port_of(address));
+	else if (address->ss_family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(six)) // as all of Java's are
+		snprintf(name.text, sizeof(name.text), "%s:%u",
+			 inet_ntop(AF_INET, &six->s6_addr32[3], host, sizeof(host)), port_of(address));
 	else if (address->ss_family == AF_INET6)
 		snprintf(name.text, sizeof(name.text), "[%s]:%u",
-			 inet_ntop(AF_INET6, &((const struct sockaddr_in6 *)address)->sin6_addr, host,
-				   sizeof(host)),
-			 port_of(address));
+			 inet_ntop(AF_INET6, six, host, sizeof(host)), port_of(address));
 	return name;
 }
 

@@ -42,7 +42,9 @@ static void push_functions(struct walk *walk, const struct java_site *site)
 {
 	for (size_t i = 0; i < site->depth; i++)
 		walk_push(walk, (struct stack_frame){ .function = site->functions[i],
-						      .is_inlined = i + 1 < site->depth });
+						      .is_inlined = i + 1 < site->depth,
+						      .role = site->kind == SITE_COMPILED ? ROLE_PROGRAM
+											  : ROLE_SYSTEM });
 }
 
 static bool is_leaf(const struct walk *walk)

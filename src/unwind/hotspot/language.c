@@ -103,9 +103,9 @@ static void finish(void *state, struct walk *walk)
 	for (size_t i = walk->stack.depth; duty == COUNT_OF(duties) && i--;)
 		duty = duty_of(hotspot, &walk->stack.frames[i]);
 	if (duty < COUNT_OF(duties))
-		walk_push(walk,
-			  (struct stack_frame){ .function = codebook_jit_function(&walk->map->unwinder->book,
-										  duties[duty].name) });
+		walk_push(walk, (struct stack_frame){ .function = codebook_jit_function(
+							      &walk->map->unwinder->book, duties[duty].name),
+						      .role = ROLE_SYSTEM });
 }
 
 static void close_hotspot(void *state)
