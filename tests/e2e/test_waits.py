@@ -92,6 +92,16 @@ def test_go_waits_in_its_own_functions(here):
     assert_kinds(here, {"main.lockFile": "lock", "main.reap": "child"}, "runtime.stopm")
 
 
+def test_a_wait_seen_once_gets_its_inlined_calls_from_a_large_program(here):
+    (here.path / "app.c").write_text("""#include <unistd.h>
+        __attribute__((used)) static const char ballast[1 << 20] = { 1 };
+        static inline __attribute__((always_inline)) int back_off(void) { return usleep(1500000) + 1; }
+        int main(void) { return back_off() != 1; }""")
+    here.run("gcc", "-O2", "-g", "app.c", "-o", "app")
+    here.run(*RECORD, "--", "./app")
+    assert ";main;back_off [inlined];" in here.tare("export", "--to", "folded", "--weight", "waiting").stdout
+
+
 def test_a_lock_on_the_heap_is_named_by_its_allocation(here):
     here.run(*RECORD, "--heap", "--", here.build("waits/allocated_lock.c"))
     assert longest(row for row in here.view("waits") if row["name"] == "look_up")["object"] == "allocated in make_table"
