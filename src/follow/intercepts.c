@@ -1,6 +1,6 @@
 #include "follow/intercepts.h"
 
-#include <sys/uio.h>
+#include "launch/peek.h"
 
 bool intercepts_were_placed(const struct space *space)
 {
@@ -15,9 +15,8 @@ static bool has_open_call(const struct space *space, pid_t tid, uint64_t sp)
 {
 	enum { WORDS = 16 << 10, TO_HANDLER = 1 + CALL_HANDLER_AT / 8 };
 	uint64_t words[WORDS];
-	struct iovec to = { words, sizeof(words) }, from = { (void *)(sp & -8ULL), sizeof(words) };
-	ssize_t count = process_vm_readv(tid, &to, 1, &from, 1, 0) / 8;
-	for (ssize_t i = 0; i + TO_HANDLER < count; i++)
+	size_t count = peek_memory(tid, sp & -8ULL, words, sizeof(words)) / 8;
+	for (size_t i = 0; i + TO_HANDLER < count; i++)
 		if (words[i] == space->agent + space->agent_image->gates[GATE_INTERCEPT_RETURN] &&
 		    words[i + TO_HANDLER] >> 32 != HANDLER_OPENMP) // which forbids it
 			return true;

@@ -6,13 +6,12 @@
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/thread.h"
-#include "launch/proc.h"
+#include "launch/peek.h"
 #include "patch/brief_stop.h"
 #include "patch/foothold.h"
 #include "patch/interruption.h"
@@ -137,10 +136,10 @@ static void find_signal_frames(int memory, pid_t tid, uint64_t sp, addresses_t *
 	enum { DEEPEST_HANDLER = 64 << 10 };
 	const uint64_t segments = 0x33, segments_mask = 0xffffffffffff;
 	uint64_t words[DEEPEST_HANDLER / 8];
-	struct iovec to = { words, sizeof(words) }, from = { (void *)(sp & -8ULL), sizeof(words) };
-	ssize_t size = process_vm_readv(tid, &to, 1, &from, 1, 0); // It stops at the guard of the next stack.
-	if (size < 0)
-		size = pread(memory, words, sizeof(words), (off_t)from.iov_base);
+	sp &= -8ULL;
+	// The first stops at the guard of the next stack.
+	ssize_t size = (ssize_t)peek_memory(tid, sp, words, sizeof(words))
+			       ?: pread(memory, words, sizeof(words), (off_t)sp);
 	for (ssize_t i = 2; i < size / 8; i++)
 		if ((words[i] & segments_mask) == segments)
 			vec_push(found, words[i - 2]);

@@ -1,9 +1,9 @@
 #include "collect/heap/inspector.h"
 
 #include <sys/param.h>
-#include <sys/uio.h>
 
 #include "base/thread.h"
+#include "launch/peek.h"
 
 enum {
 	MOST_SPACES = 256,
@@ -48,9 +48,7 @@ static bool find_python(struct follower *follower, uint32_t id, struct python_ru
 static void copy_stack(struct inspection *inspection, pid_t tid, uint64_t sp, size_t size)
 {
 	vec_reserve(&inspection->stack, size);
-	ssize_t copied = process_vm_readv(tid, &(struct iovec){ inspection->stack.items, size }, 1,
-					  &(struct iovec){ (void *)sp, size }, 1, 0);
-	inspection->stack.count = MAX(copied, 0);
+	inspection->stack.count = peek_memory(tid, sp, inspection->stack.items, size);
 }
 
 struct inspection *inspect(struct inspector *inspector, const struct heap_stack *asker)

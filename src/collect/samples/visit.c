@@ -3,7 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
+
+#include "launch/peek.h"
 
 #define SWITCHING_S 80e-6
 #define MOST_FAILURES 2
@@ -27,14 +28,13 @@ static void take_sample(struct visit *visit, const struct frozen_thread *thread,
 	visit->python = python ? python_read_stack(python, thread->tid) : NULL;
 	size_t room = stack_size(visit->python, r->rsp);
 	visit->stack = erealloc(NULL, 1, room);
-	struct iovec to = { visit->stack, room }, from = { (void *)r->rsp, room };
-	ssize_t size = process_vm_readv(thread->tid, &to, 1, &from, 1, 0);
+	size_t size = peek_memory(thread->tid, r->rsp, visit->stack, room);
 	visit->sample = (struct sample){
 		.in_kernel = (long)r->orig_rax >= 0,
 		.has_registers = true,
 		.registers = { { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9,
 				 r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip } },
-		.stack = { r->rsp, visit->stack, size > 0 ? size : 0 },
+		.stack = { r->rsp, visit->stack, size },
 		.python = visit->python,
 	};
 }
