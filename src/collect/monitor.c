@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "govern/contention.h"
+#include "patch/tracer.h"
 
 #define WORTH_ADOPTING_S 0.1 // of CPU time: a process that has used this is likely to use as much again
 #define LONGEST_EXIT_S 0.01
@@ -38,6 +39,11 @@ double monitor_demand(const struct session *session)
 	return recent.span > 0 ? fmin((recent.program + recent.waited) / recent.span, 1) : 1;
 }
 
+static double own_cpu_seconds(void)
+{
+	return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) + tracer_cpu_seconds();
+}
+
 // For a core.
 static double waited_by_root(const struct session *session)
 {
@@ -48,7 +54,7 @@ void monitor_start(struct session *session)
 {
 	struct monitor *monitor = session->monitor;
 	monitor->reaped_before = proc_reaped_seconds(session->root->pid);
-	monitor->own_at_start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
+	monitor->own_at_start = own_cpu_seconds();
 	monitor->use = cores_use(&session->cores);
 	monitor->waited_s = waited_by_root(session);
 	monitor->read_at = session_time(session);
@@ -122,7 +128,7 @@ static void book_own_cpu(struct session *session, double now)
 	monitor->program_s += beat.program = fmax(fmin(unfiled, busy), 0);
 	// While the program waited for tare, the time was booked already.
 	double awaited = growth(&monitor->awaited_s, budget_balance(&session->budget).spent[COST_FOLLOWING]);
-	double own_s = clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - monitor->own_at_start;
+	double own_s = own_cpu_seconds() - monitor->own_at_start;
 	beat.own = fmax(growth(&monitor->own_s, own_s) - awaited, 0);
 	beat.unused = fmin(use.idle - monitor->use.idle,
 			   session->cores.quota * beat.span - (use.in_quota - monitor->use.in_quota));

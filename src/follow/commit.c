@@ -182,6 +182,13 @@ static bool is_gated(void *context, uint64_t pc)
 	return gate && placement_has(placement, gate->number);
 }
 
+// One that waits for tare is the best to borrow.
+static bool is_spared(void *context, uint64_t pc)
+{
+	const struct space *space = ((struct job *)context)->space;
+	return space->is_attached && space_locate(space, pc).kind == CODE_PROGRAM;
+}
+
 // The process may have executed another program meanwhile, without a word.
 static struct error *check_identity(const struct space *space, struct frozen *frozen)
 {
@@ -214,6 +221,7 @@ static struct error *hold(struct space *space, struct freeze_order order, struct
 	order.pid = space->pid;
 	if (order.only)
 		return freeze(&order, stop);
+	order.is_spared = is_spared;
 	order.is_gated = is_gated;
 	order.close_gates = close_gates;
 	struct error *error = freeze(&order, stop);

@@ -47,6 +47,7 @@ struct space {
 	double left_alone_until;
 	double observer_cost; // see follower_set_observer()
 	bool is_retired, is_sandboxed;
+	bool is_attached;    // tare did not start it
 	bool was_unfollowed; // it ran for a while before tare took it in
 	bool is_closed;      // it can no longer be stopped safely
 	bool keeps_hooks;    // after tare has left: only they lead an exception out of an intercepted call

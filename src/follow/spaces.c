@@ -27,6 +27,7 @@ struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pi
 				 .memory = memory,
 				 .agent = agent,
 				 .agent_image = &follower->agent,
+				 .is_attached = follower->is_attached,
 				 .started = follower_time(follower) };
 	uint32_t copied = 0;
 	space->was_unfollowed = parent &&

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
@@ -95,7 +96,8 @@ bool remote_write(int memory, uint64_t address, const void *bytes, size_t size)
 
 int proc_open_call(pid_t tid)
 {
-	scoped(mem) char *path = eformat("/proc/%d/syscall", tid);
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d/syscall", tid);
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 

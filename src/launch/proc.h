@@ -40,7 +40,7 @@ struct blocked_call {
 	uint64_t arguments[6], sp, pc;
 };
 
-// False unless the thread is off its core, within a system call.
+// False unless the thread is off its core, within a system call. It takes no lock.
 bool proc_blocked_call(pid_t tid, struct blocked_call *call);
 // The same in two steps, to look again and again.
 int proc_open_call(pid_t tid);

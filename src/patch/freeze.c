@@ -10,12 +10,12 @@
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "base/thread.h"
 #include "launch/peek.h"
 #include "patch/brief_stop.h"
 #include "patch/foothold.h"
 #include "patch/interruption.h"
 #include "patch/timeouts.h"
+#include "patch/tracer.h"
 #include "x86/machine.h"
 
 #define SPIN_S 300e-6 // a thread on a core stops well within this
@@ -24,13 +24,16 @@
 
 enum { IS_STOPPED = 1, BLOCKS_TRAPS = 2 }; // of a thread that is seized
 
+enum tracer_kind { THREAD_AT_FIRST, OWN_PROCESS, THREAD_FOR_GOOD };
+
 struct freezer {
 	const struct freeze_order *order;
+	enum tracer_kind kind;
 	struct frozen frozen;
 	struct map seized, clocks;
 	struct stop stop;
 	double stopped_at;
-	bool has_closed_gates, has_worked;
+	bool has_closed_gates, has_worked, wants_process;
 	struct error *error;
 };
 
@@ -122,11 +125,11 @@ static bool has_trap_in(pid_t tid, const char *set)
 }
 
 // The kernel would reset the action for SIGTRAP if the thread ignores or blocks it.
-static bool can_trap(struct freezer *freezer, pid_t tid, uint64_t pc)
+static bool can_trap(struct freezer *freezer, pid_t tid, const struct blocked_call *call)
 {
 	bool blocks = has_trap_in(tid, "SigBlk");
 	map_find(&freezer->seized, tid)->number = blocks ? BLOCKS_TRAPS : 0;
-	return !foothold_may_be_at(pc, foothold_resume + SYSCALL_SIZE) && !has_trap_in(tid, "SigIgn") &&
+	return !foothold_may_be_at(call->pc, foothold_resume + SYSCALL_SIZE) && !has_trap_in(tid, "SigIgn") &&
 	       !(blocks && has_trap_in(tid, "SigCgt"));
 }
 
@@ -171,6 +174,15 @@ static bool sleeps_on(const struct sleeper *sleeper)
 	return is_blocked && call.pc == sleeper->pc && call.sp == sleeper->sp;
 }
 
+// Beginning again in a process of its own is not worth a second stop of the others.
+static bool is_spared(const struct freezer *freezer, uint64_t pc)
+{
+	const struct freeze_order *order = freezer->order;
+	return (freezer->kind == OWN_PROCESS ||
+		(freezer->kind == THREAD_AT_FIRST && freezer->stopped_at == 0)) &&
+	       (order->moves_gates || (order->is_spared && order->is_spared(order->context, pc)));
+}
+
 // Lists a thread among the sleepers, or else among those to stop.
 static struct error *sort_out(struct freezer *freezer, pid_t tid, targets_t *to_stop)
 {
@@ -185,10 +197,16 @@ static struct error *sort_out(struct freezer *freezer, pid_t tid, targets_t *to_
 	bool is_gated = order->is_gated && order->is_gated(order->context, call.pc);
 	if (!is_gated && is_starting_process(&call))
 		return error_explained(EAGAIN, "it is starting a process");
-	bool is_left =
-		is_gated || order->keeps_code || (order->moves_gates && can_trap(freezer, tid, call.pc)) ||
-		(foresee_stop(freezer, &call, &target) == STOP_SHOWS && can_trap(freezer, tid, call.pc));
-	if (is_left)
+	bool is_left = is_gated || order->keeps_code;
+	bool is_trapped =
+		!is_left &&
+		((is_spared(freezer, call.pc) && can_trap(freezer, tid, &call)) ||
+		 (foresee_stop(freezer, &call, &target) == STOP_SHOWS && can_trap(freezer, tid, &call)));
+	if (is_trapped && freezer->kind == THREAD_AT_FIRST) {
+		freezer->wants_process = true;
+		return error_explained(EAGAIN, "a sleeper needs a trap");
+	}
+	if (is_left || is_trapped)
 		add_sleeper(freezer, tid, &call, is_gated);
 	else
 		vec_push(to_stop, target);
@@ -206,6 +224,7 @@ static struct error *find_hands(struct freezer *freezer, targets_t *to_stop)
 			if (!proc_blocked_call(target.tid, &call) ||
 			    (interruption_effect(call.number) <= worst &&
 			     foresee_stop(freezer, &call, &target) <= worst)) {
+				drop_fd(&sleepers->items[i].call);
 				vec_swap_remove(sleepers, i);
 				vec_push(to_stop, target);
 				return NULL;
@@ -344,74 +363,95 @@ static void let_go(struct frozen *frozen, size_t first)
 }
 
 // Of those that were left asleep, one may have met a trap, or a signal: even one that the program ignores
-// wakes a thread that is traced.
+// wakes a thread that is traced. Gives the status of its stop, or 0.
+static int catch_if_woken(const struct frozen *frozen, pid_t tid)
+{
+	bool is_gone;
+	int status = poll_stop(tid, &is_gone);
+	if (status || is_gone || !frozen->traps.count)
+		return status;
+	// One that has met a trap by now is in no system call.
+	struct blocked_call call;
+	return proc_blocked_call(tid, &call) || ptrace(PTRACE_INTERRUPT, tid, 0, 0)
+		       ? 0
+		       : frozen_wait(tid, TRAP_PATIENCE_S);
+}
+
 static void collect_woken(struct freezer *freezer)
 {
 	map_each (entry, &freezer->seized) {
 		pid_t tid = (pid_t)entry->key;
 		if (entry->number & IS_STOPPED)
 			continue;
-		bool is_gone;
-		int status = poll_stop(tid, &is_gone);
-		struct blocked_call call;
-		if (!status && !is_gone && freezer->frozen.traps.count && !proc_blocked_call(tid, &call) &&
-		    !ptrace(PTRACE_INTERRUPT, tid, 0, 0))
-			status = frozen_wait(tid, TRAP_PATIENCE_S);
 		size_t before = freezer->frozen.threads.count;
-		take_stopped(freezer, (struct target){ tid }, status);
+		take_stopped(freezer, (struct target){ tid }, catch_if_woken(&freezer->frozen, tid));
 		let_go(&freezer->frozen, before);
 	}
 }
 
-// Only a tracer may write to code, and only its end lets go of a thread without stopping it.
-static void *trace(void *context)
+// Those that were stopped are ready to go on by themselves.
+static void give_up(void *context)
+{
+	const struct freezer *freezer = context;
+	const struct frozen *frozen = &freezer->frozen;
+	traps_lift(&frozen->traps, frozen->memory);
+	map_each (entry, &freezer->seized) {
+		pid_t tid = (pid_t)entry->key;
+		int status = catch_if_woken(frozen, tid);
+		if (status)
+			traps_undo_hit(&frozen->traps, tid, status, entry->number & BLOCKS_TRAPS);
+	}
+}
+
+// Only a tracer may write to code.
+static bool trace(void *context)
 {
 	struct freezer *freezer = context;
 	struct frozen *frozen = &freezer->frozen;
 	const struct freeze_order *order = freezer->order;
 	frozen->has_handlers = !order->only && proc_has_handlers(order->pid);
 	freezer->error = stop_process(freezer);
-	freezer->stop.stopping_s = freezer->stopped_at > 0 ? clock_now() - freezer->stopped_at : 0;
+	freezer->stop.stopping_s += freezer->stopped_at > 0 ? clock_now() - freezer->stopped_at : 0;
 	freezer->has_worked = !freezer->error;
 	freezer->error = freezer->error ?: order->work(order->context, frozen);
 	traps_lift(&frozen->traps, frozen->memory);
 	let_go(frozen, 0);
-	freezer->stop.seconds = freezer->stopped_at > 0 ? clock_now() - freezer->stopped_at : 0;
+	freezer->stop.seconds += freezer->stopped_at > 0 ? clock_now() - freezer->stopped_at : 0;
 	collect_woken(freezer);
-	return (void *)(intptr_t)gettid();
+	return freezer->seized.count > frozen->threads.count;
+}
+
+static void drop_freezer(struct freezer *freezer)
+{
+	drop_fd(&freezer->frozen.memory);
+	vec_free(&freezer->frozen.threads);
+	vec_each (sleeper, &freezer->frozen.sleepers)
+		drop_fd(&sleeper->call);
+	vec_free(&freezer->frozen.sleepers);
+	vec_free(&freezer->frozen.interrupted_sleep);
+	vec_free(&freezer->frozen.traps);
+	drop_map(&freezer->seized);
+	drop_map_and_values(&freezer->clocks);
+	error_free(freezer->error);
 }
 
 struct error *freeze(const struct freeze_order *order, struct stop *stop)
 {
-	struct freezer freezer = { order, { order->pid, .memory = -1 } };
-	*stop = freezer.stop;
+	static pid_t refused; // Yama may let only a process's ancestors trace it, and logs each refusal.
+	*stop = (struct stop){ 0 };
 	if (!brief_stop_finish(order->pid))
 		return error_explained(EAGAIN, "a thread does not stop");
-	// Ctrl-Z would stop tare, and with it the process.
-	sigset_t all, before;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	pthread_t tracer;
-	void *tid = NULL;
-	int errnum = thread_start(&tracer, trace, &freezer);
-	if (!errnum)
-		pthread_join(tracer, &tid);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	// The kernel wakes the joiner before it lets go of the sleepers.
-	while (freezer.seized.count > freezer.frozen.threads.count &&
-	       !syscall(SYS_tgkill, getpid(), (intptr_t)tid, 0))
-		sched_yield();
-	drop_fd(&freezer.frozen.memory);
-	vec_free(&freezer.frozen.threads);
-	vec_each (sleeper, &freezer.frozen.sleepers)
-		drop_fd(&sleeper->call);
-	vec_free(&freezer.frozen.sleepers);
-	vec_free(&freezer.frozen.interrupted_sleep);
-	vec_free(&freezer.frozen.traps);
-	drop_map(&freezer.seized);
-	drop_map_and_values(&freezer.clocks);
-	*stop = freezer.stop;
-	return errnum ? error_os(errnum, "start a thread") : freezer.error;
+	for (enum tracer_kind kind = order->pid == refused ? THREAD_FOR_GOOD : THREAD_AT_FIRST;; kind++) {
+		scoped(freezer) struct freezer freezer = {
+			order, kind, { order->pid, .memory = -1 }, .stop = { stop->seconds, stop->stopping_s }
+		};
+		TRY(tracer_run(&(struct tracer){ trace, kind == OWN_PROCESS ? give_up : NULL, &freezer }));
+		*stop = freezer.stop;
+		if (kind == OWN_PROCESS && !freezer.has_worked && error_errno(freezer.error) == EPERM)
+			refused = order->pid;
+		else if (!freezer.wants_process)
+			return take(freezer.error);
+	}
 }
 
 addresses_t frozen_interrupted_addresses(const struct frozen *frozen)

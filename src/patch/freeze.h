@@ -2,8 +2,9 @@
 //
 // Code that may have run is changed only this way: docs/probes.md has the argument. Threads that are running
 // are stopped with ptrace. One that sleeps in a system call is left asleep, and should it wake, it is held by
-// the gate that follows the call, or else by a trap. But a trap would be fatal if tare died, so where there
-// can be no gate, a sleeper that cannot tell is stopped instead.
+// the gate that follows the call, or else by a trap. A trap would be fatal if its tracer died, so
+// one that sets any is a process of its own. Where that is refused, a sleeper that cannot tell is stopped
+// instead.
 #pragma once
 
 #include <stdint.h>
@@ -53,7 +54,8 @@ struct freeze_order {
 	bool reads_stacks; // those of sleepers are read before anyone is stopped
 	bool needs_hands;  // fail if no thread runs: see remote_call.h
 	bool may_wake;     // but first try to stop one sleeper that cannot tell
-	bool (*is_gated)(void *context, uint64_t pc); // or NULL
+	bool (*is_spared)(void *context, uint64_t pc); // gets a trap though it could not tell a stop; or NULL
+	bool (*is_gated)(void *context, uint64_t pc);  // or NULL
 	bool (*close_gates)(
 		void *context); // with that; as late as can be, since it holds up every thread that wakes
 	struct error *(*work)(void *context, struct frozen *frozen);
@@ -67,7 +69,8 @@ struct stop {
 	int threads;       // that were running
 };
 
-// Calls `work` on another thread, and waits for it. An errno of EAGAIN means that a later try may succeed.
+// Calls `work` in a tracer (see tracer.h), and waits for it. An errno of EAGAIN means that a later try may
+// succeed.
 struct error *freeze(const struct freeze_order *order, struct stop *stop);
 
 // Whether it stands after a `syscall` instruction that the kernel will run again.

@@ -21,6 +21,7 @@ bool traps_cover(const traps_t *traps, uint64_t address)
 bool traps_set(traps_t *traps, int memory, uint64_t address)
 {
 	struct trap trap = { address };
+	vec_reserve(traps, traps->count + 1); // No lock is waited for while a trap is in but not listed.
 	if (!remote_read(memory, address, &trap.covered, 1) || !remote_write(memory, address, &breakpoint, 1))
 		return false;
 	vec_push(traps, trap);
@@ -59,6 +60,16 @@ bool traps_write(traps_t *traps, int memory, uint64_t address, const uint8_t *by
 	return true;
 }
 
+static bool has_trap_pending(pid_t tid)
+{
+	siginfo_t signal;
+	for (struct __ptrace_peeksiginfo_args next = { .nr = 1 };
+	     ptrace(PTRACE_PEEKSIGINFO, tid, &next, &signal) > 0; next.off++)
+		if (signal.si_signo == SIGTRAP)
+			return true;
+	return false;
+}
+
 int traps_undo_hit(const traps_t *traps, pid_t tid, int status, bool blocks_signal)
 {
 	struct user_regs_struct registers;
@@ -66,7 +77,7 @@ int traps_undo_hit(const traps_t *traps, pid_t tid, int status, bool blocks_sign
 	    !traps_cover(traps, registers.rip - 1))
 		return status;
 	// A request to stop is served before the signal.
-	while (status >> 8 && proc_signals(tid, "SigPnd") & SIGNAL_BIT(SIGTRAP)) {
+	while (status >> 8 && has_trap_pending(tid)) {
 		ptrace(PTRACE_CONT, tid, 0, 0);
 		status = frozen_wait(tid, INFINITY);
 	}

@@ -3,6 +3,7 @@
 // A trap is one byte, so a thread that wakes while it is written meets either that or the old instruction. A
 // patch can go in beneath it, and takes effect when the trap is lifted: the kernel changes its own code so.
 // Every thread of the process must be traced by the caller, from before the first trap until after the last.
+// Lifting them and undoing a hit take no lock.
 #pragma once
 
 #include <stdint.h>

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TARE, wait_until
+from harness import PROGRAMS, TARE, wait_until
 
 IDLERS = 20
 ODD_SLEEPERS = 4
@@ -21,8 +21,10 @@ def sleeps(pid):
     return counts if all("\nState:\tS" in status for status in statuses) else None
 
 
-def start_dormitory(here, *habit):
-    process = here.start(here.build("probes/dormitory.c"), IDLERS, *habit, stdin=subprocess.PIPE)
+def start_dormitory(here, *habit, compiler="gcc"):
+    here.run(compiler, "-O2", "-g", "-pthread", PROGRAMS / "probes/dormitory.c", "-o", "dormitory",
+             "-idirafter", "/usr/include", "-idirafter", "/usr/include/x86_64-linux-gnu")  # the kernel's headers
+    process = here.start("./dormitory", IDLERS, *habit, stdin=subprocess.PIPE)
     assert process.stdout.readline() == "ready\n"
     return process
 
@@ -38,8 +40,9 @@ def finish(process):
     assert process.communicate(timeout=60)[0].split()[0] == "0" and process.returncode == 0
 
 
-def test_no_sleeper_is_woken(here):
-    process = start_dormitory(here, "busy")
+@pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
+def test_no_sleeper_is_woken(here, compiler):
+    process = start_dormitory(here, "busy", compiler=compiler)
     wait_until(lambda: sleeps(process.pid))
     before = sleeps(process.pid)
     for flags in [], ["--budget", "none"], ["-f", "libc.so*:*", "-f", "step"]:
@@ -79,8 +82,9 @@ def test_a_sleeper_is_counted_from_its_first_call_in_each_attachment(here):
     assert here.named("functions")["woken"]["calls"] == IDLERS + ODD_SLEEPERS
 
 
-def test_threads_may_wake_at_any_moment(here):
-    process = start_dormitory(here, "dozing")
+@pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
+def test_threads_may_wake_at_any_moment(here, compiler):
+    process = start_dormitory(here, "dozing", compiler=compiler)
     for _ in range(15):
         result = here.tare("record", "-F", 0, "-p", process.pid, "-f", "step", "--duration", "1ms")
         assert "not probed" not in result.stderr

@@ -5,12 +5,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static pid_t tare; // Its tracer may be another process.
+
+__attribute__((constructor)) static void note_tare(void)
+{
+	tare = getpid();
+}
+
 long ptrace(int request, pid_t tid, void *address, void *data)
 {
 	enum { POKETEXT = 4 }; // comes in dozens
 	static int calls;
 	long result = syscall(SYS_ptrace, request, tid, address, data);
 	if (request != POKETEXT && ++calls == atoi(getenv("LAST_PTRACE")))
-		kill(getpid(), SIGKILL);
+		kill(tare, SIGKILL);
 	return result;
 }
