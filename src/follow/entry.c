@@ -61,14 +61,17 @@ static struct error *make_way(const struct intrusion *intrusion, struct frozen *
 static struct error *start_agent(struct intrusion *intrusion, struct frozen *frozen, long descriptor)
 {
 	const struct agent_image *image = &intrusion->follower->agent;
-	long base, inherits = intrusion->agent != 0, started;
+	long base, inherits = intrusion->agent != 0, scratch;
 	TRY(REMOTE_CALL(frozen, &base, mmap, intrusion->agent, inherits ? AGENT_STATE_AT : AGENT_SIZE,
 			PROT_READ | PROT_EXEC, MAP_PRIVATE | (inherits ? MAP_FIXED : 0), descriptor));
 	intrusion->agent = base;
-	TRY(remote_call(frozen, base + image->gates[GATE_ATTACH], (uint64_t[3]){ descriptor, inherits },
-			&started));
-	return started > 0 ? NULL
-			   : error_new("the agent found no memory in it, or none at address %#x", GS_BLOCK);
+	TRY(remote_call(frozen, base + image->gates[GATE_ATTACH],
+			(uint64_t[3]){ descriptor, inherits, frozen->sleepers.count > 0 }, &scratch));
+	if (!scratch)
+		return error_new("the agent found no memory in it, or none at address %#x", GS_BLOCK);
+	if (scratch != GS_BLOCK)
+		frozen_set_gs(frozen, scratch - GS_BLOCK);
+	return NULL;
 }
 
 static struct error *move_in(void *context, struct frozen *frozen)
@@ -93,11 +96,22 @@ static struct error *move_in(void *context, struct frozen *frozen)
 	return NULL;
 }
 
+// A sleeper's scratch would be in its way. An allocator goes on with mmap(), but the program itself may not.
+static bool moves_low_break(const struct intrusion *intrusion)
+{
+	if (intrusion->mappings.list.items[0].start > GS_BLOCK)
+		return false;
+	scoped(mem) char *link = eformat("/proc/%d/exe", intrusion->pid);
+	const struct module *program = loading_open(intrusion->follower, intrusion->pid, link);
+	return program && image_section_holds(program->image, ".dynstr", "sbrk");
+}
+
 static struct error *intrude(struct intrusion *intrusion, bool may_wake)
 {
 	struct stop stop;
 	struct error *error =
 		freeze(&(struct freeze_order){ intrusion->pid, .keeps_code = true,
+					       .stops_sleepers = moves_low_break(intrusion),
 					       .reads_stacks = intrusion->agent, .needs_hands = true,
 					       .may_wake = may_wake, .work = move_in, .context = intrusion },
 		       &stop);

@@ -73,9 +73,9 @@ static void keep_for(struct birth birth, const blocks_t *blocks, struct map *kep
 			map_insert(kept, block->address);
 }
 
-static bool has_own_gs(const struct frozen_thread *thread, const blocks_t *blocks)
+static bool has_own_gs(const struct frozen_thread *thread, const blocks_t *blocks, uint64_t loose_scratch)
 {
-	bool is_known = !thread->registers.gs_base;
+	bool is_known = !thread->registers.gs_base || thread->registers.gs_base + GS_BLOCK == loose_scratch;
 	vec_each (block, blocks)
 		is_known |= block->address == thread->registers.gs_base + GS_BLOCK;
 	return !is_known;
@@ -84,15 +84,15 @@ static bool has_own_gs(const struct frozen_thread *thread, const blocks_t *block
 struct error *former_blocks_sort(struct frozen *frozen, uint64_t agent, const births_t *births)
 {
 	scoped(vec) blocks_t blocks = agent ? read_blocks(frozen->memory, agent) : (blocks_t){ 0 };
+	uint64_t loose_scratch = 0;
+	if (agent)
+		READ_STATE(frozen->memory, agent, loose_scratch, &loose_scratch);
 	vec_each (thread, &frozen->threads)
-		if (has_own_gs(thread, &blocks))
+		if (has_own_gs(thread, &blocks, loose_scratch))
 			return error_new("it uses the gs register itself");
 	if (blocks.count > MOST_BLOCKS)
 		return error_new("too many of its threads have slept since tare was last in it");
-	vec_each (thread, &frozen->threads) {
-		thread->registers.gs_base = 0;
-		frozen_move(thread, thread->registers.rip);
-	}
+	frozen_set_gs(frozen, 0);
 	if (!blocks.count)
 		return NULL;
 	scoped(map) struct map kept = { 0 };

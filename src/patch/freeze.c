@@ -83,6 +83,14 @@ void frozen_move(struct frozen_thread *thread, uint64_t pc)
 	interruption_prepare(thread);
 }
 
+void frozen_set_gs(struct frozen *frozen, uint64_t base)
+{
+	vec_each (thread, &frozen->threads) {
+		thread->registers.gs_base = base;
+		interruption_prepare(thread);
+	}
+}
+
 static bool has_exited(pid_t tid)
 {
 	scoped(mem) char *status = proc_read(tid, "status", NULL);
@@ -197,7 +205,9 @@ static struct error *sort_out(struct freezer *freezer, pid_t tid, targets_t *to_
 	bool is_gated = order->is_gated && order->is_gated(order->context, call.pc);
 	if (!is_gated && is_starting_process(&call))
 		return error_explained(EAGAIN, "it is starting a process");
-	bool is_left = is_gated || order->keeps_code;
+	bool is_left =
+		is_gated || (order->keeps_code &&
+			     (!order->stops_sleepers || foresee_stop(freezer, &call, &target) == STOP_SHOWS));
 	bool is_trapped =
 		!is_left &&
 		((is_spared(freezer, call.pc) && can_trap(freezer, tid, &call)) ||

@@ -50,10 +50,11 @@ struct freeze_order {
 	pid_t only;        // if not 0, just this thread: the code in question is one that no other can reach
 	bool stops_nobody; // `only` is just traced, which lets `work` write code that nothing leads to yet
 	bool keeps_code;   // `work` changes no code that is in use, so sleepers may wake meanwhile
-	bool moves_gates;  // so every sleeper without one gets a trap
-	bool reads_stacks; // those of sleepers are read before anyone is stopped
-	bool needs_hands;  // fail if no thread runs: see remote_call.h
-	bool may_wake;     // but first try to stop one sleeper that cannot tell
+	bool stops_sleepers;                           // with that, those that cannot tell
+	bool moves_gates;                              // so every sleeper without one gets a trap
+	bool reads_stacks;                             // those of sleepers are read before anyone is stopped
+	bool needs_hands;                              // fail if no thread runs: see remote_call.h
+	bool may_wake;                                 // but first try to stop one sleeper that cannot tell
 	bool (*is_spared)(void *context, uint64_t pc); // gets a trap though it could not tell a stop; or NULL
 	bool (*is_gated)(void *context, uint64_t pc);  // or NULL
 	bool (*close_gates)(
@@ -77,6 +78,8 @@ struct error *freeze(const struct freeze_order *order, struct stop *stop);
 bool will_restart_syscall(const struct frozen_thread *thread);
 // At once, in case tare dies before the thaw.
 void frozen_move(struct frozen_thread *thread, uint64_t pc);
+// Likewise, of all the stopped threads.
+void frozen_set_gs(struct frozen *frozen, uint64_t base);
 // Waits for its next stop, and gives the status; or 0 if it has not come, or if it has died, and then it is
 // not reaped.
 int frozen_wait(pid_t tid, double patience);

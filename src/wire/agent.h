@@ -126,8 +126,9 @@ struct former_block {
 struct agent_state {
 	uint64_t handlers[2][SIGNALS]; // the program's
 	uint8_t handler_banks[SIGNALS];
-	uint64_t link_map[5]; // what <link.h> shows of one, for the agent itself
-	uint32_t has_scratch; // at GS_BLOCK
+	uint64_t link_map[5];   // what <link.h> shows of one, for the agent itself
+	uint64_t loose_scratch; // one anywhere, for threads that tare could stop; or 0
+	uint32_t has_scratch;   // at GS_BLOCK
 	uint32_t former_count;
 	struct former_block former_blocks[MOST_BLOCKS];
 

@@ -89,3 +89,17 @@ def test_threads_may_wake_at_any_moment(here, compiler):
         result = here.tare("record", "-F", 0, "-p", process.pid, "-f", "step", "--duration", "1ms")
         assert "not probed" not in result.stderr
     finish(process)
+
+
+@pytest.mark.parametrize("company", [[], ["sleeper"]])
+def test_the_break_of_a_program_at_a_low_address_is_free_to_grow(here, company):
+    process = here.start(here.build("probes/low_break.c"), *company, stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    for _ in range(2):
+        tare = attach_until_stopped(here, process.pid, "-f", "grow")
+        print(file=process.stdin, flush=True)
+        assert process.stdout.readline() == "grown\n"
+        tare.send_signal(signal.SIGINT)
+        tare.communicate(timeout=60)
+        assert here.named("functions")["grow"]["calls"] == 1
+    assert process.communicate("\n", timeout=60)[0] == "grown\n"

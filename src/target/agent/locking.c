@@ -39,6 +39,7 @@ static bool is_private_to_agent(uint64_t address)
 {
 	return (!agent->retired && address == block_address()) ||
 	       (agent->has_scratch && address - (GS_BLOCK - PAGE) <= PAGE) ||
+	       (agent->loose_scratch && address - (agent->loose_scratch - PAGE) <= PAGE) ||
 	       address - agent_base < AGENT_SIZE || address == agent->annex ||
 	       module_with_trampoline(address);
 }

@@ -298,31 +298,47 @@ void leave_process(void)
 	sys(madvise, agent_base, AGENT_SIZE, MADV_DONTFORK);
 }
 
-// For threads that have never had a block. The guard below keeps it from growing as a stack would.
-static bool map_scratch(void)
+// At `wanted`, or anywhere for 0. The guard below keeps it from growing as a stack would.
+static uint64_t reserve_scratch(uint64_t wanted)
 {
-	if (!agent->has_scratch) {
-		long address = sys(mmap, GS_BLOCK - PAGE, PAGE + BLOCK_SIZE, PROT_NONE,
-				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-		agent->has_scratch = address == GS_BLOCK - PAGE;
-		if (!agent->has_scratch && !failed(address))
-			sys(munmap, address, PAGE + BLOCK_SIZE);
-	}
-	return agent->has_scratch && map_zeros(GS_BLOCK, BLOCK_SIZE);
+	long guard = sys(mmap, wanted ? wanted - PAGE : 0, PAGE + BLOCK_SIZE, PROT_NONE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+	if (failed(guard))
+		return 0;
+	if (!wanted || (uint64_t)guard + PAGE == wanted)
+		return guard + PAGE;
+	sys(munmap, guard, PAGE + BLOCK_SIZE);
+	return 0;
+}
+
+// For threads that have never had a block. A sleeper's must be at GS_BLOCK, where a low break could not pass
+// it.
+static uint64_t map_scratch(bool has_sleepers)
+{
+	if (!agent->has_scratch && (has_sleepers || sys(brk, 0) > GS_BLOCK))
+		agent->has_scratch = reserve_scratch(GS_BLOCK) != 0;
+	if (!agent->has_scratch && !has_sleepers && !agent->loose_scratch)
+		agent->loose_scratch = reserve_scratch(0);
+	if (agent->loose_scratch && !map_zeros(agent->loose_scratch, BLOCK_SIZE))
+		return 0;
+	if (agent->has_scratch)
+		return map_zeros(GS_BLOCK, BLOCK_SIZE) ? GS_BLOCK : 0;
+	return has_sleepers ? 0 : agent->loose_scratch;
 }
 
 // No thread is given a block here, since that would take stopping it. Each finds scratch wherever its gs
-// leads, and takes a block at its first probe.
-long on_attach_gate(int fd, bool was_here)
+// leads, and takes a block at its first probe. Gives the scratch for those that are stopped, or 0.
+uint64_t on_attach_gate(int fd, bool was_here, bool has_sleepers)
 {
 	sys(madvise, agent_base, AGENT_SIZE, MADV_DOFORK);
-	if (!(was_here ? forget_recording() : clear_state(agent)) || !map_scratch())
-		return false;
+	if (!(was_here ? forget_recording() : clear_state(agent)))
+		return 0;
 	for (uint32_t i = 0; i < agent->former_count && i < MOST_BLOCKS; i++)
 		if (!map_zeros(agent->former_blocks[i].address, BLOCK_SIZE))
-			return false;
-	if (!join_board(fd))
-		return false;
+			return 0;
+	uint64_t scratch = map_scratch(has_sleepers);
+	if (!scratch || !join_board(fd))
+		return 0;
 	wrap_handlers(true);
-	return true;
+	return scratch;
 }
