@@ -324,6 +324,13 @@ void space_fill_areas(struct space *space)
 	}
 }
 
+static void spare_unwinder_hooks(toggles_t *toggles)
+{
+	for (size_t i = toggles->count; i--;)
+		if (toggles->items[i].plan->patches.items[toggles->items[i].patch].kind == PATCH_UNWINDER)
+			vec_swap_remove(toggles, i);
+}
+
 static struct error *do_erase(void *context, struct frozen *frozen)
 {
 	struct job *job = context;
@@ -336,7 +343,7 @@ static struct error *do_erase(void *context, struct frozen *frozen)
 			return error_new("a signal has interrupted a probe");
 	space->keeps_hooks = job->is_last && intercepts_may_be_unwound(space, frozen);
 	if (space->keeps_hooks)
-		return error_explained(EAGAIN, "an intercepted call is under way");
+		spare_unwinder_hooks(&job->toggles);
 	toggles_apply(&job->toggles, frozen, false);
 	toggles_clear_islands(&job->toggles, frozen);
 	vec_each (toggle, &job->toggles) {
@@ -345,6 +352,8 @@ static struct error *do_erase(void *context, struct frozen *frozen)
 		state->is_in = false;
 		state->is_erased = true;
 	}
+	if (space->keeps_hooks)
+		return error_explained(EAGAIN, "an intercepted call is under way");
 	if (job->is_last) {
 		space_tell(space, retired, 1);
 		space_tell(space, parked_as, space->agent_image->identity);

@@ -50,7 +50,7 @@ struct space {
 	bool is_attached;    // tare did not start it
 	bool was_unfollowed; // it ran for a while before tare took it in
 	bool is_closed;      // it can no longer be stopped safely
-	bool keeps_hooks;    // after tare has left: only they lead an exception out of an intercepted call
+	bool keeps_hooks;    // the unwinder's, so that an exception can leave an intercepted call
 	VEC(struct placement *) placements;
 	uint32_t slots;
 	void *probing; // the client's
