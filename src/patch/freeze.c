@@ -40,6 +40,7 @@ struct freezer {
 struct target {
 	pid_t tid;
 	struct sleep sleep;
+	struct request request;
 	bool is_running;
 };
 
@@ -113,13 +114,17 @@ static struct error *seize(struct freezer *freezer, pid_t tid, bool *is_there)
 		       : error_os(errnum, "ptrace");
 }
 
-// Also finds when its timeout began.
+// Also finds what the stop would make the call forget.
 static enum stop_effect foresee_stop(struct freezer *freezer, const struct blocked_call *call,
 				     struct target *target)
 {
 	pid_t pid = freezer->order->pid;
 	if (foothold_may_be_at(call->pc, foothold_resume + SYSCALL_SIZE))
 		return STOP_REPAIRED;
+	if (has_own_mask(call) && proc_signals(target->tid, "SigPnd") | proc_signals(target->tid, "ShdPnd"))
+		return STOP_SHOWS;
+	if (!freezer->frozen.has_handlers)
+		target->request = request_of(target->tid, freezer->frozen.memory, call);
 	enum timeout_kind timeout = timeout_of(pid, freezer->frozen.memory, call).kind;
 	if (timeout != TIMEOUT_NONE && timeout != TIMEOUT_OPAQUE)
 		target->sleep = sleep_of(pid, target->tid, &freezer->clocks);
@@ -138,7 +143,7 @@ static bool can_trap(struct freezer *freezer, pid_t tid, const struct blocked_ca
 	bool blocks = has_trap_in(tid, "SigBlk");
 	map_find(&freezer->seized, tid)->number = blocks ? BLOCKS_TRAPS : 0;
 	return !foothold_may_be_at(call->pc, foothold_resume + SYSCALL_SIZE) && !has_trap_in(tid, "SigIgn") &&
-	       !(blocks && has_trap_in(tid, "SigCgt"));
+	       !((blocks || has_own_mask(call)) && has_trap_in(tid, "SigCgt"));
 }
 
 // The kernel saves the interrupted address two words before the segment registers, which are always the same.
@@ -263,6 +268,8 @@ static bool take_stopped(struct freezer *freezer, struct target target, int stat
 	if (!interruption_begin(&thread,
 				traps_undo_hit(&frozen->traps, target.tid, status, *flags & BLOCKS_TRAPS)))
 		return false;
+	if (will_restart_syscall(&thread))
+		request_restore(target.tid, frozen->memory, &target.request);
 	interruption_prepare(&thread); // in case tare dies before the thaw
 	vec_push(&frozen->threads, thread);
 	return true;

@@ -67,6 +67,23 @@ enum stop_effect interruption_effect(long number)
 	}
 }
 
+bool has_own_mask(const struct blocked_call *call)
+{
+	switch (call->number) {
+	case SYS_rt_sigsuspend:
+		return true;
+	case SYS_ppoll:
+		return call->arguments[3];
+	case SYS_epoll_pwait:
+	case EPOLL_PWAIT2:
+		return call->arguments[4];
+	case SYS_pselect6:
+		return call->arguments[5];
+	default:
+		return false;
+	}
+}
+
 // These fail with EINTR though no handler ran, and have done nothing by then.
 static bool is_repeatable(long number)
 {

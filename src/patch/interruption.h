@@ -5,6 +5,7 @@
 // that signal would have ended it.
 #pragma once
 
+#include "launch/proc.h"
 #include "patch/freeze.h"
 
 // From best to worst.
@@ -16,6 +17,9 @@ enum stop_effect {
 
 // On a thread that sleeps in this call, if the start of any timeout can be found.
 enum stop_effect interruption_effect(long number);
+
+// Whether the call has set a signal mask of its own, which a stop takes off for a moment.
+bool has_own_mask(const struct blocked_call *call);
 
 // Reads the registers of a thread that has stopped with this status. They are those of the program's own
 // call, about to start again if the stop has made it fail. False if the thread is gone.

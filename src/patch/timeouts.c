@@ -107,3 +107,30 @@ bool sleep_lasted(pid_t tid, struct sleep sleep)
 {
 	return proc_status_number(tid, "voluntary_ctxt_switches") <= sleep.count + 1;
 }
+
+// After an earlier stop, only its arguments tell which call it is.
+struct request request_of(pid_t tid, int memory, const struct blocked_call *call)
+{
+	const uint64_t *arguments = call->arguments;
+	bool is_restarted = call->number == SYS_restart_syscall;
+	struct request request = { 0 };
+	if ((is_restarted || call->number == SYS_clock_nanosleep) && !arguments[1] &&
+	    arguments[2] == arguments[3])
+		request.address = arguments[2];
+	else if ((is_restarted || call->number == SYS_nanosleep) && arguments[0] == arguments[1])
+		request.address = arguments[0];
+	else
+		return request;
+	request.sleep.count = proc_status_number(tid, "voluntary_ctxt_switches");
+	// The count must be that of the sleep which the time is read in.
+	struct blocked_call still;
+	bool is_read = proc_blocked_call(tid, &still) && !memcmp(&still, call, sizeof(still)) &&
+		       remote_read(memory, request.address, &request.time, sizeof(request.time));
+	return is_read ? request : (struct request){ 0 };
+}
+
+void request_restore(pid_t tid, int memory, const struct request *request)
+{
+	if (request->address && sleep_lasted(tid, request->sleep))
+		remote_write(memory, request->address, &request->time, sizeof(request->time));
+}

@@ -30,3 +30,15 @@ struct sleep {
 struct sleep sleep_of(pid_t pid, pid_t tid, struct map *clocks);
 // Once the thread has been stopped: whether that is what ended the sleep.
 bool sleep_lasted(pid_t tid, struct sleep sleep);
+
+// What nanosleep(&time, &time) was asked for. A stop puts there what is left, and the program may use it
+// again.
+struct request {
+	uint64_t address; // 0 for any other call
+	struct timespec time;
+	struct sleep sleep;
+};
+
+struct request request_of(pid_t tid, int memory, const struct blocked_call *call);
+// Once the thread has been stopped. Only if no handler can end the call, after which the rest would be right.
+void request_restore(pid_t tid, int memory, const struct request *request);

@@ -1,4 +1,6 @@
 // What becomes of a sleeper that a freeze holds.
+#include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -90,11 +92,64 @@ static void so_it_does_if_tare_dies_holding_a_lock(void **state)
 	kill_tare_at_a_trap(true);
 }
 
+static struct error *do_nothing(void *context, struct frozen *frozen)
+{
+	return NULL;
+}
+
+static struct error *borrow(pid_t pid)
+{
+	return freeze(&(struct freeze_order){ pid, .keeps_code = true, .needs_hands = true, .may_wake = true,
+					      .work = do_nothing },
+		      &(struct stop){ 0 });
+}
+
+static struct timespec nap_time = { 1000 };
+
+static bool nap(void)
+{
+	return !nanosleep(&nap_time, &nap_time);
+}
+
+static void a_borrowed_one_keeps_the_time_that_it_asked_for(void **state)
+{
+	pid_t sleeper = start_sleeper(nap, SYS_clock_nanosleep);
+	for (int stops = 0; stops < 2; stops++) {
+		assert_succeeds(borrow(sleeper));
+		wait_until_in(sleeper, SYS_restart_syscall);
+	}
+	scoped(fd) int memory = proc_open_memory(sleeper, O_RDONLY);
+	struct timespec kept;
+	assert_true(remote_read(memory, (uintptr_t)&nap_time, &kept, sizeof(kept)));
+	assert_memory_equal(&kept, &nap_time, sizeof(kept));
+	kill(sleeper, SIGKILL);
+	status_of(sleeper);
+}
+
+static bool hear_bell_before_signals(void)
+{
+	sigset_t all;
+	sigfillset(&all);
+	return ppoll(&(struct pollfd){ bell[0], POLLIN }, 1, NULL, &all) == 1;
+}
+
+static void one_whose_call_holds_a_signal_back_is_not_borrowed(void **state)
+{
+	assert_int_equal(pipe(bell), 0);
+	pid_t sleeper = start_sleeper(hear_bell_before_signals, SYS_ppoll);
+	kill(sleeper, SIGTERM);
+	assert_fails_with(borrow(sleeper), "asleep");
+	assert_int_equal(write(bell[1], "!", 1), 1);
+	assert_int_equal(status_of(sleeper), SIGTERM);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(it_runs_on_if_tare_is_killed_while_it_stands_at_a_trap),
 		cmocka_unit_test(so_it_does_if_tare_dies_holding_a_lock),
+		cmocka_unit_test(a_borrowed_one_keeps_the_time_that_it_asked_for),
+		cmocka_unit_test(one_whose_call_holds_a_signal_back_is_not_borrowed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
