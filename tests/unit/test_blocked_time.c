@@ -83,10 +83,22 @@ static void one_observation_does_not_get_all_that_was_stolen(void **state)
 	assert_true(wait.estimate > 0 && wait.estimate < 0.02);
 }
 
+static void a_look_after_the_end_adds_nothing(void **state)
+{
+	struct wait wait = { 0 };
+	struct blocked_time time = { 0 };
+	blocked_time_observe(&time, (struct scheduler_clocks){ 0.01, 0, 0, 1 }, &wait);
+	blocked_time_continue(&time, 0.1);
+	blocked_time_end(&time, 0.05, 0);
+	collect(&time);
+	assert_near(wait.estimate, 0.05, 1e-9);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(short_waits_after_long_ones_get_their_share),
+		cmocka_unit_test(a_look_after_the_end_adds_nothing),
 		cmocka_unit_test(the_variance_covers_the_error),
 		cmocka_unit_test(one_observation_does_not_get_all_that_was_stolen),
 	};

@@ -50,6 +50,11 @@ void blocked_time_observe(struct blocked_time *time, struct scheduler_clocks clo
 // A wait is taken to have gone on to the end, unless that makes it more than twice as long.
 void blocked_time_end(struct blocked_time *time, double end, double on_cpu_s)
 {
+	if (end < time->last.time) { // An attached thread lives on, and may have been seen again.
+		if (time->current)
+			blocked_time_continue(time, fmax(end, time->found_at));
+		time->last.time = end;
+	}
 	double off_cpu = end - time->last.time - fmax(on_cpu_s - time->last.on_cpu_s, 0);
 	if (!time->current || off_cpu <= 0)
 		return;
