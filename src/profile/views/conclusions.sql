@@ -8,7 +8,8 @@ WITH judged AS MATERIALIZED (
          SELECT run, counter, min(position) AS position,
                 group_concat(label, ' or ') FILTER (WHERE verdict = 'valid') AS valid,
                 group_concat(label, ' or ') FILTER (WHERE verdict = 'perturbed') AS perturbed,
-                min(position) FILTER (WHERE verdict = 'valid') AS first_valid,
+                coalesce(min(position) FILTER (WHERE verdict = 'valid' AND technique = 'default'),
+                         min(position) FILTER (WHERE verdict = 'valid')) AS advised,
                 max(verdict = 'inconclusive') AS is_open
          FROM judged GROUP BY run, counter),
      findings AS (
@@ -18,7 +19,7 @@ WITH judged AS MATERIALIZED (
                 END AS finding,
                 CASE WHEN perturbed IS NULL THEN NULL
                      WHEN valid IS NOT NULL
-                     THEN 'with ' || (SELECT coalesce(command, label) FROM judged WHERE position = first_valid)
+                     THEN 'with ' || (SELECT coalesce(command, label) FROM judged WHERE position = advised)
                      WHEN NOT is_open THEN 'without a profiler, or check a lighter setting' END AS remedy
          FROM by_counter WHERE coalesce(valid, perturbed) IS NOT NULL
          UNION ALL
