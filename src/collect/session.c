@@ -55,6 +55,14 @@ struct call_stack session_walk(struct session *session, const struct sample *sam
 			   room);
 }
 
+int64_t session_find_wait(struct session *session, const struct thread *thread)
+{
+	vec_each (active, &session->active)
+		if (active->source->find_wait)
+			return active->source->find_wait(active->state, thread);
+	return 0;
+}
+
 void session_catch_up(struct session *session)
 {
 	EACH_SOURCE_DO(session, catch_up);

@@ -89,6 +89,8 @@ void session_announce_sample(struct session *session, const struct sample *sampl
 void session_announce_look(struct session *session, const struct look *look);
 // Asks the sources: see struct source.
 int64_t session_find_allocator(struct session *session, const struct process *process, uint64_t address);
+// The row of the stack that the thread is blocked in just now, or 0.
+int64_t session_find_wait(struct session *session, const struct thread *thread);
 // Unwinds a thread of a living process, for a source other than the sampler. The frames are put in `room`.
 struct call_stack session_walk(struct session *session, const struct sample *sample,
 			       struct stack_frame room[static MOST_FRAMES]);

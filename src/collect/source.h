@@ -38,6 +38,7 @@ struct source {
 	void (*looked)(void *state, const struct look *look);
 	// The row of the function that allocated the block that holds the address, or 0 if that is not known.
 	int64_t (*find_allocator)(void *state, const struct process *process, uint64_t address);
+	int64_t (*find_wait)(void *state, const struct thread *thread); // see session_find_wait()
 	// Every 5 to 50 ms. Charges its cost with budget_charge().
 	void (*beat)(void *state);
 	// Brings its rows of session->profile up to date: every second or so, and `last` after the program

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "collect/monitor.h"
 #include "collect/perf/access.h"
 #include "collect/probes/thread_sampler.h"
 #include "collect/probes/timings.h"
@@ -11,10 +12,14 @@
 #define SETTLING_S 0.04 // after a call's end, the last of its samples and looks have been taken
 #define FORGOTTEN_S 1.0 // after its own end, a thread's block has been read
 #define SELDOM_S 0.002  // between samples
-#define SAMPLER_REST_S 0.05
+#define POLL_S 0.002
+#define WAKING_S 8e-6       // of tare's CPU time, for a poll
+#define HASTE 3             // as many shares of the budget as another chore gets
+#define SAVED_REST_S 2.0    // lets several questions come at once
+#define ASKING_GROWTH 0.125 // a standstill grows by this between questions
 
 enum { FEWEST_FOR_MISS = 4 }; // samples of a thread sampler
-enum { MOST_FOLLOWED = 32 };  // functions of one thread whose counts are read at each look
+enum { MOST_FOLLOWED = 32 };  // functions of one thread whose counts are polled
 
 // One function in one thread.
 struct called {
@@ -26,14 +31,14 @@ struct called {
 
 	uint64_t count;
 	double before, since,
-		until;             // looks: the last with a lower count, and the first and last with this one
+		until; // readings: the last with a lower count, and the first and last with this one
 	double gaps, squared_gaps; // between those at which it had moved
 };
 
 struct pending_call {
 	struct slow_call call;
 	size_t called;        // for one that was not timed: the index
-	double before, after; // and the looks around its span
+	double before, after; // and the readings around its span
 };
 
 struct caller {
@@ -43,6 +48,7 @@ struct caller {
 	struct thread_sampler sampler;
 	size_t suspect; // the function that it is on for, or was last: its index
 	double suspected_since;
+	double cleared_since, asked_at;   // the standstills up to the first are outside any call
 	const struct thread_block *block; // NULL if it has none, or no longer
 	VEC(struct called) called;        // as the account's entries
 	VEC(size_t) followed;
@@ -57,7 +63,7 @@ struct reach {
 
 void slow_calls_init(struct slow_calls *slow, struct session *session)
 {
-	*slow = (struct slow_calls){ session, { session->profile } };
+	*slow = (struct slow_calls){ session, { session->profile }, .may_ask_from = -INFINITY };
 }
 
 static struct caller *need_caller(struct slow_calls *slow, const struct thread *thread)
@@ -122,60 +128,122 @@ static void end_standstill(struct slow_calls *slow, struct caller *caller, struc
 			   now });
 }
 
-// Of the counts that stand still, the latest to have moved is likeliest to be of a call under way.
-static void start_sampler(struct slow_calls *slow, struct caller *caller, double now)
+// What was seen of the thread so far came before this reading.
+static void read_counts(struct slow_calls *slow, struct caller *caller)
 {
-	const struct called *suspect = NULL;
-	vec_each (index, &caller->followed) {
-		const struct called *called = &caller->called.items[*index];
-		if (called->since < now &&
-		    called->since > (suspect ? suspect->since : caller->suspected_since))
-			suspect = called;
-	}
-	if (!suspect || now < slow->next_sampler || perf_is_refused())
-		return;
-	caller->suspect = suspect - caller->called.items;
-	caller->suspected_since = suspect->since;
-	slow->next_sampler = now + SAMPLER_REST_S;
-	thread_sampler_start(&caller->sampler, caller->thread->tid);
-}
-
-static void read_sampler(struct slow_calls *slow, struct caller *caller, const struct look *look, double now)
-{
-	struct thread_sampler *sampler = &caller->sampler;
-	if (!thread_sampler_is_on(sampler)) {
-		if (!caller->is_sampled_often && !look->stack &&
-		    look->on_cpu_s > (look->time - look->from) / 2)
-			start_sampler(slow, caller, now);
-		return;
-	}
-	const struct called *suspect = &caller->called.items[caller->suspect];
-	thread_sampler_read(sampler, slow->session, caller->thread, suspect->function, &caller->history);
-	if (suspect->since != caller->suspected_since || look->is_same ||
-	    sampler->samples - sampler->hits >= FEWEST_FOR_MISS)
-		thread_sampler_stop(sampler);
-}
-
-void slow_calls_add_look(struct slow_calls *slow, const struct look *look)
-{
-	struct caller *caller = need_caller(slow, look->thread);
-	thread_history_add_look(&caller->history, look);
-	// What the look saw came before this reading of the counts.
 	double now = caller->followed.count ? session_time(slow->session) : 0;
 	vec_each (index, &caller->followed) {
 		struct called *called = &caller->called.items[*index];
 		uint64_t count = cell_calls(&caller->block->cells[called->slot]);
 		if (count != called->count) {
 			end_standstill(slow, caller, called, now);
-			called->gaps += now - called->until;
-			called->squared_gaps += pow(now - called->until, 2);
+			double gap = now - called->until;
+			called->gaps += gap;
+			called->squared_gaps += gap * fmax(gap, (slow->may_ask_from - now) / 2);
 			called->count = count;
 			called->before = called->until;
 			called->since = now;
 		}
 		called->until = now;
 	}
-	read_sampler(slow, caller, look, now);
+}
+
+void slow_calls_add_look(struct slow_calls *slow, const struct look *look)
+{
+	struct caller *caller = need_caller(slow, look->thread);
+	thread_history_add_look(&caller->history, look);
+	read_counts(slow, caller);
+}
+
+// Of the counts that stand still, the latest to have moved is likeliest to be of a call under way.
+static const struct called *find_suspect(const struct caller *caller)
+{
+	const struct called *suspect = NULL;
+	vec_each (index, &caller->followed) {
+		const struct called *called = &caller->called.items[*index];
+		if (called->until - called->since > POLL_S / 2 &&
+		    called->since > (suspect ? suspect->since : caller->cleared_since))
+			suspect = called;
+	}
+	return suspect;
+}
+
+// True while it brings samples.
+static bool read_sampler(struct slow_calls *slow, struct caller *caller)
+{
+	struct thread_sampler *sampler = &caller->sampler;
+	if (!thread_sampler_is_on(sampler))
+		return false;
+	const struct called *suspect = &caller->called.items[caller->suspect];
+	int before = sampler->samples;
+	thread_sampler_read(sampler, slow->session, caller->thread, suspect->function, &caller->history);
+	if (suspect->since != caller->suspected_since ||
+	    sampler->samples - sampler->hits >= FEWEST_FOR_MISS) {
+		thread_sampler_stop(sampler);
+		caller->cleared_since = fmax(caller->cleared_since, caller->suspected_since);
+	}
+	return sampler->samples > before;
+}
+
+static void ask(struct slow_calls *slow, struct caller *caller, const struct called *suspect)
+{
+	struct session *session = slow->session;
+	int64_t wait = session_find_wait(session, caller->thread);
+	double now = session_time(session);
+	if (wait) {
+		thread_history_add_stall(&caller->history, now, now - fmax(caller->asked_at, suspect->before),
+					 wait);
+		if (!stack_row_holds(session->profile, wait, suspect->function))
+			caller->cleared_since = suspect->since;
+	} else if (!caller->is_sampled_often && !thread_sampler_is_on(&caller->sampler) &&
+		   !perf_is_refused()) {
+		caller->suspect = suspect - caller->called.items;
+		caller->suspected_since = suspect->since;
+		thread_sampler_start(&caller->sampler, caller->thread->tid);
+	}
+	caller->asked_at = now;
+	read_counts(slow, caller);
+}
+
+static double rest_after(struct session *session, double cpu_s)
+{
+	return budget_rest_after(&session->budget, cpu_s * monitor_demand(session) / HASTE,
+				 session_time(session));
+}
+
+// Gives the CPU time that went on more than the counts.
+static double poll_caller(struct slow_calls *slow, struct caller *caller)
+{
+	read_counts(slow, caller);
+	const struct called *suspect = find_suspect(caller);
+	if (!suspect && !thread_sampler_is_on(&caller->sampler))
+		return 0;
+	double began = clock_own_cpu(), now = session_time(slow->session);
+	if (!read_sampler(slow, caller) && suspect && now >= slow->may_ask_from &&
+	    now - caller->asked_at > ASKING_GROWTH * (now - suspect->since))
+		ask(slow, caller, suspect);
+	return clock_own_cpu() - began;
+}
+
+static void poll_counts(void *context)
+{
+	struct slow_calls *slow = context;
+	struct session *session = slow->session;
+	if (!session->is_sampled || session->ended_at > 0 || budget_is_spent(&session->budget))
+		return;
+	double began = clock_own_cpu(), asking_s = 0;
+	bool is_wanted = false;
+	map_each (entry, &slow->callers) {
+		struct caller *caller = entry->pointer;
+		is_wanted |= caller->followed.count > 0;
+		asking_s += poll_caller(slow, caller);
+	}
+	slow->may_ask_from = fmax(slow->may_ask_from, session_time(session) - SAVED_REST_S) +
+			     rest_after(session, asking_s);
+	if (is_wanted)
+		slow->poll.due =
+			clock_now() +
+			fmax(POLL_S, rest_after(session, clock_own_cpu() - began - asking_s + WAKING_S));
 }
 
 static int64_t unwind_callers(struct slow_calls *slow, const struct slow_call *call,
@@ -282,6 +350,11 @@ static void follow(struct slow_calls *slow, struct caller *caller, struct called
 	called->count = cell_calls(&caller->block->cells[called->slot]);
 	called->before = called->since = called->until = session_time(slow->session);
 	vec_push(&caller->followed, called - caller->called.items);
+	if (!slow->poll.context) {
+		slow->poll = (struct timer){ 0, poll_counts, slow };
+		loop_add_timer(&slow->session->loop, &slow->poll);
+	}
+	slow->poll.due = slow->poll.due ?: clock_now();
 }
 
 static void read_entry(struct slow_calls *slow, struct caller *caller, struct called *called,
@@ -334,7 +407,7 @@ void slow_calls_read(struct slow_calls *slow, const struct account_copy *copy, s
 	forget_block(caller);
 }
 
-// The call began between two looks, and ended between the last observation and the first sign of something
+// The call began between two readings, and ended between the last observation and the first sign of something
 // else.
 static bool measure(struct slow_calls *slow, const struct caller *caller, struct pending_call *pending)
 {
@@ -396,8 +469,8 @@ void slow_calls_judge(struct slow_calls *slow, bool last)
 	}
 }
 
-// A call is found if it spans two looks, and one more for a thread sampler. A moment is likelier to fall in a
-// long gap than in a short one.
+// A call is found if it spans two readings, and one more for a thread sampler. A moment is likelier to fall
+// in a long gap than in a short one.
 void slow_calls_write(struct slow_calls *slow)
 {
 	struct session *session = slow->session;

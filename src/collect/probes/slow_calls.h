@@ -1,7 +1,8 @@
 // slow_calls.h: judges every call of the functions that the user has named, and keeps the slowest.
 //
 // The agent judges the calls that it times. Any other is judged from outside: if a thread's count of a
-// function stands still from look to look while the function is on its stack, that is all one call.
+// function stands still while the function is on its stack, that is all one call. Counts are cheap to read,
+// so they are polled often, and only a standstill has tare ask what the thread is doing.
 #pragma once
 
 #include "collect/probes/accounts.h"
@@ -13,7 +14,8 @@ struct slow_calls {
 	struct session *session;
 	struct slowest slowest;
 	struct latency latency;
-	double next_sampler; // on the run's clock
+	struct timer poll;   // of the counts
+	double may_ask_from; // on the run's clock: what a thread is doing whose count stands still
 	struct map callers;  // by tid
 	struct map reaches;  // by function
 };

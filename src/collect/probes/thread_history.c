@@ -57,10 +57,16 @@ void thread_history_add_look(struct thread_history *history, const struct look *
 		add(history, &history->on_cpu, (struct moment){ look->from, look->time, look->on_cpu_s });
 }
 
+void thread_history_add_stall(struct thread_history *history, double time, double seconds, int64_t stack)
+{
+	add(history, &history->stalled, (struct moment){ time, time, seconds, stack });
+}
+
 void drop_thread_history(struct thread_history *history)
 {
 	vec_free(&history->sampled);
 	vec_free(&history->blocked);
+	vec_free(&history->stalled);
 	vec_free(&history->ready);
 	vec_free(&history->on_cpu);
 }
@@ -89,7 +95,7 @@ static struct path path_within(struct profile *profile, int64_t stack, int64_t f
 	return path;
 }
 
-static bool is_within(struct profile *profile, int64_t stack, int64_t function)
+bool stack_row_holds(struct profile *profile, int64_t stack, int64_t function)
 {
 	struct path path = path_within(profile, stack, function);
 	free(path.rows.items);
@@ -106,11 +112,12 @@ bool thread_history_find_end(const struct thread_history *history, struct profil
 {
 	*low = -INFINITY;
 	*high = INFINITY;
-	const moments_t *kinds[] = { &history->sampled, &history->blocked };
+	const moments_t *kinds[] = { &history->sampled, &history->blocked, &history->stalled };
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		for (size_t at = kinds[i]->count; at-- && kinds[i]->items[at].end >= span.start;) {
 			const struct moment *moment = &kinds[i]->items[at];
-			if (overlaps(moment, span) && is_within(profile, moment->stack, span.function)) {
+			if (overlaps(moment, span) &&
+			    stack_row_holds(profile, moment->stack, span.function)) {
 				*low = fmax(*low, fmin(moment->end, span.end));
 				break;
 			}
@@ -144,6 +151,24 @@ static paths_t paths_in(const moments_t *moments, struct profile *profile, struc
 			vec_push(&paths, path);
 	}
 	return paths;
+}
+
+static double seconds_of(const paths_t *paths)
+{
+	double seconds = 0;
+	vec_each (path, paths)
+		seconds += path->seconds;
+	return seconds;
+}
+
+// Both series see the same waits.
+static paths_t waits_in(const struct thread_history *history, struct profile *profile, struct call_span span)
+{
+	paths_t regular = paths_in(&history->blocked, profile, span),
+		asked = paths_in(&history->stalled, profile, span);
+	bool is_regular = seconds_of(&regular) >= seconds_of(&asked);
+	drop_paths(is_regular ? &asked : &regular);
+	return is_regular ? regular : asked;
 }
 
 // That much of a clock's time can lie within the call.
@@ -203,7 +228,7 @@ call_parts_t thread_history_explain(const struct thread_history *history, struct
 				    struct call_span span, int64_t *callers)
 {
 	static const char running[] = "running", blocked[] = "blocked", ready[] = "ready";
-	scoped(paths) paths_t waits = paths_in(&history->blocked, profile, span);
+	scoped(paths) paths_t waits = waits_in(history, profile, span);
 	scoped(paths) paths_t samples = paths_in(&history->sampled, profile, span);
 	if (waits.count || samples.count)
 		*callers = (waits.count ? waits.items : samples.items)->rows.items[0];

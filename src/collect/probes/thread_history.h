@@ -18,6 +18,7 @@ typedef VEC(struct moment) moments_t;
 // Zero-initialised it is empty.
 struct thread_history {
 	moments_t sampled, blocked, ready, on_cpu;
+	moments_t stalled; // waits that were looked for because a count stood still
 	bool is_blocked;
 	uint64_t random;
 };
@@ -38,8 +39,10 @@ typedef VEC(struct call_part) call_parts_t;
 
 void thread_history_add_sample(struct thread_history *history, double time, double period, int64_t stack);
 void thread_history_add_look(struct thread_history *history, const struct look *look);
+void thread_history_add_stall(struct thread_history *history, double time, double seconds, int64_t stack);
 void drop_thread_history(struct thread_history *history);
 
+bool stack_row_holds(struct profile *profile, int64_t stack, int64_t function);
 // For a call that is known to have begun by the span's start, and no other until its end: when it was last
 // seen under way, and first seen to be over. False if it was never seen.
 bool thread_history_find_end(const struct thread_history *history, struct profile *profile,

@@ -165,6 +165,11 @@ static void thread_added(void *state, struct thread *thread)
 	waits->born_at = thread->start_s > 0 ? thread->start_s : waits->born_at;
 }
 
+static int64_t find_wait(void *state, const struct thread *thread)
+{
+	return watcher_find_wait(&((struct waits *)state)->watcher, thread);
+}
+
 static void review(struct waits *waits)
 {
 	for (size_t i = waits->slots.count; i--;) {
@@ -228,6 +233,7 @@ const struct source waits_source = {
 	.open = open_waits,
 	.attach = attach,
 	.thread_added = thread_added,
+	.find_wait = find_wait,
 	.beat = beat,
 	.flush = flush,
 	.close = close_waits,

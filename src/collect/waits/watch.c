@@ -28,6 +28,18 @@ void watcher_write(struct watcher *watcher)
 	timeline_write(timeline, profile, "INSERT INTO wait_slice VALUES (?, ?, ?, ?, ?)");
 }
 
+int64_t watcher_find_wait(struct watcher *watcher, const struct thread *thread)
+{
+	struct thread_watch *watch = map_pointer(&watcher->by_tid, thread->tid);
+	struct wait_observation observation;
+	if (!watch || watch_has_ended(watch) ||
+	    !wait_reader_observe(&watcher->reader, &watch->files, NULL, &observation))
+		return 0;
+	if (watch->files.call_fd >= MOST_KEPT_OPEN)
+		task_files_close(&watch->files);
+	return observation.wait ? wait_row(&watcher->reader.sites, observation.wait) : 0;
+}
+
 void drop_watcher(struct watcher *watcher)
 {
 	drop_wait_reader(&watcher->reader);

@@ -30,6 +30,8 @@ struct thread_watch {
 
 void watcher_init(struct watcher *watcher, struct session *session);
 void watcher_write(struct watcher *watcher);
+// The row of its present wait, or 0. This adds to no figure, since the moment is not a fair one.
+int64_t watcher_find_wait(struct watcher *watcher, const struct thread *thread);
 void drop_watcher(struct watcher *watcher);
 
 struct thread_watch *watch_start(struct watcher *watcher, struct thread *thread);
