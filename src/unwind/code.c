@@ -79,7 +79,9 @@ int64_t codebook_source_function(struct codebook *book, const char *language, co
 
 struct sampled_site *codebook_source_line(struct codebook *book, int64_t function, const char *path, int line)
 {
-	struct map_entry *entry = map_insert(&book->source_lines, (uint64_t)function << 32 | (uint32_t)line);
+	// Generated code may have lines from several files.
+	struct map_entry *entry = map_insert(&book->source_lines,
+					     hash_text(path) ^ ((uint64_t)function << 32 | (uint32_t)line));
 	if (!entry->pointer) {
 		struct sampled_site *site = entry->pointer = ecalloc(1, sizeof(*site));
 		*site = (struct sampled_site){ .function = function,

@@ -57,7 +57,7 @@ struct codebook {
 	struct map by_image;
 	int64_t pseudo[PSEUDO_COUNT];
 	struct map source_modules; // by the hash of a path: the row
-	struct map source_lines;   // by function and line: struct sampled_site
+	struct map source_lines;   // by function, file and line: struct sampled_site
 	struct map pollers;        // the rows of a runtime's functions that were seen to call one that waits
 };
 
