@@ -22,13 +22,15 @@ struct wait_site {
 	enum expectation expects;
 	const char *system_call;
 	size_t depth, objects;
+	size_t callers; // of that function; SIZE_MAX if its stack was cut short
 	bool is_in_runtime;
 
 	int threads;
 	int64_t observations;
-	bool is_nested;          // some thread has also waited nearer to its stack's root
-	bool is_awaited;         // some thread here is
-	double here_s, others_s; // of the threads whose outermost site it is
+	bool is_nested;               // some thread has also waited nearer to its stack's root
+	const struct wait_site *twin; // in the same function, which keeps the next three for both
+	bool is_awaited;              // some thread here is
+	double here_s, others_s;      // of the threads whose outermost site it is
 };
 
 struct site_row {
@@ -136,6 +138,14 @@ static uint64_t mix(uint64_t hash, uint64_t more)
 	return hash_number(hash ^ hash_number(more));
 }
 
+static size_t frames_within(const struct call_stack *stack, int64_t function)
+{
+	size_t count = 0;
+	while (count < stack->depth && stack->frames[count].function != function)
+		count++;
+	return count;
+}
+
 static struct wait_site *need_site(struct sites *sites, const struct call_stack *stack,
 				   const struct cause *cause)
 {
@@ -155,6 +165,7 @@ static struct wait_site *need_site(struct sites *sites, const struct call_stack 
 	read_frames(profile, stack, site);
 	site->function = site->function ?: stack->depth ? stack->frames->function : 0;
 	site->function = site->function ?: pseudo_function(profile, "[not seen]");
+	site->callers = stack->truncated ? SIZE_MAX : stack->depth - frames_within(stack, site->function);
 	return site;
 }
 
@@ -207,11 +218,9 @@ static struct wait *add_wait(struct sites *sites, struct wait_site *site, const 
 // A function may wait on one object from several lines. This finds any that has a majority (Boyer and Moore).
 static void vote_for_line(struct wait *wait, const struct call_stack *stack)
 {
-	const struct stack_frame *frame = stack->frames;
-	while (frame < stack->frames + stack->depth && frame->function != wait->site->function)
-		frame++;
+	size_t at = frames_within(stack, wait->site->function);
 	const struct sampled_site *call =
-		frame < stack->frames + stack->depth ? frame->site ?: stack->calling_line : NULL;
+		at < stack->depth ? stack->frames[at].site ?: stack->calling_line : NULL;
 	wait->call = wait->votes ? wait->call : call;
 	wait->votes += wait->call == call ? 1 : -1;
 }
@@ -247,19 +256,24 @@ void site_visit(struct wait_site *site, struct visitor *visitor)
 	struct wait_site *outermost = visitor->outermost;
 	if (site->expects == EXPECTS_NOTHING)
 		return;
-	if (outermost && outermost->depth != site->depth)
-		(outermost->depth > site->depth ? outermost : site)->is_nested = true;
-	if (!outermost || outermost->depth > site->depth)
+	if (outermost && outermost->callers != site->callers)
+		(outermost->callers > site->callers ? outermost : site)->is_nested = true;
+	if (!outermost || outermost->callers > site->callers)
 		visitor->outermost = site;
 }
 
-void site_add_time(const struct wait_site *site, const struct visitor *visitor, double seconds)
+void site_add_time(struct wait_site *site, const struct visitor *visitor, double seconds)
 {
 	struct wait_site *outermost = visitor->outermost;
 	if (!outermost)
 		return;
 	outermost->is_awaited |= visitor->is_awaited;
-	*(site == outermost ? &outermost->here_s : &outermost->others_s) += seconds;
+	// One loop may wait with a timeout and without.
+	bool is_here = site && site->expects && site->function == outermost->function &&
+		       site->callers == outermost->callers;
+	*(is_here ? &outermost->here_s : &outermost->others_s) += seconds;
+	if (is_here && site != outermost)
+		site->twin = outermost;
 }
 
 // A thread waits for work at the top of its loop, and for anything else further down. That alone would also
@@ -270,14 +284,15 @@ static bool is_idle(const struct wait_site *site)
 		return true;
 	if (site->is_nested)
 		return false;
-	bool has_little_else = site->others_s < site->here_s / 10;
+	const struct wait_site *loop = site->here_s > 0 || !site->twin ? site : site->twin;
+	bool has_little_else = loop->others_s < loop->here_s / 10;
 	bool never_wakes = site->observations <= 2L * site->threads;
 	switch (site->expects) {
 	case EXPECTS_REQUEST:
 		return true;
 	case EXPECTS_EVENT:
 		return site->threads >= POOL_THREADS ||
-		       (!site->is_awaited && (site->threads > 1 || has_little_else));
+		       (!loop->is_awaited && (site->threads > 1 || has_little_else));
 	case EXPECTS_INPUT:
 		return site->threads >= POOL_THREADS && has_little_else &&
 		       (site->kind == WAIT_SLEEP || never_wakes);

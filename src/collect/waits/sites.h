@@ -43,7 +43,7 @@ int64_t sites_bare_stack(struct sites *sites, const char *name);
 
 void site_visit(struct wait_site *site, struct visitor *visitor);
 // The visitor has spent so much more time there, or for NULL on a core.
-void site_add_time(const struct wait_site *site, const struct visitor *visitor, double seconds);
+void site_add_time(struct wait_site *site, const struct visitor *visitor, double seconds);
 
 void sites_write(struct sites *sites);
 // For the end of the run.
