@@ -132,11 +132,27 @@ struct thread *tasks_find_thread(const struct tasks *tasks, pid_t tid)
 	return map_pointer(&tasks->threads, tid);
 }
 
+// A sampler that joins late finds threads that were there before. Any source may know of an earlier moment.
+static void backdate(struct tasks *tasks, struct thread *thread, double time)
+{
+	if (thread->pooled || !(time > 0 && time < thread->start_s))
+		return;
+	thread->start_s = time;
+	profile_write(tasks->profile, "UPDATE thread SET start_s = ? WHERE id = ?", time, thread->id);
+	if (thread == thread->process->main_thread)
+		profile_write(tasks->profile, "UPDATE process SET start_s = ? WHERE id = ?", time,
+			      thread->process->id);
+	else
+		backdate(tasks, thread->process->main_thread, time);
+}
+
 struct thread *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, double time)
 {
 	struct thread *thread = tasks_find_thread(tasks, tid);
-	if (thread && thread->process->pid == pid)
+	if (thread && thread->process->pid == pid) {
+		backdate(tasks, thread, time);
 		return thread;
+	}
 	struct thread *leader = tasks_find_thread(tasks, pid);
 	struct process *process = leader && leader->process->pid == pid
 					  ? leader->process
