@@ -73,6 +73,11 @@ static void handle_event(struct session *session, const struct follow_event *eve
 	struct tasks *tasks = &session->tasks;
 	const struct thread *known = tasks_find_thread(tasks, event->pid),
 			    *parent = tasks_find_thread(tasks, event->parent);
+	if (event->kind == PROCESS_ENDED) { // The sources hear of that once its last samples are in.
+		if (known)
+			tasks_note_failure(tasks, known->process, event->failure);
+		return;
+	}
 	// The sampler may have told of it first, even of its end.
 	bool is_known = known && known->process->pid == event->pid &&
 			(!known->process->ended || known->process->end_s > event->time);
@@ -84,6 +89,7 @@ static void handle_event(struct session *session, const struct follow_event *eve
 		tasks_set_command(tasks, process, event->text);
 		tasks_note_rank(tasks, process);
 	}
+	tasks_note_failure(tasks, process, event->failure);
 	if (event->time > process->left_s)
 		process->left_s = event->kind == PROCESS_LEAVING ? event->time : 0;
 	process->cpu_s = fmax(process->cpu_s, event->cpu_s - process->cpu_before_s);

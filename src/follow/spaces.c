@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/thread.h"
+#include "follow/epitaph.h"
 #include "follow/intercepts.h"
 
 enum { REMEMBERED_SPACES = 16, MOST_REMEMBERED = 1024, MOST_TRIES = 50, MANY_CHANGES = 32 };
@@ -38,6 +39,7 @@ struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pi
 	    token != (follower->host.token ^ inner_pid) || !space_tell(space, space, space->id))
 		return NULL;
 	take_fd(&memory);
+	space->epitaph = epitaph_open(pid);
 	space->storm = (struct storm){ follower_misses(follower, space->id).forks, space->started };
 	vec_push(&follower->spaces, take(created));
 	struct map_entry *latest = map_find(&follower->by_pid, pid);
@@ -237,7 +239,11 @@ void spaces_end(struct follower *follower, struct space *space)
 		intercepts_withdraw(space, EVERYWHERE, NULL);
 		spaces_withdraw(follower, space, EVERYWHERE, NULL);
 	}
+	if (is_gone && space->leaving_at == 0)
+		epitaph_tell(follower, space);
 	close(take_fd(&space->memory));
+	drop_fd(&space->epitaph);
+	space->epitaph = -1;
 	if (is_gone && !proc_is_running(space->pid))
 		board_forget(&follower->host, space->pid);
 	for (size_t i = follower->waiters.count; i--;)

@@ -101,6 +101,8 @@ void tasks_set_command(struct tasks *tasks, const struct process *process, const
 void tasks_note_rank(struct tasks *tasks, const struct process *process);
 // Does both anew, after an exec.
 void tasks_describe_process(struct tasks *tasks, const struct process *process);
+// Does nothing for a status of 0.
+void tasks_note_failure(struct tasks *tasks, const struct process *process, int exit_status);
 void tasks_name_thread(struct tasks *tasks, const struct thread *thread, const char *name);
 void tasks_end_thread(struct tasks *tasks, struct thread *thread, double time);
 void tasks_end_process(struct tasks *tasks, struct process *process, double time);

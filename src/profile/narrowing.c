@@ -16,7 +16,7 @@ enum grain { OF_RUNS, OF_PROCESSES, OF_THREADS };
 static const char *const descriptions[] = {
 	"run", "process", "thread", "notice", "overhead", "added_interval", "interruption", "*_run", "*_site", "probe_clock",
 	"probe_pattern", "probe_refusal", "wait_line", "slow_call_part", "slow_call_reach", "resident_peak", "heap_process",
-	"heap_holder", "experiment", "trial*", "verdict", NULL,
+	"heap_holder", "process_failure", "experiment", "trial*", "verdict", NULL,
 };
 // Without these, views fall back on what is left, and give null for the rest.
 static const char *const dispensable[] = {

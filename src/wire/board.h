@@ -28,7 +28,7 @@ enum request {
 	REQUEST_RETURN_POINT, // (address, slot of the function that will return there)
 	REQUEST_EXEC,         // (path, folder descriptor, agent's address)
 	REQUEST_EXEC_FAILED,
-	REQUEST_EXIT,
+	REQUEST_EXIT,     // (status)
 	REQUEST_RETIRE,   // the program is about to use gs itself
 	REQUEST_DEBUGGED, // another tracer is about to come
 	REQUEST_CLOSING,  // tare may be unable to stop all that runs its code from here on. (if for sharing

@@ -121,6 +121,25 @@ def test_a_run_that_ended_otherwise_is_not_judged(here, before, after, cause):
     assert cause in here.tare("diff", *both).stderr
 
 
+@pytest.mark.parametrize("ending", ["kill -SEGV $$", "kill -KILL $$", "exit 3"])
+def test_a_script_does_not_hide_how_its_child_ended(here, ending):
+    (here.path / "app").symlink_to("/bin/dash")
+    for name, work in ("a.tare", "sleep 1"), ("b.tare", ending):
+        here.tare("record", "--budget", "none", "-x", "*", "-o", name, "sh", "-c", f"./app -c '{work}'; true")
+    assert "app " in here.tare("diff", "a.tare", "b.tare", "--fail-above", "5%", status=2).stderr.splitlines()[-1]
+    assert [row["command"][:5] for row in here.view("processes", "b.tare") if row["failed_with"]] == ["./app"]
+
+
+@pytest.mark.parametrize("end_s, before, after, verdict", [
+    (0.1, 139, 139, 2), (0.1, 0, 1, 0), (9, 0, 1, 2), (9, 1, 0, 2), (9, 143, 143, 0), (9, 0, 141, 0), (9, 0, 128, 2)])
+def test_which_endings_of_children_matter(here, end_s, before, after, verdict):
+    both = [made_up(here, name, "solver", sql=f"""
+        INSERT INTO process (id, run, parent, pid, command, start_s, end_s) VALUES (9, 1, 1, 9, '/a/b -c', 0, {end_s});
+        INSERT INTO process_failure SELECT 9, {status} WHERE {status}""")
+            for name, status in (("a.tare", before), ("b.tare", after))]
+    here.tare("diff", *both, "--fail-above", "5%", status=verdict)
+
+
 @pytest.mark.parametrize("command", ["record", "cache"])
 def test_a_run_that_was_interrupted_and_ended_well_is_not_judged(here, command):
     (here.path / "mixed").mkdir()

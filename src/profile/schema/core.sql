@@ -87,3 +87,10 @@ CREATE TABLE interruption (
     run INTEGER PRIMARY KEY REFERENCES run,
     signal INTEGER NOT NULL
 );
+
+-- A followed process that did not exit with 0.
+CREATE TABLE process_failure (
+    process INTEGER NOT NULL REFERENCES process,
+    exit_status INTEGER NOT NULL,    -- 128 + N for signal N; 128 if the kernel did not say which
+    PRIMARY KEY (process, exit_status)
+) WITHOUT ROWID;

@@ -1,6 +1,7 @@
 #include "report/diff/gate.h"
 
 #include <math.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -50,6 +51,67 @@ static struct error *read_ending(struct profile *profile, struct ending *ending)
 	return NULL;
 }
 
+static const char *program_in(const struct table *endings, size_t row)
+{
+	const struct cell *name = table_cell_named(endings, row, "program");
+	return name->kind == CELL_TEXT ? name->text : "a process";
+}
+
+static int status_in(const struct table *endings, size_t row)
+{
+	return (int)fmin(fmax(cell_number(table_cell_named(endings, row, "exit_status")), 0), UINT8_MAX);
+}
+
+static bool has_status(const struct table *endings, int status)
+{
+	for (size_t row = 0; row < table_rows(endings); row++)
+		if (status_in(endings, row) == status)
+			return true;
+	return false;
+}
+
+static bool runs_long(const struct table *endings, const char *program)
+{
+	for (size_t row = 0; row < table_rows(endings); row++)
+		if (!strcmp(program_in(endings, row), program) &&
+		    cell_number(table_cell_named(endings, row, "is_long")) > 0)
+			return true;
+	return false;
+}
+
+static bool is_crash(int signal)
+{
+	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+	       signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
+}
+
+// A script may hide how its children ended. Its brief helpers fail as a matter of course, and the budget
+// decides which of them are seen. Whether a writer outlives its pipe is a race.
+static struct error *check_children(struct profile *profile, const struct table *own, const struct table *other)
+{
+	for (size_t row = 0; row < table_rows(own); row++) {
+		const char *program = program_in(own, row), *path = profile_path(profile);
+		int status = status_in(own, row), signal = status - SIGNALLED;
+		if (is_crash(signal))
+			return error_new("%s in %s died of signal %d", program, path, signal);
+		if (!status || signal == SIGPIPE || has_status(other, status) ||
+		    !(runs_long(own, program) || runs_long(other, program)))
+			continue;
+		return signal ? error_new("%s ended with exit status %d in %s, but not in the other profile",
+					  program, status, path)
+			      : error_new("%s died of a signal in %s, but not in the other profile", program, path);
+	}
+	return NULL;
+}
+
+static struct error *compare_children(struct profile *before, struct profile *after)
+{
+	scoped(table) struct table earlier = { 0 }, later = { 0 };
+	TRY(table_from_query(before, "SELECT * FROM _program_endings", &earlier));
+	TRY(table_from_query(after, "SELECT * FROM _program_endings", &later));
+	return check_children(after, &later, &earlier) ?: check_children(before, &earlier, &later);
+}
+
 // Runs of one command stand for the typical one. Those of different commands add up.
 static long summed_runs(struct profile *profile)
 {
@@ -73,6 +135,7 @@ struct error *gate_check_runs(struct profile *before, struct profile *after)
 	if (earlier.was_interrupted != later.was_interrupted)
 		return error_new("a signal asked the program to end in %s, but not in the other profile",
 				 profile_path(later.was_interrupted ? after : before));
+	TRY(compare_children(before, after));
 	long first = summed_runs(before), second = summed_runs(after);
 	return first == second ? NULL
 			       : error_new("runs of different commands are added up, so %ld before stand "

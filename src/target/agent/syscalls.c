@@ -188,7 +188,7 @@ void on_syscall_gate(struct registers *registers)
 	case SYS_exit_group:
 		if (in_touch() && !is_borrower()) {
 			note_end((uintptr_t)registers);
-			tell_tare(REQUEST_EXIT, 0, 0, 0);
+			tell_tare(REQUEST_EXIT, registers->rdi, 0, 0);
 		}
 		break;
 	case SYS_rt_sigaction:
