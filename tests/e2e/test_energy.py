@@ -64,3 +64,22 @@ def test_runs_that_share_a_meter_count_its_energy_once(here):
             INSERT INTO energy_meter VALUES (1, 2, '{gpu}', 0, 10)""")
     here.tare("merge", "a.tare", "b.tare", "c.tare", "d.tare", "-o", "profile.tare")
     assert column(here, "counters", "name", "value") == {"energy:::package-0": 320, "energy:::gpu-0": 400}
+
+
+def test_kernels_and_regions_split_a_shared_meter(here):
+    # Each GPU draws 10 W. The first two runs share one, and are both busy for 2 of their 4 s. The third has its own.
+    for name, start, gpu in ("a", 0, "G"), ("b", 2, "G"), ("c", 0, "H"):
+        made_up(here, f"{name}.tare", sql=f"""
+            INSERT INTO run (id, kind, command, host, started_at, wall_s)
+            VALUES (1, 'record', 'app', 'x', 1.8e9 + {start}, 10);
+            INSERT INTO counter (id, name) VALUES (1, 'energy:::gpu-0');
+            INSERT INTO counter_value (run, counter, value, exact) VALUES (1, 1, 100, 0);
+            INSERT INTO energy_meter VALUES (1, 1, '{gpu}', 0, 10);
+            INSERT INTO device (id, run, api, name, ordinal) VALUES (1, 1, 'CUDA', 'GPU', 0);
+            INSERT INTO device_meter VALUES (1, '{gpu}');
+            INSERT INTO device_activity VALUES (1, 0, 2, 2, 0), (1, 2, 4, 2, 0);
+            INSERT INTO device_work (run, device, kind, name, count, timed, total_s, energy_j)
+            VALUES (1, 1, 'kernel', '{name}', 1, 1, 4, 40), (1, NULL, 'region', 'all', 1, 1, 10, 100)""")
+    here.tare("merge", "a.tare", "b.tare", "c.tare", "-o", "profile.tare")
+    assert column(here, "kernels", "name", "energy_j") == pytest.approx({"a": 30, "b": 30, "c": 40})
+    assert here.named("regions")["all"]["energy_j"] == pytest.approx(here.named("counters")["energy:::gpu-0"]["value"])

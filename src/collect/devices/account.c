@@ -216,6 +216,8 @@ static void add_times(struct account *account, struct entry *entry)
 	double joules = meters ? energy_between(account->ledger->session->energy, meters, operation->start,
 						operation->end)
 			       : NAN;
+	entry->work->first = fmin(entry->work->first, operation->start);
+	entry->work->last = fmax(entry->work->last, operation->end);
 	work_time(entry->work, entry->count, operation->end - operation->start, operation->dispatch_s,
 		  joules);
 }

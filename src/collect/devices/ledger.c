@@ -82,6 +82,9 @@ struct device *ledger_device(struct ledger *ledger, enum device_api api, const c
 				   "INSERT INTO device (run, api, name, ordinal) "
 				   "SELECT ?1, ?2, ?3, count(*) FROM device WHERE api = ?2 AND name = ?3",
 				   session->run, api == API_CUDA ? "CUDA" : "OpenCL", name);
+	if (device->meters)
+		profile_write(session->profile, "INSERT INTO device_meter VALUES (?, iif(?, NULL, ?))", device->id,
+			      !!record->is_host, sql_blob(record->uuid, sizeof(record->uuid)));
 	return device;
 }
 
@@ -115,6 +118,7 @@ struct work *ledger_work(struct ledger *ledger, struct device *device, enum comm
 	work = map_insert(&ledger->works, key)->pointer = ecalloc(1, sizeof(*work));
 	*work = (struct work){ .kind = kind, .device = device, .name = name, .task = task };
 	work->total_s = work->min_s = work->max_s = work->host_s = work->dispatch_s = work->energy_j = NAN;
+	work->first = work->last = NAN;
 	const char *detail_name = kind == COMMAND_TRANSFER ? direction_names[detail]
 				  : kind == COMMAND_BUILD  ? stage_names[detail]
 							   : task;
@@ -180,7 +184,8 @@ static void write_work(const struct work *work, struct profile *profile)
 {
 	// Work that ran at the same time drew on the same energy.
 	const struct device *device = work->device;
-	double share = device && device->total_s > 0 ? busy_seconds(device) / device->total_s : 1;
+	double share = device && device->total_s > 0 ? busy_seconds(device) / device->total_s
+		: fmin((work->last - work->first) / work->total_s, 1);
 	bool has_bytes = work->kind == COMMAND_TRANSFER || work->kind == COMMAND_ALLOCATION;
 	profile_write(
 		profile,

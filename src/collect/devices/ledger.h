@@ -23,6 +23,7 @@ struct work {
 	const char *task;      // likewise, of a kernel of TornadoVM's; else NULL
 	int64_t count, timed, bytes;
 	double total_s, min_s, max_s, host_s, dispatch_s, energy_j; // NAN until known
+	double first, last;                                         // likewise
 	struct map callers;                                         // by frame
 	bool changed;
 };

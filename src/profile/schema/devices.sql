@@ -11,6 +11,12 @@ CREATE TABLE device (
     last_s REAL
 );
 
+-- The meter that a device's energy comes from. Other runs on the host may use it too.
+CREATE TABLE device_meter (
+    device INTEGER PRIMARY KEY REFERENCES device,
+    identity BLOB                    -- a GPU's UUID; NULL for the host's packages
+);
+
 -- An OpenCL command queue or a CUDA stream.
 CREATE TABLE device_queue (
     id INTEGER PRIMARY KEY,

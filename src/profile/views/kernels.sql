@@ -8,9 +8,11 @@ WITH joined AS MATERIALIZED (SELECT kernel, group_concat(DISTINCT task_name) AS 
 SELECT work.name, device.name AS device, sum(count) AS launches,
        sum(total_s) AS device_s, sum(timed) = sum(count) AS device_exact, sum(timed) AS timed_launches,
        sum(total_s) / sum(timed) AS mean_s, min(min_s) AS min_s, max(max_s) AS max_s,
-       sum(dispatch_s) AS dispatch_s, sum(host_s) AS host_s, sum(energy_j) AS energy_j, 0 AS energy_j_exact,
+       sum(dispatch_s) AS dispatch_s, sum(host_s) AS host_s,
+       sum(energy_j * coalesce(share, 1)) AS energy_j, 0 AS energy_j_exact,
        NULL AS graph, NULL AS method, tasks
 FROM device_work work LEFT JOIN device ON device.id = work.device LEFT JOIN joined ON joined.kernel = work.name
+LEFT JOIN _energy_shares shares ON shares.device = work.device
 WHERE kind = 'kernel'
 GROUP BY work.name, device.name
 UNION ALL
