@@ -17,7 +17,7 @@ struct filter {
 	VEC(uint64_t) branches;
 };
 
-enum condition { IF_BELOW = 2, IF_NOT_EQUAL = 5 };
+enum condition { IF_BELOW = 2, IF_NOT_BELOW = 3, IF_NOT_EQUAL = 5, IF_LESS = 12 };
 
 static inline void filter_to_handler(struct filter *filter, enum condition condition)
 {

@@ -4,6 +4,7 @@
 // Rows are only ever added. The program can scribble on it, so both ends bound every index.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -14,7 +15,13 @@ enum {
 	ARGUMENT_TEXT_SIZE = 56,
 	PLAN_SLOTS = 1 << 12,
 	OPERANDS = 4,
+	SIZES = 3,             // the first operands
+	LEAST_LARGE = 1 << 17, // a call of this volume or more is never thinned
+	PACES = 3 * MOST_SUBJECTS,
 };
+
+// What counting costs, in nanoseconds; from bench/arguments.py.
+enum { VALUE_NS = 50, SHAPE_NS = 100, CHECK_NS = 180, PASS_NS = 25, FILTER_NS = 2 };
 
 enum argument_place { IN_REGISTER, IN_VECTOR_REGISTER, ON_STACK };
 
@@ -47,6 +54,29 @@ union shape_recipe {
 	};
 };
 
+// 0 if the routine has no such operand.
+static inline unsigned operand_position(union shape_recipe recipe, unsigned operand)
+{
+	return recipe.operands >> 4 * operand & 15;
+}
+
+// The product of a call's sizes.
+static inline uint64_t shape_volume(union shape_recipe recipe, const uint64_t *values)
+{
+	uint64_t volume = recipe.form == OF_PLAN ? values[SIZES] / 2 : 1;
+	for (unsigned i = 0; i < SIZES; i++)
+		if (recipe.form == OF_PLAN ? values[i] : operand_position(recipe, i))
+			volume *= values[i];
+	return volume;
+}
+
+// Parameters, routines in C, and other routines are each thinned on their own.
+static inline uint32_t pace_number(bool is_shape, uint32_t recipe)
+{
+	union shape_recipe shape = { recipe };
+	return shape.subject + MOST_SUBJECTS * (!is_shape ? 0 : shape.form == BY_VALUE ? 1 : 2);
+}
+
 // A shape's fourth value. That of a plan is twice the number of transforms, plus 1 if they are real.
 enum { SHAPE_PLAIN, SHAPE_ON_THE_RIGHT, SHAPE_ONLY_A_QUERY };
 
@@ -70,7 +100,7 @@ struct argument_key {
 
 struct argument_row {
 	struct argument_key key;
-	uint64_t calls, checks; // the latter by a system call, of whether a pointer can be read
+	uint64_t calls, cost_ns; // with those that the counted ones stand for
 	uint64_t timed, ticks;
 	uint64_t sums[OPERANDS]; // of the sizes, where they are grouped
 };
@@ -83,16 +113,33 @@ struct plan_note {
 struct argument_table {
 	uint32_t is_on, is_untimed;
 	uint32_t row_count; // may pass the limit
+	uint32_t rest_ticks; // that are to pass for each nanosecond of counting; 0 if none are
 	uint64_t lost;
+	uint8_t was_thinned[PACES];
 	uint32_t rows_of[2][MOST_SUBJECTS];
 	uint32_t slots[ARGUMENT_SLOTS]; // a row's index plus one
 	struct plan_note plans[PLAN_SLOTS];
 	_Alignas(64) struct argument_row rows[MOST_ARGUMENT_ROWS];
 };
 
-// In a thread's block.
+// The rest is in a thread's block.
+
+// One call is counted for itself and the `gap` before it.
+struct pace {
+	int64_t left;          // of the gap. The trampoline counts it down.
+	uint64_t filter_limit; // it does so for volumes below this,
+	uint64_t pages[SIZES]; // if each size that is passed by reference lies in its page here
+	uint64_t counted_at;
+	uint32_t gap, passes; // those of the gap that came to the handler
+	uint32_t calls;       // up to a limit
+	uint32_t limit : 31;  // calls of less volume are brief
+	uint32_t nests : 1;   // it calls other routines, which must know
+};
+
 struct shape_thread {
 	uint64_t outer_call; // the frame of the intercepted routine that is under way, or 0
-	uint64_t outer_subject;
+	uint64_t outer_recipe;
 	uint64_t readable_pages[4];
+	int64_t debt_ns; // of counting, that the budget has not paid for
+	uint64_t paid_until;
 };

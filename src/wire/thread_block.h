@@ -140,6 +140,7 @@ struct thread_block {
 	struct slow_places slow;
 	STAGGER(4);
 	uint32_t histograms[MOST_HISTOGRAMS][DURATION_BUCKETS];
+	struct pace paces[PACES];
 };
 
 #define BLOCK_FIELD_IS_AT(field, offset)                                                                     \

@@ -111,3 +111,13 @@ def test_many_shapes_are_grouped(here):
     assert len(rows) < 1500 and sum(row["calls"] for row in rows) == 8000
     assert sum(1e9 * row["gflops"] * row["total_s"] for row in rows) == pytest.approx(
         sum(n * n * k for n in range(1, 41) for k in range(1, 201)), rel=0.01)
+
+
+def test_hot_calls_are_thinned_but_rare_and_large_ones_are_not(here):
+    here.tare("record", "-f", "@blas", "--args", "hot:level", "--args", "cold:level", here.build("arguments/flood.c"),
+              env=ONE_THREAD)
+    found = {(row["name"], row["value"]): (row["calls"], row["calls_exact"]) for row in here.view("arguments")}
+    found |= {(row["name"], row["n"]): (row["calls"], row["calls_exact"]) for row in here.view("blas")}
+    about = {key: (pytest.approx(calls, rel=0.2), False) for key, calls in (
+        (("hot", 0), 3e6), (("hot", 1), 1e6), (("ddot_", 2), 3e6), (("ddot_", 8), 1e6), (("cblas_dgemv", 3), 1e6))}
+    assert found == {**about, ("cold", 7): (400, True), ("ddot_", 1000000): (4, True)}

@@ -1,6 +1,7 @@
 // Calls by their arguments: --args, and the shapes of BLAS, LAPACK and FFTW.
 //
 //   requests, routines --> intercepts --> the agents' table --> subjects --> profile
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/param.h>
@@ -9,10 +10,6 @@
 #include "collect/arguments/subjects.h"
 #include "collect/session.h"
 
-// What one call costs, and each look at whether a pointer can be read; from bench/arguments.py.
-static const struct range value_s = { 50e-9, 20e-9, 90e-9 }, shape_s = { 90e-9, 40e-9, 180e-9 },
-			  check_s = { 180e-9, 50e-9, 400e-9 };
-
 struct arguments {
 	struct session *session;
 	VEC(struct argument_request) requests;
@@ -20,7 +17,7 @@ struct arguments {
 	struct interceptor interceptor;
 	struct subjects subjects;
 	struct tick_clock ticks;
-	struct range booked;
+	double booked_s;
 };
 
 static bool concerns(void *context, struct image *image)
@@ -146,22 +143,26 @@ static struct argument_table *table_of(const struct arguments *source)
 static void book(struct arguments *source, const struct argument_table *table)
 {
 	struct session *session = source->session;
-	double values = 0, shapes = 0, checks = 0;
+	double all_s = 0;
 	uint32_t count = __atomic_load_n(&table->row_count, __ATOMIC_RELAXED);
-	for (uint32_t i = 0; i < MIN(count, MOST_ARGUMENT_ROWS); i++) {
-		*(table->rows[i].key.is_shape ? &shapes : &values) += (double)table->rows[i].calls;
-		checks += (double)table->rows[i].checks;
-	}
-#define IN_ALL(bound) (values * value_s.bound + shapes * shape_s.bound + checks * check_s.bound)
-	struct range all = { IN_ALL(likely), IN_ALL(low), IN_ALL(high) }, before = source->booked;
+	for (uint32_t i = 0; i < MIN(count, MOST_ARGUMENT_ROWS); i++)
+		all_s += 1e-9 * (double)table->rows[i].cost_ns;
+	double more_s = all_s - source->booked_s;
 	// The program may have written anything to the table.
-	if (all.low < before.low || all.low > session_time(session) * session->follower.cores)
+	if (more_s < 0 || all_s > 3 * session_time(session) * session->follower.cores)
 		return;
-	budget_charge_threads(
-		&session->budget, COST_ARGUMENTS,
-		(struct range){ all.likely - before.likely, all.low - before.low, all.high - before.high },
-		1);
-	source->booked = all;
+	budget_charge_threads(&session->budget, COST_ARGUMENTS, (struct range){ more_s, 0.4 * more_s, 2 * more_s }, 1);
+	source->booked_s = all_s;
+}
+
+// Half of what is left, since probes and samples need the rest.
+static uint32_t rest_ticks(struct arguments *source)
+{
+	const double least_share = 0.001;
+	struct session *session = source->session;
+	double share = budget_allowance_for(&session->budget, COST_ARGUMENTS, session_time(session)) / 2;
+	tick_clock_refine(&source->ticks);
+	return (uint32_t)fmin(1e-9 / source->ticks.seconds_per_tick / fmax(share, least_share), UINT16_MAX);
 }
 
 static void beat(void *state)
@@ -170,6 +171,7 @@ static void beat(void *state)
 	struct argument_table *table = table_of(source);
 	if (!table)
 		return;
+	table->rest_ticks = rest_ticks(source);
 	table->is_untimed = source->session->options->count_only;
 	table->is_on = session_time(source->session) >= source->session->options->delay;
 	book(source, table);

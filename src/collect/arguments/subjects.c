@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/thread.h"
+#include "collect/arguments/filters.h"
 #include "profile/names.h"
 
 struct subject {
@@ -30,8 +31,9 @@ static void add(struct subjects *subjects, struct subject subject, enum handler 
 	if (!entry->pointer)
 		*(struct subject *)(entry->pointer = ecalloc(1, sizeof(subject))) = subject;
 	uint64_t start = subject.symbol->address;
-	vec_push(intercepts,
-		 { { start, start + subject.symbol->size }, handler, recipe, subject.routine.stack_words });
+	vec_push(intercepts, { { start, start + subject.symbol->size }, handler, recipe, subject.routine.stack_words,
+			       handler == HANDLER_ARGUMENT ? emit_value_filter
+			       : subject.routine.recipe.form != OF_PLAN ? emit_shape_filter : NULL });
 }
 
 bool subjects_add_parameter(struct subjects *subjects, struct image *image, const struct symbol *symbol,
@@ -71,8 +73,8 @@ static int64_t function_of(struct subject *subject, struct profile *profile)
 	return subject->function;
 }
 
-static void write_value(struct subject *subject, const struct argument_row *row, struct profile *profile,
-			int64_t run)
+static void write_value(struct subject *subject, const struct argument_row *row, bool is_exact,
+			struct profile *profile, int64_t run)
 {
 	int64_t number = (int64_t)row->key.values[0];
 	int kind = row->key.kind == ROW_EXACT ? subject->parameter.kind : VALUE_OTHER;
@@ -82,8 +84,8 @@ static void write_value(struct subject *subject, const struct argument_row *row,
 		value = sql_integer(number);
 	else if (kind == VALUE_FLOATING && isfinite(strtod(shown, NULL)))
 		value = sql_real(strtod(shown, NULL));
-	profile_write(profile, "INSERT INTO argument_value VALUES (?, ?, ?, ?, ?)", run,
-		      function_of(subject, profile), subject->name, value, row->calls);
+	profile_write(profile, "INSERT INTO argument_value VALUES (?, ?, ?, ?, ?, ?)", run,
+		      function_of(subject, profile), subject->name, value, row->calls, is_exact);
 }
 
 static const char *remark_on(const struct subject *subject, const struct argument_key *key)
@@ -93,7 +95,7 @@ static const char *remark_on(const struct subject *subject, const struct argumen
 	return is_query ? "workspace query" : groups[MIN(key->kind, ROW_OTHERS)];
 }
 
-static void write_shape(struct subject *subject, const struct argument_row *row, double seconds_per_tick,
+static void write_shape(struct subject *subject, const struct argument_row *row, bool is_exact, double seconds_per_tick,
 			struct profile *profile, int64_t run)
 {
 	const struct argument_key *key = &row->key;
@@ -104,11 +106,11 @@ static void write_shape(struct subject *subject, const struct argument_row *row,
 									: least[i];
 	}
 	struct call_shape shape = shape_of(&subject->routine, least, key->values[3]);
-	profile_write(profile, "INSERT INTO blas_call VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run,
+	profile_write(profile, "INSERT INTO blas_call VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run,
 		      function_of(subject, profile), key->is_nested != 0, shape.m, shape.n, shape.k,
 		      shape.batch, remark_on(subject, key), row->calls, MIN(row->timed, row->calls),
 		      (double)row->ticks * seconds_per_tick,
-		      calls * shape_of(&subject->routine, mean, key->values[3]).flops);
+		      calls * shape_of(&subject->routine, mean, key->values[3]).flops, is_exact);
 }
 
 static rows_t add_up_shards(const struct argument_table *table)
@@ -137,6 +139,12 @@ static rows_t add_up_shards(const struct argument_table *table)
 	return sums;
 }
 
+static bool is_exact(const struct argument_table *table, const struct argument_key *key)
+{
+	return !table->was_thinned[pace_number(key->is_shape, key->recipe)] ||
+	       (key->is_shape && shape_volume((union shape_recipe){ key->recipe }, key->values) >= LEAST_LARGE);
+}
+
 void subjects_write(struct subjects *subjects, const struct argument_table *table, double seconds_per_tick,
 		    struct profile *profile, int64_t run)
 {
@@ -148,9 +156,9 @@ void subjects_write(struct subjects *subjects, const struct argument_table *tabl
 		struct subject *subject =
 			map_pointer(&subjects->by_recipe, key_of(row->key.is_shape, row->key.recipe));
 		if (subject && row->key.is_shape)
-			write_shape(subject, row, seconds_per_tick, profile, run);
+			write_shape(subject, row, is_exact(table, &row->key), seconds_per_tick, profile, run);
 		else if (subject)
-			write_value(subject, row, profile, run);
+			write_value(subject, row, is_exact(table, &row->key), profile, run);
 	}
 }
 

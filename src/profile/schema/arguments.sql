@@ -4,7 +4,8 @@ CREATE TABLE argument_value (
     function INTEGER NOT NULL REFERENCES function,
     argument TEXT NOT NULL,          -- as the user named it
     value BLOB NOT NULL,             -- a number or text; [others] past the first thousand, or [unreadable]
-    calls INTEGER NOT NULL
+    calls INTEGER NOT NULL,
+    exact INTEGER NOT NULL           -- else some calls stand for others, to keep the budget
 );
 
 -- Calls of BLAS, LAPACK and FFTW by their sizes, each NULL if the routine has no such size.
@@ -20,5 +21,6 @@ CREATE TABLE blas_call (
     calls INTEGER NOT NULL,
     timed INTEGER NOT NULL,          -- those that returned
     seconds REAL NOT NULL,           -- elapsed in those
-    flops REAL                       -- of all the calls; of grouped ones, by their mean sizes
+    flops REAL,                      -- of all the calls; of grouped ones, by their mean sizes
+    exact INTEGER NOT NULL           -- as above
 );

@@ -143,5 +143,5 @@ void count_argument(struct call *call)
 					     .kind = peeker.has_failed ? ROW_UNREADABLE : ROW_OTHERS };
 		row = argument_row_for(&key);
 	}
-	count_call(row, &peeker);
+	count_paced_call(row, pace_number(false, call->detail), VALUE_NS + peeker.checks * CHECK_NS);
 }

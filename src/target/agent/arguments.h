@@ -29,14 +29,30 @@ static inline void add_to(uint64_t *sum, uint64_t amount)
 		__atomic_add_fetch(sum, amount, __ATOMIC_RELAXED);
 }
 
-static inline void count_call(struct argument_row *row, const struct peeker *peeker)
+void count_argument(struct call *call);
+
+// pace.c
+typedef THREAD_LOCAL struct pace pace_t;
+
+static inline pace_t *own_pace(uint32_t number)
 {
-	add_to(row ? &row->calls : &shared_arguments->lost, 1);
-	if (row)
-		add_to(&row->checks, peeker->checks);
+	return &this_thread()->paces[number];
 }
 
-void count_argument(struct call *call);
+// Whether a call that has come to the handler is one of a gap.
+static inline bool pace_lets_pass(pace_t *pace)
+{
+	if (pace->left <= 0)
+		return false;
+	pace->left--;
+	pace->passes++;
+	return true;
+}
+
+// Adds a call to its row, which may be NULL.
+void count_call(struct argument_row *row, uint32_t weight, uint64_t cost_ns);
+// The same for one that ends a gap, if only an empty one. Begins the next, and gives the call's weight.
+uint32_t count_paced_call(struct argument_row *row, uint32_t number, uint64_t cost_ns);
 
 // shapes.c
 // Cuts the words to copy down to those that the stack has. False if the call cannot be measured.

@@ -1,7 +1,8 @@
 // Counts and times the calls of BLAS, LAPACK and FFTW by their sizes.
 #include "target/agent/arguments.h"
 
-enum { NOTE_ROW, NOTE_START, NOTE_OUTER_CALL, NOTE_OUTER_SUBJECT };
+enum { NOTE_ROW, NOTE_WEIGHT, NOTE_VOLUME, NOTE_START, NOTE_OUTER_CALL, NOTE_OUTER_RECIPE };
+enum { BRIEF_TICKS = 1 << 15, LONG_TICKS = 1 << 18 };
 enum { CBLAS_RIGHT = 142, HIGHEST_RANK = 16, PLAN_ATTEMPTS = 8 };
 
 // The routine is about to read its operands too, so a page that has held one before is not checked again.
@@ -21,7 +22,7 @@ static void read_operands(struct call *call, struct peeker *peeker, uint64_t *va
 {
 	union shape_recipe recipe = { call->detail };
 	for (unsigned i = 0; i < OPERANDS; i++) {
-		unsigned position = recipe.operands >> 4 * i & 15;
+		unsigned position = operand_position(recipe, i);
 		if (!position)
 			continue;
 		bool is_side = i == OPERANDS - 1 && recipe.fourth_is_side;
@@ -123,18 +124,51 @@ static struct argument_row *row_for(struct argument_key *key, const uint64_t *va
 	}
 }
 
-static struct argument_row *count_shape(struct call *call, bool is_nested)
+static void set_limit(pace_t *pace, uint64_t limit)
 {
+	pace->limit = limit;
+	pace->filter_limit = pace->nests ? 0 : limit;
+}
+
+// The trampoline may read these without a check, as read_operand() does.
+static void note_pages(struct call *call, pace_t *pace)
+{
+	union shape_recipe recipe = { call->detail };
+	for (unsigned i = 0; recipe.form != OF_PLAN && i < SIZES; i++)
+		if (operand_position(recipe, i))
+			pace->pages[i] = call_argument(call, operand_position(recipe, i) - 1) & -PAGE;
+}
+
+// Only calls that are as small as brief ones are thinned, so that no large one is missed or multiplied. False
+// if this one is let pass.
+static bool count_shape(struct call *call, bool is_nested)
+{
+	union shape_recipe recipe = { call->detail };
 	struct peeker peeker = peeker_for(call);
 	uint64_t values[OPERANDS] = { 0 };
 	read_shape(call, &peeker, values);
+	uint32_t number = pace_number(true, call->detail), weight = 1;
+	bool is_work = !peeker.has_failed && !makes_plan(recipe) &&
+		       (recipe.form == OF_PLAN || values[SIZES] != SHAPE_ONLY_A_QUERY);
+	uint64_t volume = shape_volume(recipe, values), cost_ns = SHAPE_NS + peeker.checks * CHECK_NS;
+	bool is_small = !peeker.has_failed && volume < own_pace(number)->limit;
+	if (is_small)
+		note_pages(call, own_pace(number));
+	if (is_small && pace_lets_pass(own_pace(number)))
+		return false;
 	struct argument_key key = { call->detail, true, peeker.has_failed ? ROW_UNREADABLE : ROW_EXACT,
 				    is_nested };
 	struct argument_row *row = row_for(&key, values);
-	count_call(row, &peeker);
+	if (is_small)
+		weight = count_paced_call(row, number, cost_ns);
+	else
+		count_call(row, weight, cost_ns);
 	for (int i = 0; row && key.kind != ROW_EXACT && i < OPERANDS; i++)
-		add_to(&row->sums[i], values[i]);
-	return row;
+		add_to(&row->sums[i], values[i] * weight);
+	call->notes[NOTE_ROW] = (uintptr_t)row;
+	call->notes[NOTE_WEIGHT] = weight;
+	call->notes[NOTE_VOLUME] = is_work ? volume : LEAST_LARGE;
+	return true;
 }
 
 // They are an upper bound, since only some callers pass the lengths of strings, and a coroutine's stack may
@@ -154,33 +188,60 @@ bool shape_fit_words(const struct call *call, unsigned *words)
 	return true;
 }
 
+// Gives whether it is just another interface of the same routine.
+static bool note_nesting(union shape_recipe outer, union shape_recipe inner)
+{
+	pace_t *pace = own_pace(pace_number(true, outer.bits));
+	pace->nests = true;
+	pace->filter_limit = 0;
+	pace = own_pace(pace_number(true, inner.bits));
+	if (outer.subject == inner.subject && pace->left < 0) // It ends a gap, which then stands for nothing.
+		pace->left = pace->gap;
+	return outer.subject == inner.subject;
+}
+
 bool shape_before(struct call *call)
 {
 	union shape_recipe recipe = { call->detail };
 	THREAD_LOCAL struct shape_thread *thread = &this_thread()->shapes;
 	bool is_nested = thread->outer_call > (uintptr_t)call;
-	// One interface of a routine may call the other.
-	if (is_nested && thread->outer_subject == recipe.subject)
+	if (is_nested && note_nesting((union shape_recipe){ thread->outer_recipe }, recipe))
 		return false;
-	call->notes[NOTE_ROW] = shared_arguments->is_on ? (uintptr_t)count_shape(call, is_nested) : 0;
+	call->notes[NOTE_ROW] = 0;
+	if (shared_arguments->is_on && !count_shape(call, is_nested) &&
+	    !own_pace(pace_number(true, recipe.bits))->nests)
+		return false;
 	call->notes[NOTE_OUTER_CALL] = is_nested ? thread->outer_call : 0;
-	call->notes[NOTE_OUTER_SUBJECT] = thread->outer_subject;
+	call->notes[NOTE_OUTER_RECIPE] = thread->outer_recipe;
 	thread->outer_call = (uintptr_t)call;
-	thread->outer_subject = recipe.subject;
-	call->notes[NOTE_START] = shared_arguments->is_untimed ? 0 : ticks_now();
+	thread->outer_recipe = recipe.bits;
+	call->notes[NOTE_START] = call->notes[NOTE_ROW] ? ticks_now() : 0;
 	return true;
+}
+
+// A small call that took long was rather interrupted, and must not be multiplied.
+static void add_time(struct call *call, uint64_t ticks)
+{
+	struct argument_row *row = (struct argument_row *)call->notes[NOTE_ROW];
+	uint64_t weight = call->notes[NOTE_WEIGHT], volume = call->notes[NOTE_VOLUME];
+	pace_t *pace = own_pace(pace_number(true, call->detail));
+	if (ticks < BRIEF_TICKS && volume >= pace->limit && volume < LEAST_LARGE)
+		set_limit(pace, volume + 1);
+	else if (ticks > LONG_TICKS && volume < pace->limit)
+		set_limit(pace, volume);
+	if (shared_arguments->is_untimed || (weight > 1 && ticks > LONG_TICKS))
+		return;
+	add_to(&row->ticks, ticks * weight);
+	add_to(&row->timed, weight);
 }
 
 void shape_after(struct call *call, uint64_t result)
 {
 	uint64_t start = call->notes[NOTE_START], end = start ? ticks_now() : 0;
-	struct argument_row *row = (struct argument_row *)call->notes[NOTE_ROW];
-	if (row && end > start) {
-		add_to(&row->ticks, end - start);
-		add_to(&row->timed, 1);
-	}
+	if (end > start)
+		add_time(call, end - start);
 	this_thread()->shapes.outer_call = call->notes[NOTE_OUTER_CALL];
-	this_thread()->shapes.outer_subject = call->notes[NOTE_OUTER_SUBJECT];
+	this_thread()->shapes.outer_recipe = call->notes[NOTE_OUTER_RECIPE];
 	if (makes_plan((union shape_recipe){ call->detail }) && result) {
 		struct peeker peeker = peeker_for(call);
 		uint64_t values[OPERANDS] = { 0 };
