@@ -122,6 +122,7 @@ struct ledger {
 	uint64_t mpi_ticks;
 	int32_t rank, ranks; // both 0 until they are known
 	bool saw_init, has_thinned;
+	uint32_t most_beside; // other threads that were in MPI as one of its calls ended
 	uint32_t meeting_count;
 	uint64_t meeting_threshold; // the greatest priority that was dropped
 

@@ -89,6 +89,16 @@ def test_handles_that_are_freed_during_a_call(here, mpi):
     assert messages(here, 0) == {("MPI_Mrecv", "received", 0): (1, 8), ("MPI_Comm_dup", "collective", None): (1, 0)}
 
 
+@pytest.mark.parametrize("mpi", LAUNCHERS)
+def test_threads_that_are_in_mpi_at_once(here, mpi):
+    compile_with(here, f"mpicc.{mpi}", "mpi_threads.c", "-pthread")
+    record(here, mpi, 2, "./app")
+    assert messages(here, 0) == {("MPI_Isend", "sent", 1): (30, 960), ("MPI_Recv", "received", 1): (30, 960)}
+    assert all(0 < row["mpi_pct"] < 100 for row in here.view("ranks"))
+    assert here.view("efficiency")[0]["efficiency_pct"] > 1
+    assert sum(row["lost_pct"] for row in here.view("losses")) < 100
+
+
 def test_mpi4py(here):
     record(here, "openmpi", 2, "/usr/bin/python3", "-c", """if True:
         from mpi4py import MPI

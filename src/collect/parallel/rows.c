@@ -100,6 +100,9 @@ static void write_mpi(const struct writing *w, const struct ledger *ledger)
 	profile_write(w->profile, "INSERT INTO mpi_caller VALUES (?, ?, ?, ?, ?, ?)", w->owner.process,
 		      sql_integer_if(ledger->ranks > 0, ledger->rank), sql_id(ledger->ranks), seconds,
 		      !!ledger->saw_init, !ledger->has_thinned && !ledger->lost);
+	if (ledger->most_beside)
+		profile_write(w->profile, "REPLACE INTO mpi_overlap VALUES (?, ?)", w->owner.process,
+			      ledger->most_beside % MOST_LEDGERS + 1);
 }
 
 // The entries that were watched give the shares of the time of all.

@@ -20,6 +20,13 @@ CREATE TABLE mpi_caller (
     exact INTEGER NOT NULL           -- every call was timed
 );
 
+-- So many of a process's threads were seen in MPI at once, if several.
+CREATE TABLE mpi_overlap (
+    process INTEGER NOT NULL REFERENCES process,
+    threads INTEGER NOT NULL,
+    PRIMARY KEY (process, threads)
+) WITHOUT ROWID;
+
 CREATE TABLE mpi_call (
     process INTEGER NOT NULL REFERENCES process,
     site INTEGER NOT NULL REFERENCES parallel_site,

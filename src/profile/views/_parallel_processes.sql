@@ -5,7 +5,7 @@ WITH team AS MATERIALIZED (
          FROM (SELECT *, max(elapsed_s) OVER (PARTITION BY process) AS longest_s FROM openmp_region WHERE NOT nested)
          GROUP BY process)
 SELECT process.id AS process, coalesce(end_s, wall_s) - start_s AS life_s, coalesce(threads, 1) AS threads,
-       coalesce(regions_s, 0) AS regions_s, coalesce(mpi_s, 0) AS mpi_s
+       coalesce(regions_s, 0) AS regions_s, coalesce(mpi_s / at_once, 0) AS mpi_s
 FROM process JOIN run ON run.id = process.run
 LEFT JOIN team ON team.process = process.id LEFT JOIN _mpi_processes caller ON caller.process = process.id
 WHERE caller.process NOT NULL OR threads > 1

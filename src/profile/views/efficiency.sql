@@ -2,8 +2,8 @@
 -- layout: record
 -- The first four add up to 100. Serial time includes starting and ending MPI. There is no row unless waiting can be
 -- told from work: not for one rank of several, nor for regions that run tasks.
-WITH mpi AS (SELECT total(mpi_s) AS mpi_s, total(bounds_s) AS bounds_s, total(wait_s) AS wait_s,
-                    count(wait_s) > 0 OR count(*) = 0 AS is_split FROM _mpi_ranks),
+WITH mpi AS (SELECT total(bounds_s + (mpi_s - bounds_s) / at_once) AS mpi_s, total(bounds_s) AS bounds_s,
+                    total(wait_s / at_once) AS wait_s, count(wait_s) > 0 OR count(*) = 0 AS is_split FROM _mpi_ranks),
      region AS (
          SELECT total((elapsed_s - working_s) * openmp_region.threads / member.threads) AS imbalance_s,
                 total(elapsed_s * max(1 - openmp_region.threads / member.threads, 0)) AS narrow_s,

@@ -4,7 +4,9 @@
 -- key: kind, name, function, file, line
 -- `lost_s` is for the mean rank.
 WITH mpi AS MATERIALIZED (
-         SELECT site, total(mpi_s) AS mpi_s, sum(wait_s) AS wait_s, arg_max(caused_s, rank) AS late_rank FROM _mpi_balance GROUP BY site),
+         SELECT site, total(here.mpi_s / iif(is_bound, 1, at_once)) AS mpi_s, sum(here.wait_s / iif(is_bound, 1, at_once)) AS wait_s,
+                is_bound, arg_max(caused_s, rank) AS late_rank
+         FROM _mpi_balance here CROSS JOIN _parallel_sites USING (site) LEFT JOIN _mpi_ranks USING (job, rank) GROUP BY site),
      region AS MATERIALIZED (
          SELECT site, total((elapsed_s - working_s) * openmp_region.threads / member.threads) AS imbalance_s,
                 total(serial_s * (1 - 1 / member.threads) + elapsed_s * max(1 - openmp_region.threads / member.threads, 0)) AS serial_s
@@ -12,7 +14,7 @@ WITH mpi AS MATERIALIZED (
      loss(site, kind, late_rank, seconds) AS (
          SELECT site, 'waiting', late_rank, wait_s FROM mpi
          UNION ALL
-         SELECT site, iif(is_bound, 'start-up', 'communication'), NULL, mpi_s - wait_s FROM mpi JOIN _parallel_sites USING (site)
+         SELECT site, iif(is_bound, 'start-up', 'communication'), NULL, mpi_s - wait_s FROM mpi
          UNION ALL
          SELECT site, 'imbalance', NULL, imbalance_s FROM region
          UNION ALL

@@ -7,10 +7,10 @@
 -- key: array_task, rank
 WITH launched AS MATERIALIZED (SELECT run, min(launch) AS launch, min(array_task) AS array_task FROM job GROUP BY run),
      mpi AS MATERIALIZED (
-         SELECT run, rank, mpi_s, mpi_exact, wait_s, caused_wait_s
+         SELECT run, rank, mpi_s, mpi_exact, wait_s, caused_wait_s, at_once
          FROM (SELECT run, job, rank, total(mpi_s) AS mpi_s, min(mpi_exact) AS mpi_exact FROM _mpi_processes GROUP BY run, rank)
-         LEFT JOIN (SELECT job, rank, wait_s, caused_wait_s FROM _mpi_ranks) USING (job, rank))
-SELECT rank, host, wall_s, cpu_s, mpi_s, mpi_exact, 100 * mpi_s / wall_s AS mpi_pct,
+         LEFT JOIN (SELECT job, rank, wait_s, caused_wait_s, at_once FROM _mpi_ranks) USING (job, rank))
+SELECT rank, host, wall_s, cpu_s, mpi_s, mpi_exact, 100 * mpi_s / coalesce(at_once, 1) / wall_s AS mpi_pct,
        wait_s, 0 AS wait_exact, caused_wait_s, 0 AS caused_wait_exact, overhead_pct,
        exit_status, complete, launch, array_task,
        (SELECT mark FROM _perturbed p WHERE p.name = 'wall-time') AS wall_mark,

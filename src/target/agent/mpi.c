@@ -10,6 +10,7 @@ enum {
 	SPINNING = 128,           // timed polls in a row that had nothing between them
 	SELF_TIMED = 64,          // the handler times itself once in so many
 	MOST_OWN_TICKS = 4000,    // beyond which it was rather interrupted
+	LONG_CALL = 100000,       // ticks
 };
 
 struct mpi_notes {
@@ -502,6 +503,9 @@ __attribute__((flatten)) void after_mpi(struct call *call, int result)
 		out.key.peer = SEVERAL_PEERS;
 	}
 	book_call(ledger, out.key, ticks, notes->weight);
+	if (agent->parallel.ledger_count > 1 &&
+	    (ticks > LONG_CALL || ledger->passes < SELF_TIMED || !(ledger->passes % SELF_TIMED)))
+		count_threads_beside(ledger);
 	if (ledger->spin >= SPINNING) // The thread had nothing better to do.
 		return;
 	ledger->passes++;

@@ -153,6 +153,7 @@ static inline void book_message(struct ledger *ledger, struct row_key key, uint6
 // The number of the team's collective call that begins, from 1; 0 if the members might not agree on it.
 uint64_t next_meeting(uint64_t team);
 void book_meeting(struct ledger *ledger, struct meeting *meeting, uint64_t end);
+void count_threads_beside(struct ledger *ledger);
 // A cleared entry, or NULL.
 struct mpi_request *add_request(struct ledger *ledger, uint64_t handle);
 // One that is active or persistent, also another thread's; or NULL.

@@ -85,12 +85,30 @@ static struct mpi_request *request_in(struct ledger *ledger, uint64_t handle)
 	return entry && entry->handle == handle && (entry->is_active || entry->is_persistent) ? entry : NULL;
 }
 
+// NULL unless it is another thread's of this process.
+static struct ledger *other_ledger(const struct ledger *own, uint32_t index)
+{
+	struct ledger *other = (struct ledger *)agent->parallel.ledgers[index];
+	return other && other != own && other->space == agent->space ? other : NULL;
+}
+
+void count_threads_beside(struct ledger *ledger)
+{
+	uint32_t beside = 0;
+	for (uint32_t i = 0; i < agent->parallel.ledger_count && i < MOST_LEDGERS; i++) {
+		const struct ledger *other = other_ledger(ledger, i);
+		beside += other && other->open_call;
+	}
+	if (beside > ledger->most_beside)
+		ledger->most_beside = beside;
+}
+
 struct mpi_request *find_request(struct ledger *ledger, uint64_t handle)
 {
 	struct mpi_request *found = request_in(ledger, handle);
 	for (uint32_t i = 0; !found && i < agent->parallel.ledger_count && i < MOST_LEDGERS; i++) {
-		struct ledger *other = (struct ledger *)agent->parallel.ledgers[i];
-		if (other && other != ledger && other->space == agent->space && other->calls.count)
+		struct ledger *other = other_ledger(ledger, i);
+		if (other && other->calls.count)
 			found = request_in(other, handle);
 	}
 	return found;
