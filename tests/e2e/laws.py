@@ -1,10 +1,14 @@
 """The laws of docs/profile.md, which every profile that a test records must obey."""
 import sqlite3
+import tempfile
+from collections import Counter, defaultdict
 from contextlib import closing
+from pathlib import Path
 
 CLOCKS_DIFFER_S = 0.002
 FIGURES = [("calls", "calls_low", "calls_high"), *((f"{time}_s", f"{time}_low_s", f"{time}_high_s")
                                                    for time in ("total", "self", "mean"))]
+SUMS = {"probe_stat": "calls_low", "sample_function": "total_us", "argument_value": "calls", "blas_call": "calls"}
 
 
 def function_faults(row, life_s):
@@ -36,6 +40,31 @@ def sample_faults(database):
     (by_function, by_stack), = database.execute(
         "SELECT (SELECT total(self_us) FROM sample_function), (SELECT total(self_us) FROM sample_stack)")
     return [] if by_function == by_stack else [f"self times add up to {by_function} us, stacks to {by_stack}"]
+
+
+def nesting_faults(database, tables):
+    """Of the functions whose stacks show one caller. Inlined copies are added up elsewhere."""
+    stacks = {stack: rest for stack, *rest in database.execute("SELECT id, parent, function FROM stack")}
+    within_us = Counter(dict(database.execute("SELECT stack, sum(self_us) FROM sample_stack GROUP BY stack")))
+    callers, called_us = defaultdict(set), Counter()
+    for stack, (parent, function) in sorted(stacks.items(), reverse=True):
+        within_us[parent] += within_us[stack]
+        called_us[function] += within_us[stack]
+        callers[function].add(parent and stacks[parent][1])
+    total_us = dict(database.execute("SELECT function, sum(total_us) FROM sample_function GROUP BY function"))
+    copies = {row[0] for row in database.execute("SELECT function FROM inlined_copy")} if "inlined_copy" in tables else ()
+    for callee, (caller, *others) in callers.items():
+        if not others and caller in total_us and caller not in copies:
+            if min(called_us[callee], total_us.get(callee, 0)) > total_us[caller]:
+                yield f"function {callee} takes longer than its only caller, {caller}"
+
+
+def sums_by_name(database):
+    tables = {name for name, in database.execute("SELECT name FROM sqlite_schema")}
+    return Counter({(table, name): amount for table, column in SUMS.items() if table in tables
+                    for name, amount in database.execute(
+                        f"SELECT CAST(name AS BLOB), sum({column}) FROM {table} JOIN function ON id = function GROUP BY 1")
+                    if amount})
 
 
 def cpu_time_faults(database):
@@ -90,6 +119,30 @@ def slow_call_faults(workspace, profile, wall_s):
             yield f"a slow call's parts are more than the whole: {row}"
 
 
+def table_faults(workspace, profile, database, wall_s, is_delayed):
+    tables = {name for name, in database.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
+              if database.execute(f'SELECT 1 FROM "{name}"').fetchone()}
+    if "probe_stat" in tables:
+        yield from thread_faults(database)
+    if "sample_stack" in tables:
+        yield from sample_faults(database)
+        yield from nesting_faults(database, tables)
+    if "sample_function" in tables and not is_delayed:
+        yield from cpu_time_faults(database)
+    if "wait_stack" in tables:
+        yield from wait_faults(workspace, profile, database)
+    if "slow_call" in tables:
+        yield from slow_call_faults(workspace, profile, wall_s)
+    if {"resident_step", "resident_peak"} <= tables:
+        yield from memory_faults(database)
+    for row in workspace.view("heap", profile) if "heap_stack" in tables else []:
+        yield from (f"{row['name']}: {fault}: {row}" for fault in heap_faults(row))
+
+
+def connect(profile):
+    return closing(sqlite3.connect(f"{profile.as_uri()}?immutable=1", uri=True))
+
+
 def faults(workspace, profile, is_delayed=False):
     summary = workspace.view("summary", profile)[0]
     life_s = summary["wall_s"] * max(summary["threads"], 1)
@@ -98,16 +151,14 @@ def faults(workspace, profile, is_delayed=False):
     low, high = summary["overhead_low_pct"], summary["overhead_high_pct"]
     if low is not None and not low <= summary["overhead_pct"] <= high:
         found.append("the overhead is not within its interval")
-    if profile.is_file():
-        with closing(sqlite3.connect(f"{profile.as_uri()}?immutable=1", uri=True)) as database:
-            tables = {name for name, in database.execute("SELECT name FROM sqlite_schema")}
-            found += thread_faults(database) if "probe_stat" in tables else []
-            found += sample_faults(database) if "sample_stack" in tables else []
-            found += wait_faults(workspace, profile, database) if "wait_stack" in tables else []
-            found += slow_call_faults(workspace, profile, summary["wall_s"]) if "slow_call" in tables else []
-            found += memory_faults(database) if {"resident_step", "resident_peak"} <= tables else []
-            if "heap_stack" in tables and database.execute("SELECT 1 FROM heap_stack").fetchone():
-                found += [f"{row['name']}: {fault}: {row}" for row in workspace.view("heap", profile)
-                          for fault in heap_faults(row)]
-            found += cpu_time_faults(database) if "sample_function" in tables and not is_delayed else []
+    with tempfile.TemporaryDirectory() as folder:
+        whole, twice = profile if profile.is_file() else Path(folder, "whole.tare"), Path(folder, "twice.tare")
+        if whole != profile:
+            workspace.tare("merge", "-q", profile, "-o", whole)
+        Path(folder, "copy.tare").write_bytes(whole.read_bytes())
+        workspace.tare("merge", "-q", whole, Path(folder, "copy.tare"), "-o", twice)
+        with connect(whole) as database, connect(twice) as doubled:
+            if sums_by_name(database) + sums_by_name(database) != sums_by_name(doubled):
+                found.append("a merge is not the sum of its parts")
+            found += table_faults(workspace, whole, database, summary["wall_s"], is_delayed)
     return found
