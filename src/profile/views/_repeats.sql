@@ -3,5 +3,5 @@ SELECT run.id AS run, kind, command, complete, exit_status,
        min(run.id) OVER (PARTITION BY CASE WHEN array_task IS NOT NULL THEN 'array'
                                            WHEN rank IS NOT NULL THEN 'launch ' || coalesce(launch, '')
                                            ELSE run.id END) AS repeat
-FROM run LEFT JOIN (SELECT run, min(launch) AS launch, min(array_task) AS array_task FROM job GROUP BY run) ON run = run.id
+FROM run LEFT JOIN _launches ON run = run.id
 WHERE kind <> 'check' OR NOT EXISTS (SELECT 1 FROM run WHERE kind <> 'check')

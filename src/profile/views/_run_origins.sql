@@ -1,4 +1,4 @@
 -- Where each run's time 0 lies on a shared timeline. Ranks of one launch keep their distance; other runs start together.
 SELECT run.id AS run,
        coalesce(started_at - min(started_at) OVER (PARTITION BY coalesce(launch, run.id)), 0) AS origin_s
-FROM run LEFT JOIN (SELECT run, min(launch) AS launch FROM job GROUP BY run) launched ON launched.run = run.id
+FROM run LEFT JOIN _launches ON run = run.id

@@ -6,7 +6,7 @@ WITH timed AS (SELECT site, sum(calls) AS calls, total(mpi_s) AS total_s, sum(wa
                FROM _mpi_balance GROUP BY site),
      moved AS MATERIALIZED (SELECT site, sum(bytes) AS bytes FROM mpi_message GROUP BY site)
 SELECT routine AS name, function, module, file, line, place, calls, total_s,
-       (SELECT min(exact) FROM mpi_caller) OR routine GLOB 'MPI_Init*' OR NOT (routine GLOB 'MPI_I*' OR routine GLOB 'MPI_Start*' OR routine GLOB 'MPI_Test*') AS total_exact,
+       (SELECT min(exact) FROM mpi_caller) OR is_bound OR NOT (routine GLOB 'MPI_I*' OR routine GLOB 'MPI_Start*' OR routine GLOB 'MPI_Test*') AS total_exact,
        wait_s, 0 AS wait_exact, total_s - wait_s AS moving_s, 0 AS moving_exact, late_rank, bytes
 FROM timed JOIN _parallel_sites USING (site) LEFT JOIN moved USING (site)
 ORDER BY total_s DESC, name, file, line

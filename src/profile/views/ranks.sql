@@ -5,15 +5,10 @@
 -- overview: 9
 -- only-if: SELECT 1 FROM run WHERE rank NOT NULL UNION ALL SELECT 1 FROM process WHERE rank NOT NULL
 -- key: array_task, rank
-WITH launched AS MATERIALIZED (SELECT run, min(launch) AS launch, min(array_task) AS array_task FROM job GROUP BY run),
-     mpi AS MATERIALIZED (
-         SELECT run, rank, mpi_s, mpi_exact, wait_s, caused_wait_s, at_once
-         FROM (SELECT run, job, rank, total(mpi_s) AS mpi_s, min(mpi_exact) AS mpi_exact FROM _mpi_processes GROUP BY run, rank)
-         LEFT JOIN (SELECT job, rank, wait_s, caused_wait_s, at_once FROM _mpi_ranks) USING (job, rank))
-SELECT rank, host, wall_s, cpu_s, mpi_s, mpi_exact, 100 * mpi_s / coalesce(at_once, 1) / wall_s AS mpi_pct,
+SELECT rank, host, wall_s, cpu_s, mpi_s, mpi_exact, 100 * mpi_s / at_once / wall_s AS mpi_pct,
        wait_s, 0 AS wait_exact, caused_wait_s, 0 AS caused_wait_exact, overhead_pct,
        exit_status, complete, launch, array_task,
        (SELECT mark FROM _perturbed p WHERE p.name = 'wall-time') AS wall_mark,
        (SELECT mark FROM _perturbed p WHERE p.name = 'task-clock') AS cpu_mark
-FROM _ranks LEFT JOIN mpi USING (run, rank) LEFT JOIN launched USING (run)
+FROM _ranks LEFT JOIN _mpi_run_ranks USING (run, rank) LEFT JOIN _launches USING (run)
 ORDER BY length(array_task), array_task, rank, run
