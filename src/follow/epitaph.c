@@ -45,10 +45,12 @@ void epitaph_tell(struct follower *follower, const struct space *space)
 	int status = status_while_exiting(space->pid);
 	if (status == UNKNOWN)
 		status = status_once_reaped(space->epitaph);
-	bool would_have_told = !space->is_sandboxed && !space->is_retired && !follower->host.board->missed_execs;
-	int failure = status != UNKNOWN                                  ? shell_status(status)
+	bool would_have_told =
+		!space->is_sandboxed && !space->is_retired && !follower->host.board->missed_execs;
+	int failure = status != UNKNOWN                                 ? shell_status(status)
 		      : would_have_told && !proc_is_running(space->pid) ? KILLED_SOMEHOW
-									 : 0;
+									: 0;
 	if (failure)
-		news_post(&follower->news, (struct news){ PROCESS_ENDED, space->pid, space->pid, .failure = failure });
+		news_post(&follower->news,
+			  (struct news){ PROCESS_ENDED, space->pid, space->pid, .failure = failure });
 }

@@ -23,7 +23,7 @@ struct follow_event {
 	enum task_event kind;
 	pid_t pid, tid, parent; // a `pid` of 0 makes it a notice
 	double time, cpu_s;
-	int failure; // the exit status of one that ends badly, as in the table process_failure; else 0
+	int failure;     // the exit status of one that ends badly, as in the table process_failure; else 0
 	char *text;      // the notice, or an executed program's command; may be NULL
 	uint64_t ticket; // to acknowledge it with, if a thread waits; else 0
 };

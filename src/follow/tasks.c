@@ -194,7 +194,8 @@ void tasks_describe_process(struct tasks *tasks, const struct process *process)
 void tasks_note_failure(struct tasks *tasks, const struct process *process, int exit_status)
 {
 	if (exit_status)
-		profile_write(tasks->profile, "REPLACE INTO process_failure VALUES (?, ?)", process->id, exit_status);
+		profile_write(tasks->profile, "REPLACE INTO process_failure VALUES (?, ?)", process->id,
+			      exit_status);
 }
 
 void tasks_name_thread(struct tasks *tasks, const struct thread *thread, const char *name)

@@ -112,7 +112,7 @@ struct plan_note {
 
 struct argument_table {
 	uint32_t is_on, is_untimed;
-	uint32_t row_count; // may pass the limit
+	uint32_t row_count;  // may pass the limit
 	uint32_t rest_ticks; // that are to pass for each nanosecond of counting; 0 if none are
 	uint64_t lost;
 	uint8_t was_thinned[PACES];

@@ -52,19 +52,22 @@ def nesting_faults(database, tables):
         called_us[function] += within_us[stack]
         callers[function].add(parent and stacks[parent][1])
     total_us = dict(database.execute("SELECT function, sum(total_us) FROM sample_function GROUP BY function"))
-    copies = {row[0] for row in database.execute("SELECT function FROM inlined_copy")} if "inlined_copy" in tables else ()
+    copies = dict(database.execute("SELECT function, origin FROM inlined_copy")) if "inlined_copy" in tables else {}
     for callee, (caller, *others) in callers.items():
         if not others and caller in total_us and caller not in copies:
             if min(called_us[callee], total_us.get(callee, 0)) > total_us[caller]:
                 yield f"function {callee} takes longer than its only caller, {caller}"
 
 
+def tables_with_rows(database):
+    return {name for name, in database.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
+            if database.execute(f'SELECT 1 FROM "{name}"').fetchone()}
+
+
 def sums_by_name(database):
-    tables = {name for name, in database.execute("SELECT name FROM sqlite_schema")}
-    return Counter({(table, name): amount for table, column in SUMS.items() if table in tables
-                    for name, amount in database.execute(
-                        f"SELECT CAST(name AS BLOB), sum({column}) FROM {table} JOIN function ON id = function GROUP BY 1")
-                    if amount})
+    query = "SELECT CAST(name AS BLOB), sum({}) FROM {} JOIN function ON id = function GROUP BY 1"
+    return Counter({(table, name): amount for table in tables_with_rows(database) & SUMS.keys()
+                    for name, amount in database.execute(query.format(SUMS[table], table)) if amount})
 
 
 def cpu_time_faults(database):
@@ -120,8 +123,7 @@ def slow_call_faults(workspace, profile, wall_s):
 
 
 def table_faults(workspace, profile, database, wall_s, is_delayed):
-    tables = {name for name, in database.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
-              if database.execute(f'SELECT 1 FROM "{name}"').fetchone()}
+    tables = tables_with_rows(database)
     if "probe_stat" in tables:
         yield from thread_faults(database)
     if "sample_stack" in tables:

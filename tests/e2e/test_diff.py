@@ -125,7 +125,7 @@ def test_a_run_that_ended_otherwise_is_not_judged(here, before, after, cause):
 def test_a_script_does_not_hide_how_its_child_ended(here, ending):
     (here.path / "app").symlink_to("/bin/dash")
     for name, work in ("a.tare", "sleep 1"), ("b.tare", ending):
-        here.tare("record", "--budget", "none", "-x", "*", "-o", name, "sh", "-c", f"./app -c '{work}'; true")
+        here.tare("record", "-f", "main", "-o", name, "sh", "-c", f"./app -c '{work}'; true")
     assert "app " in here.tare("diff", "a.tare", "b.tare", "--fail-above", "5%", status=2).stderr.splitlines()[-1]
     assert [row["command"][:5] for row in here.view("processes", "b.tare") if row["failed_with"]] == ["./app"]
 

@@ -14,7 +14,8 @@ static void *exchange(void *number)
 		if (rank == 1)
 			usleep(100000);
 		MPI_Isend(sent, 4, MPI_DOUBLE, !rank, (int)(long)number, MPI_COMM_WORLD, &request);
-		MPI_Recv(received, 4, MPI_DOUBLE, !rank, (int)(long)number, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+		MPI_Recv(received, 4, MPI_DOUBLE, !rank, (int)(long)number, MPI_COMM_WORLD,
+			 MPI_STATUS_IGNORE);
 		MPI_Wait(&request, MPI_STATUS_IGNORE);
 	}
 	return NULL;

@@ -151,7 +151,8 @@ static void book(struct arguments *source, const struct argument_table *table)
 	// The program may have written anything to the table.
 	if (more_s < 0 || all_s > 3 * session_time(session) * session->follower.cores)
 		return;
-	budget_charge_threads(&session->budget, COST_ARGUMENTS, (struct range){ more_s, 0.4 * more_s, 2 * more_s }, 1);
+	budget_charge_threads(&session->budget, COST_ARGUMENTS,
+			      (struct range){ more_s, 0.4 * more_s, 2 * more_s }, 1);
 	source->booked_s = all_s;
 }
 

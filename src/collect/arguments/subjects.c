@@ -31,9 +31,13 @@ static void add(struct subjects *subjects, struct subject subject, enum handler 
 	if (!entry->pointer)
 		*(struct subject *)(entry->pointer = ecalloc(1, sizeof(subject))) = subject;
 	uint64_t start = subject.symbol->address;
-	vec_push(intercepts, { { start, start + subject.symbol->size }, handler, recipe, subject.routine.stack_words,
-			       handler == HANDLER_ARGUMENT ? emit_value_filter
-			       : subject.routine.recipe.form != OF_PLAN ? emit_shape_filter : NULL });
+	vec_push(intercepts, { { start, start + subject.symbol->size },
+			       handler,
+			       recipe,
+			       subject.routine.stack_words,
+			       handler == HANDLER_ARGUMENT              ? emit_value_filter
+			       : subject.routine.recipe.form != OF_PLAN ? emit_shape_filter
+									: NULL });
 }
 
 bool subjects_add_parameter(struct subjects *subjects, struct image *image, const struct symbol *symbol,
@@ -95,8 +99,8 @@ static const char *remark_on(const struct subject *subject, const struct argumen
 	return is_query ? "workspace query" : groups[MIN(key->kind, ROW_OTHERS)];
 }
 
-static void write_shape(struct subject *subject, const struct argument_row *row, bool is_exact, double seconds_per_tick,
-			struct profile *profile, int64_t run)
+static void write_shape(struct subject *subject, const struct argument_row *row, bool is_exact,
+			double seconds_per_tick, struct profile *profile, int64_t run)
 {
 	const struct argument_key *key = &row->key;
 	double calls = (double)row->calls, least[3], mean[3];
@@ -142,7 +146,8 @@ static rows_t add_up_shards(const struct argument_table *table)
 static bool is_exact(const struct argument_table *table, const struct argument_key *key)
 {
 	return !table->was_thinned[pace_number(key->is_shape, key->recipe)] ||
-	       (key->is_shape && shape_volume((union shape_recipe){ key->recipe }, key->values) >= LEAST_LARGE);
+	       (key->is_shape &&
+		shape_volume((union shape_recipe){ key->recipe }, key->values) >= LEAST_LARGE);
 }
 
 void subjects_write(struct subjects *subjects, const struct argument_table *table, double seconds_per_tick,

@@ -83,8 +83,8 @@ struct device *ledger_device(struct ledger *ledger, enum device_api api, const c
 				   "SELECT ?1, ?2, ?3, count(*) FROM device WHERE api = ?2 AND name = ?3",
 				   session->run, api == API_CUDA ? "CUDA" : "OpenCL", name);
 	if (device->meters)
-		profile_write(session->profile, "INSERT INTO device_meter VALUES (?, iif(?, NULL, ?))", device->id,
-			      !!record->is_host, sql_blob(record->uuid, sizeof(record->uuid)));
+		profile_write(session->profile, "INSERT INTO device_meter VALUES (?, iif(?, NULL, ?))",
+			      device->id, !!record->is_host, sql_blob(record->uuid, sizeof(record->uuid)));
 	return device;
 }
 
@@ -185,7 +185,7 @@ static void write_work(const struct work *work, struct profile *profile)
 	// Work that ran at the same time drew on the same energy.
 	const struct device *device = work->device;
 	double share = device && device->total_s > 0 ? busy_seconds(device) / device->total_s
-		: fmin((work->last - work->first) / work->total_s, 1);
+						     : fmin((work->last - work->first) / work->total_s, 1);
 	bool has_bytes = work->kind == COMMAND_TRANSFER || work->kind == COMMAND_ALLOCATION;
 	profile_write(
 		profile,

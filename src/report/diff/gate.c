@@ -87,7 +87,8 @@ static bool is_crash(int signal)
 
 // A script may hide how its children ended. Its brief helpers fail as a matter of course, and the budget
 // decides which of them are seen. Whether a writer outlives its pipe is a race.
-static struct error *check_children(struct profile *profile, const struct table *own, const struct table *other)
+static struct error *check_children(struct profile *profile, const struct table *own,
+				    const struct table *other)
 {
 	for (size_t row = 0; row < table_rows(own); row++) {
 		const char *program = program_in(own, row), *path = profile_path(profile);
@@ -99,7 +100,8 @@ static struct error *check_children(struct profile *profile, const struct table 
 			continue;
 		return signal ? error_new("%s ended with exit status %d in %s, but not in the other profile",
 					  program, status, path)
-			      : error_new("%s died of a signal in %s, but not in the other profile", program, path);
+			      : error_new("%s died of a signal in %s, but not in the other profile", program,
+					  path);
 	}
 	return NULL;
 }

@@ -2,12 +2,12 @@
 #include "target/agent/arguments.h"
 
 enum {
-	ALWAYS_COUNTED = 1000,    // of a thread's calls of one function
-	CALLS_TO_A_GAP = 64,      // so far, at least: the last gap is never made up for
+	ALWAYS_COUNTED = 1000, // of a thread's calls of one function
+	CALLS_TO_A_GAP = 64,   // so far, at least: the last gap is never made up for
 	LONGEST_MEAN_GAP = 1024,
-	ADVANCE_NS = 4000000,     // of counting, on the budget to come
+	ADVANCE_NS = 4000000, // of counting, on the budget to come
 	MOST_SAVED_NS = 20000000,
-	DEBT_PAID_IN = 256,       // counted calls
+	DEBT_PAID_IN = 256, // counted calls
 };
 
 void count_call(struct argument_row *row, uint32_t weight, uint64_t cost_ns)
@@ -46,7 +46,8 @@ static uint32_t next_gap(pace_t *pace, uint32_t weight, uint64_t cost_ns)
 	uint64_t rest = shared_arguments->rest_ticks;
 	if (rest && pace->calls == ALWAYS_COUNTED && !this_thread()->address)
 		leave_scratch();
-	bool may_thin = rest && pace->calls > ALWAYS_COUNTED && this_thread()->address && !this_thread()->shared;
+	bool may_thin =
+		rest && pace->calls > ALWAYS_COUNTED && this_thread()->address && !this_thread()->shared;
 	uint64_t now = may_thin ? ticks_now() : 0;
 	if (!now)
 		return 0;
