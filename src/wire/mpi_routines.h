@@ -158,5 +158,6 @@ enum { MPI_DETAIL_ROUTINE = 0xff, MPI_DETAIL_LARGE_COUNTS = 1 << 8, MPI_DETAIL_B
 #define MPI_ROUTINE_ROW(name, ...) { __VA_ARGS__ },
 static const struct mpi_routine mpi_routines[] = { MPI_ROUTINES(MPI_ROUTINE_ROW) };
 
-enum { MPI_ROUTINE_COUNT = sizeof(mpi_routines) / sizeof(*mpi_routines) };
+#define MPI_ROUTINE_NUMBER(name, ...) MPI_ROUTINE_##name,
+enum { MPI_ROUTINES(MPI_ROUTINE_NUMBER) MPI_ROUTINE_COUNT };
 _Static_assert(MPI_ROUTINE_COUNT <= MPI_DETAIL_ROUTINE + 1, "a routine's number fits");

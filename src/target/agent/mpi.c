@@ -116,9 +116,8 @@ static uint32_t weigh(struct ledger *ledger, const struct mpi_routine *routine)
 	return 0;
 }
 
-bool before_mpi(struct call *call)
+static inline bool before_routine(struct call *call, uint32_t number)
 {
-	uint32_t number = call->detail & MPI_DETAIL_ROUTINE;
 	const struct mpi_routine *routine = &mpi_routines[number];
 	bool is_binding = call->detail & MPI_DETAIL_BINDING;
 	if (!is_binding && call->function - agent->parallel.library.start >= agent->parallel.library.size)
@@ -472,13 +471,11 @@ static uint64_t pace_brief_calls(struct ledger *ledger, uint64_t ticks, uint64_t
 	return ledger->spin >= SPINNING || ticks * weight > period ? period : ticks * weight;
 }
 
-// With everything inlined, the outcome stays in registers.
-__attribute__((flatten)) void after_mpi(struct call *call, int result)
+static inline void after_routine(struct call *call, int result, uint32_t number)
 {
 	struct mpi_notes *notes = notes_of(call);
 	uint64_t end = notes->weight ? __builtin_ia32_rdtsc() : 0,
 		 ticks = end > notes->start ? end - notes->start : 0;
-	uint32_t number = call->detail & MPI_DETAIL_ROUTINE;
 	struct ledger *ledger = own_ledger();
 	if (!ledger)
 		return;
@@ -514,5 +511,33 @@ __attribute__((flatten)) void after_mpi(struct call *call, int result)
 		uint64_t own = __builtin_ia32_rdtsc() - end;
 		ledger->own_ticks +=
 			(own < MOST_OWN_TICKS ? own : MOST_OWN_TICKS) * SELF_TIMED * notes->weight;
+	}
+}
+
+// With everything inlined, the outcome stays in registers. The commonest routines get a copy each, from which
+// the compiler drops all that is about others.
+#define COMMON_ROUTINES(X) X(Isend) X(Irecv) X(Wait) X(Waitall) X(Send) X(Recv) X(Allreduce)
+#define BEFORE(name)                                                                                         \
+	case MPI_ROUTINE_##name:                                                                             \
+		return before_routine(call, MPI_ROUTINE_##name);
+#define AFTER(name)                                                                                          \
+	case MPI_ROUTINE_##name:                                                                             \
+		return after_routine(call, result, MPI_ROUTINE_##name);
+
+__attribute__((flatten)) bool before_mpi(struct call *call)
+{
+	switch (call->detail) {
+		COMMON_ROUTINES(BEFORE)
+	default:
+		return before_routine(call, call->detail & MPI_DETAIL_ROUTINE);
+	}
+}
+
+__attribute__((flatten)) void after_mpi(struct call *call, int result)
+{
+	switch (call->detail) {
+		COMMON_ROUTINES(AFTER)
+	default:
+		return after_routine(call, result, call->detail & MPI_DETAIL_ROUTINE);
 	}
 }
