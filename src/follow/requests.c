@@ -189,9 +189,9 @@ static void announce_leaving(struct follower *follower, struct space *space,
 	follower->client.space_leaving(follower->client.context, space);
 	space->leaving_at = follower_time(follower);
 	announce(follower,
-		 (struct follow_event){ PROCESS_LEAVING, space->pid, message->tid,
-					.cpu_s = proc_cpu_seconds(space->pid),
-.failure = message->request == REQUEST_EXIT ? (uint8_t)message->arguments[0] : 0 },
+		 (struct follow_event){
+			 PROCESS_LEAVING, space->pid, message->tid, .cpu_s = proc_cpu_seconds(space->pid),
+			 .failure = message->request == REQUEST_EXIT ? (uint8_t)message->arguments[0] : 0 },
 		 message, answer);
 }
 

@@ -164,7 +164,7 @@ void space_free(struct space *space)
 	vec_free(&space->changes);
 	drop_map(&space->by_address);
 	drop_fd(&space->memory);
-	drop_fd(&space->epitaph);
+	drop_fd(&space->pidfd);
 	free(space);
 }
 

@@ -40,7 +40,7 @@ struct space {
 	pid_t pid, inner_pid;   // the second as the process knows itself
 	struct space *previous; // of the same process, while it is remembered
 	int memory;             // /proc/PID/mem; -1 once it has ended
-	int epitaph;            // see epitaph.h
+	int pidfd;              // see silent_exit.h
 	uint64_t agent;
 	const struct agent_image *agent_image;
 	double started;    // on the run's clock

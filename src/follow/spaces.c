@@ -7,8 +7,8 @@
 
 #include "base/log.h"
 #include "base/thread.h"
-#include "follow/epitaph.h"
 #include "follow/intercepts.h"
+#include "follow/silent_exit.h"
 
 enum { REMEMBERED_SPACES = 16, MOST_REMEMBERED = 1024, MOST_TRIES = 50, MANY_CHANGES = 32 };
 
@@ -39,7 +39,7 @@ struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pi
 	    token != (follower->host.token ^ inner_pid) || !space_tell(space, space, space->id))
 		return NULL;
 	take_fd(&memory);
-	space->epitaph = epitaph_open(pid);
+	space->pidfd = silent_exit_watch(pid);
 	space->storm = (struct storm){ follower_misses(follower, space->id).forks, space->started };
 	vec_push(&follower->spaces, take(created));
 	struct map_entry *latest = map_find(&follower->by_pid, pid);
@@ -240,10 +240,10 @@ void spaces_end(struct follower *follower, struct space *space)
 		spaces_withdraw(follower, space, EVERYWHERE, NULL);
 	}
 	if (is_gone && space->leaving_at == 0)
-		epitaph_tell(follower, space);
+		silent_exit_report(follower, space);
 	close(take_fd(&space->memory));
-	drop_fd(&space->epitaph);
-	space->epitaph = -1;
+	drop_fd(&space->pidfd);
+	space->pidfd = -1;
 	if (is_gone && !proc_is_running(space->pid))
 		board_forget(&follower->host, space->pid);
 	for (size_t i = follower->waiters.count; i--;)

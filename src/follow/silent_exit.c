@@ -1,4 +1,4 @@
-#include "follow/epitaph.h"
+#include "follow/silent_exit.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
@@ -8,7 +8,7 @@
 
 enum { UNKNOWN = -1, KILLED_SOMEHOW = 128 };
 
-int epitaph_open(pid_t pid)
+int silent_exit_watch(pid_t pid)
 {
 	enum { PIDFD_OPEN = 434, SPARE_DESCRIPTORS = 256 };
 	scoped(fd) int fd = (int)syscall(PIDFD_OPEN, pid, 0);
@@ -29,7 +29,7 @@ static int status_while_exiting(pid_t pid)
 }
 
 // PIDFD_GET_INFO, from Linux 6.15.
-static int status_once_reaped(int epitaph)
+static int status_once_reaped(int pidfd)
 {
 	enum { INFO_EXIT = 1 << 3 };
 	struct {
@@ -37,20 +37,20 @@ static int status_once_reaped(int epitaph)
 		uint32_t ids[11];
 		int32_t status;
 	} info = { INFO_EXIT };
-	return !ioctl(epitaph, _IOWR(0xff, 11, info), &info) && info.mask & INFO_EXIT ? info.status : UNKNOWN;
+	return !ioctl(pidfd, _IOWR(0xff, 11, info), &info) && info.mask & INFO_EXIT ? info.status : UNKNOWN;
 }
 
-void epitaph_tell(struct follower *follower, const struct space *space)
+void silent_exit_report(struct follower *follower, const struct space *space)
 {
 	int status = status_while_exiting(space->pid);
 	if (status == UNKNOWN)
-		status = status_once_reaped(space->epitaph);
+		status = status_once_reaped(space->pidfd);
 	bool would_have_told =
 		!space->is_sandboxed && !space->is_retired && !follower->host.board->missed_execs;
 	int failure = status != UNKNOWN                                 ? shell_status(status)
 		      : would_have_told && !proc_is_running(space->pid) ? KILLED_SOMEHOW
 									: 0;
 	if (failure)
-		news_post(&follower->news,
-			  (struct news){ PROCESS_ENDED, space->pid, space->pid, .failure = failure });
+		event_queue_post(&follower->events, (struct follow_event){ PROCESS_ENDED, space->pid,
+									   space->pid, .failure = failure });
 }
