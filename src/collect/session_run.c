@@ -149,6 +149,8 @@ static struct error *attach_sources(struct session *session)
 			*pid == session->root->pid ? session->root : tasks_add_process(tasks, *pid, NULL, 0);
 		if (process != session->root)
 			tasks_describe_process(tasks, process);
+		else
+			tasks_note_rank(tasks, process);
 		tasks_add_running(tasks, process);
 	}
 	vec_each (active, &session->active)

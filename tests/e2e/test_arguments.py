@@ -106,7 +106,7 @@ def test_an_exception_leaves_a_routine_after_tare_has_left(here):
 
 
 def test_many_shapes_are_grouped(here):
-    here.tare("record", "-f", "@blas", here.build("arguments/shapes.c"), "many", env=ONE_THREAD)
+    here.tare("record", "-f", "@blas", "--budget", "none", here.build("arguments/shapes.c"), "many", env=ONE_THREAD)
     rows = [row for row in here.view("blas") if row["name"] == "cblas_dsyrk"]
     assert len(rows) < 1500 and sum(row["calls"] for row in rows) == 8000
     assert sum(1e9 * row["gflops"] * row["total_s"] for row in rows) == pytest.approx(

@@ -1,7 +1,7 @@
 """MPI and OpenMP, with default options."""
 import pytest
 
-from harness import PROGRAMS, TARE
+from harness import PROGRAMS, TARE, wait_until
 from test_jobs import LAUNCHERS
 
 
@@ -97,6 +97,19 @@ def test_threads_that_are_in_mpi_at_once(here, mpi):
     assert all(0 < row["mpi_pct"] < 100 for row in here.view("ranks"))
     assert here.view("efficiency")[0]["efficiency_pct"] > 1
     assert sum(row["lost_pct"] for row in here.view("losses")) < 100
+
+
+def test_attaching_to_a_rank(here):
+    compile_with(here, "mpicc.openmpi", "mpi_until_told.c")
+    job, pid = here.start(*LAUNCHERS["openmpi"], "-n", 2, "./app"), here.path / "rank-1.pid"
+    try:
+        wait_until(lambda: pid.exists() and pid.read_text())
+        here.tare("record", "-p", int(pid.read_text()), "--duration", "2s")
+    finally:
+        (here.path / "stop").touch()
+    assert job.wait(120) == 0
+    assert [row["rank"] for row in here.view("ranks")] == [1] and not here.view("lost-ranks")
+    assert messages(here, 1)["MPI_Bcast", "collective", None][0] > 0
 
 
 def test_mpi4py(here):

@@ -5,4 +5,4 @@
 
 void emit_value_filter(struct filter *filter, uint32_t recipe);
 // Not for a plan of FFTW's, whose sizes only the handler knows.
-void emit_shape_filter(struct filter *filter, uint32_t recipe);
+void emit_shape_filter(struct filter *filter, uint32_t detail);

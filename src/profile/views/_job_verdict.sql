@@ -10,4 +10,4 @@ SELECT printf('%6.1f%%  ', lost_pct)
                     WHEN 'imbalance' THEN 'imbalance of the parallel region in '
                     WHEN 'serial' THEN 'serial time before the parallel region in '
                     ELSE kind || ' in ' || name || ', in ' END || place
-FROM whole, (SELECT * FROM view_losses LIMIT 3)
+FROM whole, (SELECT * FROM view_losses WHERE lost_pct >= 0.05 LIMIT 3)

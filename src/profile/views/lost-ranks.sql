@@ -3,6 +3,8 @@ WITH present AS MATERIALIZED (
          SELECT launch, array_task, ranks, rank,
                 CASE WHEN NOT min(complete) THEN 'cut off' WHEN max(exit_status) > 128 THEN 'killed' END AS fate
          FROM _ranks JOIN job USING (run)
+         -- With -p, the user chose the ranks.
+         WHERE run NOT IN (SELECT id FROM run WHERE complete AND exit_status IS NULL AND rank IS NULL)
          GROUP BY launch, rank),
      -- A rank past the last closes the final gap.
      fenced AS (SELECT launch, array_task, rank FROM present

@@ -351,10 +351,9 @@ static void after_probe(struct outcome *out)
 		out->routine->message
 			? add_request(out->ledger, handle_at(argument(out->call, out->routine->message), 0))
 			: NULL;
-	if (matched) {
-		matched->key.peer = out->key.peer;
-		matched->is_active = true;
-	}
+	if (matched)
+		*matched =
+			(struct mpi_request){ matched->handle, .key.peer = out->key.peer, .is_active = true };
 }
 
 static void after_start(struct outcome *out)
@@ -514,9 +513,9 @@ static inline void after_routine(struct call *call, int result, uint32_t number)
 	}
 }
 
-// With everything inlined, the outcome stays in registers. The commonest routines get a copy each, from which
-// the compiler drops all that is about others.
-#define COMMON_ROUTINES(X) X(Isend) X(Irecv) X(Wait) X(Waitall) X(Send) X(Recv) X(Allreduce)
+// With everything inlined, the outcome stays in registers. A message that does not block takes several calls,
+// so those routines get a copy each, from which the compiler drops all that is about others.
+#define COMMON_ROUTINES(X) X(Isend) X(Irecv) X(Wait) X(Waitall)
 #define BEFORE(name)                                                                                         \
 	case MPI_ROUTINE_##name:                                                                             \
 		return before_routine(call, MPI_ROUTINE_##name);

@@ -154,7 +154,7 @@ static inline void book_message(struct ledger *ledger, struct row_key key, uint6
 uint64_t next_meeting(uint64_t team);
 void book_meeting(struct ledger *ledger, struct meeting *meeting, uint64_t end);
 void count_threads_beside(struct ledger *ledger);
-// A cleared entry, or NULL.
+// An entry with that handle, for the caller to fill in; or NULL.
 struct mpi_request *add_request(struct ledger *ledger, uint64_t handle);
 // One that is active or persistent, also another thread's; or NULL.
 struct mpi_request *find_request(struct ledger *ledger, uint64_t handle);

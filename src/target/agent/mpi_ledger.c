@@ -54,7 +54,7 @@ void book_meeting(struct ledger *ledger, struct meeting *meeting, uint64_t end)
 }
 
 // Libraries use their handles again, so an entry is never removed, only taken over.
-static struct mpi_request *entry_for(struct ledger *ledger, uint64_t handle)
+static inline struct mpi_request *entry_for(struct ledger *ledger, uint64_t handle)
 {
 	struct mpi_request *spare = NULL;
 	for (int i = 0; i < REQUEST_TRIES; i++) {
@@ -73,7 +73,7 @@ struct mpi_request *add_request(struct ledger *ledger, uint64_t handle)
 {
 	struct mpi_request *entry = entry_for(ledger, handle);
 	if (entry)
-		*entry = (struct mpi_request){ handle };
+		entry->handle = handle;
 	else
 		ledger->lost++;
 	return entry;
@@ -103,13 +103,18 @@ void count_threads_beside(struct ledger *ledger)
 		ledger->most_beside = beside;
 }
 
-struct mpi_request *find_request(struct ledger *ledger, uint64_t handle)
+static __attribute__((noinline)) struct mpi_request *request_of_others(struct ledger *ledger, uint64_t handle)
 {
-	struct mpi_request *found = request_in(ledger, handle);
+	struct mpi_request *found = NULL;
 	for (uint32_t i = 0; !found && i < agent->parallel.ledger_count && i < MOST_LEDGERS; i++) {
 		struct ledger *other = other_ledger(ledger, i);
 		if (other && other->calls.count)
 			found = request_in(other, handle);
 	}
 	return found;
+}
+
+struct mpi_request *find_request(struct ledger *ledger, uint64_t handle)
+{
+	return request_in(ledger, handle) ?: request_of_others(ledger, handle);
 }
