@@ -39,7 +39,9 @@ bool thread_state_read(pid_t pid, pid_t tid, struct thread_state *state)
 	state->parent = (pid_t)fields[PARENT];
 	state->core = (int)fields[PROCESSOR];
 	state->born = fields[START_TIME];
-	state->layout = hash_bytes(&fields[START_CODE], (START_STACK + 1 - START_CODE) * sizeof(*fields));
+	if (fields[START_CODE])
+		state->layout =
+			hash_bytes(&fields[START_CODE], (START_STACK + 1 - START_CODE) * sizeof(*fields));
 	return true;
 }
 

@@ -12,7 +12,7 @@ struct thread_state {
 	pid_t parent;    // of its process
 	int core;        // that it ran on last
 	uint64_t born;   // in clock ticks since the boot
-	uint64_t layout; // of its process, which an exec changes
+	uint64_t layout; // of its process, which an exec changes; 0 within one, and as the thread ends
 };
 
 // False if it is gone.

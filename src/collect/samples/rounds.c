@@ -249,6 +249,17 @@ static bool is_mapped(const struct mappings *mappings, uint64_t pc)
 	return false;
 }
 
+// Any of its threads may be the first to show that.
+static void note_exec(struct watched_process *process)
+{
+	drop_mappings(&process->mappings);
+	if (process->layout)
+		set_python(process, NULL);
+	struct thread_state main_thread;
+	if (thread_state_read(process->pid, process->pid, &main_thread))
+		tell(process, process->pid, main_thread.name, (struct stop_record){ SEEN_EXEC });
+}
+
 // True if it is running. Also tells what has changed about it.
 static bool review(struct watched_process *process, struct watched_thread *thread, struct thread_state *state)
 {
@@ -256,12 +267,10 @@ static bool review(struct watched_process *process, struct watched_thread *threa
 		state->has_ended = true;
 		return false;
 	}
-	if (state->layout != process->layout) {
-		drop_mappings(&process->mappings);
-		if (process->layout)
-			set_python(process, NULL);
-		tell(process, thread->tid, state->name, (struct stop_record){ SEEN_EXEC });
-	}
+	if (!state->layout)
+		return false;
+	if (state->layout != process->layout)
+		note_exec(process);
 	if (strcmp(state->name, thread->name) != 0)
 		tell(process, thread->tid, state->name, (struct stop_record){ SEEN_NAME });
 	process->layout = state->layout;
