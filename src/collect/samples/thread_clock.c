@@ -49,6 +49,7 @@ void thread_clock_add_sample(struct thread_clock *clock, const struct sample *sa
 			     const struct call_stack *stack)
 {
 	clock->samples++;
+	clock->sampled_s += sample->weight;
 	clock->sampled_since_s += sample->time > clock->last.time ? sample->weight : 0;
 	if (stack->is_overhead)
 		clock->overhead_s += sample->weight;
@@ -75,6 +76,8 @@ void thread_clock_write(const struct thread_clock *clock, struct profile *profil
 		on_cpu = clock->samples ? on_cpu : NAN;
 		ready = NAN;
 	}
+	// The samples' clock runs on while a hypervisor holds the core back, and the scheduler's does not.
+	double true_share = clock->sampled_s > on_cpu ? on_cpu / clock->sampled_s : 1;
 	if (!clock->thread->pooled)
 		profile_write(profile, "DELETE FROM thread_time WHERE thread = ?", clock->thread->id);
 	profile_write(
@@ -84,6 +87,6 @@ void thread_clock_write(const struct thread_clock *clock, struct profile *profil
 		"blocked_s = blocked_s + ?4, exact = exact AND ?5, spinning_s = spinning_s + ?6, "
 		"overhead_s = overhead_s + ?7, samples = samples + ?8",
 		clock->thread->id, on_cpu, ready, off_cpu - ready,
-		seen > 0 && life - seen <= EXACT_IF_UNREAD_BELOW * life, clock->spinning_s, clock->overhead_s,
-		clock->samples);
+		seen > 0 && life - seen <= EXACT_IF_UNREAD_BELOW * life, true_share * clock->spinning_s,
+		true_share * clock->overhead_s, clock->samples);
 }

@@ -15,7 +15,7 @@ struct thread_clock {
 	double moved_at;             // the last reading at which they had
 	double sampled_since_s;      // since `last`
 	double cover_s, uncovered_s; // see stops.c
-	double spinning_s, overhead_s;
+	double sampled_s, spinning_s, overhead_s;
 	int64_t samples;
 	bool has_rested; // ever since its owner set this
 };
