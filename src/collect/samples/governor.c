@@ -26,6 +26,9 @@
 // Costs are measured with warm caches. The program meets them cold, and loses some of its own lines too: that
 // is taken to cost as much again at most, and half of that on average.
 static const struct range coldness = { 1.5, 1, 2 };
+// A sample's interrupt also costs the program what its branch predictor knew, above all in a virtual machine.
+// A tight loop loses nothing more; a compiler or a database, twice as much again.
+static const struct range sample_coldness = { 2.2, 1, 3.2 };
 // A stop is timed as it happens, but for the thread's getting up to speed again.
 static const struct range stop_coldness = { 1.2, 1, 2 };
 
@@ -42,6 +45,14 @@ static double allowance(const struct governor *governor, double share)
 	double devices = budget_balance(&session->budget).rates[COST_DEVICES];
 	return share * fmax(whole - devices, LEAST_BESIDE_DEVICES * whole) /
 	       budget_price(&session->budget, coldness).likely;
+}
+
+// In the allowance's terms.
+static double planned_sample_s(const struct governor *governor)
+{
+	const struct budget *budget = &governor->tracker->session->budget;
+	double dearer = budget_price(budget, sample_coldness).likely / budget_price(budget, coldness).likely;
+	return governor->abilities.sample_s * (governor->abilities.is_by_stops ? 1 : dearer);
 }
 
 static bool needs_hardware(const struct channel *channel)
@@ -69,12 +80,13 @@ struct error *governor_attach(struct governor *governor, bool is_running)
 	const struct sampler_abilities *abilities = &governor->abilities;
 	double hertz = session->options->sample_hz;
 	governor->is_free = !isnan(hertz) || !budget_is_limited(&session->budget);
-	governor->rates = governor->is_free ? sample_rates_fixed(isnan(hertz) ? FASTEST_HZ : hertz)
-					    : sample_rates_within(allowance(governor, CLOCK_SHARE),
-								  abilities->sample_s, abilities->most_rates);
+	governor->costs.sample_s = planned_sample_s(governor);
+	governor->rates = governor->is_free
+				  ? sample_rates_fixed(isnan(hertz) ? FASTEST_HZ : hertz)
+				  : sample_rates_within(allowance(governor, CLOCK_SHARE),
+							governor->costs.sample_s, abilities->most_rates);
 	add_channels(governor, session->options->delay <= 0);
 	governor->longest_period_s = governor->rates.period_s[0];
-	governor->costs.sample_s = abilities->sample_s;
 	governor->random = hash_number((uint64_t)(clock_now() * 1e9));
 	return governor->sampler->attach(governor->sampler_state, governor->channels.items,
 					 governor->channels.count, is_running);
@@ -126,17 +138,18 @@ static void charge_clock(struct governor *governor, struct timeslices timeslices
 	struct budget *budget = &governor->tracker->session->budget;
 	double by_timeslices =
 		(governor->hold == LET_GO ? residual_cost : attached_cost)(&costs->timeslice, timeslices);
-	double by_threads = cost_of_births(governor, busy_cores, span);
+	double by_births = cost_of_births(governor, busy_cores, span), by_samples = 0;
 	for (size_t index = 0; index <= governor->rates.count; index++) {
 		const struct channel *channel =
 			index < governor->rates.count ? &governor->channels.items[index] : &governor->burst;
-		by_threads += (double)channel->taken * costs->sample_s;
+		by_samples += (double)channel->taken * governor->abilities.sample_s;
 		if (channel->scale > 0)
 			by_timeslices +=
 				timeslices.cold * cold_timeslice_cost(&costs->timeslice, channel->period_s);
 	}
 	budget_charge(budget, COST_SAMPLES, range_times(coldness, by_timeslices));
-	budget_charge_threads(budget, COST_SAMPLES, range_times(coldness, by_threads), 1);
+	budget_charge_threads(budget, COST_SAMPLES, range_times(coldness, by_births), 1);
+	budget_charge_threads(budget, COST_SAMPLES, range_times(sample_coldness, by_samples), 1);
 }
 
 // The threads that are not stopped may well be waiting for those that are.
@@ -160,7 +173,7 @@ static void charge_counters(struct governor *governor, double busy_cores, double
 			any_on |= channel->scale > 0;
 		}
 	budget_charge(&governor->tracker->session->budget, COST_COUNTERS,
-		      range_times(coldness, taken * governor->costs.sample_s));
+		      range_times(sample_coldness, taken * governor->abilities.sample_s));
 	if (any_on)
 		governor->counter_hz +=
 			(taken / span - governor->counter_hz) * (1 - exp(-span / OWN_MEMORY_S));
@@ -291,7 +304,8 @@ void governor_steer(struct governor *governor, double span)
 	// With no core idle the program waits for the unwinding too. The first samples, which read each
 	// module's tables, say little about the rest.
 	struct concurrency concurrency = budget_balance(&session->budget).concurrency;
-	double unwinding = fmin(governor->own_cpu_s / fmax(governor->own_samples, 1), 2 * costs.sample_s);
+	double unwinding =
+		fmin(governor->own_cpu_s / fmax(governor->own_samples, 1), 2 * governor->abilities.sample_s);
 	costs.sample_s += concurrency.saturation * unwinding / coldness.likely;
 	// The rest goes on the tasks that come and go, and their mappings.
 	double noting = fmax(governor->own_cpu_s - unwinding * governor->own_samples, 0) /
