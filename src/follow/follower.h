@@ -126,8 +126,9 @@ bool follower_must_intercept(const struct follower *follower);
 bool follower_commit(struct follower *follower, struct space *space, void (*meanwhile)(void *context),
 		     void *context);
 // The module's placement, ready for patches; or NULL if it is not loaded there, or is still to be planned.
-// That begins here if the budget has room.
-struct placement *follower_prepare(struct follower *follower, struct space *space, struct module *module);
+// That begins here if the budget has room, or lacks no more than `credit_s`.
+struct placement *follower_prepare(struct follower *follower, struct space *space, struct module *module,
+				   double credit_s);
 // Looks for libraries that were loaded without a word.
 void follower_rescan(struct follower *follower, struct space *space);
 // What went by without a word in the space.

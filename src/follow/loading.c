@@ -330,7 +330,8 @@ void follower_rescan(struct follower *follower, struct space *space)
 	loading_add_running(follower, space, &mappings);
 }
 
-struct placement *follower_prepare(struct follower *follower, struct space *space, struct module *module)
+struct placement *follower_prepare(struct follower *follower, struct space *space, struct module *module,
+				   double credit_s)
 {
 	struct placement *placement = space_find(space, module);
 	if (!placement || placement->is_unrun || placement->is_closed)
@@ -341,7 +342,8 @@ struct placement *follower_prepare(struct follower *follower, struct space *spac
 	struct concurrency concurrency = budget_balance(follower->budget).concurrency;
 	double cost =
 		planner_foresee(&follower->planner, planned) * concurrency.saturation / concurrency.busy;
-	if (!follower->planner.busy.count && cost < budget_reserve(follower->budget, follower_time(follower)))
+	if (!follower->planner.busy.count &&
+	    cost < budget_reserve(follower->budget, follower_time(follower)) + credit_s)
 		planner_start(&follower->planner, planned, false, 1);
 	return NULL;
 }

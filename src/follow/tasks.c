@@ -99,11 +99,12 @@ struct process *tasks_add_process(struct tasks *tasks, pid_t pid, struct process
 		profile_write(tasks->profile, "UPDATE process SET members = members + 1 WHERE id = ?",
 			      process->id);
 	} else {
-		process->id = profile_write(
-			tasks->profile,
-			"INSERT INTO process (run, parent, pid, start_s, command, rank) "
-			"SELECT ?1, ?2, ?3, ?4, max(command), max(rank) FROM process WHERE id = ?2",
-			tasks->run, sql_id(parent ? parent->id : 0), pid, time);
+		process->id =
+			profile_write(tasks->profile,
+				      "INSERT INTO process (run, parent, pid, start_s, command, rank) "
+				      "VALUES (?1, ?2, ?3, ?4, (SELECT command FROM process WHERE id = ?2), "
+				      "(SELECT rank FROM process WHERE id = ?2))",
+				      tasks->run, sql_id(parent ? parent->id : 0), pid, time);
 		tasks->process_rows++;
 	}
 	process->main_thread = tasks_add_thread(tasks, process, pid, time);

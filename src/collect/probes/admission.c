@@ -11,12 +11,13 @@
 
 #define FIRST_BATCH_BY_S 0.4
 
-enum { FIRST_BATCH = 32, LARGEST_BATCH = 512, MOST_COLD = 4096 };
+enum { FIRST_BATCH = 64, LARGEST_BATCH = 512, MOST_COLD = 4096 };
 
 struct batch {
 	struct admission *admission;
 	struct windows *windows;
 	int room;
+	double credit_s; // that planning may run the ledger into debt by
 };
 
 static void admit(struct batch *batch, struct placement *placement, const struct symbol *symbol)
@@ -44,7 +45,9 @@ static struct placement *prepare(const struct batch *batch, struct module *modul
 	if (!batch->room || !follower->client.may_choose(follower->client.context, module->image))
 		return NULL;
 	const struct placement *placement = space_find(space, module);
-	return placement && !placement->is_from_start ? follower_prepare(follower, space, module) : NULL;
+	return placement && !placement->is_from_start
+		       ? follower_prepare(follower, space, module, batch->credit_s)
+		       : NULL;
 }
 
 static void admit_warm(struct batch *batch, const struct module_heat *heat)
@@ -89,8 +92,11 @@ void admission_run(struct admission *admission, struct windows *windows, const s
 					 LARGEST_BATCH) };
 	// Samples and tare's own work can keep the ledger in debt for good. The hottest few get probes even
 	// so.
-	if (follower_time(follower) > space->started + FIRST_BATCH_BY_S && isinf(follower->budget->cap))
+	if (follower_time(follower) > space->started + FIRST_BATCH_BY_S && isinf(follower->budget->cap) &&
+	    admission->admitted < FIRST_BATCH) {
 		batch.room = MAX(batch.room, FIRST_BATCH - admission->admitted);
+		batch.credit_s = BUDGET_GRACE_S;
+	}
 	if (batch.room <= 0)
 		return;
 	follower_rescan(follower, space);
