@@ -126,6 +126,20 @@ static void bursts_of_a_phased_program_count_as_single_samples(void **state)
 	assert_near(relative_error_by_bursts(true, &random) / sqrt(0.9 / 20), 1, 0.25);
 }
 
+static void a_burst_that_saw_little_leaves_its_time_to_the_next(void **state)
+{
+	struct spread spread = { 0 };
+	double weighed_s = 0;
+	for (int burst = 0; burst < 20; burst++) {
+		double watched_s = burst == 10 ? 0.001 : 0.02;
+		spread.unwatched_s += 1;
+		double scale = spread_weigh_burst(&spread, watched_s);
+		assert_true(scale < 100);
+		weighed_s += scale * watched_s;
+	}
+	assert_near(weighed_s, 20, 1e-9);
+}
+
 static void a_duty_cycle_weighs_all_time_alike_however_long_its_spans(void **state)
 {
 	struct duty_cycle cycle = { 0 };
@@ -244,6 +258,7 @@ int main(void)
 		cmocka_unit_test(letting_go_saves_what_no_rate_does),
 		cmocka_unit_test(bursts_buy_more_samples_than_the_fastest_rate_would),
 		cmocka_unit_test(bursts_of_a_phased_program_count_as_single_samples),
+		cmocka_unit_test(a_burst_that_saw_little_leaves_its_time_to_the_next),
 		cmocka_unit_test(a_duty_cycle_weighs_all_time_alike_however_long_its_spans),
 		cmocka_unit_test(a_timer_costs_less_the_less_often_it_beats_the_tick),
 		cmocka_unit_test(a_long_timeline_is_bounded_and_fair),

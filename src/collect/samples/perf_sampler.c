@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
+#include "base/log.h"
 #include "collect/perf/access.h"
 #include "collect/perf/ring.h"
 #include "collect/samples/perf_costs.h"
@@ -140,11 +141,12 @@ static void end_burst(struct perf_state *perf)
 	if (!perf->burst->events.count || perf->burst->stream.channel->scale > 0)
 		return;
 	switch_set(perf->burst, false);
-	double watched_s = 0, *unwatched_s = &perf->tracker->tally.spread.unwatched_s;
+	double watched_s = 0;
 	vec_each (event, &perf->burst->events)
 		watched_s += perf_tracked_s(event->fd);
-	perf->burst->stream.channel->scale = fmax(*unwatched_s / fmax(watched_s, 1e-9), 1);
-	*unwatched_s = watched_s > perf->burst->stream.period ? 0 : *unwatched_s;
+	perf->burst->stream.channel->scale = spread_weigh_burst(&perf->tracker->tally.spread, watched_s);
+	LOG("samples", "a burst saw %.1f ms of CPU time, and weighs %.0f times that", 1e3 * watched_s,
+	    perf->burst->stream.channel->scale);
 }
 
 static void deepen(struct perf_state *perf);

@@ -175,10 +175,11 @@ static void drain(struct samples *samples)
 	governor->own_cpu_s += clock_own_cpu() - before;
 }
 
+// Draining would end a burst before its time.
 static void catch_up(void *state)
 {
 	struct samples *samples = state;
-	if (samples->attached)
+	if (samples->attached && samples->governor.hold != BURSTING)
 		drain(samples);
 }
 
@@ -233,7 +234,7 @@ static void tick(void *context)
 	double pause =
 		wait > 0 ? fmin(wait, TICK_S) : tick_period(&samples->governor, now - samples->begun_at);
 	samples->tick.due = clock_now() + pause;
-	samples->may_tick_from = samples->tick.due - pause / 2;
+	samples->may_tick_from = samples->tick.due - (samples->governor.hold == BURSTING ? 0 : pause / 2);
 }
 
 static void on_task_event(void *state, enum task_event event, struct thread *thread)

@@ -2,6 +2,22 @@
 
 #include <math.h>
 
+#define MOST_OVERWEIGHT 1.5 // against the bursts before it
+#define KEPT_A_BURST 0.8
+
+double spread_weigh_burst(struct spread *spread, double watched_s)
+{
+	if (watched_s <= 0)
+		return 1;
+	double usual =
+		(spread->recent_weight_s + spread->unwatched_s) / (spread->recent_watched_s + watched_s);
+	double scale = fmax(fmin(spread->unwatched_s / watched_s, MOST_OVERWEIGHT * usual), 1);
+	spread->unwatched_s = fmax(spread->unwatched_s - scale * watched_s, 0);
+	spread->recent_weight_s = KEPT_A_BURST * (spread->recent_weight_s + scale * watched_s);
+	spread->recent_watched_s = KEPT_A_BURST * (spread->recent_watched_s + watched_s);
+	return scale;
+}
+
 void spread_add(struct spread *spread, int64_t function, enum measure measure, double seconds)
 {
 	if (!spread->is_in_burst)

@@ -18,10 +18,14 @@ struct burst {
 struct spread {
 	bool is_in_burst;
 	double unwatched_s; // the CPU time that the next burst will stand for
+	double recent_weight_s, recent_watched_s;
 	struct burst present, last;
 	struct map variances; // likewise; since the last write
 };
 
+// The scale of the samples of a burst that saw this much CPU time. One that saw little leaves part of the
+// unwatched time to the next, or its few samples would outweigh all others.
+double spread_weigh_burst(struct spread *spread, double watched_s);
 // Does nothing outside a burst.
 void spread_add(struct spread *spread, int64_t function, enum measure measure, double seconds);
 void spread_end_burst(struct spread *spread);
