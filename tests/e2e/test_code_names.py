@@ -54,7 +54,7 @@ def test_split_debug_information_gives_inlined_calls(here, compiler, version):
     (here.path / "library.c").write_text(source.replace("noipa", "noinline") if compiler == "clang" else source)
     here.run(compiler, "-O2", version, "-gsplit-dwarf", "-c", "library.c", "main.c")
     here.run(compiler, "library.o", "main.o", "-o", "app")
-    here.tare("record", "./app")
+    here.tare("record", "-F", 997, "./app")
     assert busiest(here.view("lines"), "samples")["inlined"] == "mix (library.c:11)"
 
 
@@ -130,7 +130,7 @@ def test_local_names_come_from_gnu_debugdata(here):
     here.run("gcc", "-O2", NAMES / "library.c", "main.c", "-o", "app")
     here.run("sh", "-ec", "objcopy --only-keep-debug app names; xz names; strip app;"
                           "objcopy --add-section .gnu_debugdata=names.xz app")
-    assert "stripped" not in here.tare("record", "./app").stderr
+    assert "stripped" not in here.tare("record", "-F", 997, "./app").stderr
     function = busiest(here.view("functions"), "self_s")
     assert (function["name"], function["calls"]) == ("grind", 1)
 

@@ -9,7 +9,7 @@ from harness import TARE
 
 
 def test_code_that_moves_to_other_pages_keeps_its_names_and_counts(here):
-    here.tare("record", here.build("probes/moved_code.c"), "copy")
+    here.tare("record", "-F", 997, here.build("probes/moved_code.c"), "copy")
     rows = here.named("functions")
     assert (rows["grind"]["calls"], rows["grind"]["calls_exact"]) == (200, True)
     assert rows["grind"]["self_samples"] > 0 and not [row for row in rows.values() if row["module"] == "[jit]"]

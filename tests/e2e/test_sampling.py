@@ -146,7 +146,7 @@ def test_openmp_regions_go_to_their_function_and_spinning_is_waiting(here, recor
     here.run(compiler, "-O2", "-g", "-fopenmp", PROGRAMS / "sampling/uneven_region.c", "-o", "uneven")
     record(*NO_PROBES, "--", "./uneven", env={"OMP_WAIT_POLICY": "active", "KMP_USE_YIELD": "0"})
     assert here.named("functions")["solve"]["self_s"] == about(0.35)
-    assert not [path for path in folded(here) if re.search("omp_fn|outlined", path) or path.split(";").count("solve") > 1]
+    assert not [path for path in folded(here) if re.search(r"omp_fn|outlined|\bsolve\b.*\bsolve\b", path)]
     first, second = here.view("threads")[:2]
     assert (first["running_s"], second["running_s"]) == (about(0.3), about(0.05))
     assert second["spinning_s"] > 0.04
