@@ -1,11 +1,14 @@
 #include "profile/sources.h"
 
+#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 enum { MOST_FILE_BYTES = 12 << 20, MOST_TOTAL_BYTES = 16 << 20 };
 
@@ -34,6 +37,20 @@ static char *read_source(const char *path, double run_began, size_t room)
 	return text;
 }
 
+// A class file names its source from its package on, so it is looked for where Maven and Gradle keep it.
+// Gives the path itself unless just one file fits.
+static char *find_source(const char *path)
+{
+	if (*path == '/' || !ends_with(path, ".java") || strpbrk(path, "*?[{\\") || !access(path, F_OK))
+		return estrdup(path);
+	scoped(mem) char *pattern = eformat("{,*/}src/{,*/java/}%s", path);
+	glob_t found = { 0 };
+	bool is_one = !glob(pattern, GLOB_BRACE, NULL, &found) && found.gl_pathc == 1;
+	char *whole = estrdup(is_one ? found.gl_pathv[0] : path);
+	globfree(&found);
+	return whole;
+}
+
 static struct error *keep_source(struct profile *profile, int64_t run, int64_t file, int64_t *room)
 {
 	scoped(query) sqlite3_stmt *query = NULL;
@@ -47,8 +64,8 @@ static struct error *keep_source(struct profile *profile, int64_t run, int64_t f
 	struct error *error = NULL;
 	if (!profile_next_row(profile, query, &error))
 		return error;
-	scoped(mem) char *text = read_source((const char *)sqlite3_column_text(query, 0),
-					     sqlite3_column_double(query, 1), *room);
+	scoped(mem) char *path = find_source((const char *)sqlite3_column_text(query, 0));
+	scoped(mem) char *text = read_source(path, sqlite3_column_double(query, 1), *room);
 	if (text) {
 		profile_write(profile, "INSERT INTO source_text VALUES (?, ?, ?)", run, file, text);
 		*room -= (int64_t)strlen(text);

@@ -1,5 +1,6 @@
 """Java's frames, read from outside, on each JDK that is installed."""
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -52,7 +53,9 @@ def callers(paths, callee):
 
 @each_jdk
 def test_java_native_code_stubs_and_the_collector_are_named(here, tangle, jdk):
-    record_whole(here, *FAST, jdk / "bin/java", *tangle, 0.4, "shares", "jni", "stubs", "garbage")
+    shutil.copytree(PROGRAMS / "java", here.path / "app/src/main/java")
+    record_whole(here, *FAST, "--source", jdk / "bin/java", *tangle, 0.4, "shares", "jni", "stubs", "garbage")
+    assert "// hot" in here.tare("view", "-o", "-").stdout
     assert any("Tangle.spin [inlined]" in path for path in stacks(here))
     paths = plain(stacks(here))
     assert whole_share(paths, "Tangle.") >= 0.95
