@@ -21,6 +21,7 @@ struct hot_line {
 	int line;
 	char *inlined;
 	double self_s;
+	const struct sampled_site *site;
 };
 
 typedef VEC(struct hot_site) hot_sites_t;
@@ -60,7 +61,8 @@ static void find_lines(struct profile *profile, struct image *image, const hot_s
 			continue;
 		scoped(mem) char *path = source_line_path(&line);
 		vec_push(lines, { hot->site->function, profile_source_file(profile, path), hot->site->samples,
-				  line.line, describe_inlining(&finder, hot->address), hot->site->self_s });
+				  line.line, describe_inlining(&finder, hot->address), hot->site->self_s,
+				  hot->site });
 	}
 }
 
@@ -82,7 +84,7 @@ static void write_lines(struct session *session, hot_lines_t *lines)
 		if (next < lines->items + lines->count && !by_place(line, next)) {
 			next->samples += line->samples;
 			next->self_s += line->self_s;
-		} else {
+		} else if (line->samples) {
 			profile_write(session->profile,
 				      "INSERT INTO sample_line VALUES (?, ?, ?, ?, ?, ?, ?)", session->run,
 				      line->function, line->file, line->line, line->inlined, line->samples,
@@ -107,8 +109,11 @@ static void note_python_namesakes(struct profile *profile)
 		"WHERE language = 'Python') WHERE uses > 1");
 }
 
-void hot_lines_write(struct session *session, const struct codebook *book, int64_t all_samples)
+void hot_lines_write(const struct stack_tally *tally)
 {
+	struct session *session = tally->session;
+	const struct codebook *book = &session->unwinder.book;
+	int64_t all_samples = tally->samples;
 	scoped(vec) hot_lines_t lines = { 0 };
 	map_each (entry, &book->by_image) {
 		const struct image_code *code = entry->pointer;
@@ -127,14 +132,16 @@ void hot_lines_write(struct session *session, const struct codebook *book, int64
 	}
 	map_each (entry, &book->source_lines) {
 		const struct sampled_site *site = entry->pointer;
-		if (site->samples)
+		if (site->samples || site->calling_samples)
 			vec_push(&lines, { site->function, site->file, site->samples, site->line, NULL,
-					   site->self_s });
+					   site->self_s, site });
 		if (site->calling_samples)
 			profile_write(session->profile, "INSERT INTO calling_line VALUES (?, ?, ?, ?, ?, ?)",
 				      session->run, site->function, site->file, site->line,
 				      site->calling_samples, site->calling_s);
 	}
+	vec_each (line, &lines)
+		thread_lines_write(&tally->lines, session->profile, line->site, line->file, line->line);
 	write_lines(session, &lines);
 	if (book->source_modules.count)
 		note_python_namesakes(session->profile);

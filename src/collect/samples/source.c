@@ -310,7 +310,7 @@ static void flush(void *state, bool last)
 	close_sampler(&samples->governor);
 	drop_stops(&samples->stops);
 	samples->attached = false;
-	hot_lines_write(session, &session->unwinder.book, tally->samples);
+	hot_lines_write(tally);
 	if (has_lasted)
 		caveats_tell(&samples->governor);
 }

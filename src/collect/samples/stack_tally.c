@@ -231,6 +231,8 @@ static void add_time(struct stack_tally *tally, const struct thread *thread, con
 	if (stack->leaf) {
 		stack->leaf->samples++;
 		stack->leaf->self_s += 1e-6 * (double)amount(sample);
+		thread_lines_add(&tally->lines, tally->session, thread, stack->leaf,
+				 1e-6 * (double)amount(sample), 0);
 	}
 }
 
@@ -304,14 +306,16 @@ void stack_tally_add(struct stack_tally *tally, const struct thread *thread, con
 		add_unread(tally);
 }
 
-void stack_tally_add_outside(struct stack_tally *tally, const struct sample *sample,
-			     const struct call_stack *stack)
+void stack_tally_add_outside(struct stack_tally *tally, const struct thread *thread,
+			     const struct sample *sample, const struct call_stack *stack)
 {
 	tally->serial += tally->unread.count > 0; // Then the rest of the sample is added later.
 	add_to_totals(tally, sample, stack->folded, stack->folded_count, stack->spinning);
 	if (stack->calling_line) {
 		stack->calling_line->calling_samples++;
 		stack->calling_line->calling_s += sample->weight;
+		thread_lines_add(&tally->lines, tally->session, thread, stack->calling_line, 0,
+				 sample->weight);
 	}
 }
 
@@ -402,4 +406,5 @@ void drop_stack_tally(struct stack_tally *tally)
 	drop_sums(&tally->by_function);
 	drop_timeline(&tally->timeline);
 	drop_spread(&tally->spread);
+	drop_thread_lines(&tally->lines);
 }

@@ -7,6 +7,7 @@
 
 #include "collect/samples/kernel_names.h"
 #include "collect/samples/spread.h"
+#include "collect/samples/thread_lines.h"
 #include "collect/session.h"
 #include "collect/timeline.h"
 #include "unwind/sample.h"
@@ -54,6 +55,7 @@ struct stack_tally {
 	double kernel_read_from; // on the run's clock: when the budget has room for more of them
 	struct timeline timeline;
 	struct spread spread;
+	struct thread_lines lines;
 	uint64_t serial;
 	int64_t samples, in_kernel, truncated, without_inlining;
 	double sampled_s, overhead_s;
@@ -64,8 +66,8 @@ void stack_tally_add(struct stack_tally *tally, const struct thread *thread, con
 		     const struct call_stack *stack);
 // What its stack leaves out, and so will not keep: the interpreter's functions, and the line that called
 // native code.
-void stack_tally_add_outside(struct stack_tally *tally, const struct sample *sample,
-			     const struct call_stack *stack);
+void stack_tally_add_outside(struct stack_tally *tally, const struct thread *thread,
+			     const struct sample *sample, const struct call_stack *stack);
 // Time that no sample stands for, as a stack of that one function.
 void stack_tally_add_unseen(struct stack_tally *tally, const struct thread *thread, enum pseudo what,
 			    double seconds);

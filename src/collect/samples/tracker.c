@@ -279,7 +279,7 @@ void tracker_sample(struct tracker *tracker, const struct sample *sample)
 	if (!sample->counter) {
 		thread_clock_add_sample(clock, sample, &stack);
 		share_sample(tracker->session, sample, &stack);
-		stack_tally_add_outside(&tracker->tally, sample, &stack);
+		stack_tally_add_outside(&tracker->tally, clock->thread, sample, &stack);
 	}
 	if (!backlog_keep(&process->backlog, clock->thread, sample, &stack))
 		stack_tally_add(&tracker->tally, clock->thread, sample, &stack);

@@ -51,6 +51,17 @@ CREATE TABLE sample_line (
     self_s REAL NOT NULL
 );
 
+-- sample_line and calling_line by thread, for a run in which several threads were sampled.
+CREATE TABLE thread_line (
+    thread INTEGER NOT NULL REFERENCES thread,
+    function INTEGER NOT NULL REFERENCES function,
+    file INTEGER NOT NULL REFERENCES source_file,
+    line INTEGER NOT NULL,
+    self_us INTEGER NOT NULL,
+    native_us INTEGER NOT NULL,
+    PRIMARY KEY (thread, function, file, line)
+) WITHOUT ROWID;
+
 -- What each thread did when. A thread's slices do not overlap. Long runs keep fewer, longer slices, each with
 -- one of its stacks, chosen at random by weight.
 CREATE TABLE sample_slice (
