@@ -80,9 +80,32 @@ async function heading() {
   );
 }
 
+/** How far each address was scrolled when it was left. @type {Map<string, number[]>} */
+const scrolls = new Map();
+
+/** What tells a control from the others, across two drawings. @param {Element} control */
+const identity = (control) =>
+  [
+    control.closest('section, aside')?.getAttribute('aria-label'),
+    control.getAttribute('aria-label') ?? control.closest('label')?.firstChild?.textContent ?? control.textContent,
+  ].join('\n');
+
+/** Replaces the content. The keyboard stays on its control, if that is there again. @type {(parent: Element, content: import('./lib/dom.js').Child[]) => void} */
+function redraw(parent, content) {
+  const controls = () => /** @type {HTMLElement[]} */ ([...parent.querySelectorAll('button, select, .switcher a')]);
+  const focused = controls().find((control) => control === document.activeElement);
+  const wanted = focused && identity(focused);
+  show(parent, content);
+  if (focused)
+    controls()
+      .find((control) => identity(control) === wanted)
+      ?.focus({ preventScroll: true });
+}
+
 let visits = 0;
 
-async function route() {
+/** @param {boolean} isReturn to a place where the reader was before */
+async function route(isReturn) {
   const [name, visit] = [presentPart(), ++visits];
   const part = parts.find((candidate) => candidate.name === name) ?? parts[0];
   links.forEach((link, i) => {
@@ -90,9 +113,7 @@ async function route() {
     link.setAttribute('aria-current', parts[i] === part ? 'page' : 'false');
   });
   links[parts.indexOf(part)].scrollIntoView({ block: 'nearest', inline: 'nearest' });
-  const focused = selected.querySelector(':focus')?.getAttribute('aria-label');
-  show(selected, selector());
-  [...selected.querySelectorAll('select')].find((select) => select.getAttribute('aria-label') === focused)?.focus();
+  redraw(selected, selector());
   main.setAttribute('aria-busy', 'true');
   const content = await part.draw().catch((error) => {
     console.error(error);
@@ -101,11 +122,11 @@ async function route() {
   if (visit !== visits) return;
   hideTip();
   main.className = part.fills ? 'fills' : '';
-  show(main, content);
+  redraw(main, content);
   for (const element of main.querySelectorAll('section.card, section.tile'))
     if (element instanceof HTMLElement) scoped(element, { tasks: true, time: true });
   if (document.activeElement === document.body && visit > 1) main.focus({ preventScroll: true });
-  main.scrollTop = document.documentElement.scrollTop = 0;
+  [main.scrollTop, document.documentElement.scrollTop] = (isReturn && scrolls.get(location.hash)) || [0, 0];
   main.dataset.part = part.name;
   main.setAttribute('aria-busy', 'false');
 }
@@ -131,6 +152,6 @@ function shortcut(event) {
 setTheme(systemIsDark.matches);
 systemIsDark.addEventListener('change', () => setTheme(systemIsDark.matches));
 document.body.prepend(await heading(), main);
-followAddress(route);
+followAddress(route, (address) => scrolls.set(address, [main.scrollTop, scrollY]));
 addEventListener('keydown', shortcut);
-await route();
+await route(false);

@@ -1,6 +1,13 @@
 """The files that tare view writes. What they show is tested in tests/web/."""
-from harness import wait_until
+import json
+import re
+from itertools import accumulate
+
+import pytest
+
+from harness import PROGRAMS, ROOT, wait_until
 from made_up import made_up
+from sampling_support import NO_PROBES, require
 
 NO_DISPLAY = {"BROWSER": "", "DISPLAY": "", "WAYLAND_DISPLAY": ""}
 
@@ -46,3 +53,43 @@ def test_bad_input_names_its_cause(here):
     assert "profile.tare" in here.tare("view", status=2).stderr
     assert "two to compare" in here.tare("view", "p.tare", "p.tare", "p.tare", status=2).stderr
     assert "missing/page.html" in here.tare("view", "p.tare", "-o", "missing/page.html", status=2).stderr
+
+
+def pieces_of(here, profile):
+    """The page's small tables, as rows."""
+    page = here.tare("view", profile, "-o", "-").stdout
+    found = {}
+    for name, text in re.findall(r'type="application/json" data-piece="([^"]*)"[^>]*>(.*?)</script>', page):
+        table = json.loads(text)
+        columns = {column["name"]: column.get("values") or list(accumulate(column.get("differences", [])))
+                   or [column["constant"]] * table["length"] for column in table["columns"]}
+        found[name] = [dict(zip(columns, row)) for row in zip(*columns.values())]
+    return found
+
+
+def test_the_parts_of_a_view_add_up_to_it(here):
+    made_up(here, "p.tare", "solver", "waits", "heap", "devices", "cache", "arrays", "ranks", "mpi", sql="""
+        INSERT INTO cache_call (run, callee, calls, Ir) VALUES (1, 4, 2, 30), (2, 4, 1, 5);
+        INSERT INTO counter_function VALUES (1, 1, 4, 10, 20, 1), (2, 1, 4, 1, 2, 1)""")
+    pieces = pieces_of(here, "p.tare")
+    for block in (ROOT / "src/profile/views").glob("_split_*.sql"):
+        parts, whole = pieces[block.stem[1:]], pieces["view/" + block.stem.removeprefix("_split_").replace("_", "-")]
+        columns = list(parts[0])
+        figures = [name for name in columns[columns.index("owner") + 1:] if name in whole[0] and "_exact" not in name]
+        for name in figures:
+            assert sum(row[name] or 0 for row in parts) == pytest.approx(sum(row[name] or 0 for row in whole)), block
+        if not figures:
+            assert sum(row["seconds"] for row in parts) == pytest.approx(2 * sum(row["lost_s"] for row in whole))
+
+
+def test_each_thread_has_its_own_lines(here):
+    require("sampling")
+    here.tare("record", "-q", *NO_PROBES, "-F", 1000, here.build("sampling/two_lines.c"))
+    pieces = pieces_of(here, "profile.tare")
+    source = (PROGRAMS / "sampling/two_lines.c").read_text().splitlines()
+    is_first = {row["thread"]: row["tid"] == row["pid"] for row in pieces["timeline_threads"]}
+    marked = {(source[row["line"] - 1].partition("// ")[2], is_first[row["owner"]])
+              for row in pieces["split_lines"] if row["name"] == "work" and "// " in source[row["line"] - 1]}
+    assert marked == {("first", True), ("second", False)}
+    assert sum(row["self_s"] for row in pieces["split_lines"]) == pytest.approx(
+        sum(row["self_s"] for row in pieces["view/lines"]), rel=1e-4)

@@ -6,6 +6,38 @@ import { madeUp, pageOf, Visit } from './visit.js';
 
 const { deepEqual, equal, match, ok } = assert;
 
+// Before the browser starts, which would keep a failure here from ending the test.
+const build = pageOf(madeUp('solver build'));
+
+const RANK_1 = `
+  INSERT INTO thread (id, process, tid, name) VALUES (3, 2, 101, 'helper');
+  INSERT INTO sample_stack VALUES (2, 8, 600, 6e6, 0), (3, 8, 200, 2e6, 0);
+  INSERT INTO sample_line VALUES (2, 4, 1, 1, NULL, 600, 6), (2, 4, 1, 3, NULL, 200, 2);
+  INSERT INTO thread_line VALUES (2, 4, 1, 1, 6e6, 0), (3, 4, 1, 3, 2e6, 0);
+  INSERT INTO heap_stack SELECT 2, stack, holder, 1, 0, 1, 0, 4096, 0, 4096, 0, 0, 0, 0, 0, 0, 0, 0, 0 FROM heap_stack WHERE stack = 4;
+  INSERT INTO cache_geometry SELECT 2, level, size_bytes, ways, line_bytes FROM cache_geometry;
+  INSERT INTO cache_line VALUES (2, 3, 1, 3, 70, 0, 0, 10, 5, 1, 0, 0, 0, NULL, NULL, NULL, NULL);
+  INSERT INTO counter_value (run, counter, process, thread, value) VALUES (2, 1, 2, 2, 40), (2, 1, 2, 3, 2), (2, 1, 2, NULL, 42);
+  INSERT INTO device (id, run, api, name, ordinal) VALUES (2, 2, 'OpenCL', 'Test GPU', 0);
+  INSERT INTO device_work (id, run, device, kind, name, count, timed, total_s) VALUES (8, 2, 2, 'kernel', 'stencil', 4, 4, 2);
+  INSERT INTO device_event (work, thread, start_s, end_s, level) VALUES (8, 2, 1, 1.5, 0), (8, 3, 2, 2.5, 0)`;
+const job = pageOf(madeUp('solver waits heap devices cache arrays ranks mpi', RANK_1));
+
+const LONG =
+  'std::vector<std::pair<int, double>, std::allocator<std::pair<int, double> > >::push_back(std::pair<int, double> const&)';
+const many = pageOf(
+  madeUp(
+    'solver',
+    `
+  WITH RECURSIVE n(i) AS (SELECT 10 UNION ALL SELECT i + 1 FROM n WHERE i < 309) INSERT INTO function SELECT i, 1, i, 'f' || i FROM n;
+  INSERT INTO stack SELECT id, 1, id FROM function WHERE id >= 10;
+  INSERT INTO sample_stack SELECT 1, id, 1, 1000, 0 FROM function WHERE id >= 10;
+  INSERT INTO sample_function SELECT 1, id, 1, 1, 1000, 1000, 0 FROM function WHERE id >= 10;
+  UPDATE function SET name = 'relax.<locals>.<genexpr>' WHERE id = 4;
+  UPDATE function SET name = '${LONG}' WHERE id = 5`,
+  ),
+);
+
 const browser = await launchChromium();
 const context = await browser.newContext({
   viewport: { width: 1280, height: 860 },
@@ -72,7 +104,7 @@ const JOURNEYS = {
 
 for (const [name, [parts, steps]] of Object.entries(JOURNEYS))
   scenario(`${name}: from the first screen to a line, and back`, async () => {
-    const address = pageOf(madeUp(parts, name === 'cache' ? 'DELETE FROM sample_line' : ''));
+    const address = pageOf(madeUp(parts));
     for (const width of [1280, 390]) {
       await page.setViewportSize({ width, height: 860 });
       await visit.open(address);
@@ -91,7 +123,6 @@ for (const [name, [parts, steps]] of Object.entries(JOURNEYS))
     await page.setViewportSize({ width: 1280, height: 860 });
   });
 
-const build = pageOf(madeUp('solver build'));
 const names = async () => (await visit.cells('Functions')).map(([name]) => name);
 
 scenario('a build has totals by program, and one program narrows every part', async () => {
@@ -111,13 +142,13 @@ scenario('a build has totals by program, and one program narrows every part', as
     (await visit.cells('Processes')).map(([pid]) => pid),
     ['201', '202'],
   );
-  await page.getByLabel('Select a process').selectOption({ label: 'cc1 202' });
+  await visit.select('process', 'cc1 202');
   await visit.go('functions');
   deepEqual(await visit.cells('Functions'), [
     ['parse_more', 'cc1', '~1.00 s', '~1.00 s', '7'],
     ['parse', 'cc1', '~0 s', '~1.00 s', '–'],
   ]);
-  await visit.reopen('process=');
+  await visit.reopen();
   deepEqual(await names(), ['parse_more', 'parse']);
   await page.getByText('Clear all').click();
   await shown(page);
@@ -142,18 +173,100 @@ scenario('the timeline has every process, says what was not sampled, and keeps t
   await visit.track('cc1 202');
   match(await visit.press('n'), /^cc1 202 start 5.000 s took 2.00 s CPU time 2.00 s/);
   match(await visit.press('ArrowDown'), /^cc1 202 1.00 s of CPU time is not shown/);
-  const before = page.url();
   await visit.press('n');
-  await page.waitForURL((address) => address.href !== before);
-  await visit.reopen('at=');
+  await visit.reopen();
   match(await visit.text('Chosen event'), /^parse_more .* sampled for ~1.00 s/);
   await visit.follow('Called from', 'parse', 'functions');
+});
+
+scenario('a fold is a step, and is in the address', async () => {
+  const belowTheHeading = async () => {
+    await visit.track('cc1 201');
+    return visit.press('ArrowDown', 'n');
+  };
+  await visit.open(`${build}#timeline?program=cc1`);
+  await visit.track('cc1 201');
+  await visit.press('Enter');
+  await visit.reopen();
+  match(await belowTheHeading(), /^cc1 202 start/);
+  await visit.open(`${build}#timeline?program=cc1`);
+  await visit.track('cc1 201');
+  await visit.press('Enter');
+  await visit.back();
+  match(await belowTheHeading(), /^parse module/);
+});
+
+const firstCells = async (name, count) => (await visit.cells(name)).map((cells) => cells.slice(0, count).join(' '));
+
+scenario('a rank narrows lines, caches, losses, the heap, counters and devices', async () => {
+  await visit.open(`${job}#source?rank=1`);
+  deepEqual(await firstCells('Source', 2), ['75.0% ~6.00 s', ' ', '25.0% ~2.00 s']);
+  await visit.go('cache');
+  match(await visit.text('D1 misses'), /^D1 misses 50% 5 of 10/);
+  deepEqual(await firstCells('By function', 3), ['solve solver 70']);
+  await visit.go('memory');
+  deepEqual(await visit.items('Who holds the peak'), ['solve 4 KiB 100.0%']);
+  await visit.go('counters');
+  deepEqual(await firstCells('Totals', 2), ['page-faults 42']);
+  await visit.go('devices');
+  deepEqual(await firstCells('Kernels', 3), ['stencil Test GPU 4']);
+  equal(await visit.scope('Kernels'), '');
+  await visit.go('parallel');
+  equal(await visit.section('The largest losses').count(), 0);
+  await visit.select('rank', 'rank 0');
+  match((await visit.items('The largest losses'))[0], /^solve \(solver.c:2\) waiting in MPI_Recv ~28.6%$/);
+  equal(await visit.scope('The largest losses'), '');
+});
+
+scenario('a thread narrows what is kept by thread, and the rest says what it follows', async () => {
+  await visit.open(`${job}#source?rank=1&thread=3&shade=CPU+time`);
+  deepEqual(await firstCells('Source', 2), [' ', ' ', '100.0% ~2.00 s']);
+  await visit.go('memory');
+  deepEqual(await visit.items('Who holds the peak'), ['solve 4 KiB 100.0%']);
+  equal(await visit.scope('Through which calls'), 'by process, not by thread');
+  await visit.go('cache');
+  equal(await visit.scope('Source lines'), 'by rank, not by thread');
+  await visit.go('devices');
+  deepEqual(await firstCells('Kernels', 4), ['stencil Test GPU ~2 ~1.00 s']);
+  equal(await visit.scope('Kernels'), 'estimated from the kept events');
+  await visit.open(`${job}#devices?rank=0&range=4~6`);
+  deepEqual(await firstCells('Kernels', 4), ['stencil Test GPU 1 2.00 s', 'reduce Test GPU 1 1.00 s']);
+  await visit.open(`${job}#flame?rank=0&range=4~6&of=Device+time`);
+  equal(await visit.status(), '~3.00 s in all');
+  await visit.go('cache');
+  equal(await visit.scope('Source lines'), 'by rank, not by time');
+});
+
+scenario('a counter has its own page', async () => {
+  await visit.open(job);
+  await visit.follow('Counters', 'page-faults', 'counters');
+  match(await visit.text('page-faults'), /value 3,042/);
+  match(await visit.text('Over time'), /up to 1,100\/s/);
+  equal((await visit.cells('By thread')).length, 2);
+});
+
+scenario('Back and a switch keep the place, and the keyboard reaches every link of a row', async () => {
+  const scrolled = () => page.$eval('main', (main) => main.scrollTop);
+  await page.setViewportSize({ width: 1280, height: 400 });
+  await visit.open(`${job}#waits`);
+  const idle = visit.section('Every wait').getByText('Idle pools', { exact: true });
+  await idle.press('Enter');
+  await shown(page);
+  ok(await idle.evaluate((button) => button === document.activeElement));
+  await visit.section('Every wait').locator('.scroller').press('ArrowDown');
+  await visit.section('Every wait').locator('[aria-selected="true"] a').first().press('Tab');
+  ok((await scrolled()) > 0);
+  await page.keyboard.press('Enter');
+  await shown(page, 'source');
+  await visit.back();
+  ok((await scrolled()) > 0);
+  await page.setViewportSize({ width: 1280, height: 860 });
 });
 
 scenario('copies name their buffer', async () => {
   await visit.open(`${pageOf(madeUp('solver devices', 'UPDATE device_event SET buffer = 1 WHERE work = 2'))}#devices`);
   await visit.follow('Bytes copied, by buffer', 'buffer 1', 'devices');
-  deepEqual(await visit.cells('buffer 1'), [['1.00 s', 'copy in', '1.00 s', 'buffer 1', '2 MiB']]);
+  deepEqual(await visit.cells('buffer 1'), [['1.000000 s', 'copy in', '1.00 s', 'buffer 1', '2 MiB']]);
 });
 
 scenario('Back undoes one step, and tabs keep the sort, the search and the zoom', async () => {
@@ -186,21 +299,6 @@ scenario('finding a function lights it alone', async () => {
   match(await visit.status(), /^matches: ~5.00 s/);
 });
 
-const LONG =
-  'std::vector<std::pair<int, double>, std::allocator<std::pair<int, double> > >::push_back(std::pair<int, double> const&)';
-const many = pageOf(
-  madeUp(
-    'solver',
-    `
-  WITH RECURSIVE n(i) AS (SELECT 10 UNION ALL SELECT i + 1 FROM n WHERE i < 309) INSERT INTO function SELECT i, 1, i, 'f' || i FROM n;
-  INSERT INTO stack SELECT id, 1, id FROM function WHERE id >= 10;
-  INSERT INTO sample_stack SELECT 1, id, 1, 1000, 0 FROM function WHERE id >= 10;
-  INSERT INTO sample_function SELECT 1, id, 1, 1, 1000, 1000, 0 FROM function WHERE id >= 10;
-  UPDATE function SET name = 'relax.<locals>.<genexpr>' WHERE id = 4;
-  UPDATE function SET name = '${LONG}' WHERE id = 5`,
-  ),
-);
-
 scenario('long names keep their method, and estimated call times have their mark', async () => {
   await visit.open(`${many}#functions`);
   equal((await names())[0], 'std::vector<…>::push_back(…)');
@@ -215,6 +313,7 @@ scenario('all callees can be reached, and all rows copied', async () => {
   const copied = () =>
     page.evaluate(() => navigator.clipboard.readText()).then((text) => text.trim().split('\n').length);
   await page.getByText('Copy', { exact: true }).click();
+  await page.getByText('Copied 305 rows').waitFor();
   equal(await copied(), 306);
   await page.evaluate(() => navigator.clipboard.writeText(''));
   for (const key of ['Control+a', 'Control+c']) await page.locator('.scroller').press(key);

@@ -8,11 +8,12 @@ const { deepEqual, equal, match, ok } = assert;
 const WHITE = [255, 255, 255];
 const flameRow = (depth) => 20 * depth + 17;
 
+const solver = pageOf(madeUp('solver'));
+const everything = pageOf(madeUp('solver devices cache validity'));
+
 const browser = await launchChromium();
 const page = await browser.newPage({ viewport: { width: 1400, height: 1000 } });
 const visit = new Visit(page);
-const solver = pageOf(madeUp('solver'));
-const everything = pageOf(madeUp('solver devices cache validity'));
 const running = [];
 
 function scenario(name, steps) {
@@ -41,6 +42,16 @@ scenario('the overview answers first', async () => {
   match(await visit.text('What can be trusted'), /missing The end of the run/);
 });
 
+scenario('the first leads are neither elapsed time taken for running, nor a wait for a child', async () => {
+  const sql =
+    "UPDATE probe_stat SET self_s = 8 WHERE function = 3; UPDATE wait_site SET kind = 'child' WHERE kind = 'io'";
+  await visit.open(pageOf(madeUp('solver waits build', sql)));
+  match(
+    await visit.text('What to look at first'),
+    /running \S+ dot runs for ~5.00 s in its own code waiting \S+ setup waits/,
+  );
+});
+
 scenario('only the parts with data are there, and number keys reach them', async () => {
   await visit.open(solver);
   deepEqual(await visit.parts(), ['overview', 'functions', 'flame', 'timeline', 'source', 'counters', 'tables']);
@@ -58,7 +69,7 @@ scenario('functions sort and search, and the link keeps that', async () => {
   deepEqual(await names(), ['main', 'solve', 'dot', 'relax', 'setup']);
   await page.keyboard.press('/');
   await page.keyboard.type('/^s.*[ep]$/');
-  await visit.reopen('%24%2F');
+  await visit.reopen();
   deepEqual(await names(), ['solve', 'setup']);
 });
 
@@ -86,7 +97,7 @@ scenario('a function shows its intervals, callers and callees', async () => {
   );
   deepEqual(await visit.items('Callers'), ['solve ~3.00 s 60.0%', 'setup ~2.00 s 40.0%']);
   await visit.section('Callers').getByText('solve').click();
-  await page.waitForSelector('aside h2:text-is("solve")');
+  await shown(page, 'functions');
   deepEqual(await visit.items('Callees'), ['solve ~4.00 s 50.0%', 'relax ~4.00 s 50.0%', 'dot ~3.00 s 37.5%']); // Recursion counts once.
   await page.locator('.scroller').press('ArrowUp');
   await page.waitForSelector('aside h2:text-is("relax")');
@@ -99,7 +110,7 @@ scenario('the flame graph zooms, searches and inverts', async () => {
   deepEqual(await visit.pixel(0.75, flameRow(3)), WHITE); // solve's own time
   match(await visit.hover(0.9, flameRow(2)), /^setup/);
   await visit.click();
-  await visit.reopen('zoom=');
+  await visit.reopen();
   equal(await visit.status(), 'setup: ~2.00 s, 20.0%');
   match(await visit.hover(0.1, flameRow(3)), /^dot module libblas.so total ~2.00 s/);
   match(await visit.press('Escape', 'ArrowDown', 'ArrowDown', 'ArrowDown', 'ArrowRight'), /^dot .* total ~3.00 s/);
@@ -164,7 +175,7 @@ scenario('the timeline pans and zooms, and the link keeps the range', async () =
   assert.notDeepEqual(await visit.pixel(0.5, THIRD_FRAME), WHITE);
   match(await visit.hover(0.5, THIRD_FRAME), /^dot .* start 3.000 s sampled for ~3.00 s/);
   await visit.press('+');
-  await visit.reopen('from=3.3');
+  await visit.reopen();
   match(await visit.status(), /\(625 ms\)/);
   await visit.press('Escape');
   match(await visit.status(), /\(10.2 s\)/);
@@ -193,6 +204,12 @@ scenario('the sunburst goes by graph, task and stage', async () => {
   deepEqual(await centre(), ['red', '5.00 s']);
   equal(await page.getByLabel('blur › red › compilation, time 2.00 s').count(), 1);
   deepEqual(await visit.items('Bytes copied, by task'), ['blur.red 5 KiB', 'blur.green 2 KiB']);
+  await visit.follow('By graph, task and stage', 'red', 'devices');
+  equal((await visit.cells('Tasks')).length, 1);
+  await visit.back();
+  deepEqual(await centre(), ['red', '5.00 s']);
+  await visit.back();
+  deepEqual(await centre(), ['all', '8.00 s']);
 });
 
 scenario('source lines are shaded by misses, beside the miss-ratio curve', async () => {
@@ -312,7 +329,7 @@ scenario('text stays text in every part, and in downloads', async () => {
 scenario('a damaged profile still shows', async () => {
   await visit.open(pageOf(madeUp('solver devices damaged')));
   for (const part of await visit.parts()) await visit.go(part);
-  await visit.open(`${solver}#timeline?from=NaN&to=1e999&search=/(/`);
+  await visit.open(`${solver}#timeline?from=NaN&to=1e999&timeline.search=/(/&at=t1-2.0.-1.x&folds=.`);
   match(await visit.status(), /\(10.2 s\)/);
 });
 

@@ -47,15 +47,15 @@ export class Visit {
   }
 
   async open(address) {
+    await this.page.mouse.move(0, 0); // Or what scrolls past it would hide the keyboard's details.
     await this.page.goto('about:blank');
     await this.page.goto(address);
     await shown(this.page);
   }
 
-  /** Opens the present address anew, once it holds a setting. */
-  async reopen(setting) {
-    await this.page.waitForURL((address) => address.hash.includes(setting));
-    await this.open(this.page.url());
+  /** Leaves the page for the address bar, and opens that address anew. */
+  async reopen() {
+    await this.open(await this.page.evaluate(() => dispatchEvent(new Event('blur')) && location.href));
   }
 
   async go(part) {
@@ -77,6 +77,16 @@ export class Visit {
         }),
     );
     await shown(this.page);
+  }
+
+  async select(kind, label) {
+    await this.page.getByLabel(`Select a ${kind}`).selectOption({ label });
+    await shown(this.page);
+  }
+
+  /** Which part of the selection a card says that it follows; '' for all. */
+  scope(name) {
+    return this.section(name).getAttribute('data-scope');
   }
 
   async mainText() {

@@ -13,7 +13,10 @@ let settings = new URLSearchParams();
 let ownAddress = '';
 let gesture = ''; // the settings that the last entry was still being adjusted by
 let pending = 0;
+/** @type {(isReturn: boolean) => void} */
 let redraw = () => {};
+/** @type {(address: string) => void} */
+let leaving = () => {};
 
 /** @type {(address: string) => [string, URLSearchParams]} */
 function parse(address) {
@@ -58,13 +61,16 @@ function write(how) {
   pending = 0;
   // Back changes the address at once, but the page hears of it only later.
   if (location.hash !== ownAddress) return;
+  if (how === 'pushState') leaving(ownAddress);
   history[how](null, '', spell(part, settings));
   ownAddress = location.hash;
 }
 
+const settle = () => pending && write('replaceState');
+
 /** A step that the part shows by itself. @type {(chosen: Settings, to?: string) => void} */
 export function remember(chosen, to = part) {
-  if (pending) write('replaceState');
+  settle();
   if (!change(chosen) && to === part) return;
   [part, gesture] = [to, ''];
   write('pushState');
@@ -76,10 +82,10 @@ export function remember(chosen, to = part) {
  */
 export function adjust(chosen) {
   const names = Object.keys(chosen).join();
-  if (names !== gesture && pending) write('replaceState');
+  if (names !== gesture) settle();
   if (!change(chosen)) return;
   clearTimeout(pending);
-  if (names === gesture) pending = setTimeout(() => write('replaceState'), SETTLE_MS);
+  if (names === gesture) pending = setTimeout(settle, SETTLE_MS);
   else write('pushState');
   gesture = names;
 }
@@ -87,7 +93,13 @@ export function adjust(chosen) {
 /** A step that draws the page anew. @type {(chosen: Settings, to?: string) => void} */
 export function go(chosen, to = part) {
   remember(chosen, to);
-  redraw();
+  redraw(false);
+}
+
+/** Draws the part anew, and keeps the reader's place in it. */
+export function refresh() {
+  leaving(ownAddress);
+  redraw(true);
 }
 
 /** @param {string} link from linkTo() */
@@ -110,13 +122,18 @@ function followClick(event) {
   follow(link);
 }
 
-/** Calls `draw` whenever the address asks for something else. @param {() => void} draw */
-export function followAddress(draw) {
-  redraw = draw;
+/**
+ * Calls `draw` whenever the address asks for something else, and `left` before an address is left.
+ * @type {(draw: typeof redraw, left: typeof leaving) => void}
+ */
+export function followAddress(draw, left) {
+  [redraw, leaving] = [draw, left];
   readAddress();
   addEventListener('click', followClick);
+  addEventListener('blur', settle); // The address may be about to be copied.
   addEventListener('hashchange', () => {
+    left(ownAddress);
     readAddress();
-    draw();
+    draw(true);
   });
 }

@@ -2,7 +2,8 @@
 import { Grid } from '../widgets/grid.js';
 import { card } from './dom.js';
 import { descriptionOf } from './profile.js';
-import { scoped, selectedView } from './selection.js';
+import { selectedView } from './selected_view.js';
+import { scoped } from './selection.js';
 
 /**
  * @typedef {object} Part
@@ -13,18 +14,17 @@ import { scoped, selectedView } from './selection.js';
  * @property {boolean} [fills] it takes the window's height, and scrolls inside
  */
 
+/** @typedef {Partial<import('../widgets/grid.js').GridOptions>} Options */
+
 /**
- * The selection's rows of a view as a card, or nothing if it has no rows.
- * @type {(name: string, title: string, options?: Partial<import('../widgets/grid.js').GridOptions>) =>
- *   Promise<HTMLElement | false>}
+ * Rows of a view as a card, or nothing if there are none.
+ * @type {(name: string, title: string, rows: import('./table.js').Table, options?: Options) => HTMLElement | false}
  */
-export async function viewCard(name, title, options = {}) {
-  const rows = await selectedView(name);
-  return (
-    rows.length > 0 &&
-    scoped(
-      card(title, descriptionOf(`view/${name}`), new Grid(rows, { name, height: 12, ...options }).element),
-      rows.blind,
-    )
-  );
+export function tableCard(name, title, rows, options = {}) {
+  if (!rows.length) return false;
+  const grid = new Grid(rows, { name, height: 12, ...options });
+  return scoped(card(title, descriptionOf(`view/${name}`), grid.element), rows.blind);
 }
+
+/** The same, of the selection's rows. @type {(name: string, title: string, options?: Options) => Promise<HTMLElement | false>} */
+export const viewCard = async (name, title, options) => tableCard(name, title, await selectedView(name), options);

@@ -1,9 +1,12 @@
 // The page of each kind of thing that has a name.
-import { linkTo } from './link.js';
+import { linkTo, presentPart } from './link.js';
 import { hasView } from './profile.js';
 import { threadsNamedBy } from './tasks.js';
 
 /** @typedef {import('./table.js').Row} Row */
+
+/** In a view with one of these, `name` is a counter's. */
+const COUNTER_COLUMNS = ['value', 'q1', 'type_id'];
 
 /** @type {(name: string, module: string) => string | undefined} */
 export function functionLink(name, module) {
@@ -19,9 +22,12 @@ export const workLink = (work) => linkTo('devices', { work });
 /** A variable, or the site that allocated it. @param {string} data */
 export const dataLink = (data) => linkTo('cache', { data, line: null, name: null });
 
-/** @type {(file: string, line: number) => string} */
-export const lineLink = (file, line) =>
-  linkTo(hasView('cache-lines') && !hasView('lines') ? 'cache' : 'source', { file, line, shade: null });
+/** @param {string | null} counter */
+export const counterLink = (counter) => (hasView('counters') ? linkTo('counters', { counter }) : undefined);
+
+/** A simulated line is in the part on caches. @type {(file: string, line: number, isSimulated?: boolean) => string} */
+export const lineLink = (file, line, isSimulated = presentPart() === 'cache') =>
+  linkTo(isSimulated ? 'cache' : 'source', { file, line, shade: null });
 
 /** @param {Row} row with a file and a line */
 export const locationOf = ({ file, line }) => `${file.replace(/.*\//, '')}:${line}`;
@@ -45,7 +51,11 @@ export function cellLink(row, column) {
   const named = 'function' in row ? 'function' : 'name';
   if (column === named && (row.module || named === 'function')) return functionLink(row[column], row.module);
   if (column === 'module' && hasView('functions')) return linkTo('functions', { 'functions.search': row.module });
-  if (['file', 'location', 'place'].includes(column) && row.file) return lineLink(row.file, row.line);
+  if (['file', 'location', 'place'].includes(column) && row.file)
+    return lineLink(row.file, row.line, 'D1mr' in row || 'moves' in row);
+  if (column === 'counter' || (column === 'name' && COUNTER_COLUMNS.some((other) => other in row)))
+    return counterLink(row[column]);
+  if (column === 'device' || column === 'graph') return workLink(row[column]);
   if (column === 'program') return taskLink('program', row.program);
   if (/(^|_)rank$|^peer$/.test(column) && row[column] >= 0) return taskLink('rank', row[column]);
   if (column === 'pid' || column === 'tid') return idLink(row, column);

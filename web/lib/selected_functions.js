@@ -1,6 +1,7 @@
 // The view `functions` for the selection, worked out from its stacks and its threads' counts.
 import { view } from './profile.js';
-import { selectedView, selection } from './selection.js';
+import { selectedView } from './selected_view.js';
+import { selection } from './selection.js';
 import { tableOf } from './table.js';
 import { printable } from './units.js';
 import { hasWeight, weighedStacks } from './weights.js';

@@ -1,14 +1,9 @@
 // The programs, ranks, processes, threads and time that the reader has narrowed the page to.
 import { h } from './dom.js';
 import { setting } from './link.js';
-import { view } from './profile.js';
 import { threads } from './tasks.js';
 
-/** @typedef {import('./table.js').Table} Table */
-/** @typedef {import('./tasks.js').Thread} Thread */
-
 export const TASK_KINDS = /** @type {const} */ (['program', 'rank', 'process', 'thread']);
-const TASK_COLUMNS = /** @type {const} */ (['rank', 'pid', 'tid']);
 
 /** The threads that the settings of these kinds leave. @param {readonly (typeof TASK_KINDS)[number][]} kinds */
 export function threadsLeftBy(kinds) {
@@ -40,51 +35,43 @@ export function selection() {
 export const spellRange = (from, to) => [from, to].map((time) => Number(time.toFixed(9))).join('~');
 
 /**
- * What a figure could not be narrowed by.
- * @typedef {{ tasks?: boolean, time?: boolean }} Blindness
+ * What figures could not be narrowed by. `tasks` is the finest owner that they are kept by, or true for none.
+ * `isScaled`: they were narrowed by a part of the events.
+ * @typedef {{ tasks?: boolean | 'process' | 'rank' | 'run', time?: boolean, isScaled?: boolean }} Blindness
  */
 
 /**
- * The rows of a view that belong to the selection, as far as its columns tell.
- * @type {(name: string) => Promise<Table>}
+ * For figures that are kept by thread, process or run: the ids of those with a selected thread, and if those have other
+ * threads too, the blindness that follows.
+ * @type {(grain: 'thread' | 'process' | 'run') => { owners: Set<number>, wider: Blindness['tasks'] }}
  */
-export async function selectedView(name) {
-  const [whole, chosen] = [await view(name), selection()];
-  if (!chosen.isNarrow) return whole;
-  const columns = TASK_COLUMNS.filter((column) => whole.has(column));
-  /** @param {Thread} thread */
-  const keyOf = (thread) => columns.map((column) => thread[column]).join();
-  const origins = new Map(chosen.members.map((thread) => [keyOf(thread), thread.origin_s]));
-  const timeColumn = ['start_s', 'time_s'].find((column) => whole.has(column));
-  /** @param {number} row */
-  const belongs = (row) => {
-    const origin = origins.get(columns.map((column) => whole.cell(row, column)).join());
-    if (origin === undefined) return !chosen.byTask;
-    const start = origin + whole.number(row, timeColumn ?? '');
-    const end = origin + whole.number(row, 'end_s') || start + (whole.number(row, 'seconds') || 0);
-    return !(start > chosen.to || end < chosen.from);
-  };
-  const narrowed = whole.subset(whole.indices().filter(belongs));
-  narrowed.blind = {
-    tasks: threads.some((thread) => !chosen.has(thread.thread) && origins.has(keyOf(thread))),
-    // The figures of a process or a thread are of its whole life.
-    time: chosen.byTime && (!timeColumn || whole.has('cpu_s')),
-  };
-  return narrowed;
+export function ownersBy(grain) {
+  const chosen = selection();
+  const owners = new Set(chosen.members.map((thread) => thread[grain]));
+  if (!threads.some((thread) => !chosen.has(thread.thread) && owners.has(thread[grain])))
+    return { owners, wider: false };
+  if (grain === 'process') return { owners, wider: grain };
+  return { owners, wider: threads.every(({ run }) => owners.has(run)) || (setting('rank') ? 'rank' : 'run') };
+}
+
+/** Which part of the selection some figures follow; '' if all of it. @type {(blind: Blindness) => string} */
+export function scopeWords({ tasks, time, isScaled }) {
+  const [{ byTask, byTime }, kind] = [selection(), TASK_KINDS.filter(setting).at(-1)];
+  const followed = [byTask && tasks !== true && tasks !== kind && (tasks || kind), byTime && !time && 'time'];
+  const ignored = [byTask && tasks && kind, byTime && time && 'time'];
+  if (!ignored.some(Boolean)) return isScaled ? 'estimated from the kept events' : '';
+  if (!followed.some(Boolean)) return 'whole profile';
+  return `by ${followed.filter(Boolean).join(' and ')}, not by ${ignored.filter(Boolean).join(' or ')}`;
 }
 
 /**
  * Says on a card or tile how far it follows the selection. One that is not marked is taken not to.
  * @type {<E extends HTMLElement | false>(element: E, blind?: Blindness) => E}
  */
-export function scoped(element, { tasks, time } = {}) {
-  const chosen = selection();
+export function scoped(element, blind = {}) {
   if (!element || 'scope' in element.dataset) return element;
-  const [byTask, byTime] = [chosen.byTask && tasks, chosen.byTime && time];
-  const words =
-    byTask === chosen.byTask && byTime === chosen.byTime ? 'whole profile' : byTask ? 'not by thread' : 'whole run';
-  element.dataset.scope = byTask || byTime ? words : '';
+  const words = (element.dataset.scope = scopeWords(blind));
   const title = 'The profile does not hold these figures for the selection alone';
-  if (byTask || byTime) element.querySelector('h2')?.after(h('span', { class: 'badge estimated', title }, words));
+  if (words) element.querySelector('h2')?.after(h('span', { class: 'badge estimated', title }, words));
   return element;
 }

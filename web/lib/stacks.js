@@ -86,6 +86,13 @@ export class Stacks {
     return node;
   }
 
+  /** 0 if there is none. @type {(parent: number, frame: number | undefined) => number} */
+  findChild(parent, frame) {
+    let child = this.firstChild[parent];
+    while (child && this.frame[child] !== frame) child = this.nextSibling[child];
+    return child;
+  }
+
   addUp() {
     for (const side of /** @type {const} */ (['now', 'before'])) {
       const total = (this.total[side] = [...this.self[side]]);

@@ -65,7 +65,8 @@ export class Table {
   /** @param {number[]} rows */
   subset(rows) {
     const columns = this.columns.map((column) => ({ ...column, values: rows.map((row) => column.values[row]) }));
-    return new Table({ length: rows.length, columns, shown: this.shown, cut: this.cut });
+    const part = new Table({ length: rows.length, columns, shown: this.shown, cut: this.cut });
+    return Object.assign(part, { blind: this.blind });
   }
 
   /** Whether the column has any value. @param {string} column */
@@ -173,9 +174,8 @@ export class Table {
   }
 }
 
-/** @param {Row[]} rows */
-export function tableOf(rows) {
-  const names = new Set(rows.flatMap(Object.keys));
+/** @type {(rows: Row[], names?: Iterable<string>) => Table} */
+export function tableOf(rows, names = new Set(rows.flatMap(Object.keys))) {
   const columns = [...names].map((name) => ({
     name,
     flag: name.endsWith('_exact'),
@@ -192,6 +192,22 @@ export function sumBy(items, key, value) {
   const sums = new Map();
   for (const item of items) sums.set(key(item), (sums.get(key(item)) ?? 0) + (value(item) || 0));
   return [...sums].sort((a, b) => b[1] - a[1]);
+}
+
+/** How two figures of a column become one. @type {(column: string) => (a: number, b: number) => number} */
+const combinerOf = (column) =>
+  column.endsWith('_exact') ? Math.min : ['size_bytes', 'stride'].includes(column) ? Math.max : (a, b) => a + b;
+
+/** One row for each set of keys, in order of first appearance. @type {(rows: Row[], keys: string[], figures: string[]) => Row[]} */
+export function addUp(rows, keys, figures) {
+  return [...groupBy(rows, (row) => JSON.stringify(keys.map((key) => row[key]))).values()].map((same) => {
+    const sum = Object.fromEntries(keys.map((key) => [key, same[0][key]]));
+    for (const column of figures) {
+      const known = same.map((row) => row[column]).filter((value) => typeof value === 'number');
+      sum[column] = known.length ? known.reduce((a, b) => combinerOf(column)(a, b)) : null;
+    }
+    return sum;
+  });
 }
 
 /** In order of first appearance. @type {<T, K>(items: T[], key: (item: T) => K) => Map<K, T[]>} */

@@ -7,6 +7,7 @@ import { printable } from './units.js';
  * @typedef {object} Thread
  * @property {number} thread its row in the profile
  * @property {number} process likewise
+ * @property {number} run likewise
  * @property {string} program
  * @property {number | null} rank
  * @property {number | null} pid

@@ -1,8 +1,11 @@
 // What stacks can weigh, and their weights within the selection.
 import { has, table } from './profile.js';
-import { selection } from './selection.js';
+import { selectedWork } from './selected_work.js';
+import { ownersBy, selection } from './selection.js';
 import { launchingStacks, stackTree } from './stacks.js';
-import { duration, size } from './units.js';
+import { groupBy } from './table.js';
+import { threads as allThreads } from './tasks.js';
+import { duration, printable, size } from './units.js';
 
 /** @typedef {import('./stacks.js').Stacks} Stacks */
 /**
@@ -44,12 +47,12 @@ export const WEIGHTS = KNOWN.filter(({ name }) => hasWeight(name));
 
 /** @typedef {(stack: number, amount: number, samples: number) => void} Adder */
 
-/** @type {(piece: string, unit: number, add: Adder, wanted?: (thread: number) => boolean) => Promise<void>} */
+/** @type {(piece: string, unit: number, add: Adder, wanted?: Set<number>) => Promise<void>} */
 async function addSums(piece, unit, add, wanted) {
   const sums = await table(piece);
   const [threads, stacks, values, samples] = ['thread', 'stack', 'amount', 'samples'].map((name) => sums.values(name));
   for (let row = 0; row < sums.length; row++)
-    if (!wanted || wanted(threads[row])) add(stacks[row], unit * values[row], samples[row]);
+    if (!wanted || wanted.has(threads[row])) add(stacks[row], unit * values[row], samples[row]);
 }
 
 /** @type {(piece: string, column: string, add: Adder) => Promise<void>} */
@@ -73,8 +76,38 @@ async function addSelected({ name, slices, isSize }, add) {
   }
   const byThread = chosen.byTask && (await table(`weight/${name}/threads`));
   const canTell = byThread && !byThread.cut && byThread.has('thread');
-  await (canTell ? addSums(`weight/${name}/threads`, unit, add, chosen.has) : addSums(`weight/${name}`, unit, add));
-  return { tasks: !canTell, time: true };
+  // A process's heap stands under its first thread.
+  const grain = isSize ? 'process' : 'thread';
+  const { owners, wider } = ownersBy(grain);
+  const wanted = new Set(allThreads.filter((thread) => owners.has(thread[grain])).map(({ thread }) => thread));
+  await (canTell ? addSums(`weight/${name}/threads`, unit, add, wanted) : addSums(`weight/${name}`, unit, add));
+  return { tasks: !canTell || wider, time: true };
+}
+
+/** Work that is only partly selected is shared out over those of its selected events that have a stack. */
+async function selectedLaunches() {
+  const [tree, work, launches, events] = await Promise.all([
+    launchingStacks(),
+    selectedWork(),
+    table('page_launches'),
+    table('timeline_events'),
+  ]);
+  const [stacks, callersOf] = [tree.emptied(duration), groupBy(launches.rows(), (launch) => launch.work)];
+  for (const { work: id, events: own, total_s: total } of work) {
+    const callers = callersOf.get(id) ?? [];
+    /** @type {[number, number][]} */
+    const shares = own
+      ? own.map((/** @type {number} */ row) => [events.cell(row, 'frame'), events.cell(row, 'length_ns')])
+      : callers.map(({ frame, device_s: seconds }) => [frame, seconds]);
+    const known = callers.length ? shares.filter(([frame, share]) => frame !== null && share > 0) : [];
+    const [sum, leaf] = [known.reduce((so, [, share]) => so + share, 0), printable(callers[0]?.name)];
+    for (const [frame, share] of known) {
+      const node = tree.findChild(tree.nodeOf.get(frame) ?? 0, tree.findFrame(leaf, '[device]'));
+      if (node) stacks.self.now[node] += (total * share) / sum;
+    }
+  }
+  stacks.blind = {};
+  return stacks.addUp();
 }
 
 /**
@@ -83,7 +116,7 @@ async function addSelected({ name, slices, isSize }, add) {
  */
 export async function weighedStacks(name, withIdle = false) {
   const weight = KNOWN.find((known) => known.name === name) ?? KNOWN[0];
-  if (name === 'device') return launchingStacks();
+  if (name === 'device') return selection().isNarrow ? selectedLaunches() : launchingStacks();
   const [tree, sites] = await Promise.all([stackTree(), table('page_wait_sites')]);
   const idle = new Set(withIdle ? [] : sites.values('stack').filter((_, row) => sites.cell(row, 'idle')));
   const stacks = tree.emptied(weight.isSize ? size : duration);

@@ -2,7 +2,9 @@
 import { card, columns, h } from '../lib/dom.js';
 import { setting } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
-import { hasView, view } from '../lib/profile.js';
+import { hasView } from '../lib/profile.js';
+import { selectedView } from '../lib/selected_view.js';
+import { scoped } from '../lib/selection.js';
 import { compact, count, printable, size, ticks } from '../lib/units.js';
 import { plot } from '../widgets/plot.js';
 import { cost, sourceViewer } from '../widgets/source.js';
@@ -18,7 +20,8 @@ const UNSAVED = 0.05;
 const rate = (value) => `${Number(Number(value).toPrecision(3))}%`;
 
 export async function cacheTiles() {
-  return (await view('cache-totals'))
+  const totals = await selectedView('cache-totals');
+  return totals
     .rows()
     .map(({ unit, refs, misses, miss_pct: share, size_bytes: bytes, ways }) =>
       misses === null
@@ -28,7 +31,8 @@ export async function cacheTiles() {
             !refs ? '–' : misses && share < 0.01 ? '<0.01%' : rate(share),
             `${compact(misses)} of ${compact(refs)}${bytes ? `; ${size(bytes)}, ${ways}-way` : ''}`,
           ),
-    );
+    )
+    .map((drawn) => scoped(drawn, totals.blind));
 }
 
 /** @type {(points: Row[], levels: Row[]) => SVGElement} */
@@ -63,30 +67,36 @@ function sufficing(points) {
 }
 
 async function curveCard() {
-  const [points, levels] = (await Promise.all(['mrc', 'cache-totals'].map(view))).map((table) => table.rows());
+  const [curve, totals] = await Promise.all(['mrc', 'cache-totals'].map(selectedView));
+  const [points, levels] = [curve.rows(), totals.rows()];
   if (points.length < 2)
     return (
       levels.some(({ unit }) => unit === 'D1') &&
-      card(
-        'Which size would suffice?',
-        false,
-        h(
-          'p',
-          {},
-          `tare cache --mrc tries every size in one run${hasView('cache-data') ? '' : ', and --data says which array misses'}.`,
+      scoped(
+        card(
+          'Which size would suffice?',
+          false,
+          h(
+            'p',
+            {},
+            `tare cache --mrc tries every size in one run${hasView('cache-data') ? '' : ', and --data says which array misses'}.`,
+          ),
         ),
       )
     );
   const { size_bytes: bytes, miss_pct: share } = sufficing(points);
-  return card(
-    'Miss-ratio curve',
-    `${size(bytes)} would suffice: ${rate(share)} of the data references miss in it, against ${rate(points[points.length - 1].miss_pct)} in the largest`,
-    missCurve(points, levels),
+  return scoped(
+    card(
+      'Miss-ratio curve',
+      `${size(bytes)} would suffice: ${rate(share)} of the data references miss in it, against ${rate(points[points.length - 1].miss_pct)} in the largest`,
+      missCurve(points, levels),
+    ),
+    curve.blind,
   );
 }
 
 async function sourceCard() {
-  const lines = await view('cache-lines');
+  const lines = await selectedView('cache-lines');
   const costs = [
     ['D1 misses', 'D1mr', 'D1mw'],
     ['LL misses', 'ILmr', 'DLmr', 'DLmw'],
@@ -101,15 +111,18 @@ async function sourceCard() {
   const own = lines.rows().filter((row) => row.name === name && (!module || row.module === module));
   return (
     lines.has('line') &&
-    card(
-      'Source lines',
-      'Shares are of the whole run',
-      await sourceViewer(
-        lines.rows(),
-        costs,
-        'tare cache stores those that it can read, unless --no-source is given.',
-        own,
+    scoped(
+      card(
+        'Source lines',
+        'Shares are of all that was counted',
+        await sourceViewer(
+          lines.rows(),
+          costs,
+          'tare cache stores those that it can read, unless --no-source is given.',
+          own,
+        ),
       ),
+      lines.blind,
     )
   );
 }

@@ -4,7 +4,8 @@ import { card, h } from '../lib/dom.js';
 import { linkTo, setting } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
 import { cellLink, dataLink, lineLink } from '../lib/places.js';
-import { view } from '../lib/profile.js';
+import { selectedView } from '../lib/selected_view.js';
+import { scoped } from '../lib/selection.js';
 import { compact, count, percent, printable, size } from '../lib/units.js';
 import { stackedBars } from '../widgets/bars.js';
 import { Grid } from '../widgets/grid.js';
@@ -21,7 +22,8 @@ function link(row, column) {
 }
 
 export async function arraysCard() {
-  const all = (await view('cache-data')).rows().filter(({ D1mr: reads, D1mw: writes }) => reads + writes > 0);
+  const arrays = await selectedView('cache-data');
+  const all = arrays.rows().filter(({ D1mr: reads, D1mw: writes }) => reads + writes > 0);
   const rows = all
     .slice(0, MOST)
     .map((data) => ({
@@ -36,17 +38,19 @@ export async function arraysCard() {
       segments: Object.entries(KINDS).map(([name, colour]) => ({ name, colour, value: data[name] })),
     }));
   const note = `D1 misses, by their cause${all.length > MOST ? `; the ${MOST} most of ${count(all.length)}` : ''}`;
-  return rows.length > 0 && card('Misses by array', note, stackedBars(rows, compact));
+  return rows.length > 0 && scoped(card('Misses by array', note, stackedBars(rows, compact)), arrays.blind);
 }
 
 /** The lines that touch the chosen array. */
 export async function chosenArrayCard() {
-  const lines = await view('cache-data-lines');
+  const lines = await selectedView('cache-data-lines');
   const own = lines.subset(lines.indices().filter((row) => lines.cell(row, 'name') === setting('data')));
-  const shown = ['location', 'D1mr', 'D1mw', 'function', 'DLmr', 'conflict', 'used_pct', 'stride_bytes'];
+  const shown = ['location', 'D1mr', 'D1mw', 'function', 'DLmr', 'conflict', 'used_pct', 'stride'];
   const grid = new Grid(own, { name: 'array', height: 8, bars: 'D1mr', shown });
   const close = h('a', { href: linkTo('cache', { data: null }) }, 'Close');
-  return own.length > 0 && card(`Where ${printable(setting('data'))} is touched`, close, grid.element);
+  return (
+    own.length > 0 && scoped(card(`Where ${printable(setting('data'))} is touched`, close, grid.element), lines.blind)
+  );
 }
 
 export const sharingCard = () => viewCard('sharing', 'Lines that threads share', { bars: 'moves', link });

@@ -1,6 +1,6 @@
 // Two profiles compared: the rows of `tare diff`, and a flame graph coloured by the change.
 import { card, h } from '../lib/dom.js';
-import { go } from '../lib/link.js';
+import { refresh } from '../lib/link.js';
 import { descriptionOf, has, namesUnder, table } from '../lib/profile.js';
 import { selection } from '../lib/selection.js';
 import { groupBy } from '../lib/table.js';
@@ -9,8 +9,8 @@ import { weighedStacks } from '../lib/weights.js';
 import { choice, chosen, switcher } from '../widgets/controls.js';
 import { FlameGraph } from '../widgets/flame_graph.js';
 import { Grid } from '../widgets/grid.js';
-import { factList } from '../widgets/tooltip.js';
 import { tile, tiles } from '../widgets/tiles.js';
+import { factList } from '../widgets/tooltip.js';
 
 /** @typedef {import('../lib/table.js').Table} Table */
 
@@ -79,7 +79,7 @@ async function changesCard() {
     bars: 'change',
     text: (row, column) => cellText(diff, row, column),
     shown: [...(keys.length ? keys : ['column']), 'before', 'after', 'change', 'change_pct', 'verdict'],
-    controls: [choice('view', 'View', names, () => go({})), control],
+    controls: [choice('view', 'View', names, refresh), control],
   });
   return card('Largest changes', `${descriptionOf(piece)}${keys.length ? `: ${measured[index]}` : ''}`, grid.element);
 }

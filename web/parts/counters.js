@@ -1,13 +1,20 @@
 // Counters and software-defined events: their totals, where they fell, and each recorder's values in order.
-import { card, columns } from '../lib/dom.js';
-import { viewCard } from '../lib/part.js';
-import { hasView } from '../lib/profile.js';
-import { scoped, selectedView } from '../lib/selection.js';
+import { card, columns, h } from '../lib/dom.js';
+import { setting } from '../lib/link.js';
+import { tableCard, viewCard } from '../lib/part.js';
+import { counterLink } from '../lib/places.js';
+import { hasView, view } from '../lib/profile.js';
+import { selectedView } from '../lib/selected_view.js';
+import { ownersBy, scoped, selection } from '../lib/selection.js';
 import { groupBy } from '../lib/table.js';
 import { compact, count, printable, ticks } from '../lib/units.js';
-import { plot } from '../widgets/plot.js';
+import { counterTracks } from '../timeline/series.js';
+import { plot, timePlot } from '../widgets/plot.js';
+import { factList } from '../widgets/tooltip.js';
 
+export const COUNTER_COLUMNS = ['name', 'value', 'unit', 'part', 'not_measured'];
 const MOST_PLOTS = 12;
+const MOST_CURVES = 8;
 const WIDE_RANGE = 1e3;
 
 /**
@@ -23,9 +30,12 @@ function axisFor(values) {
   return { low, high, scale: Number, marks: ticks(low, high, 6).map((value) => [value, compact(value)]) };
 }
 
-async function recorderCards() {
+/** @param {string} [only] a recorder's name */
+async function recorderCards(only) {
   const values = await selectedView('sde-values');
-  const numeric = values.rows().filter(({ value }) => typeof value === 'number');
+  const numeric = values
+    .rows()
+    .filter(({ name, value }) => typeof value === 'number' && (!only || printable(name) === only));
   return [...groupBy(numeric, ({ name, pid }) => `${name}\n${pid}`).values()]
     .filter((rows) => rows.length > 1)
     .slice(0, MOST_PLOTS)
@@ -52,14 +62,70 @@ async function recorderCards() {
     });
 }
 
+/** @type {(name: string, title: string, counter: string, options?: Parameters<typeof tableCard>[3]) => Promise<HTMLElement | false>} */
+async function cardAbout(name, title, counter, options) {
+  const all = await selectedView(name);
+  const column = all.has('counter') ? 'counter' : 'name';
+  const own = all.subset(all.indices().filter((row) => all.text(row, column) === counter));
+  own.shown = own.shown.filter((other) => other !== column);
+  return tableCard(name, title, own, { ...options, name: `counter-${name}` });
+}
+
+/** @param {string} counter */
+async function seriesCard(counter) {
+  const [chosen, tracks] = [selection(), await counterTracks(counter)];
+  const curves = tracks
+    .slice(0, MOST_CURVES)
+    .map(({ owner, lanes: [{ starts, ends, items }] }) => ({
+      name: owner || counter,
+      steps: items
+        .map((value, i) => ({ start: starts[i], end: ends[i], value }))
+        .filter(({ start, end }) => start <= chosen.to && end >= chosen.from),
+    }));
+  const note = tracks.length > MOST_CURVES && `${MOST_CURVES} of ${count(tracks.length)}; the timeline has all`;
+  return (
+    curves.some(({ steps }) => steps.length) &&
+    scoped(card('Over time', note, timePlot(counter, curves, tracks[0].format)), { tasks: ownersBy('process').wider })
+  );
+}
+
+/** All that is known of one. @param {string} counter printable */
+async function counterCards(counter) {
+  const [all, totals] = [await view('counters'), await selectedView('counters')];
+  const about = all.rows().find(({ name }) => printable(name) === counter);
+  /** @type {[string, string][]} */
+  const values = totals
+    .indices()
+    .filter((row) => totals.text(row, 'name') === counter)
+    .map((row) => [
+      totals.text(row, 'part') || 'value',
+      totals.text(row, 'not_measured') ||
+        [totals.text(row, 'value'), totals.text(row, 'unit'), totals.mark(row, 'value')].join(' '),
+    ]);
+  const back = h('a', { href: counterLink(null) }, 'All counters');
+  return [
+    scoped(card(counter, back, factList([...values, ['meaning', about?.description ?? '']])), totals.blind),
+    columns(await seriesCard(counter), ...(await recorderCards(counter))),
+    ...(await Promise.all([
+      cardAbout('validity', 'Does measuring change it?', counter),
+      cardAbout('counters-by-function', 'By function', counter, { bars: 'self' }),
+      cardAbout('counters-by-process', 'By process', counter, { bars: 'value' }),
+      cardAbout('counters-by-thread', 'By thread', counter, { bars: 'value' }),
+      cardAbout('sde-recorders', 'Its distribution', counter),
+      cardAbout('sde-sets', 'Its members', counter, { bars: 'count' }),
+    ])),
+  ];
+}
+
 /** @type {import('../lib/part.js').Part} */
 export const counters = {
   name: 'counters',
   title: 'Counters',
   available: () => hasView('counters'),
   async draw() {
+    if (setting('counter')) return counterCards(printable(setting('counter')));
     const [totals, plots, ...tables] = await Promise.all([
-      viewCard('counters', 'Totals', { shown: ['name', 'value', 'unit', 'not_measured'] }),
+      viewCard('counters', 'Totals', { shown: COUNTER_COLUMNS }),
       recorderCards(),
       viewCard('sde-recorders', 'Recorders'),
       viewCard('sde-sets', 'Counting sets'),

@@ -3,14 +3,16 @@ import { NEUTRAL, nthColour, STAGE_COLOURS, tint } from '../lib/colours.js';
 import { card, columns, pile } from '../lib/dom.js';
 import { setting } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
-import { cellLink, workLink } from '../lib/places.js';
-import { has, hasView, view } from '../lib/profile.js';
+import { workLink } from '../lib/places.js';
+import { hasView, view } from '../lib/profile.js';
+import { selectedView } from '../lib/selected_view.js';
+import { scoped, selection } from '../lib/selection.js';
 import { groupBy } from '../lib/table.js';
 import { count, duration, moment, plural, size, ticks } from '../lib/units.js';
 import { axisRow, band, chartRow, chartRows, stackedBars, topBars, track } from '../widgets/bars.js';
 import { sector, sunburst } from '../widgets/sunburst.js';
 import { adviceCard } from './advice.js';
-import { selectedWorkCard, workCards } from './device_work.js';
+import { workCards, workCellLink } from './device_work.js';
 
 /** @typedef {import('../lib/table.js').Row} Row */
 /** @typedef {keyof typeof STAGE_COLOURS} Stage */
@@ -26,9 +28,12 @@ const STAGES = [
   ['on device', 'on_device_s'],
   ['dispatch', 'dispatch_s'],
 ];
-
-/** Imported logs have no events to lead to. @param {string} name */
-const eventsLink = (name) => (has('timeline_events') ? workLink(name) : undefined);
+/** The stages that have a page. */
+const COPIES = new Map([
+  ['copy-in', 'to_device'],
+  ['copy-out', 'from_device'],
+  ['on device', 'on_device'],
+]);
 
 /** @param {Row} row */
 const stagesOf = (row) =>
@@ -39,25 +44,27 @@ const timeOf = (row) => stagesOf(row).reduce((sum, { value }) => sum + value, 0)
 const byTime = (rows) => rows.filter((row) => timeOf(row) > 0).sort((a, b) => timeOf(b) - timeOf(a));
 /** @type {(shown: number, all: number, what: string) => string | false} */
 const outOf = (shown, all, what) => all > shown && `The ${shown} ${what} of ${count(all)}`;
-/** @type {(...names: string[]) => Promise<Row[][]>} */
-const rowsOf = async (...names) => (await Promise.all(names.map(view))).map((table) => table.rows());
+/** Graphs and tasks have no threads or times, so a selection goes by devices and kernels. @type {(...names: string[]) => Promise<Row[][]>} */
+const rowsOf = (...names) =>
+  Promise.all(
+    names.map(async (name) =>
+      selection().isNarrow && name.startsWith('task') ? [] : (await selectedView(name)).rows(),
+    ),
+  );
+/** @type {(drawn: HTMLElement | false, name: string) => Promise<HTMLElement | false>} */
+const scopedAs = async (drawn, name) => scoped(drawn, (await selectedView(name)).blind);
 
 /** @type {(title: string, rows: Row[]) => HTMLElement | false} */
 function stageBars(title, rows) {
   const timed = byTime(rows);
   const drawn = timed
     .slice(0, MOST_BARS)
-    .map((row) => ({
-      label: row.name,
-      note: row.api,
-      link: row.launches && row.device_s ? eventsLink(row.name) : undefined,
-      segments: stagesOf(row),
-    }));
+    .map((row) => ({ label: row.name, note: row.api, link: workLink(row.name), segments: stagesOf(row) }));
   return timed.length > 0 && card(title, outOf(MOST_BARS, timed.length, 'longest'), stackedBars(drawn, duration));
 }
 
 export async function stagesCard() {
-  return stageBars('Device time by stage', (await rowsOf('devices', 'task-graphs')).flat());
+  return scopedAs(stageBars('Device time by stage', (await rowsOf('devices', 'task-graphs')).flat()), 'devices');
 }
 
 /** Imported tasks, and the recorded kernels that are not tasks too, each with its stages and what it belongs to. */
@@ -81,13 +88,19 @@ function wholeSector(whole, tasks, colour) {
       task.name.replace(`${whole.name}.`, ''),
       tint(colour, task.name),
       stagesOf(task).map((stage) => sector(stage.name, stage.colour, stage.value)),
+      workLink(task.name),
     ),
   );
   const rest = stagesOf(whole).map(({ name, colour: stageColour, value }, i) => {
     const left = value - tasks.reduce((sum, task) => sum + stagesOf(task)[i].value, 0);
-    return sector(name, stageColour, left > value * 1e-5 ? left : 0);
+    return sector(
+      name,
+      stageColour,
+      left > value * 1e-5 ? left : 0,
+      COPIES.has(name) ? workLink(COPIES.get(name) ?? '') : undefined,
+    );
   });
-  return sector(whole.name, colour, [...ofTasks, ...rest]);
+  return sector(whole.name, colour, [...ofTasks, ...rest], workLink(whole.name));
 }
 
 async function sunburstCard() {
@@ -108,10 +121,13 @@ async function sunburstCard() {
   );
   return (
     root.value > 0 &&
-    card(
-      wholes === graphs ? 'By graph, task and stage' : 'By device, kernel and stage',
-      'Click a sector to open it',
-      sunburst(root, duration),
+    scopedAs(
+      card(
+        wholes === graphs ? 'By graph, task and stage' : 'By device, kernel and stage',
+        'A sector opens, and a name leads to its page',
+        sunburst(root, duration),
+      ),
+      'devices',
     )
   );
 }
@@ -123,7 +139,7 @@ function bytesCard(level, all) {
   const rows = all.filter(moved).sort((a, b) => moved(b) - moved(a));
   const drawn = rows.slice(0, MOST_BARS).map((row) => ({
     label: row.name,
-    link: level === 'buffer' ? eventsLink(row.name) : undefined,
+    link: workLink(row.name),
     segments: [
       { name: 'copy-in', colour: STAGE_COLOURS['copy-in'], value: row.copy_in_bytes },
       { name: 'copy-out', colour: STAGE_COLOURS['copy-out'], value: row.copy_out_bytes },
@@ -142,21 +158,28 @@ async function bytesCards() {
     copy_in_bytes: up,
     copy_out_bytes: down,
   }));
-  return [bytesCard('graph', graphs), bytesCard('task', tasks), bytesCard('buffer', byBuffer)];
+  return [
+    bytesCard('graph', graphs),
+    bytesCard('task', tasks),
+    await scopedAs(bytesCard('buffer', byBuffer), 'buffers'),
+  ];
 }
 
 async function energyCard() {
-  const kernels = await view('kernels');
+  const kernels = await selectedView('kernels');
   return (
     kernels.sum('energy_j') > 0 &&
-    card(
-      'Energy by task',
-      'Shared out from power readings',
-      topBars(kernels, 'energy_j', MOST_BARS, ({ name }) => ({
-        label: name,
-        link: eventsLink(name),
-        colour: nthColour(7),
-      })),
+    scoped(
+      card(
+        'Energy by task',
+        'Shared out from power readings',
+        topBars(kernels, 'energy_j', MOST_BARS, ({ name }) => ({
+          label: name,
+          link: workLink(name),
+          colour: nthColour(7),
+        })),
+      ),
+      kernels.blind,
     )
   );
 }
@@ -164,7 +187,7 @@ async function energyCard() {
 /** @type {(clock: 's' | 'step') => Promise<HTMLElement | false>} */
 async function lifetimesCard(clock) {
   const [born, freed] = [`allocated_${clock}`, `freed_${clock}`];
-  const all = (await view('buffers')).rows().filter((buffer) => buffer[born] !== null);
+  const all = (await selectedView('buffers')).rows().filter((buffer) => buffer[born] !== null);
   const latest = all.reduce((most, buffer) => Math.max(most, buffer[born], buffer[freed] ?? 0), 0);
   const end = (clock === 's' ? Math.max(latest, (await view('summary')).number(0, 'wall_s') || 0) : latest + 1) || 1;
   const marks = ticks(0, end, 6).filter((mark) => clock === 's' || Number.isInteger(mark));
@@ -182,7 +205,7 @@ async function lifetimesCard(clock) {
       return chartRow(
         {
           label: buffer.name,
-          link: eventsLink(buffer.name),
+          link: workLink(buffer.name),
           note: buffer[freed] === null ? 'never freed' : '',
           figure: buffer.bytes !== null && size(buffer.bytes),
         },
@@ -191,25 +214,32 @@ async function lifetimesCard(clock) {
     });
   return (
     rows.length > 0 &&
-    card(
-      'Buffer lifetimes',
-      [clock === 'step' && 'In bytecodes executed', outOf(MOST_BUFFERS, all.length, 'largest')]
-        .filter(Boolean)
-        .join('. '),
-      chartRows(rows, axisRow(marks.map((mark) => [mark / end, clock === 's' ? moment(mark, marks[1]) : count(mark)]))),
+    scopedAs(
+      card(
+        'Buffer lifetimes',
+        [clock === 'step' && 'In bytecodes executed', outOf(MOST_BUFFERS, all.length, 'largest')]
+          .filter(Boolean)
+          .join('. '),
+        chartRows(
+          rows,
+          axisRow(marks.map((mark) => [mark / end, clock === 's' ? moment(mark, marks[1]) : count(mark)])),
+        ),
+      ),
+      'buffers',
     )
   );
 }
 
+const hasDevices = hasView('devices', 'task-graphs', 'kernels', 'transfers', 'buffers');
+
 /** @type {import('../lib/part.js').Part} */
 export const devices = {
   name: 'devices',
-  title: 'Devices',
-  available: () => hasView('devices', 'task-graphs', 'kernels', 'transfers', 'buffers', 'regions', 'pauses'),
+  title: hasDevices ? 'Devices' : hasView('regions') ? 'Regions' : 'Pauses',
+  available: () => hasDevices || hasView('regions', 'pauses'),
   async draw() {
     if (setting('work')) return workCards(setting('work'));
-    /** @type {(row: Row, column: string) => string | undefined} */
-    const link = (row, column) => (column === 'name' ? eventsLink(row.name) : cellLink(row, column));
+    const link = workCellLink;
     const { tasks, kernels } = await allTasks();
     const [stages, rings, bytes, energy, ...others] = await Promise.all([
       stagesCard(),
@@ -220,15 +250,14 @@ export const devices = {
       lifetimesCard('s'),
       lifetimesCard('step'),
       viewCard('kernels', 'Kernels', { bars: 'device_s', link }),
-      viewCard('transfers', 'Transfers'),
+      viewCard('transfers', 'Transfers', { link }),
       viewCard('builds', 'Compilation', { bars: 'seconds', link }),
       viewCard('regions', 'Regions', { bars: 'total_s', link }),
-      viewCard('pauses', 'Collection pauses'),
+      viewCard('pauses', 'Collection pauses', { link }),
     ]);
     const byTask = byTime(tasks).length ? stageBars('By task', tasks) : stageBars('By kernel', kernels);
     return [
-      await selectedWorkCard(),
-      columns(stages && pile(stages, byTask), rings),
+      columns(stages && pile(stages, await scopedAs(byTask, 'kernels')), rings),
       columns(...bytes, energy),
       ...others,
     ];

@@ -1,6 +1,6 @@
 // Flame graphs, by whatever the profile's stacks can weigh.
 import { card, h } from '../lib/dom.js';
-import { go, linkTo, setting } from '../lib/link.js';
+import { linkTo, refresh, setting } from '../lib/link.js';
 import { scoped } from '../lib/selection.js';
 import { weighedStacks, WEIGHTS } from '../lib/weights.js';
 import { switcher, toggle } from '../widgets/controls.js';
@@ -34,7 +34,7 @@ export const flame = {
     );
     const { name, note } = WEIGHTS[index];
     const stacks = await weighedStacks(name, Boolean(setting('idle')));
-    const controls = [control, ['waiting', 'elapsed'].includes(name) && toggle('idle', 'Idle pools', () => go({}))];
+    const controls = [control, ['waiting', 'elapsed'].includes(name) && toggle('idle', 'Idle pools', refresh)];
     return [scoped(card('Flame graph', note, new FlameGraph(stacks, { controls }).element), stacks.blind)];
   },
 };

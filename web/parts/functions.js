@@ -2,13 +2,14 @@
 import { KIND_COLOURS, NEUTRAL, nthColour } from '../lib/colours.js';
 import { card, h, section, show } from '../lib/dom.js';
 import { adjust, linkTo, remember, setting } from '../lib/link.js';
-import { functionLink, idLink, lineLink, locationOf } from '../lib/places.js';
-import { hasView, view } from '../lib/profile.js';
+import { counterLink, functionLink, idLink, lineLink, locationOf } from '../lib/places.js';
+import { hasView } from '../lib/profile.js';
 import { selectedFunctions } from '../lib/selected_functions.js';
-import { scoped, selectedView, selection } from '../lib/selection.js';
+import { selectedView } from '../lib/selected_view.js';
+import { selectedWaits } from '../lib/selected_waits.js';
+import { scoped, scopeWords } from '../lib/selection.js';
 import { once } from '../lib/stacks.js';
 import { count, duration, percent, printable } from '../lib/units.js';
-import { selectedWaits } from '../lib/selected_waits.js';
 import { weighedStacks, WEIGHTS } from '../lib/weights.js';
 import { axisRow, band, bars, chartRow, chartRows, track } from '../widgets/bars.js';
 import { Grid } from '../widgets/grid.js';
@@ -71,9 +72,9 @@ function callTimes({ min_s: least, median_s: median, mean_s: mean, p99_s: p99, m
   );
 }
 
-/** @type {(stacks: import('../lib/stacks.js').Stacks, name: string, module: string) => import('../lib/dom.js').Child[]} */
-function callSections(stacks, name, module) {
-  const frame = stacks.findFrame(printable(name), printable(module));
+/** @type {(stacks: import('../lib/stacks.js').Stacks, name: string, module: string, weight: string) => import('../lib/dom.js').Child[]} */
+function callSections(stacks, name, module, weight) {
+  const frame = stacks.findFrame(printable(name), printable(module), !module);
   if (frame === undefined) return [];
   const total = stacks.timeUnder(
     stacks.frames.map(({ origin }) => origin === frame),
@@ -93,11 +94,14 @@ function callSections(stacks, name, module) {
       MOST,
     );
   const { callers, callees } = stacks.neighbours(frame);
-  return [section('Callers', list(callers, nthColour(0))), section('Callees', list(callees, nthColour(3)))];
+  return [
+    section('Callers', list(callers, nthColour(0)), weight),
+    section('Callees', list(callees, nthColour(3)), weight),
+  ];
 }
 
 /**
- * The rows of another view that belong to a function.
+ * The rows of another view that belong to a function. Some views' links know no module.
  * @type {(table: Table, name: string, module: string) => number[]}
  */
 function rowsOf(table, name, module) {
@@ -109,7 +113,7 @@ function rowsOf(table, name, module) {
   ];
   /** @type {(cell: string, wanted: string) => boolean} */
   const same = (cell, wanted) => cell === wanted || (wanted.includes('\\') && printable(cell) === wanted);
-  return table.indices().filter((row) => same(names[row], plainName) && same(modules[row], plainModule));
+  return table.indices().filter((row) => same(names[row], plainName) && (!module || same(modules[row], plainModule)));
 }
 
 /** @typedef {Omit<Parameters<typeof bars>[0][0], 'value' | 'figure'>} Bar */
@@ -117,11 +121,11 @@ function rowsOf(table, name, module) {
 /** @type {(name: string, module: string) => Promise<import('../lib/dom.js').Child[]>} */
 async function breakdownSections(name, module) {
   const [lines, heap, waits, threads, counters] = await Promise.all([
-    view('lines'),
-    view('heap-lines'),
+    selectedView('lines'),
+    selectedView('heap-lines'),
     selectedWaits(true),
     selectedView('functions-by-thread'),
-    view('counters-by-function'),
+    selectedView('counters-by-function'),
   ]);
   /** @type {(title: string, table: Table, column: string, bar: (row: import('../lib/table.js').Row) => Bar, least?: number) => HTMLElement | false} */
   const breakdown = (title, table, column, bar, least = 1) => {
@@ -131,9 +135,7 @@ async function breakdownSections(name, module) {
       value: table.number(row, column),
       figure: table.text(row, column),
     }));
-    const isWhole =
-      selection().isNarrow && (table === lines || table === heap || (table === threads && selection().byTime));
-    return section(title, rows.length >= least && bars(drawn, MOST), isWhole ? 'whole run' : '');
+    return section(title, rows.length >= least && bars(drawn, MOST), scopeWords(table.blind));
   };
   /** @param {import('../lib/table.js').Row} row */
   const lineBar = ({ location, file, line }) => ({
@@ -141,9 +143,9 @@ async function breakdownSections(name, module) {
     link: file && lineLink(file, line),
     colour: nthColour(1),
   });
-  /** @type {[string, string][]} */
+  /** @type {[HTMLElement, string][]} */
   const counts = rowsOf(counters, name, module).map((row) => [
-    counters.text(row, 'counter'),
+    h('a', { href: counterLink(counters.text(row, 'counter')) }, counters.text(row, 'counter')),
     ['self', 'total']
       .filter((column) => counters.text(row, column))
       .map((column) => `${counters.text(row, column)} ${column}`)
@@ -171,7 +173,7 @@ async function breakdownSections(name, module) {
       }),
       2,
     ),
-    section('Counters', counts.length > 0 && factList(counts), selection().isNarrow ? 'whole run' : ''),
+    section('Counters', counts.length > 0 && factList(counts), scopeWords(counters.blind)),
   ];
 }
 
@@ -191,7 +193,7 @@ export const functions = {
     /** The first weight in which it has stacks: a function may only wait, or allocate. @type {(name: string, module: string) => Promise<import('../lib/dom.js').Child[]>} */
     const stackSections = async (name, module) => {
       for (const { title, stacks } of weighed) {
-        const sections = callSections(await stacks(), name, module);
+        const sections = callSections(await stacks(), name, module, title);
         const link = linkTo('flame', {
           name: printable(name),
           module: printable(module),

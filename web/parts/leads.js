@@ -2,12 +2,13 @@
 import { card, h } from '../lib/dom.js';
 import { linkTo } from '../lib/link.js';
 import { nameNode } from '../lib/names.js';
-import { functionLink, lineLink, locationOf, workLink } from '../lib/places.js';
+import { cellLink, functionLink, locationOf, workLink } from '../lib/places.js';
 import { view } from '../lib/profile.js';
 import { selectedFunctions } from '../lib/selected_functions.js';
-import { scoped, selection } from '../lib/selection.js';
-import { duration, percent, printable } from '../lib/units.js';
+import { selectedView } from '../lib/selected_view.js';
 import { selectedWaits } from '../lib/selected_waits.js';
+import { scoped, scopeWords, selection } from '../lib/selection.js';
+import { duration, percent, printable } from '../lib/units.js';
 import { siteLink } from './parallel.js';
 import { slowCallLink } from './waits.js';
 
@@ -22,36 +23,45 @@ const LEAST_SHARE = 0.02;
 /** @type {(text: unknown, href: string | undefined) => HTMLElement} */
 const anchor = (text, href) => h('a', { href }, nameNode(printable(String(text))));
 
-/** @param {import('../lib/table.js').Row | undefined} row */
-const atLine = (row) => (row?.file ? [', most at ', anchor(locationOf(row), lineLink(row.file, row.line))] : []);
+/** @param {import('../lib/table.js').Row} row */
+const atLine = (row, words = ', most at ') => (row.file ? [words, anchor(locationOf(row), cellLink(row, 'file'))] : []);
 
 /** @type {(name: string, owner: import('../lib/table.js').Row) => Promise<Child[]>} */
 async function lineOf(name, owner) {
-  const lines = await view(name);
+  const lines = await selectedView(name);
   const row = lines
     .indices()
     .find((at) => ['name', 'module'].every((column) => lines.cell(at, column) === owner[column]));
-  return selection().isNarrow || row === undefined ? [] : atLine(lines.row(row));
+  return scopeWords(lines.blind) || row === undefined ? [] : atLine(lines.row(row));
 }
 
-/** @returns {Promise<Lead[]>} */
+/** Probes give elapsed time, which may be waiting, so samples come first. @returns {Promise<Lead[]>} */
 async function ofThreads() {
   const [functions, waits] = await Promise.all([selectedFunctions(), selectedWaits()]);
-  const all = functions.sum('self_s') + waits.sum('wait_s');
+  const column = functions.sum('cpu_self_s') > 0 ? 'cpu_self_s' : 'self_s';
+  const isCpu = column === 'cpu_self_s' || selection().isNarrow;
+  const all = functions.sum(column) + waits.sum('wait_s');
   /** @type {Lead[]} */
   const leads = [];
   const hot = functions
-    .top('self_s', 4)
+    .top(column, 4)
     .map((row) => functions.row(row))
     .find(({ name }) => !name.startsWith('['));
   if (hot) {
+    const time = `${isCpu || !hot.self_exact ? '~' : ''}${duration(hot[column])}`;
     const words = [
       anchor(hot.name, functionLink(hot.name, hot.module)),
-      ` runs for ${hot.self_exact ? '' : '~'}${duration(hot.self_s)} in its own code`,
+      ` ${isCpu ? 'runs for' : 'spends'} ${time} in its own code`,
     ];
-    leads.push({ kind: 'running', share: hot.self_s / all, words: [...words, ...(await lineOf('lines', hot))] });
+    const share = hot[column] / (isCpu ? all : functions.sum(column));
+    leads.push({ kind: isCpu ? 'running' : 'elapsed', share, words: [...words, ...(await lineOf('lines', hot))] });
   }
-  for (const wait of waits.top('wait_s', 1).map((row) => waits.row(row))) {
+  // What a child did meanwhile is in the profile itself.
+  const worst = waits
+    .top('wait_s', Infinity)
+    .map((row) => waits.row(row))
+    .filter(({ name, kind }) => !name.startsWith('[') && (kind !== 'child' || selection().members.length === 1));
+  for (const wait of worst.slice(0, 1)) {
     const cause = anchor([wait.kind, wait.object].filter(Boolean).join(': '), linkTo('waits'));
     const words = [
       anchor(wait.name, functionLink(wait.name, wait.module)),
@@ -65,11 +75,11 @@ async function ofThreads() {
 
 /** @type {(name: string, lead: (row: import('../lib/table.js').Row, all: import('../lib/table.js').Table) => Lead | Promise<Lead>) => Promise<Lead[]>} */
 async function ofFirstRow(name, lead) {
-  const rows = await view(name);
-  return rows.length ? [await lead(rows.row(0), rows)] : [];
+  const rows = await selectedView(name);
+  return rows.length && !scopeWords(rows.blind) ? [await lead(rows.row(0), rows)] : [];
 }
 
-/** These are of the whole profile. @param {number} wall */
+/** Those that cannot follow the selection are left out. @param {number} wall */
 const others = (wall) => [
   ofFirstRow('losses', (loss) => ({
     kind: 'parallel',
@@ -96,10 +106,10 @@ const others = (wall) => [
       ...(await lineOf('heap-lines', holder)),
     ],
   })),
-  ofFirstRow('kernels', (kernel) => ({
+  ofFirstRow('kernels', (kernel, all) => ({
     kind: 'device',
     share: kernel.device_s / wall,
-    words: [anchor(kernel.name, workLink(kernel.name)), ` runs for ${duration(kernel.device_s)} on the device`],
+    words: [anchor(kernel.name, workLink(kernel.name)), ` runs for ${all.text(0, 'device_s')} on the device`],
   })),
   ofFirstRow('cache-lines', (_, all) => {
     const row = all.row(all.extreme(all.sum('D1mr') ? 'D1mr' : 'Ir'));
@@ -109,16 +119,17 @@ const others = (wall) => [
       share: row[column] / all.sum(column),
       words: [
         anchor(row.name, functionLink(row.name, row.module)),
-        ` has the most ${what} on one line`,
-        ...atLine(row),
+        ` has the line with the most ${what}`,
+        ...atLine(row, ': '),
       ],
     };
   }),
 ];
 
 export async function leadsCard() {
-  const wall = (await view('summary')).number(0, 'wall_s');
-  const leads = (await Promise.all([ofThreads(), ...(selection().isNarrow ? [] : others(wall))])).flat();
+  const { byTime, from, to } = selection();
+  const wall = byTime ? to - from : (await view('summary')).number(0, 'wall_s');
+  const leads = (await Promise.all([ofThreads(), ...others(wall)])).flat();
   const items = leads
     .filter(({ share }) => share >= LEAST_SHARE)
     .sort((a, b) => b.share - a.share)

@@ -1,9 +1,11 @@
 // Source lines, shaded by any of the costs that have a line.
-import { card } from '../lib/dom.js';
+import { card, h } from '../lib/dom.js';
 import { hasView, view } from '../lib/profile.js';
 import { selectedFunctions } from '../lib/selected_functions.js';
-import { selection } from '../lib/selection.js';
-import { formatOf, printable } from '../lib/units.js';
+import { selectedView } from '../lib/selected_view.js';
+import { selectedWaits } from '../lib/selected_waits.js';
+import { scoped, scopeWords, selection } from '../lib/selection.js';
+import { formatOf } from '../lib/units.js';
 import { sourceViewer } from '../widgets/source.js';
 
 /** Each a view, its column, and what that is called. */
@@ -17,35 +19,41 @@ const COSTS = [
   ['parallel-regions', 'imbalance_s', 'imbalance'],
 ];
 
-/** Lines are not kept by thread or time, so a selection can only leave out functions. @param {import('../lib/table.js').Row[]} rows */
-async function ofSelectedFunctions(rows) {
-  if (!selection().isNarrow) return rows;
+const SOURCES = [...new Set(COSTS.map(([source]) => source))];
+const waitsHaveLines = (await view('waits')).has('file');
+
+/** Samples' lines are not kept over time, so a range can only leave out the functions that did not run in it. */
+async function sampledLines() {
+  const all = await selectedView('lines');
+  if (!selection().byTime) return all;
   const names = new Set((await selectedFunctions()).values('name'));
-  return rows.filter(({ source, name }) => source !== 'lines' || names.has(printable(name)));
+  return all.subset(all.indices().filter((row) => names.has(all.text(row, 'name'))));
 }
+
+/** @param {string} source */
+const selectedLines = (source) =>
+  source === 'lines' ? sampledLines() : source === 'waits' ? selectedWaits() : selectedView(source);
 
 /** @type {import('../lib/part.js').Part} */
 export const lines = {
   name: 'source',
   title: 'Source',
   fills: true,
-  available: () => hasView('lines', 'heap-lines', 'mpi-sites', 'parallel-regions'),
+  available: () => waitsHaveLines || hasView('lines', 'heap-lines', 'mpi-sites', 'parallel-regions'),
   async draw() {
-    const sources = [...new Set(COSTS.map(([source]) => source))];
-    const all = await Promise.all(
-      sources.map(async (source) =>
-        (await view(source)).rows().map((row) => ({ ...row, name: row.function ?? row.name, source })),
-      ),
-    );
-    const rows = await ofSelectedFunctions(
-      all.flat().filter((/** @type {import('../lib/table.js').Row} */ row) => row.file && !row.idle),
+    const tables = await Promise.all(SOURCES.map(selectedLines));
+    const rows = tables.flatMap((table, i) =>
+      table.rows().flatMap((row) => (row.file ? [{ ...row, name: row.function ?? row.name, source: SOURCES[i] }] : [])),
     );
     const costs = COSTS.map(([source, column, name]) => ({
       name,
+      scope: scopeWords(tables[SOURCES.indexOf(source)].blind),
       format: (/** @type {number} */ value) => `~${formatOf(column)(value)}`,
       of: (/** @type {import('../lib/table.js').Row} */ row) => (row.source === source ? (row[column] ?? 0) : 0),
-    })).filter(({ of }, i) => rows.some(of) || (!i && !rows.length));
-    const viewer = costs.length > 0 && (await sourceViewer(rows, costs, 'tare record --source stores it.'));
-    return [card('Source', 'Shares are of all that has a line', viewer)];
+    })).filter(({ of }) => rows.some(of));
+    const viewer = costs.length
+      ? await sourceViewer(rows, costs, 'tare record --source stores it.')
+      : h('p', {}, `Nothing ${selection().isNarrow ? 'in the selection ' : ''}has a line. Build with -g for lines.`);
+    return [scoped(card('Source', 'Shares are of all that has a line', viewer))];
   },
 };

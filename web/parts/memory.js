@@ -3,18 +3,22 @@ import { nthColour } from '../lib/colours.js';
 import { card, columns } from '../lib/dom.js';
 import { viewCard } from '../lib/part.js';
 import { functionLink } from '../lib/places.js';
-import { hasView, view } from '../lib/profile.js';
-import { scoped, selectedView, selection } from '../lib/selection.js';
-import { groupBy, tableOf } from '../lib/table.js';
+import { hasView } from '../lib/profile.js';
+import { selectedView } from '../lib/selected_view.js';
+import { scoped } from '../lib/selection.js';
+import { groupBy } from '../lib/table.js';
 import { size } from '../lib/units.js';
-import { hasWeight, weighedStacks } from '../lib/weights.js';
 import { topBars } from '../widgets/bars.js';
 import { timePlot } from '../widgets/plot.js';
 import { flameCard } from './flame.js';
 
 const TOP = 8;
 const MOST_PLOTS = 4;
-const TITLES = { peak: 'Who holds the peak', unfreed: 'Who never frees', allocated: 'Who allocates most' };
+const TITLES = {
+  peak_bytes: 'Who holds the peak',
+  unfreed_bytes: 'Who never frees',
+  allocated_bytes: 'Who allocates most',
+};
 
 /** The largest processes. */
 async function seriesCards() {
@@ -38,32 +42,11 @@ async function seriesCards() {
     });
 }
 
-/** For some processes, each stack counts for the innermost function that the view `heap` knows. @param {string} weight */
-async function holders(weight) {
-  const whole = await view('heap');
-  if (!selection().byTask) return Object.assign(whole.subset(whole.indices()), { blind: { time: true } });
-  const stacks = await weighedStacks(weight);
-  const known = new Set(
-    whole.indices().map((row) => stacks.findFrame(whole.text(row, 'name'), whole.text(row, 'module'))),
-  );
-  const [holder, bytes] = [new Int32Array(stacks.parent.length), new Map()];
-  for (let node = 1; node < holder.length; node++) {
-    holder[node] = known.has(stacks.functionAt(node)) ? stacks.functionAt(node) : holder[stacks.parent[node]];
-    if (stacks.self.now[node]) bytes.set(holder[node], (bytes.get(holder[node]) ?? 0) + stacks.self.now[node]);
-  }
-  const rows = [...bytes].map(([frame, held]) => ({
-    ...stacks.frames[frame],
-    [`${weight}_bytes`]: Math.round(held),
-    [`${weight}_bytes_exact`]: 0,
-  }));
-  return Object.assign(tableOf(rows), { blind: stacks.blind });
-}
-
 /** @type {(entry: [string, string], i: number) => Promise<HTMLElement | false>} */
-async function holdersCard([weight, title], i) {
-  const rows = hasWeight(weight) && (await holders(weight));
-  if (!rows || !rows.sum(`${weight}_bytes`)) return false;
-  const drawn = topBars(rows, `${weight}_bytes`, TOP, ({ name, module }) => ({
+async function holdersCard([column, title], i) {
+  const rows = await selectedView('heap');
+  if (!rows.sum(column)) return false;
+  const drawn = topBars(rows, column, TOP, ({ name, module }) => ({
     label: name,
     link: functionLink(name, module),
     colour: nthColour(i),

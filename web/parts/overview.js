@@ -3,9 +3,10 @@ import { LESS, MORE, nthColour } from '../lib/colours.js';
 import { card, columns, pile } from '../lib/dom.js';
 import { linkTo, setting } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
-import { functionLink } from '../lib/places.js';
+import { functionLink, workLink } from '../lib/places.js';
 import { hasView, table, view } from '../lib/profile.js';
 import { selectedFunctions } from '../lib/selected_functions.js';
+import { selectedView } from '../lib/selected_view.js';
 import { scoped, selection } from '../lib/selection.js';
 import { sumBy } from '../lib/table.js';
 import { count, duration, percent, plural, size } from '../lib/units.js';
@@ -13,8 +14,9 @@ import { hasWeight, weighedStacks } from '../lib/weights.js';
 import { band, topBars, track } from '../widgets/bars.js';
 import { tile, tiles } from '../widgets/tiles.js';
 import { adviceCard } from './advice.js';
-import { cacheTiles } from './cache.js';
 import { arraysCard } from './cache_data.js';
+import { cacheTiles } from './cache.js';
+import { COUNTER_COLUMNS } from './counters.js';
 import { stagesCard } from './devices.js';
 import { flameCard } from './flame.js';
 import { leadsCard } from './leads.js';
@@ -57,6 +59,23 @@ async function energyTile(wall) {
   return Boolean(meter) && tile('Energy', `${count(meter.value)} J`, note, false, linkTo('timeline'));
 }
 
+async function deviceTiles() {
+  const [kernels, transfers] = await Promise.all(['kernels', 'transfers'].map(selectedView));
+  const [launches, copying] = [kernels.sum('launches'), transfers.has('device_s') && transfers.sum('device_s')];
+  return [
+    kernels.has('device_s') &&
+      scoped(
+        tile('Kernels', duration(kernels.sum('device_s')), plural(launches, 'launch', 'launches'), false, workLink('')),
+        kernels.blind,
+      ),
+    transfers.has('bytes') &&
+      scoped(
+        tile('Transfers', size(transfers.sum('bytes')), copying ? `in ${duration(copying)}` : '', false, workLink('')),
+        transfers.blind,
+      ),
+  ];
+}
+
 /** They make the overview the page of a program, a process or a thread. */
 async function selectionTiles() {
   const { members, byTime, overlap } = selection();
@@ -78,13 +97,15 @@ async function selectionTiles() {
       ),
     ),
     cpu && scoped(tile('CPU time', cpu, plural(members.length, 'thread'))),
+    ...(await deviceTiles()),
+    ...(await cacheTiles()),
   );
 }
 
 /** @param {Row} summary */
 async function headlineTiles(summary) {
   const { wall_s: wall, cpu_s: cpu, startup_s: startup, exit_status: status, processes, threads } = summary;
-  const [kernels, transfers, allRanks] = await Promise.all(['kernels', 'transfers', 'ranks'].map(view));
+  const allRanks = await view('ranks');
   const sizes = [
     allRanks.length > 1 && plural(allRanks.length, 'rank'),
     processes > 1 && plural(processes, 'process', 'processes'),
@@ -116,14 +137,7 @@ async function headlineTiles(summary) {
         hasView('memory-series') ? linkTo('memory') : '',
       ),
     await energyTile(wall),
-    kernels.has('device_s') &&
-      tile('Kernels', duration(kernels.sum('device_s')), plural(kernels.sum('launches'), 'launch', 'launches')),
-    transfers.has('bytes') &&
-      tile(
-        'Transfers',
-        size(transfers.sum('bytes')),
-        transfers.has('device_s') ? `in ${duration(transfers.sum('device_s'))}` : '',
-      ),
+    ...(await deviceTiles()),
     ...(await cacheTiles()),
   );
 }
@@ -139,14 +153,20 @@ async function hotFunctionsCard() {
   )
     .slice(0, MODULES)
     .map(([module]) => module);
-  const clock = rows.values('self_from').includes('samples') ? 'Sampled CPU time' : 'Elapsed time';
+  const sources = new Set(rows.top(column, TOP).map((row) => rows.cell(row, 'self_from')));
+  const clock =
+    sources.size > 1
+      ? 'Elapsed (wall) or sampled CPU time'
+      : sources.has('samples')
+        ? 'Sampled CPU time'
+        : 'Elapsed time';
   return scoped(
     card(
       column === 'self_s' ? 'Where the time went' : 'The most called functions',
       column === 'self_s' && `${clock} in each function's own code`,
-      topBars(rows, column, TOP, ({ name, module }) => ({
+      topBars(rows, column, TOP, ({ name, module, self_from: from }) => ({
         label: name,
-        note: module,
+        note: sources.size > 1 && from === 'probes' ? `wall, ${module}` : module,
         link: functionLink(name, module),
         colour: nthColour(modules.indexOf(module)),
       })),
@@ -156,18 +176,21 @@ async function hotFunctionsCard() {
 }
 
 async function simulatedCard() {
-  const rows = await view('cache');
+  const rows = await selectedView('cache');
   return (
     rows.length > 0 &&
-    card(
-      'Where the instructions went',
-      "Executed in each function's own code",
-      topBars(rows, 'Ir', TOP, ({ name, module }) => ({
-        label: name,
-        note: module,
-        link: functionLink(name, module),
-        colour: nthColour(0),
-      })),
+    scoped(
+      card(
+        'Where the instructions went',
+        "Executed in each function's own code",
+        topBars(rows, 'Ir', TOP, ({ name, module }) => ({
+          label: name,
+          note: module,
+          link: functionLink(name, module),
+          colour: nthColour(0),
+        })),
+      ),
+      rows.blind,
     )
   );
 }
@@ -199,7 +222,7 @@ export const overview = {
       isNarrow ? selectionTiles() : !isCheck && headlineTiles(summary),
       leadsCard(),
       trustCard(),
-      !isNarrow && elapsedCard(),
+      !selection().byTime && elapsedCard(),
       hotFunctionsCard(),
       simulatedCard(),
       stagesCard(),
@@ -208,8 +231,7 @@ export const overview = {
       isCheck && conclusionsCard(),
       flameCard('cpu'),
       threadsCard(),
-      (await view('counters')).has('value') &&
-        viewCard('counters', 'Counters', { height: 8, shown: ['name', 'value', 'unit', 'not_measured'] }),
+      (await view('counters')).has('value') && viewCard('counters', 'Counters', { height: 8, shown: COUNTER_COLUMNS }),
     ]);
     const [first, ...others] = [hot, await arraysCard(), simulated, stages, programsCard()].filter(Boolean);
     return [

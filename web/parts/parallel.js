@@ -5,7 +5,8 @@ import { linkTo } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
 import { functionLink, lineLink, taskLink } from '../lib/places.js';
 import { hasView, view } from '../lib/profile.js';
-import { scoped, selectedView } from '../lib/selection.js';
+import { selectedView } from '../lib/selected_view.js';
+import { scoped } from '../lib/selection.js';
 import { duration, percent, size } from '../lib/units.js';
 import { bars, stackedBars } from '../widgets/bars.js';
 import { matrix } from '../widgets/matrix.js';
@@ -37,7 +38,8 @@ export async function efficiencyTile() {
 }
 
 async function lossesCard() {
-  const rows = (await view('losses'))
+  const losses = await selectedView('losses');
+  const rows = losses
     .rows()
     .filter((loss) => loss.lost_pct >= 0.05)
     .map((loss) => ({
@@ -48,7 +50,10 @@ async function lossesCard() {
       colour: MORE,
       figure: `~${percent(loss.lost_pct / 100)}`,
     }));
-  return rows.length > 0 && card('The largest losses', "As shares of all ranks' and threads' time", bars(rows, MOST));
+  return (
+    rows.length > 0 &&
+    scoped(card('The largest losses', "As shares of the ranks' and threads' time", bars(rows, MOST)), losses.blind)
+  );
 }
 
 async function lateCard() {
@@ -96,23 +101,29 @@ async function matrices() {
 }
 
 async function regionsCard() {
-  const regions = (await view('parallel-regions')).rows().slice(0, MOST);
-  const rows = regions.map((region) => ({
-    label: region.place ?? region.name,
-    link: siteLink(region),
-    segments: [
-      {
-        name: region.imbalance_s === null ? 'in the region' : 'working',
-        colour: nthColour(3),
-        value: region.elapsed_s - region.imbalance_s,
-      },
-      { name: 'imbalance', colour: MORE, value: region.imbalance_s },
-      { name: 'serial before it', colour: NEUTRAL, value: region.serial_before_s },
-    ],
-  }));
+  const regions = await selectedView('parallel-regions');
+  const rows = regions
+    .rows()
+    .slice(0, MOST)
+    .map((region) => ({
+      label: region.place ?? region.name,
+      link: siteLink(region),
+      segments: [
+        {
+          name: region.imbalance_s === null ? 'in the region' : 'working',
+          colour: nthColour(3),
+          value: region.elapsed_s - region.imbalance_s,
+        },
+        { name: 'imbalance', colour: MORE, value: region.imbalance_s },
+        { name: 'serial before it', colour: NEUTRAL, value: region.serial_before_s },
+      ],
+    }));
   return (
     rows.length > 0 &&
-    card('Parallel regions', 'Elapsed time, and what balance would save', stackedBars(rows, duration))
+    scoped(
+      card('Parallel regions', 'Elapsed time, and what balance would save', stackedBars(rows, duration)),
+      regions.blind,
+    )
   );
 }
 

@@ -3,7 +3,8 @@ import { KIND_COLOURS, NEUTRAL, nthColour } from '../lib/colours.js';
 import { card, columns } from '../lib/dom.js';
 import { viewCard } from '../lib/part.js';
 import { idLink, taskLink } from '../lib/places.js';
-import { scoped, selectedView, selection } from '../lib/selection.js';
+import { selectedView } from '../lib/selected_view.js';
+import { ownersBy, scoped, selection } from '../lib/selection.js';
 import { groupBy, tableOf } from '../lib/table.js';
 import { processes, threads } from '../lib/tasks.js';
 import { count, duration, plural } from '../lib/units.js';
@@ -34,11 +35,7 @@ function programTable() {
 }
 
 /** A process's figures are of all its threads and its whole life. */
-function blindness() {
-  const chosen = selection();
-  const tasks = chosen.members.some(({ process }) => processes.get(process)?.some(({ thread }) => !chosen.has(thread)));
-  return { tasks, time: true };
-}
+const blindness = () => ({ tasks: ownersBy('process').wider, time: true });
 
 export function programsCard() {
   const rows = programTable();

@@ -2,7 +2,9 @@
 import { card, h } from '../lib/dom.js';
 import { descriptionOf, namesUnder } from '../lib/profile.js';
 import { selectedFunctions } from '../lib/selected_functions.js';
-import { scoped, selectedView } from '../lib/selection.js';
+import { selectedView } from '../lib/selected_view.js';
+import { selectedWaits } from '../lib/selected_waits.js';
+import { scoped } from '../lib/selection.js';
 import { switcher } from '../widgets/controls.js';
 import { Grid } from '../widgets/grid.js';
 
@@ -16,7 +18,11 @@ export const tables = {
     const names = [...new Set(['summary', ...namesUnder('view/').sort()])];
     const { index, control } = switcher('view', 'Views', names);
     const name = names[index];
-    const rows = await (name === 'functions' ? selectedFunctions() : selectedView(name));
+    const rows = await (name === 'functions'
+      ? selectedFunctions()
+      : name === 'waits'
+        ? selectedWaits(true)
+        : selectedView(name));
     return [
       h(
         'div',

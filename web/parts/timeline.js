@@ -7,6 +7,7 @@ import { once } from '../lib/stacks.js';
 import { groupBy } from '../lib/table.js';
 import { processes, threads } from '../lib/tasks.js';
 import { count, duration, moment, printable } from '../lib/units.js';
+import { readChosen, readFolds, spellChosen } from '../timeline/address.js';
 import { Board } from '../timeline/board.js';
 import { deviceEvents } from '../timeline/events.js';
 import { followGestures, selectRange, ZOOM_STEP } from '../timeline/gestures.js';
@@ -28,7 +29,6 @@ const HELP =
 /** @type {<T>(items: (T | undefined)[]) => T[]} */
 const present = (items) => items.flatMap((item) => (item ? [item] : []));
 
-/** Kept, so that folds last while other parts are looked at. */
 const loadTracks = once(async () => {
   const [events, sampled, waiting, slow] = await Promise.all([
     deviceEvents(),
@@ -46,6 +46,7 @@ const loadTracks = once(async () => {
   for (const { thread, name } of threads)
     for (const track of present([regions.get(thread), calls.get(thread)])) track.name += ` of ${name}`;
   const byThread = [pauses, slow, sampled, waiting, regions, calls];
+  byThread.forEach((tracks, kind) => tracks.forEach((track, thread) => (track.id = `t${thread}-${kind}`)));
   return { events, byThread };
 });
 
@@ -63,7 +64,7 @@ function processGroups(byThread) {
   const strays = byThread.flatMap((kind) =>
     [...kind].filter(([thread]) => !known.has(thread)).map(([, track]) => track),
   );
-  return [...groups, new Track('Other threads', byTask ? [] : strays)];
+  return [...groups, Object.assign(new Track('Other threads', byTask ? [] : strays), { id: 'others' })];
 }
 
 /** @param {Events} events */
@@ -72,22 +73,14 @@ async function deviceGroups(events) {
   const queues = (await table('timeline_queues'))
     .rows()
     .filter(({ process }) => chosen.has(process) || !selection().byTask);
-  return [...groupBy(queues, ({ device }) => device).values()].map(
-    (members) =>
-      new Track(
-        printable(members[0].device_name),
-        present(
-          members.map(({ queue, name }) => {
-            const track = events.tracks.queues.get(queue);
-            return track && Object.assign(track, { name: printable(name) });
-          }),
-        ),
-      ),
-  );
+  return [...groupBy(queues, ({ device }) => device)].map(([device, members]) => {
+    const tracks = members.map(({ queue, name }) => {
+      const track = events.tracks.queues.get(queue);
+      return track && Object.assign(track, { id: `q${queue}`, name: printable(name) });
+    });
+    return Object.assign(new Track(printable(members[0].device_name), present(tracks)), { id: `d${device}` });
+  });
 }
-
-/** The groups of each selection that has been drawn, for their folds. @type {Map<string, Track[]>} */
-const arranged = new Map();
 
 async function selectedGroups() {
   const [{ events, byThread }, series] = [
@@ -124,25 +117,6 @@ async function shortfall(events) {
   );
 }
 
-/** The setting `at` is the chosen event's track, lane, place in that, and height. @param {Board} board */
-function spellChosen({ groups, selected }) {
-  if (!selected) return null;
-  const { track, lane, index, y } = selected;
-  return [
-    groups.flatMap((group) => [group, ...group.members]).indexOf(track),
-    track.lanes.indexOf(lane),
-    index,
-    y,
-  ].join('.');
-}
-
-/** @param {Board} board */
-function readChosen({ groups }) {
-  const [place, lane, index, y] = setting('at').split('.').map(Number);
-  const track = groups.flatMap((group) => [group, ...group.members])[place];
-  return index < track?.lanes[lane]?.length ? track.hit(track.lanes[lane], index, y) : null;
-}
-
 /** @type {import('../lib/part.js').Part} */
 export const timeline = {
   name: 'timeline',
@@ -151,9 +125,9 @@ export const timeline = {
   available: () => ['timeline_slices', 'timeline_waits', 'timeline_events', 'timeline_series'].some(has),
   async draw() {
     const [{ events }, seconds] = [await loadTracks(), (await view('summary')).number(0, 'wall_s') || 0];
-    const key = ['program', 'rank', 'process', 'thread'].map(setting).join('\n');
-    if (!arranged.has(key)) arranged.set(key, await selectedGroups());
-    const [board, totals] = [new Board(arranged.get(key) ?? [], events, seconds), await rangeTotals(events)];
+    const [groups, totals] = await Promise.all([selectedGroups(), rangeTotals(events)]);
+    readFolds(groups);
+    const board = new Board(groups, events, seconds);
     const { viewport, surface } = board;
     const status = h('span', { class: 'note grow', role: 'status' });
     const inspector = h('div', { class: 'inspector' });
@@ -162,7 +136,7 @@ export const timeline = {
     const update = () => {
       const { from, to, span } = viewport;
       status.textContent = `${moment(from, span / 100)} to ${moment(to, span / 100)} (${duration(span)})`;
-      board.matches = matcher(setting('search'));
+      board.matches = matcher(setting('timeline.search'));
       if (inspected !== board.selected)
         show(inspector, board.selected ? eventDetails(board.selected.track.details(board.selected)) : totals);
       inspected = board.selected;
@@ -174,7 +148,7 @@ export const timeline = {
       adjust({
         from: !isWhole && Number(from.toFixed(9)),
         to: !isWhole && Number(to.toFixed(9)),
-        at: spellChosen(board),
+        at: spellChosen(board.selected),
       });
       update();
     };
@@ -194,11 +168,11 @@ export const timeline = {
 
     const [from, to] = [Number(setting('from')), Number(setting('to'))];
     if (to > from && Number.isFinite(to - from)) viewport.show(from, to);
-    board.selected = readChosen(board);
+    board.selected = readChosen(board.tracks);
     followGestures(board, moved);
     update();
     const controls = toolbar(
-      searchBox('search', 'Search names', update),
+      searchBox('timeline.search', 'Search names', update),
       status,
       zoomButton('−', 'Zoom out', ZOOM_STEP),
       zoomButton('+', 'Zoom in', 1 / ZOOM_STEP),

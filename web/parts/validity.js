@@ -2,6 +2,7 @@
 import { LESS, MORE } from '../lib/colours.js';
 import { card, clamp, h } from '../lib/dom.js';
 import { viewCard } from '../lib/part.js';
+import { counterLink } from '../lib/places.js';
 import { hasView, table, view } from '../lib/profile.js';
 import { groupBy } from '../lib/table.js';
 import { count, plural, printable } from '../lib/units.js';
@@ -67,6 +68,7 @@ function verdictRow(row, at, margin) {
   return chartRow(
     {
       label: counter,
+      link: counterLink(counter),
       figure: [
         ratio !== null && times(ratio),
         h('span', { class: `badge ${COLOURS.has(verdict) ? verdict : ''}` }, printable(verdict)),

@@ -1,15 +1,16 @@
 // Why the program waited, and which calls were slowest.
 import { KIND_COLOURS, MORE, NEUTRAL } from '../lib/colours.js';
-import { card, columns, h } from '../lib/dom.js';
-import { go, linkTo, setting } from '../lib/link.js';
+import { card, columns } from '../lib/dom.js';
+import { linkTo, refresh, setting } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
 import { cellLink, functionLink } from '../lib/places.js';
-import { hasView, view } from '../lib/profile.js';
-import { scoped, selectedView, spellRange } from '../lib/selection.js';
+import { hasView } from '../lib/profile.js';
+import { selectedView } from '../lib/selected_view.js';
+import { selectedWaits } from '../lib/selected_waits.js';
+import { scoped, spellRange } from '../lib/selection.js';
 import { groupBy } from '../lib/table.js';
 import { threadsNamedBy } from '../lib/tasks.js';
 import { duration, percent, printable } from '../lib/units.js';
-import { selectedWaits } from '../lib/selected_waits.js';
 import { band, bars, legend, topBars, track } from '../widgets/bars.js';
 import { toggle } from '../widgets/controls.js';
 import { Grid } from '../widgets/grid.js';
@@ -24,7 +25,8 @@ const MOST_PLOTS = 4;
 const colourOfState = (state) => KIND_COLOURS.get(state === 'in the kernel' ? '[kernel]' : state) ?? NEUTRAL;
 
 export async function elapsedCard() {
-  const states = (await view('elapsed')).rows().filter(({ share_pct: share }) => share > 0);
+  const elapsed = await selectedView('elapsed');
+  const states = elapsed.rows().filter(({ share_pct: share }) => share > 0);
   let end = 0;
   const bands = states.map(({ state, seconds, share_pct: share }) =>
     withTip(band(end / 100, (end += share) / 100, colourOfState(state)), {
@@ -35,11 +37,14 @@ export async function elapsedCard() {
   const named = states.filter(({ share_pct: share }) => share >= 0.5);
   return (
     states.length > 0 &&
-    card(
-      "Where the threads' time went",
-      'Leaving out the time in which they waited for work',
-      track(bands),
-      legend(named.map(({ state, share_pct: share }) => [`${state} ${percent(share / 100)}`, colourOfState(state)])),
+    scoped(
+      card(
+        "Where the threads' time went",
+        'Leaving out the time in which they waited for work',
+        track(bands),
+        legend(named.map(({ state, share_pct: share }) => [`${state} ${percent(share / 100)}`, colourOfState(state)])),
+      ),
+      elapsed.blind,
     )
   );
 }
@@ -114,7 +119,7 @@ export const waits = {
       height: 12,
       bars: 'wait_s',
       shown,
-      controls: [toggle('idle', 'Idle pools', () => go({}))],
+      controls: [toggle('idle', 'Idle pools', refresh)],
     });
     return [
       await elapsedCard(),
@@ -122,10 +127,7 @@ export const waits = {
       await flameCard('waiting'),
       columns(...(await latencyCards())),
       hasView('waits') &&
-        scoped(
-          card('Every wait', h('span', {}, 'Threads that wait for work are idle pools'), grid.element),
-          rows.blind,
-        ),
+        scoped(card('Every wait', 'Threads that wait for work are idle pools', grid.element), rows.blind),
       await viewCard('slow-calls', 'Slow calls', {
         link: (call, column) => (column === 'start_s' ? slowCallLink(call) : cellLink(call, column)),
       }),

@@ -1,10 +1,10 @@
 // Device operations, the host's calls, regions and pauses, and the links from a call to its work.
 import { colourOf, NEUTRAL, STAGE_COLOURS } from '../lib/colours.js';
-import { table } from '../lib/profile.js';
 import { workLink } from '../lib/places.js';
-import { selection } from '../lib/selection.js';
+import { table } from '../lib/profile.js';
+import { selectedWork } from '../lib/selected_work.js';
 import { launchingStacks, once } from '../lib/stacks.js';
-import { groupBy } from '../lib/table.js';
+import { addUp } from '../lib/table.js';
 import { duration, plural, printable, size } from '../lib/units.js';
 import { place } from './lane.js';
 import { callersFact, FADED, LANE, MARGIN, startFact, Track } from './track.js';
@@ -18,7 +18,7 @@ const MOST_LINKS = 150;
 const LEAST_COVER = 0.4; // so that a lone short event is still seen
 
 /** @type {(row: import('../lib/table.js').Row) => Work} */
-function describeWork({ kind, name, detail, call }) {
+function describeWork({ kind, name, detail, call, device }) {
   /** @type {Record<string, [string, string]>} */
   const transfers = {
     to_device: ['copy in', STAGE_COLOURS['copy-in']],
@@ -33,9 +33,12 @@ function describeWork({ kind, name, detail, call }) {
     pause: [name, '#ee8866'],
   };
   const [label, colour] = Object.hasOwn(looks, kind) ? looks[kind] : [name, colourOf(printable(name))];
-  const aliases = [label, name, ...(kind === 'transfer' ? [detail, `copy ${detail?.replace('_', ' ')}`] : [])].map(
-    printable,
-  );
+  const aliases = [
+    label,
+    name,
+    ...(kind === 'kernel' || kind === 'transfer' ? [device, detail] : []),
+    ...(kind === 'transfer' ? [`copy ${detail?.replace('_', ' ')}`] : []),
+  ].map(printable);
   return { kind: printable(kind), name: printable(label), call: printable(call ?? name), colour, aliases };
 }
 
@@ -123,42 +126,21 @@ export class Events {
     this.placeAll();
   }
 
-  selectedRows() {
-    const chosen = selection();
-    const [threads, starts, lengths] = ['thread', 'start_ns', 'length_ns'].map((column) => this.source.values(column));
-    return this.source
-      .indices()
-      .filter(
-        (row) =>
-          chosen.has(threads[row]) &&
-          starts[row] / 1e9 <= chosen.to &&
-          (starts[row] + lengths[row]) / 1e9 >= chosen.from,
-      );
-  }
-
   /** Of the work on devices, as bars, longest first. */
-  selectedTotals() {
-    const { overlap } = selection();
-    const [queues, starts, lengths] = ['queue', 'start_ns', 'length_ns'].map((column) => this.source.values(column));
-    const queued = this.selectedRows().filter((row) => queues[row] !== null);
-    return [...groupBy(queued, (row) => this.workOf(row).name).values()]
-      .map((rows) => {
-        const { name, colour } = this.workOf(rows[0]);
-        const value = rows.reduce(
-          (sum, row) => sum + overlap(starts[row] / 1e9, (starts[row] + lengths[row]) / 1e9),
-          0,
-        );
-        return {
-          label: name,
-          note: plural(rows.length, 'time'),
-          link: workLink(name),
-          value,
-          colour,
-          figure: duration(value),
-        };
-      })
-      .filter(({ value }) => value > 0)
-      .sort((a, b) => b.value - a.value);
+  async selectedTotals() {
+    const queued = (await selectedWork()).filter(({ kind }) => kind === 'kernel' || kind === 'transfer');
+    const rows = queued.map((work) => ({ ...work, ...describeWork(work), total_exact: work.exact }));
+    return addUp(rows, ['name', 'colour'], ['count', 'total_s', 'total_exact'])
+      .filter(({ total_s: seconds }) => seconds > 0)
+      .sort((a, b) => b.total_s - a.total_s)
+      .map(({ name, colour, count, total_s: value, total_exact: isExact }) => ({
+        label: name,
+        note: plural(count, 'time'),
+        link: workLink(name),
+        value,
+        colour,
+        figure: (isExact ? '' : '~') + duration(value),
+      }));
   }
 
   /** @param {number} item */

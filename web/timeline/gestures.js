@@ -1,8 +1,9 @@
 // Moves the timeline by pointer, wheel and keyboard.
 import { clamp, onKeys } from '../lib/dom.js';
-import { go } from '../lib/link.js';
+import { go, remember } from '../lib/link.js';
 import { spellRange } from '../lib/selection.js';
 import { hideTip } from '../widgets/tooltip.js';
+import { spellFolds } from './address.js';
 import { RULER } from './board.js';
 
 /** @typedef {import('./board.js').Board} Board */
@@ -26,6 +27,7 @@ function fold(board, track) {
   if (track?.open === undefined) return;
   track.open = !track.open;
   board.selected = null;
+  remember({ folds: spellFolds(board.groups), at: null });
   board.layOut();
 }
 
@@ -169,7 +171,7 @@ function followKeys(board, moved) {
     l: () => select(board.selected ? board.events.otherEnd(board.selected) : undefined),
     r: () => selectRange(viewport.from, viewport.to),
     f: () => zoomToSelected(board, moved),
-    Enter: () => fold(board, board.cursor),
+    Enter: moving(() => fold(board, board.cursor)),
   });
 }
 

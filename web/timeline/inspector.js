@@ -4,9 +4,9 @@ import { h, section } from '../lib/dom.js';
 import { nameNode } from '../lib/names.js';
 import { functionLink } from '../lib/places.js';
 import { selectedFunctions } from '../lib/selected_functions.js';
+import { selectedWaits } from '../lib/selected_waits.js';
 import { selection } from '../lib/selection.js';
 import { duration, printable } from '../lib/units.js';
-import { selectedWaits } from '../lib/selected_waits.js';
 import { bars } from '../widgets/bars.js';
 import { factList } from '../widgets/tooltip.js';
 
@@ -57,6 +57,6 @@ export async function rangeTotals(events) {
   return [
     totals('CPU time in the range', running, '~'),
     totals('Waiting in the range', waiting, '~'),
-    totals('Device time in the range', events.selectedTotals(), events.isThinned ? 'at least ' : ''),
+    totals('Device time in the range', await events.selectedTotals(), events.isThinned ? '~' : ''),
   ];
 }

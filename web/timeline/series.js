@@ -1,5 +1,6 @@
 // Figures over time: counters, software-defined events, power, device use, and overhead against the budget.
-import { MORE, nthColour } from '../lib/colours.js';
+import { hash, MORE, nthColour } from '../lib/colours.js';
+import { counterLink } from '../lib/places.js';
 import { table } from '../lib/profile.js';
 import { selection } from '../lib/selection.js';
 import { groupBy } from '../lib/table.js';
@@ -51,6 +52,9 @@ class SeriesTrack extends Track {
     super(printable(name).replace(/^\w+:::/, ''));
     this.title = printable(name);
     this.owner = printable(owner);
+    this.id = hash(`${kind}\n${name}\n${owner}`).toString(36);
+    /** Without its mark; '' unless it is a counter's. */
+    this.counter = ['counter', 'event', 'power'].includes(kind) ? this.title.replace(/ \(perturbed\)$/, '') : '';
     this.colour = KINDS[kind].colour;
     this.budget = kind === 'overhead' ? budget : null;
     // A running total says little; how fast it grows says what the program was doing.
@@ -126,6 +130,7 @@ class SeriesTrack extends Track {
   details(hit) {
     return {
       title: this.title,
+      link: this.counter && counterLink(this.counter),
       facts: [
         ['value', this.format(hit.lane.items[hit.index])],
         ['budget', this.budget !== null && `${this.budget}% of the whole run, plus 20 ms`],
@@ -165,7 +170,13 @@ export async function seriesGroups(budget) {
       .map(([kind, { group }]) => {
         const series = groupBy(byKind.get(kind) ?? [], ({ name, owner }) => `${name}\n${owner}`);
         const tracks = [...series.values()].map((points) => new SeriesTrack(points, budget));
-        return [kind, Object.assign(new Track(group, tracks), { open: tracks.length <= MOST_OPEN })];
+        return [kind, Object.assign(new Track(group, tracks), { id: kind, open: tracks.length <= MOST_OPEN })];
       }),
   );
+}
+
+/** One for each of the selection's owners. @param {string} counter printable */
+export async function counterTracks(counter) {
+  const tracks = [...(await seriesGroups(null)).values()].flatMap(({ members }) => members);
+  return tracks.flatMap((track) => (track instanceof SeriesTrack && track.counter === counter ? [track] : []));
 }

@@ -56,7 +56,8 @@ export function processTrack(thread, members) {
       ['command', command],
     ],
   };
-  return new SpanTrack(details.title, [{ start, end, label: command, details }], NEUTRAL, members);
+  const track = new SpanTrack(details.title, [{ start, end, label: command, details }], NEUTRAL, members);
+  return Object.assign(track, { id: `p${process}` });
 }
 
 /** By thread. @returns {Promise<Map<number, Track>>} */

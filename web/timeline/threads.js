@@ -1,8 +1,8 @@
 // A thread's stacks over time, running or waiting. Folded, it shows the innermost function alone.
 import { colourOf, KIND_COLOURS, NEUTRAL } from '../lib/colours.js';
 import { clamp } from '../lib/dom.js';
-import { table } from '../lib/profile.js';
 import { functionLink } from '../lib/places.js';
+import { table } from '../lib/profile.js';
 import { stackTree } from '../lib/stacks.js';
 import { threads } from '../lib/tasks.js';
 import { duration } from '../lib/units.js';

@@ -23,6 +23,8 @@ export class Track {
    */
   constructor(name, members = []) {
     this.name = name;
+    /** In the address. It is the same in every selection. */
+    this.id = '';
     this.note = '';
     this.members = members;
     /** Undefined if it cannot be folded. @type {boolean | undefined} */

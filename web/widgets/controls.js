@@ -49,10 +49,11 @@ export function toggle(name, label, changed) {
 export const chosen = (name, options) => (options.includes(setting(name)) ? setting(name) : options[0]);
 
 /**
- * @type {(name: string, label: string, options: string[], changed: () => void, words?: (option: string) => string) =>
- *   HTMLElement}
+ * `lapsing` are the settings that a change clears.
+ * @type {(name: string, label: string, options: string[], changed: () => void, words?: (option: string) => string,
+ *   lapsing?: import('../lib/link.js').Settings) => HTMLElement}
  */
-export function choice(name, label, options, changed, words = String) {
+export function choice(name, label, options, changed, words = String, lapsing = {}) {
   const select = h(
     'select',
     {},
@@ -60,7 +61,7 @@ export function choice(name, label, options, changed, words = String) {
   );
   select.value = chosen(name, options);
   select.addEventListener('change', () => {
-    remember({ [name]: select.value });
+    remember({ ...lapsing, [name]: select.value });
     changed();
   });
   return h('label', { class: 'choice' }, label, select);

@@ -95,6 +95,15 @@ export class Grid {
     return separated(columns, this.rows, '\t').join('');
   }
 
+  async copy() {
+    try {
+      await navigator.clipboard.writeText(this.asText());
+      this.status.textContent = `Copied ${plural(this.rows.length, 'row')}`;
+    } catch {
+      this.status.textContent = 'The browser refuses to copy; CSV has the same rows';
+    }
+  }
+
   /** Most rows are not elements, so the browser would copy a part. @param {ClipboardEvent} event */
   copySelected(event) {
     const rows = [...this.body.querySelectorAll('tr[aria-rowindex]')];
@@ -118,11 +127,7 @@ export class Grid {
         searchBox(this.key('search'), 'Search', refresh),
       this.status,
       this.allColumns,
-      h(
-        'button',
-        { onclick: () => navigator.clipboard.writeText(this.asText()), title: 'Copy all these rows' },
-        'Copy',
-      ),
+      h('button', { onclick: () => this.copy(), title: 'Copy all these rows' }, 'Copy'),
       h('button', { onclick: () => downloadCsv(options.name, table, this.rows), title: 'Download these rows' }, 'CSV'),
     );
   }
@@ -144,7 +149,7 @@ export class Grid {
     this.scroller.addEventListener('keydown', (event) => {
       if (event.target !== this.scroller) return;
       const link = this.body.querySelector('[aria-selected="true"] a')?.getAttribute('href');
-      if (event.key === 'Enter' && link) follow(link);
+      if (event.key === 'Enter' && link && !this.options.onSelect) follow(link);
       if (event.key !== 'a' || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
       getSelection()?.selectAllChildren(this.grid);
@@ -175,7 +180,7 @@ export class Grid {
     const descending = order.column === column ? !order.descending : !this.table.isText(column);
     remember({ [this.key('sort')]: (descending ? '-' : '') + column });
     this.refresh();
-    this.head.querySelectorAll('button')[this.drawn.findIndex(({ name }) => name === column)].focus();
+    this.head.querySelectorAll('button')[this.drawn.findIndex(({ name }) => name === column)]?.focus();
   }
 
   refresh() {
@@ -278,7 +283,7 @@ export class Grid {
     const text = this.text(row, name);
     const address = onSelect && name === 'name' ? undefined : link(cells, name);
     const words = isText && name !== 'message' ? nameNode(text) : text;
-    const content = address ? h('a', { href: address, tabindex: -1 }, words) : words;
+    const content = address ? h('a', { href: address, tabindex: row !== this.selected && -1 }, words) : words;
     if (isText) return h('td', { title: text }, content);
     const value = this.table.number(row, name);
     const [interval, mark] = [this.table.interval(row, name), this.table.mark(row, name)];

@@ -60,6 +60,7 @@ export function timePlot(label, all, format) {
     .map(({ name, steps }) => ({ name, steps: steps.filter(({ value }) => value !== null) }))
     .filter(({ steps }) => steps.length);
   const steps = curves.flatMap((curve) => curve.steps);
+  const bottom = steps.reduce((least, { value }) => Math.min(least, Number(value)), 0);
   const [low, high, top] = [
     steps.reduce((least, { start }) => Math.min(least, start), Infinity),
     steps.reduce((most, { end }) => Math.max(most, end), 0),
@@ -71,10 +72,10 @@ export function timePlot(label, all, format) {
   const [across, up] = [
     { low, high, scale: Number, marks: times.map((time) => [time, moment(time, times[1] - times[0] || 1)]) },
     {
-      low: 0,
+      low: bottom,
       high: top,
       scale: Number,
-      marks: ticks(0, top / unit, 5).map((value) => [value * unit, format(value * unit)]),
+      marks: ticks(bottom / unit, top / unit, 5).map((value) => [value * unit, format(value * unit)]),
     },
   ];
   const [x, y] = placers(across, up);

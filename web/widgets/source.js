@@ -9,7 +9,10 @@ import { formatOf, percent, plural, printable } from '../lib/units.js';
 import { choice, chosen, toolbar } from './controls.js';
 
 /** @typedef {import('../lib/table.js').Row} Row */
-/** @typedef {{ name: string, format: (value: number) => string, of: (row: Row) => number }} Cost */
+/**
+ * `scope` says which part of the selection it follows, unless that is all.
+ * @typedef {{ name: string, scope?: string, format: (value: number) => string, of: (row: Row) => number }} Cost
+ */
 
 const CONTEXT = 5;
 const MOST_FILES = 300;
@@ -84,14 +87,25 @@ function listing(rows, text, shading, costs, total, wanted) {
     const row = h(
       'tbody',
       {},
-      h('tr', { class: 'fold' }, h('td', { colspan: costs.length + 2 }), h('td', { colspan: 2 }, button)),
+      h(
+        'tr',
+        { class: 'fold' },
+        h('td'),
+        h('td', { class: 'cost', colspan: costs.length }),
+        h('td'),
+        h('td', { colspan: 2 }, button),
+      ),
     );
     return row;
   };
 
-  const headings = ['share', ...costs.map(({ name }) => name), 'line'].map((name, i) =>
-    h('th', { class: i && i <= costs.length ? 'number cost' : 'number' }, name),
-  );
+  const headings = [
+    h('th', { class: 'number' }, 'share'),
+    ...costs.map(({ name, scope }) =>
+      h('th', { class: 'number cost' }, name, scope && h('small', { class: 'estimated' }, scope)),
+    ),
+    h('th', { class: 'number' }, 'line'),
+  ];
   return h(
     'table',
     { class: 'source' },
@@ -154,8 +168,10 @@ export async function sourceViewer(rows, costs, missing, preferred = []) {
           files,
           () => draw(0),
           (path) => `${percent((ranked.get(path) ?? 0) / total || 0)}  ${printable(path)}`,
+          { line: null },
         ),
         costs.length > 1 && choice('shade', 'Shade by', [...new Set([fitting.name, ...names])], () => draw(1)),
+        shading.scope && h('span', { class: 'badge estimated' }, shading.scope),
         !texts.has(file) && h('span', { class: 'note grow' }, `The profile does not hold this file's text. ${missing}`),
       ),
       scroller,

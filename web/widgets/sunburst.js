@@ -1,10 +1,12 @@
-// A hierarchy as rings. Click or Enter opens a sector, and the centre goes back.
+// A hierarchy as rings. Click or Enter opens a sector, and the centre goes back. Names are links.
 import { INK } from '../lib/colours.js';
 import { show, svg } from '../lib/dom.js';
+import { remember, setting } from '../lib/link.js';
+import { scopeAndOwn } from '../lib/names.js';
 import { percent, printable } from '../lib/units.js';
 import { hideTip, withTip } from './tooltip.js';
 
-/** @typedef {{ name: string, colour: string, value: number, children: Sector[] }} Sector */
+/** @typedef {{ name: string, colour: string, value: number, children: Sector[], link?: string }} Sector */
 
 const [HOLE, EDGE, RINGS] = [48, 200, 3];
 const NARROWEST_TURN = 0.002;
@@ -12,12 +14,12 @@ const LETTER = 5.6;
 
 /**
  * A sector whose value is that of its children, if it has any.
- * @type {(name: string, colour: string, inside: number | Sector[]) => Sector}
+ * @type {(name: string, colour: string, inside: number | Sector[], link?: string) => Sector}
  */
-export function sector(name, colour, inside) {
+export function sector(name, colour, inside, link) {
   const children = Array.isArray(inside) ? inside.filter(({ value }) => value > 0) : [];
   const value = Array.isArray(inside) ? children.reduce((sum, child) => sum + child.value, 0) : inside || 0;
-  return { name: printable(name), colour, value, children };
+  return { name: printable(name), colour, value, children, link };
 }
 
 /** @type {(radius: number, turn: number) => string} */
@@ -31,11 +33,20 @@ function outline(inner, outer, from, to) {
   return `M${point(outer, from)}${arc(outer, 1, middle)}${arc(outer, 1, to)}L${point(inner, to)}${arc(inner, 0, middle)}${arc(inner, 0, from)}Z`;
 }
 
+/** @type {(name: string, room: number) => string} */
+function shortened(name, room) {
+  const text = name.length > room ? scopeAndOwn(name)[1] : name;
+  return text.length > room ? `${text.slice(0, room - 1)}…` : text;
+}
+
+/** @type {(owner: Sector, text: SVGElement) => SVGElement} */
+const linked = ({ name, link }, text) => (link ? svg('a', { href: link, 'aria-label': name }, text) : text);
+
 /**
  * Along the ring where the sector is long, else across it.
- * @type {(name: string, inner: number, outer: number, from: number, to: number) => SVGElement | false}
+ * @type {(owner: Sector, inner: number, outer: number, from: number, to: number) => SVGElement | false}
  */
-function caption(name, inner, outer, from, to) {
+function caption(owner, inner, outer, from, to) {
   const [radius, degrees] = [(inner + outer) / 2, 180 * (from + to)];
   const length = 2 * Math.PI * radius * (to - from);
   const along = length > outer - inner;
@@ -43,15 +54,8 @@ function caption(name, inner, outer, from, to) {
     ((along ? Math.min(length, 2 * Math.sqrt(outer ** 2 - (radius + 6) ** 2)) : outer - inner) - 6) / LETTER,
   );
   const turn = along ? (degrees > 90 && degrees < 270 ? 180 : 0) : degrees < 180 ? -90 : 90;
-  const text = name.length > room ? `${name.slice(0, room - 1)}…` : name;
-  return (
-    length > 12 &&
-    svg(
-      'text',
-      { fill: INK, transform: `translate(${point(radius, (from + to) / 2)}) rotate(${degrees + turn})` },
-      text,
-    )
-  );
+  const transform = `translate(${point(radius, (from + to) / 2)}) rotate(${degrees + turn})`;
+  return length > 12 && linked(owner, svg('text', { fill: INK, transform }, shortened(owner.name, room)));
 }
 
 /** @type {(root: Sector) => number} */
@@ -70,6 +74,12 @@ export function sunburst(root, format) {
   const interactive = (shape, path, opens) => {
     const { value } = path[path.length - 1];
     const open = () => {
+      remember({
+        sector: opens
+          .slice(1)
+          .map(({ name }) => name)
+          .join('\n'),
+      });
       draw(opens);
       chart.querySelector('circle')?.focus({ preventScroll: true });
       hideTip();
@@ -103,19 +113,24 @@ export function sunburst(root, format) {
         const shape = svg('path', { d: outline(inner, inner + width, start, end), fill: child.colour });
         return [
           interactive(shape, deeper, child.children.length ? deeper : path),
-          caption(child.name, inner, inner + width, start, end),
+          caption(child, inner, inner + width, start, end),
           ...rings(deeper, start),
         ];
       });
     show(
       chart,
       interactive(svg('circle', { r: HOLE - 2 }), centre, centre.length > 1 ? centre.slice(0, -1) : centre),
-      svg('text', { class: 'centre', y: -7 }, top.name.length > 14 ? `${top.name.slice(0, 13)}…` : top.name),
+      linked(top, svg('text', { class: 'centre', y: -7 }, shortened(top.name, 14))),
       svg('text', { class: 'centre strong', y: 9 }, format(top.value)),
       rings(centre, 0),
     );
   }
 
-  draw([root]);
+  const opened = [root];
+  for (const name of setting('sector').split('\n')) {
+    const inner = opened.at(-1)?.children.find((child) => child.name === name && child.children.length);
+    if (inner) opened.push(inner);
+  }
+  draw(opened);
   return chart;
 }

@@ -4,7 +4,7 @@ import { printable } from '../lib/units.js';
 
 /**
  * A heading, and labelled values; those without a value are left out. `link` and `stack` are for where it stays.
- * @typedef {{ title: string, facts: [string, string | false][], link?: string, stack?: import('../lib/stacks.js').Frame[] }} Details
+ * @typedef {{ title: string, facts: [string | HTMLElement, string | false][], link?: string, stack?: import('../lib/stacks.js').Frame[] }} Details
  */
 
 const GAP = 14;

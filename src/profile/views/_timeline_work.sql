@@ -1,2 +1,4 @@
--- What the timeline's events are, and how many of each there were before it was thinned
-SELECT id AS work, kind, name, detail, call, count FROM device_work
+-- What the timeline's events are, and their totals before it was thinned
+SELECT work.id AS work, work.run, kind, work.name, detail, call, device.name AS device, ordinal, api,
+       count, timed, bytes AS total_bytes, total_s, dispatch_s, energy_j
+FROM device_work work LEFT JOIN device ON device.id = work.device

@@ -16,6 +16,8 @@ extern const struct embedded_file page_style[], page_loader[], page_modules[];
 
 // The building blocks that the page draws from, as it is and of an earlier profile.
 static const char *const blocks[] = { "_page_*", "_timeline_*", NULL };
+// Views by thread, process or run; see web/lib/split_views.js. With one thread there is nothing to select.
+static const char *const splits[] = { "_split_*", NULL };
 static const char *const weights[] = { "_weight_*", NULL };
 static const char *const earlier_blocks[] = { "_page_functions", "_page_stacks", "_page_frames",
 					      "_page_launches",  "_page_runs",   NULL };
@@ -129,6 +131,8 @@ static struct error *write_data(const struct page_subject *subject, const struct
 				FILE *out)
 {
 	write_names(subject, before, out);
+	scoped(table) struct table threads = { 0 };
+	TRY(table_from_query(subject->profile, "SELECT 1 FROM thread LIMIT 2", &threads));
 	for (const struct embedded_file *view = view_files; view->name; view++) {
 		if (matches_any(view->name, derived_views))
 			continue;
@@ -136,7 +140,8 @@ static struct error *write_data(const struct page_subject *subject, const struct
 			TRY(write_weight(subject->profile, view, "", out));
 		if (before && matches_any(view->name, weights))
 			TRY(write_weight(before->profile, view, "before/", out));
-		if (matches_any(view->name, blocks))
+		if (matches_any(view->name, blocks) ||
+		    (table_rows(&threads) > 1 && matches_any(view->name, splits)))
 			TRY(write_block(subject->profile, view, "", out));
 		if (before && matches_any(view->name, earlier_blocks))
 			TRY(write_block(before->profile, view, "before/", out));
