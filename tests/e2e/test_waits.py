@@ -92,6 +92,23 @@ def test_go_waits_in_its_own_functions(here):
     assert_kinds(here, {"main.lockFile": "lock", "main.reap": "child"}, "runtime.stopm")
 
 
+def test_a_wait_in_a_library_that_has_just_been_loaded_has_its_stack(here):
+    (here.path / "nap.c").write_text("#include <unistd.h>\nint nap(int us) { return usleep(us) + 1; }")
+    (here.path / "app.c").write_text('''#include <dlfcn.h>
+        #include <unistd.h>
+        #define CALL(path, name) ((int (*)(int))dlsym(dlopen(path, RTLD_NOW), name))
+        int main(void) {
+            usleep(100000);
+            CALL("./first.so", "short_nap")(12000);
+            return CALL("./second.so", "long_nap")(1500000) != 1;
+        }''')
+    for library, name in ("first.so", "short_nap"), ("second.so", "long_nap"):
+        here.run("gcc", "-O2", "-shared", "-fPIC", f"-Dnap={name}", "nap.c", "-o", library)
+    here.run("gcc", "-O2", "app.c", "-o", "app", "-ldl")
+    here.run(*RECORD, "--", "./app")
+    assert ";long_nap;" in here.tare("export", "--to", "folded", "--weight", "waiting").stdout
+
+
 def test_a_wait_seen_once_gets_its_inlined_calls_from_a_large_program(here):
     (here.path / "app.c").write_text("""#include <unistd.h>
         __attribute__((used)) static const char ballast[1 << 20] = { 1 };

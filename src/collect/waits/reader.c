@@ -37,6 +37,19 @@ static bool is_still(struct session *session, struct task_files *files, int64_t 
 	return read_clocks(session, files, &clocks) && clocks.timeslices == timeslices;
 }
 
+// A wait is unwound only once, so it cannot wait for the next reading of the mappings.
+static struct call_stack walk_afresh(struct session *session, const struct sample *sample,
+				     struct stack_frame room[static MOST_FRAMES])
+{
+	struct call_stack stack = session_walk(session, sample, room);
+	if (!stack.truncated)
+		return stack;
+	struct code_map *map = unwinder_present_map(&session->unwinder, sample->pid);
+	double read_at = map->maps_read_at;
+	code_map_refresh(map);
+	return map->maps_read_at > read_at ? session_walk(session, sample, room) : stack;
+}
+
 // Its depth is 0 if the thread woke before the stack was copied.
 static struct call_stack unwind(struct wait_reader *reader, struct task_files *files,
 				const struct blocked_call *call, const struct scheduler_clocks *clocks,
@@ -58,7 +71,7 @@ static struct call_stack unwind(struct wait_reader *reader, struct task_files *f
 						    peek_memory(sample.tid, call->sp, reader->stack, size) };
 		if (!is_still(session, files, clocks->timeslices))
 			return (struct call_stack){ 0 };
-		struct call_stack stack = session_walk(session, &sample, room);
+		struct call_stack stack = walk_afresh(session, &sample, room);
 		// A runtime's frames are read from the process itself.
 		if (unwinder_present_map(&session->unwinder, sample.pid)->languages.count &&
 		    !is_still(session, files, clocks->timeslices))
