@@ -179,7 +179,8 @@ static void give_row(struct sites *sites, struct wait *wait, const struct call_s
 					 pseudo_function(session->profile, kind));
 	struct map_entry *row = map_insert(&sites->by_row, wait->stack);
 	if (!row->pointer)
-		((struct site_row *)(row->pointer = ecalloc(1, sizeof(struct site_row))))->site = wait->site;
+		*(struct site_row *)(row->pointer = ecalloc(1, sizeof(struct site_row))) =
+			(struct site_row){ wait->site, .written_threads = -1 };
 }
 
 static void forget_unread(struct wait *wait)

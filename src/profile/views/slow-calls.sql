@@ -28,8 +28,8 @@ below(call, position, label, share, function, at, waiter, path) AS (
     FROM below CROSS JOIN _frame_names stack ON id = at),
 spent AS MATERIALIZED (
     SELECT call, group_concat(words, ', ') AS spent_in
-    FROM (SELECT call, coalesce(path || ' ', '') || printf('[%s] %.0f%%', label, share) AS words FROM below
-          WHERE at IS NULL ORDER BY call, position LIMIT -1)
+    FROM (SELECT call, coalesce(path || ' ', '') || printf('[%s] %.0f%%', label, total(share)) AS words FROM below
+          WHERE at IS NULL GROUP BY call, path, label ORDER BY call, total(share) DESC, min(position) LIMIT -1)
     GROUP BY call),
 states AS MATERIALIZED (
     SELECT call, total(seconds * (state = 'running')) AS running_s, total(seconds * (state = 'blocked')) AS blocked_s,
