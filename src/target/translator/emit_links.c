@@ -1,0 +1,77 @@
+// The ways from one trace to the next: direct jumps, and the lookup of indirect ones.
+#include "target/translator/emitter.h"
+
+uint32_t add_link(struct link link, const uint8_t *stub)
+{
+	link.stub = offset_of(stub);
+	asm_store_u32(&store.cold, IN_CONTEXT(exit), store.link_count);
+	asm_jump(&store.cold, store.leave);
+	store.links[store.link_count] = link;
+	return store.link_count++;
+}
+
+uint32_t jump_through(struct assembler *as, struct link link)
+{
+	const uint8_t *stub = store.cold.at;
+	asm_align_field(as, 1);
+	link.field = offset_of(asm_jump(as, stub));
+	if (link.entry == ENTER_RCX_SPILLED)
+		asm_load(&store.cold, RCX, IN_CONTEXT(spill_2));
+	return add_link(link, stub);
+}
+
+static void restore_lookup_registers(struct assembler *as)
+{
+	asm_load(as, RAX, IN_CONTEXT(spill));
+	asm_load(as, RCX, IN_CONTEXT(spill_2));
+}
+
+static const uint8_t *emit_lookup_exit(struct assembler *as, uint32_t exit)
+{
+	const uint8_t *start = as->at;
+	asm_store(as, IN_CONTEXT(pc), RAX);
+	restore_lookup_registers(as);
+	asm_store_u32(as, IN_CONTEXT(exit), exit);
+	asm_jump(as, store.leave);
+	return start;
+}
+
+void emit_shared_routines(void)
+{
+	struct assembler *as = &store.cold;
+	as->at += -(uintptr_t)(as->at + 6) % 8;
+	store.leave = as->at;
+	asm_literal(as, "\xff\x25\x00\x00\x00\x00"); // jmp [rip]
+	asm_u64(as, (uint64_t)leave_cache);
+	store.lookup_miss = emit_lookup_exit(as, EXIT_LOOKUP);
+	store.left_frame = emit_lookup_exit(as, EXIT_LEAVE);
+	for (unsigned i = 0; i < LOOKUP_BUCKETS; i++)
+		atomic_init(&store.lookup[i], store.lookup_miss);
+}
+
+uint32_t emit_landing_pad(uint64_t pc)
+{
+	struct assembler *as = &store.hot;
+	_Atomic(const uint8_t *) *bucket = &store.lookup[pc % LOOKUP_BUCKETS];
+	const uint8_t *pad = as->at;
+	if (pc <= INT32_MAX) {
+		asm_lea(as, RCX, asm_at(RAX, -(int32_t)pc));
+	} else {
+		asm_constant(as, RCX, -pc);
+		asm_lea(as, RCX, asm_indexed(RCX, RAX, 0, 0));
+	}
+	asm_literal(as, "\xe3\x05"); // jrcxz over the jump
+	asm_jump(as, atomic_load(bucket));
+	asm_load(as, RAX, IN_CONTEXT(spill));
+	uint32_t link = jump_through(
+		as, (struct link){ .kind = LINK_JUMP, .target = pc, .entry = ENTER_RCX_SPILLED });
+	atomic_store_explicit(bucket, pad, memory_order_release);
+	return link;
+}
+
+void emit_lookup(struct assembler *as)
+{
+	asm_constant(as, RCX, (uintptr_t)store.lookup / 8);
+	asm_literal(as, "\x66\x89\xc1"); // mov cx, ax
+	asm_memory(as, OP_UNARY, UNARY_JMP, asm_indexed(NO_REG, RCX, 3, 0));
+}
