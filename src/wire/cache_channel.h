@@ -20,9 +20,10 @@ enum {
 	CACHE_CHANNEL_VERSION = 0x74630005,
 	CACHE_CHUNKS = 2048, // Chunk 0 means none. Only running threads hold chunks.
 	CACHE_CHUNK_BYTES = 128 << 10,
-	// The last record may start just short of this, and any slot number still lies within the chunk.
-	CACHE_CHUNK_FILL = CACHE_CHUNK_BYTES - 5120,
-	CACHE_CHUNK_MOST_USED = CACHE_CHUNK_FILL + 2048,
+	// A few records may follow the last look at this limit, and any slot number still lies within the
+	// chunk.
+	CACHE_CHUNK_FILL = CACHE_CHUNK_BYTES - 7168,
+	CACHE_CHUNK_MOST_USED = CACHE_CHUNK_FILL + 4096,
 	CACHE_BACKLOG_WAKE = 3,
 	CACHE_BACKLOG_LOW = 8,
 	CACHE_BACKLOG_HIGH = 24,

@@ -4,8 +4,8 @@
 // exits. Each time a path runs it writes one record: 8-byte slots, of which slot 0 holds the path's id and
 // the others hold the registers that its addresses need. A path's steps turn those slots into addresses.
 //
-// When only instructions are counted there are no records. A path is then a part of a trace that has no exit
-// before its end, its steps are fetches, and it has a counter in each of the image's banks.
+// When only instructions are counted there are no records. A path's steps are then all fetches, and it has a
+// counter in each of the image's banks.
 //
 // An image belongs to one exec and is shared with the children that it forks. Entries are only appended,
 // and are complete before any record names them. The collector trusts no index in them.

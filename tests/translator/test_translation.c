@@ -33,8 +33,8 @@ static void translate(const char *bytes, size_t length)
 	assert_true(plan_trace(&plan, &request));
 	char *end = listing;
 	ZydisDisassembledInstruction instruction;
-	for (const uint8_t *code = store.base + store.traces[emit_trace(&plan, 0)].code; code < store.hot.at;
-	     code += instruction.info.length) {
+	for (const uint8_t *code = store.base + store.traces[emit_trace(&plan, 0, 0)].code;
+	     code < store.hot.at; code += instruction.info.length) {
 		assert_true(ZYAN_SUCCESS(
 			ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, 0, code, 15, &instruction)));
 		end += sprintf(end, "%s; ", instruction.text);

@@ -102,7 +102,8 @@ static bool plan_across_regions(struct thread *thread, struct plan *plan, struct
 }
 
 // Zydis and the C library under it need their own thread-local storage and may use any vector register.
-static bool plan_as_host(struct thread *thread, struct plan *plan, struct region *region, bool *full)
+static bool plan_as_host(struct thread *thread, struct plan *plan, struct region *region, unsigned cursor,
+			 bool *full)
 {
 	static _Alignas(64) uint8_t vector_state[FPU_VECTOR_BYTES];
 	struct plan_request request = {
@@ -114,6 +115,7 @@ static bool plan_as_host(struct thread *thread, struct plan *plan, struct region
 		.options = options,
 		.allows_gs = has_base_instructions,
 		.most_instructions = PLAN_MAX_INSTRUCTIONS,
+		.cursor = cursor,
 	};
 	fpu_save(vector_state, FPU_VECTOR_FEATURES);
 	set_fs_base(own_fs_base);
@@ -132,18 +134,29 @@ static bool plan_as_host(struct thread *thread, struct plan *plan, struct region
 	return planned;
 }
 
-static void connect(uint32_t link_index, uint32_t trace_index)
+static void retarget(uint32_t link_index, struct trace *trace, enum entry_kind entry)
 {
 	struct link *link = &store.links[link_index];
-	struct trace *trace = &store.traces[trace_index];
 	uint8_t *field = store.base + link->field;
 	int32_t distance;
 	__builtin_memcpy(&distance, field, sizeof(distance));
 	if (link->field + sizeof(distance) + distance != link->stub) // Another thread came first.
 		return;
-	asm_retarget(field, store.base + trace->code + trace->entries[link->entry]);
+	asm_retarget(field, store.base + trace->code + trace->entries[entry]);
 	link->next = trace->incoming;
 	trace->incoming = link_index;
+}
+
+static void connect(uint32_t index, struct trace *trace)
+{
+	const struct link *link = &store.links[index];
+	bool polls = options.counts_only ? !link->is_forward : link->depth >= trace->depth;
+	if (link->is_landing_pad)
+		retarget(index, trace, ENTER_RCX_SPILLED);
+	else if (link->cursor != R11 && link->cursor == trace->cursor)
+		retarget(index - 1, trace, polls ? ENTER_BORROWING : ENTER_BORROWING_UNPOLLED);
+	else
+		retarget(index, trace, polls ? ENTER_PLAINLY : ENTER_UNPOLLED);
 }
 
 static const uint8_t *find_locked(struct thread *thread, uint32_t link, bool *full)
@@ -152,27 +165,31 @@ static const uint8_t *find_locked(struct thread *thread, uint32_t link, bool *fu
 	uint64_t pc = thread->context.pc;
 	struct entry *entry = find_place(pc);
 	struct region *region = NULL;
+	struct link origin =
+		link == EXIT_LOOKUP ? (struct link){ .cursor = R11, .depth = DEEPEST } : store.links[link];
 	if (!store_has_room()) {
 		*full = true;
 		return NULL;
 	}
-	if (!entry->trace &&
-	    (!(region = region_find(thread, pc, full)) || !plan_as_host(thread, &plan, region, full)))
+	if (!entry->trace && (!(region = region_find(thread, pc, full)) ||
+			      !plan_as_host(thread, &plan, region, origin.cursor, full)))
 		return NULL;
 	if (!entry->pc)
 		entry = add_entry(pc);
 	if (link == EXIT_LOOKUP && !entry->landing_pad)
 		entry->landing_pad = emit_landing_pad(pc);
 	if (region) {
-		entry->trace = emit_trace(&plan, region->module);
+		entry->trace =
+			emit_trace(&plan, region->module, origin.depth < DEEPEST ? origin.depth + 1 : 0);
 		*full = !entry->trace;
 		if (*full)
 			return NULL;
 		store.traces[entry->trace].next_in_region = region->traces;
 		region->traces = entry->trace;
 	}
-	connect(link == EXIT_LOOKUP ? entry->landing_pad : link, entry->trace);
-	return store.base + store.traces[entry->trace].code;
+	struct trace *trace = &store.traces[entry->trace];
+	connect(link == EXIT_LOOKUP ? entry->landing_pad : link, trace);
+	return store.base + trace->code + trace->entries[ENTER_PLAINLY];
 }
 
 static uint64_t cpu_nanoseconds(void)

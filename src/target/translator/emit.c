@@ -151,8 +151,10 @@ static void emit_indirect(struct emitter *emitter)
 		push_return_address(emitter);
 	emit_saves(emitter, true);
 	complete_record(emitter, false);
-	return_cursor(emitter);
 	asm_store(as, IN_CONTEXT(spill_2), RCX);
+	if (options.counts_only)
+		emit_indirect_count(emitter);
+	return_cursor(as, emitter->plan->cursor);
 	if (!options.has_toggles && !(options.follows_data && instruction->flow == FLOW_RETURN)) {
 		emit_lookup(as);
 		return;
@@ -166,37 +168,59 @@ static void emit_indirect(struct emitter *emitter)
 	asm_jump(as, store.left_frame);
 }
 
-static struct link link_to(const struct emitter *emitter, uint64_t target)
+static void emit_exit_jump(struct emitter *emitter, struct link link)
 {
-	return (struct link){ .kind = LINK_JUMP,
-			      .target = target,
-			      .entry = target > emitter->trace->pc ? ENTER_FORWARD : ENTER_PLAINLY };
+	asm_align_field(emitter->as, 1);
+	link_exit(emitter, asm_jump(emitter->as, emitter->as->at), link);
+	emit_waiting_exits(emitter);
 }
 
+static struct link side_exit(const struct planned *planned)
+{
+	const struct instruction *branch = &planned->instruction;
+	return (struct link){ .kind = LINK_JUMP,
+			      .target =
+				      planned->follows_taken ? branch->pc + branch->length : branch->target };
+}
+
+// Returns the field of the jump that leaves the trace.
+static uint8_t *emit_branch(struct assembler *as, const struct planned *planned)
+{
+	const struct instruction *branch = &planned->instruction;
+	if (branch->flow == FLOW_BRANCH)
+		return asm_branch(as, branch->condition ^ planned->follows_taken, as->at);
+	copy_bytes(as, branch->bytes, branch->length - 1);
+	asm_literal(as, "\x02\xeb"); // Taken, it hops over this short jump.
+	uint8_t *stays = as->at++;
+	asm_align_field(as, 1);
+	uint8_t *field = asm_jump(as, as->at);
+	*stays = (uint8_t)(as->at - stays - 1);
+	return field;
+}
+
+// A branch that ends the trace most often closes a loop, so it takes no detour.
 static void emit_conditional(struct emitter *emitter)
 {
-	const struct instruction *branch = &emitter->planned->instruction;
-	struct assembler *as = emitter->as;
-	bool follows = emitter->planned->follows_taken;
-	unsigned leaves = branch->condition ^ follows;
-	struct link link = link_to(emitter, follows ? branch->pc + branch->length : branch->target);
-	complete_record(emitter, true);
-	if (branch->flow == FLOW_BRANCH && emitter->plan->cursor == R11) {
-		asm_align_field(as, 2);
-		link.field = offset_of(asm_branch(as, leaves, store.cold.at));
-		add_link(link, store.cold.at);
+	unsigned position = emitter->planned - emitter->plan->instructions;
+	if (position + 1 < emitter->plan->count) {
+		emitter->detours[position] = emit_branch(emitter->as, emitter->planned);
 		return;
 	}
-	if (branch->flow == FLOW_LOOP) {
-		copy_bytes(as, branch->bytes, branch->length - 1);
-		asm_literal(as, "\x02\xeb"); // Taken, it hops over this short jump.
-	} else {
-		asm_u8(as, 0x70 | (leaves ^ 1));
-	}
-	uint8_t *stays = as->at++;
-	return_cursor(emitter);
-	jump_through(as, link);
-	*stays = (uint8_t)(as->at - stays - 1);
+	complete_record(emitter, true);
+	asm_align_field(emitter->as, 2);
+	link_exit(emitter, emit_branch(emitter->as, emitter->planned), side_exit(emitter->planned));
+}
+
+static void emit_detour(struct emitter *emitter, unsigned position)
+{
+	emitter->planned = &emitter->plan->instructions[position];
+	emitter->advanced = 0;
+	asm_retarget(emitter->detours[position], emitter->as->at);
+	if (options.counts_only)
+		emit_detour_count(emitter);
+	else
+		complete_record(emitter, true);
+	emit_exit_jump(emitter, side_exit(emitter->planned));
 }
 
 static void emit_instruction(struct emitter *emitter)
@@ -234,53 +258,55 @@ static void emit_instruction(struct emitter *emitter)
 static void emit_end(struct emitter *emitter)
 {
 	const struct instruction *last = &emitter->planned->instruction;
-	if (last->flow == FLOW_INDIRECT_JUMP || last->flow == FLOW_INDIRECT_CALL || last->flow == FLOW_RETURN)
+	if (is_indirect(last))
 		return;
 	complete_record(emitter, false);
-	return_cursor(emitter);
-	struct link service = { .kind = LINK_SERVICE,
-				.target = emitter->plan->next_pc,
-				.service = last->service,
-				.operand = last->operand,
-				.operand_is_32 = last->operand_is_32 };
-	jump_through(emitter->as, last->service ? service : link_to(emitter, emitter->plan->next_pc));
+	emit_exit_jump(emitter, (struct link){ .kind = last->service ? LINK_SERVICE : LINK_JUMP,
+					       .target = emitter->plan->next_pc,
+					       .service = last->service,
+					       .operand = last->operand,
+					       .operand_is_32 = last->operand_is_32 });
 }
 
 static unsigned count_paths(const struct plan *plan)
 {
 	unsigned paths = 1;
 	for (unsigned i = 0; i < plan->count; i++)
-		paths += has_side_exit(&plan->instructions[i]);
+		paths += is_conditional(&plan->instructions[i].instruction);
 	return paths;
 }
 
-uint32_t emit_trace(const struct plan *plan, uint16_t module)
+uint32_t emit_trace(const struct plan *plan, uint16_t module, unsigned depth)
 {
 	unsigned steps = plan->instructions[plan->count - 1].step_end;
 	int32_t first_step = image_add_steps(steps), first_path = image_add_paths(count_paths(plan));
 	if (first_step < 0 || first_path < 0)
 		return 0;
 	memcpy(&image->steps[first_step], plan->steps, steps * sizeof(plan->steps[0]));
-	const uint8_t *poll_exit = emit_poll_exit(&store.hot, plan->instructions[0].instruction.pc);
 	struct trace *trace = &store.traces[store.trace_count];
 	*trace = (struct trace){
 		.pc = plan->instructions[0].instruction.pc,
-		.code = offset_of(store.hot.at),
 		.first_location = store.location_count,
 		.first_step = first_step,
 		.first_path = first_path,
 		.module = module,
 		.count = plan->count,
 		.cursor = plan->cursor,
+		.depth = depth,
 	};
-	struct emitter emitter = { .as = &store.hot, .plan = plan, .trace = trace, .next_path = first_path };
-	emit_entry(&emitter, poll_exit);
+	uint8_t *detours[PLAN_MAX_INSTRUCTIONS];
+	struct emitter emitter = {
+		.as = &store.hot, .plan = plan, .trace = trace, .next_path = first_path, .detours = detours
+	};
+	emit_entry(&emitter);
+	if (options.counts_only)
+		start_counting(&emitter);
 	for (unsigned i = 0; i < plan->count; i++) {
 		emitter.planned = &plan->instructions[i];
+		detours[i] = NULL;
 		emitter.location = &store.locations[store.location_count++];
 		*emitter.location = (struct location){ .step_end = emitter.planned->step_end,
 						       .slot_end = emitter.planned->slot_end,
-						       .advanced = emitter.advanced,
 						       .spill = NO_REG,
 						       .spill_2 = NO_REG };
 		if (options.counts_only)
@@ -289,5 +315,8 @@ uint32_t emit_trace(const struct plan *plan, uint16_t module)
 		emitter.location->code_end = offset_of(store.hot.at) - trace->code;
 	}
 	emit_end(&emitter);
+	for (unsigned i = 0; i < plan->count; i++)
+		if (detours[i])
+			emit_detour(&emitter, i);
 	return atomic_fetch_add(&store.trace_count, 1);
 }

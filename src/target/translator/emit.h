@@ -11,4 +11,4 @@ void emit_shared_routines(void);
 uint32_t emit_landing_pad(uint64_t pc);
 
 // Returns the new trace, with its steps and paths added to the image, or 0 if the image is full.
-uint32_t emit_trace(const struct plan *plan, uint16_t module);
+uint32_t emit_trace(const struct plan *plan, uint16_t module, unsigned depth);

@@ -3,6 +3,31 @@
 
 enum { PREFETCH_BYTES = 2048 };
 
+static void borrow_cursor(struct assembler *as, unsigned cursor)
+{
+	asm_store(as, IN_CONTEXT(borrowed), cursor);
+	asm_move(as, cursor, R11);
+	asm_load(as, R11, IN_CONTEXT(registers[R11]));
+}
+
+void return_cursor(struct assembler *as, unsigned cursor)
+{
+	if (cursor == R11)
+		return;
+	asm_store(as, IN_CONTEXT(registers[R11]), R11);
+	asm_move(as, R11, cursor);
+	asm_load(as, cursor, IN_CONTEXT(borrowed));
+}
+
+// Ends a stub that turns back before the trace's first instruction.
+static void turn_back(const struct emitter *emitter, enum link_kind kind, const uint8_t *stub)
+{
+	asm_load(&store.cold, RCX, IN_CONTEXT(spill_2));
+	return_cursor(&store.cold, emitter->plan->cursor);
+	add_link((struct link){ .kind = kind, .target = emitter->trace->pc, .next = store.trace_count },
+		 stub);
+}
+
 static void compare_code(struct assembler *as, uint64_t distance, const uint8_t *bytes, unsigned length)
 {
 	struct asm_address address = asm_at(RCX, (int32_t)distance);
@@ -19,10 +44,8 @@ static void emit_self_check(struct emitter *emitter)
 	const struct plan *plan = emitter->plan;
 	struct assembler *as = emitter->as;
 	const uint8_t *stale = store.cold.at;
-	asm_load(&store.cold, RCX, IN_CONTEXT(spill_2));
 	restore_flags(&store.cold);
-	add_link((struct link){ .kind = LINK_STALE, .target = emitter->trace->pc, .next = store.trace_count },
-		 stale);
+	turn_back(emitter, LINK_STALE, stale);
 
 	uint8_t bytes[PLAN_MAX_INSTRUCTIONS * MAX_INSTRUCTION_BYTES];
 	unsigned length = 0;
@@ -42,68 +65,68 @@ static void emit_self_check(struct emitter *emitter)
 	restore_flags(as);
 }
 
-const uint8_t *emit_poll_exit(struct assembler *as, uint64_t pc)
+// It lies just before the entry, since jrcxz has only a short form.
+static const uint8_t *emit_poll_exit(struct emitter *emitter)
 {
-	const uint8_t *exit = as->at, *stub = store.cold.at;
-	asm_load(&store.cold, RCX, IN_CONTEXT(spill_2));
-	add_link((struct link){ .kind = LINK_POLL, .target = pc }, stub);
-	asm_jump(as, stub);
+	const uint8_t *exit = emitter->as->at, *stub = store.cold.at;
+	turn_back(emitter, LINK_POLL, stub);
+	asm_jump(emitter->as, stub);
 	return exit;
 }
 
-static void emit_poll(struct assembler *as, const uint8_t *exit)
+static void emit_poll(struct emitter *emitter, const uint8_t *exit)
 {
+	struct assembler *as = emitter->as;
 	asm_load(as, RCX, IN_CONTEXT(minus_limit));
 	if (!options.counts_only)
-		emit_limit_test(as, R11);
+		emit_limit_test(as, emitter->plan->cursor);
 	asm_u8(as, 0xe3); // jrcxz
 	asm_u8(as, exit - (as->at + 1));
-	// Another core read this part of the chunk last, and each store would otherwise wait to get it back.
-	if (!options.counts_only)
-		asm_memory(as, OP_PREFETCH_TO_WRITE, PREFETCH_TO_L1, asm_at(R11, PREFETCH_BYTES));
 }
 
 static void emit_mark_check(struct emitter *emitter)
 {
 	struct assembler *as = emitter->as;
-	uint64_t pc = emitter->trace->pc;
 	const uint8_t *stub = store.cold.at;
-	asm_load(&store.cold, RCX, IN_CONTEXT(spill_2));
-	add_link((struct link){ .kind = LINK_ENTER, .target = pc, .next = store.trace_count }, stub);
+	turn_back(emitter, LINK_ENTER, stub);
 	asm_load(as, RCX, IN_CONTEXT(minus_entry));
-	asm_lea(as, RCX, asm_indexed(RSP, RCX, 0, context_entry_key(pc)));
+	asm_lea(as, RCX, asm_indexed(RSP, RCX, 0, context_entry_key(emitter->trace->pc)));
 	asm_literal(as, "\xe3\x05"); // jrcxz over the jump
 	asm_jump(as, stub);
 }
 
-void emit_entry(struct emitter *emitter, const uint8_t *poll_exit)
+static void set_entry(struct emitter *emitter, enum entry_kind kind)
+{
+	emitter->trace->entries[kind] = offset_of(emitter->as->at) - emitter->trace->code;
+}
+
+void emit_entry(struct emitter *emitter)
 {
 	const struct plan *plan = emitter->plan;
-	struct trace *trace = emitter->trace;
 	struct assembler *as = emitter->as;
+	const uint8_t *poll_exit = emit_poll_exit(emitter);
+	bool borrows = plan->cursor != R11;
+	emitter->trace->code = offset_of(as->at);
+	if (borrows) {
+		asm_load(as, RCX, IN_CONTEXT(spill_2)); // ENTER_RCX_SPILLED
+		set_entry(emitter, ENTER_PLAINLY);
+		set_entry(emitter, ENTER_UNPOLLED);
+		borrow_cursor(as, plan->cursor);
+		set_entry(emitter, ENTER_BORROWING);
+		set_entry(emitter, ENTER_BORROWING_UNPOLLED);
+	}
 	asm_store(as, IN_CONTEXT(spill_2), RCX);
-	trace->entries[ENTER_RCX_SPILLED] = offset_of(as->at) - trace->code;
-	emit_poll(as, poll_exit);
+	if (!borrows)
+		set_entry(emitter, ENTER_RCX_SPILLED);
+	emit_poll(emitter, poll_exit);
 	if (plan->checks_itself)
 		emit_self_check(emitter);
 	if (plan->is_marked)
 		emit_mark_check(emitter);
 	asm_load(as, RCX, IN_CONTEXT(spill_2));
-	if (options.counts_only && !plan->checks_itself && !plan->is_marked)
-		trace->entries[ENTER_FORWARD] = offset_of(as->at) - trace->code;
-	if (plan->cursor != R11) {
-		asm_store(as, IN_CONTEXT(borrowed), plan->cursor);
-		asm_move(as, plan->cursor, R11);
-		asm_load(as, R11, IN_CONTEXT(registers[R11]));
-	}
-}
-
-void return_cursor(struct emitter *emitter)
-{
-	unsigned cursor = emitter->plan->cursor;
-	if (cursor != R11) {
-		asm_store(emitter->as, IN_CONTEXT(registers[R11]), R11);
-		asm_move(emitter->as, R11, cursor);
-		asm_load(emitter->as, cursor, IN_CONTEXT(borrowed));
-	}
+	if (!plan->checks_itself && !plan->is_marked)
+		set_entry(emitter, borrows ? ENTER_BORROWING_UNPOLLED : ENTER_UNPOLLED);
+	// Another core read this part of the chunk last, and each store would otherwise wait to get it back.
+	if (!options.counts_only)
+		asm_memory(as, OP_PREFETCH_TO_WRITE, PREFETCH_TO_L1, asm_at(plan->cursor, PREFETCH_BYTES));
 }

@@ -10,14 +10,41 @@ uint32_t add_link(struct link link, const uint8_t *stub)
 	return store.link_count++;
 }
 
-uint32_t jump_through(struct assembler *as, struct link link)
+static uint32_t jump_through(struct assembler *as, struct link link)
 {
 	const uint8_t *stub = store.cold.at;
 	asm_align_field(as, 1);
 	link.field = offset_of(asm_jump(as, stub));
-	if (link.entry == ENTER_RCX_SPILLED)
+	if (link.is_landing_pad)
 		asm_load(&store.cold, RCX, IN_CONTEXT(spill_2));
 	return add_link(link, stub);
+}
+
+void link_exit(struct emitter *emitter, uint8_t *field, struct link link)
+{
+	link.field = offset_of(field);
+	link.is_forward = link.target > emitter->trace->pc;
+	link.cursor = emitter->plan->cursor;
+	link.depth = emitter->planned->slot_end <= MOST_UNPOLLED_SLOTS ? emitter->trace->depth : DEEPEST;
+	if (link.cursor == R11) {
+		asm_retarget(field, store.cold.at);
+		add_link(link, store.cold.at);
+	} else {
+		emitter->waiting_exits[emitter->waiting_count++] = link;
+	}
+}
+
+void emit_waiting_exits(struct emitter *emitter)
+{
+	struct assembler *as = emitter->as;
+	while (emitter->waiting_count) {
+		struct link link = emitter->waiting_exits[--emitter->waiting_count];
+		asm_retarget(store.base + link.field, as->at);
+		link.stub = offset_of(as->at);
+		store.links[store.link_count++] = link;
+		return_cursor(as, link.cursor);
+		jump_through(as, link);
+	}
 }
 
 static void restore_lookup_registers(struct assembler *as)
@@ -63,8 +90,11 @@ uint32_t emit_landing_pad(uint64_t pc)
 	asm_literal(as, "\xe3\x05"); // jrcxz over the jump
 	asm_jump(as, atomic_load(bucket));
 	asm_load(as, RAX, IN_CONTEXT(spill));
-	uint32_t link = jump_through(
-		as, (struct link){ .kind = LINK_JUMP, .target = pc, .entry = ENTER_RCX_SPILLED });
+	uint32_t link = jump_through(as, (struct link){ .kind = LINK_JUMP,
+							.target = pc,
+							.is_landing_pad = true,
+							.cursor = R11,
+							.depth = DEEPEST });
 	atomic_store_explicit(bucket, pad, memory_order_release);
 	return link;
 }

@@ -11,14 +11,7 @@ void complete_record(struct emitter *emitter, bool leaves_trace)
 	const struct planned *planned = emitter->planned;
 	if (options.counts_only)
 		return;
-	image->paths[emitter->next_path] = (struct cache_path){
-		.first_step = emitter->trace->first_step,
-		.module = emitter->trace->module,
-		.step_count = planned->step_end,
-		.slot_count = planned->slot_end,
-		.leaves_trace = leaves_trace,
-	};
-	asm_store_u32(emitter->as, slot_address(emitter, 0), emitter->next_path++);
+	asm_store_u32(emitter->as, slot_address(emitter, 0), add_path(emitter, planned, leaves_trace));
 	if (planned->slot_end != emitter->advanced)
 		asm_lea(emitter->as, emitter->plan->cursor, slot_address(emitter, planned->slot_end));
 	emitter->advanced = planned->slot_end;

@@ -26,13 +26,13 @@ static const struct trace *trace_around(uint32_t code)
 	return &store.traces[low];
 }
 
-// The trace's steps from `first` up to those of `last`.
-static uint32_t path_through(const struct trace *trace, unsigned first, const struct location *last)
+// The trace's steps up to those of `last`.
+static uint32_t path_through(const struct trace *trace, const struct location *last)
 {
 	_Atomic uint32_t *remembered = &remembered_paths[(last - store.locations) % REMEMBERED_PATHS];
-	struct cache_path path = { .first_step = trace->first_step + first,
+	struct cache_path path = { .first_step = trace->first_step,
 				   .module = trace->module,
-				   .step_count = last->step_end - first,
+				   .step_count = last->step_end,
 				   .slot_count = last->slot_end };
 	const struct cache_path *known = &image->paths[atomic_load(remembered)];
 	if (known->first_step == path.first_step && known->step_count == path.step_count &&
@@ -48,32 +48,25 @@ static uint32_t path_through(const struct trace *trace, unsigned first, const st
 
 static void complete_record(struct context *context, const struct trace *trace, const struct location *last)
 {
-	uint32_t path = path_through(trace, 0, last);
+	uint32_t path = path_through(trace, last);
 	if (path != CACHE_NO_PATH) {
 		context->cursor[0] = path;
 		context->cursor += last->slot_end;
 	}
 }
 
-// When only instructions are counted: the path counts as far as the `done` first instructions of the trace.
+// When only instructions are counted: the trace counts as far as its `done` first instructions.
 static void correct_count(struct context *context, const struct trace *trace, unsigned position,
 			  unsigned done)
 {
 	const struct location *locations = &store.locations[trace->first_location];
 	const struct cache_step *steps = &image->steps[trace->first_step];
 	uint64_t *counter = &context->cursor[trace->first_path];
-	unsigned first = 0;
-	for (unsigned i = 0; i < position; i++) {
-		if (steps[i].flags & CACHE_CONDITIONAL) {
-			counter++;
-			first = i + 1;
-		}
-	}
 	*counter -= locations[position].is_counted;
 	if (steps[position].flags & CACHE_REPEATED)
 		*counter += context->repeats - context->registers[RCX];
-	else if (done > first)
-		context->cursor[path_through(trace, first, &locations[done - 1])]++;
+	else if (done)
+		context->cursor[path_through(trace, &locations[done - 1])]++;
 }
 
 // A repeated instruction keeps the elements that it got through.
@@ -105,7 +98,6 @@ static void restore_registers(struct context *context, const struct trace *trace
 		context->registers[location->spill] = context->spill;
 	if (location->spill_2 != NO_REG)
 		context->registers[location->spill_2] = context->spill_2;
-	context->cursor -= location->advanced;
 }
 
 void fault_unwind(struct thread *thread)

@@ -7,7 +7,7 @@ enum {
 	MAX_SLOTS = 200,   // One more instruction cannot take a record past 255.
 	MAX_BRANCHES = 6,  // Code beyond them is less and less likely to run.
 	MAX_UNROLLED = 40, // Instructions.
-	NEVER_CURSOR = 1 << RAX | 1 << RSP,
+	NEVER_CURSOR = 1 << RAX | 1 << RCX | 1 << RSP,
 };
 
 // A register's value: slot + offset, or the constant `offset`.
@@ -243,7 +243,9 @@ bool plan_trace(struct plan *plan, const struct plan_request *request)
 	while (extend(&planner))
 		;
 	unsigned unused = (uint16_t) ~(planner.used | NEVER_CURSOR);
-	plan->cursor = unused & 1 << R11 ? R11 : 31 - __builtin_clz(unused);
+	plan->cursor = unused & 1 << R11               ? R11
+		       : unused & 1 << request->cursor ? request->cursor
+						       : 31 - __builtin_clz(unused);
 	plan->spare = unused & ~(1U << plan->cursor | 1U << R11);
 	plan->is_marked = is_marked(request, request->pc);
 	plan->checks_itself = request->is_volatile;

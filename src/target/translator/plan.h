@@ -58,6 +58,7 @@ struct plan_request {
 	struct cache_options options;
 	bool allows_gs;
 	unsigned most_instructions;
+	uint8_t cursor; // That of the trace that leads here.
 };
 
 // False if not even the first instruction can be translated. Calls instruction_decode.

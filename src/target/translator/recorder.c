@@ -108,7 +108,7 @@ static void submit(uint32_t chunk)
 		wake(&channel->workers_asleep);
 }
 
-static void start_counting(struct thread *thread)
+static void start_bank(struct thread *thread)
 {
 	thread->records = counters_take(thread, thread->process->is_instrumented && thread->is_collecting);
 	thread->context.cursor = thread->records;
@@ -145,7 +145,7 @@ void recorder_start(struct thread *thread)
 	lend_core_while_behind();
 	thread_join_recorders(thread);
 	if (options.counts_only)
-		start_counting(thread);
+		start_bank(thread);
 	else
 		start_chunk(thread);
 }

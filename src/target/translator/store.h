@@ -17,30 +17,39 @@ enum link_kind {
 	LINK_ENTER,   // Trace `next` starts a marked function.
 };
 
-// How much of a trace's entry a link may skip.
+// How much of a trace's entry a link skips.
 enum entry_kind {
 	ENTER_PLAINLY,
+	ENTER_UNPOLLED,
+	ENTER_BORROWING, // The cursor is in the trace's own register for it already.
+	ENTER_BORROWING_UNPOLLED,
 	ENTER_RCX_SPILLED,
-	ENTER_FORWARD, // It leads to a higher address. No loop has only such links, so it needs no poll.
 	ENTRY_KINDS,
 };
+
+// A link needs no poll if it leads to a higher rank, since no loop has only such links. When only
+// instructions are counted, the rank is the address. Otherwise it is the depth, which also bounds what is
+// written between two polls: one more than that of the trace that first led here, and then 0 again.
+enum { DEEPEST = 7, MOST_UNPOLLED_SLOTS = 32 };
 
 // A way out of translated code. Code is named by its offset in the store.
 struct link {
 	uint64_t target;
 	uint32_t field, stub;
 	uint32_t next; // Among the links that lead to one trace.
-	uint8_t kind, service, operand;
-	uint8_t operand_is_32 : 1, entry : 2;
+	uint8_t kind, operand;
+	uint8_t service : 4, operand_is_32 : 1, is_landing_pad : 1, is_forward : 1;
+	// Unless `cursor` is r11, the link before this one jumps to the code that gives it back, and may skip
+	// that.
+	uint8_t cursor : 4, depth : 4;
 };
 
 // How to get back to the program's state from a fault in one instruction's code.
 struct location {
 	uint16_t code_end; // From the start of the trace.
 	uint8_t step_end, slot_end;
-	uint8_t advanced;       // Slots by which the cursor has already left the record's start.
 	uint8_t spill, spill_2; // The registers whose values are there, or NO_REG.
-	bool is_counted;        // Its path has been counted by now, when only instructions are.
+	bool is_counted;        // The whole trace has been counted by now, when only instructions are.
 };
 
 struct trace {
@@ -49,7 +58,7 @@ struct trace {
 	uint32_t incoming; // Links that jump straight here.
 	uint32_t next_in_region;
 	uint16_t module;
-	uint8_t count, cursor;
+	uint8_t count, cursor, depth;
 	uint8_t entries[ENTRY_KINDS]; // From `code`.
 };
 
