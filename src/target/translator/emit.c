@@ -108,10 +108,9 @@ static void push_return_address(struct emitter *emitter)
 		asm_u32(emitter->as, (uint32_t)address);
 		return;
 	}
-	store.cold.at += -(uintptr_t)store.cold.at % 8;
+	*--store.constants = address;
 	asm_literal(emitter->as, "\xff\x35"); // push [rip + ...]
-	asm_relative(emitter->as, store.cold.at);
-	asm_u64(&store.cold, address);
+	asm_relative(emitter->as, store.constants);
 }
 
 static void load_target_from_memory(struct emitter *emitter)

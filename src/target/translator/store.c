@@ -41,6 +41,7 @@ void store_reset(void)
 {
 	store.hot.at = store.base + 64;
 	store.cold.at = store.base + HOT_BYTES;
+	store.constants = (uint64_t *)(store.base + HOT_BYTES + COLD_BYTES);
 	store.trace_count = store.location_count = 1;
 	store.link_count = EXIT_FIRST_LINK;
 }
@@ -48,7 +49,7 @@ void store_reset(void)
 bool store_has_room(void)
 {
 	return store.hot.at + TRACE_MOST_BYTES < store.base + HOT_BYTES &&
-	       store.cold.at + TRACE_MOST_BYTES < store.base + HOT_BYTES + COLD_BYTES &&
+	       store.cold.at + TRACE_MOST_BYTES < (uint8_t *)store.constants &&
 	       store.trace_count < MAX_TRACES && store.link_count + TRACE_MOST_ENTRIES < MAX_LINKS &&
 	       store.location_count + TRACE_MOST_ENTRIES < MAX_LOCATIONS;
 }

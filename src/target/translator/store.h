@@ -64,7 +64,8 @@ struct trace {
 
 struct store {
 	uint8_t *base;
-	struct assembler hot, cold; // Traces, and their stubs and constants.
+	struct assembler hot, cold; // Traces, and their stubs.
+	uint64_t *constants; // They grow down towards the stubs, and lie close to take few cache lines.
 	const uint8_t *leave, *lookup_miss, *left_frame;
 	_Atomic(const uint8_t *) *lookup; // Chains of landing pads. It is aligned to its size.
 	struct trace *traces;             // In the order of their code.
