@@ -24,8 +24,8 @@ void schedule_destroy(struct schedule *schedule)
 		states_destroy(&workspace->states, schedule->model, SCOPE_BATCH);
 	}
 	vec_free(&schedule->spare);
+	census_destroy(&schedule->census); // The states of processes point into that of the run.
 	states_destroy(&schedule->run, schedule->model, SCOPE_RUN);
-	census_destroy(&schedule->census);
 }
 
 static struct job *job_at(struct schedule *schedule, uint64_t number)

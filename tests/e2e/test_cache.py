@@ -157,9 +157,10 @@ def test_killed_children_give_their_buffers_back(here):
     assert here.view("summary")[0]["processes"] == 2101
 
 
-def test_a_process_that_outlives_the_program_is_reported_and_runs_on(here):
+@pytest.mark.parametrize("mode", ["--data=no", "--data"])
+def test_a_process_that_outlives_the_program_is_reported_and_runs_on(here, mode):
     script = f"{here.build('cache/endings.c')} wait & until grep -q endings /proc/$!/comm; do :; done"
-    process = here.start(TARE, "cache", "-q", *GEOMETRY, "sh", "-c", script)
+    process = here.start(TARE, "cache", "-q", mode, *GEOMETRY, "sh", "-c", script)
     assert process.wait(timeout=60) == 0
     (here.path / "go").touch()
     out, err = process.communicate(timeout=60)
