@@ -180,15 +180,8 @@ static void write_results(struct simulation *simulation)
 	scoped(tally) struct tally tally = { 0 };
 	tally_add_tally(&tally, &simulation->dumped);
 	tally_since_dump(simulation, &tally);
-	uint64_t totals[EVENT_COUNT];
-	tally_totals(&tally, totals);
-	tally_write(&tally, &simulation->model, simulation->profile, simulation->run);
-	const struct states *states = pipeline_run_states(simulation->pipeline);
-	for (unsigned a = 0; a < MAX_ANALYSES; a++)
-		if (analyses[a]->save && states->of[a])
-			analyses[a]->save(&(struct saving){ &simulation->model, states->of[a], &tally, totals,
-							    &simulation->locator, simulation->profile,
-							    simulation->run });
+	tally_write(&tally, &simulation->locator, &simulation->model,
+		    pipeline_run_states(simulation->pipeline), simulation->run);
 }
 
 static void write_dump(struct simulation *simulation, const char *name)

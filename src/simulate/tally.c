@@ -122,7 +122,8 @@ void tally_totals(const struct tally *tally, uint64_t totals[EVENT_COUNT])
 			totals[event] += line->events[event];
 }
 
-void tally_write(const struct tally *tally, const struct model *model, struct profile *profile, int64_t run)
+static void write_lines(const struct tally *tally, const struct model *model, struct profile *profile,
+			int64_t run)
 {
 	profile_write(profile,
 		      model->cache_sim ? "DELETE FROM cache_line WHERE run = ?"
@@ -142,6 +143,19 @@ void tally_write(const struct tally *tally, const struct model *model, struct pr
 							"?4, ?5, ?14, ?15, ?16, ?17)",
 				     values);
 	}
+}
+
+void tally_write(const struct tally *tally, struct locator *locator, const struct model *model,
+		 const struct states *states, int64_t run)
+{
+	struct profile *profile = locator->opener.modules.profile;
+	uint64_t totals[EVENT_COUNT];
+	tally_totals(tally, totals);
+	write_lines(tally, model, profile, run);
+	for (unsigned a = 0; a < MAX_ANALYSES; a++)
+		if (analyses[a]->save && states->of[a])
+			analyses[a]->save(&(struct saving){ model, states->of[a], tally, totals, locator,
+							    profile, run });
 }
 
 void drop_tally(struct tally *tally)

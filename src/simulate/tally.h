@@ -20,5 +20,7 @@ void tally_add_image(struct tally *tally, struct locator *locator, const struct 
 void tally_add_tally(struct tally *tally, const struct tally *other);
 void tally_totals(const struct tally *tally, uint64_t totals[EVENT_COUNT]);
 // Replaces the run's rows by source line.
-void tally_write(const struct tally *tally, const struct model *model, struct profile *profile, int64_t run);
+// `states` are those of the run.
+void tally_write(const struct tally *tally, struct locator *locator, const struct model *model,
+		 const struct states *states, int64_t run);
 void drop_tally(struct tally *tally);
