@@ -8,7 +8,7 @@
 
 #include "base/vec.h"
 
-enum { ADDRESS_LEVELS = 5, ADDRESS_NODE = 1U << 31 };
+enum { ADDRESS_LEVELS = 4, ADDRESS_NODE = 1U << 31 };
 
 // The nodes of all maps. Zeroed, it is empty.
 struct address_nodes {
@@ -20,12 +20,12 @@ struct address_nodes {
 typedef uint32_t address_map_t;
 
 // The bits of an address that each level takes lie between two of these.
-static const uint8_t address_shifts[ADDRESS_LEVELS + 1] = { 48, 36, 24, 12, 4, 0 };
+static const uint8_t address_shifts[ADDRESS_LEVELS + 1] = { 48, 32, 16, 4, 0 };
 
 static inline uint32_t address_map_at(const struct address_nodes *nodes, address_map_t entry,
 				      uint64_t address)
 {
-#pragma GCC unroll 5
+#pragma GCC unroll 4
 	for (unsigned level = 0; level < ADDRESS_LEVELS; level++) {
 		if (!(entry & ADDRESS_NODE))
 			break;

@@ -84,31 +84,36 @@ static inline bool is_first_use(struct seen_lines *seen, uint64_t line)
 	return !(before & bit);
 }
 
-static __attribute__((noinline)) uint32_t find_row(struct data_image *image, uint32_t site, uint32_t object)
+static uint32_t find_row(struct data_image *image, uint32_t site, uint32_t object)
 {
-	uint32_t *first = &image->first_rows[site];
-	if (*first && image->rows.items[*first - 1].key.object == object)
-		return *first - 1;
-	struct map_entry *further =
-		*first ? map_insert(&image->further_rows, (uint64_t)site << 32 | object) : NULL;
-	if (further && further->number)
-		return further->number - 1;
-	vec_push(&image->rows, { .key = { site, object } });
-	if (further)
-		further->number = image->rows.count;
-	else
-		*first = image->rows.count;
-	return image->rows.count - 1;
+	struct map_entry *entry = map_insert(&image->positions, (uint64_t)site << 32 | object);
+	if (!entry->number) {
+		vec_push(&image->rows, { .key = { site, object } });
+		entry->number = image->rows.count;
+	}
+	return entry->number - 1;
 }
 
-static inline struct data_row *row_of(struct data_image *image, uint32_t site, uint32_t object)
+static inline bool is_row_of(const struct data_row *row, uint32_t site, uint32_t object)
+{
+	return row->key.site == site && row->key.object == object;
+}
+
+static __attribute__((noinline)) struct data_row *change_row(struct data_image *image, uint32_t site,
+							     uint32_t object)
 {
 	uint32_t *recent = &image->recent[(site + object * 0x9e37U) % (1 << ROW_CACHE_BITS)];
-	if (__builtin_expect(image->rows.items[*recent].key.site != site ||
-				     image->rows.items[*recent].key.object != object,
-			     0))
+	if (!is_row_of(&image->rows.items[*recent], site, object))
 		*recent = find_row(image, site, object);
+	image->latest[site] = *recent;
 	return &image->rows.items[*recent];
+}
+
+// Going by the site alone lets the processor count before it has found the object.
+static inline struct data_row *row_of(struct data_image *image, uint32_t site, uint32_t object)
+{
+	struct data_row *row = &image->rows.items[image->latest[site]];
+	return __builtin_expect(is_row_of(row, site, object), 1) ? row : change_row(image, site, object);
 }
 
 static inline struct data_row *row_for(const struct charger *charger, uint32_t site, uint64_t address)
@@ -320,7 +325,7 @@ static void run(const struct task *task)
 	struct allocating *allocating = &charger.thread->allocating;
 	if (!charger.process->objects)
 		start_process(&charger);
-	if (!charger.image->rows.count) // So that every place of `recent` names a row.
+	if (!charger.image->rows.count) // So that every place of `latest` and `recent` names a row.
 		find_row(charger.image, 0, ALL_OTHER);
 	move_window(&charger);
 	sharing_note_thread(&charger.process->sharing, batch->origin.thread, batch->window.number,
@@ -369,7 +374,7 @@ static void release(void *state, enum scope scope)
 		drop_map(&process->sharing.threads);
 	} else if (scope == SCOPE_IMAGE) {
 		vec_free(&((struct data_image *)state)->rows);
-		drop_map(&((struct data_image *)state)->further_rows);
+		drop_map(&((struct data_image *)state)->positions);
 	} else if (scope == SCOPE_RUN) {
 		drop_data_objects(&whole->objects);
 		vec_free(&whole->reuse);

@@ -33,8 +33,8 @@ enum { ROW_CACHE_BITS = 14 };
 
 struct data_image {
 	VEC(struct data_row) rows;
-	uint32_t first_rows[CACHE_MAX_STEPS]; // Plus one. Most sites only ever use one object.
-	struct map further_rows;              // By site and object, plus one.
+	struct map positions;                 // By site and object, plus one.
+	uint32_t latest[CACHE_MAX_STEPS];     // Rows, by site. Most sites only ever use one object.
 	uint32_t recent[1 << ROW_CACHE_BITS]; // Rows, by a hash of their keys.
 };
 

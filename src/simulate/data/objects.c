@@ -71,19 +71,25 @@ void memory_inherit(struct data_objects *objects, struct memory *memory, struct 
 	memory_follow_calls(thread, memory->calls_at_fork.items, memory->calls_at_fork.count);
 }
 
-// A frame that was left without a return goes when the stack next passes it.
+// Each event ends the frames at or below it, with or without their returns. So the calls that last are found
+// from the end, and most events take only a comparison.
 void memory_follow_calls(struct allocating *thread, const struct call_event *calls, size_t count)
 {
 	vec_reserve(&thread->calls, thread->calls.count + count + 1);
 	struct call_event *bottom = thread->calls.items, *top = bottom + thread->calls.count;
-	for (const struct call_event *call = calls; call < calls + count; call++) {
-		bool is_call = call->pc != 0;
-		top -= !is_call && top > bottom && top[-1].sp == call->sp;
-		while (__builtin_expect(top > bottom && top[-1].sp <= call->sp, 0))
-			top--;
-		*top = *call;
-		top += is_call;
+	struct call_event *end = top + count, *lasting = end;
+	uint64_t highest = 0;
+	for (size_t i = count; i-- > 0;) {
+		if (__builtin_expect(calls[i].sp <= highest, 1))
+			continue;
+		highest = calls[i].sp;
+		if (calls[i].pc)
+			*--lasting = calls[i];
 	}
+	while (top > bottom && top[-1].sp <= highest)
+		top--;
+	while (lasting < end)
+		*top++ = *lasting++;
 	thread->calls.count = top - bottom;
 }
 

@@ -2,9 +2,10 @@
 
 enum { FIRST_BUCKET_BITS = 11 };
 
+// Not the multiplier by which lines are sampled, or those would share a few buckets.
 static uint32_t *bucket_of(const struct recency *recency, uint64_t line)
 {
-	return &recency->buckets[line * 0x9e3779b97f4a7c15 >> (64 - recency->bucket_bits)];
+	return &recency->buckets[line * 0xd6e8feb86659fd93 >> (64 - recency->bucket_bits)];
 }
 
 static void add_to_bucket(struct recency *recency, uint32_t node)
