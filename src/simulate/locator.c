@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "binary/frame_table.h"
+#include "binary/go_table.h"
 #include "binary/lines.h"
 #include "binary/outlined.h"
 #include "binary/routines.h"
@@ -87,6 +88,16 @@ static int64_t find_file(struct locator *locator, const struct source_line *line
 	return (int64_t)entry->number;
 }
 
+// Asking about each instruction of a large stripped program would take most of the time after its end.
+static bool has_lines(struct locator *locator, struct module *module)
+{
+	if (module != locator->lines_module)
+		locator->has_lines = image_go_table(module->image) ||
+				     (image_is_intact(module->image) && image_dwarf(module->image));
+	locator->lines_module = module;
+	return locator->has_lines;
+}
+
 struct source_place locator_place(struct locator *locator, struct module_address code)
 {
 	struct profile *profile = locator->opener.modules.profile;
@@ -95,7 +106,7 @@ struct source_place locator_place(struct locator *locator, struct module_address
 			profile, profile_module(profile, GENERATED, ""), 0, UNKNOWN) };
 	struct source_place place = { .function = find_function(locator, code.module, code.address) };
 	struct source_line line;
-	if (!image_line_at(code.module->image, code.address, &line))
+	if (!has_lines(locator, code.module) || !image_line_at(code.module->image, code.address, &line))
 		return place;
 	place.file = find_file(locator, &line);
 	place.line = line.line;

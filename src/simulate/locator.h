@@ -25,6 +25,8 @@ struct locator {
 	const struct module *module;
 	uint64_t start, end;
 	int64_t function;
+	struct module *lines_module; // The latest that was asked whether it has any.
+	bool has_lines;
 };
 
 void locator_forget(struct locator *locator, const struct traced_code *code);
