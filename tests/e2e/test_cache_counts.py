@@ -96,9 +96,13 @@ def test_the_gate_fails_on_one_percent_more(here):
 
 def test_a_harness_can_run_it_as_valgrind(here):
     stand_in = next(TARE.parent.parent.glob("lib*/tare/as-valgrind/valgrind"))
-    here.run("env", "-i", stand_in, "--tool=callgrind", "--cache-sim=yes", "--compress-pos=no", "--log-file=log",
-             "--toggle-collect=by_tail_call", "--callgrind-out-file=out.%p", here.build("cache/call_graph.c"), "-q")
-    text = next(here.path.glob("out.[0-9]*")).read_text()
+    here.run("env", "-i", stand_in, "--tool=callgrind", "--cache-sim=yes", "--compress-strings=no", "--vgdb=no",
+             "--log-file=log", "--toggle-collect=by_tail_call", "--callgrind-out-file=out.%p",
+             here.build("cache/call_graph.c"), "-q")
+    path = next(here.path.glob("out.[0-9]*"))
+    text = path.read_text()
+    assert text.startswith(f"# callgrind format\npid: {path.suffix[1:]}\n")
+    assert re.search(r"^cfn=by_tail_call\ncalls=1 0\n\d+ 2000\d\d ", text, re.M)
     assert "events: Ir I1mr ILmr Dr D1mr DLmr Dw D1mw DLmw\n" in text
     assert round(int(re.search(r"summary: (\d+)", text)[1]), -2) == 200000
     here.run(stand_in, "--tool=cachegrind", "sh", "-c", "exit 3", status=3)

@@ -26,7 +26,7 @@ struct branch {
 struct writer {
 	const struct costs *costs;
 	FILE *out;
-	struct map functions, files, modules; // those whose names are written already
+	uint64_t numbered_names;
 };
 
 static struct error *sum_branches(struct profile *profile, const struct weight *weight,
@@ -105,29 +105,27 @@ static struct error *find_calls(struct profile *profile, const struct weight *we
 	return NULL;
 }
 
-// A name goes by a number after its first use, which also keeps one that starts with "(" from being misread.
-static void write_name(FILE *out, const char *field, struct map *written, uint64_t key, const char *name)
+// Names are spelled out each time, since benchmark harnesses know no abbreviations. One that looks like an
+// abbreviation is given a number.
+static void write_name(struct writer *writer, const char *field, const char *name)
 {
-	struct map_entry *entry = map_insert(written, key);
-	if (entry->number)
-		fprintf(out, "%s=(%" PRIu64 ")\n", field, entry->number);
-	else
-		fprintf(out, "%s=(%" PRIu64 ") %s\n", field, entry->number = written->count,
-			*name ? name : "???");
+	fprintf(writer->out, "%s=", field);
+	if (name[0] == '(' && isdigit((unsigned char)name[1]))
+		fprintf(writer->out, "(%" PRIu64 ") ", ++writer->numbered_names);
+	fprintf(writer->out, "%s\n", *name ? name : "???");
 }
 
 static void write_file(struct writer *writer, const char *field, uint32_t file)
 {
-	write_name(writer->out, field, &writer->files, file, writer->costs->files.items[file]);
+	write_name(writer, field, writer->costs->files.items[file]);
 }
 
 static void write_function(struct writer *writer, uint32_t index, bool as_callee)
 {
 	const struct tree_function *function = &writer->costs->tree.functions.items[index];
-	write_name(writer->out, as_callee ? "cob" : "\nob", &writer->modules, hash_text(function->module),
-		   function->module);
+	write_name(writer, as_callee ? "cob" : "\nob", function->module);
 	write_file(writer, as_callee ? "cfi" : "fl", writer->costs->home_files[index]);
-	write_name(writer->out, as_callee ? "cfn" : "fn", &writer->functions, index, function->name);
+	write_name(writer, as_callee ? "cfn" : "fn", function->name);
 }
 
 static void write_values(const struct writer *writer, const int64_t *values)
@@ -238,11 +236,7 @@ static struct error *write_callgrind(struct profile *profile, const struct weigh
 	write_events(&writer);
 	write_sites(&writer);
 	write_calls(&writer, &calls);
-	error = write_counted_calls(profile, &writer);
-	drop_map(&writer.functions);
-	drop_map(&writer.files);
-	drop_map(&writer.modules);
-	return error;
+	return write_counted_calls(profile, &writer);
 }
 
 const struct exporter callgrind_exporter = {
