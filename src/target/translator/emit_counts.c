@@ -70,17 +70,19 @@ void emit_indirect_count(struct emitter *emitter)
 	count_through(emitter->as, counter_of(emitter, emitter->trace->first_path), RCX);
 }
 
-// A comparison of registers just before the branch can be made again, which brings the flags back.
+static bool compares_registers(const struct instruction *instruction)
+{
+	return instruction->sets_flags_anew && !instruction->written;
+}
+
+// Such a comparison just before the branch can be made again, which brings the flags back.
 void emit_detour_count(struct emitter *emitter)
 {
 	const struct planned *branch = emitter->planned;
-	const struct instruction *before =
-		branch == emitter->plan->instructions ? NULL : &branch[-1].instruction;
-	bool compares = before && before->sets_flags_anew && !before->written &&
-			branch->instruction.flow == FLOW_BRANCH;
+	bool compares = branch > emitter->plan->instructions && compares_registers(&branch[-1].instruction);
 	count_path(emitter, add_path(emitter, branch, true), compares);
-	for (unsigned i = 0; compares && i < before->length; i++)
-		asm_u8(emitter->as, before->bytes[i]);
+	for (unsigned i = 0; compares && i < branch[-1].instruction.length; i++)
+		asm_u8(emitter->as, branch[-1].instruction.bytes[i]);
 }
 
 // Each element counts, and so does the round that finds rcx to be zero.
