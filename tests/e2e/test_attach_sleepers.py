@@ -46,8 +46,10 @@ def test_no_sleeper_is_woken(here, compiler):
     wait_until(lambda: sleeps(process.pid))
     before = sleeps(process.pid)
     for flags in [], ["--budget", "none"], ["-f", "libc.so*:*", "-f", "step"]:
-        assert "not probed" not in here.tare("record", "-p", process.pid, "--duration", "100ms", *flags).stderr
-        assert "step" in here.named("functions")
+        tare = attach_until_stopped(here, process.pid, *flags)
+        wait_until(lambda: "step" in here.named("functions"))
+        tare.send_signal(signal.SIGINT)
+        assert "not probed" not in tare.communicate(timeout=60)[1] and tare.returncode == 0
     assert sleeps(process.pid) == before
     finish(process)
 
