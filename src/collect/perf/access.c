@@ -1,6 +1,7 @@
 #include "collect/perf/access.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -8,6 +9,26 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "launch/proc.h"
+
+static int64_t clock_offset_ns;
+
+static void read_clock_offset(void)
+{
+	scoped(mem) char *offsets = proc_read(getpid(), "timens_offsets", NULL);
+	char *at = offsets ? strstr(offsets, "monotonic") : NULL;
+	if (!at)
+		return;
+	clock_offset_ns = 1000000000 * strtoll(at + strlen("monotonic"), &at, 10);
+	clock_offset_ns += strtoll(at, NULL, 10);
+}
+
+uint64_t perf_time_ns(uint64_t stamp)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, read_clock_offset);
+	return stamp + clock_offset_ns;
+}
 
 static bool raise_file_limit(void)
 {

@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/vec.h"
@@ -12,6 +13,9 @@
 int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu);
 // An event that counts nothing, and is off: it owns a ring, or asks for records of mappings and tasks.
 struct perf_event_attr perf_dummy_event(void);
+
+// A record's time stamp on tare's clock. The kernel's stamps know nothing of time namespaces.
+uint64_t perf_time_ns(uint64_t stamp);
 
 typedef VEC(int) processors_t;
 

@@ -40,7 +40,8 @@ static void take_sample(struct thread_sampler *sampler, struct session *session,
 			int64_t function, const struct record *record, struct thread_history *history)
 {
 	struct sample sample = { thread->process->pid, thread->tid,
-				 1e-9 * (double)record->time_ns - session->origin, .has_registers = true,
+				 1e-9 * (double)perf_time_ns(record->time_ns) - session->origin,
+				 .has_registers = true,
 				 .stack = { record->rsp, record->stack, record->stack_size } };
 	sample.registers.value[DWARF_RBP] = record->rbp;
 	sample.registers.value[DWARF_RSP] = record->rsp;

@@ -128,8 +128,8 @@ struct perf_event_attr perf_counter_event(const struct event *event, uint32_t st
 uint64_t perf_record_time(const struct perf_event_header *record)
 {
 	if (record->type == PERF_RECORD_SAMPLE)
-		return ((const struct sample_record *)record)->time;
-	return ((const struct record_trailer *)((const char *)record + record->size) - 1)->time;
+		return perf_time_ns(((const struct sample_record *)record)->time);
+	return perf_time_ns(((const struct record_trailer *)((const char *)record + record->size) - 1)->time);
 }
 
 static void read_user_state(const uint64_t *words, struct sample *sample)
