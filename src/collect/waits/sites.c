@@ -61,11 +61,12 @@ static const struct {
 static const char *const *const library_functions = LIST(
 	"std::*", "__*[!_]", "_IO_*", "pthread_*", "sem_*wait*", "syscall", "sleep", "usleep", "nanosleep");
 
-// The libraries of Java and Go, and the JVM.
+// The libraries of Java and Go, the JVM, and those that run MPI's helper threads.
 static const char *const *const runtime_functions =
 	LIST("java.*", "jdk.*", "sun.*", "runtime.*", "syscall.*", "internal/*", "golang.org/x/sys/*", "os.*",
 	     "os/*", "net.*", "sync.*", "io.Read*", "io.[Cc]opy*", "bufio.*");
-static const char *const *const runtime_modules = LIST("libjvm.so", "libjava.so", "libnio.so", "libnet.so");
+static const char *const *const runtime_modules =
+	LIST("libjvm.so", "libjava.so", "libnio.so", "libnet.so", "libpmix.so*", "libopen-pal.so*");
 
 // Without the arguments of a template. The caller frees it.
 static char *plain_name(struct profile *profile, int64_t function)
