@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from harness import TARE
+from made_up import made_up
 from sampling_support import NO_PROBES, require, stacks
 
 SAMPLERS = pytest.mark.parametrize("flags", [(), ("--sampler", "timer"), ("-F", "0")], ids=" ".join)
@@ -47,3 +48,13 @@ def test_kernel_time_that_may_not_be_sampled_has_a_row(here):
     times, cpu_s = self_times(here)
     assert not here.view("sampling")[0]["kernel_sampled"]
     assert times["[kernel]"] > cpu_s / 2 and sum(times.values()) == pytest.approx(cpu_s, rel=0.03, abs=0.003)
+
+
+def test_time_in_the_kernel_includes_its_named_functions(here):
+    made_up(here, "profile.tare", sql="""
+        INSERT INTO run (id, kind, command) VALUES (1, 'record', 'app');
+        INSERT INTO module VALUES (1, '[kernel]', '', '[kernel]'), (2, '/app', '', 'app');
+        INSERT INTO function VALUES (1, 1, 0, '[kernel]'), (2, 1, 0, 'clear_page'), (3, 2, 0, 'main');
+        INSERT INTO sample_function VALUES (1, 1, 1, 3, 1e6, 3e6, 0), (1, 2, 2, 2, 2e6, 2e6, 0),
+                                           (1, 3, 4, 7, 4e6, 7e6, 0)""")
+    assert {row["state"]: row["seconds"] for row in here.view("elapsed")} == {"running": 4, "in the kernel": 3}

@@ -6,8 +6,8 @@ WITH waits AS MATERIALIZED (
      clocks AS MATERIALIZED (
          SELECT max(total(on_cpu_s), (SELECT total(self_us) / 1e6 FROM sample_function)) AS cpu_s,
                 total(ready_s) AS ready_s, total(blocked_s) AS blocked_s,
-                (SELECT total(self_us) / 1e6 FROM sample_function JOIN function ON function.id = function
-                 WHERE name = '[kernel]') AS kernel_s,
+                (SELECT total(self_us) / 1e6 FROM sample_function JOIN _function_names USING (function)
+                 WHERE module = '[kernel]') AS kernel_s,
                 min((SELECT total(throttled_s) FROM wait_run), total(ready_s)) AS throttled_s
          FROM thread_time),
      states(position, state, seconds) AS MATERIALIZED (
