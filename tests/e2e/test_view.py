@@ -69,6 +69,7 @@ def pieces_of(here, profile):
 
 def test_the_parts_of_a_view_add_up_to_it(here):
     made_up(here, "p.tare", "solver", "waits", "heap", "devices", "cache", "arrays", "ranks", "mpi", sql="""
+        INSERT INTO mpi_overlap VALUES (1, 2);
         INSERT INTO cache_call (run, callee, calls, Ir) VALUES (1, 4, 2, 30), (2, 4, 1, 5);
         INSERT INTO counter_function VALUES (1, 1, 4, 10, 20, 1), (2, 1, 4, 1, 2, 1)""")
     pieces = pieces_of(here, "p.tare")

@@ -166,11 +166,11 @@ export class Table {
 
   /** The rows with the greatest positive values. @type {(column: string, most: number) => number[]} */
   top(column, most) {
-    return this.sort(
-      this.indices().filter((row) => this.number(row, column) > 0),
-      column,
-      true,
-    ).slice(0, most);
+    const values = this.values(column);
+    // Sorting bare numbers is many times faster, and leaves few rows to sort.
+    const least = new Float64Array(values.map((value) => Number(value) || 0)).sort()[values.length - most] ?? 0;
+    const rows = this.indices().filter((row) => this.number(row, column) > 0 && values[row] >= least);
+    return this.sort(rows, column, true).slice(0, most);
   }
 }
 

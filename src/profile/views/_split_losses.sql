@@ -1,7 +1,7 @@
 -- The view `losses` by process
-WITH callers AS MATERIALIZED (SELECT job, rank, min(process) AS process FROM _mpi_processes GROUP BY job, rank),
+WITH callers AS MATERIALIZED (SELECT job, rank, min(process) AS process, max(at_once) AS at_once FROM _mpi_processes GROUP BY job, rank),
      mpi AS MATERIALIZED (
-         SELECT process, site, is_bound, mpi_s, wait_s
+         SELECT process, site, is_bound, mpi_s / iif(is_bound, 1, at_once) AS mpi_s, wait_s / iif(is_bound, 1, at_once) AS wait_s
          FROM _mpi_balance balance JOIN callers ON callers.job = balance.job AND callers.rank IS balance.rank
          JOIN _parallel_sites USING (site)),
      region AS MATERIALIZED (
