@@ -13,9 +13,10 @@ def nanoseconds(*command: object) -> list[float]:
 def main() -> None:
     program = build("argument_cost", "-lopenblas")
     costs = zip(["An integer", "A string", "The shape of `dgemm_`"], nanoseconds(program),
-                nanoseconds(TARE, "record", *REQUESTS, program))
-    print_table(["Counted by", "Alone", "Added"],
-                [[name, f"{alone:.0f} ns", f"{counted - alone:.0f} ns"] for name, alone, counted in costs])
+                *(nanoseconds(TARE, "record", "--budget", budget, *REQUESTS, program) for budget in ("none", "5%")))
+    print_table(["Counted by", "Alone", "Added, with no budget", "Added, thinned"],
+                [[name, f"{alone:.0f} ns", *(f"{each - alone:.0f} ns" for each in counted)]
+                 for name, alone, *counted in costs])
 
 
 if __name__ == "__main__":
