@@ -18,6 +18,18 @@ struct code_place space_locate(const struct space *space, uint64_t address)
 	return (struct code_place){ CODE_PROGRAM, address };
 }
 
+bool space_is_intercepting(const struct space *space, uint64_t pc)
+{
+	struct code_place place = space_locate(space, pc);
+	if (place.kind == CODE_AGENT)
+		vec_each (listed, &space->listed)
+			if (*listed && (*listed)->planned->plan.intercepted.count)
+				return true;
+	const struct placement *placement = place.kind == CODE_PROBE ? space_at(space, place.address) : NULL;
+	return placement &&
+	       map_find(&placement->planned->plan.intercepted, place.address - placement->place.bias);
+}
+
 static const struct space *space_of(const struct follower *follower, struct process_moment moment)
 {
 	return follower_space_at(follower, moment.pid, moment.time)

@@ -18,6 +18,8 @@ struct code_place {
 
 // What an instruction pointer or a return address is.
 struct code_place space_locate(const struct space *space, uint64_t address);
+// Whether time there is for an intercept's owner to book: in its trampoline, or in an agent that serves any.
+bool space_is_intercepting(const struct space *space, uint64_t pc);
 
 // A process at a time on the run's clock, which tells the programs that it executes apart.
 struct process_moment {

@@ -10,6 +10,8 @@
 #include "collect/heap/filters.h"
 #include "collect/heap/heaps.h"
 #include "follow/allocators.h"
+#include "follow/locate.h"
+#include "unwind/sample.h"
 
 #define TICK_S 0.01
 #define BURST_S 0.005         // of sampling that may come at once
@@ -29,7 +31,8 @@ struct heap_source {
 	struct timer tick;
 	double ticked_at, own_s;
 	uint64_t booked_ticks;
-	bool has_allocator; // a planning thread sets it
+	double booked_s, sampled_s, samples; // the last two within the filters and the handler
+	bool has_allocator;                  // a planning thread sets it
 };
 
 static bool concerns(void *context, struct image *image)
@@ -112,8 +115,27 @@ static void book(struct heap_source *source, double span)
 	source->heaps.calls = 0;
 	struct range filtered = { calls * FILTERS_S.likely, calls * FILTERS_S.low, calls * FILTERS_S.high };
 	// The gate and the calls that the handler lets pass are not timed.
-	budget_charge_threads(&session->budget, COST_HEAP,
-			      range_sum((struct range){ handled, handled, 1.5 * handled }, filtered), 1);
+	struct range cost = range_sum((struct range){ handled, handled, 1.5 * handled }, filtered);
+	// Nor are the filters' cache misses, which in a large heap cost far more than their instructions.
+	double seen_s = source->sampled_s * (1 - 1 / sqrt(fmax(source->samples, 1)));
+	double missed = fmax(seen_s - source->booked_s - cost.likely, 0);
+	cost = range_sum(cost, (struct range){ missed, missed / 2, 2 * missed });
+	source->booked_s += cost.likely;
+	budget_charge_threads(&session->budget, COST_HEAP, cost, 1);
+}
+
+static void sampled(void *state, const struct sample *sample, const struct call_stack *stack)
+{
+	struct heap_source *source = state;
+	if (!stack->is_overhead || sample->use == FOR_STACKS)
+		return;
+	struct follower *follower = &source->session->follower;
+	LOCKED(&follower->lock);
+	const struct space *space = follower_space_at(follower, sample->pid, sample->time);
+	if (space && space_is_intercepting(space, sample->registers.value[DWARF_RIP])) {
+		source->sampled_s += sample->weight;
+		source->samples++;
+	}
 }
 
 // The agents thin their samples as far as they have spent more than this.
@@ -235,6 +257,7 @@ const struct source heap_source = {
 	.name = "heap",
 	.open = open_heap,
 	.task_event = on_task_event,
+	.sampled = sampled,
 	.find_allocator = find_allocator,
 	.flush = flush,
 	.close = close_heap,

@@ -58,15 +58,6 @@ static void note_frame(struct client *client, struct levels *levels, const struc
 		state->sampled_s += sample->weight;
 }
 
-// Whoever placed it books that time.
-static bool is_in_intercept(const struct space *space, uint64_t pc)
-{
-	struct code_place place = space_locate(space, pc);
-	const struct placement *placement = place.kind == CODE_PROBE ? space_at(space, place.address) : NULL;
-	return placement &&
-	       map_find(&placement->planned->plan.intercepted, place.address - placement->place.bias);
-}
-
 static void sampled(void *state, const struct sample *sample, const struct call_stack *stack)
 {
 	struct probes *probes = state;
@@ -78,7 +69,8 @@ static void sampled(void *state, const struct sample *sample, const struct call_
 	LOCKED(&client->follower->lock);
 	const struct space *space = follower_space_at(client->follower, sample->pid, sample->time);
 	struct levels *levels = space ? space->probing : NULL;
-	if (levels && stack->is_overhead && !is_in_intercept(space, sample->registers.value[DWARF_RIP])) {
+	if (levels && stack->is_overhead &&
+	    !space_is_intercepting(space, sample->registers.value[DWARF_RIP])) {
 		levels->sampled_s += sample->weight;
 		levels->samples++;
 	}

@@ -9,7 +9,7 @@
 // Shares of the allowance.
 #define CLOCK_SHARE 0.55
 #define COUNTER_SHARE 0.2
-#define LEAST_BESIDE_DEVICES 0.3
+#define LEAST_BESIDE_FIXED 0.3
 #define LEAST_OF_BUDGET 0.5
 // Parts of the clock's share.
 #define LEAST_BESIDE_STOPS 0.8 // the probes still go by its samples
@@ -33,7 +33,7 @@ static const struct range sample_coldness = { 2.2, 1, 3.2 };
 static const struct range stop_coldness = { 1.2, 1, 2 };
 
 // In seconds a second. It is the same whatever the probes cost just now: they make room, and the rate stays
-// steady. Device records cannot make room.
+// steady. Device records and the heap's filters cannot make room.
 static double allowance(const struct governor *governor, double share)
 {
 	struct session *session = governor->tracker->session;
@@ -42,8 +42,9 @@ static double allowance(const struct governor *governor, double share)
 	// Stacks come first: a debt is repaid by the rest.
 	double whole = fmax(budget_allowance(&session->budget, session_time(session)),
 			    isfinite(session->budget.cap) ? 0 : LEAST_OF_BUDGET * session->budget.share);
-	double devices = budget_balance(&session->budget).rates[COST_DEVICES];
-	return share * fmax(whole - devices, LEAST_BESIDE_DEVICES * whole) /
+	struct balance balance = budget_balance(&session->budget);
+	double fixed = balance.rates[COST_DEVICES] + balance.rates[COST_HEAP];
+	return share * fmax(whole - fixed, LEAST_BESIDE_FIXED * whole) /
 	       budget_price(&session->budget, coldness).likely;
 }
 
