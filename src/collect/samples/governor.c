@@ -12,9 +12,11 @@
 #define LEAST_BESIDE_FIXED 0.3
 #define LEAST_OF_BUDGET 0.5
 // Parts of the clock's share.
-#define LEAST_BESIDE_STOPS 0.8 // the probes still go by its samples
+#define FIRST_BESIDE_STOPS 0.8 // the probes still go by its samples
+#define LEAST_BESIDE_STOPS 0.3 // once they have found the hot functions; the rest goes to the stops
 #define LEAST_FOR_STOPS 0.35
 
+#define HOT_FOUND_S 0.5
 #define BURST_S 0.02 // the few timeslices of a program's start must not be taken for a rate
 #define MEMORY_S 0.1
 #define BIRTH_MEMORY_S 0.2
@@ -262,12 +264,17 @@ static double share_with_stops(struct governor *governor)
 {
 	struct stops *stops = governor->stops;
 	double whole = allowance(governor, CLOCK_SHARE);
-	double for_stops =
-		whole * fmax(stops->covered_share, LEAST_FOR_STOPS) * coldness.likely / stop_coldness.likely;
+	double first = fmax(1 - stops->covered_share, FIRST_BESIDE_STOPS);
+	double kept =
+		session_time(governor->tracker->session) < HOT_FOUND_S || governor->abilities.is_by_stops
+			? first
+			: fmax(1 - stops->covered_share, LEAST_BESIDE_STOPS);
+	double for_stops = whole * (fmax(stops->covered_share, LEAST_FOR_STOPS) + first - kept) *
+			   coldness.likely / stop_coldness.likely;
 	if (!governor->abilities.is_by_stops)
 		stops_set_period(stops, governor->is_free ? governor->rates.period_s[0]
 							  : STANDARD_STOP_S / for_stops);
-	return whole * fmax(1 - stops->covered_share, LEAST_BESIDE_STOPS);
+	return whole * kept;
 }
 
 static void steer_clock(struct governor *governor, const struct sampling_costs *costs, double span)
