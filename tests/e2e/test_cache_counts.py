@@ -29,6 +29,15 @@ def test_assembly_has_its_known_count_of_instructions(here):
     assert "events: Ir\n" in here.tare("export", "--to", "cachegrind").stdout
 
 
+def test_a_taken_loop_keeps_the_flags_of_the_comparison_before_it(here):
+    (here.path / "app.s").write_text(""".globl _start
+        _start: mov $5, %ecx; xor %edi, %edi; cmp $5, %ecx; loop 1f; nop
+        1: setne %dil; mov $231, %eax; syscall\n""")
+    here.run("gcc", "-nostdlib", "-static", "app.s")
+    count(here, "--cache-sim=no", "./a.out")
+    assert sum(row["Ir"] for row in here.view("cache")) == 7
+
+
 @pytest.mark.parametrize("name", ["awkward/segv_handler_edits_context.c", "cache/rewritten.c"])
 def test_counting_agrees_with_tracing_through_faults_and_new_code(here, name):
     program, results = here.build(name), []

@@ -75,11 +75,13 @@ static bool compares_registers(const struct instruction *instruction)
 	return instruction->sets_flags_anew && !instruction->written;
 }
 
-// Such a comparison just before the branch can be made again, which brings the flags back.
+// Such a comparison just before the branch can be made again, which brings the flags back. But `loop`
+// has changed rcx by then.
 void emit_detour_count(struct emitter *emitter)
 {
 	const struct planned *branch = emitter->planned;
-	bool compares = branch > emitter->plan->instructions && compares_registers(&branch[-1].instruction);
+	bool compares = branch->instruction.flow == FLOW_BRANCH && branch > emitter->plan->instructions &&
+			compares_registers(&branch[-1].instruction);
 	count_path(emitter, add_path(emitter, branch, true), compares);
 	for (unsigned i = 0; compares && i < branch[-1].instruction.length; i++)
 		asm_u8(emitter->as, branch[-1].instruction.bytes[i]);
