@@ -215,7 +215,7 @@ static struct error *sort_out(struct freezer *freezer, pid_t tid, targets_t *to_
 			     (!order->stops_sleepers || foresee_stop(freezer, &call, &target) == STOP_SHOWS));
 	bool is_trapped =
 		!is_left &&
-		((is_spared(freezer, call.pc) && can_trap(freezer, tid, &call)) ||
+		((is_spared(freezer, call.pc) && !has_own_mask(&call) && can_trap(freezer, tid, &call)) ||
 		 (foresee_stop(freezer, &call, &target) == STOP_SHOWS && can_trap(freezer, tid, &call)));
 	if (is_trapped && freezer->kind == THREAD_AT_FIRST) {
 		freezer->wants_process = true;
