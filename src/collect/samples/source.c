@@ -175,11 +175,10 @@ static void drain(struct samples *samples)
 	governor->own_cpu_s += clock_own_cpu() - before;
 }
 
-// Draining would end a burst before its time.
 static void catch_up(void *state)
 {
 	struct samples *samples = state;
-	if (samples->attached && samples->governor.hold != BURSTING)
+	if (samples->attached)
 		drain(samples);
 }
 
