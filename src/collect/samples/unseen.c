@@ -50,9 +50,10 @@ void unseen_write(struct governor *governor, const struct cpu_split *split)
 	double cpu = cpu_seconds(session), unseen = cpu - tally->sampled_s;
 	double in_kernel =
 		governor->abilities.sees_kernel ? 0 : fmin(kernel_share(session, split) * cpu, unseen);
-	double least = fmax(LEAST_SHARE * cpu, governor->rates.period_s[0]);
 	if (!tally->samples)
 		return;
+	double each_s = fmin(governor->rates.period_s[0], tally->sampled_s / (double)tally->samples);
+	double least = fmax(LEAST_SHARE * cpu, each_s);
 	if (in_kernel > least) {
 		stack_tally_add_unseen(tally, session->root->main_thread, PSEUDO_KERNEL, in_kernel);
 		unseen -= in_kernel;
