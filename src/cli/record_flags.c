@@ -70,6 +70,8 @@ const struct flag recording_flags[] = {
 	{ "delay", 0, "TIME", set_duration, FIELD(delay), "measure nothing until then, to skip a start-up" },
 	{ "count-only", 0, NULL, set_true, FIELD(count_only), "count calls; do not time them" },
 	{ "heap", 0, NULL, set_true, FIELD(heap), "sample allocations too: who holds, leaks and churns" },
+	{ "jit", 0, NULL, set_true, FIELD(jit),
+	  "list what a JVM compiles; in rare cases HotSpot then aborts" },
 	{ "args", 0, "FUNCTION:PARAM", add_text, FIELD(arguments),
 	  "count its calls by that value; by name, or arg1, arg2..." },
 	{ .group = function_flags },

@@ -16,7 +16,7 @@ struct record_options {
 	strings_t events;
 	strings_t arguments; // FUNCTION:PARAMETER
 	bool keep_source, shows_interpreter;
-	bool heap;
+	bool heap, jit;
 	pids_t pids;     // running processes to attach to
 	pid_t pid;       // the first of them, or 0
 	double duration; // of an attachment, in seconds; 0 for no limit

@@ -22,6 +22,7 @@
 #define JVM_LIBRARY "libtare-jvm.so"
 
 #define DEVICES_VARIABLE "TARE_DEVICES" // see target/shared_file.h
+#define JIT_VARIABLE "TARE_JIT"         // set if a JVM is to tell of what it compiles
 #define OPENCL_LAYERS_VARIABLE "OPENCL_LAYERS"
 #define OPENCL_DRIVERS_VARIABLE "OCL_ICD_FILENAMES" // that are loaded besides the installed ones
 #define DEVICES_MAGIC 0x3176656465726174

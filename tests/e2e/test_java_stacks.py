@@ -90,6 +90,14 @@ def test_a_thread_that_has_yielded_reaches_its_carrier(here, tangle):
     assert callers(paths, "[frames on the heap]") <= {"jdk.internal.vm.Continuation.run", "[truncated]"}
 
 
+@each_jdk
+@pytest.mark.parametrize("flags, value", [([], "true"), (["-XX:-DebugNonSafepoints"], "false")])
+def test_every_instruction_gets_its_line_unless_the_user_says_no(here, jdk, flags, value):
+    shown = here.tare("record", *FAST, jdk / "bin/java", "-XX:+UnlockDiagnosticVMOptions", *flags,
+                      "-XX:+PrintFlagsFinal", "-version").stdout
+    assert re.search(r"DebugNonSafepoints +:?= (\w+)", shown)[1] == value
+
+
 def test_a_class_is_not_named_after_the_one_that_took_its_memory(here, tangle):
     record_whole(here, *FAST, JDKS[-1] / "bin/java", *tangle, 1.5, "unloading")
     paths = plain(stacks(here))

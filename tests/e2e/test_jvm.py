@@ -17,7 +17,7 @@ def classes(tmp_path_factory):
 def test_pauses_and_compiled_methods_without_a_word_from_the_jvm(here, classes):
     command = ("java", "-XX:+UseSerialGC", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,*::churn",
                "-cp", classes, "Garbage")
-    plain, recorded = here.run(*command), here.tare("record", "-q", "-x", "*", *command)
+    plain, recorded = here.run(*command), here.tare("record", "-q", "--jit", "-x", "*", *command)
     assert recorded.stdout == plain.stdout
     assert [line for line in recorded.stderr.splitlines() if not line.startswith("tare:")] == plain.stderr.splitlines()
     assert column(here, "pauses", "name", "count") == {"garbage collection": 3}
@@ -30,6 +30,7 @@ def test_a_jvm_that_a_script_starts_gets_the_agent(here, classes):
     script = ("sh", "-c", f"java -XX:+UseSerialGC -cp {classes} Garbage; true")
     result = here.tare("record", "-q", "-F", 0, "-f", "main", *script)
     assert column(here, "pauses", "name", "count") == {"garbage collection": 3}
+    assert here.view("jit") == []
     assert "JVM" not in notices(here) and "libtare" not in result.stderr
     here.tare("record", "-q", "-F", 0, "-f", "main", "env", "-uTARE_DEVICES", "java", "-version")
     assert "were not recorded: TARE_DEVICES was removed" in notices(here)

@@ -38,6 +38,8 @@ static struct error *offer_channels(struct devices *devices)
 	devices->directory->magic = DEVICES_MAGIC;
 	scoped(mem) char *offer = shared_memory_offer(&devices->memory, devices->memory.path);
 	environment_set(&session->environment, DEVICES_VARIABLE, offer);
+	if (session->options->jit)
+		environment_set(&session->environment, JIT_VARIABLE, "1");
 	session->follower.always_named = "java";
 	session->follower.expects_named = session->mentions.has_java;
 	inject(session);

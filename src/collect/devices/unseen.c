@@ -118,7 +118,7 @@ static void inspect_jvm(struct unseen *unseen, pid_t pid)
 		common_reason(unseen, pid, NULL, JVM_LIBRARY)
 			?: eformat("it did not load tare's agent; give it -agentpath:%s", library);
 	map_insert(&unseen->verdicts, verdict_key(pid, API_JVM))->pointer =
-		eformat("a JVM's collection pauses and compiled methods were not recorded: %s", reason);
+		eformat("a JVM's collection pauses were not recorded: %s", reason);
 }
 
 // Returns whether there is no driver, so that only new code could bring one.

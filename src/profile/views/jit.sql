@@ -1,4 +1,4 @@
--- Methods that a JVM compiled to machine code
+-- Methods that a JVM compiled to machine code, with --jit
 -- text: compilations, code_bytes, first_s, last_s, name
 SELECT name, sum(compilations) AS compilations, sum(code_bytes) AS code_bytes,
        min(first_s) AS first_s, max(last_s) AS last_s

@@ -1,8 +1,9 @@
-// A JVMTI agent that reports collection pauses and compiled methods, and reads the Java stacks
+// A JVMTI agent that reports collection pauses and, on request, compiled methods, and reads the Java stacks
 // behind device calls. CPU samples need none of it.
 //
 // It asks for nothing that slows Java code or makes the JVM deoptimise it, and never fails the JVM's start.
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "target/device/names.h"
 #include "target/jvm/methods.h"
 #include "target/jvm/tornado.h"
+#include "target/jvm/vm_flag.h"
 
 #define TORNADO "uk/ac/manchester/tornado/"
 
@@ -52,6 +54,7 @@ static void follow(jvmtiEnv *jvmti, jvmtiEvent event)
 	(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
 }
 
+// HotSpot can abort if it unloads a method before it has told of it, so this is never the default.
 static void follow_code(jvmtiEnv *jvmti, bool late)
 {
 	if ((*jvmti)->AddCapabilities(jvmti,
@@ -84,7 +87,9 @@ static void start(JavaVM *vm, bool late)
 		follow(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
 	}
 	(*jvmti)->AddCapabilities(jvmti, &(jvmtiCapabilities){ .can_get_source_file_name = 1 });
-	follow_code(jvmti, late);
+	vm_flag_turn_on("DebugNonSafepoints"); // It changes no code, and gives each instruction its line.
+	if (getenv(JIT_VARIABLE))
+		follow_code(jvmti, late);
 	agent = jvmti;
 }
 

@@ -1,7 +1,7 @@
 // scopes.h: a compiled method's record of which inlined calls and which bytecode its instructions stand for.
 //
-// HotSpot always records its calls and safepoints. It records every instruction under an agent that follows
-// compilation, as tare's does, or with -XX:+DebugNonSafepoints.
+// HotSpot always records its calls and safepoints. It records every instruction with
+// -XX:+DebugNonSafepoints, which tare's agent turns on.
 #pragma once
 
 #include "unwind/hotspot/code_cache.h"
