@@ -63,8 +63,8 @@ static const char *const *const library_functions = LIST(
 
 // The libraries of Java and Go, the JVM, and those that run MPI's helper threads.
 static const char *const *const runtime_functions =
-	LIST("java.*", "jdk.*", "sun.*", "runtime.*", "syscall.*", "internal/*", "golang.org/x/sys/*", "os.*",
-	     "os/*", "net.*", "sync.*", "io.Read*", "io.[Cc]opy*", "bufio.*");
+	LIST("java.*", "jdk.*", "sun.*", "runtime[./]*", "syscall.*", "internal/*", "golang.org/x/sys/*",
+	     "os.*", "os/*", "net.*", "sync.*", "io.Read*", "io.[Cc]opy*", "bufio.*");
 static const char *const *const runtime_modules =
 	LIST("libjvm.so", "libjava.so", "libnio.so", "libnet.so", "libpmix.so*", "libopen-pal.so*");
 
