@@ -212,7 +212,7 @@ def test_ctrl_c_reports_on_the_runs_so_far(here):
 
 def test_a_terminal_gets_a_progress_bar(here):
     ours, theirs = pty.openpty()
-    check(here, "--with", "env", "sleep", "0.06", runs=1, stderr=theirs)
+    check(here, "--with", "env", "sleep", "0.06", runs=1, stderr=theirs, env={"TERM": "xterm"})
     os.close(theirs)
     shown = subprocess.run(["cat"], stdin=ours, capture_output=True, text=True).stdout
     os.close(ours)

@@ -59,8 +59,9 @@ def test_views_agree_with_the_program_and_with_one_another(here, record, stacks)
 
     slices = query(here, "SELECT *, start_us + length_us AS end_us FROM sample_slice ORDER BY start_us, length_us")
     assert all(a["start_us"] <= a["end_us"] <= b["start_us"] for a, b in zip(slices, slices[1:]))
-    sampled = sum(seconds for path, seconds in folded(here).items() if path != "[not sampled]")  # That has no moment.
-    assert sum(row["cpu_us"] for row in slices) / 1e6 == pytest.approx(sampled, rel=0.01)
+    paths = folded(here)
+    sampled = sum(paths.values()) - paths.get("[not sampled]", 0)  # That has no moment, nor has an unsampled kernel.
+    assert 0.99 * (sampled - paths.get("[kernel]", 0)) <= sum(row["cpu_us"] for row in slices) / 1e6 <= 1.01 * sampled
 
     def marked(name, mark):
         lines = (PROGRAMS / "sampling" / name).read_text().splitlines()
