@@ -38,4 +38,5 @@ def column(here, view, key, value):
 
 
 def notices(here):
-    return " ".join(row["message"] for row in here.view("notices"))
+    """But for one that says only how busy the machine was."""
+    return " ".join(row["message"] for row in here.view("notices") if "on busy cores" not in row["message"])
