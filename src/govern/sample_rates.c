@@ -28,7 +28,7 @@ struct sample_rates sample_rates_within(double allowance, double sample_s, size_
 {
 	INVARIANT(count >= 1 && count <= MOST_RATES);
 	static const double slowdowns[MOST_RATES + 1][MOST_RATES] = {
-		[1] = { 1 }, [2] = { 1, 7.1 }, [3] = { 1, 2.3, 13.1 }, [4] = { 1, 1.7, 4.3, 19.1 }
+		[1] = { 1 }, [2] = { 1, 7.1 }, [3] = { 1, 2.3, 13.1 }, [4] = { 1, 1.7, 3.7, 8.3 }
 	};
 	double top = fmax(fmin(TOP_SHARE * allowance / sample_s, FASTEST_HZ), SLOWEST_HZ);
 	struct sample_rates rates = { .count = count, .duty = 1, .window_s = SHORTEST_WINDOW_S };
