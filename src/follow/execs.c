@@ -1,6 +1,7 @@
 #include "follow/execs.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -115,12 +116,18 @@ void execs_on_trace_event(void *context, pid_t tid, int status)
 		enter_program(follower, tid, status);
 }
 
-void execs_confirm(struct follower *follower, pid_t pid)
+void execs_confirm(struct follower *follower, pid_t pid, uint64_t asked_ticks)
 {
 	scoped(mem) struct injection *injection = map_pointer(&follower->injected, pid);
+	// The agent books its own wait for the answer.
+	tick_clock_refine(&follower->ticks);
+	double waited =
+		asked_ticks ? (double)(int64_t)(ticks_now() - asked_ticks) * follower->ticks.seconds_per_tick
+			    : 0;
 	if (injection)
 		budget_charge_threads(follower->budget, COST_FOLLOWING,
-				      exactly(clock_now() - injection->stopped_at), 1);
+				      exactly(fmax(clock_now() - injection->stopped_at - fmax(waited, 0), 0)),
+				      1);
 	map_remove(&follower->injected, pid);
 }
 

@@ -12,7 +12,7 @@ void execs_abandon(struct follower *follower, pid_t tid);
 void execs_abandon_all(struct follower *follower);
 // For struct child. It takes the lock.
 void execs_on_trace_event(void *context, pid_t tid, int status);
-// The agent has reported.
-void execs_confirm(struct follower *follower, pid_t pid);
+// The agent has reported, at those ticks, or 0 if it has no clock.
+void execs_confirm(struct follower *follower, pid_t pid, uint64_t asked_ticks);
 // Tells of the programs that have ended before their agent reported.
 void execs_sweep(struct follower *follower);

@@ -92,7 +92,7 @@ static void lose_process(struct follower *follower, const struct agent_message *
 
 static void start_program(struct follower *follower, const struct agent_message *message)
 {
-	execs_confirm(follower, message->pid);
+	execs_confirm(follower, message->pid, message->arguments[2]);
 	struct thread_block *block = board_block(&follower->host, message->arguments[1] % MOST_BLOCKS);
 	struct space *space =
 		block ? spaces_create(follower, message->pid, message->pid, message->arguments[0], NULL)

@@ -9,6 +9,7 @@
 #include "binary/routines.h"
 #include "profile/names.h"
 #include "profile/sources.h"
+#include "wire/board.h"
 
 #define JIT_MODULE "[jit]"
 
@@ -187,7 +188,8 @@ struct sampled_site *code_site(struct image_code *code, uint64_t address)
 		return entry->pointer;
 	struct sampled_site *site = entry->pointer = ecalloc(1, sizeof(*site));
 	site->role = ROLE_TARE;
-	if (code->module)
+	// Until a new program's agent has reported, it looks like one more module.
+	if (code->module && !starts_with(code->image->path, "/memfd:" AGENT_FILE_LABEL))
 		name_site(code, address, site);
 	site->code = code;
 	site->address = address;

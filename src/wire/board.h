@@ -10,6 +10,7 @@
 #include "wire/agent.h"
 #include "wire/arguments.h"
 
+#define AGENT_FILE_LABEL "tare-agent"
 #define BOARD_AT AGENT_STATE_AT // in the shared file
 #define BLOCKS_AT (BOARD_AT + BOARD_SIZE)
 
@@ -18,7 +19,7 @@ enum { BOARD_SIZE = 0x280000, MAILBOXES = 256, MISS_BUCKETS = 1024, NS_PER_TICK_
 enum mailbox_state { MAILBOX_FREE, MAILBOX_CLAIMED, MAILBOX_POSTED, MAILBOX_TAKEN, MAILBOX_ANSWERED };
 
 enum request {
-	REQUEST_START,    // a new program. (agent's address, its thread's block)
+	REQUEST_START,    // a new program. (agent's address, its thread's block, the ticks now or 0)
 	REQUEST_FORKED,   // a copy of `space`. (agent's address; if unfollowed, the space that it left)
 	REQUEST_OPENED,   // the loader has opened a library that may have a substitute. (descriptor)
 	REQUEST_LOADED,   // the loader has mapped code: (address, offset, descriptor), or zeros if unknown

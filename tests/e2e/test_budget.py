@@ -1,5 +1,9 @@
 """What the budget gives up, and what it must not. Its size by the clock is a benchmark's matter."""
+import os
+
 import pytest
+
+from harness import TARE
 
 LATE = "calls were counted late or not at all"
 
@@ -25,6 +29,16 @@ def test_a_hot_function_is_estimated_and_a_rare_one_stays_exact(here):
     assert sum(row["added_s"] for row in here.view("overhead")) == pytest.approx(summary["added_s"])
     assert 0 < summary["overhead_low_pct"] <= summary["overhead_pct"] < summary["overhead_high_pct"]
     assert 0 < summary["startup_s"] < summary["added_s"]
+
+
+def test_waiting_for_a_busy_tare_is_booked_once_and_is_no_lock_of_the_program(here):
+    pin = ("taskset", "-c", min(os.sched_getaffinity(0)))
+    runs = [here.start(*pin, TARE, "record", "-q", "-o", f"{i}.tare", "true") for i in range(24)]
+    for i, run in enumerate(runs):
+        run.communicate(timeout=120)
+        summary = here.view("summary", f"{i}.tare")[0]
+        assert summary["startup_s"] <= summary["wall_s"]
+        assert not any("tare-agent" in row["name"] for row in here.view("waits", f"{i}.tare"))
 
 
 def test_calls_between_windows_are_kept_when_threads_are_short(here):

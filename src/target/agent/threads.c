@@ -268,7 +268,7 @@ void on_start_gate(int fd)
 	if (!take_block())
 		return;
 	heap_start_thread(agent->stack_top = (uintptr_t)__builtin_frame_address(0) + GATE_FRAME_SIZE);
-	ask_tare(REQUEST_START, agent_base, this_thread()->index, 0);
+	ask_tare(REQUEST_START, agent_base, this_thread()->index, ticks_now());
 }
 
 // All but the signal handlers, which may still be in use.
