@@ -69,5 +69,6 @@ def test_a_call_too_short_for_the_clock_has_no_mean(here):
     wall_s = here.view("summary")[0]["wall_s"]
     hottest = max(here.view("functions"), key=lambda row: row["calls_low"] or 0)
     assert hottest["calls_low"] > 1e6 and not hottest["mean_exact"]
+    assert not hottest["median_exact"] and not hottest["p99_exact"]
     assert hottest["calls_low"] * (hottest["mean_s"] or 0) <= wall_s
     assert hottest["calls_low"] * (hottest["median_s"] or 0) <= wall_s

@@ -1,7 +1,7 @@
 -- Calls and time by function
 -- text: calls, total_s, self_s, inlined_s, mean_s, p99_s, name, defined_in, module, not_probed, withheld
 -- spare: p99_s, inlined_s, mean_s, withheld, not_probed, module
--- flags: calls_exact, total_exact, self_exact, mean_exact, inlined_exact
+-- flags: calls_exact, total_exact, self_exact, mean_exact, inlined_exact, median_exact, p99_exact
 -- overview: 1
 -- Without likely(), SQLite expects a few rows here and joins them by scanning, which is quadratic.
 WITH probed AS MATERIALIZED (SELECT * FROM _probe_totals WHERE likely(scope = 'all')),
@@ -87,7 +87,9 @@ SELECT name, module,
        iif(has_any, CASE total_from WHEN 'samples' THEN ' cpu ' WHEN 'probes' THEN ' wall' END, NULL) AS total_mark,
        iif(has_any, CASE self_from WHEN 'samples' THEN ' cpu ' WHEN 'probes' THEN ' wall' END, NULL) AS self_mark,
        (SELECT defined_in FROM namesake WHERE namesake.function = chosen.function) AS defined_in,
-       inlined_s, 0 AS inlined_exact
+       inlined_s, 0 AS inlined_exact,
+       time_exact AND reason IS NULL AND all_low IS NULL AS median_exact,
+       time_exact AND reason IS NULL AND all_low IS NULL AS p99_exact
 FROM chosen
 -- A pattern such as `step` also matches an idle namesake in libc, which would only be mistaken for the one meant.
 WHERE calls IS NOT 0 OR total_samples OR inlined_samples OR reason IS NOT NULL OR name NOT IN (SELECT name FROM chosen WHERE calls_low)
