@@ -1,4 +1,6 @@
 """tare cache --data: objects, kinds of miss, sharing and advice."""
+import re
+
 import pytest
 
 from harness import PROGRAMS
@@ -54,6 +56,12 @@ def test_kinds_of_miss_and_what_to_do_about_them(here):
     assert rows["columns"]["D1mr"] - padded["columns"]["D1mr"] == pytest.approx(
         pieces["leading-dimension", "columns"]["occurrences"], rel=0.02)
     assert ("leading-dimension", "columns") not in advice(here)
+
+
+def test_misses_that_no_window_saw_are_not_blamed_on_the_size(here):
+    simulate(here, here.build("cache/brief_columns.c"))
+    assert ("cache-size", "grid") not in advice(here)
+    assert re.search(r"~[\d.]+% .* grid", here.tare("report", "--view", "cache-data").stdout)
 
 
 def test_fortran_arrays(here):

@@ -1,7 +1,7 @@
 -- References and misses of each variable or allocation site, by source line (cache --data)
 -- text: Dr, D1mr, DLmr, Dw, D1mw, conflict, used_pct, stride, name, location, function
 -- spare: Dw, Dr, function, DLmr, conflict
--- flags: Dr_exact, Dw_exact, capacity_exact, conflict_exact, used_exact
+-- flags: Dr_exact, Dw_exact, capacity_exact, conflict_exact, used_pct_exact
 -- key: name, kind, function, file, line
 -- compare: D1mr
 SELECT objects.name, kind, code.name AS function, path AS file, line,
@@ -14,7 +14,7 @@ SELECT objects.name, kind, code.name AS function, path AS file, line,
        sum(conflict_high - conflict_low) < 0.5 AS capacity_exact,
        CAST(round(sum(conflict)) AS INTEGER) AS conflict, sum(conflict_high - conflict_low) < 0.5 AS conflict_exact,
        CAST(round(sum(conflict_low)) AS INTEGER) AS conflict_low, CAST(round(sum(conflict_high)) AS INTEGER) AS conflict_high,
-       100 * sum(used_bytes) / sum(sampled_bytes) AS used_pct, 0 AS used_exact,
+       100 * sum(used_bytes) / sum(sampled_bytes) AS used_pct, 0 AS used_pct_exact,
        100 * sum(used_low) / sum(fetched_bytes) AS used_low_pct, 100 * sum(used_high) / sum(fetched_bytes) AS used_high_pct,
        max(stride_bytes) AS stride,
        substr(path, length(rtrim(path, replace(path, '/', ''))) + 1) || ':' || line AS location

@@ -1,7 +1,7 @@
 -- References and misses by variable or allocation site (cache --data)
 -- text: Dr, D1mr, DLmr, Dw, D1mw, DLmw, cold, capacity, conflict, used_pct, size_bytes, name
 -- spare: DLmw, Dw, size_bytes, Dr, cold, DLmr
--- flags: Dr_exact, Dw_exact, capacity_exact, conflict_exact, used_exact
+-- flags: Dr_exact, Dw_exact, capacity_exact, conflict_exact, used_pct_exact
 -- key: name, kind, module, callers
 -- compare: D1mr
 -- overview: 3
@@ -16,7 +16,7 @@ SELECT cache_object.name, kind, module.name AS module,
        sum(conflict_high - conflict_low) < 0.5 AS capacity_exact,
        CAST(round(sum(conflict)) AS INTEGER) AS conflict, sum(conflict_high - conflict_low) < 0.5 AS conflict_exact,
        CAST(round(sum(conflict_low)) AS INTEGER) AS conflict_low, CAST(round(sum(conflict_high)) AS INTEGER) AS conflict_high,
-       100 * sum(used_bytes) / sum(sampled_bytes) AS used_pct, 0 AS used_exact,
+       100 * sum(used_bytes) / sum(sampled_bytes) AS used_pct, 0 AS used_pct_exact,
        100 * sum(used_low) / sum(fetched_bytes) AS used_low_pct, 100 * sum(used_high) / sum(fetched_bytes) AS used_high_pct,
        max(size_bytes) AS size_bytes, max(fits_bytes) AS fits_bytes, callers
 FROM cache_data JOIN cache_object ON cache_object.id = object LEFT JOIN module ON module.id = cache_object.module

@@ -133,7 +133,9 @@ void advise_on_size(struct adviser *adviser, const char *name, const struct data
 {
 	double warm = (double)(figures->misses[0] + figures->misses[1] - figures->cold_misses);
 	double saved = SUFFICIENT_SHARE * (warm - figures->conflicts.value);
-	if (sufficient_bytes && is_worth_it(adviser, saved))
+	// Misses that no window saw may all be conflicts, which a larger cache would not end.
+	if (sufficient_bytes && is_worth_it(adviser, warm - figures->conflicts.high) &&
+	    is_worth_it(adviser, saved))
 		add(adviser,
 		    (struct piece_of_advice){
 			    "cache-size", estrdup(name),
