@@ -7,6 +7,8 @@
 #include "patch/agent_image.h"
 #include "wire/board.h"
 
+#define AGENT_FILE_LABEL "tare-agent"
+
 // A copy of a mailbox: the program can change the original at any time.
 struct agent_message {
 	enum request request;

@@ -7,9 +7,9 @@
 #include "binary/frame_scan.h"
 #include "binary/outlined.h"
 #include "binary/routines.h"
+#include "follow/board.h"
 #include "profile/names.h"
 #include "profile/sources.h"
-#include "wire/board.h"
 
 #define JIT_MODULE "[jit]"
 

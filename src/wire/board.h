@@ -10,7 +10,6 @@
 #include "wire/agent.h"
 #include "wire/arguments.h"
 
-#define AGENT_FILE_LABEL "tare-agent"
 #define BOARD_AT AGENT_STATE_AT // in the shared file
 #define BLOCKS_AT (BOARD_AT + BOARD_SIZE)
 
