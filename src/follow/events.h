@@ -26,6 +26,7 @@ struct follow_event {
 	int failure;     // the exit status of one that ends badly, as in the table process_failure; else 0
 	char *text;      // the notice, or an executed program's command; may be NULL
 	uint64_t ticket; // to acknowledge it with, if a thread waits; else 0
+	bool is_exit;    // a process that is leaving does so for good, not by an exec
 };
 
 typedef VEC(struct follow_event) follow_events_t;

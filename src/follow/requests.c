@@ -188,10 +188,11 @@ static void announce_leaving(struct follower *follower, struct space *space,
 {
 	follower->client.space_leaving(follower->client.context, space);
 	space->leaving_at = follower_time(follower);
+	bool is_exit = message->request == REQUEST_EXIT;
 	announce(follower,
 		 (struct follow_event){
 			 PROCESS_LEAVING, space->pid, message->tid, .cpu_s = proc_cpu_seconds(space->pid),
-			 .failure = message->request == REQUEST_EXIT ? (uint8_t)message->arguments[0] : 0 },
+			 .failure = is_exit ? (uint8_t)message->arguments[0] : 0, .is_exit = is_exit },
 		 message, answer);
 }
 

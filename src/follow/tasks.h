@@ -25,7 +25,8 @@ struct process {
 	double end_s;
 	double heap_bytes, highest_heap_bytes; // now, and since it was last taken
 	bool has_heap;
-	int open_rows; // of threads that have not ended
+	bool told_exit; // and left_s is no guess
+	int open_rows;  // of threads that have not ended
 	bool ended, pooled;
 };
 

@@ -8,7 +8,8 @@ from harness import TARE
 from made_up import made_up
 from sampling_support import NO_PROBES, require, stacks
 
-SAMPLERS = pytest.mark.parametrize("flags", [(), ("--sampler", "timer"), ("-F", "0")], ids=" ".join)
+SAMPLER_FLAGS = [(), ("--sampler", "timer"), ("-F", "0")]
+SAMPLERS = pytest.mark.parametrize("flags", SAMPLER_FLAGS, ids=" ".join)
 
 
 @SAMPLERS
@@ -21,7 +22,7 @@ def test_attaching_counts_no_cpu_time_from_before(here, flags):
     assert all((row["cpu_s"] or 0) < 0.05 for view in ("processes", "threads") for row in here.view(view))
 
 
-@SAMPLERS
+@pytest.mark.parametrize("flags", [*SAMPLER_FLAGS, ("--sampler", "timer", "-F", "40")], ids=" ".join)
 def test_processes_that_run_in_turn_do_not_overlap(here, flags):
     here.tare("record", *flags, "--budget", "none", "--", "sh", "-c", "for i in 1 2 3 4 5 6; do sleep 0.03; done")
     rows = [row for row in here.view("processes") if row["command"].startswith("sleep")]

@@ -105,7 +105,7 @@ static void deliver(struct stops *stops, struct stop_record *record)
 		tracker_map(tracker, sample->pid, &record->mapping);
 		break;
 	case SEEN_END:
-		tracker_end_thread(tracker, sample->tid, sample->time);
+		tracker_miss_thread(tracker, sample->tid, sample->time);
 		break;
 	default:
 		deliver_stack(stops, *sample);

@@ -318,6 +318,14 @@ void tracker_end_thread(struct tracker *tracker, pid_t tid, double time)
 	forget_process(tracker, thread->process->pid);
 }
 
+void tracker_miss_thread(struct tracker *tracker, pid_t tid, double time)
+{
+	const struct thread_clock *clock = map_pointer(&tracker->clocks, tid);
+	if (clock && clock->thread->process->told_exit)
+		time = fmin(time, clock->thread->process->left_s);
+	tracker_end_thread(tracker, tid, time);
+}
+
 // A list, since the map changes when a thread ends.
 static pids_t threads_of(const struct tracker *tracker, pid_t pid)
 {
@@ -333,7 +341,7 @@ static void end_threads(struct tracker *tracker, pid_t pid, double time)
 	tracker_read_clocks(tracker, pid);
 	scoped(vec) pids_t tids = threads_of(tracker, pid);
 	vec_each (tid, &tids)
-		tracker_end_thread(tracker, *tid, time);
+		tracker_miss_thread(tracker, *tid, time);
 }
 
 void tracker_end_process(struct tracker *tracker, const struct process *process, double time)

@@ -43,6 +43,8 @@ void tracker_map(struct tracker *tracker, pid_t pid, const struct mapping *mappi
 void tracker_read_mappings(struct tracker *tracker, pid_t pid);
 void tracker_sample(struct tracker *tracker, const struct sample *sample);
 void tracker_end_thread(struct tracker *tracker, pid_t tid, double time);
+// It was found to be gone at `time`, which may be long after its end.
+void tracker_miss_thread(struct tracker *tracker, pid_t tid, double time);
 void tracker_end_process(struct tracker *tracker, const struct process *process, double time);
 void tracker_lose(struct tracker *tracker, int64_t records);
 
