@@ -56,7 +56,7 @@ enum heap_event_kind {
 };
 
 struct heap_event {
-	_Alignas(64) uint32_t sequence; // its position plus one, written last
+	uint32_t sequence; // its position plus one, written last
 	uint8_t kind, marks;
 	uint16_t stack;         // an index plus one, or 0
 	uint32_t space, thread; // the index of its block
@@ -65,6 +65,8 @@ struct heap_event {
 	uint64_t distance; // see struct heap_verdict
 	uint64_t old_address, old_size;
 };
+
+_Static_assert(sizeof(struct heap_event) == 64, "writers must not share a cache line");
 
 enum { OVERDRAFT_A_STEP = 1 << 17 }; // ticks: distances double in about a millisecond
 
