@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "base/memory.h"
-
 struct error {
 	int errnum;
 	char *message;
@@ -12,10 +10,11 @@ struct error {
 
 static struct error *create(int errnum, const char *cause, const char *format, va_list arguments)
 {
-	scoped(mem) char *what = evformat(format, arguments);
+	char *what = evformat(format, arguments);
 	struct error *error = ecalloc(1, sizeof(*error));
 	error->errnum = errnum;
-	error->message = cause ? eformat("%s: %s", what, cause) : take(what);
+	error->message = cause ? eformat("%s: %s", what, cause) : estrdup(what);
+	free(what);
 	return error;
 }
 

@@ -1,9 +1,9 @@
 // error.h: failures as values. NULL is success; each layer adds what it knows, and only cli/ prints.
 #pragma once
 
-struct error;
+#include "base/memory.h"
 
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+struct error;
 
 struct error *error_new(const char *format, ...) PRINTF_LIKE(1);
 // "what: strerror(errnum)"

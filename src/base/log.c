@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/text.h"
 
 static const char *topics;

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static void *or_abort(void *memory)

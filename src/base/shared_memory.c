@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/units.h"
 
 size_t shared_memory_limit(void)

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"

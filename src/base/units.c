@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/text.h"
 
 struct unit {

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "base/memory.h"
+#include "base/scope.h"
 
 #define VEC(type)                                                                                            \
 	struct {                                                                                             \

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/text.h"
 
 // Copying this much takes about a millisecond.

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/text.h"
 
 static bool is_usable(const char *path)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "base/scope.h"
 #include "report/terminal.h"
 
 #define SAVE_CURSOR "\0337"

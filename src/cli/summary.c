@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/memory.h"
+#include "base/scope.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "report/overview.h"

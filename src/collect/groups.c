@@ -1,5 +1,6 @@
 #include "collect/groups.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"

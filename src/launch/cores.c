@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/text.h"
 
 #define CGROUPS "/sys/fs/cgroup"

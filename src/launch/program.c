@@ -8,6 +8,7 @@
 #include <sys/xattr.h>
 
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/text.h"
 
 enum { MOST_INTERPRETERS = 4 }; // the kernel's limit on scripts that run scripts

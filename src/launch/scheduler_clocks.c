@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/memory.h"
+#include "base/scope.h"
 
 int scheduler_clocks_open(pid_t pid, pid_t tid)
 {

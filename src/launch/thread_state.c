@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/scope.h"
 
 // As proc_pid_stat(5) numbers them.
 enum {

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
+#include "base/scope.h"
 #include "launch/proc.h"
 
 #define PATIENCE_S 0.1 // A scheduler signals the processes of a job one by one.

@@ -1,6 +1,7 @@
 #include "profile/narrow_samples.h"
 
 #include "base/memory.h"
+#include "base/scope.h"
 
 const char *const tables_of_samples[] = { "sample_stack",   "sample_slice",  "sample_function",
 					  "sample_inlined", "sample_spread", "wait_stack",

@@ -1,6 +1,7 @@
 #include "profile/pool.h"
 
 #include "base/memory.h"
+#include "base/scope.h"
 
 #define POOL_RUN "(SELECT max(id) FROM run)"
 #define POOL_THREAD "(SELECT max(id) FROM thread)"

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/secrets.h"
 #include "base/text.h"
 

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/text.h"
 #include "profile/arg_max.h"
 #include "profile/histogram.h"

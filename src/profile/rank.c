@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/text.h"
 
 enum { LARGEST_ENVIRONMENT = 1 << 26, MOST_RANKS = 1 << 30, MOST_ANCESTORS = 32 };

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/text.h"
 
 enum { MOST_FILE_BYTES = 12 << 20, MOST_TOTAL_BYTES = 16 << 20 };

@@ -1,6 +1,7 @@
 #include "simulate/traced_code.h"
 
 #include "base/memory.h"
+#include "base/scope.h"
 #include "simulate/compiler.h"
 #include "simulate/pages.h"
 #include "wire/cache_channel.h"

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/scope.h"
 
 size_t plan_blocks(const struct judgement *pilot, size_t count, size_t affordable)
 {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/scope.h"
 #include "simulate/analysis.h"
 
 struct plain_cache {

@@ -1,5 +1,6 @@
 // What is masked in a command line, and what is left.
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/secrets.h"
 #include "unit.h"
 

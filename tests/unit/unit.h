@@ -10,6 +10,7 @@
 #include <cmocka.h>
 
 #include "base/memory.h"
+#include "base/scope.h"
 
 #define assert_succeeds(call)                                                                                \
 	do {                                                                                                 \

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/scope.h"
 
 // pfm_perf_encode_arg_t, whose own header redefines the kernel's structures.
 struct encoding {

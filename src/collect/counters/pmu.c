@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/scope.h"
 #include "base/text.h"
 
 // The first line of one of the unit's files, or NULL. The caller frees it.

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/scope.h"
 #include "launch/proc.h"
 
 static int64_t clock_offset_ns;

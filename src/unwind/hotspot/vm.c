@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/scope.h"
 
 enum { MOST_ENTRIES = 4096, LARGEST_ENTRY = 128 };
 
