@@ -1,7 +1,7 @@
 // flags.h: what an instruction does with the six arithmetic flags, as far as its opcode tells.
 #pragma once
 
-#include "x86/skim.h"
+#include "x86/instruction.h"
 
 enum flags_use {
 	FLAGS_UNREAD,      // it reads none, and may write some

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "x86/code.h"
-#include "x86/skim.h"
+#include "x86/instruction.h"
 
 enum { RELOCATED_PUSH_SIZE = 6 }; // a moved call starts with a push of this size
 

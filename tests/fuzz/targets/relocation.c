@@ -5,6 +5,7 @@
 #include "fuzz.h"
 #include "x86/decode.h"
 #include "x86/relocate.h"
+#include "x86/skim.h"
 
 #define OLD_ADDRESS 0x7f0000401000
 
