@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "launch/peek.h"
 
 enum { LARGEST_PROC_FILE = 1 << 28 };
 
@@ -92,6 +91,20 @@ bool remote_read(int memory, uint64_t address, void *bytes, size_t size)
 bool remote_write(int memory, uint64_t address, const void *bytes, size_t size)
 {
 	return pwrite(memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+// "running", or the number and eight words, or -1 and two
+bool blocked_call_parse(const char *text, struct blocked_call *call)
+{
+	char *at;
+	*call = (struct blocked_call){ strtol(text, &at, 10) };
+	if (at == text)
+		return false;
+	for (size_t i = 0; call->number >= 0 && i < COUNT_OF(call->arguments); i++)
+		call->arguments[i] = strtoull(at, &at, 16);
+	call->sp = strtoull(at, &at, 16);
+	call->pc = strtoull(at, &at, 16);
+	return true;
 }
 
 int proc_open_call(pid_t tid)

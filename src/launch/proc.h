@@ -40,6 +40,8 @@ struct blocked_call {
 	uint64_t arguments[6], sp, pc;
 };
 
+// From the text of /proc/TID/syscall. False if it is running. Outside any system call the number is -1.
+bool blocked_call_parse(const char *text, struct blocked_call *call);
 // False unless the thread is off its core, within a system call. It takes no lock.
 bool proc_blocked_call(pid_t tid, struct blocked_call *call);
 // The same in two steps, to look again and again.

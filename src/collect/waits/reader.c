@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "launch/peek.h"
+#include "launch/proc.h"
 #include "patch/brief_stop.h"
 
 enum { LARGEST_STACK = 1 << 18, MOST_REMEMBERED = 16384 };
