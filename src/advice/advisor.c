@@ -46,20 +46,3 @@ void drop_advisor(struct advisor **advisor)
 	}
 	free(take(*advisor));
 }
-
-void drop_findings(findings_t *findings)
-{
-	vec_each (finding, findings) {
-		free(finding->subject);
-		free(finding->evidence);
-	}
-	vec_free(findings);
-}
-
-void *map_state(struct map *map, uint64_t key, size_t size, size_t most)
-{
-	void *state = map_pointer(map, key);
-	if (!state && map->count < most)
-		state = map_insert(map, key)->pointer = ecalloc(1, size);
-	return state;
-}

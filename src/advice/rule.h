@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#include "advice/advisor.h"
+#include "advice/finding.h"
+#include "advice/operation.h"
 #include "base/map.h"
 #include "base/units.h"
 
@@ -26,11 +27,6 @@ extern const struct rule fusion_rule, upload_rule, small_transfer_rule, idle_rul
 static inline bool is_significant(double saving_s, double span_s, double share)
 {
 	return saving_s >= LEAST_SAVING_S && saving_s >= share * span_s;
-}
-
-static inline bool runs_on_device(const struct operation *operation)
-{
-	return operation->kind == COMMAND_KERNEL || operation->kind == COMMAND_TRANSFER;
 }
 
 // What would be saved if the transfer were not made at all. A blocking call's own time is no guide: it
