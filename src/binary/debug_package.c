@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <sys/mman.h>
 
-#include "binary/image.h"
+#include "binary/die.h"
 #include "binary/reader.h"
 
 typedef VEC(uint8_t) bytes_t;

@@ -89,3 +89,18 @@ void drop_elf_file(struct elf_file *file)
 	free(file->owned);
 	*file = (struct elf_file){ 0 };
 }
+
+Elf_Scn *elf_section_named(Elf *elf, const char *name)
+{
+	size_t names;
+	if (!elf || elf_getshdrstrndx(elf, &names))
+		return NULL;
+	for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
+		GElf_Shdr header;
+		const char *found =
+			gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		if (found && !strcmp(found, name) && header.sh_type != SHT_NOBITS)
+			return section;
+	}
+	return NULL;
+}

@@ -34,3 +34,6 @@ void elf_file_adopt(struct elf_file *file, void *bytes, size_t size);
 bool elf_file_is_intact(const struct elf_file *file);
 // Leaves it zeroed.
 void drop_elf_file(struct elf_file *file);
+
+// NULL if the file has no bytes for it. `elf` may be NULL.
+Elf_Scn *elf_section_named(Elf *elf, const char *name);

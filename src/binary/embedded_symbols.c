@@ -2,7 +2,7 @@
 
 #include <lzma.h>
 
-#include "binary/image.h"
+#include "base/vec.h"
 
 enum { MOST_BYTES = 256 << 20, STEP_BYTES = 64 << 10 };
 

@@ -1,7 +1,7 @@
 // expression.h: the DWARF expressions that call frame information uses. Those with branches are refused.
 #pragma once
 
-#include "binary/unwind.h"
+#include "binary/frame.h"
 
 struct frame_state {
 	const struct registers *registers;

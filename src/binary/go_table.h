@@ -3,10 +3,10 @@
 // For Go 1.18 and later. A damaged table gives fewer answers. Its strings live as long as the image.
 #pragma once
 
-#include "binary/inlines.h"
-#include "binary/lines.h"
+#include "binary/frame.h"
+#include "binary/image.h"
 #include "binary/ranges.h"
-#include "binary/unwind.h"
+#include "binary/source_line.h"
 
 // NULL unless the image has Go code. For any thread.
 const struct go_table *image_go_table(struct image *image);

@@ -12,9 +12,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "binary/lines.h"
-#include "binary/routines.h"
-#include "binary/symbols.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -105,8 +102,11 @@ void image_close(struct image *image)
 	if (!image)
 		return;
 	symbols_free(image->symbols);
-	unit_index_free(image->units);
-	routine_index_free(image->routines);
+	vec_free(&image->units);
+	map_each (entry, &image->unit_lines)
+		drop_vec(entry->pointer);
+	drop_map_and_values(&image->unit_lines);
+	vec_free(&image->routines);
 	drop_map_and_values(&image->inlined_origins);
 	free(image->go_table);
 	drop_debug_package(&image->package);
@@ -167,21 +167,6 @@ bool image_section_holds(const struct image *image, const char *section, const c
 	Elf_Scn *found = elf_section_named(image->elf, section);
 	const Elf_Data *data = found ? elf_rawdata(found, NULL) : NULL;
 	return data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text) + 1);
-}
-
-Elf_Scn *elf_section_named(Elf *elf, const char *name)
-{
-	size_t names;
-	if (!elf || elf_getshdrstrndx(elf, &names))
-		return NULL;
-	for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
-		GElf_Shdr header;
-		const char *found =
-			gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-		if (found && !strcmp(found, name) && header.sh_type != SHT_NOBITS)
-			return section;
-	}
-	return NULL;
 }
 
 // A stale debug file would put names, and so probes, in the wrong places. Takes over `path`.

@@ -15,6 +15,7 @@
 #include "base/vec.h"
 #include "binary/debug_package.h"
 #include "binary/elf_file.h"
+#include "binary/symbol.h"
 
 struct segment {
 	uint64_t address, offset, file_size, memory_size;
@@ -42,10 +43,12 @@ struct image {
 	struct debug_package package;
 	struct go_table *go_table;
 	struct symbols *symbols;
-	struct unit_index *units;
-	struct routine_index *routines;
+	VEC(struct unit_range) units;
+	struct map unit_lines;        // by unit: line_spans_t
+	VEC(struct routine) routines; // the labels that start one, and the functions without a size
 	struct map inlined_origins;
-	bool sought_debug_elf, sought_dwarf, sought_dwarf_by_path, sought_go_table;
+	bool sought_debug_elf, sought_dwarf, sought_dwarf_by_path, sought_go_table, sought_units,
+		sought_routines;
 };
 
 struct error *image_open(const char *path, struct image **image);
@@ -71,18 +74,8 @@ const uint8_t *image_bytes_at(const struct image *image, uint64_t address, uint6
 // The load bias of an executable mapping of the file's `offset` at `start`.
 bool image_bias(const struct image *image, uint64_t start, uint64_t offset, uint64_t *bias);
 bool image_program_header(const struct image *image, uint32_t type, GElf_Phdr *header);
-Elf_Scn *elf_section_named(Elf *elf, const char *name);
 // Whether the section has a string that ends in `text`.
 bool image_section_holds(const struct image *image, const char *section, const char *text);
-
-// An attribute of the entry, or of that which it is an instance of; 0 if it has none.
-static inline uint64_t die_number(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number = 0;
-	dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
-	return number;
-}
 
 // The separate debug file, by build id or debug link; NULL if there is none.
 Elf *image_debug_elf(struct image *image);

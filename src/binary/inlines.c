@@ -3,7 +3,9 @@
 #include <dwarf.h>
 #include <sys/param.h>
 
+#include "binary/die.h"
 #include "binary/go_table.h"
+#include "binary/lines.h"
 
 enum { DEEPEST_SCOPE = 256 };
 

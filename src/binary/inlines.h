@@ -2,16 +2,7 @@
 #pragma once
 
 #include "binary/image.h"
-
-struct inlined_call {
-	const char *name;   // of the function that was inlined
-	const char *symbol; // as the linker would spell it; NULL if that is not recorded
-	const char *file;   // where it was called; may be NULL
-	int line;
-	const char *unit; // the source file that was compiled; may be NULL
-};
-
-typedef VEC(struct inlined_call) inlined_calls_t;
+#include "binary/source_line.h"
 
 // Start with the first one or two.
 struct inline_finder {

@@ -10,32 +10,27 @@ struct unit_range {
 	Dwarf_Die unit;
 };
 
-struct unit_index {
-	VEC(struct unit_range) ranges;
-	struct map lines; // by unit: line_spans_t
-};
-
-static struct unit_index *index_units(Dwarf *dwarf)
+static void index_units(struct image *image)
 {
-	struct unit_index *index = ecalloc(1, sizeof(*index));
+	Dwarf *dwarf = image_dwarf(image);
 	Dwarf_Die unit;
 	for (Dwarf_CU *at = NULL; dwarf && !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL);) {
 		Dwarf_Addr base, low, high;
 		for (ptrdiff_t next = 0; (next = dwarf_ranges(&unit, next, &base, &low, &high)) > 0;)
 			if (low && low < high) // The linker leaves discarded functions at 0.
-				vec_push(&index->ranges, { { low, high }, unit });
+				vec_push(&image->units, { { low, high }, unit });
 	}
-	vec_sort(&index->ranges, by_range_start);
-	return index;
+	vec_sort(&image->units, by_range_start);
+	image->sought_units = true;
 }
 
 bool image_unit_at(struct image *image, uint64_t address, Dwarf_Die *unit)
 {
 	if (!image_is_intact(image))
 		return false;
-	if (!image->units)
-		image->units = index_units(image_dwarf(image));
-	const struct unit_range *range = ranges_find(&image->units->ranges, address);
+	if (!image->sought_units)
+		index_units(image);
+	const struct unit_range *range = ranges_find(&image->units, address);
 	if (range)
 		*unit = range->unit;
 	return range != NULL;
@@ -43,7 +38,7 @@ bool image_unit_at(struct image *image, uint64_t address, Dwarf_Die *unit)
 
 static const line_spans_t *lines_of(struct image *image, Dwarf_Die *unit)
 {
-	struct map_entry *entry = map_insert(&image->units->lines, (uintptr_t)unit->addr);
+	struct map_entry *entry = map_insert(&image->unit_lines, (uintptr_t)unit->addr);
 	if (entry->pointer)
 		return entry->pointer;
 	line_spans_t *spans = entry->pointer = ecalloc(1, sizeof(*spans));
@@ -77,21 +72,4 @@ bool image_line_at(struct image *image, uint64_t address, struct source_line *li
 	line->directory = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
 	line->file = dwarf_filesrc(files, span->file, NULL, NULL);
 	return line->file != NULL;
-}
-
-char *source_line_path(const struct source_line *line)
-{
-	bool relative = line->file[0] != '/' && line->directory && line->directory[0] == '/';
-	return relative ? eformat("%s/%s", line->directory, line->file) : estrdup(line->file);
-}
-
-void unit_index_free(struct unit_index *index)
-{
-	if (!index)
-		return;
-	map_each (entry, &index->lines)
-		drop_vec(entry->pointer);
-	drop_map_and_values(&index->lines);
-	vec_free(&index->ranges);
-	free(index);
 }

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "binary/die.h"
 #include "binary/inlines.h"
 
 enum { REGISTERS = 6, VECTORS = 8, DWARF_XMM0 = 17, LARGEST_IN_REGISTERS = 16, DEEPEST_POINTER = 2 };

@@ -9,11 +9,6 @@ struct routine {
 	const struct symbol *symbol;
 };
 
-// The labels that start a routine, and the functions without a size.
-struct routine_index {
-	VEC(struct routine) routines;
-};
-
 // It ends where control cannot go on, unless an earlier branch leads further. A jump table may lead anywhere.
 static uint64_t end_by_control_flow(const struct image *image, uint64_t start, uint64_t limit)
 {
@@ -51,24 +46,23 @@ static int by_start(const void *left, const void *right)
 	return by_range_start(a, b) ?: ORDER(a->symbol->is_unlisted, b->symbol->is_unlisted);
 }
 
-static void add_candidate(struct routine_index *index, const struct symbol *symbol)
+static void add_candidate(struct image *image, const struct symbol *symbol)
 {
-	vec_push(&index->routines, { { symbol->address, symbol->address + symbol->size }, symbol });
+	vec_push(&image->routines, { { symbol->address, symbol->address + symbol->size }, symbol });
 }
 
 // A local label within a routine's reach is one of its loops or exits. A global one starts the next routine.
-static struct routine_index *index_routines(struct image *image)
+static void index_routines(struct image *image)
 {
 	const struct symbols *symbols = image_symbols(image);
-	struct routine_index *index = ecalloc(1, sizeof(*index));
 	vec_each (function, &symbols->functions)
-		add_candidate(index, function);
+		add_candidate(image, function);
 	vec_each (label, &symbols->labels)
-		add_candidate(index, label);
-	vec_sort(&index->routines, by_start);
+		add_candidate(image, label);
+	vec_sort(&image->routines, by_start);
 	uint64_t next_start = UINT64_MAX;
-	for (size_t i = index->routines.count; i--;) {
-		struct routine *routine = &index->routines.items[i];
+	for (size_t i = image->routines.count; i--;) {
+		struct routine *routine = &image->routines.items[i];
 		routine->extent.end = MIN(routine->extent.end, next_start);
 		bool is_first_here = !i || routine[-1].extent.start < routine->extent.start;
 		if (is_first_here && !(routine->symbol->is_unlisted && routine->symbol->is_local))
@@ -76,17 +70,17 @@ static struct routine_index *index_routines(struct image *image)
 	}
 	size_t kept = 0;
 	uint64_t covered = 0;
-	vec_each (routine, &index->routines) {
+	vec_each (routine, &image->routines) {
 		const struct symbol *symbol = routine->symbol;
 		if (symbol->is_unlisted && symbol->address < covered)
 			continue;
 		routine->extent.end = end_of(image, symbol, routine->extent.end);
 		covered = MAX(covered, routine->extent.end);
 		if (symbol->is_unlisted || symbol->is_unsized)
-			index->routines.items[kept++] = *routine;
+			image->routines.items[kept++] = *routine;
 	}
-	index->routines.count = kept;
-	return index;
+	image->routines.count = kept;
+	image->sought_routines = true;
 }
 
 const struct symbol *image_routine_at(struct image *image, uint64_t address, struct address_range *extent)
@@ -96,16 +90,10 @@ const struct symbol *image_routine_at(struct image *image, uint64_t address, str
 		*extent = (struct address_range){ function->address, function->address + function->size };
 		return function;
 	}
-	const struct routine_index *index = image->routines = image->routines ?: index_routines(image);
-	const struct routine *routine = ranges_find(&index->routines, address);
+	if (!image->sought_routines)
+		index_routines(image);
+	const struct routine *routine = ranges_find(&image->routines, address);
 	if (routine)
 		*extent = routine->extent;
 	return routine ? routine->symbol : NULL;
-}
-
-void routine_index_free(struct routine_index *index)
-{
-	if (index)
-		vec_free(&index->routines);
-	free(index);
 }

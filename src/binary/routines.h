@@ -9,5 +9,3 @@
 // A function or a label, with the extent of its code. NULL if the address is in neither, whatever lies before
 // it.
 const struct symbol *image_routine_at(struct image *image, uint64_t address, struct address_range *extent);
-
-void routine_index_free(struct routine_index *index);

@@ -1,6 +1,6 @@
 #include "binary/symbol_table.h"
 
-#include "binary/image.h"
+#include "binary/elf_file.h"
 
 struct symbol_table elf_symbol_table(Elf *elf, const char *section_name)
 {

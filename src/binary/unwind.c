@@ -1,7 +1,6 @@
 #include "binary/unwind.h"
 
 #include <dwarf.h>
-#include <string.h>
 
 #include "binary/expression.h"
 #include "binary/go_table.h"
@@ -87,15 +86,6 @@ void drop_unwind_tables(struct unwind_tables *tables)
 {
 	if (tables->eh_frame)
 		dwarf_cfi_end(take(tables->eh_frame));
-}
-
-bool stack_read(const struct stack_copy *stack, uint64_t address, uint64_t *word)
-{
-	uint64_t at = address - stack->start;
-	if (at >= stack->size || stack->size - at < sizeof(*word))
-		return false;
-	memcpy(word, stack->bytes + at, sizeof(*word));
-	return true;
 }
 
 // A slot that cannot be read leaves its register as it is. That is right in an epilogue, where the tables

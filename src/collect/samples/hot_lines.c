@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "binary/go_table.h"
+#include "binary/lines.h"
 #include "collect/samples/fetched_names.h"
 #include "profile/sources.h"
 
