@@ -172,7 +172,7 @@ struct error *enter_process(struct follower *follower, pid_t pid, bool may_wake)
 				       : take(is_in_use);
 		intrusion.births = births_read(pid);
 	}
-	if (filters_may_kill(pid))
+	if (proc_filters_may_kill(pid))
 		return error_new("it filters its system calls, and might be killed for tare's");
 	if (!has_room(pid))
 		return error_new("its limit on address space leaves no room for the agent");

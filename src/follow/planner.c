@@ -7,6 +7,7 @@
 #include "base/invariant.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "patch/planning.h"
 
 // Until there are measurements to outweigh it.
 #define FIRST_GUESS_BYTES 200e3

@@ -225,6 +225,17 @@ pid_t proc_outer_id(pid_t pid, pid_t inner_tid)
 	return 0;
 }
 
+// tare's own filters allow its calls, and so does a container's.
+bool proc_filters_may_kill(pid_t pid)
+{
+	enum { CONTAINER_FILTERS = 1 };
+	long allowed = proc_status_number(getpid(), "Seccomp_filters");
+	if (proc_inner_id(pid) != pid)
+		allowed += CONTAINER_FILTERS;
+	return proc_status_number(pid, "Seccomp") == 1 ||
+	       proc_status_number(pid, "Seccomp_filters") > allowed;
+}
+
 bool proc_is_running(pid_t pid)
 {
 	// A main thread that called pthread_exit() is a zombie while the others run.

@@ -70,6 +70,8 @@ long proc_status_number(pid_t pid, const char *field);
 // A thread's id in its own PID namespace, and the reverse for a thread of `pid` (0 if it has none such).
 pid_t proc_inner_id(pid_t tid);
 pid_t proc_outer_id(pid_t pid, pid_t inner_tid);
+// Whether the process has a filter that may kill it for a system call that it never makes itself.
+bool proc_filters_may_kill(pid_t pid);
 // False for a zombie too.
 bool proc_is_running(pid_t pid);
 // As ps shows it: T if a signal has stopped it, t if its tracer has. 0 if it is gone.

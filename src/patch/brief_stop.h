@@ -5,7 +5,7 @@
 // the other threads, and ptrace waits for an exec.
 #pragma once
 
-#include "patch/freeze.h"
+#include "patch/frozen_thread.h"
 
 struct brief_stop {
 	pid_t pid, tid;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -17,8 +16,6 @@
 #include "patch/timeouts.h"
 #include "patch/tracer.h"
 #include "x86/machine.h"
-
-#define SPIN_S 300e-6 // a thread on a core stops well within this
 
 #define TRAP_PATIENCE_S 10.0 // for a thread that may have a trap's signal on its way
 
@@ -45,38 +42,6 @@ struct target {
 };
 
 typedef VEC(struct target) targets_t;
-
-static int poll_stop(pid_t tid, bool *is_gone)
-{
-	siginfo_t stop = { 0 };
-	*is_gone = waitid(P_PID, tid, &stop, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) ||
-		   (stop.si_pid && stop.si_code != CLD_TRAPPED);
-	return *is_gone ? 0 : stop.si_status;
-}
-
-// The child of a vfork runs the same code, and its parent cannot stop.
-static bool is_starting_process(const struct blocked_call *call)
-{
-	return call->number == SYS_vfork || call->number == SYS_clone || call->number == SYS_clone3;
-}
-
-int frozen_wait(pid_t tid, double patience)
-{
-	for (double began = clock_now();;) {
-		bool is_gone;
-		int status = poll_stop(tid, &is_gone);
-		double waited = clock_now() - began;
-		if (status || is_gone || waited > patience)
-			return status;
-		struct blocked_call call;
-		if (waited < SPIN_S)
-			sched_yield();
-		else if (proc_blocked_call(tid, &call) && is_starting_process(&call))
-			return poll_stop(tid, &is_gone);
-		else
-			usleep(50);
-	}
-}
 
 void frozen_move(struct frozen_thread *thread, uint64_t pc)
 {
@@ -384,7 +349,7 @@ static void let_go(struct frozen *frozen, size_t first)
 static int catch_if_woken(const struct frozen *frozen, pid_t tid)
 {
 	bool is_gone;
-	int status = poll_stop(tid, &is_gone);
+	int status = frozen_poll(tid, &is_gone);
 	if (status || is_gone || !frozen->traps.count)
 		return status;
 	// One that has met a trap by now is in no system call.

@@ -9,20 +9,9 @@
 
 #include <stdint.h>
 #include <sys/types.h>
-#include <sys/user.h>
 
+#include "patch/frozen_thread.h"
 #include "patch/traps.h"
-
-// A thread that does not stop within this is deep in the kernel, and may be waiting for tare.
-#define STOP_PATIENCE_S 0.25
-
-struct frozen_thread {
-	pid_t pid, tid;
-	uint64_t *foothold;                // where that was last found in the process, or 0
-	int signal;                        // that it was about to take
-	struct user_regs_struct registers; // changes take effect at the thaw
-	double asleep_since;               // in a call with a timeout; 0 if that is not known
-};
 
 struct sleeper {
 	pid_t tid;
@@ -74,15 +63,10 @@ struct stop {
 // succeed.
 struct error *freeze(const struct freeze_order *order, struct stop *stop);
 
-// Whether it stands after a `syscall` instruction that the kernel will run again.
-bool will_restart_syscall(const struct frozen_thread *thread);
 // At once, in case tare dies before the thaw.
 void frozen_move(struct frozen_thread *thread, uint64_t pc);
 // Likewise, of all the stopped threads.
 void frozen_set_gs(struct frozen *frozen, uint64_t base);
-// Waits for its next stop, and gives the status; or 0 if it has not come, or if it has died, and then it is
-// not reaped.
-int frozen_wait(pid_t tid, double patience);
 
 // Where the signal handlers that are under way will go back to. The order must have been one that
 // `reads_stacks`.

@@ -7,23 +7,13 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "patch/remote_call.h"
 #include "patch/timeouts.h"
 #include "patch/transfers.h"
 #include "x86/machine.h"
 
-// The kernel's own results for an interrupted call.
-enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 enum { EPOLL_PWAIT2 = 441, IO_URING_ENTER = 426 };
 
 #define LEAST_SLEEP_S 0.001 // is not worth taking off a timeout
-
-bool will_restart_syscall(const struct frozen_thread *thread)
-{
-	long result = -(long)thread->registers.rax;
-	return (long)thread->registers.orig_rax >= 0 && result >= ERESTARTSYS &&
-	       result <= ERESTART_RESTARTBLOCK;
-}
 
 enum stop_effect interruption_effect(long number)
 {
@@ -170,7 +160,7 @@ static bool plan_wait(pid_t pid, int memory, struct user_regs_struct *r, struct 
 	} else if (timeout.kind == TIMEOUT_TIMESPEC) {
 		resumption->timeout = timespec_from_seconds(fmin(left, INT32_MAX));
 		*arguments[timeout.argument] = address + offsetof(struct resumption, timeout);
-	} else if (timeout.kind == TIMEOUT_OF_SOCKET && !filters_may_kill(pid)) {
+	} else if (timeout.kind == TIMEOUT_OF_SOCKET && !proc_filters_may_kill(pid)) {
 		resumption->polled = (struct pollfd){ (int)r->rdi, (short)timeout.argument };
 		resumption->done = -EAGAIN;
 		resumption->next.after = 1;

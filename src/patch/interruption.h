@@ -6,7 +6,7 @@
 #pragma once
 
 #include "launch/proc.h"
-#include "patch/freeze.h"
+#include "patch/frozen_thread.h"
 
 // From best to worst.
 enum stop_effect {

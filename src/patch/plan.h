@@ -74,19 +74,6 @@ struct plan {
 	} room;
 };
 
-struct plan_order {
-	bool *is_wanted; // by symbol, or NULL for none. The plan takes it over.
-	bool times;
-	bool is_whole; // plan every wanted probe now; else each when it is asked for
-	struct survey_order survey;
-	intercepts_t intercepts; // The plan takes them over.
-};
-
-void plan_module(struct plan *plan, struct image *image, struct plan_order order);
-// The index of a function's probe, which is planned now if need be. NO_INDEX if it is not wanted or refused.
-uint32_t plan_probe(struct plan *plan, const struct symbol *symbol);
-// The same, but plans nothing.
+// The index of a function's probe. NO_INDEX if it is not wanted, refused or still to be planned.
 uint32_t plan_find_probe(const struct plan *plan, const struct symbol *symbol);
-// The index of a patch that sees calls return to `address`, or NO_INDEX if there can be none.
-uint32_t plan_return_point(struct plan *plan, uint64_t address);
 void drop_plan(struct plan *plan);

@@ -12,7 +12,7 @@
 #include "patch/interruption.h"
 #include "x86/machine.h"
 
-enum { ERESTART_RESTARTBLOCK = 516, PATIENCE_US = 500000 };
+enum { PATIENCE_US = 500000 };
 
 static struct way_back way_back_for(const struct frozen_thread *thread)
 {
@@ -134,15 +134,4 @@ struct error *remote_call(struct frozen *frozen, uint64_t function, const uint64
 		.rcx = function, .rdi = arguments[0], .rsi = arguments[1], .rdx = arguments[2]
 	};
 	return borrow(frozen, foothold_routine, &registers, result);
-}
-
-// tare's own filters allow its calls, and so does a container's.
-bool filters_may_kill(pid_t pid)
-{
-	enum { CONTAINER_FILTERS = 1 };
-	long allowed = proc_status_number(getpid(), "Seccomp_filters");
-	if (proc_inner_id(pid) != pid)
-		allowed += CONTAINER_FILTERS;
-	return proc_status_number(pid, "Seccomp") == 1 ||
-	       proc_status_number(pid, "Seccomp_filters") > allowed;
 }

@@ -14,5 +14,3 @@ struct error *remote_checked_call(struct frozen *frozen, long number, const uint
 // No signal's handler runs within the function.
 struct error *remote_call(struct frozen *frozen, uint64_t function, const uint64_t arguments[static 3],
 			  long *result);
-// Whether the process has a filter that may kill it for a system call that it never makes itself.
-bool filters_may_kill(pid_t pid);

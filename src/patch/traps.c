@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "launch/proc.h"
-#include "patch/freeze.h"
+#include "patch/frozen_thread.h"
 
 static const uint8_t breakpoint = 0xcc;
 

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "patch/area.h"
+#include "patch/planning.h"
 #include "patch/toggle.h"
 #include "unit.h"
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "patch/planning.h"
+
 #define LEAST_HEAT_S 0.005   // of a module, to be worth planning
 #define LONGEST_PERIOD_S 0.3 // of the windows: more members would make them too rare
 #define TOGGLES_TO_ADMIT 8   // its trampoline and a page of its own, the trial, and its exits

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/ticks.h"
 #include "patch/area.h"
+#include "patch/planning.h"
 #include "patch/toggle.h"
 #include "wire/board.h"
 

@@ -6,6 +6,7 @@
 #include "collect/probes/selection.h"
 #include "launch/environment.h"
 #include "patch/plan.h"
+#include "patch/planning.h"
 
 struct listing {
 	struct selection selection;

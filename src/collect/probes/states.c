@@ -3,6 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "patch/planning.h"
+
 static bool can_time(const struct placement *placement, uint32_t probe)
 {
 	const struct plan *plan = &placement->planned->plan;

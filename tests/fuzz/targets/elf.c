@@ -9,6 +9,7 @@
 #include "binary/unwind.h"
 #include "fuzz.h"
 #include "patch/plan.h"
+#include "patch/planning.h"
 
 // The three tables of headers steer the rest, so they get half of the damage.
 static void damage(struct input *input, char *copy, const char *whole)
