@@ -10,6 +10,7 @@
 #include "base/sweeper.h"
 #include "base/text.h"
 #include "launch/child.h"
+#include "profile/files.h"
 #include "report/table.h"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })

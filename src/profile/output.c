@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "profile/files.h"
 #include "profile/folder.h"
 
 // 0 if there is no file. Unlike its identity, this stays when the file gets a second name or another mode.

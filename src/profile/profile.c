@@ -14,8 +14,6 @@
 #include "base/text.h"
 #include "profile/arg_max.h"
 #include "profile/histogram.h"
-#include "profile/merge.h"
-#include "profile/privacy.h"
 #include "profile/sample_bounds.h"
 #include "profile/schema.h"
 #include "profile/views.h"
@@ -156,6 +154,13 @@ struct error *profile_commit(struct profile *profile)
 	return take(profile->write_error);
 }
 
+void profile_end_writing(struct profile *profile, const char *path)
+{
+	free(profile->path);
+	profile->path = estrdup(path);
+	profile->is_being_written = false;
+}
+
 static uint32_t header_field(const uint8_t *header, size_t offset)
 {
 	uint32_t field;
@@ -281,52 +286,6 @@ struct error *profile_open_file(const char *path, struct profile **profile)
 	return NULL;
 }
 
-// Views walk from each stack to its root, which for one endless chain would take quadratic time.
-static struct error *check_nesting(struct profile *profile)
-{
-	enum { DEEPEST_STACK = 4096 };
-	scoped(query) sqlite3_stmt *query = NULL;
-	scoped(error) struct error *damage = // Whoever needs the table will report it.
-		profile_prepare(profile, "SELECT id, parent FROM stack ORDER BY id", &query);
-	scoped(map) struct map depths = { 0 };
-	while (!damage && profile_next_row(profile, query, &damage)) {
-		const struct map_entry *parent = map_find(&depths, sqlite3_column_int64(query, 1));
-		uint64_t depth = parent ? parent->number + 1 : 1;
-		if (depth > DEEPEST_STACK)
-			return error_new("%s has a call stack deeper than the limit of %d frames",
-					 profile->path, DEEPEST_STACK);
-		map_insert(&depths, sqlite3_column_int64(query, 0))->number = depth;
-	}
-	return NULL;
-}
-
-static struct error *open_file_or_folder(const char *path, struct profile **profile)
-{
-	struct stat status;
-	if (stat(path, &status) || !S_ISDIR(status.st_mode))
-		return profile_open_file(path, profile);
-	scoped(profile) struct profile *merged = NULL;
-	TRY(profile_create_on_disk("", &merged));
-	scoped(merger) struct merger *merger = NULL;
-	TRY(merger_create(merged, &merger));
-	TRY(merger_add(merger, path));
-	TRY(merger_finish(merger));
-	free(merged->path);
-	merged->path = estrdup(path);
-	merged->is_being_written = false;
-	*profile = take(merged);
-	return NULL;
-}
-
-struct error *profile_open(const char *path, struct profile **profile)
-{
-	scoped(profile) struct profile *opened = NULL;
-	TRY(open_file_or_folder(path, &opened));
-	TRY(check_nesting(opened));
-	*profile = take(opened);
-	return NULL;
-}
-
 struct error *profile_allow_changes(struct profile *profile)
 {
 	if (!profile->mapping)
@@ -341,16 +300,14 @@ struct error *profile_allow_changes(struct profile *profile)
 	return NULL;
 }
 
-struct error *profile_save(struct profile *profile, const char *path)
+struct error *profile_save_file(struct profile *profile, const char *path, mode_t widest)
 {
 	TRY(execute(profile, "COMMIT; BEGIN"));
 	sqlite3_int64 size;
 	const void *bytes = sqlite3_serialize(profile->database, "main", &size, SQLITE_SERIALIZE_NOCOPY);
 	void *copy = bytes ? NULL : sqlite3_serialize(profile->database, "main", &size, 0); // It is on disk.
-	struct error *error = bytes || copy
-				      ? file_replace_within(path, profile_mode_for_source(profile, path),
-							    bytes ?: copy, size)
-				      : error_os(ENOMEM, "write %s", path);
+	struct error *error = bytes || copy ? file_replace_within(path, widest, bytes ?: copy, size)
+					    : error_os(ENOMEM, "write %s", path);
 	sqlite3_free(copy);
 	TRY(error);
 	return take(profile->write_error);

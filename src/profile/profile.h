@@ -1,7 +1,7 @@
 // profile.h: one SQLite database of measurements, whose tables are in schema/.
 //
 // It has only the tables that were used; any other reads as empty. A profile being written lives in memory,
-// and profile_save() replaces the file in one step. So a reader needs no lock, and neither a crash nor a full
+// and saving it replaces the file in one step. So a reader needs no lock, and neither a crash nor a full
 // disk can damage what was saved before. A profile being read is untrusted: its own views and triggers never
 // run.
 #pragma once
@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/map.h"
 #include "base/vec.h"
@@ -26,14 +27,14 @@ struct error *profile_create(struct profile **profile);
 // profile_commit(). With "" the file is a temporary one without a name.
 struct error *profile_create_on_disk(const char *path, struct profile **profile);
 struct error *profile_commit(struct profile *profile);
-// Read-only. A folder of ranks is merged as it is opened.
-struct error *profile_open(const char *path, struct profile **profile);
-// The same, but never a folder.
+// From here on it counts as one that was opened from `path`.
+void profile_end_writing(struct profile *profile, const char *path);
+// Read-only, and never a folder: see files.h.
 struct error *profile_open_file(const char *path, struct profile **profile);
 // Of one that was opened, in memory only.
 struct error *profile_allow_changes(struct profile *profile);
-// Also reports the first profile_write() that failed.
-struct error *profile_save(struct profile *profile, const char *path);
+// The file allows no more than `widest`. Also reports the first profile_write() that failed.
+struct error *profile_save_file(struct profile *profile, const char *path, mode_t widest);
 void profile_close(struct profile *profile);
 
 static inline void drop_profile(struct profile **profile)

@@ -15,6 +15,7 @@
 #include "launch/child.h"
 #include "launch/environment.h"
 #include "launch/program.h"
+#include "profile/files.h"
 #include "profile/folder.h"
 #include "validate/trial.h"
 

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "cli/filters.h"
+#include "profile/files.h"
 #include "profile/views.h"
 #include "report/diff/gate.h"
 #include "report/formats.h"

@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "cli/filters.h"
 #include "cli/help.h"
+#include "profile/files.h"
 #include "profile/output.h"
 #include "profile/privacy.h"
 #include "report/exporter.h"

@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/progress_bar.h"
+#include "profile/files.h"
 #include "profile/output.h"
 #include "profile/pool.h"
 #include "profile/privacy.h"

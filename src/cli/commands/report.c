@@ -1,5 +1,6 @@
 #include "cli/filters.h"
 #include "cli/help.h"
+#include "profile/files.h"
 #include "profile/output.h"
 #include "profile/views.h"
 #include "report/formats.h"

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "profile/files.h"
 #include "profile/output.h"
 #include "profile/privacy.h"
 #include "report/page/page.h"

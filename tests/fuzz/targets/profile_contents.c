@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "fuzz.h"
+#include "profile/files.h"
 #include "profile/merge.h"
 #include "profile/views.h"
 #include "report/diff/diff.h"
