@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "binary/frame_table.h"
 #include "simulate/locator.h"
+#include "simulate/steps.h"
 #include "simulate/sums.h"
 
 enum { NO_CALLER = UINT32_MAX };

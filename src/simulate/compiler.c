@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "simulate/pages.h"
 #include "simulate/path_code.h"
-#include "simulate/traced_code.h"
+#include "simulate/steps.h"
 
 enum { HOT_BYTES = 32 << 20, COLD_BYTES = 32 << 20, PATH_MOST_BYTES = 64 << 10, HUGE_PAGE_BYTES = 2 << 20 };
 enum { MAPPED_BYTES = HOT_BYTES + COLD_BYTES + CACHE_MAX_PATHS * sizeof(uint32_t) };

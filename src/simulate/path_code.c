@@ -14,7 +14,8 @@
 
 #include <string.h>
 
-#include "simulate/traced_code.h"
+#include "simulate/analysis.h"
+#include "simulate/steps.h"
 
 // In place of a site: the one in esi.
 #define SITE_IN_ESI UINT32_MAX

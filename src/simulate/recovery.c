@@ -1,6 +1,7 @@
 #include "simulate/recovery.h"
 
 #include "simulate/compiler.h"
+#include "simulate/steps.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "simulate/steps.h"
+
 static bool same_place(struct source_place a, struct source_place b)
 {
 	return a.function == b.function && a.file == b.file && a.line == b.line;
@@ -101,7 +103,7 @@ void tally_add_image(struct tally *tally, struct locator *locator, const struct 
 	}
 	add_trace(&tallier, &trace, visited);
 	if (model->data)
-		data_results_add_image(&tally->data, code, sites, tallier.site_count);
+		data_lines_add_image(&tally->data, code, sites, tallier.site_count);
 }
 
 void tally_add_tally(struct tally *tally, const struct tally *other)
@@ -111,7 +113,7 @@ void tally_add_tally(struct tally *tally, const struct tally *other)
 		for (unsigned event = 0; event < EVENT_COUNT; event++)
 			events[event] += line->events[event];
 	}
-	data_results_add(&tally->data, &other->data);
+	data_lines_add(&tally->data, &other->data);
 }
 
 void tally_totals(const struct tally *tally, uint64_t totals[EVENT_COUNT])

@@ -1,7 +1,7 @@
 // tally.h: adds up what was counted at the sites of images, by function and source line.
 #pragma once
 
-#include "simulate/data/results.h"
+#include "simulate/data/figures.h"
 
 struct line_tally {
 	struct source_place key;

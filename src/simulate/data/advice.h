@@ -1,7 +1,7 @@
 // advice.h: rules that turn an object's figures into what to change, and the misses that it would save.
 #pragma once
 
-#include "simulate/data/results.h"
+#include "simulate/data/figures.h"
 
 struct piece_of_advice {
 	const char *kind;

@@ -6,6 +6,7 @@
 #include "simulate/data/sharing.h"
 #include "simulate/data/window.h"
 #include "simulate/lru.h"
+#include "simulate/traced_code.h"
 
 enum { SEEN_SHIFT = 15, SEEN_CACHE = 64 };
 
