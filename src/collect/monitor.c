@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "follow/adoption.h"
 #include "govern/contention.h"
 #include "patch/tracer.h"
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "follow/follower_run.h"
 #include "profile/names.h"
 
 void session_notice(struct session *session, const char *format, ...)

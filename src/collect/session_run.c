@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "collect/monitor.h"
+#include "follow/follower_run.h"
 #include "launch/running.h"
 #include "profile/names.h"
 #include "profile/sources.h"

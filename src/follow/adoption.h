@@ -1,15 +1,20 @@
-// adoption.h: decides when processes that run without a word get an agent. For follow/ only.
+// adoption.h: decides when processes that run without a word get an agent.
 //
 // One whose threads all sleep is left alone until its CPU clock moves, unless the user wants every call.
 #pragma once
 
 #include "follow/follower.h"
 
+// From any thread: the process has worked long enough to be adopted, if it is not followed.
+void follower_suggest(struct follower *follower, pid_t pid);
+
+// The rest is for follow/ only.
+
 // At the start of a recording with -p: the follower's roots and their descendants. Time 0 is when it returns,
 // and probes count from the first beat.
 void adoption_attach(struct follower *follower);
 
-// For the rest the lock is held.
+// For these the lock is held.
 
 // The process is not to be adopted before that time.
 void adoption_put_off(struct follower *follower, pid_t pid, double until);

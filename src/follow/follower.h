@@ -1,4 +1,5 @@
 // follower.h: follows the process tree and its modules, as far as the budget allows, and answers the agents.
+// This is the state that its parts share; follower_run.h runs them.
 //
 // Threads: it lives on the main thread, which the program waits for, and so never does anything slow: modules
 //   are planned on other threads, and what the profile must hear of goes out as events. `lock` guards all
@@ -102,16 +103,6 @@ struct follower {
 	double hastened;
 };
 
-// Gets ready, and plans what the program will need first. `executable` may be NULL.
-struct error *follower_open(struct follower *follower, const char *executable);
-// The program is tare's child, held before its exec.
-struct error *follower_start(struct follower *follower, struct child *child);
-struct error *follower_attach(struct follower *follower, struct child *stand_in);
-// Ends every space. Processes that live on lose their probes.
-void follower_stop(struct follower *follower);
-// Safe on a zeroed struct.
-void drop_follower(struct follower *follower);
-
 static inline double follower_time(const struct follower *follower)
 {
 	return clock_now() - *follower->origin;
@@ -122,15 +113,6 @@ bool follower_must_intercept(const struct follower *follower);
 
 // For the client.
 
-// Carries out the space's changes, and books the stop. False if the process could not be stopped now.
-bool follower_commit(struct follower *follower, struct space *space, void (*meanwhile)(void *context),
-		     void *context);
-// The module's placement, ready for patches; or NULL if it is not loaded there, or is still to be planned.
-// That begins here if the budget has room, or lacks no more than `credit_s`.
-struct placement *follower_prepare(struct follower *follower, struct space *space, struct module *module,
-				   double credit_s);
-// Looks for libraries that were loaded without a word.
-void follower_rescan(struct follower *follower, struct space *space);
 // What went by without a word in the space.
 struct misses follower_misses(const struct follower *follower, uint32_t space);
 // Whether a program ran that tare knows nothing of.
@@ -143,12 +125,8 @@ struct space *follower_space_at(const struct follower *follower, pid_t pid, doub
 
 // From any thread.
 
-// The thread that waited for this event may go on.
-void follower_acknowledge(struct follower *follower, uint64_t ticket);
 // Whether there may be processes that it has not heard of.
 bool follower_has_unfollowed(struct follower *follower);
-// The process has worked long enough to be adopted, if it is not followed.
-void follower_suggest(struct follower *follower, pid_t pid);
 // Has the agent call the call_observer at `address` around timed calls; 0 stops that. `cost_s` is what a pair
 // of calls takes, so that the budget times fewer. False if the process has no agent.
 bool follower_set_observer(struct follower *follower, pid_t pid, uint64_t address, double cost_s);

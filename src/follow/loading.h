@@ -1,7 +1,16 @@
-// loading.h: finds a space's modules, and decides which are worth waiting for. For follow/ only.
+// loading.h: finds a space's modules, and decides which are worth waiting for.
 #pragma once
 
 #include "follow/follower.h"
+
+// The module's placement, ready for patches; or NULL if it is not loaded there, or is still to be planned.
+// That begins here if the budget has room, or lacks no more than `credit_s`.
+struct placement *follower_prepare(struct follower *follower, struct space *space, struct module *module,
+				   double credit_s);
+// Looks for libraries that were loaded without a word.
+void follower_rescan(struct follower *follower, struct space *space);
+
+// The rest is for follow/ only.
 
 // The module in a file that tare can open by this path, or NULL.
 struct module *loading_open(struct follower *follower, pid_t pid, const char *path);

@@ -56,24 +56,6 @@ struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pi
 	return space;
 }
 
-struct space *follower_space_at(const struct follower *follower, pid_t pid, double time)
-{
-	struct space *space = map_pointer(&follower->by_pid, pid);
-	while (space && space->previous && space->started > time)
-		space = space->previous;
-	return space;
-}
-
-struct space *follower_space_numbered(const struct follower *follower, uint32_t id)
-{
-	return map_pointer(&follower->by_id, id);
-}
-
-struct misses follower_misses(const struct follower *follower, uint32_t space)
-{
-	return follower->host.board->misses[space % MISS_BUCKETS];
-}
-
 struct failure_report {
 	struct follower *follower;
 	struct space *space;
@@ -286,25 +268,4 @@ void spaces_sweep(struct follower *follower)
 			forget(follower, space);
 	}
 	follower->ended.count = kept;
-}
-
-bool follower_set_observer(struct follower *follower, pid_t pid, uint64_t address, double cost_s)
-{
-	LOCKED(&follower->lock);
-	struct space *space = map_pointer(&follower->by_pid, pid);
-	if (!space || !space_tell(space, observer, address))
-		return false;
-	space->observer_cost = address ? cost_s : 0;
-	return true;
-}
-
-int64_t follower_function_id(struct follower *follower, pid_t pid, uint32_t slot)
-{
-	LOCKED(&follower->lock);
-	const struct space *space = map_pointer(&follower->by_pid, pid);
-	uint32_t index;
-	const struct placement *placement = space ? space_with_slot(space, slot, &index) : NULL;
-	return placement ? module_function_id(placement->planned->module,
-					      placement->planned->plan.probes.items[index].symbol)
-			 : 0;
 }

@@ -1,7 +1,13 @@
-// spaces.h: the follower's list of address spaces. For follow/ only; the lock is held.
+// spaces.h: the follower's list of address spaces. The lock is held.
 #pragma once
 
 #include "follow/follower.h"
+
+// Carries out the space's changes, and books the stop. False if the process could not be stopped now.
+bool follower_commit(struct follower *follower, struct space *space, void (*meanwhile)(void *context),
+		     void *context);
+
+// The rest is for follow/ only.
 
 // NULL if `pid` is not the process whose agent is at `agent`, as from within another PID namespace.
 struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pid, uint64_t agent,

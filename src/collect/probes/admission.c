@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "follow/loading.h"
 #include "patch/planning.h"
 
 #define LEAST_HEAT_S 0.005   // of a module, to be worth planning

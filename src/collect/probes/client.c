@@ -6,6 +6,7 @@
 
 #include "base/invariant.h"
 #include "base/thread.h"
+#include "follow/spaces.h"
 
 #define OWN_SHARE 0.003      // of a core, for the beats
 #define SHORTEST_SLOW_S 1e-6 // keeping a call takes about as long

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "follow/locate.h"
+#include "follow/spaces.h"
 
 #define RATE_MEMORY_S 0.15
 #define COARSEST_TICK_S 0.004 // by which the CPU clock of a thread that runs may lag

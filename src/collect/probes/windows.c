@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/random.h"
+#include "follow/spaces.h"
 
 #define LEAST_CPU_S 0.0003 // a window or a gap with less says nothing
 #define RETRY_S 0.002
