@@ -1,12 +1,14 @@
 #include "unwind/code.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/frame_scan.h"
 #include "binary/outlined.h"
 #include "binary/routines.h"
+#include "binary/x86_frame.h"
 #include "follow/board.h"
 #include "profile/names.h"
 #include "profile/sources.h"
@@ -199,4 +201,16 @@ struct sampled_site *code_site(struct image_code *code, uint64_t address)
 	    address - code->image->entry < ENTRY_CODE_SIZE)
 		site->rule.kind = RULE_OUTERMOST;
 	return site;
+}
+
+bool code_follows_call(const struct image_code *code, uint64_t address, uint64_t *target)
+{
+	const uint8_t *bytes = image_bytes_at(code->image, address - LONGEST_CALL, LONGEST_CALL);
+	if (!bytes)
+		return false;
+	const uint8_t *end = bytes + LONGEST_CALL;
+	int32_t distance;
+	memcpy(&distance, end - sizeof(distance), sizeof(distance));
+	*target = end[-5] == 0xe8 ? address + distance : 0;
+	return x86_ends_in_call(end);
 }

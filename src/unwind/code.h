@@ -41,6 +41,12 @@ struct image_code {
 	struct map functions;    // by address: what all sites in each have in common
 };
 
+struct code_address {
+	bool is_mapped;
+	struct image_code *code; // NULL for code that is not from an ELF file
+	uint64_t address;        // in that file
+};
+
 // Functions that stand for something else.
 enum pseudo {
 	PSEUDO_KERNEL,
@@ -75,3 +81,5 @@ void drop_codebook(struct codebook *book);
 
 // `address` is the file's own.
 struct sampled_site *code_site(struct image_code *code, uint64_t address);
+// Whether the instruction before the file's own `address` is a call, and to where; 0 for an indirect one.
+bool code_follows_call(const struct image_code *code, uint64_t address, uint64_t *target);

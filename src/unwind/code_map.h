@@ -36,12 +36,6 @@ struct code_map {
 	double maps_read_at, jit_read_at;
 };
 
-struct code_address {
-	bool is_mapped;
-	struct image_code *code; // NULL for code that is not from an ELF file
-	uint64_t address;        // in that file
-};
-
 void code_map_init(struct code_map *map, struct unwinder *unwinder, pid_t pid);
 void code_map_add_mapping(struct code_map *map, const struct mapping *mapping);
 // Takes in the process's present mappings from /proc.

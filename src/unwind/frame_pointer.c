@@ -13,7 +13,9 @@ enum {
 enum caller { NO_CALLER, OTHER_CALLER, POSSIBLE_CALLER, CALLER };
 
 struct search {
-	struct walk *walk;
+	struct code_map *map;
+	const struct stack_copy *stack;
+	struct registers *registers;
 	struct image_code *code;
 	struct address_range function;
 	const struct frame_rule *rule;
@@ -21,7 +23,7 @@ struct search {
 
 static enum caller judge_caller(const struct search *search, uint64_t return_address)
 {
-	struct code_address place = code_map_locate(search->walk->map, return_address);
+	struct code_address place = code_map_locate(search->map, return_address);
 	if (!place.code)
 		return place.is_mapped ? POSSIBLE_CALLER : NO_CALLER;
 	uint64_t target;
@@ -36,7 +38,7 @@ static enum caller judge_caller(const struct search *search, uint64_t return_add
 static bool leads_on(const struct search *search, struct registers registers)
 {
 	for (int i = 0; i < TRIAL_FRAMES; i++) {
-		struct code_address place = code_map_locate(search->walk->map, registers.value[DWARF_RIP]);
+		struct code_address place = code_map_locate(search->map, registers.value[DWARF_RIP]);
 		if (!place.code)
 			return place.is_mapped;
 		if (place.code == search->code && place.address > search->function.start &&
@@ -45,7 +47,7 @@ static bool leads_on(const struct search *search, struct registers registers)
 		const struct frame_rule *rule = &code_site(place.code, place.address - 1)->rule;
 		if (rule->kind == RULE_NONE || rule->kind == RULE_OUTERMOST)
 			return true;
-		if (!unwind_by_rule(rule, &search->walk->sample->stack, &registers))
+		if (!unwind_by_rule(rule, search->stack, &registers))
 			return false;
 	}
 	return true;
@@ -53,8 +55,8 @@ static bool leads_on(const struct search *search, struct registers registers)
 
 static bool try_at(const struct search *search, uint64_t frame, enum caller least)
 {
-	const struct stack_copy *stack = &search->walk->sample->stack;
-	struct registers caller = search->walk->registers;
+	const struct stack_copy *stack = search->stack;
+	struct registers caller = *search->registers;
 	caller.value[DWARF_RBP] = frame;
 	if (!(search->rule->kind == RULE_NONE ? unwind_by_frame_pointer(stack, &caller)
 					      : unwind_by_rule(search->rule, stack, &caller)))
@@ -62,22 +64,26 @@ static bool try_at(const struct search *search, uint64_t frame, enum caller leas
 	enum caller found = judge_caller(search, caller.value[DWARF_RIP]);
 	if (found < least || (found != CALLER && !leads_on(search, caller)))
 		return false;
-	search->walk->registers.value[DWARF_RBP] = frame;
+	search->registers->value[DWARF_RBP] = frame;
 	return true;
 }
 
-static bool needs_frame_pointer(const struct walk *walk, const struct frame_rule *rule)
+static bool needs_frame_pointer(const struct search *search, bool is_innermost)
 {
-	struct registers caller = walk->registers;
+	const struct frame_rule *rule = search->rule;
+	struct registers caller = *search->registers;
 	return rule->kind == RULE_OFFSETS       ? rule->cfa_register == DWARF_RBP
-	       : rule->kind == RULE_EXPRESSIONS ? !unwind_by_rule(rule, &walk->sample->stack, &caller)
-						: rule->kind == RULE_NONE && !walk->innermost;
+	       : rule->kind == RULE_EXPRESSIONS ? !unwind_by_rule(rule, search->stack, &caller)
+						: rule->kind == RULE_NONE && !is_innermost;
 }
 
-void frame_pointer_recover(struct walk *walk, struct image_code *code, uint64_t address)
+void frame_pointer_recover(struct code_map *map, const struct stack_copy *stack, struct registers *registers,
+			   struct code_address place, bool is_innermost)
 {
-	struct search search = { walk, code, .rule = &code_site(code, address)->rule };
-	if (!needs_frame_pointer(walk, search.rule))
+	struct image_code *code = place.code;
+	uint64_t address = place.address;
+	struct search search = { map, stack, registers, code, .rule = &code_site(code, address)->rule };
+	if (!needs_frame_pointer(&search, is_innermost))
 		return;
 	if (!frame_table_find(&code->extents, address, &search.function)) {
 		const struct symbol *symbol = image_symbol_at(code->image, address);
@@ -85,8 +91,7 @@ void frame_pointer_recover(struct walk *walk, struct image_code *code, uint64_t 
 		search.function = (struct address_range){ start, symbol ? start + symbol->size : start };
 	}
 	struct frame_layout layout = x86_frame_layout(code->image, search.function, address);
-	const struct stack_copy *stack = &walk->sample->stack;
-	uint64_t first = walk->registers.value[DWARF_RSP] + layout.least_size;
+	uint64_t first = registers->value[DWARF_RSP] + layout.least_size;
 	if (!layout.is_dynamic && try_at(&search, first, OTHER_CALLER)) // That one made a tail call.
 		return;
 	for (enum caller least = CALLER; least >= POSSIBLE_CALLER; least--)

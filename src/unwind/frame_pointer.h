@@ -2,8 +2,9 @@
 // one.
 #pragma once
 
-#include "unwind/walk.h"
+#include "unwind/code_map.h"
 
-// Sets the walk's rbp, if the frame at `address` needs it and the stack shows where it
-// points. `address` is within the frame's function.
-void frame_pointer_recover(struct walk *walk, struct image_code *code, uint64_t address);
+// Sets rbp, if the frame needs it and the stack shows where it points. `place` is within the frame's
+// function.
+void frame_pointer_recover(struct code_map *map, const struct stack_copy *stack, struct registers *registers,
+			   struct code_address place, bool is_innermost);

@@ -6,9 +6,8 @@
 
 #include "base/text.h"
 #include "launch/proc.h"
-#include "unwind/jit_dump.h"
 
-enum { LONGEST_NAME = 1024, LARGEST_MAP = 1 << 30 };
+enum { LARGEST_MAP = 1 << 30 };
 
 // Anybody can put a file in /tmp.
 static FILE *open_if_trusted(const struct jit_names *names, const char *path)
@@ -33,21 +32,10 @@ static FILE *open_map(const struct jit_names *names)
 
 void jit_names_note_mapping(struct jit_names *names, const char *path)
 {
-	if (names->dump || !ends_with(path, ".dump") || !starts_with(base_name(path), "jit-"))
+	if (names->dump.file || !ends_with(path, ".dump") || !starts_with(base_name(path), "jit-"))
 		return;
 	scoped(mem) char *while_alive = eformat("/proc/%d/root%s", names->pid, path);
-	names->dump = open_if_trusted(names, while_alive) ?: open_if_trusted(names, path);
-}
-
-struct jit_name *jit_names_intern(struct jit_names *names, const char *text, size_t length)
-{
-	length = length < LONGEST_NAME ? length : LONGEST_NAME;
-	struct map_entry *entry = map_insert(&names->by_text, hash_bytes(text, length));
-	if (!entry->pointer) {
-		struct jit_name *name = entry->pointer = ecalloc(1, sizeof(*name) + length + 1);
-		memcpy(name->text, text, length);
-	}
-	return entry->pointer;
+	names->dump.file = open_if_trusted(names, while_alive) ?: open_if_trusted(names, path);
 }
 
 // START SIZE NAME, the numbers in hexadecimal.
@@ -56,8 +44,8 @@ static void add_line(struct jit_names *names, spans_t *lines, char *line)
 	uint64_t start = strtoull(line, &line, 16), size = strtoull(line, &line, 16);
 	size_t gap = strspn(line, " \t"), length = strcspn(line + gap, "\r\n");
 	if (gap && length && size)
-		vec_push(lines,
-			 { start, start + size, .owner = jit_names_intern(names, line + gap, length) });
+		vec_push(lines, { start, start + size,
+				  .owner = jit_name_intern(&names->by_text, line + gap, length) });
 }
 
 static void refresh_map(struct jit_names *names)
@@ -87,8 +75,8 @@ void jit_names_refresh(struct jit_names *names)
 {
 	refresh_map(names);
 	scoped(vec) spans_t code = { 0 }, lines = { 0 };
-	if (names->dump)
-		jit_dump_read(names, names->dump, &code, &lines);
+	if (names->dump.file)
+		jit_dump_read(&names->dump, &names->by_text, &code, &lines);
 	if (!code.count)
 		return;
 	spans_cover_all(&names->spans, code.items, code.count);
@@ -104,13 +92,11 @@ struct jit_name *jit_names_find(const struct jit_names *names, uint64_t address)
 void drop_jit_names(struct jit_names *names)
 {
 	drop_file(&names->file);
-	drop_file(&names->dump);
+	drop_jit_dump(&names->dump);
 	vec_free(&names->spans);
 	vec_free(&names->lines);
-	vec_free(&names->coming_lines);
-	drop_map(&names->by_number);
 	map_each (entry, &names->by_text)
 		free(entry->pointer);
 	drop_map(&names->by_text);
-	names->file = names->dump = NULL;
+	names->file = NULL;
 }

@@ -4,7 +4,12 @@
 // What it reads of a process is untrusted, and may have changed since the sample unless that `is_held`.
 #pragma once
 
-#include "unwind/walk.h"
+#include "unwind/code.h"
+
+struct code_map;
+struct walk;
+
+enum step { GOING, COMPLETE, LOST, DECLINED };
 
 struct language {
 	// A pattern (fnmatch, extended) for the base name of the file that generates its code, or NULL. Such

@@ -1,12 +1,9 @@
 #include "unwind/walk.h"
 
-#include <string.h>
-
 #include "binary/routines.h"
 #include "binary/x86_frame.h"
 #include "follow/locate.h"
 #include "unwind/frame_pointer.h"
-#include "unwind/language.h"
 #include "unwind/mpi_frames.h"
 
 enum { MOST_STEPS = 4 * MOST_FRAMES }; // not every step leaves a frame
@@ -54,18 +51,6 @@ static struct code_place locate(const struct walk *walk, uint64_t address)
 {
 	struct process_moment moment = { walk->sample->pid, walk->sample->time, walk->map->inherited_space };
 	return follower_locate(walk->follower, moment, address);
-}
-
-bool code_follows_call(const struct image_code *code, uint64_t address, uint64_t *target)
-{
-	const uint8_t *bytes = image_bytes_at(code->image, address - LONGEST_CALL, LONGEST_CALL);
-	if (!bytes)
-		return false;
-	const uint8_t *end = bytes + LONGEST_CALL;
-	int32_t distance;
-	memcpy(&distance, end - sizeof(distance), sizeof(distance));
-	*target = end[-5] == 0xe8 ? address + distance : 0;
-	return x86_ends_in_call(end);
 }
 
 // Whether the instruction before `address` is a call that can have led to the present code.
@@ -128,7 +113,9 @@ static enum step step_from_site(struct walk *walk, struct image_code *code, uint
 	if (site->rule.kind == RULE_OUTERMOST)
 		return COMPLETE;
 	if (walk->sample->is_held && !walk->registers.value[DWARF_RBP])
-		frame_pointer_recover(walk, code, address - walk->after_call);
+		frame_pointer_recover(walk->map, &walk->sample->stack, &walk->registers,
+				      (struct code_address){ true, code, address - walk->after_call },
+				      walk->innermost);
 	if (site->rule.kind == RULE_NONE)
 		return trace_caller(walk, code->image, address) ? GOING : guess_caller(walk);
 	if (!unwind_by_rule(&site->rule, &walk->sample->stack, &walk->registers))

@@ -3,6 +3,7 @@
 
 #include "follow/follower.h"
 #include "unwind/code_map.h"
+#include "unwind/language.h"
 #include "unwind/sample.h"
 
 // The stack's frames are put in `room`.
@@ -10,8 +11,6 @@ struct call_stack walk_sample(struct follower *follower, struct code_map *map, c
 			      struct stack_frame room[static MOST_FRAMES]);
 
 // For languages.
-
-enum step { GOING, COMPLETE, LOST, DECLINED };
 
 struct walk {
 	struct follower *follower;
@@ -25,7 +24,5 @@ struct walk {
 
 // A stack that has no more room ends as [truncated].
 void walk_push(struct walk *walk, struct stack_frame frame);
-// Whether the instruction before the file's own `address` is a call, and to where; 0 for an indirect one.
-bool code_follows_call(const struct image_code *code, uint64_t address, uint64_t *target);
 // The step that no language takes: by the unwind tables, or else by the frame pointer.
 enum step walk_step_natively(struct walk *walk, struct code_address place);

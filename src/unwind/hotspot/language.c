@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "binary/data_symbols.h"
 #include "unwind/hotspot/frames.h"
+#include "unwind/walk.h"
 
 #define LIBRARY "libjvm.so"
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "binary/loaded.h"
 #include "unwind/python/mixed_stack.h"
+#include "unwind/walk.h"
 
 struct python {
 	const struct image *image;

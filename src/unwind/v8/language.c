@@ -7,6 +7,7 @@
 #include <fcntl.h>
 
 #include "unwind/v8/functions.h"
+#include "unwind/walk.h"
 
 #define ADDRESSES_LAST_S 2.0
 

@@ -16,7 +16,7 @@ static void run(struct input *input)
 	}
 	size_t half = 4 * words.count;
 	int fd = take_file(&(struct input){ (const uint8_t *)words.items, half });
-	scoped(jit_names) struct jit_names names = { .pid = -1, .dump = fdopen(fd, "r") };
+	scoped(jit_names) struct jit_names names = { .pid = -1, .dump.file = fdopen(fd, "r") };
 	jit_names_refresh(&names);
 	expect(pwrite(fd, (const char *)words.items + half, half, (off_t)half) == (ssize_t)half);
 	jit_names_refresh(&names);
