@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "target/translator/emit.h"
+#include "target/translator/image.h"
 #include "target/translator/own_memory.h"
-#include "target/translator/recorder.h"
 
 #include <cmocka.h>
 

@@ -1,6 +1,8 @@
 #include "target/translator/client_request.h"
 
+#include "target/translator/channel.h"
 #include "target/translator/recorder.h"
+#include "target/translator/threads.h"
 
 enum {
 	RUNNING_ON_VALGRIND = 0x1001,
@@ -36,7 +38,7 @@ static void ask_collector(struct thread *thread, enum cache_request_kind kind, u
 		guest_copy_string(text, name, sizeof(text) - 1);
 	recorder_stop(thread);
 	threads_pause(thread->process);
-	recorder_request(kind, text);
+	channel_request(kind, text);
 	threads_resume();
 }
 

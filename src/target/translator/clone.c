@@ -1,10 +1,12 @@
 #include "target/translator/clone.h"
 
+#include "target/translator/channel.h"
 #include "target/translator/code_cache.h"
-#include "target/translator/dispatch.h"
 #include "target/translator/notes.h"
 #include "target/translator/recorder.h"
 #include "target/translator/signals.h"
+#include "target/translator/threads.h"
+#include "target/translator/watch.h"
 
 #include <linux/sched.h>
 
@@ -81,7 +83,7 @@ static void start_child(void *argument)
 	if (!child->inherits_handlers)
 		signals_init(child->process);
 	signals_set_mask(child->blocked_outside);
-	dispatch(child);
+	child->run(child);
 }
 
 // A process must be known to the collector before its parent can end and take their image with it.
@@ -101,7 +103,7 @@ static void give_own_process(struct thread *child, struct thread *parent)
 	atomic_fetch_sub(&child->process->threads, 1);
 	memcpy(child->own_process.actions, child->process->actions, sizeof(child->own_process.actions));
 	memcpy(child->own_process.limits, child->process->limits, sizeof(child->own_process.limits));
-	child->own_process.id = recorder_new_process();
+	child->own_process.id = channel_new_process();
 	child->own_process.threads = 1;
 	child->own_process.is_instrumented = parent->process->is_instrumented;
 	child->own_process.is_in_needless_region = parent->process->is_in_needless_region;
@@ -113,7 +115,7 @@ static void give_own_process(struct thread *child, struct thread *parent)
 
 static long share_memory(struct thread *parent, struct request *request)
 {
-	struct thread *child = thread_create(parent->process);
+	struct thread *child = threads_add(parent->process);
 	if (!child)
 		return -ENOMEM;
 	bool is_thread = request->flags & CLONE_THREAD;
@@ -123,6 +125,7 @@ static long share_memory(struct thread *parent, struct request *request)
 	child->context.self = &child->context;
 	child->context.registers[RAX] = 0;
 	watch_reset(child);
+	child->run = parent->run;
 	child->fs_base = parent->fs_base;
 	child->blocked_outside = parent->blocked_outside;
 	if (request->flags & CLONE_VFORK)
@@ -135,13 +138,13 @@ static long share_memory(struct thread *parent, struct request *request)
 	else if (result < 0)
 		announce_process(child->id, child->process->id, CACHE_PROCESS_ENDS);
 	if (result < 0 || (!is_thread && request->flags & CLONE_VFORK))
-		thread_destroy(child);
+		threads_remove(child);
 	return result;
 }
 
 static long copy_memory(struct thread *thread, struct request *request)
 {
-	uint32_t child_thread = recorder_new_thread(), child_process = recorder_new_process();
+	uint32_t child_thread = channel_new_thread(), child_process = channel_new_process();
 	const uint64_t *a = request->arguments;
 	set_real_stack(request, NULL);
 	bequeath_memory(thread, child_process);

@@ -1,10 +1,13 @@
 #include "target/translator/code_cache.h"
 
+#include "target/translator/channel.h"
 #include "target/translator/emit.h"
 #include "target/translator/fpu.h"
+#include "target/translator/image.h"
 #include "target/translator/own_memory.h"
 #include "target/translator/recorder.h"
 #include "target/translator/region.h"
+#include "target/translator/threads.h"
 
 #include <asm/prctl.h>
 #include <time.h>

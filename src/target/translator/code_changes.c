@@ -1,8 +1,10 @@
 #include "target/translator/code_changes.h"
 
+#include "target/translator/channel.h"
 #include "target/translator/code_cache.h"
 #include "target/translator/notes.h"
 #include "target/translator/recorder.h"
+#include "target/translator/threads.h"
 
 #include <linux/membarrier.h>
 #include <sys/ptrace.h>

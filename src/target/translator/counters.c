@@ -1,7 +1,8 @@
 #include "target/translator/counters.h"
 
+#include "target/translator/channel.h"
+#include "target/translator/image.h"
 #include "target/translator/own_memory.h"
-#include "target/translator/recorder.h"
 
 static uint64_t *mapped[CACHE_MAX_BANKS], *unread;
 
@@ -16,7 +17,7 @@ static uint64_t *map_bank(unsigned number)
 	if (!bank->place)
 		bank->place = atomic_fetch_add(&channel->images, 1) + 1;
 	if (!mapped[number])
-		mapped[number] = recorder_map_place(bank->place, CACHE_BANK_BYTES);
+		mapped[number] = channel_map_place(bank->place, CACHE_BANK_BYTES);
 	return mapped[number];
 }
 

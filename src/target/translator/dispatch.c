@@ -7,9 +7,11 @@
 #include "target/translator/instruction.h"
 #include "target/translator/notes.h"
 #include "target/translator/recorder.h"
+#include "target/translator/rseq.h"
 #include "target/translator/signals.h"
 #include "target/translator/store.h"
 #include "target/translator/syscalls.h"
+#include "target/translator/watch.h"
 
 enum { FLAGS_SET_BY_POPF = 0x244dd5 };
 

@@ -1,4 +1,6 @@
 // Rewrites each of the program's instructions so that it works from the code cache, and joins the parts.
+#include "target/translator/emit.h"
+
 #include "target/translator/emitter.h"
 
 enum { NEAR_ENOUGH = INT32_MAX - 64 };

@@ -10,15 +10,6 @@ static void borrow_cursor(struct assembler *as, unsigned cursor)
 	asm_load(as, R11, IN_CONTEXT(registers[R11]));
 }
 
-void return_cursor(struct assembler *as, unsigned cursor)
-{
-	if (cursor == R11)
-		return;
-	asm_store(as, IN_CONTEXT(registers[R11]), R11);
-	asm_move(as, R11, cursor);
-	asm_load(as, cursor, IN_CONTEXT(borrowed));
-}
-
 // Ends a stub that turns back before the trace's first instruction.
 static void turn_back(const struct emitter *emitter, enum link_kind kind, const uint8_t *stub)
 {

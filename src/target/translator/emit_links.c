@@ -1,5 +1,15 @@
 // The ways from one trace to the next: direct jumps, and the lookup of indirect ones.
+#include "target/translator/emit.h"
 #include "target/translator/emitter.h"
+
+void return_cursor(struct assembler *as, unsigned cursor)
+{
+	if (cursor == R11)
+		return;
+	asm_store(as, IN_CONTEXT(registers[R11]), R11);
+	asm_move(as, R11, cursor);
+	asm_load(as, cursor, IN_CONTEXT(borrowed));
+}
 
 uint32_t add_link(struct link link, const uint8_t *stub)
 {

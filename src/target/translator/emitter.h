@@ -19,8 +19,10 @@
 // code. Every added access is aligned, since the program may have turned alignment checks on.
 #pragma once
 
-#include "target/translator/emit.h"
-#include "target/translator/recorder.h"
+#include "target/translator/channel.h"
+#include "target/translator/image.h"
+#include "target/translator/plan.h"
+#include "target/translator/store.h"
 
 #define IN_CONTEXT(field) in_context(offsetof(struct context, field))
 
@@ -95,6 +97,7 @@ static inline uint32_t add_path(struct emitter *emitter, const struct planned *l
 
 // emit_links.c
 
+void return_cursor(struct assembler *as, unsigned cursor);
 // Adds a link whose stub is whatever was written to the cold code from `stub` on, then a call for help.
 uint32_t add_link(struct link link, const uint8_t *stub);
 // Makes the jump whose `field` has just been written leave the trace.
@@ -107,7 +110,6 @@ void emit_lookup(struct assembler *as);
 
 // Sets the trace's `code` and `entries`.
 void emit_entry(struct emitter *emitter);
-void return_cursor(struct assembler *as, unsigned cursor);
 
 // emit_records.c
 

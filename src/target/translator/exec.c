@@ -1,10 +1,13 @@
 #include "target/translator/exec.h"
 
+#include "target/translator/channel.h"
 #include "target/translator/loader.h"
+#include "target/translator/memory_limits.h"
 #include "target/translator/own_memory.h"
 #include "target/translator/recorder.h"
 #include "target/translator/sandbox.h"
 #include "target/translator/signals.h"
+#include "target/translator/threads.h"
 
 #include <sys/prctl.h>
 #include <sys/stat.h>

@@ -1,6 +1,7 @@
 #include "target/translator/fault.h"
 
-#include "target/translator/recorder.h"
+#include "target/translator/channel.h"
+#include "target/translator/image.h"
 #include "target/translator/store.h"
 
 enum { REMEMBERED_PATHS = 256 };

@@ -3,18 +3,22 @@
 //
 // `tare cache` starts it as `tare-translator CHANNEL KEY PATH ARG0 [ARG...]`, and it then execs PATH just
 // as it would for a program that asked to.
+#include "target/translator/channel.h"
 #include "target/translator/code_cache.h"
 #include "target/translator/counters.h"
 #include "target/translator/dispatch.h"
 #include "target/translator/exec.h"
 #include "target/translator/fpu.h"
 #include "target/translator/loader.h"
+#include "target/translator/memory_limits.h"
 #include "target/translator/notes.h"
 #include "target/translator/own_memory.h"
 #include "target/translator/recorder.h"
 #include "target/translator/sandbox.h"
 #include "target/translator/signals.h"
 #include "target/translator/store.h"
+#include "target/translator/threads.h"
+#include "target/translator/watch.h"
 
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -26,10 +30,13 @@ static struct handover handover;
 static struct thread *create_first_thread(void)
 {
 	own_memory_init();
+	segment_bases_init();
 	threads_init();
-	struct thread *thread = thread_create(NULL);
+	struct thread *thread = threads_add(NULL);
 	if (!thread)
 		sys_give_up("out of memory for the translator", "");
+	thread->run = dispatch;
+	watch_reset(thread);
 	thread_adopt(thread);
 	signals_init(thread->process);
 	return thread;
@@ -42,7 +49,7 @@ static int launch(int argc, char **argv, char **environment)
 	const char *key = argv[2], *path = argv[3];
 	struct limit limits[LIMIT_COUNT] = { 0 };
 	limits_make_room(limits);
-	if (!recorder_connect(argv[1], scan_number(&key, 16)))
+	if (!channel_connect(argv[1], scan_number(&key, 16)))
 		sys_give_up("the translator cannot map ", argv[1]);
 	struct exec_call call = { AT_FDCWD, (uint64_t)path, (uint64_t)&argv[4], (uint64_t)environment, 0 };
 	struct thread *thread = create_first_thread();
@@ -85,7 +92,7 @@ int main(int argc, char **argv, char **environment)
 	if (!exec_take_handover(environment, &handover))
 		return launch(argc, argv, environment);
 	sandbox_has_filter = handover.has_filter;
-	bool is_connected = recorder_connect(handover.channel, handover.key);
+	bool is_connected = channel_connect(handover.channel, handover.key);
 	sys(SYS_prctl, PR_SET_TSC, handover.counter_mode);
 	if (!is_connected) { // The collector has just gone.
 		struct limit limits[LIMIT_COUNT] = { 0 };

@@ -1,7 +1,7 @@
 #include "target/translator/memory_limits.h"
 
+#include "target/translator/channel.h"
 #include "target/translator/code_cache.h"
-#include "target/translator/recorder.h"
 #include "target/translator/store.h"
 
 // The translator's own libraries, a few dozen threads and the arguments of an exec.

@@ -4,15 +4,7 @@
 // lets it. The program is told its own figures.
 #pragma once
 
-#include "target/translator/sys.h"
-
-#include <sys/resource.h>
-
-enum { LIMIT_COUNT = 2 };
-
-struct limit {
-	struct rlimit shown, real;
-};
+#include "target/translator/thread.h"
 
 // As prlimit64.
 long limits_prlimit(struct limit limits[LIMIT_COUNT], const uint64_t arguments[6]);

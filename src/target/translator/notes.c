@@ -1,5 +1,7 @@
 #include "target/translator/notes.h"
 
+#include "target/translator/channel.h"
+#include "target/translator/mappings.h"
 #include "target/translator/recorder.h"
 
 enum { MOST_STACK_BYTES = 1 << 30 };

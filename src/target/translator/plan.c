@@ -1,7 +1,7 @@
 #include "target/translator/plan.h"
 
+#include "target/translator/image.h"
 #include "target/translator/sys.h"
-#include "target/translator/watch.h"
 
 enum {
 	MAX_SLOTS = 200,   // One more instruction cannot take a record past 255.
@@ -204,7 +204,7 @@ static bool is_client_request(const struct instruction *instruction, uint64_t st
 static bool is_marked(const struct plan_request *request, uint64_t pc)
 {
 	return (request->options.has_toggles || request->options.follows_data) &&
-	       watch_find_mark(request->module, pc);
+	       image_find_mark(request->module, pc);
 }
 
 // Adds the instruction at next_pc if it can; false when the trace is complete.

@@ -1,7 +1,7 @@
 #include "target/translator/region.h"
 
+#include "target/translator/image.h"
 #include "target/translator/mappings.h"
-#include "target/translator/recorder.h"
 
 #include <sys/param.h>
 
@@ -87,7 +87,7 @@ static struct region *add_region(struct thread *thread, uint64_t address, bool *
 	};
 	if (!named && !region.is_volatile)
 		narrow_to_window(&region, address);
-	int32_t module = named ? image_add_module(thread, &mapping) : CACHE_NO_MODULE;
+	int32_t module = named ? image_add_module(&mapping, &thread->new_module) : CACHE_NO_MODULE;
 	if (region_count == MAX_REGIONS || module < 0) {
 		*full = true;
 		return NULL;

@@ -1,6 +1,6 @@
 #include "target/translator/rseq.h"
 
-#include "target/translator/recorder.h"
+#include "target/translator/channel.h"
 
 #include <linux/rseq.h>
 #include <time.h>

@@ -4,16 +4,7 @@
 // another thread counts as preemption, so no two critical sections with one number overlap.
 #pragma once
 
-#include "target/translator/sys.h"
-
-struct thread;
-
-struct rseq_user {
-	uint64_t area; // 0 if the thread has registered none.
-	uint32_t length, signature;
-	uint32_t cpu;
-	bool is_preempted; // Even if no other thread has held its number since.
-};
+#include "target/translator/thread.h"
 
 long rseq_register(struct thread *thread, const uint64_t arguments[6]);
 

@@ -1,7 +1,5 @@
 #include "target/translator/sandbox.h"
 
-#include "target/translator/thread.h"
-
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>

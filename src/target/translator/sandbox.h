@@ -1,17 +1,7 @@
 // sandbox.h: applies the program's rules on system calls to its own calls, and not to the translator's.
 #pragma once
 
-#include "target/translator/sys.h"
-
-struct thread;
-
-// Those of one thread that the kernel is not told of.
-struct sandbox_rules {
-	bool is_strict; // Seccomp's strict mode.
-	// PR_SET_SYSCALL_USER_DISPATCH: calls from outside the range raise SIGSYS, if the selector says so.
-	bool dispatches;
-	uint64_t start, length, selector;
-};
+#include "target/translator/thread.h"
 
 // Whether this process or an ancestor under the translator has set a seccomp filter.
 extern bool sandbox_has_filter;

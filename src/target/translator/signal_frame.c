@@ -1,7 +1,7 @@
 #include "target/translator/signal_frame.h"
 
 #include "target/translator/fpu.h"
-#include "target/translator/signals.h"
+#include "target/translator/rseq.h"
 
 enum {
 	RED_ZONE_BYTES = 128,
@@ -16,12 +16,7 @@ enum {
 
 struct signal_frame {
 	uint64_t return_address;
-	struct {
-		uint64_t flags, link;
-		stack_t stack;
-		mcontext_t machine;
-		uint64_t mask;
-	} context;
+	struct signal_context context;
 	siginfo_t info;
 };
 
@@ -182,23 +177,10 @@ void signal_frame_read_registers(struct context *context, const greg_t *saved)
 	context->flags = (context->flags & ~(uint64_t)PROGRAM_FLAGS) | (saved[REG_EFL] & PROGRAM_FLAGS);
 }
 
-bool signal_frame_pop(struct thread *thread)
+bool signal_frame_restore(struct thread *thread, const struct signal_context *saved)
 {
-	struct context *context = &thread->context;
-	struct signal_frame frame;
-	uint64_t address = context->registers[RSP];
-	if (!guest_copy(&frame.context, as_pointer(address), sizeof(frame.context))) {
-		signals_raise_fault(thread, address);
-		return false;
-	}
-	uint64_t arguments[6] = { SIG_SETMASK, (uint64_t)&frame.context.mask,
-				  0,           sizeof(frame.context.mask),
-				  0,           own_call_mark };
-	if (guest_syscall(context, SYS_rt_sigprocmask, arguments) == SYSCALL_RESTART)
-		return false;
-	signal_frame_read_registers(context, frame.context.machine.gregs);
-	set_alternate_stack(thread, frame.context.stack, address);
-	if (!read_fpu_state((uint64_t)frame.context.machine.fpregs))
-		signals_raise_fault(thread, (uint64_t)frame.context.machine.fpregs);
-	return true;
+	uint64_t sp = thread->context.registers[RSP];
+	signal_frame_read_registers(&thread->context, saved->machine.gregs);
+	set_alternate_stack(thread, saved->stack, sp);
+	return read_fpu_state((uint64_t)saved->machine.fpregs);
 }

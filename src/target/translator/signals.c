@@ -269,3 +269,18 @@ void signals_deliver(struct thread *thread)
 		hold_segv(thread, SI_KERNEL, 0);
 	}
 }
+
+bool signals_return(struct thread *thread)
+{
+	struct signal_context saved;
+	uint64_t address = thread->context.registers[RSP];
+	if (!guest_copy(&saved, as_pointer(address), sizeof(saved))) {
+		signals_raise_fault(thread, address);
+		return false;
+	}
+	if (!swap_mask(thread, saved.mask, NULL))
+		return false;
+	if (!signal_frame_restore(thread, &saved))
+		signals_raise_fault(thread, (uint64_t)saved.machine.fpregs);
+	return true;
+}

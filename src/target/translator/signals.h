@@ -7,8 +7,6 @@
 
 #include "target/translator/thread.h"
 
-enum { KERNEL_SA_RESTORER = 0x04000000, KERNEL_SS_AUTODISARM = (int)(1U << 31) };
-
 static inline uint64_t signal_bit(int signal)
 {
 	return 1ULL << (signal - 1);
@@ -27,6 +25,9 @@ void signals_set_mask(uint64_t mask);
 
 // Delivers context.signal, or ends the process as that signal would.
 void signals_deliver(struct thread *thread);
+
+// rt_sigreturn. False, with nothing changed, if a signal must be delivered first.
+bool signals_return(struct thread *thread);
 
 // Queues a SIGSEGV for something that the translator did on the program's behalf.
 void signals_raise_fault(struct thread *thread, uint64_t address);

@@ -1,13 +1,17 @@
 #include "target/translator/syscalls.h"
 
+#include "target/translator/channel.h"
 #include "target/translator/clone.h"
 #include "target/translator/code_changes.h"
 #include "target/translator/exec.h"
+#include "target/translator/memory_limits.h"
 #include "target/translator/memory_locks.h"
 #include "target/translator/recorder.h"
+#include "target/translator/rseq.h"
 #include "target/translator/sandbox.h"
 #include "target/translator/signal_frame.h"
 #include "target/translator/signals.h"
+#include "target/translator/threads.h"
 
 #include <asm/prctl.h>
 
@@ -91,7 +95,7 @@ static long exit_thread(struct thread *thread, long number, long status)
 		.thread = thread->id, .process = process->id, .flags = CACHE_THREAD_ENDS });
 	if (atomic_fetch_sub(&process->threads, 1) == 1)
 		recorder_end_process(thread);
-	thread_exit(thread, status);
+	threads_exit(thread, status);
 }
 
 static long run(struct thread *thread, long number, uint64_t arguments[6])
@@ -203,7 +207,7 @@ void syscalls_run(struct thread *thread)
 	if (!context->signal && !sandbox_admits(thread, (int)registers[RAX]))
 		return;
 	if ((int)registers[RAX] == SYS_rt_sigreturn) {
-		if (!signal_frame_pop(thread))
+		if (!signals_return(thread))
 			context->pc -= SYSCALL_SIZE;
 		return;
 	}

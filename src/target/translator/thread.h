@@ -2,13 +2,10 @@
 #pragma once
 
 #include "target/translator/context.h"
-#include "target/translator/memory_limits.h"
-#include "target/translator/rseq.h"
-#include "target/translator/sandbox.h"
-#include "target/translator/watch.h"
 #include "wire/cache_channel.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 enum { SIGNAL_COUNT = 64 };
 
@@ -32,6 +29,45 @@ struct pending_signal {
 	uint64_t blocked_in_call;  // The same, unless it came during a call such as ppoll, with its own mask.
 	uint64_t error, trap, cr2; // For the handler's context.
 	struct fpu_layout fpu;
+};
+
+enum { MAX_WATCHED = 64 };
+
+// See watch.h.
+struct watched_call {
+	struct cache_mark mark; // Less what does not apply to this call.
+	uint64_t sp, return_address;
+	uint64_t bytes, first_argument;
+	bool on_alternate_stack;
+};
+
+// Outermost first.
+struct watched_calls {
+	unsigned count;
+	struct watched_call items[MAX_WATCHED];
+};
+
+// See rseq.h.
+struct rseq_user {
+	uint64_t area; // 0 if the thread has registered none.
+	uint32_t length, signature;
+	uint32_t cpu;
+	bool is_preempted; // Even if no other thread has held its number since.
+};
+
+// A thread's rules on system calls that the kernel is not told of. See sandbox.h.
+struct sandbox_rules {
+	bool is_strict; // Seccomp's strict mode.
+	// PR_SET_SYSCALL_USER_DISPATCH: calls from outside the range raise SIGSYS, if the selector says so.
+	bool dispatches;
+	uint64_t start, length, selector;
+};
+
+enum { LIMIT_COUNT = 2 };
+
+// See memory_limits.h.
+struct limit {
+	struct rlimit shown, real;
 };
 
 // Usually one to an address space. A vfork child is a second one in its parent's.
@@ -71,6 +107,7 @@ struct thread {
 	stack_t alternate_stack;  // The program's. The real one is the translator's.
 	uint64_t blocked_outside; // The program's mask, while the translator blocks signals for itself.
 	bool inherits_handlers;
+	void (*run)(struct thread *); // The loop that runs it, and the threads that it starts. Never returns.
 
 	void *exec_arguments; // A vfork child's exec leaves this mapping for its parent to free.
 	size_t exec_argument_bytes;
@@ -80,39 +117,19 @@ struct thread {
 
 enum { THREAD_STACK_BYTES = 128 << 10 };
 
-void threads_init(void);
-
-// A thread with an id and nothing else set, or NULL if memory is short.
-struct thread *thread_create(struct process *process);
+// Maps a zeroed thread and its stacks, or gives NULL.
+struct thread *thread_map(void);
 void *thread_stack_top(struct thread *thread);
 
 // Makes the calling kernel thread this one: sets gs and the signal stack.
 void thread_adopt(struct thread *thread);
 
-// For a thread that never ran, or has gone without thread_exit.
-void thread_destroy(struct thread *thread);
-_Noreturn void thread_exit(struct thread *thread, long status);
-
 // The thread whose stack or signal stack holds `address`.
 struct thread *thread_owning(const void *address);
 
-// The list only grows, so it may be walked without a lock. Check `in_use`.
-struct thread *threads_first(void);
-
-// In a forked child: forgets all the others, and makes this one the only thread of a new process.
-void threads_keep_only(struct thread *thread, uint32_t thread_id, uint32_t process_id);
-
-// Pausing waits until no other thread is recording, and keeps them so. The caller must not be recording
-// or hold a lock. With a process, it applies only to that one's threads, which are about to be ended: so
-// one that is stuck, as in a page fault, is not waited for long.
-void threads_pause(struct process *only);
-void threads_resume(void);
-
-// Sets `recording`, after waiting out any pause.
-void thread_join_recorders(struct thread *thread);
-
 // Whether the processor and kernel allow wrfsbase and its kin.
 extern bool has_base_instructions;
+void segment_bases_init(void);
 void set_fs_base(uint64_t base);
 void set_gs_base(uint64_t base);
 void get_segment_bases(uint64_t *fs, uint64_t *gs);

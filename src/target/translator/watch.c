@@ -1,24 +1,10 @@
 #include "target/translator/watch.h"
 
+#include "target/translator/image.h"
 #include "target/translator/notes.h"
 #include "target/translator/recorder.h"
 
 #define NO_FRAME (1ULL << 63) // No stack pointer makes a small number of this.
-
-const struct cache_mark *watch_find_mark(uint16_t module, uint64_t pc)
-{
-	uint32_t low = image->modules[module].first_mark, high = low + image->modules[module].mark_count;
-	while (low < high && high <= CACHE_MAX_MARKS) {
-		uint32_t middle = (low + high) / 2;
-		if (image->marks[middle].address == pc)
-			return &image->marks[middle];
-		if (image->marks[middle].address < pc)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return NULL;
-}
 
 static void watch_innermost(struct thread *thread)
 {
@@ -50,7 +36,7 @@ void watch_enter(struct thread *thread, uint16_t module)
 	struct context *context = &thread->context;
 	struct watched_calls *calls = &thread->watched;
 	watch_leave(thread); // An exception may have passed an allocator unseen.
-	const struct cache_mark *found = watch_find_mark(module, context->pc);
+	const struct cache_mark *found = image_find_mark(module, context->pc);
 	struct watched_call call = { .mark = found ? *found : (struct cache_mark){ 0 },
 				     .sp = context->registers[RSP],
 				     .first_argument = argument(thread, 0),

@@ -6,29 +6,7 @@
 // exception or a longjmp.
 #pragma once
 
-#include "wire/cache_image.h"
-
-#include <stdbool.h>
-
-struct thread;
-
-enum { MAX_WATCHED = 64 };
-
-struct watched_call {
-	struct cache_mark mark; // Less what does not apply to this call.
-	uint64_t sp, return_address;
-	uint64_t bytes, first_argument;
-	bool on_alternate_stack;
-};
-
-// Outermost first.
-struct watched_calls {
-	unsigned count;
-	struct watched_call items[MAX_WATCHED];
-};
-
-// NULL unless a marked function starts at `pc`.
-const struct cache_mark *watch_find_mark(uint16_t module, uint64_t pc);
+#include "target/translator/thread.h"
 
 // Starts with no calls.
 void watch_reset(struct thread *thread);

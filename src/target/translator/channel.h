@@ -1,0 +1,31 @@
+// channel.h: the translator's end of the memory that it shares with the collector. See wire/cache_channel.h.
+//
+// Every wait here ends if the collector dies.
+#pragma once
+
+#include "wire/cache_channel.h"
+
+extern struct cache_channel *channel;
+extern struct cache_options options;
+
+// Maps the channel; false if it is not there, or is not the one with this key.
+bool channel_connect(const char *path, uint64_t key);
+
+// Maps the start of an image's place in the channel's file, or gives NULL.
+void *channel_map_place(uint32_t place, size_t bytes);
+
+uint32_t channel_new_thread(void);
+uint32_t channel_new_process(void);
+
+// Waits while the collector has too many chunks to simulate.
+void channel_lend_core_while_behind(void);
+void channel_submit(uint32_t chunk);
+
+// Waits until the collector has applied the request to all that has been submitted.
+void channel_request(enum cache_request_kind kind, const char name[CACHE_NAME_BYTES]);
+
+// Waits until the collector has opened the file of the module with this key.
+void channel_have_opened(uint64_t key);
+
+// The calling process as the collector sees it, or 0.
+int32_t channel_own_pid(void);
