@@ -7,7 +7,7 @@
 
 #define CALL_STACK_WORDS 64
 
-// For gates.S: see struct call in target/agent/intercept.h.
+// For gates.S: see struct call in target/agent/call.h.
 #define CALL_KEPT_AT (8 * CALL_STACK_WORDS + 128)
 #define CALL_HANDLER_AT (CALL_KEPT_AT - 20)
 #define CALL_REGISTERS_AT (CALL_KEPT_AT + 56)

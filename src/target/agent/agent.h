@@ -10,6 +10,7 @@
 
 #include "target/system_call.h"
 #include "wire/board.h"
+#include "x86/machine.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -59,6 +60,20 @@ static inline bool failed(long result)
 	return (unsigned long)result > -4096UL;
 }
 
+// Makes the system call that the program is about to.
+static inline long perform(const struct registers *r)
+{
+	return system_call((int)r->rax, (long)r->rdi, (long)r->rsi, (long)r->rdx, (long)r->r10, (long)r->r8,
+			   (long)r->r9);
+}
+
+// The program goes on after its `syscall` instruction, with this result.
+static inline void complete(struct registers *registers, long result)
+{
+	registers->rax = result;
+	registers->r11 += SYSCALL_SIZE;
+}
+
 // The kernel reads the new mask before it rejects the operation.
 static inline bool is_readable(const void *word)
 {
@@ -105,11 +120,7 @@ enum answer ask_tare(enum request request, uint64_t first, uint64_t second, uint
 void raise_alarm(void);
 void nap_while(uint32_t *word, uint32_t value);
 void ring_doorbell(uint32_t *doorbell);
-
-// syscalls.c
-long perform(const struct registers *registers);
-// The program goes on after its `syscall` instruction, with this result.
-void complete(struct registers *registers, long result);
+void tell_tare(enum request request, uint64_t first, uint64_t second, uint64_t third);
 // An unfollowed child has its parent's patches, which only tare can take out.
 void tell_tare_even_if_unfollowed(enum request request, uint64_t first, uint64_t second);
 void report_library(uint64_t code, uint64_t offset, uint64_t file);

@@ -1,7 +1,7 @@
 // arguments.h: the handlers that count calls by their arguments. See wire/arguments.h.
 #pragma once
 
-#include "target/agent/intercept.h"
+#include "target/agent/call.h"
 
 #pragma GCC visibility push(hidden)
 

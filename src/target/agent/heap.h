@@ -1,7 +1,7 @@
 // heap.h: the agent's part in `tare record --heap`. See wire/heap.h.
 #pragma once
 
-#include "target/agent/intercept.h"
+#include "target/agent/call.h"
 
 #pragma GCC visibility push(hidden)
 

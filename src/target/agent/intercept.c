@@ -1,15 +1,9 @@
 // Hands the calls of intercepted functions to their handlers.
-#include "target/agent/intercept.h"
-
 #include "target/agent/arguments.h"
+#include "target/agent/call.h"
 #include "target/agent/heap.h"
-
-#include "target/agent/ledger.h"
-
-_Static_assert(offsetof(struct call, kept) == CALL_KEPT_AT, "as in gates.S");
-_Static_assert(offsetof(struct call, handler) == CALL_HANDLER_AT, "as in follow/intercepts.c");
-_Static_assert(offsetof(struct call, registers) == CALL_REGISTERS_AT, "as in gates.S");
-_Static_assert(offsetof(struct call, return_address) % 16 == 8, "the function finds its stack aligned");
+#include "target/agent/mpi.h"
+#include "target/agent/openmp.h"
 
 // Gives whether after() is wanted.
 static bool before(struct call *call)

@@ -1,7 +1,7 @@
 // ledger.h: the calling thread's ledger (wire/parallel_ledger.h), and its rows.
 #pragma once
 
-#include "target/agent/intercept.h"
+#include "target/agent/agent.h"
 #include "wire/parallel_ledger.h"
 
 #pragma GCC visibility push(hidden)
@@ -66,11 +66,5 @@ static inline void *find_row_in(uint32_t *count, uint32_t *index, void *rows, si
 // How many events to let pass, so that those which are timed come some `wanted` ticks apart. It is random,
 // lest it fall in step with the program.
 uint32_t draw_gap(uint64_t noise, uint64_t wanted, uint64_t interval);
-
-// The halves of the handlers: mpi.c and openmp.c.
-bool before_mpi(struct call *call);
-void after_mpi(struct call *call, int result);
-bool before_openmp(struct call *call);
-void after_openmp(struct call *call);
 
 #pragma GCC visibility pop

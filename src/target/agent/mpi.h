@@ -1,10 +1,15 @@
 // mpi.h: what the handler of MPI's routines is made of.
 #pragma once
 
+#include "target/agent/call.h"
 #include "target/agent/ledger.h"
 #include "wire/mpi_routines.h"
 
 #pragma GCC visibility push(hidden)
+
+// mpi.c
+bool before_mpi(struct call *call);
+void after_mpi(struct call *call, int result);
 
 // mpi_handles.c: what a handle stands for. It asks the library, through functions that talk to no other rank,
 // and only about handles that a call has just accepted and no thread has freed since it began.

@@ -1,7 +1,7 @@
-// The handler of OpenMP's runtimes, GCC's and LLVM's.
-//
 // The thread that starts a region books it. To watch an entry, it has the team run a function of the agent's,
 // which calls the program's and adds the thread's times to the notes of the call that started it.
+#include "target/agent/openmp.h"
+
 #include "target/agent/ledger.h"
 
 enum {

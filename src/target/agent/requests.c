@@ -84,3 +84,30 @@ void raise_alarm(void)
 	if (in_touch() && !__atomic_exchange_n(&shared_board->alarm, 1, __ATOMIC_RELAXED))
 		ring_doorbell(&shared_board->doorbell);
 }
+
+void tell_tare(enum request request, uint64_t first, uint64_t second, uint64_t third)
+{
+	if (!in_touch())
+		return;
+	uint64_t start = ticks_now();
+	ask_tare(request, first, second, third);
+	if (!agent->retired && request != REQUEST_EXIT) // The wait is no part of the calls under way.
+		this_thread()->overhead += (int64_t)(ticks_now() - start);
+}
+
+void tell_tare_even_if_unfollowed(enum request request, uint64_t first, uint64_t second)
+{
+	if (!agent->space && agent->forked_from && !agent->sandboxed && board_is_attended(shared_board) &&
+	    !is_borrower())
+		ask_tare(REQUEST_FORKED, agent_base, agent->forked_from, 0);
+	tell_tare(request, first, second, 0);
+}
+
+void report_library(uint64_t code, uint64_t offset, uint64_t file)
+{
+	if (may_ask() || (in_touch() && (!agent->has_libc || agent->opened_vital)))
+		tell_tare(REQUEST_LOADED, code, offset, file);
+	else if (agent->space)
+		__atomic_add_fetch(&shared_board->misses[agent->space % MISS_BUCKETS].loads, 1,
+				   __ATOMIC_RELAXED);
+}

@@ -7,43 +7,12 @@
 #include <sys/mman.h>
 
 #include "target/agent/agent.h"
-#include "x86/machine.h"
 
 _Static_assert(offsetof(struct agent_state, sandboxed) == offsetof(struct agent_state, retired) + 4,
 	       "read as one");
 // For gates.S.
 const uint64_t quiet_offset = offsetof(struct agent_state, retired);
 const uint64_t no_clock_offset = offsetof(struct agent_state, has_no_clock);
-
-long perform(const struct registers *r)
-{
-	return system_call((int)r->rax, (long)r->rdi, (long)r->rsi, (long)r->rdx, (long)r->r10, (long)r->r8,
-			   (long)r->r9);
-}
-
-void complete(struct registers *registers, long result)
-{
-	registers->rax = result;
-	registers->r11 += SYSCALL_SIZE;
-}
-
-static void tell_tare(enum request request, uint64_t first, uint64_t second, uint64_t third)
-{
-	if (!in_touch())
-		return;
-	uint64_t start = ticks_now();
-	ask_tare(request, first, second, third);
-	if (!agent->retired && request != REQUEST_EXIT) // The wait is no part of the calls under way.
-		this_thread()->overhead += (int64_t)(ticks_now() - start);
-}
-
-void tell_tare_even_if_unfollowed(enum request request, uint64_t first, uint64_t second)
-{
-	if (!agent->space && agent->forked_from && !agent->sandboxed && board_is_attended(shared_board) &&
-	    !is_borrower())
-		ask_tare(REQUEST_FORKED, agent_base, agent->forked_from, 0);
-	tell_tare(request, first, second, 0);
-}
 
 static void note_end(uint64_t sp)
 {
@@ -240,15 +209,6 @@ static void note_mapping(struct registers *registers)
 	complete(registers, perform(registers));
 	agent->mapped_code = failed((long)registers->rax) ? 0 : registers->rax;
 	agent->mapped_offset = registers->r9;
-}
-
-void report_library(uint64_t code, uint64_t offset, uint64_t file)
-{
-	if (may_ask() || (in_touch() && (!agent->has_libc || agent->opened_vital)))
-		tell_tare(REQUEST_LOADED, code, offset, file);
-	else if (agent->space)
-		__atomic_add_fetch(&shared_board->misses[agent->space % MISS_BUCKETS].loads, 1,
-				   __ATOMIC_RELAXED);
 }
 
 // MPI's and OpenMP's calls are all counted, and the unwinder must then hide the agent's frames.

@@ -1,4 +1,4 @@
-// intercept.h: a call of an intercepted function, as its handler sees it. See patch/intercept.h.
+// call.h: a call of an intercepted function, as its handler sees it. See patch/intercept.h.
 //
 // A handler runs before the function. If it asks for the result, the agent calls the function itself, with
 // the program's registers and a copy of its stack arguments, and runs the handler's second half on the way
@@ -27,6 +27,11 @@ struct call {
 	uint64_t return_address;
 	uint64_t stack_arguments[];
 };
+
+_Static_assert(offsetof(struct call, kept) == CALL_KEPT_AT, "as in gates.S");
+_Static_assert(offsetof(struct call, handler) == CALL_HANDLER_AT, "as in follow/intercepts.c");
+_Static_assert(offsetof(struct call, registers) == CALL_REGISTERS_AT, "as in gates.S");
+_Static_assert(offsetof(struct call, return_address) % 16 == 8, "the function finds its stack aligned");
 
 static inline uint64_t *argument_place(struct call *call, unsigned index)
 {
