@@ -16,7 +16,7 @@ tare_feature(CUDA HAVE_CUPTI_RECORDS)
 tare_feature(NVTX NVTX_INCLUDE_DIR)
 
 if(HAVE_CUPTI_RECORDS)
-  list(APPEND sources activity.c buffers.c calls.c cupti.c gpus.c injection.c sharing.c)
+  list(APPEND sources activity.c buffers.c calls.c cupti.c gpus.c injection.c pending.c sharing.c)
   list(APPEND headers ${CUDA_INCLUDE_DIR} ${CUPTI_INCLUDE_DIR})
 endif()
 if(NVTX_INCLUDE_DIR)

@@ -3,8 +3,8 @@
 #include "target/cuda/activity.h"
 
 #include "target/cuda/buffers.h"
-#include "target/cuda/calls.h"
 #include "target/cuda/gpus.h"
+#include "target/cuda/pending.h"
 #include "target/device/names.h"
 #include "wire/cupti_search.h"
 
@@ -33,7 +33,7 @@ static void report(struct command_record *command, uint32_t device, uint32_t str
 
 static void read_kernel(const CUpti_ActivityKernel4 *kernel)
 {
-	struct command_record command = calls_find(kernel->correlationId).command;
+	struct command_record command = pending_find(kernel->correlationId).command;
 	const uint32_t grid[] = { kernel->gridX, kernel->gridY, kernel->gridZ };
 	const uint32_t block[] = { kernel->blockX, kernel->blockY, kernel->blockZ };
 	size_t dimensions = grid[2] * block[2] > 1 ? 3 : grid[1] * block[1] > 1 ? 2 : 1;
@@ -49,7 +49,7 @@ static void read_kernel(const CUpti_ActivityKernel4 *kernel)
 
 static struct command_record transfer(uint32_t correlation, enum direction direction, uint64_t bytes)
 {
-	struct host_call call = calls_find(correlation);
+	struct host_call call = pending_find(correlation);
 	call.command.kind = COMMAND_TRANSFER;
 	call.command.detail = direction;
 	call.command.name = 0;
@@ -106,7 +106,7 @@ static void read_migration(const CUpti_ActivityUnifiedMemoryCounter2 *pages)
 #if HAS_NEWER_RECORDS
 static void read_graph(const CUpti_ActivityGraphTrace *graph)
 {
-	struct command_record command = calls_find(graph->correlationId).command;
+	struct command_record command = pending_find(graph->correlationId).command;
 	command.kind = COMMAND_KERNEL;
 	command.name = LITERAL_ID("(graph)");
 	report(&command, graph->deviceId, graph->streamId, graph->start, graph->end);
@@ -130,7 +130,7 @@ static void read_memory(const CUpti_ActivityMemory3 *memory)
 		memory->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION
 			? COMMAND_ALLOCATION
 			: COMMAND_FREE;
-	struct command_record command = calls_find(memory->correlationId).command;
+	struct command_record command = pending_find(memory->correlationId).command;
 	if (command.kind != kind) // such as a module's own variables
 		command = (struct command_record){ .kind = kind };
 	command.flags = BY_ADDRESS;
@@ -145,7 +145,7 @@ static void read_compilation(const CUpti_ActivityJit *jit)
 {
 	if (jit->jitOperationType != CUPTI_ACTIVITY_JIT_OPERATION_COMPILE)
 		return;
-	if (calls_find_kind(jit->correlationId) == COMMAND_BUILD)
+	if (pending_find_kind(jit->correlationId) == COMMAND_BUILD)
 		return;
 	struct command_record command = { .kind = COMMAND_BUILD,
 					  .detail = STAGE_JIT,

@@ -1,18 +1,18 @@
 #include "target/cuda/calls.h"
 
 #include <fnmatch.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "target/cuda/activity.h"
+#include "target/cuda/pending.h"
 #include "target/device/contents.h"
 #include "target/device/names.h"
 #include "target/device/stacks.h"
 #include "target/device/table.h"
 
-enum { MOST_CALLBACK_IDS = 2048, REMEMBERED_CALLS = 1 << 16, FOR_DEVICE_LAUNCH = 4 };
+enum { MOST_CALLBACK_IDS = 2048, FOR_DEVICE_LAUNCH = 4 };
 
 // What a function's arguments begin with, where that is of use.
 enum arguments {
@@ -96,12 +96,6 @@ static struct function {
 	_Atomic uint32_t name;
 } functions[2][MOST_CALLBACK_IDS]; // the driver's, then the runtime's
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct remembered {
-	uint32_t correlation;
-	struct host_call call;
-} remembered[REMEMBERED_CALLS];
-
 static atomic_bool downloads_outstanding;
 
 // The runtime calls the driver, and only the outer call is the program's.
@@ -110,35 +104,6 @@ static _Thread_local struct {
 	uint32_t inner_correlation;
 	struct host_call call;
 } current;
-
-static void remember(uint32_t correlation, const struct host_call *call)
-{
-	pthread_mutex_lock(&lock);
-	remembered[correlation % REMEMBERED_CALLS] = (struct remembered){ correlation, *call };
-	pthread_mutex_unlock(&lock);
-}
-
-struct host_call calls_find(uint32_t correlation)
-{
-	struct host_call call = { 0 };
-	struct remembered *slot = &remembered[correlation % REMEMBERED_CALLS];
-	pthread_mutex_lock(&lock);
-	if (slot->correlation == correlation) {
-		call = slot->call;
-		slot->call.command.returned = slot->call.command.called;
-	}
-	pthread_mutex_unlock(&lock);
-	return call;
-}
-
-enum command_kind calls_find_kind(uint32_t correlation)
-{
-	const struct remembered *slot = &remembered[correlation % REMEMBERED_CALLS];
-	pthread_mutex_lock(&lock);
-	enum command_kind kind = slot->correlation == correlation ? slot->call.command.kind : COMMAND_KINDS;
-	pthread_mutex_unlock(&lock);
-	return kind;
-}
 
 // With unified addresses, a copy "from the host" may be given device memory, which faults if it is touched.
 static struct fingerprint fingerprint(enum direction direction, const char *host, size_t size)
@@ -216,7 +181,7 @@ static void enter(struct function *function, const CUpti_CallbackData *details)
 	if (!command->stack) // which has charged for itself
 		channel_charge(command->called - began);
 	// The work's record may come before the call returns.
-	remember(details->correlationId, &current.call);
+	pending_keep(details->correlationId, &current.call);
 }
 
 static void leave(const struct function_class *class, const CUpti_CallbackData *details)
@@ -236,9 +201,9 @@ static void leave(const struct function_class *class, const CUpti_CallbackData *
 		command->end = command->returned;
 		channel_send_command(command);
 	}
-	remember(details->correlationId, &current.call);
+	pending_keep(details->correlationId, &current.call);
 	if (current.inner_correlation && current.inner_correlation != details->correlationId)
-		remember(current.inner_correlation, &current.call);
+		pending_keep(current.inner_correlation, &current.call);
 }
 
 static void foresee(enum arguments arguments, const struct graph_parameters *graph)
