@@ -4,7 +4,6 @@
 
 #include "target/sde/counter.h"
 #include "target/sde/hash.h"
-#include "target/sde/process.h"
 #include "target/sde/recorder.h"
 #include "target/sde/registry.h"
 #include "target/sde/value.h"
@@ -33,13 +32,9 @@ enum { MAX_DEPTH = COUNTER_SCRATCH_SIZE / sizeof(struct call), TIME_EVERY = 15 }
 
 static fast_thread_local unsigned depth, visits;
 
-// Calls are followed from the start, since the one that registers the events may be among them.
-__attribute__((constructor)) static void start_if_asked(void)
+void sde_observer_start(void)
 {
-	if (sde_window_is_offered() && sde_window_wants_changes()) {
-		sde_process_start();
-		ready = sde_window;
-	}
+	ready = sde_window;
 }
 
 void sde_observer_watch(struct event *event)

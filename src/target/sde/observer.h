@@ -7,6 +7,8 @@
 #include "target/sde/event.h"
 #include "wire/observer.h"
 
+// Once the window is open. Calls until then are ignored.
+void sde_observer_start(void);
 // Measures the event under this name from now on, if there is room. Needs the registry's lock.
 void sde_observer_watch(struct event *event);
 // In a forked child: the calls in progress are the parent's, as their time is.

@@ -79,6 +79,15 @@ void sde_process_start(void)
 	pthread_once(&once, start);
 }
 
+// Calls are followed from the start, since the one that registers the events may be among them.
+__attribute__((constructor)) static void start_if_asked(void)
+{
+	if (sde_window_is_offered() && sde_window_wants_changes()) {
+		sde_process_start();
+		sde_observer_start();
+	}
+}
+
 // A static libpapi cannot use dlsym. It has common symbols with these names, which the linker fills in.
 // They are here because every producer links this file.
 #define OFFER_TO_STATIC_LIBPAPI(function) __typeof__(function) *function##_ptr = function

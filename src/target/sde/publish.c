@@ -7,10 +7,10 @@
 #include "target/sde/counter.h"
 #include "target/sde/group.h"
 #include "target/sde/observer.h"
-#include "target/sde/recording.h"
+#include "target/sde/recorder.h"
 #include "target/sde/registry.h"
 #include "target/sde/set.h"
-#include "target/sde/settle.h"
+#include "target/sde/source.h"
 #include "target/sde/window.h"
 #include "wire/sde_pattern.h"
 
@@ -88,7 +88,7 @@ static void add_entry(struct event *event, enum event_kind kind, bool inherited)
 	else if (kind == EVENT_COUNTER)
 		describe_counter(event, entry);
 	else if (kind == EVENT_RECORDER)
-		sde_recording_attach(event->recorder, entry, event->wanted);
+		sde_recorder_attach(event->recorder, entry, event->wanted);
 	else if (kind == EVENT_SET)
 		sde_set_attach(event->set, entry);
 	event->entry = entry;
@@ -155,7 +155,7 @@ static void republish(struct event *event)
 		return;
 	// These still point into the window, where their entries are no more.
 	if (event->kind == EVENT_RECORDER)
-		sde_recording_detach(event->recorder);
+		sde_recorder_detach(event->recorder);
 	else if (event->kind == EVENT_SET)
 		event->set->entry = NULL;
 	add_entry(event, event->kind, true);

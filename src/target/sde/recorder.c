@@ -5,12 +5,59 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "target/sde/recording.h"
 #include "target/sde/registry.h"
 
 _Static_assert(offsetof(struct recorder, lock.door) == 2 * sizeof(uint64_t), "see the gates in event.h");
 
 enum { PAGE = 4096, LARGEST_SMALL = 64 << 10, HUGE_PAGE = 2 << 20 };
+
+static void set_limit(struct recorder *recorder, size_t limit)
+{
+	recorder->limit = limit;
+	recorder->limit_for_8 = recorder->ordering.size == 8 ? limit : 0;
+	recorder->limit_for_4 = recorder->ordering.size == 4 ? limit : 0;
+}
+
+static void publish_from_here(struct recorder *recorder)
+{
+	size_t count = recorder->count;
+	set_limit(recorder, 0);
+	sde_recording_restart(&recorder->recording, count);
+	if (recorder->entry)
+		recorder->entry->baseline = count;
+	*recorder->published_count = count;
+}
+
+void sde_recorder_attach(struct recorder *recorder, struct sde_entry *entry, bool wanted)
+{
+	enum lock_hold hold = lock_acquire(&recorder->lock, LOCK_TO_READ);
+	entry->type = (uint8_t)recorder->ordering.type;
+	entry->ordered = recorder->ordering.compare != NULL;
+	recorder->entry = entry;
+	recorder->published_count = &entry->value;
+	recorder->recording.shared = NULL;
+	uint32_t detail = wanted ? sde_recording_open(&recorder->recording, recorder->ordering.size) : 0;
+	publish_from_here(recorder);
+	entry->detail = detail;
+	lock_release(&recorder->lock, hold);
+}
+
+void sde_recorder_detach(struct recorder *recorder)
+{
+	recorder->entry = NULL;
+	recorder->recording.shared = NULL;
+	recorder->published_count = &recorder->unpublished_count;
+	publish_from_here(recorder);
+}
+
+void sde_recorder_settle(struct recorder *recorder)
+{
+	enum lock_hold hold = lock_acquire(&recorder->lock, LOCK_TO_READ);
+	if (hold != LOCK_NESTED)
+		sde_recording_settle(&recorder->recording, recorder->values, recorder->count,
+				     &recorder->ordering, &recorder->module);
+	lock_release(&recorder->lock, hold);
+}
 
 bool sde_recorder_begin(struct event *event, struct ordering ordering, struct module module)
 {
@@ -24,7 +71,7 @@ bool sde_recorder_begin(struct event *event, struct ordering ordering, struct mo
 	recorder->ordering = ordering;
 	recorder->module = module;
 	recorder->open = true;
-	sde_recording_detach(recorder);
+	sde_recorder_detach(recorder);
 	lock_release(&recorder->lock, hold);
 	return true;
 }
@@ -45,7 +92,7 @@ void sde_recorder_interrupt(struct event *event)
 	if (!event->recorder)
 		return;
 	enum lock_hold hold = lock_acquire(&event->recorder->lock, LOCK_TO_READ);
-	recorder_set_limit(event->recorder, 0);
+	set_limit(event->recorder, 0);
 	lock_release(&event->recorder->lock, hold);
 }
 
@@ -67,7 +114,7 @@ void sde_recorder_end(struct recorder *recorder)
 	recorder->values = recorder->quartiles = NULL;
 	recorder->mapped_bytes = 0;
 	recorder->open = false;
-	sde_recording_detach(recorder);
+	sde_recorder_detach(recorder);
 	lock_release(&recorder->lock, hold);
 }
 
@@ -147,11 +194,11 @@ static int append_at_limit(struct recorder *recorder, const void *value)
 			return SDE_ENOMEM;
 	}
 	append(recorder, count, size, value);
-	if (count >= recorder->due)
-		sde_recording_catch_up(recorder);
+	if (count >= recorder->recording.due)
+		sde_recording_catch_up(&recorder->recording, recorder->values, count + 1, size);
 	size_t capacity = recorder->mapped_bytes / size;
 	if (!sde_library_is_disabled(recorder->alias.event->library))
-		recorder_set_limit(recorder, capacity < recorder->due ? capacity : recorder->due);
+		set_limit(recorder, capacity < recorder->recording.due ? capacity : recorder->recording.due);
 	return SDE_OK;
 }
 
@@ -214,7 +261,7 @@ int papi_sde_reset_recorder(void *handle)
 	if (hold == LOCK_NESTED)
 		return SDE_EMISC;
 	empty(recorder);
-	sde_recording_restart(recorder);
+	publish_from_here(recorder);
 	lock_release(&recorder->lock, hold);
 	return SDE_OK;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "target/sde/lock.h"
+#include "target/sde/recording.h"
 #include "target/sde/select.h"
 
 struct recorder {
@@ -28,19 +29,8 @@ struct recorder {
 	size_t count_at_quartile[SDE_QUARTILES];
 
 	struct sde_entry *entry;
-	struct sde_recording *recording; // NULL unless tare wants the values
-	size_t first;                    // tare sees the values from here on
-	size_t next_kept, stride, room;  // and gets every stride-th of them
-	size_t kept, offset;
-	size_t due; // when it next gets some
+	struct recording recording;
 };
-
-static inline void recorder_set_limit(struct recorder *recorder, size_t limit)
-{
-	recorder->limit = limit;
-	recorder->limit_for_8 = recorder->ordering.size == 8 ? limit : 0;
-	recorder->limit_for_4 = recorder->ordering.size == 4 ? limit : 0;
-}
 
 // Makes the event's recorder, or reopens it. Returns false if memory runs out.
 bool sde_recorder_begin(struct event *event, struct ordering ordering, struct module module);
@@ -50,6 +40,13 @@ void sde_recorder_reorder(struct recorder *recorder, struct ordering ordering, s
 void sde_recorder_interrupt(struct event *event);
 // Gives the values' memory back.
 void sde_recorder_end(struct recorder *recorder);
+
+// Starts publishing the count, and the values if `wanted`, from the next value on.
+void sde_recorder_attach(struct recorder *recorder, struct sde_entry *entry, bool wanted);
+// The caller holds the lock.
+void sde_recorder_detach(struct recorder *recorder);
+// Publishes the last value and the exact quartiles. Only at a safe point.
+void sde_recorder_settle(struct recorder *recorder);
 
 // A malloc'ed copy of all the values.
 int sde_recorder_read_all(struct recorder *recorder, void **out);

@@ -6,100 +6,81 @@
 #include "target/sde/guard.h"
 #include "target/sde/window.h"
 
-static size_t kept_bytes(const struct recorder *recorder)
+static size_t kept_bytes(size_t value_size)
 {
-	return recorder->ordering.size < SDE_KEPT_BYTES ? recorder->ordering.size : SDE_KEPT_BYTES;
+	return value_size < SDE_KEPT_BYTES ? value_size : SDE_KEPT_BYTES;
 }
 
-static const char *value_at(const struct recorder *recorder, size_t index)
+uint32_t sde_recording_open(struct recording *recording, size_t value_size)
 {
-	return recorder->values + index * recorder->ordering.size;
+	uint32_t place = sde_window_allocate(sizeof(struct sde_recording));
+	recording->room = 0;
+	recording->shared = place ? sde_window_at(place) : NULL;
+	if (place)
+		recording->shared->size = value_size;
+	return place;
 }
 
-void sde_recording_restart(struct recorder *recorder)
+void sde_recording_restart(struct recording *recording, size_t first)
 {
-	struct sde_recording *recording = recorder->recording;
-	recorder_set_limit(recorder, 0);
-	recorder->first = recorder->count;
-	recorder->due = recorder->next_kept = recording ? recorder->first : SIZE_MAX;
-	recorder->stride = 1;
-	recorder->kept = 0;
-	if (recording) {
-		recording->kept = 0;
-		recording->summarised = 0;
-		recording->stride = 1;
+	struct sde_recording *shared = recording->shared;
+	recording->first = first;
+	recording->due = recording->next_kept = shared ? first : SIZE_MAX;
+	recording->stride = 1;
+	recording->kept = 0;
+	if (shared) {
+		shared->kept = 0;
+		shared->summarised = 0;
+		shared->stride = 1;
 	}
-	if (recorder->entry)
-		recorder->entry->baseline = recorder->first;
-	*recorder->published_count = recorder->count;
 }
 
-void sde_recording_detach(struct recorder *recorder)
+static void keep_next(struct recording *recording, const char *values, size_t value_size)
 {
-	recorder->entry = NULL;
-	recorder->recording = NULL;
-	recorder->published_count = &recorder->unpublished_count;
-	sde_recording_restart(recorder);
-}
-
-void sde_recording_attach(struct recorder *recorder, struct sde_entry *entry, bool wanted)
-{
-	enum lock_hold hold = lock_acquire(&recorder->lock, LOCK_TO_READ);
-	entry->type = (uint8_t)recorder->ordering.type;
-	entry->ordered = recorder->ordering.compare != NULL;
-	recorder->entry = entry;
-	recorder->published_count = &entry->value;
-	recorder->room = 0;
-	uint32_t detail = wanted ? sde_window_allocate(sizeof(struct sde_recording)) : 0;
-	recorder->recording = detail ? sde_window_at(detail) : NULL;
-	if (detail)
-		recorder->recording->size = recorder->ordering.size;
-	sde_recording_restart(recorder);
-	entry->detail = detail;
-	lock_release(&recorder->lock, hold);
-}
-
-static void keep_next(struct recorder *recorder)
-{
-	size_t bytes = kept_bytes(recorder);
-	char *values = sde_window_at(recorder->offset);
-	memcpy(values + recorder->kept++ * bytes, value_at(recorder, recorder->next_kept), bytes);
-	recorder->next_kept += recorder->stride;
+	size_t bytes = kept_bytes(value_size);
+	char *copy = sde_window_at(recording->offset);
+	memcpy(copy + recording->kept++ * bytes, values + recording->next_kept * value_size, bytes);
+	recording->next_kept += recording->stride;
 }
 
 // Moves the copy to a larger place or, at the largest, doubles the stride. Leaves it empty.
-static void make_room(struct recorder *recorder)
+static void make_room(struct recording *recording, size_t value_size)
 {
 	enum { FIRST_ROOM = 64, GROWTH = 16 };
-	size_t room = recorder->room ? recorder->room * GROWTH : FIRST_ROOM;
-	bool may_grow = room <= SDE_KEPT_VALUES && recorder->stride == 1;
-	uint32_t offset = may_grow ? sde_window_allocate(room * kept_bytes(recorder)) : 0;
+	size_t room = recording->room ? recording->room * GROWTH : FIRST_ROOM;
+	bool may_grow = room <= SDE_KEPT_VALUES && recording->stride == 1;
+	uint32_t offset = may_grow ? sde_window_allocate(room * kept_bytes(value_size)) : 0;
 	if (offset) {
-		recorder->offset = offset;
-		recorder->room = room;
+		recording->offset = offset;
+		recording->room = room;
 	} else {
-		recorder->stride *= 2;
+		recording->stride *= 2;
 	}
-	recorder->kept = 0;
-	recorder->next_kept = recorder->room ? recorder->first : SIZE_MAX;
-	recorder->recording->kept = 0;
-	recorder->recording->values = recorder->offset;
-	recorder->recording->stride = recorder->stride;
+	recording->kept = 0;
+	recording->next_kept = recording->room ? recording->first : SIZE_MAX;
+	recording->shared->kept = 0;
+	recording->shared->values = recording->offset;
+	recording->shared->stride = recording->stride;
 }
 
-void sde_recording_catch_up(struct recorder *recorder)
+void sde_recording_catch_up(struct recording *recording, const char *values, size_t count, size_t value_size)
 {
 	enum { THINNED_BATCH = 32 };
-	while (recorder->next_kept < recorder->count)
-		(recorder->kept == recorder->room ? make_room : keep_next)(recorder);
-	atomic_store_explicit(&recorder->recording->kept, recorder->kept, memory_order_release);
+	while (recording->next_kept < count) {
+		if (recording->kept == recording->room)
+			make_room(recording, value_size);
+		else
+			keep_next(recording, values, value_size);
+	}
+	atomic_store_explicit(&recording->shared->kept, recording->kept, memory_order_release);
 	// Once values are thinned, a crash may as well cost the last few.
-	recorder->due = recorder->next_kept +
-			(recorder->room && recorder->stride > 1 ? THINNED_BATCH * recorder->stride : 0);
+	recording->due = recording->next_kept +
+			 (recording->room && recording->stride > 1 ? THINNED_BATCH * recording->stride : 0);
 }
 
 struct quartile_search {
-	const struct recorder *recorder;
+	const struct ordering *ordering;
+	const char *values;
 	size_t count;
 	char *found;
 	bool ok;
@@ -108,20 +89,18 @@ struct quartile_search {
 static void search_quartiles(void *context)
 {
 	struct quartile_search *search = context;
-	const struct recorder *recorder = search->recorder;
 	uint64_t ranks[SDE_QUARTILES];
 	for (unsigned i = 0; i < SDE_QUARTILES; i++)
 		ranks[i] = sde_quartile_rank(search->count, i);
-	search->ok = sde_select(&recorder->ordering, value_at(recorder, recorder->first), search->count,
-				ranks, SDE_QUARTILES, search->found);
+	search->ok = sde_select(search->ordering, search->values, search->count, ranks, SDE_QUARTILES,
+				search->found);
 }
 
-static bool publish_quartiles(const struct recorder *recorder, size_t count)
+static bool publish_quartiles(struct sde_recording *shared, const char *values, size_t count,
+			      const struct ordering *ordering)
 {
-	const struct ordering *ordering = &recorder->ordering;
-	if (!ordering->compare || !sde_module_is_loaded(&recorder->module))
-		return false;
-	struct quartile_search search = { recorder, count, calloc(SDE_QUARTILES, ordering->size), false };
+	struct quartile_search search = { ordering, values, count, calloc(SDE_QUARTILES, ordering->size),
+					  false };
 	if (!search.found)
 		return false;
 	enum { PATIENCE_NS_PER_VALUE = 1000 };
@@ -130,23 +109,22 @@ static bool publish_quartiles(const struct recorder *recorder, size_t count)
 	else
 		search_quartiles(&search);
 	for (unsigned i = 0; i < SDE_QUARTILES; i++)
-		memcpy(recorder->recording->quartiles[i], search.found + i * ordering->size,
-		       kept_bytes(recorder));
+		memcpy(shared->quartiles[i], search.found + i * ordering->size, kept_bytes(ordering->size));
 	free(search.found);
 	return search.ok;
 }
 
-void sde_recording_settle(struct recorder *recorder)
+void sde_recording_settle(struct recording *recording, const char *values, size_t count,
+			  const struct ordering *ordering, const struct module *module)
 {
-	enum lock_hold hold = lock_acquire(&recorder->lock, LOCK_TO_READ);
-	struct sde_recording *recording = recorder->recording;
-	size_t count = recorder->count - recorder->first;
-	if (hold != LOCK_NESTED && recording && count && recording->summarised != count) {
-		sde_recording_catch_up(recorder);
-		recording->summarised = 0;
-		memcpy(recording->last, value_at(recorder, recorder->count - 1), kept_bytes(recorder));
-		recording->has_quartiles = publish_quartiles(recorder, count);
-		recording->summarised = count;
-	}
-	lock_release(&recorder->lock, hold);
+	struct sde_recording *shared = recording->shared;
+	size_t seen = count - recording->first, size = ordering->size;
+	if (!shared || !seen || shared->summarised == seen)
+		return;
+	sde_recording_catch_up(recording, values, count, size);
+	shared->summarised = 0;
+	memcpy(shared->last, values + (count - 1) * size, kept_bytes(size));
+	shared->has_quartiles = ordering->compare && sde_module_is_loaded(module) &&
+				publish_quartiles(shared, values + recording->first * size, seen, ordering);
+	shared->summarised = seen;
 }

@@ -4,15 +4,13 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "target/sde/counter.h"
-#include "target/sde/guard.h"
-#include "target/sde/recording.h"
+#include "target/sde/recorder.h"
 #include "target/sde/registry.h"
 #include "target/sde/set.h"
-#include "target/sde/value.h"
+#include "target/sde/source.h"
 #include "target/sde/window.h"
 
 // glibc's support for C++ thread_local
@@ -23,60 +21,6 @@ enum { MAX_WATCHED_MODULES = 64 };
 static _Atomic uintptr_t watched_modules[MAX_WATCHED_MODULES];
 static _Atomic bool exit_began;
 
-enum sde_entry_state sde_peek_variable(const struct event *event, union sde_number *number)
-{
-	const struct source *source = &event->source;
-	uint64_t bytes = 0;
-	struct iovec to = { &bytes, sde_type_size(event->type) }, from = { source->address, to.iov_len };
-	if (!sde_module_is_loaded(&source->module))
-		return SDE_UNLOADED;
-	if (source->module.inside)
-		bytes = sde_load_variable(source->address, event->type);
-	else if (syscall(SYS_process_vm_readv, syscall(SYS_gettid), &to, 1L, &from, 1L, 0L) !=
-		 (long)to.iov_len)
-		return SDE_UNREADABLE;
-	*number = sde_number_from(&bytes, event->type);
-	return SDE_SETTLED;
-}
-
-struct call {
-	const struct source *source;
-	long long result;
-};
-
-static void make_call(void *context)
-{
-	struct call *call = context;
-	call->result = call->source->callback(call->source->address);
-}
-
-static enum sde_entry_state call_back(const struct event *event, union sde_number *number)
-{
-	if (!sde_module_is_loaded(&event->source.module))
-		return SDE_UNLOADED;
-	struct call call = { .source = &event->source };
-	enum sde_entry_state outcome = sde_guard_call(make_call, &call, GUARD_PATIENCE_NS);
-	*number = sde_number_from(&call.result, event->type);
-	return outcome;
-}
-
-bool sde_sample(struct event *event, union sde_number *number)
-{
-	struct sde_entry *entry = event->entry;
-	uint32_t before = entry ? entry->state : SDE_UNREADABLE;
-	if (before > SDE_SAMPLED)
-		return false;
-	if (event->kind != EVENT_CALLBACK)
-		return sde_peek_variable(event, number) == SDE_SETTLED;
-	enum sde_entry_state outcome = call_back(event, number);
-	if (outcome == SDE_SETTLED)
-		entry->reading = number->bits;
-	if (outcome != SDE_UNREADABLE)
-		atomic_compare_exchange_strong(&entry->state, &before,
-					       outcome == SDE_SETTLED ? SDE_SAMPLED : outcome);
-	return outcome == SDE_SETTLED;
-}
-
 static void settle_source(struct event *event, struct sde_entry *entry)
 {
 	enum sde_entry_state before = entry->state, state;
@@ -86,7 +30,7 @@ static void settle_source(struct event *event, struct sde_entry *entry)
 	if (exit_began && event->source.on_stack)
 		state = SDE_ON_STACK;
 	else
-		state = event->kind == EVENT_CALLBACK ? call_back(event, &number)
+		state = event->kind == EVENT_CALLBACK ? sde_call_back(event, &number)
 						      : sde_peek_variable(event, &number);
 	if (state == SDE_SETTLED)
 		entry->reading = number.bits;
@@ -104,7 +48,7 @@ static void settle_value(struct event *event)
 	if (kind == EVENT_VARIABLE || kind == EVENT_CALLBACK)
 		settle_source(event, entry);
 	else if (kind == EVENT_RECORDER)
-		sde_recording_settle(event->recorder);
+		sde_recorder_settle(event->recorder);
 	else if (kind == EVENT_SET)
 		sde_set_settle(event->set);
 }

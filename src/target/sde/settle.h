@@ -12,9 +12,3 @@ void sde_settle_prepare(struct source *source);
 
 // Just before the event is withdrawn. Runs the producer's code, so not under the registry's lock.
 void sde_settle(struct event *event);
-
-// Reads a variable or callback at a probe, where nothing is known of the state that the producer is in.
-bool sde_sample(struct event *event, union sde_number *number);
-
-// Reads a variable that may be unmapped. SDE_SETTLED, or why it could not be read.
-enum sde_entry_state sde_peek_variable(const struct event *event, union sde_number *number);

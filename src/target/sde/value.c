@@ -4,23 +4,13 @@
 #include "target/sde/group.h"
 #include "target/sde/recorder.h"
 #include "target/sde/registry.h"
-#include "target/sde/settle.h"
+#include "target/sde/source.h"
 
 static bool is_readable(const struct event *event)
 {
 	const struct source *source = &event->source;
 	bool is_there = event->kind == EVENT_CALLBACK ? source->callback != NULL : source->address != NULL;
 	return is_there && event->type < SDE_OPAQUE && sde_module_is_loaded(&source->module);
-}
-
-// The producer writes its variable when it likes. One load cannot tear, so the race is harmless.
-__attribute__((no_sanitize("thread"))) uint64_t sde_load_variable(const void *address, enum sde_type type)
-{
-	typedef uint32_t __attribute__((aligned(1), may_alias)) any_32_bits;
-	typedef uint64_t __attribute__((aligned(1), may_alias)) any_64_bits;
-	if (sde_type_size(type) == 4)
-		return *(const volatile any_32_bits *)address;
-	return *(const volatile any_64_bits *)address;
 }
 
 static int read_source(const struct event *event, enum event_kind kind, union sde_number *number)

@@ -25,6 +25,3 @@ bool sde_value_peek(const struct event *event, uint32_t id, long long *value);
 bool sde_value_peek_group(const struct event *group, uint32_t id, long long *value);
 // A variable or a callback, as `kind` says, that is in no module which could be unloaded.
 bool sde_value_fetch(struct event *event, enum event_kind kind, uint32_t id, long long *value);
-
-// The bytes of a producer's variable, which must be mapped.
-uint64_t sde_load_variable(const void *address, enum sde_type type);
