@@ -45,11 +45,10 @@ def includes(pattern):
 
 
 @pytest.mark.parametrize("pattern, part", [
-    ("**/*.h", lambda path: path),
-    ("collect/**/*.[ch]", lambda path: path.with_suffix("")),
+    ("**/*.[chS]", lambda path: path.with_suffix("")),
     ("collect/**/*.[ch]", lambda path: path.parent),
     ("*/*/**/*.[chS]", lambda path: path.parent),
-], ids=["headers", "modules in collect", "folders in collect", "subfolders"])
+], ids=["modules", "folders in collect", "subfolders"])
 def test_no_includes_form_a_cycle(pattern, part):
     graph = graphlib.TopologicalSorter()
     pairs = includes(pattern)
