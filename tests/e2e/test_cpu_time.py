@@ -51,6 +51,14 @@ def test_kernel_time_that_may_not_be_sampled_has_a_row(here):
     assert times["[kernel]"] > cpu_s / 2 and sum(times.values()) == pytest.approx(cpu_s, rel=0.03, abs=0.003)
 
 
+def test_a_program_that_no_sample_finds_outside_the_kernel_has_that_row(here):
+    require("sampling")
+    user_only = {"LD_PRELOAD": str(here.build("sampling/user_only.c")), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    here.tare("record", *NO_PROBES, "-F", 97, "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=500", env=user_only)
+    times, cpu_s = self_times(here)
+    assert times["[kernel]"] > 0.8 * cpu_s
+
+
 def test_time_in_the_kernel_includes_its_named_functions(here):
     made_up(here, "profile.tare", sql="""
         INSERT INTO run (id, kind, command) VALUES (1, 'record', 'app');

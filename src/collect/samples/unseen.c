@@ -3,7 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#define LEAST_SHARE 0.01 // Less is the samples' own error.
+#define LEAST_SHARE 0.01         // Less is the samples' own error.
+#define MOST_MISSED_BY_CHANCE 10 // samples, in a run too short to have any
 
 // The threads' clocks leave out what came before a delay, but also the threads that were never seen.
 static double cpu_seconds(const struct session *session)
@@ -50,10 +51,10 @@ void unseen_write(struct governor *governor, const struct cpu_split *split)
 	double cpu = cpu_seconds(session), unseen = cpu - tally->sampled_s;
 	double in_kernel =
 		governor->abilities.sees_kernel ? 0 : fmin(kernel_share(session, split) * cpu, unseen);
-	if (!tally->samples)
-		return;
-	double each_s = fmin(governor->rates.period_s[0], tally->sampled_s / (double)tally->samples);
-	double least = fmax(LEAST_SHARE * cpu, each_s);
+	double period_s = governor->rates.period_s[0];
+	double by_chance_s = tally->samples ? fmin(period_s, tally->sampled_s / (double)tally->samples)
+					    : MOST_MISSED_BY_CHANCE * period_s;
+	double least = fmax(LEAST_SHARE * cpu, by_chance_s);
 	if (in_kernel > least) {
 		stack_tally_add_unseen(tally, session->root->main_thread, PSEUDO_KERNEL, in_kernel);
 		unseen -= in_kernel;
