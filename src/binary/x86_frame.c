@@ -7,17 +7,29 @@
 
 enum { MOST_INSTRUCTIONS = 4096, MOST_BRANCHES = 128, WINDOW_SIZE = 1024, LONGEST_INSTRUCTION = 15 };
 
-// A place on the stack, from what a register held when the search began.
+// The registers that a caller gets back: rsp, and then as in a rule's `saved_at`.
+enum { KEPT = SAVED_REGISTERS, KEPT_RSP = 0, KEPT_RBP = 2 };
+static const struct {
+	uint8_t reg, dwarf;
+} kept[KEPT] = { { RSP, DWARF_RSP }, { RBX, DWARF_RBX }, { RBP, DWARF_RBP }, { R12, 12 },
+		 { R13, 13 },        { R14, 14 },        { R15, 15 } };
+
+// A place on the stack, from what a kept register held when the search began.
 struct slot {
-	uint8_t base; // RSP, RBP, or NO_REG if it is unknown
-	int64_t offset;
+	uint8_t base; // NO_REG if it is unknown
+	int32_t offset;
+};
+
+struct kept_register {
+	struct slot given; // the address that it was last given
+	bool is_loaded;    // since then, from `loaded`
+	struct slot loaded;
+	struct slot saved; // where its first value was put
 };
 
 struct path {
 	uint64_t address;
-	struct slot rsp, rbp; // the addresses that they were last given
-	bool rbp_is_loaded;   // since then, from `loaded_rbp`
-	struct slot loaded_rbp, saved_rbp;
+	struct kept_register registers[KEPT];
 };
 
 struct search {
@@ -30,11 +42,11 @@ struct search {
 	struct frame_rule tail_call;
 };
 
-static const struct slot unknown = { NO_REG }, first_rbp = { RBP };
+static const struct slot unknown = { NO_REG };
 
 static struct slot plus(struct slot slot, int64_t bytes)
 {
-	return (struct slot){ slot.base, slot.offset + bytes };
+	return __builtin_add_overflow(slot.offset, bytes, &slot.offset) ? unknown : slot;
 }
 
 static bool is_same(struct slot a, struct slot b)
@@ -42,47 +54,64 @@ static bool is_same(struct slot a, struct slot b)
 	return a.base != NO_REG && a.base == b.base && a.offset == b.offset;
 }
 
+// KEPT for any other register.
+static size_t index_of(uint8_t reg)
+{
+	size_t index = 0;
+	while (index < KEPT && kept[index].reg != reg)
+		index++;
+	return index;
+}
+
 static struct slot value_of(const struct path *path, uint8_t reg)
 {
-	return reg == RSP ? path->rsp : reg == RBP && !path->rbp_is_loaded ? path->rbp : unknown;
+	size_t index = index_of(reg);
+	return index < KEPT && !path->registers[index].is_loaded ? path->registers[index].given : unknown;
 }
 
 static void assign(struct path *path, uint8_t reg, struct slot value)
 {
-	if (reg == RSP)
-		path->rsp = value;
-	if (reg == RBP) {
-		path->rbp = value;
-		path->rbp_is_loaded = false;
+	size_t index = index_of(reg);
+	if (index < KEPT) {
+		path->registers[index].given = value;
+		path->registers[index].is_loaded = false;
 	}
 }
 
 static void store(struct path *path, struct slot slot, uint8_t reg)
 {
-	if (reg == RBP && is_same(value_of(path, RBP), first_rbp))
-		path->saved_rbp = slot;
+	if (reg != RSP && is_same(value_of(path, reg), (struct slot){ reg }))
+		path->registers[index_of(reg)].saved = slot;
 }
 
 static void load(struct path *path, uint8_t reg, struct slot slot)
 {
-	if (reg == RBP && !is_same(slot, path->saved_rbp)) {
-		path->rbp_is_loaded = true;
-		path->loaded_rbp = slot;
+	size_t index = index_of(reg);
+	if (index == KEPT || reg == RSP) {
+		assign(path, reg, unknown);
+	} else if (is_same(slot, path->registers[index].saved)) {
+		assign(path, reg, (struct slot){ reg });
 	} else {
-		assign(path, reg, reg == RBP ? first_rbp : unknown);
+		path->registers[index].is_loaded = true;
+		path->registers[index].loaded = slot;
 	}
+}
+
+static void move_rsp(struct path *path, int64_t bytes)
+{
+	assign(path, RSP, plus(value_of(path, RSP), bytes));
 }
 
 static void push(struct path *path, uint8_t reg)
 {
-	path->rsp = plus(path->rsp, -8);
-	store(path, path->rsp, reg);
+	move_rsp(path, -8);
+	store(path, value_of(path, RSP), reg);
 }
 
 static void pop(struct path *path, uint8_t reg)
 {
-	load(path, reg, path->rsp);
-	path->rsp = plus(path->rsp, 8);
+	load(path, reg, value_of(path, RSP));
+	move_rsp(path, 8);
 }
 
 static void move_or_compute(struct path *path, const struct instruction *it)
@@ -127,7 +156,8 @@ static void move_or_compute(struct path *path, const struct instruction *it)
 	}
 }
 
-// Only what builds frames and takes them down. Code that uses rbp for anything else reloads it in the end.
+// Only what builds frames and takes them down. Code that uses a kept register otherwise reloads it in the
+// end.
 static void execute(struct path *path, const struct instruction *it)
 {
 	enum { PUSH = 0x50, POP = 0x58, PUSH_FLAGS = 0x9c, POP_FLAGS = 0x9d, LEAVE = 0xc9 };
@@ -142,39 +172,57 @@ static void execute(struct path *path, const struct instruction *it)
 	} else if (it->opcode == POP_FLAGS || it->opcode == 0x8f) {
 		pop(path, NO_REG);
 	} else if (it->opcode == LEAVE) {
-		path->rsp = path->rbp; // If it was loaded, that only restored it.
+		assign(path, RSP,
+		       path->registers[KEPT_RBP].given); // If it was loaded, that only restored it.
 		pop(path, RBP);
 	} else if (it->rex & REX_W) {
 		move_or_compute(path, it);
 	}
 }
 
+// From the CFA; 0 if the register was not loaded from the frame.
+static int16_t saved_at(const struct kept_register *reg, struct slot cfa)
+{
+	int64_t offset = (int64_t)reg->loaded.offset - cfa.offset;
+	return reg->is_loaded && reg->loaded.base == cfa.base && offset == (int16_t)offset ? offset : 0;
+}
+
 // The path's next instruction returns.
 static struct frame_rule rule_at_exit(const struct path *path)
 {
-	struct slot cfa = plus(path->rsp, 8);
-	int64_t rbp_at = path->rbp_is_loaded ? path->loaded_rbp.offset - cfa.offset : 0;
-	bool knows_rbp =
-		path->rbp_is_loaded ? path->loaded_rbp.base == cfa.base : is_same(path->rbp, first_rbp);
-	if (cfa.base == NO_REG || cfa.offset <= 0 || cfa.offset > INT32_MAX || !knows_rbp ||
-	    rbp_at != (int16_t)rbp_at)
+	struct slot cfa = plus(value_of(path, RSP), 8);
+	if (cfa.base == NO_REG || cfa.offset <= 0)
 		return (struct frame_rule){ .kind = RULE_NONE };
-	return (struct frame_rule){ .kind = RULE_OFFSETS,
-				    .cfa_register = cfa.base == RSP ? DWARF_RSP : DWARF_RBP,
-				    .cfa_offset = (int32_t)cfa.offset,
-				    .saved_at = { -8, 0, (int16_t)rbp_at } };
+	struct frame_rule rule = { .cfa_register = kept[index_of(cfa.base)].dwarf,
+				   .cfa_offset = cfa.offset,
+				   .saved_at = { -8 } };
+	for (size_t i = KEPT_RSP + 1; i < KEPT; i++)
+		rule.saved_at[i] = saved_at(&path->registers[i], cfa);
+	bool knows_rbp = rule.saved_at[KEPT_RBP] || is_same(value_of(path, RBP), (struct slot){ RBP });
+	rule.kind = knows_rbp ? RULE_OFFSETS : RULE_NONE;
+	return rule;
+}
+
+// After rsp has come from another register, the jump is more likely to be a return of the code's own kind.
+static struct frame_rule rule_at_tail_call(const struct path *path)
+{
+	uint8_t base = value_of(path, RSP).base;
+	return base == RSP || base == RBP ? rule_at_exit(path) : (struct frame_rule){ .kind = RULE_NONE };
 }
 
 static struct frame_rule rule_of_whole_frame(struct path path, uint32_t frame_size)
 {
-	path.rsp = plus(path.rsp, (int64_t)frame_size - 16);
+	move_rsp(&path, (int64_t)frame_size - 16);
 	pop(&path, RBP);
 	return rule_at_exit(&path);
 }
 
 static struct path path_from(uint64_t address)
 {
-	return (struct path){ address, .rsp = { RSP }, .rbp = first_rbp, .saved_rbp = unknown };
+	struct path path = { address };
+	for (size_t i = 0; i < KEPT; i++)
+		path.registers[i] = (struct kept_register){ .given = { kept[i].reg }, .saved = unknown };
+	return path;
 }
 
 struct frame_rule x86_whole_frame_rule(uint32_t frame_size)
@@ -231,9 +279,18 @@ static struct frame_rule follow(struct search *search, struct path path)
 		bool leaves =
 			it.flow == FLOW_INDIRECT_JUMP || (it.flow == FLOW_JUMP && !is_within(code, target));
 		if (leaves && search->tail_call.kind == RULE_NONE)
-			search->tail_call = rule_at_exit(&path);
-		if (it.flow == FLOW_JUMP || it.flow == FLOW_BRANCH)
+			search->tail_call = rule_at_tail_call(&path);
+		// The way out of an unrolled kernel is thousands of instructions long, but for its shortcuts.
+		bool skips = code->bytes && flow_is_direct(it.flow) && !flow_is_call(it.flow) &&
+			     target > path.address && is_within(code, target);
+		if (skips) {
+			if (it.flow == FLOW_BRANCH)
+				add_branch(search, path, path.address + it.length);
+			path.address = target;
+			it = (struct instruction){ 0 };
+		} else if (it.flow == FLOW_JUMP || it.flow == FLOW_BRANCH) {
 			add_branch(search, path, target);
+		}
 	}
 	return (struct frame_rule){ .kind = RULE_NONE };
 }

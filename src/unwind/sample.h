@@ -39,7 +39,7 @@ struct stack_frame {
 	enum role role;
 };
 
-enum { MOST_FRAMES = 512, MOST_KERNEL_FRAMES = 64, SHALLOW_STACK_SIZE = 8192 };
+enum { MOST_FRAMES = 512, MOST_KERNEL_FRAMES = 64, SHALLOW_STACK_SIZE = 8192, DEEPEST_STACK_SIZE = 63 << 10 };
 
 struct call_stack {
 	struct stack_frame *frames; // innermost first; never empty unless `is_overhead`
@@ -53,5 +53,6 @@ struct call_stack {
 	bool waits_for_gil;
 	bool is_overhead; // the thread was in tare's own code
 	bool is_deep;     // it took, or would have taken, more than SHALLOW_STACK_SIZE to unwind
+	bool is_outgrown; // it is truncated, and a longer copy of the stack would have gone on
 	bool truncated, spinning;
 };

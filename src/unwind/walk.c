@@ -64,25 +64,35 @@ static bool returns_from_here(struct walk *walk, uint64_t address)
 	       (!target || walk->registers.value[DWARF_RIP] - bias - target < LONGEST_FUNCTION);
 }
 
-// A named function without tables, such as an OpenCL kernel on a CPU, shows its frame on its way out.
-static bool trace_caller(struct walk *walk, struct image *image, uint64_t address)
+// Whether the rule leads past the copy of the stack, but not past the longest that can be had.
+static bool note_outgrown(struct walk *walk, const struct frame_rule *rule)
+{
+	const struct stack_copy *copy = &walk->sample->stack;
+	uint64_t reach = walk->registers.value[rule->cfa_register] + rule->cfa_offset - copy->start;
+	return walk->stack.is_outgrown =
+		       rule->kind == RULE_OFFSETS && reach > copy->size && reach < DEEPEST_STACK_SIZE;
+}
+
+// A named function without tables, such as a BLAS or OpenCL kernel, shows its frame on its way out.
+static enum step trace_caller(struct walk *walk, struct image *image, uint64_t address)
 {
 	struct address_range extent;
 	if (!image_routine_at(image, address - walk->after_call, &extent))
-		return false;
+		return DECLINED;
 	struct bare_code code = { .start = extent.start,
 				  .end = extent.end,
 				  .bytes = image_bytes_at(image, extent.start, extent.end - extent.start) };
 	struct frame_rule rule = code.bytes ? x86_frame_rule(&code, address) : (struct frame_rule){ 0 };
 	struct registers caller = walk->registers;
 	if (!unwind_by_rule(&rule, &walk->sample->stack, &caller))
-		return false;
+		return note_outgrown(walk, &rule) ? LOST : DECLINED;
 	struct code_address place = code_map_locate(walk->map, locate(walk, caller.value[DWARF_RIP]).address);
 	uint64_t target;
 	if (!place.code || !code_follows_call(place.code, place.address, &target))
-		return false;
+		return DECLINED;
 	walk->registers = caller;
-	return walk->after_call = true;
+	walk->after_call = true;
+	return GOING;
 }
 
 // Other code without tables either keeps a frame pointer, or is a leaf that leaves the stack alone.
@@ -116,10 +126,14 @@ static enum step step_from_site(struct walk *walk, struct image_code *code, uint
 		frame_pointer_recover(walk->map, &walk->sample->stack, &walk->registers,
 				      (struct code_address){ true, code, address - walk->after_call },
 				      walk->innermost);
-	if (site->rule.kind == RULE_NONE)
-		return trace_caller(walk, code->image, address) ? GOING : guess_caller(walk);
-	if (!unwind_by_rule(&site->rule, &walk->sample->stack, &walk->registers))
+	if (site->rule.kind == RULE_NONE) {
+		enum step traced = trace_caller(walk, code->image, address);
+		return traced == DECLINED ? guess_caller(walk) : traced;
+	}
+	if (!unwind_by_rule(&site->rule, &walk->sample->stack, &walk->registers)) {
+		note_outgrown(walk, &site->rule);
 		return LOST;
+	}
 	walk->after_call = !site->rule.is_signal_frame;
 	return walk->registers.value[DWARF_RIP] ? GOING : COMPLETE;
 }

@@ -95,6 +95,14 @@ def test_debuginfod_is_asked_only_if_the_user_says_where(here):
     assert share(folded(here), "main;called") > 0.05 and busiest_line(here)[0] == "inlined.c"
 
 
+def test_assembly_that_keeps_rsp_in_another_register_has_its_callers(here):
+    here.tare("record", *NO_PROBES, "--budget", "none", "-F", "997", here.build("stacks/blas_kernel.c"))
+    stacks = folded(here)
+    assert share(stacks, "main;multiply;kernel") > 0.6
+    assert share(stacks, "main;multiply;kernel") + share(stacks, "[truncated];kernel") == pytest.approx(
+        share(stacks, "kernel"))
+
+
 def test_the_kernel_has_named_frames_where_the_user_may_see_them(here):
     here.tare("record", *NO_PROBES, "--budget", "none", "-F", "997",
               "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=250")

@@ -20,7 +20,6 @@ enum {
 	USUAL_RING = 512 * KIB, // which the kernel grants for each processor besides
 	SMALLEST_RING = 32 * KIB,
 	LARGEST_STACK = 32 * KIB,
-	LARGEST_RECORD = 64 * KIB,
 
 	SAMPLES_IN_RING = 32,
 	DEEP_SAMPLES_IN_RING = 8,
@@ -226,7 +225,7 @@ static struct error *prepare(void *state, struct sampler_abilities *abilities)
 		return perf_error(
 			errnum, &(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1 });
 	perf->stack_size = stack_size_for(size);
-	perf->deep_stack_size = MIN(size / DEEP_SAMPLES_IN_RING, LARGEST_RECORD) - KIB;
+	perf->deep_stack_size = MIN(size / DEEP_SAMPLES_IN_RING - KIB, DEEPEST_STACK_SIZE);
 	size_t processors = perf->processors.count;
 	*abilities = (struct sampler_abilities){ .sample_s = sample_s,
 						 .most_rates = processors <= 8                ? 4
@@ -377,7 +376,8 @@ static void reopen_set(struct perf_state *perf, struct event_set *set, const pid
 				"some threads are not sampled: too many open files; raise 'ulimit -Hn'");
 }
 
-// Java's stacks can be hundreds of frames deep. Other programs do not pay for the room in the rings.
+// Java's stacks can be hundreds of frames deep, and BLAS kernels have buffers in theirs. Other programs do
+// not pay for the room in the rings.
 static void deepen(struct perf_state *perf)
 {
 	size_t events = perf->tracker->clocks.count * perf->processors.count * perf->sets.count;

@@ -275,7 +275,7 @@ void tracker_sample(struct tracker *tracker, const struct sample *sample)
 		return;
 	}
 	tracker->outgrown += stack.truncated && sample->stack.size > SHALLOW_STACK_SIZE &&
-			     stack.depth >= MANY_FRAMES && stack.depth < MOST_FRAMES;
+			     (stack.is_outgrown || stack.depth >= MANY_FRAMES) && stack.depth < MOST_FRAMES;
 	if (!sample->counter) {
 		thread_clock_add_sample(clock, sample, &stack);
 		share_sample(tracker->session, sample, &stack);
