@@ -33,6 +33,7 @@ enum rule_kind {
 	RULE_NONE,      // the tables do not cover the address
 	RULE_OUTERMOST, // the frame has no caller
 	RULE_OFFSETS,
+	RULE_READ_OFFSETS, // from a word on the stack, as after rsp was aligned and its old value stored
 	RULE_EXPRESSIONS,
 };
 
@@ -42,6 +43,7 @@ struct frame_rule {
 	Dwarf_Frame *expressions;
 	int32_t cfa_offset;
 	int16_t saved_at[SAVED_REGISTERS]; // from the CFA; 0 if the register is unchanged
+	int16_t read_at;                   // of that word, from the register
 	uint8_t cfa_register;
 	uint8_t kind;
 	bool is_signal_frame; // its caller was interrupted, so that address is not a return address

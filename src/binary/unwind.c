@@ -93,7 +93,11 @@ void drop_unwind_tables(struct unwind_tables *tables)
 static bool unwind_by_offsets(const struct frame_rule *rule, const struct stack_copy *stack,
 			      struct registers *registers)
 {
-	uint64_t cfa = registers->value[rule->cfa_register] + rule->cfa_offset;
+	uint64_t base = registers->value[rule->cfa_register];
+	if (rule->kind == RULE_READ_OFFSETS &&
+	    (!stack_read(stack, base + rule->read_at, &base) || base <= registers->value[DWARF_RSP]))
+		return false;
+	uint64_t cfa = base + rule->cfa_offset;
 	if (!stack_read(stack, cfa + rule->saved_at[0], &registers->value[DWARF_RIP]))
 		return false;
 	for (int i = 1; i < SAVED_REGISTERS; i++)
@@ -126,7 +130,7 @@ static bool unwind_by_expressions(Dwarf_Frame *frame, const struct stack_copy *s
 bool unwind_by_rule(const struct frame_rule *rule, const struct stack_copy *stack,
 		    struct registers *registers)
 {
-	if (rule->kind == RULE_OFFSETS)
+	if (rule->kind == RULE_OFFSETS || rule->kind == RULE_READ_OFFSETS)
 		return unwind_by_offsets(rule, stack, registers);
 	return rule->kind == RULE_EXPRESSIONS && unwind_by_expressions(rule->expressions, stack, registers);
 }

@@ -6,6 +6,8 @@
 #include "x86/skim.h"
 
 enum { MOST_INSTRUCTIONS = 4096, MOST_BRANCHES = 128, WINDOW_SIZE = 1024, LONGEST_INSTRUCTION = 15 };
+enum { PUSH = 0x50, POP = 0x58, PUSH_FLAGS = 0x9c, POP_FLAGS = 0x9d, LEAVE = 0xc9 };
+enum { ADD = 0, SUB = 5, CMP = 7 }; // extensions of the opcodes 0x81 and 0x83
 
 // The registers that a caller gets back: rsp, and then as in a rule's `saved_at`.
 enum { KEPT = SAVED_REGISTERS, KEPT_RSP = 0, KEPT_RBP = 2 };
@@ -14,7 +16,9 @@ static const struct {
 } kept[KEPT] = { { RSP, DWARF_RSP }, { RBX, DWARF_RBX }, { RBP, DWARF_RBP }, { R12, 12 },
 		 { R13, 13 },        { R14, 14 },        { R15, 15 } };
 
-// A place on the stack, from what a kept register held when the search began.
+// A place on the stack, from what a kept register held when the search began, or from the word that rsp was
+// then loaded with.
+enum { READ_WORD = NO_REG + 1 };
 struct slot {
 	uint8_t base; // NO_REG if it is unknown
 	int32_t offset;
@@ -30,6 +34,7 @@ struct kept_register {
 struct path {
 	uint64_t address;
 	struct kept_register registers[KEPT];
+	struct slot read_word;
 };
 
 struct search {
@@ -87,8 +92,13 @@ static void store(struct path *path, struct slot slot, uint8_t reg)
 static void load(struct path *path, uint8_t reg, struct slot slot)
 {
 	size_t index = index_of(reg);
-	if (index == KEPT || reg == RSP) {
-		assign(path, reg, unknown);
+	if (index == KEPT)
+		return;
+	if (reg == RSP) {
+		bool is_readable = index_of(slot.base) < KEPT && slot.offset == (int16_t)slot.offset &&
+				   path->read_word.base == NO_REG;
+		path->read_word = is_readable ? slot : path->read_word;
+		assign(path, RSP, is_readable ? (struct slot){ READ_WORD } : unknown);
 	} else if (is_same(slot, path->registers[index].saved)) {
 		assign(path, reg, (struct slot){ reg });
 	} else {
@@ -110,13 +120,13 @@ static void push(struct path *path, uint8_t reg)
 
 static void pop(struct path *path, uint8_t reg)
 {
-	load(path, reg, value_of(path, RSP));
+	struct slot top = value_of(path, RSP);
 	move_rsp(path, 8);
+	load(path, reg, top);
 }
 
 static void move_or_compute(struct path *path, const struct instruction *it)
 {
-	enum { ADD = 0, SUB = 5, CMP = 7 };
 	struct slot operand = plus(value_of(path, it->base), it->displacement);
 	bool has_memory = it->rm_register == NO_REG;
 	switch (it->opcode) {
@@ -160,7 +170,6 @@ static void move_or_compute(struct path *path, const struct instruction *it)
 // end.
 static void execute(struct path *path, const struct instruction *it)
 {
-	enum { PUSH = 0x50, POP = 0x58, PUSH_FLAGS = 0x9c, POP_FLAGS = 0x9d, LEAVE = 0xc9 };
 	uint8_t named = (it->opcode & 7) | (it->rex & 1) << 3;
 	if ((it->opcode & ~7) == PUSH) {
 		push(path, named);
@@ -193,13 +202,16 @@ static struct frame_rule rule_at_exit(const struct path *path)
 	struct slot cfa = plus(value_of(path, RSP), 8);
 	if (cfa.base == NO_REG || cfa.offset <= 0)
 		return (struct frame_rule){ .kind = RULE_NONE };
-	struct frame_rule rule = { .cfa_register = kept[index_of(cfa.base)].dwarf,
+	bool reads = cfa.base == READ_WORD;
+	struct frame_rule rule = { .cfa_register =
+					   kept[index_of(reads ? path->read_word.base : cfa.base)].dwarf,
+				   .read_at = reads ? path->read_word.offset : 0,
 				   .cfa_offset = cfa.offset,
 				   .saved_at = { -8 } };
 	for (size_t i = KEPT_RSP + 1; i < KEPT; i++)
 		rule.saved_at[i] = saved_at(&path->registers[i], cfa);
 	bool knows_rbp = rule.saved_at[KEPT_RBP] || is_same(value_of(path, RBP), (struct slot){ RBP });
-	rule.kind = knows_rbp ? RULE_OFFSETS : RULE_NONE;
+	rule.kind = !knows_rbp ? RULE_NONE : reads ? RULE_READ_OFFSETS : RULE_OFFSETS;
 	return rule;
 }
 
@@ -219,7 +231,7 @@ static struct frame_rule rule_of_whole_frame(struct path path, uint32_t frame_si
 
 static struct path path_from(uint64_t address)
 {
-	struct path path = { address };
+	struct path path = { address, .read_word = unknown };
 	for (size_t i = 0; i < KEPT; i++)
 		path.registers[i] = (struct kept_register){ .given = { kept[i].reg }, .saved = unknown };
 	return path;
@@ -262,6 +274,13 @@ static void add_branch(struct search *search, struct path path, uint64_t target)
 		search->branches[search->count++] = path;
 }
 
+// Then the call before it may be one that never returns.
+static bool may_start_function(const struct instruction *it)
+{
+	return is_padding(it) || it->opcode == OPCODE_ENDBR || (it->opcode & ~7) == PUSH ||
+	       ((it->opcode | 2) == 0x83 && it->reg == SUB && it->rm_register == RSP);
+}
+
 static struct frame_rule follow(struct search *search, struct path path)
 {
 	const struct bare_code *code = search->code;
@@ -270,7 +289,9 @@ static struct frame_rule follow(struct search *search, struct path path)
 		if (code->has_whole_frame &&
 		    code->has_whole_frame(code->context, path.address, flow_is_call(it.flow)))
 			return rule_of_whole_frame(path, code->frame_size);
-		if (!fetch(search, path.address, &it) || it.opcode == 0xcc)
+		bool after_call = search->instructions ? flow_is_call(it.flow) : code->is_after_call;
+		if (!fetch(search, path.address, &it) || it.opcode == 0xcc ||
+		    (code->holds_others && after_call && may_start_function(&it)))
 			break;
 		if (it.flow == FLOW_RETURN)
 			return rule_at_exit(&path);
@@ -278,7 +299,7 @@ static struct frame_rule follow(struct search *search, struct path path)
 		uint64_t target = branch_target(&it, path.address);
 		bool leaves =
 			it.flow == FLOW_INDIRECT_JUMP || (it.flow == FLOW_JUMP && !is_within(code, target));
-		if (leaves && search->tail_call.kind == RULE_NONE)
+		if (leaves && !code->holds_others && search->tail_call.kind == RULE_NONE)
 			search->tail_call = rule_at_tail_call(&path);
 		// The way out of an unrolled kernel is thousands of instructions long, but for its shortcuts.
 		bool skips = code->bytes && flow_is_direct(it.flow) && !flow_is_call(it.flow) &&

@@ -12,6 +12,8 @@ struct bare_code {
 	const void *context;
 	uint32_t frame_size;
 	const uint8_t *bytes;
+	bool is_after_call; // the address that the search starts from
+	bool holds_others;  // it is not known where the function ends, so these are the bounds of many
 };
 
 // RULE_NONE if the search finds no way out. A jump out of the code counts as a tail call where there is no

@@ -39,7 +39,9 @@ struct stack_frame {
 	enum role role;
 };
 
-enum { MOST_FRAMES = 512, MOST_KERNEL_FRAMES = 64, SHALLOW_STACK_SIZE = 8192, DEEPEST_STACK_SIZE = 63 << 10 };
+enum { MOST_FRAMES = 512, MOST_KERNEL_FRAMES = 64 };
+// Copies of a stack: the kernel's shortest and longest, and the longest that is read in a stop.
+enum { SHALLOW_STACK_SIZE = 8 << 10, DEEPEST_STACK_SIZE = 63 << 10, STOPPED_STACK_SIZE = 2 << 20 };
 
 struct call_stack {
 	struct stack_frame *frames; // innermost first; never empty unless `is_overhead`
@@ -50,9 +52,10 @@ struct call_stack {
 	const struct stack_frame *folded;
 	const struct python_runtime *python; // if the thread was in that
 	size_t folded_count;
+	uint32_t reach; // the bytes that it took; if it is truncated, those that one more frame would have,
+			// or 0
 	bool waits_for_gil;
 	bool is_overhead; // the thread was in tare's own code
 	bool is_deep;     // it took, or would have taken, more than SHALLOW_STACK_SIZE to unwind
-	bool is_outgrown; // it is truncated, and a longer copy of the stack would have gone on
 	bool truncated, spinning;
 };

@@ -1,5 +1,7 @@
 #include "unwind/walk.h"
 
+#include <sys/param.h>
+
 #include "binary/routines.h"
 #include "binary/x86_frame.h"
 #include "follow/locate.h"
@@ -65,27 +67,39 @@ static bool returns_from_here(struct walk *walk, uint64_t address)
 }
 
 // Whether the rule leads past the copy of the stack, but not past the longest that can be had.
-static bool note_outgrown(struct walk *walk, const struct frame_rule *rule)
+static bool note_reach(struct walk *walk, const struct frame_rule *rule)
 {
 	const struct stack_copy *copy = &walk->sample->stack;
 	uint64_t reach = walk->registers.value[rule->cfa_register] + rule->cfa_offset - copy->start;
-	return walk->stack.is_outgrown =
-		       rule->kind == RULE_OFFSETS && reach > copy->size && reach < DEEPEST_STACK_SIZE;
+	if (rule->kind == RULE_OFFSETS && reach > copy->size && reach <= STOPPED_STACK_SIZE)
+		walk->stack.reach = reach;
+	return walk->stack.reach;
 }
 
-// A named function without tables, such as a BLAS or OpenCL kernel, shows its frame on its way out.
+// The function, or in a stripped file all of the segment.
+static struct bare_code code_around(struct image *image, uint64_t address)
+{
+	struct address_range extent = { 0 };
+	bool is_named = image_routine_at(image, address, &extent);
+	vec_each (segment, &image->segments)
+		if (!is_named && address - segment->address < segment->file_size)
+			extent = (struct address_range){ segment->address,
+							 segment->address + segment->file_size };
+	return (struct bare_code){ .start = extent.start,
+				   .end = extent.end,
+				   .bytes = image_bytes_at(image, extent.start, extent.end - extent.start),
+				   .holds_others = !is_named };
+}
+
+// A function without tables, such as a BLAS or OpenCL kernel, shows its frame on its way out.
 static enum step trace_caller(struct walk *walk, struct image *image, uint64_t address)
 {
-	struct address_range extent;
-	if (!image_routine_at(image, address - walk->after_call, &extent))
-		return DECLINED;
-	struct bare_code code = { .start = extent.start,
-				  .end = extent.end,
-				  .bytes = image_bytes_at(image, extent.start, extent.end - extent.start) };
+	struct bare_code code = code_around(image, address - walk->after_call);
+	code.is_after_call = walk->after_call;
 	struct frame_rule rule = code.bytes ? x86_frame_rule(&code, address) : (struct frame_rule){ 0 };
 	struct registers caller = walk->registers;
 	if (!unwind_by_rule(&rule, &walk->sample->stack, &caller))
-		return note_outgrown(walk, &rule) ? LOST : DECLINED;
+		return note_reach(walk, &rule) ? LOST : DECLINED;
 	struct code_address place = code_map_locate(walk->map, locate(walk, caller.value[DWARF_RIP]).address);
 	uint64_t target;
 	if (!place.code || !code_follows_call(place.code, place.address, &target))
@@ -131,7 +145,7 @@ static enum step step_from_site(struct walk *walk, struct image_code *code, uint
 		return traced == DECLINED ? guess_caller(walk) : traced;
 	}
 	if (!unwind_by_rule(&site->rule, &walk->sample->stack, &walk->registers)) {
-		note_outgrown(walk, &site->rule);
+		note_reach(walk, &site->rule);
 		return LOST;
 	}
 	walk->after_call = !site->rule.is_signal_frame;
@@ -223,9 +237,12 @@ struct call_stack walk_sample(struct follower *follower, struct code_map *map, c
 	vec_each (spoken, &map->languages)
 		if (spoken->language->finish)
 			spoken->language->finish(spoken->state, &walk);
-	uint64_t reach = walk.stack.truncated ? sample->stack.size
-					      : walk.registers.value[DWARF_RSP] - sample->stack.start;
-	walk.stack.is_deep |= reach >= SHALLOW_STACK_SIZE;
+	if (!walk.stack.truncated)
+		walk.stack.reach =
+			MIN(walk.registers.value[DWARF_RSP] - sample->stack.start, sample->stack.size);
+	walk.stack.is_deep |= (walk.stack.reach
+				       ?: walk.stack.truncated ? sample->stack.size
+							       : 0) >= SHALLOW_STACK_SIZE;
 	if (!walk.stack.depth)
 		push_pseudo(&walk, PSEUDO_UNKNOWN, ROLE_PROGRAM);
 	walk.stack.spinning = is_spinning(&walk.stack, &map->unwinder->book.pollers);

@@ -103,6 +103,20 @@ def test_assembly_that_keeps_rsp_in_another_register_has_its_callers(here):
         share(stacks, "kernel"))
 
 
+def test_stripped_assembly_that_stores_rsp_has_its_callers(here):
+    here.tare("record", *NO_PROBES, "--budget", "none", "-F", "997", here.build("stacks/simd_routine.c"))
+    assert share(folded(here), "main;encode") > 0.8
+
+
+@pytest.mark.parametrize("size, flags", [(50_000, ()), (500_000, ()), (500_000, ("--sampler", "timer"))])
+def test_a_large_local_array_does_not_hide_the_callers(here, size, flags):
+    here.tare("record", *NO_PROBES, *flags, here.build("stacks/large_frames.c"), size)
+    stacks = folded(here)
+    assert share(stacks, "main;with_array;work") > share(stacks, "with_array;work") / 2
+    assert share(stacks, "with_array;work") == pytest.approx(0.4, abs=0.1)
+    assert share(stacks, "main;without_array;work") == pytest.approx(0.6, abs=0.1)
+
+
 def test_the_kernel_has_named_frames_where_the_user_may_see_them(here):
     here.tare("record", *NO_PROBES, "--budget", "none", "-F", "997",
               "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=250")

@@ -35,7 +35,7 @@ enum { MOST_WAITING = 4096 };                 // for the recorder
 struct watched_thread {
 	pid_t tid;
 	char name[16];
-	double looked_at, ran_at;
+	double looked_at, ran_at, deep_until;
 	struct visit_history history;
 };
 
@@ -47,12 +47,15 @@ struct watched_process {
 	struct mappings mappings;
 	bool traces_itself;
 	struct python_reader *python; // or NULL
+	double deep_until;            // the latest of its threads'
 	struct visit visit;
 };
 
-struct python_note {
+struct note {
 	pid_t pid;
-	struct python_runtime runtime;
+	struct python_runtime runtime; // unless it is of a deep thread
+	pid_t deep_thread;
+	double deep_until;
 };
 
 struct rounds {
@@ -71,7 +74,7 @@ struct rounds {
 
 	pthread_mutex_t lock; // for the rest
 	double period_s;
-	VEC(struct python_note) notes;
+	VEC(struct note) notes;
 	struct stop_records records;
 };
 
@@ -377,13 +380,15 @@ static void go_round(struct watched_process *process, double period, int *idle_l
 		if (review(process, thread, &state)) {
 			bool runs_python =
 				process->python && python_knows_thread(process->python, thread->tid);
-			if (!runs_python && !rounds->visits_all)
+			bool is_deep = now < thread->deep_until;
+			if (!runs_python && !is_deep && !rounds->visits_all)
 				continue;
 			thread->ran_at = rounds->ran_at = now;
 			thread->history.tries++;
 			process->visit = (struct visit){
 				thread->tid,       .period = period,           .gap = gap,
-				.is_prompt = true, .runs_python = runs_python, .clocks_fd = -1
+				.is_prompt = true, .runs_python = runs_python, .is_deep = is_deep,
+				.clocks_fd = -1
 			};
 			start_visit(process, thread, state.core == sched_getcpu());
 		} else if (state.has_ended) {
@@ -398,7 +403,8 @@ static void begin_round(struct rounds *rounds, double period)
 {
 	for (size_t i = rounds->processes.count; i--;) {
 		struct watched_process *process = rounds->processes.items[i];
-		bool is_wanted = rounds->visits_all || process->python || process->visit.tid;
+		bool is_wanted = rounds->visits_all || process->python || process->visit.tid ||
+				 clock_now() < process->deep_until;
 		if (!is_wanted || (!process->threads.count && !proc_is_running(process->pid))) {
 			free_process(process);
 			vec_swap_remove(&rounds->processes, i);
@@ -481,7 +487,15 @@ static void get_ready(struct rounds *rounds)
 	child->on_trace_event = child->on_trace_event ?: on_trace_event;
 }
 
-static void take_note(struct rounds *rounds, const struct python_note *note)
+static void set_deep(struct watched_process *process, pid_t tid, double until)
+{
+	process->deep_until = fmax(process->deep_until, until);
+	vec_each (thread, &process->threads)
+		if (thread->tid == tid)
+			thread->deep_until = until;
+}
+
+static void take_note(struct rounds *rounds, const struct note *note)
 {
 	struct watched_process *process = find_process(rounds, note->pid);
 	if (!process && !rounds->visits_all) {
@@ -489,7 +503,11 @@ static void take_note(struct rounds *rounds, const struct python_note *note)
 		add_threads(process = add_process(rounds, note->pid, 0, false), false);
 		rounds->ran_at = clock_now();
 	}
-	if (process && (!process->python || process->python->runtime.address != note->runtime.address))
+	if (!process)
+		return;
+	if (note->deep_thread)
+		set_deep(process, note->deep_thread, rounds->session->origin + note->deep_until);
+	else if (!process->python || process->python->runtime.address != note->runtime.address)
 		set_python(process, &note->runtime);
 }
 
@@ -549,6 +567,13 @@ void rounds_note_python(struct rounds *rounds, pid_t pid, const struct python_ru
 {
 	LOCKED(&rounds->lock);
 	vec_push(&rounds->notes, { pid, *runtime });
+	eventfd_write(rounds->wakeup, 1);
+}
+
+void rounds_note_deep(struct rounds *rounds, pid_t pid, pid_t tid, double until)
+{
+	LOCKED(&rounds->lock);
+	vec_push(&rounds->notes, { pid, .deep_thread = tid, .deep_until = until });
 	eventfd_write(rounds->wakeup, 1);
 }
 

@@ -28,13 +28,15 @@ struct stop_records {
 
 struct rounds;
 
-// These three are for the main thread. At first it visits only the threads of Python interpreters that it is
-// told of, and of their forks, and tells only of their stacks.
+// These three are for the main thread. At first it visits only the threads that it is told of, and those of
+// Python's forks, and tells only of their stacks.
 struct rounds *rounds_start(struct session *session);
 void rounds_visit_all(struct rounds *rounds);
 void rounds_stop(struct rounds *rounds);
 
 void rounds_note_python(struct rounds *rounds, pid_t pid, const struct python_runtime *runtime);
+// Until that time on the run's clock, it visits the thread and reads its whole stack.
+void rounds_note_deep(struct rounds *rounds, pid_t pid, pid_t tid, double until);
 // 0 pauses them.
 void rounds_set_period(struct rounds *rounds, double seconds);
 struct stop_records rounds_take(struct rounds *rounds);

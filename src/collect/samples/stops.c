@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "collect/samples/thread_clock.h"
+#include "collect/samples/visit.h"
 #include "govern/sample_rates.h"
 
 #define MOST_STRETCH 30
@@ -13,6 +14,9 @@
 #define PRIOR_STOPS 2
 #define COVER_S 0.25 // of a thread's CPU time: if no stop comes in this, perf's samples count again
 #define MOST_UNREAD_S 0.25
+#define DEEP_FOR_S 1.0
+#define KEPT_A_SAMPLE 0.95
+#define ENOUGH_DEEP_SAMPLES 5 // of the last twenty or so
 
 void stops_open(struct stops *stops, struct tracker *tracker)
 {
@@ -77,6 +81,7 @@ static void deliver_stack(struct stops *stops, struct sample sample)
 		sample.period = sample.weight -= clock->uncovered_s;
 		clock->uncovered_s = 0;
 		clock->cover_s = COVER_S;
+		clock->runs_python |= sample.python != NULL;
 	}
 	if (sample.weight <= 0)
 		return;
@@ -132,7 +137,8 @@ void stops_deliver(struct stops *stops, double until)
 bool stops_cover(struct stops *stops, const struct sample *sample)
 {
 	struct thread_clock *clock = map_pointer(&stops->tracker->clocks, sample->tid);
-	bool covers = clock && clock->cover_s > 0;
+	bool covers = clock && clock->cover_s > 0 &&
+		      (!clock->deep_until || clock->runs_python || sample->time < clock->deep_until);
 	if (covers)
 		clock->cover_s -= sample->period;
 	else if (clock)
@@ -141,11 +147,25 @@ bool stops_cover(struct stops *stops, const struct sample *sample)
 	return covers;
 }
 
-// With no Python frames to show, the interpreter's own are better than none.
-void stops_note_stack(struct stops *stops, const struct sample *sample, const struct call_stack *stack)
+// Stops are fewer and dearer than perf's samples, so a thread gets them only while it loses many callers.
+static void note_depth(struct stops *stops, const struct sample *sample, const struct call_stack *stack)
 {
-	if (!stack->python || !stops->rounds)
+	struct thread_clock *clock = map_pointer(&stops->tracker->clocks, sample->tid);
+	if (!clock || !isnan(stops->tracker->session->options->sample_hz))
 		return;
+	size_t usual = stops->has_taken_over || sample->python ? VISIT_STACK_SIZE : DEEPEST_STACK_SIZE;
+	bool is_deep = stack->reach > usual && (stack->truncated || clock->deep_until > sample->time);
+	clock->deep_samples = KEPT_A_SAMPLE * clock->deep_samples + is_deep;
+	if (!is_deep || clock->deep_samples < ENOUGH_DEEP_SAMPLES ||
+	    sample->time < clock->deep_until - DEEP_FOR_S / 2)
+		return;
+	clock->deep_until = sample->time + DEEP_FOR_S;
+	rounds_note_deep(stops->rounds, sample->pid, sample->tid, clock->deep_until);
+}
+
+// With no Python frames to show, the interpreter's own are better than none.
+static void note_python(struct stops *stops, const struct sample *sample, const struct call_stack *stack)
+{
 	struct session *session = stops->tracker->session;
 	if (!sample->python)
 		rounds_note_python(stops->rounds, sample->pid, stack->python);
@@ -157,4 +177,13 @@ void stops_note_stack(struct stops *stops, const struct sample *sample, const st
 			       "stacks show the interpreter's C functions, not Python's: its processes end "
 			       "too soon to be read, or may not be traced; see 'tare doctor'");
 	session->unwinder.shows_interpreter = is_in_vain || session->options->shows_interpreter;
+}
+
+void stops_note_stack(struct stops *stops, const struct sample *sample, const struct call_stack *stack)
+{
+	if (!stops->rounds)
+		return;
+	note_depth(stops, sample, stack);
+	if (stack->python)
+		note_python(stops, sample, stack);
 }

@@ -1,8 +1,7 @@
 // stops.h: samples that are taken by stopping a running thread for an instant (rounds.h), and their pace.
 //
-// Where perf events are refused all samples are such. Beside perf only those of Python's threads are, since
-// their frames are not on the stack that the kernel copies, and have changed by the time that tare hears of
-// it.
+// Where perf events are refused all samples are such. Beside perf only those of threads whose frames are
+// not all in what the kernel copies: Python's, and those with very long stacks.
 #pragma once
 
 #include "collect/samples/rounds.h"

@@ -12,9 +12,11 @@ struct thread_clock {
 	int fd;
 	char name[16];
 	struct scheduler_clocks first, last;
-	double moved_at;             // the last reading at which they had
-	double sampled_since_s;      // since `last`
-	double cover_s, uncovered_s; // see stops.c
+	double moved_at;                 // the last reading at which they had
+	double sampled_since_s;          // since `last`
+	double cover_s, uncovered_s;     // see stops.c
+	double deep_samples, deep_until; // likewise
+	bool runs_python;
 	double sampled_s, spinning_s, overhead_s;
 	int64_t samples;
 	bool has_rested; // ever since its owner set this

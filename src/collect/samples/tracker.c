@@ -6,11 +6,12 @@
 
 #include "collect/samples/backlog.h"
 #include "collect/samples/thread_clock.h"
+#include "launch/peek.h"
 #include "unwind/walk.h"
 
 #define COUPLED_FOR_S 1.0
 
-enum { MANY_FRAMES = 64 };
+enum { MANY_FRAMES = 64, PAGE = 4096 };
 
 struct tracked_process {
 	struct code_map map;
@@ -262,6 +263,25 @@ static void share_sample(struct session *session, const struct sample *sample, c
 	session_announce_sample(session, sample, stack);
 }
 
+// The kernel's copy of a stack ends at a page that the program never touched, as in a large local array. A
+// read from outside maps the zero page there, which takes no memory.
+static void map_untouched_pages(const struct sample *sample)
+{
+	scoped(mem) void *unused = erealloc(NULL, 1, DEEPEST_STACK_SIZE);
+	peek_memory(sample->tid, sample->stack.start, unused, DEEPEST_STACK_SIZE);
+}
+
+static void note_depth(struct tracker *tracker, const struct sample *sample, const struct call_stack *stack)
+{
+	tracker->shallow_streak = stack->is_deep ? 0 : tracker->shallow_streak + 1;
+	if (!stack->truncated || stack->depth >= MOST_FRAMES || stack->reach > DEEPEST_STACK_SIZE)
+		return;
+	if (stack->reach && (sample->stack.start + sample->stack.size) % PAGE == 0)
+		map_untouched_pages(sample);
+	if (sample->stack.size > SHALLOW_STACK_SIZE && sample->use != FOR_PROBES)
+		tracker->outgrown += stack->reach || stack->depth >= MANY_FRAMES;
+}
+
 void tracker_sample(struct tracker *tracker, const struct sample *sample)
 {
 	struct thread_clock *clock = need_clock(tracker, sample->pid, sample->tid, sample->time);
@@ -269,13 +289,11 @@ void tracker_sample(struct tracker *tracker, const struct sample *sample)
 	process->map.is_told = tracker->tells_mappings && tracker->tells_tasks;
 	struct stack_frame room[MOST_FRAMES];
 	struct call_stack stack = walk_sample(&tracker->session->follower, &process->map, sample, room);
-	tracker->shallow_streak = stack.is_deep ? 0 : tracker->shallow_streak + 1;
+	note_depth(tracker, sample, &stack);
 	if (sample->use == FOR_PROBES) {
 		session_announce_sample(tracker->session, sample, &stack);
 		return;
 	}
-	tracker->outgrown += stack.truncated && sample->stack.size > SHALLOW_STACK_SIZE &&
-			     (stack.is_outgrown || stack.depth >= MANY_FRAMES) && stack.depth < MOST_FRAMES;
 	if (!sample->counter) {
 		thread_clock_add_sample(clock, sample, &stack);
 		share_sample(tracker->session, sample, &stack);

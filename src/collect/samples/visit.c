@@ -26,7 +26,7 @@ static void take_sample(struct visit *visit, const struct frozen_thread *thread,
 {
 	const struct user_regs_struct *r = &thread->registers;
 	visit->python = python ? python_read_stack(python, thread->tid) : NULL;
-	size_t room = stack_size(visit->python, r->rsp);
+	size_t room = visit->is_deep ? STOPPED_STACK_SIZE : stack_size(visit->python, r->rsp);
 	visit->stack = erealloc(NULL, 1, room);
 	size_t size = peek_memory(thread->tid, r->rsp, visit->stack, room);
 	visit->sample = (struct sample){

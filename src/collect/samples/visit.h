@@ -23,7 +23,7 @@ struct visit {
 	double displaced_s; // for so long
 	double period, gap; // of the rounds; and since tare last looked whether the thread runs
 	bool is_prompt;     // tare is waiting for the stop
-	bool runs_python;
+	bool runs_python, is_deep;
 	int clocks_fd;
 	struct scheduler_clocks before, after; // the request, and the stop
 
