@@ -102,7 +102,7 @@ struct agent_module {
 	uint32_t sites; // whose trampolines are written
 };
 
-enum { RETURN_POINT_REFUSED = 1 };
+enum { RETURN_POINT_REFUSED = 1, MOST_RESTORED = 8 };
 
 static inline uint64_t return_point_key(uint64_t address, uint32_t slot)
 {
@@ -151,11 +151,14 @@ struct agent_state {
 	uint32_t began;        // then, in clock ticks since the boot; 0 if it came with the program
 	uint32_t should_leave; // at its next fork
 	uint64_t resume_at;    // then, in the program's own code
-	uint64_t revision;     // of its code: tare counts its changes here
-	uint64_t token;        // the board's xor the pid, to prove that a pid means this process
-	uint64_t board_token;  // the same for a child of vfork, which has another pid
-	uint64_t parked_as;    // the agent's identity, once tare has taken every patch out and left
-	uint64_t observer;     // see observer.h
+	struct code_mapping {
+		uint64_t start, size;
+	} restored[MOST_RESTORED]; // and those that tare had written to, and that are as in their files again
+	uint64_t revision;         // of its code: tare counts its changes here
+	uint64_t token;            // the board's xor the pid, to prove that a pid means this process
+	uint64_t board_token;      // the same for a child of vfork, which has another pid
+	uint64_t parked_as;        // the agent's identity, once tare has taken every patch out and left
+	uint64_t observer;         // see observer.h
 	uint64_t board;
 	uint64_t annex, channel; // see heap.h; 0 without a heap profile
 	uint64_t stack_top;      // of the first thread; 0 if that is unknown

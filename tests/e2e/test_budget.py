@@ -1,5 +1,6 @@
 """What the budget gives up, and what it must not. Its size by the clock is a benchmark's matter."""
 import os
+import re
 
 import pytest
 
@@ -80,6 +81,14 @@ def test_a_storm_of_forks_goes_by_and_a_long_child_is_adopted(here):
     step = here.named("functions")["step"]
     assert not step["calls_exact"] and 0 < step["calls_low"] <= int(result.stdout)
     assert len(here.view("processes")) < 500
+
+
+@pytest.mark.parametrize("words", [(), ("change",)])
+def test_the_agent_leaves_no_copy_of_code_for_each_fork_to_pay_for(here, words):
+    result = here.tare("record", "-F", "0", here.build("probes/own_code.c"), *words, env={"TARE_LOG": "follow"})
+    assert re.search(r"leaving process \d+: done", result.stderr)
+    can_renew = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 13)
+    assert (int(result.stdout) == 0) == (can_renew and not words)
 
 
 def test_a_named_function_is_counted_through_a_storm(here):

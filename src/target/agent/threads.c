@@ -286,8 +286,19 @@ static bool forget_recording(void)
 	return clear_state(&agent->space);
 }
 
+// A fork copies all the page tables of a mapping that has ever been written to. Moving its pages out leaves
+// it as new, from Linux 5.13.
+static void renew_code(struct code_mapping code)
+{
+	long moved = sys(mremap, code.start, code.size, code.size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, 0);
+	if (!failed(moved))
+		sys(munmap, moved, code.size);
+}
+
 void leave_process(void)
 {
+	for (size_t i = 0; i < MOST_RESTORED && agent->restored[i].size && !agent->sandboxed; i++)
+		renew_code(agent->restored[i]);
 	uint64_t identity = agent->parked_as;
 	wrap_handlers(false);
 	restore_address_limit();
