@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/shared_memory.h"
 #include "base/thread.h"
+#include "base/ticks.h"
 #include "simulate/schedule.h"
 #include "simulate/sleepers.h"
 
@@ -33,7 +34,9 @@ struct pipeline {
 
 	pthread_mutex_t lock;
 	_Atomic uint64_t pieces_done;
-	double recovery_s, analysis_s, caller_s;
+	// A thread's CPU clock takes a system call, so it is read once, and divided by the pieces' ticks.
+	uint64_t recovery_ticks, analysis_ticks;
+	double workers_s, caller_s;
 	struct schedule schedule;
 };
 
@@ -43,7 +46,7 @@ static uint64_t work(struct pipeline *pipeline, unsigned worker, int32_t enough)
 	struct schedule *schedule = &pipeline->schedule;
 	struct cache_channel *channel = pipeline->channel;
 	pthread_mutex_lock(&pipeline->lock);
-	for (double start = 0;;) {
+	for (;;) {
 		if (!atomic_load(&pipeline->stopping) && !atomic_load(&pipeline->is_held))
 			schedule_admit(schedule);
 		struct piece piece = atomic_load(&channel->backlog) > enough ? schedule_take(schedule)
@@ -54,12 +57,11 @@ static uint64_t work(struct pipeline *pipeline, unsigned worker, int32_t enough)
 		pthread_mutex_unlock(&pipeline->lock);
 		if (leaves_work)
 			wake(&channel->workers_asleep);
-		start = start ?: clock_own_cpu();
+		uint64_t start = ticks_now();
 		schedule_run(schedule, piece, worker);
-		double spent = clock_own_cpu() - start;
-		start += spent;
+		uint64_t spent = ticks_now() - start;
 		pthread_mutex_lock(&pipeline->lock);
-		*(piece.stage ? &pipeline->analysis_s : &pipeline->recovery_s) += spent;
+		*(piece.stage ? &pipeline->analysis_ticks : &pipeline->recovery_ticks) += spent;
 		schedule_finish(schedule, piece);
 		atomic_fetch_add(&pipeline->pieces_done, 1);
 	}
@@ -146,6 +148,8 @@ static void *run_thread(void *argument)
 		run_helper(worker->pipeline);
 	else
 		run_worker(worker->pipeline, worker->number);
+	LOCKED(&worker->pipeline->lock);
+	worker->pipeline->workers_s += clock_own_cpu();
 	return NULL;
 }
 
@@ -279,6 +283,8 @@ struct pipeline_status pipeline_status(struct pipeline *pipeline)
 {
 	const struct schedule *schedule = &pipeline->schedule;
 	pthread_mutex_lock(&pipeline->lock);
+	double tick_s = (pipeline->workers_s + pipeline->caller_s) /
+			(double)MAX(pipeline->recovery_ticks + pipeline->analysis_ticks, 1);
 	struct pipeline_status status = {
 		.processes = schedule->census.process_count,
 		.threads = schedule->census.thread_count,
@@ -286,8 +292,8 @@ struct pipeline_status pipeline_status(struct pipeline *pipeline)
 		.lost_chunks = schedule->lost_chunks + atomic_load(&pipeline->channel->lost_chunks),
 		.translation_s = 1e-9 * (double)atomic_load(&pipeline->channel->translation_ns),
 		.caller_s = pipeline->caller_s,
-		.recovery_s = pipeline->recovery_s,
-		.analysis_s = pipeline->analysis_s,
+		.recovery_s = tick_s * (double)pipeline->recovery_ticks,
+		.analysis_s = tick_s * (double)pipeline->analysis_ticks,
 	};
 	for (unsigned i = 0; i < CACHE_OBSTACLES; i++)
 		status.native_execs[i] = atomic_load(&pipeline->channel->native_execs[i]);

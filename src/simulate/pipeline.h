@@ -14,7 +14,7 @@ struct pipeline;
 struct pipeline_status {
 	uint64_t processes, threads, native_execs[CACHE_OBSTACLES];
 	uint64_t record_bytes, lost_chunks;
-	double translation_s, recovery_s, analysis_s; // CPU time, of all threads.
+	double translation_s, recovery_s, analysis_s; // CPU time, of all threads, once it has finished.
 	double caller_s;                              // The part of it that pipeline_finish() took.
 };
 
