@@ -6,12 +6,12 @@
 #include "wire/cache_channel.h"
 
 // Such a look costs about ten times the usual, so in the end it adds less than a tenth.
-enum { WINDOW_BYTES = 4 * CACHE_CHUNK_FILL, GAP_GROWTH = 5, LONGEST_MEAN_GAP = 128 };
+enum { WINDOW_BYTES = 4 * CACHE_CHUNK_FILL, GAP_SLOWNESS = 8, LONGEST_MEAN_GAP = 128 };
 
-// In windows.
+// In windows. It starts small, so that a short program's loops are seen.
 static unsigned mean_gap_before(uint32_t window)
 {
-	return MIN(GAP_GROWTH * window, LONGEST_MEAN_GAP);
+	return MIN((uint64_t)window * window / GAP_SLOWNESS, LONGEST_MEAN_GAP);
 }
 
 struct window_place windows_advance(struct windows *windows, uint32_t chunk_bytes)

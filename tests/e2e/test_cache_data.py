@@ -64,6 +64,12 @@ def test_misses_that_no_window_saw_are_not_blamed_on_the_size(here):
     assert re.search(r"~[\d.]+% .* grid", here.tare("report", "--view", "cache-data").stdout)
 
 
+def test_the_second_loop_of_a_short_program_is_seen(here):
+    grid = simulate(here, here.build("cache/brief_columns.c", "-DROWS=512"))["grid"]
+    assert grid["conflict"] == pytest.approx(512 * 512 * 7 / 8, rel=0.05)
+    assert grid["used_pct"] == pytest.approx(100 * 2 / 9, rel=0.05)
+
+
 def test_fortran_arrays(here):
     rows = simulate(here, here.build("cache/module_arrays.f90"))
     assert rows["fields::pressure"]["D1mw"] == pytest.approx(1e6, rel=0.01)

@@ -298,7 +298,7 @@ static void move_window(const struct charger *charger)
 	thread->window_number = place.number;
 	if (place.part && !thread->window.image)
 		window_open(&thread->window, charger->image, charger->model->levels[LEVEL_D1],
-			    ++charger->run->windows, place.weight);
+			    ++charger->run->windows, place.weight - 1 + STRAY_WEIGHT);
 }
 
 static void start_process(const struct charger *charger)

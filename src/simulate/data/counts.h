@@ -12,8 +12,17 @@ struct sampled_share {
 	double sum, weight;
 	double seen_sum; // The same without weights.
 	uint64_t seen;
-	uint32_t windows, latest_window;
+	float window_weights, window_squares; // The sums of the windows' weights, and of their squares.
+	uint32_t latest_window;
 };
+
+// How many windows of equal weight would tell as much (Kish).
+static inline double effective_windows(const struct sampled_share *share)
+{
+	return share->window_squares > 0
+		       ? share->window_weights * share->window_weights / share->window_squares
+		       : 0;
+}
 
 // For one site and one object.
 struct data_row {

@@ -16,7 +16,7 @@ static inline void estimate_add(struct estimate *sum, struct estimate part)
 }
 
 // What happens within one window is anything but independent, so each is one sample in Wilson's interval.
-static inline struct estimate extrapolate(double seen, double unseen, double share, unsigned windows)
+static inline struct estimate extrapolate(double seen, double unseen, double share, double windows)
 {
 	const double z2 = Z95 * Z95;
 	share = fmin(share, 1);

@@ -31,15 +31,14 @@ void data_lines_add(data_lines_t *lines, const data_lines_t *others)
 // Of all the rows of one site.
 struct site_total {
 	uint64_t misses, accounted;
-	double weight;
-	uint32_t windows;
+	double weight, windows;
 };
 
 static struct estimate extrapolate_share(const struct sampled_share *share, uint64_t count)
 {
 	double seen = MIN(share->seen, count);
 	return extrapolate(fmin(share->seen_sum, seen), (double)count - seen,
-			   share->seen ? share->sum / share->weight : 0, share->windows);
+			   share->seen ? share->sum / share->weight : 0, effective_windows(share));
 }
 
 static struct data_figures figures_of(const struct data_row *row, const struct cache_step *step,
@@ -82,7 +81,7 @@ void data_lines_add_image(data_lines_t *lines, const struct traced_code *code, c
 		total->misses += row->misses;
 		total->accounted += row->misses + row->hits.seen;
 		total->weight += row->hits.weight;
-		total->windows = MAX(total->windows, row->hits.windows);
+		total->windows = fmax(total->windows, effective_windows(&row->hits));
 	}
 	vec_each (row, &image->rows) {
 		uint32_t site = row->key.site;

@@ -9,8 +9,11 @@ void sampled_share_add(struct sampled_share *share, float value, uint32_t count,
 	share->weight += (double)count * weight;
 	share->seen_sum += (double)value * count;
 	share->seen += count;
-	share->windows += window && share->latest_window != window;
-	share->latest_window = window ?: share->latest_window;
+	if (!window || share->latest_window == window)
+		return;
+	share->latest_window = window;
+	share->window_weights += weight;
+	share->window_squares += weight * weight;
 }
 
 void window_open(struct window *window, struct data_image *image, struct geometry geometry, uint32_t number,

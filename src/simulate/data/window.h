@@ -16,8 +16,8 @@ enum { STRIDE_PLACES = 1024 };
 struct window {
 	struct data_image *image; // While it is open.
 	struct geometry geometry;
-	uint32_t number; // Among those of the run.
-	float weight;
+	uint32_t number;      // Among those of the run.
+	float weight;         // What goes unseen for each thing that it sees.
 	struct recency ideal; // The same cache without sets.
 	struct resident_line *sets;
 	uint64_t set_count, latest_line;
