@@ -147,6 +147,16 @@ def attach(here, server, profile, *flags):
     return recorder
 
 
+def test_diff_compares_times_where_only_one_side_has_a_heap_profile(here):
+    program = here.build("sampling/long_calls.c")
+    here.tare("record", "-o", "plain.tare", program, 0.1)
+    here.tare("record", "--heap", "--budget", "none", "-o", "heap.tare", "sh", "-c", f"{program} 0.1")
+    assert here.view("heap", "heap.tare")
+    for sides in ("plain.tare", "heap.tare"), ("heap.tare", "plain.tare"):
+        changes = json.loads(here.tare("diff", *sides, "--format", "json").stdout)
+        assert changes and all(row["column"].endswith("_s") for row in changes)
+
+
 def test_diff_shows_a_servers_growth(here, server):
     for profile, requests in ("before.tare", 1), ("after.tare", 3):
         recorder = attach(here, server, profile)

@@ -1,4 +1,5 @@
 #include <math.h>
+#include <string.h>
 
 #include "cli/filters.h"
 #include "profile/files.h"
@@ -49,10 +50,28 @@ static struct error *offer_view(struct profile *profile, const char *view, const
 	return NULL;
 }
 
-static struct error *choose_view(struct profile *profile, const struct settings *settings, const char **view)
+// As when only one of them has a heap profile, the two may lead with different views.
+static struct error *find_shared_view(const struct profiles *profiles, const char **view)
 {
+	const char *before;
+	TRY(overview_leading_view(profiles->before, &before));
+	TRY(overview_leading_view(profiles->after, view));
+	scoped(table) struct table in_before = { 0 };
+	scoped(table) struct table in_after = { 0 };
+	if (strcmp(before, *view) == 0)
+		return NULL;
+	TRY(table_from_view(profiles->before, &(struct view_request){ .view = *view, .top = 1 }, &in_before));
+	TRY(table_from_view(profiles->after, &(struct view_request){ .view = before, .top = 1 }, &in_after));
+	*view = !table_rows(&in_before) && table_rows(&in_after) ? before : *view;
+	return NULL;
+}
+
+static struct error *choose_view(const struct profiles *profiles, const struct settings *settings,
+				 const char **view)
+{
+	struct profile *profile = profiles->after;
 	const char *leading, *column = settings->column;
-	TRY(overview_leading_view(profile, &leading));
+	TRY(find_shared_view(profiles, &leading));
 	if (column) {
 		if (!settings->request.function)
 			TRY(offer_view(profile, "summary", column, view));
@@ -147,7 +166,7 @@ static struct error *diff_profiles(const struct profiles *profiles, char **paths
 	struct view_request *request = &settings->request;
 	bool as_overview = settings->format->write == table_write_text && !request->view;
 	if (!request->view)
-		TRY(choose_view(profiles->after, settings, &request->view));
+		TRY(choose_view(profiles, settings, &request->view));
 	scoped(diff) struct diff diff = { 0 };
 	TRY(compare(profiles, request, settings->column, &diff));
 	if (as_overview && !settings->column)
