@@ -49,6 +49,17 @@ static struct error *expand_field(const char **at, pid_t pid, FILE *out)
 	return NULL;
 }
 
+// After a slip such as `-o ./app`, a second run would not even leave it as FILE.old.
+static struct error *spare_foreign_file(const char *path)
+{
+	struct stat status;
+	if (ends_with(path, ".tare") || stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size ||
+	    profile_is_at(path))
+		return NULL;
+	return error_new(
+		"-o %s would replace a file that is not a profile; choose another name, or remove it", path);
+}
+
 struct error *output_init_file(struct output *output, const char *pattern, pid_t pid)
 {
 	pattern = pattern ? pattern : DEFAULT_PROFILE;
@@ -66,6 +77,7 @@ struct error *output_init_file(struct output *output, const char *pattern, pid_t
 	TRY(error_wrap(error, "-o %s", pattern));
 	if (!length)
 		return error_new("-o needs a file name");
+	TRY(spare_foreign_file(path));
 	*output = (struct output){ .version = version_at(path) };
 	output->path = take(path);
 	return NULL;

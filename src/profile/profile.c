@@ -161,6 +161,8 @@ void profile_end_writing(struct profile *profile, const char *path)
 	profile->is_being_written = false;
 }
 
+enum { PAGE_SIZE_AT = 16, PAGES_AT = 28, FORMAT_AT = 60, APPLICATION_AT = 68, HEADER_SIZE = 100 };
+
 static uint32_t header_field(const uint8_t *header, size_t offset)
 {
 	uint32_t field;
@@ -168,10 +170,17 @@ static uint32_t header_field(const uint8_t *header, size_t offset)
 	return be32toh(field);
 }
 
+bool profile_is_at(const char *path)
+{
+	uint8_t header[HEADER_SIZE];
+	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return read(fd, header, sizeof(header)) == sizeof(header) &&
+	       header_field(header, APPLICATION_AT) == PROFILE_APPLICATION_ID;
+}
+
 // SQLite finds these faults late, or calls them all "malformed".
 static struct error *check_header(const struct profile *profile)
 {
-	enum { PAGE_SIZE_AT = 16, PAGES_AT = 28, FORMAT_AT = 60, APPLICATION_AT = 68, HEADER_SIZE = 100 };
 	static const char magic[] = "SQLite format 3";
 	const uint8_t *header = profile->mapping;
 	size_t size = profile->mapping_size;

@@ -27,6 +27,21 @@ def test_runs_that_end_together_are_all_kept(here, command):
     assert any("another run has written profile.tare, so this one is in profile-2.tare" in text for text in errors)
 
 
+@pytest.mark.parametrize("command", ["record", "cache", "check"])
+def test_a_file_that_is_no_profile_is_not_replaced(here, command):
+    (here.path / "app.c").write_text("int main;")
+    result = here.tare(command, "-o", "app.c", "echo", "ran", status=2 if command == "check" else 125)
+    assert "app.c would replace a file that is not a profile" in result.stderr and not result.stdout
+    assert [path.read_text() for path in here.path.glob("app.c*")] == ["int main;"]
+
+
+def test_an_empty_file_or_a_profile_is_replaced_whatever_its_name(here):
+    (here.path / "out").touch()
+    for word in "ab":
+        here.tare("record", "-o", "out", "echo", word)
+    assert [here.view("summary", name)[0]["command"] for name in ("out.old", "out")] == ["echo a", "echo b"]
+
+
 def test_a_run_does_not_overwrite_one_that_came_and_went(here):
     long = here.start(TARE, "record", "cat", stdin=subprocess.PIPE)
     wait_until((here.path / "profile.tare").exists)
