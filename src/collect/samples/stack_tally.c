@@ -6,7 +6,7 @@
 #define PATIENCE_S 4.0
 #define LAST_SHARE 0.02 // of the run: how long its end waits for inlined calls, and for the kernel's names
 #define CHORE_S 0.004
-#define LONG_RUN_S 2.0
+#define LONGEST_KERNEL_REST_S 0.08
 #define KERNEL_WORTH_NAMING 0.02 // of the samples
 
 enum { FEWEST_IN_KERNEL = 10, LOOK_EVERY = 8 };
@@ -250,11 +250,12 @@ static void read_on(struct stack_tally *tally, double now)
 	double rest = budget_rest_after(&session->budget, CHORE_S, now);
 	inlining->rest = rest / CHORE_S;
 	inlining_collect(inlining, 0);
-	// A short run on busy cores would pay for the first part of the list, and never see the last.
-	bool can_afford = now > LONG_RUN_S || rest < CHORE_S;
+	// A short run on busy cores would pay for the first part of the list, and never see the last. A
+	// longer one must be through it while its first samples still wait.
+	bool can_afford = now > PATIENCE_S / 2 || rest < CHORE_S;
 	if (can_afford && now >= tally->kernel_read_from && tally->kernel.state == KERNEL_READING) {
 		kernel_names_read(&tally->kernel, CHORE_S);
-		tally->kernel_read_from = now + 2 * CHORE_S + rest;
+		tally->kernel_read_from = now + 2 * CHORE_S + fmin(rest, LONGEST_KERNEL_REST_S);
 	}
 }
 
