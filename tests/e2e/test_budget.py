@@ -39,7 +39,7 @@ def test_waiting_for_a_busy_tare_is_booked_once_and_is_no_lock_of_the_program(he
         run.communicate(timeout=120)
         summary = here.view("summary", f"{i}.tare")[0]
         assert summary["startup_s"] <= summary["wall_s"]
-        assert not any("tare-agent" in row["name"] for row in here.view("waits", f"{i}.tare"))
+        assert not any("tare-agent" in row["name"] or row["kind"] == "sleep" for row in here.view("waits", f"{i}.tare"))
 
 
 def test_calls_between_windows_are_kept_when_threads_are_short(here):

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
 #include "launch/peek.h"
 #include "launch/proc.h"
 #include "patch/brief_stop.h"
+#include "patch/foothold.h"
 
 enum { LARGEST_STACK = 1 << 18, MOST_REMEMBERED = 16384 };
 
@@ -51,6 +53,15 @@ static struct call_stack walk_afresh(struct session *session, const struct sampl
 	return map->maps_read_at > read_at ? session_walk(session, sample, room) : stack;
 }
 
+// The address alone tells whether the wait was tare's own.
+static struct call_stack without_stack(struct session *session, struct sample sample,
+				       struct stack_frame room[static MOST_FRAMES])
+{
+	sample.is_held = false;
+	sample.stack.size = 0;
+	return (struct call_stack){ .is_overhead = session_walk(session, &sample, room).is_overhead };
+}
+
 // Its depth is 0 if the thread woke before the stack was copied.
 static struct call_stack unwind(struct wait_reader *reader, struct task_files *files,
 				const struct blocked_call *call, const struct scheduler_clocks *clocks,
@@ -71,7 +82,7 @@ static struct call_stack unwind(struct wait_reader *reader, struct task_files *f
 		sample.stack = (struct stack_copy){ call->sp, reader->stack,
 						    peek_memory(sample.tid, call->sp, reader->stack, size) };
 		if (!is_still(session, files, clocks->timeslices))
-			return (struct call_stack){ 0 };
+			return without_stack(session, sample, room);
 		struct call_stack stack = walk_afresh(session, &sample, room);
 		// A runtime's frames are read from the process itself.
 		if (unwinder_present_map(&session->unwinder, sample.pid)->languages.count &&
@@ -85,12 +96,21 @@ static struct call_stack unwind(struct wait_reader *reader, struct task_files *f
 	}
 }
 
+// tare has borrowed the thread for a call of its own, and is yet to take it back.
+static bool is_on_errand(pid_t tid, const struct blocked_call *call)
+{
+	uint8_t code[16];
+	return foothold_may_be_at(call->pc, foothold_leave) &&
+	       peek_memory(tid, call->pc, code, sizeof(code)) == sizeof(code) &&
+	       !memcmp(code, foothold_leave, sizeof(code));
+}
+
 static struct wait *identify(struct wait_reader *reader, struct task_files *files,
 			     const struct blocked_call *call, struct wait_observation *observation)
 {
 	struct stack_frame room[MOST_FRAMES];
 	struct call_stack stack = unwind(reader, files, call, &observation->clocks, room);
-	if (stack.is_overhead)
+	if (stack.is_overhead || is_on_errand(files->thread->tid, call))
 		return sites_find(&reader->sites, &(struct call_stack){ 0 },
 				  &(struct cause){ WAIT_OTHER, .object = "tare" });
 	uint64_t registers[] = { files->thread->tid, call->sp, call->pc, call->number, call->arguments[0] };
