@@ -53,8 +53,13 @@ static struct error *expand_field(const char **at, pid_t pid, FILE *out)
 static struct error *spare_foreign_file(const char *path)
 {
 	struct stat status;
-	if (ends_with(path, ".tare") || stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size ||
-	    profile_is_at(path))
+	if (ends_with(path, ".tare") || stat(path, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	// Another rank may have put the job's folder in its place by now.
+	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0 ? errno == ENOENT : fstat(fd, &status) || !S_ISREG(status.st_mode) || profile_is_in(fd))
+		return NULL;
+	if (!status.st_size)
 		return NULL;
 	return error_new(
 		"-o %s would replace a file that is not a profile; choose another name, or remove it", path);
@@ -96,9 +101,10 @@ struct error *output_init(struct output *output, const char *pattern, pid_t pid)
 	output->is_later_rank = output->rank.number > 0;
 	if (!rank_has_siblings(&output->rank) || output_is_special(output))
 		return NULL;
-	output->folder = output->path;
+	output->folder = take(output->path);
 	for (size_t length = strlen(output->folder); length > 1 && output->folder[--length] == '/';)
 		output->folder[length] = '\0';
+	TRY(spare_foreign_file(output->folder));
 	scoped(mem) char *name = folder_file_name(&output->rank);
 	output->path = eformat("%s/%s", output->folder, name);
 	return NULL;

@@ -170,11 +170,10 @@ static uint32_t header_field(const uint8_t *header, size_t offset)
 	return be32toh(field);
 }
 
-bool profile_is_at(const char *path)
+bool profile_is_in(int fd)
 {
 	uint8_t header[HEADER_SIZE];
-	scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	return read(fd, header, sizeof(header)) == sizeof(header) &&
+	return pread(fd, header, sizeof(header), 0) == sizeof(header) &&
 	       header_field(header, APPLICATION_AT) == PROFILE_APPLICATION_ID;
 }
 

@@ -36,7 +36,7 @@ struct error *profile_allow_changes(struct profile *profile);
 // The file allows no more than `widest`. Also reports the first profile_write() that failed.
 struct error *profile_save_file(struct profile *profile, const char *path, mode_t widest);
 // By its header alone.
-bool profile_is_at(const char *path);
+bool profile_is_in(int fd);
 void profile_close(struct profile *profile);
 
 static inline void drop_profile(struct profile **profile)

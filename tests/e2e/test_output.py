@@ -35,6 +35,13 @@ def test_a_file_that_is_no_profile_is_not_replaced(here, command):
     assert [path.read_text() for path in here.path.glob("app.c*")] == ["int main;"]
 
 
+def test_nor_is_it_moved_aside_for_a_jobs_folder(here):
+    (here.path / "app").write_text("code")
+    rank = {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "2"}
+    assert "not a profile" in here.tare("record", "-o", "app/", "true", env=rank, status=125).stderr
+    assert (here.path / "app").read_text() == "code"
+
+
 def test_an_empty_file_or_a_profile_is_replaced_whatever_its_name(here):
     (here.path / "out").touch()
     for word in "ab":
