@@ -35,6 +35,7 @@ struct path {
 	uint64_t address;
 	struct kept_register registers[KEPT];
 	struct slot read_word;
+	struct slot rsp_at_call; // the highest
 };
 
 struct search {
@@ -231,7 +232,7 @@ static struct frame_rule rule_of_whole_frame(struct path path, uint32_t frame_si
 
 static struct path path_from(uint64_t address)
 {
-	struct path path = { address, .read_word = unknown };
+	struct path path = { address, .read_word = unknown, .rsp_at_call = unknown };
 	for (size_t i = 0; i < KEPT; i++)
 		path.registers[i] = (struct kept_register){ .given = { kept[i].reg }, .saved = unknown };
 	return path;
@@ -281,6 +282,14 @@ static bool may_start_function(const struct instruction *it)
 	       ((it->opcode | 2) == 0x83 && it->reg == SUB && it->rm_register == RSP);
 }
 
+// A function that calls has a frame, which it takes down before it returns. So a return with no more taken
+// down than at some call is that of the next function.
+static bool is_within_frame(const struct path *path)
+{
+	struct slot rsp = value_of(path, RSP);
+	return rsp.base == path->rsp_at_call.base && rsp.offset <= path->rsp_at_call.offset;
+}
+
 static struct frame_rule follow(struct search *search, struct path path)
 {
 	const struct bare_code *code = search->code;
@@ -292,6 +301,10 @@ static struct frame_rule follow(struct search *search, struct path path)
 		bool after_call = search->instructions ? flow_is_call(it.flow) : code->is_after_call;
 		if (!fetch(search, path.address, &it) || it.opcode == 0xcc ||
 		    (code->holds_others && after_call && may_start_function(&it)))
+			break;
+		if (after_call && !is_within_frame(&path))
+			path.rsp_at_call = value_of(&path, RSP);
+		if (it.flow == FLOW_RETURN && code->holds_others && is_within_frame(&path))
 			break;
 		if (it.flow == FLOW_RETURN)
 			return rule_at_exit(&path);

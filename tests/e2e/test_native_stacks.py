@@ -108,6 +108,12 @@ def test_stripped_assembly_that_stores_rsp_has_its_callers(here):
     assert share(folded(here), "main;encode") > 0.8
 
 
+def test_the_function_after_a_call_that_never_returns_gives_no_false_caller(here):
+    here.tare("record", *NO_PROBES, "--budget", "none", "-F", "997", here.build("stacks/no_return.c"))
+    stacks = folded(here)
+    assert share(stacks, "main;caller") > 0.8 and share(stacks, "bystander") < 0.05
+
+
 @pytest.mark.parametrize("size, flags", [(50_000, ()), (500_000, ()), (500_000, ("--sampler", "timer"))])
 def test_a_large_local_array_does_not_hide_the_callers(here, size, flags):
     here.tare("record", *NO_PROBES, *flags, here.build("stacks/large_frames.c"), size)
