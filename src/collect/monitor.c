@@ -73,7 +73,8 @@ static double poll_processes(struct session *session)
 		if (cpu == 0 && (process != session->root || session->options->pid) &&
 		    !proc_is_running(process->pid))
 			session_announce(session, PROCESS_ENDED, process->main_thread);
-		else if (process->left_s > 0 && session_time(session) > process->left_s + LONGEST_EXIT_S &&
+		else if (process->left_s > 0 && !process->told_exit &&
+			 session_time(session) > process->left_s + LONGEST_EXIT_S &&
 			 proc_is_running(process->pid))
 			process->left_s = 0; // It was an exec.
 		cpu -= process->cpu_before_s;

@@ -91,9 +91,9 @@ static void handle_event(struct session *session, const struct follow_event *eve
 		tasks_note_rank(tasks, process);
 	}
 	tasks_note_failure(tasks, process, event->failure);
-	process->told_exit |= event->is_exit;
-	if (event->is_exit || event->time > process->left_s)
+	if (!process->told_exit && (event->is_exit || event->time > process->left_s))
 		process->left_s = event->kind == PROCESS_LEAVING ? event->time : 0;
+	process->told_exit |= event->is_exit;
 	process->cpu_s = fmax(process->cpu_s, event->cpu_s - process->cpu_before_s);
 	session_announce(session, event->kind, thread);
 }
