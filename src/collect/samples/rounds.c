@@ -36,6 +36,7 @@ struct watched_thread {
 	pid_t tid;
 	char name[16];
 	double looked_at, ran_at, deep_until;
+	struct address_range deep_stack;
 	struct visit_history history;
 };
 
@@ -55,6 +56,7 @@ struct note {
 	pid_t pid;
 	struct python_runtime runtime; // unless it is of a deep thread
 	pid_t deep_thread;
+	struct address_range deep_stack;
 	double deep_until;
 };
 
@@ -385,11 +387,14 @@ static void go_round(struct watched_process *process, double period, int *idle_l
 				continue;
 			thread->ran_at = rounds->ran_at = now;
 			thread->history.tries++;
-			process->visit = (struct visit){
-				thread->tid,       .period = period,           .gap = gap,
-				.is_prompt = true, .runs_python = runs_python, .is_deep = is_deep,
-				.clocks_fd = -1
-			};
+			process->visit = (struct visit){ thread->tid,
+							 .period = period,
+							 .gap = gap,
+							 .is_prompt = true,
+							 .runs_python = runs_python,
+							 .deep_stack = is_deep ? thread->deep_stack
+									       : (struct address_range){ 0 },
+							 .clocks_fd = -1 };
 			start_visit(process, thread, state.core == sched_getcpu());
 		} else if (state.has_ended) {
 			tell(process, thread->tid, "", (struct stop_record){ SEEN_END });
@@ -487,12 +492,15 @@ static void get_ready(struct rounds *rounds)
 	child->on_trace_event = child->on_trace_event ?: on_trace_event;
 }
 
-static void set_deep(struct watched_process *process, pid_t tid, double until)
+static void set_deep(struct watched_process *process, const struct note *note)
 {
+	double until = process->rounds->session->origin + note->deep_until;
 	process->deep_until = fmax(process->deep_until, until);
 	vec_each (thread, &process->threads)
-		if (thread->tid == tid)
+		if (thread->tid == note->deep_thread) {
 			thread->deep_until = until;
+			thread->deep_stack = note->deep_stack;
+		}
 }
 
 static void take_note(struct rounds *rounds, const struct note *note)
@@ -506,7 +514,7 @@ static void take_note(struct rounds *rounds, const struct note *note)
 	if (!process)
 		return;
 	if (note->deep_thread)
-		set_deep(process, note->deep_thread, rounds->session->origin + note->deep_until);
+		set_deep(process, note);
 	else if (!process->python || process->python->runtime.address != note->runtime.address)
 		set_python(process, &note->runtime);
 }
@@ -570,10 +578,10 @@ void rounds_note_python(struct rounds *rounds, pid_t pid, const struct python_ru
 	eventfd_write(rounds->wakeup, 1);
 }
 
-void rounds_note_deep(struct rounds *rounds, pid_t pid, pid_t tid, double until)
+void rounds_note_deep(struct rounds *rounds, pid_t pid, pid_t tid, struct address_range stack, double until)
 {
 	LOCKED(&rounds->lock);
-	vec_push(&rounds->notes, { pid, .deep_thread = tid, .deep_until = until });
+	vec_push(&rounds->notes, { pid, .deep_thread = tid, .deep_stack = stack, .deep_until = until });
 	eventfd_write(rounds->wakeup, 1);
 }
 

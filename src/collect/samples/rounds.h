@@ -35,8 +35,8 @@ void rounds_visit_all(struct rounds *rounds);
 void rounds_stop(struct rounds *rounds);
 
 void rounds_note_python(struct rounds *rounds, pid_t pid, const struct python_runtime *runtime);
-// Until that time on the run's clock, it visits the thread and reads its whole stack.
-void rounds_note_deep(struct rounds *rounds, pid_t pid, pid_t tid, double until);
+// Until that time on the run's clock, it visits the thread and reads all of that stack.
+void rounds_note_deep(struct rounds *rounds, pid_t pid, pid_t tid, struct address_range stack, double until);
 // 0 pauses them.
 void rounds_set_period(struct rounds *rounds, double seconds);
 struct stop_records rounds_take(struct rounds *rounds);

@@ -147,6 +147,16 @@ bool stops_cover(struct stops *stops, const struct sample *sample)
 	return covers;
 }
 
+static struct address_range mapping_around(pid_t tid, uint64_t address)
+{
+	scoped(mappings) struct mappings mappings = { 0 };
+	error_free(proc_mappings(tid, &mappings));
+	vec_each (mapping, &mappings.list)
+		if (address >= mapping->start && address < mapping->end)
+			return (struct address_range){ mapping->start, mapping->end };
+	return (struct address_range){ 0 };
+}
+
 // Stops are fewer and dearer than perf's samples, so a thread gets them only while it loses many callers.
 static void note_depth(struct stops *stops, const struct sample *sample, const struct call_stack *stack)
 {
@@ -160,7 +170,9 @@ static void note_depth(struct stops *stops, const struct sample *sample, const s
 	    sample->time < clock->deep_until - DEEP_FOR_S / 2)
 		return;
 	clock->deep_until = sample->time + DEEP_FOR_S;
-	rounds_note_deep(stops->rounds, sample->pid, sample->tid, clock->deep_until);
+	if (sample->stack.start < clock->stack.start || sample->stack.start >= clock->stack.end)
+		clock->stack = mapping_around(sample->tid, sample->stack.start);
+	rounds_note_deep(stops->rounds, sample->pid, sample->tid, clock->stack, clock->deep_until);
 }
 
 // With no Python frames to show, the interpreter's own are better than none.

@@ -16,6 +16,7 @@ struct thread_clock {
 	double sampled_since_s;          // since `last`
 	double cover_s, uncovered_s;     // see stops.c
 	double deep_samples, deep_until; // likewise
+	struct address_range stack;
 	bool runs_python;
 	double sampled_s, spinning_s, overhead_s;
 	int64_t samples;

@@ -265,10 +265,10 @@ static void share_sample(struct session *session, const struct sample *sample, c
 
 // The kernel's copy of a stack ends at a page that the program never touched, as in a large local array. A
 // read from outside maps the zero page there, which takes no memory.
-static void map_untouched_pages(const struct sample *sample)
+static void map_untouched_pages(const struct sample *sample, size_t size)
 {
-	scoped(mem) void *unused = erealloc(NULL, 1, DEEPEST_STACK_SIZE);
-	peek_memory(sample->tid, sample->stack.start, unused, DEEPEST_STACK_SIZE);
+	scoped(mem) void *unused = erealloc(NULL, 1, size);
+	peek_memory(sample->tid, sample->stack.start, unused, size);
 }
 
 static void note_depth(struct tracker *tracker, const struct sample *sample, const struct call_stack *stack)
@@ -277,7 +277,7 @@ static void note_depth(struct tracker *tracker, const struct sample *sample, con
 	if (!stack->truncated || stack->depth >= MOST_FRAMES || stack->reach > DEEPEST_STACK_SIZE)
 		return;
 	if (stack->reach && (sample->stack.start + sample->stack.size) % PAGE == 0)
-		map_untouched_pages(sample);
+		map_untouched_pages(sample, stack->reach);
 	if (sample->stack.size > SHALLOW_STACK_SIZE && sample->use != FOR_PROBES)
 		tracker->outgrown += stack->reach || stack->depth >= MANY_FRAMES;
 }

@@ -26,7 +26,9 @@ static void take_sample(struct visit *visit, const struct frozen_thread *thread,
 {
 	const struct user_regs_struct *r = &thread->registers;
 	visit->python = python ? python_read_stack(python, thread->tid) : NULL;
-	size_t room = visit->is_deep ? STOPPED_STACK_SIZE : stack_size(visit->python, r->rsp);
+	bool is_deep = r->rsp >= visit->deep_stack.start && r->rsp < visit->deep_stack.end;
+	size_t room = is_deep ? MIN(visit->deep_stack.end - r->rsp, STOPPED_STACK_SIZE)
+			      : stack_size(visit->python, r->rsp);
 	visit->stack = erealloc(NULL, 1, room);
 	size_t size = peek_memory(thread->tid, r->rsp, visit->stack, room);
 	visit->sample = (struct sample){

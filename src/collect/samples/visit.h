@@ -23,7 +23,8 @@ struct visit {
 	double displaced_s; // for so long
 	double period, gap; // of the rounds; and since tare last looked whether the thread runs
 	bool is_prompt;     // tare is waiting for the stop
-	bool runs_python, is_deep;
+	bool runs_python;
+	struct address_range deep_stack; // is read to its end, if the thread is on it
 	int clocks_fd;
 	struct scheduler_clocks before, after; // the request, and the stop
 
