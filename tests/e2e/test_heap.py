@@ -139,11 +139,16 @@ def request(server):
 
 
 def attach(here, server, profile, *flags):
-    recorder = here.start(TARE, "record", "-q", "--heap", "-o", profile, "-p", server.pid, *flags)
-    said = recorder.stderr.readline()
-    if "ptrace_scope" in said:
-        pytest.skip(said)
-    assert "before the recording began are unknown" in said
+    recorder = here.start(TARE, "record", "-q", "--heap", "-o", profile, "-p", server.pid, *flags,
+                          env={"TARE_LOG": "follow"})
+    said = ""
+    # The notice comes first, and on a busy machine a whole request fits between the two.
+    while not ("before the recording began are unknown" in said and "counting begins" in said):
+        line = recorder.stderr.readline()
+        if "ptrace_scope" in line:
+            pytest.skip(line)
+        assert line and "no heap profile" not in line, said + line
+        said += line
     return recorder
 
 
