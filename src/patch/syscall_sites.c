@@ -117,19 +117,6 @@ static bool site_before(struct survey *survey, uint64_t syscall, const struct ap
 	return end - start >= LONG_JUMP && site_over(survey, start, end, site);
 }
 
-// The gate uses the two registers that a system call destroys, so nothing else may lead there.
-static void plan_wake_gate(struct survey *survey, uint64_t syscall, syscall_sites_t *sites)
-{
-	struct patch patch = { .kind = PATCH_WAKE, .probe = NO_INDEX };
-	struct host host;
-	uint64_t next = syscall + SYSCALL_SIZE;
-	if (survey_host(survey, syscall, &host.range, &host.traits) && !is_reached_by_jump(survey, next) &&
-	    site_from(survey, next, host, &patch.site)) {
-		patch.function = host.range.start;
-		vec_push(sites, patch);
-	}
-}
-
 // `mov $number, %eax` right before it is the common case, and is a jump's size.
 static bool has_number_before(const uint8_t *syscall, int32_t *number)
 {
@@ -146,6 +133,21 @@ static bool follows(const struct survey *survey, uint64_t syscall, const char *c
 {
 	const uint8_t *bytes = image_bytes_at(survey->image, syscall - strlen(code), strlen(code));
 	return bytes && !memcmp(bytes, code, strlen(code));
+}
+
+// The gate uses the two registers that a system call destroys, so nothing else may lead there. The address
+// after a cancellable call is taken only to be compared.
+static void plan_wake_gate(struct survey *survey, uint64_t syscall, syscall_sites_t *sites)
+{
+	struct patch patch = { .kind = PATCH_WAKE, .probe = NO_INDEX };
+	struct host host;
+	uint64_t next = syscall + SYSCALL_SIZE;
+	if (survey_host(survey, syscall, &host.range, &host.traits) &&
+	    (!is_reached_by_jump(survey, next) || follows(survey, syscall, before_cancellable)) &&
+	    site_from(survey, next, host, &patch.site)) {
+		patch.function = host.range.start;
+		vec_push(sites, patch);
+	}
 }
 
 static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t syscall, bool is_loader,
