@@ -64,6 +64,14 @@ def test_python_waits_for_the_gil_and_for_its_own_locks(here):
     assert longest(row for row in own if "await_job" in (row["callers"] or ""))["kind"] == "condition"
 
 
+def test_the_workers_of_a_python_pool_are_idle(here):
+    script = ("import concurrent.futures as futures, time\nwith futures.ThreadPoolExecutor(6) as pool:\n"
+              " list(pool.map(time.sleep, [0.02] * 6))\n time.sleep(0.4)")
+    here.run(*RECORD, "--", sys.executable, "-c", script)
+    row = longest(here.view("waits"))
+    assert (row["name"], row["kind"], row["idle"]) == ("_worker", "condition", True)
+
+
 def test_the_stops_that_sample_python_are_not_its_waits(here):
     script = "import time\ndef compute():\n while time.thread_time() < 0.7: sum(range(1000))\ncompute()"
     here.run(*RECORD, "-F", 2000, "--", sys.executable, "-c", script)

@@ -7,6 +7,7 @@
 #include "unwind/site_line.h"
 
 #define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define PYTHON_QUEUE "_queue[._]*" // SimpleQueue's functions, with names or without
 #define LEAST_SHARE_FOR_LINE 0.002 // of the run
 
 enum {
@@ -47,19 +48,22 @@ static const struct {
 	enum wait_kind kind;
 	enum expectation expects;
 } meanings[] = {
-	{ LIST("*.await*", "Condition.wait*", "Event.wait", "wait"), WAIT_CONDITION, EXPECTS_EVENT },
+	{ LIST("*.await*", "Condition.wait*", "Event.wait", "wait", PYTHON_QUEUE), WAIT_CONDITION,
+	  EXPECTS_EVENT },
 	{ LIST("*pthread_barrier_wait"), WAIT_CONDITION },
 	{ LIST("*Thread.join", "*_wait_for_tstate_lock", "*pthread_*join*"), WAIT_CHILD },
 	{ LIST("*Thread.sleep*", "JVM_Sleep*"), WAIT_SLEEP, EXPECTS_INPUT },
 	{ LIST("*[Mm]utex*[_:.][Ll]ock*", "*[Mm]utex_*lock", "*rwlock*lock*", "*RwLock::*",
 	       "*[Ll]ock*[Aa]cquire*", "*[Aa]cquire*[Ll]ock*", "*Lock.lock*", "ObjectMonitor::[Ee]nter*",
-	       "GOMP_critical*", "runtime.lock2", "omp_set_*lock*"),
+	       "GOMP_critical*", "runtime.lock2", "omp_set_*lock*", "_PySemaphore_*Wait",
+	       "_PyParkingLot_Park"),
 	  WAIT_LOCK },
 };
 
 // The C library in a static program, and the C++ library's templates.
-static const char *const *const library_functions = LIST(
-	"std::*", "__*[!_]", "_IO_*", "pthread_*", "sem_*wait*", "syscall", "sleep", "usleep", "nanosleep");
+static const char *const *const library_functions =
+	LIST("std::*", "__*[!_]", "_IO_*", "pthread_*", "sem_*wait*", "syscall", "sleep", "usleep",
+	     "nanosleep", PYTHON_QUEUE);
 
 // The libraries of Java and Go, the JVM, and those that run MPI's helper threads.
 static const char *const *const runtime_functions =
