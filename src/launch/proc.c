@@ -41,6 +41,14 @@ struct error *proc_mappings(pid_t pid, struct mappings *mappings)
 	return NULL;
 }
 
+const struct mapping *mappings_at(const struct mappings *mappings, uint64_t address)
+{
+	vec_each (mapping, &mappings->list)
+		if (address >= mapping->start && address < mapping->end)
+			return mapping;
+	return NULL;
+}
+
 void drop_mappings(struct mappings *mappings)
 {
 	vec_free(&mappings->list);

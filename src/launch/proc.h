@@ -19,6 +19,8 @@ struct mappings {
 };
 
 struct error *proc_mappings(pid_t pid, struct mappings *mappings);
+// Or NULL.
+const struct mapping *mappings_at(const struct mappings *mappings, uint64_t address);
 void drop_mappings(struct mappings *mappings);
 
 typedef VEC(pid_t) pids_t;

@@ -5,26 +5,8 @@
 // over skews nothing.
 #pragma once
 
+#include "collect/samples/stop_queue.h"
 #include "collect/session.h"
-#include "unwind/python/reader.h"
-#include "unwind/sample.h"
-
-struct stop_record {
-	enum { SEEN_TASK, SEEN_NAME, SEEN_EXEC, SEEN_MAPPING, SEEN_STACK, SEEN_END } kind;
-	struct sample sample; // but for a stack, only says who and when
-	pid_t creator;
-	char name[16];
-	struct mapping mapping;
-	void *bytes;                 // the stack or the path; to be freed
-	struct python_stack *python; // likewise
-};
-
-// What has happened since the last rounds_take().
-struct stop_records {
-	VEC(struct stop_record) list;
-	int64_t stops, lost;
-	double delay_s, own_cpu_s;
-};
 
 struct rounds;
 
@@ -40,4 +22,3 @@ void rounds_note_deep(struct rounds *rounds, pid_t pid, pid_t tid, struct addres
 // 0 pauses them.
 void rounds_set_period(struct rounds *rounds, double seconds);
 struct stop_records rounds_take(struct rounds *rounds);
-void drop_stop_records(struct stop_records *records);

@@ -151,10 +151,8 @@ static struct address_range mapping_around(pid_t tid, uint64_t address)
 {
 	scoped(mappings) struct mappings mappings = { 0 };
 	error_free(proc_mappings(tid, &mappings));
-	vec_each (mapping, &mappings.list)
-		if (address >= mapping->start && address < mapping->end)
-			return (struct address_range){ mapping->start, mapping->end };
-	return (struct address_range){ 0 };
+	const struct mapping *mapping = mappings_at(&mappings, address);
+	return mapping ? (struct address_range){ mapping->start, mapping->end } : (struct address_range){ 0 };
 }
 
 // Stops are fewer and dearer than perf's samples, so a thread gets them only while it loses many callers.
