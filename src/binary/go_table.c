@@ -169,10 +169,11 @@ static const char *step_out(const struct go_table *table, const struct go_functi
 		image_bytes_at(table->image, table->gofunc + function->inline_tree + size * index, size);
 	struct reader entry = { bytes, bytes ? bytes + size : NULL };
 	uint32_t name = item_of(entry, name_at);
-	const char *before = name ? reader_text_at(table->names, name - 1) : NULL;
+	const char *before = name ? reader_text_at(table->names, name - 1) : "";
 	*address = function->extent.start + item_of(entry, name_at + 1);
-	return before && !*before && *address < function->extent.end ? reader_text_at(table->names, name)
-								     : NULL;
+	return bytes && before && !*before && *address < function->extent.end
+		       ? reader_text_at(table->names, name)
+		       : NULL;
 }
 
 bool go_inlined_calls(const struct go_table *table, uint64_t address, inlined_calls_t *calls)
@@ -238,17 +239,22 @@ static uint64_t find_module(const struct pointers *pointers, uint64_t header, co
 	return 0;
 }
 
+// Zeros make sense too: they all name the first function.
 static bool trees_make_sense(const struct go_table *table)
 {
 	enum { ENOUGH = 16 };
-	size_t seen = 0;
+	size_t seen = 0, of_first = 0;
 	for (size_t i = 0; i < table->function_count && seen < ENOUGH; i++) {
 		struct go_function function = read_function(table, i);
-		if (function.inline_indices && !step_out(table, &function, 0, &(uint64_t){ 0 }))
+		if (!function.inline_indices)
+			continue;
+		const char *callee = step_out(table, &function, 0, &(uint64_t){ 0 });
+		if (!callee)
 			return false;
-		seen += function.inline_indices != 0;
+		seen++;
+		of_first += callee == reader_text_at(table->names, 0);
 	}
-	return true;
+	return of_first <= seen / 2;
 }
 
 // Releases keep adding fields before it.

@@ -131,7 +131,7 @@ def test_the_kernel_has_named_frames_where_the_user_may_see_them(here):
     with open("/proc/kallsyms") as symbols:
         may_see = here.view("sampling")[0]["kernel_sampled"] and any(int(line.split()[0], 16) for line in symbols)
     assert (rows["[kernel]"]["self_s"] < rows["[kernel]"]["total_s"] / 2) == bool(may_see)
-    assert any(re.search(r"read;\[kernel\];entry_SYSCALL_64.*;do_syscall_64;", stack)
+    assert any(re.search(r"read;(\w*syscall_cancel\w*;)*\[kernel\];entry_SYSCALL_64.*;do_syscall_64;", stack)
                for stack in folded(here)) == bool(may_see)
 
 
