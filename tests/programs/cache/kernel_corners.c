@@ -183,7 +183,7 @@ static bool a_filter_applies_to_the_program_s_calls_only(void)
 		  &(struct sock_fprog){ sizeof(rules) / sizeof(*rules), rules }))
 		return errno == EINVAL;
 	run_new_code();
-	return getppid() == 42 && fork() < 0 && errno == EDOM;
+	return getppid() == 42 && syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) < 0 && errno == EDOM;
 }
 
 static bool strict_mode_allows_just_its_four_calls(void)
