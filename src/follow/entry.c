@@ -96,14 +96,11 @@ static struct error *move_in(void *context, struct frozen *frozen)
 	return NULL;
 }
 
-// A sleeper's scratch would be in its way. An allocator goes on with mmap(), but the program itself may not.
+// A sleeper's scratch would be in its way. The C library's allocator goes on with mmap(), but others may not.
 static bool moves_low_break(const struct intrusion *intrusion)
 {
-	if (intrusion->mappings.list.items[0].start > GS_BLOCK)
-		return false;
-	scoped(mem) char *link = eformat("/proc/%d/exe", intrusion->pid);
-	const struct module *program = loading_open(intrusion->follower, intrusion->pid, link);
-	return program && image_section_holds(program->image, ".dynstr", "sbrk");
+	return intrusion->mappings.list.items[0].start < GS_BLOCK &&
+	       loading_may_move_break(intrusion->follower, intrusion->pid, &intrusion->mappings);
 }
 
 static struct error *intrude(struct intrusion *intrusion, bool may_wake)

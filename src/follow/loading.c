@@ -283,6 +283,21 @@ bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings
 	return is_ready;
 }
 
+bool loading_may_move_break(struct follower *follower, pid_t pid, const struct mappings *mappings)
+{
+	bool has_heap = false, has_libc = false;
+	vec_each (mapping, &mappings->list) {
+		const struct module *module =
+			may_be_module(mapping) ? modules_find(follower->modules, pid, mapping) : NULL;
+		has_heap |= !strcmp(mapping->path, "[heap]");
+		if (module && has_vital_hooks(module->image))
+			has_libc = true;
+		else if (module && image_section_holds(module->image, ".dynstr", "brk"))
+			return true;
+	}
+	return has_heap && !has_libc; // A static program does not show who calls them.
+}
+
 // Else the modules of a running process get probes as the budget allows.
 static bool places_whole(const struct follower *follower)
 {

@@ -31,6 +31,8 @@ void loading_finish(struct follower *follower, struct space *space, pid_t tid);
 // Starts the plans that a running process needs before it is stopped. Gives whether they are done.
 bool loading_foresee(struct follower *follower, pid_t pid, const struct mappings *mappings,
 		     bool wants_probes);
+// Whether any code but the C library's may call brk() or sbrk().
+bool loading_may_move_break(struct follower *follower, pid_t pid, const struct mappings *mappings);
 // Adds modules that have been running, and wants the hooks of those that have a plan. If the agent has just
 // come, it wants the probes that are to be there from the start too.
 void loading_add_running(struct follower *follower, struct space *space, const struct mappings *mappings);

@@ -93,9 +93,9 @@ def test_threads_may_wake_at_any_moment(here, compiler):
     finish(process)
 
 
-@pytest.mark.parametrize("company", [[], ["sleeper"]])
-def test_the_break_of_a_program_at_a_low_address_is_free_to_grow(here, company):
-    process = here.start(here.build("probes/low_break.c"), *company, stdin=subprocess.PIPE)
+@pytest.mark.parametrize("flags, company", [("", []), ("", ["sleeper"]), ("-static", ["sleeper"])])
+def test_the_break_of_a_program_at_a_low_address_is_free_to_grow(here, flags, company):
+    process = here.start(here.build("probes/low_break.c", flags), *company, stdin=subprocess.PIPE)
     assert process.stdout.readline() == "ready\n"
     for _ in range(2):
         tare = attach_until_stopped(here, process.pid, "-f", "grow")
