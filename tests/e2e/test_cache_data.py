@@ -87,3 +87,7 @@ def test_sharing(here, mode, kind):
     if kind == "false":
         line = 1 + (PROGRAMS / "cache/sharing.c").read_text().split("// the line")[0].count("\n")
         assert [found[0][column] for column in ("offset", "other_offset", "line", "other_line")] == [64, 72, line, line]
+
+
+def test_the_size_that_would_fit_is_of_what_was_counted(here):
+    assert 256 << 10 <= simulate(here, here.build("cache/miss_kinds.c", "-DWARM_UP"))["once"]["fits_bytes"] <= 1 << 20

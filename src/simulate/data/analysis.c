@@ -356,8 +356,12 @@ static void forget(void *image_state, uint32_t sites)
 
 static void checkpoint(void *run_state, bool keeps)
 {
-	vec_each (pair, &((struct data_run *)run_state)->pairs)
+	struct data_run *whole = run_state;
+	vec_each (pair, &whole->pairs)
 		*(keeps ? &pair->kept : &pair->count) = keeps ? pair->count : pair->kept;
+	vec_each (reuse, &whole->reuse)
+		memcpy(keeps ? reuse->kept : reuse->misses, keeps ? reuse->misses : reuse->kept,
+		       sizeof(reuse->kept));
 }
 
 static void release(void *state, enum scope scope)

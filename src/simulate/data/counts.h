@@ -51,7 +51,7 @@ struct data_image {
 enum { REUSE_SHIFT = 6, REUSE_FIRST_LINES = 1024, REUSE_TIERS = 17 };
 
 struct reuse {
-	uint32_t misses[REUSE_TIERS + 1];
+	uint32_t misses[REUSE_TIERS + 1], kept[REUSE_TIERS + 1];
 };
 
 struct sharer {

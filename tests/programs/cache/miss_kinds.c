@@ -1,4 +1,6 @@
 // Arrays whose misses in a 32 KiB cache of 8 ways are each of one kind. With PAD, the columns stop colliding.
+#include <valgrind/callgrind.h>
+
 #ifndef PAD
 #define PAD 0
 #endif
@@ -17,6 +19,14 @@ FN static void sweep(const volatile double *array, int count)
 
 int main(void)
 {
+#ifdef WARM_UP // which reuses `once` from afar, and does not count
+	for (int round = 0; round < 4; round++)
+		sweep(once, 1 << 19);
+	CALLGRIND_ZERO_STATS;
+	for (int round = 0; round < 30; round++)
+		sweep(once, 1 << 15);
+	return 0;
+#endif
 	sweep(once, 1 << 19);
 	for (int round = 0; round < 100; round++) {
 		sweep(again, 1 << 15);
