@@ -81,3 +81,33 @@ char *demangle(const char *symbol, enum demangle_detail detail)
 		demangled = demangle_fortran(name);
 	return demangled ? demangled : take(name);
 }
+
+// Past the bracket that closes one which is open at `at`.
+static const char *close_bracket(const char *at)
+{
+	for (int depth = 1; depth && *at; at++)
+		depth += (*at == '<') - (*at == '>' && at[-1] != '-');
+	return at;
+}
+
+char *name_without_types(const char *name)
+{
+	char *bare = estrdup(name), *end = bare;
+	bool is_qualified = *name == '<';
+	for (const char *at = name + is_qualified; *at;) {
+		if (starts_with(at, "operator<") || starts_with(at, "operator>")) {
+			size_t length = strlen("operator") + strspn(at + strlen("operator"), "<=>");
+			end = mempcpy(end, at, length);
+			at += length;
+		} else if (is_qualified && (*at == '>' || starts_with(at, " as "))) {
+			at = close_bracket(at);
+			is_qualified = false;
+		} else if (*at == '<' || starts_with(at, "::<") || starts_with(at, " <")) {
+			at = close_bracket(strchr(at, '<') + 1);
+		} else {
+			*end++ = *at++;
+		}
+	}
+	*end = '\0';
+	return bare;
+}

@@ -72,6 +72,29 @@ def test_the_workers_of_a_python_pool_are_idle(here):
     assert (row["name"], row["kind"], row["idle"]) == ("_worker", "condition", True)
 
 
+def test_the_keepers_of_python_s_processes_are_idle(here):
+    script = "import multiprocessing, time\nwith multiprocessing.Pool(1) as pool: pool.map(time.sleep, [0.4])"
+    here.run(*RECORD, "--", sys.executable, "-c", script)
+    keepers = [row for row in here.view("waits") if "Pool._handle_" in (row["callers"] or "") and row["kind"] == "io"]
+    assert keepers and all(row["idle"] for row in keepers)
+
+
+def test_a_lock_is_known_by_a_name_with_types_in_it(here):
+    (here.path / "app.c").write_text("""
+        #include <linux/futex.h>
+        #include <time.h>
+        #include <unistd.h>
+        int word; // The name is Rust's <std::sys::Mutex>::lock_contended.
+        __attribute__((noipa)) void lock(void) __asm__("_RNvMNtCs1_3std3sysNtB2_5Mutex14lock_contended");
+        void lock(void) { syscall(202, &word, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){ 0, 300000000 }); }
+        int main(void) { lock(); return 0; }""")
+    here.run("gcc", "-O2", "app.c")
+    here.run(*RECORD, "-f", "Mutex::lock_contended", "--", "./a.out")
+    row = longest(here.view("waits"))
+    assert (row["name"], row["kind"]) == ("main", "lock")
+    assert here.named("functions")["<std::sys::Mutex>::lock_contended"]["calls"] == 1
+
+
 def test_the_stops_that_sample_python_are_not_its_waits(here):
     script = "import time\ndef compute():\n while time.thread_time() < 0.7: sum(range(1000))\ncompute()"
     here.run(*RECORD, "-F", 2000, "--", sys.executable, "-c", script)

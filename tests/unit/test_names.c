@@ -4,6 +4,23 @@
 #include "collect/groups.h"
 #include "unit.h"
 
+static void names_lose_their_types(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "ns::grid<std::pair<int, int> >::relax<2>", "ns::grid::relax" },
+		{ "ns::operator<< <char>", "ns::operator<<" },
+		{ "ns::pointer<int>::operator->", "ns::pointer::operator->" },
+		{ "m::gen::<u8>", "m::gen" },
+		{ "<m::Grid<u64>>::relax", "m::Grid::relax" },
+		{ "<m::Grid<fn() -> u8> as m::Step<u8>>::step", "m::Grid::step" },
+		{ "open<int", "open" },
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		scoped(mem) char *bare = name_without_types(cases[i][0]);
+		assert_string_equal(bare, cases[i][1]);
+	}
+}
+
 static void symbols_are_demangled(void **state)
 {
 	static const char *const cases[][2] = {
@@ -63,6 +80,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(symbols_are_demangled),
+		cmocka_unit_test(names_lose_their_types),
 		cmocka_unit_test(groups_hold_their_routines_only),
 		cmocka_unit_test(quantities_are_taken_as_typed),
 	};

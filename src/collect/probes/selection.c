@@ -207,12 +207,26 @@ static void drop_template_arguments(char *name)
 	}
 }
 
+// With or without its namespaces.
+static bool match_tails(struct selection *selection, struct pattern_set *set, const char *name)
+{
+	bool any = false;
+	for (const char *tail = name; tail; tail = strstr(tail, "::") ? strstr(tail, "::") + 2 : NULL)
+		any |= match_literally(selection, set, tail);
+	return any;
+}
+
 // A name also goes by what the compiler made it from: solve for solve_, solve.part.0 or ns::solve<int>(int).
 // `full` is NULL unless it was mangled. Spoils `name`, which has no parameters.
 static bool match_demangled(struct selection *selection, struct pattern_set *set, char *name,
 			    const char *full)
 {
 	bool any = match_spelling(selection, set, name);
+	if (full && strchr(name, '<')) {
+		scoped(mem) char *bare = name_without_types(name);
+		any |= match_spelling(selection, set, bare);
+		any |= match_tails(selection, set, bare);
+	}
 	if (full) {
 		any |= match_spelling(selection, set, full);
 		drop_template_arguments(name);
@@ -221,9 +235,7 @@ static bool match_demangled(struct selection *selection, struct pattern_set *set
 		if (ends_with(name, "_"))
 			name[strlen(name) - 1] = '\0';
 	}
-	for (const char *tail = name; tail; tail = strstr(tail, "::") ? strstr(tail, "::") + 2 : NULL)
-		any |= match_literally(selection, set, tail);
-	return any;
+	return match_tails(selection, set, name) || any;
 }
 
 static bool match_name(struct selection *selection, struct pattern_set *set, const char *linker_name)

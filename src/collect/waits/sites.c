@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "binary/demangle.h"
 #include "profile/names.h"
 #include "unwind/site_line.h"
 
@@ -60,10 +61,10 @@ static const struct {
 	  WAIT_LOCK },
 };
 
-// The C library in a static program, and the C++ library's templates.
+// The C library in a static program, and the templates of the C++ and Rust libraries.
 static const char *const *const library_functions =
 	LIST("std::*", "__*[!_]", "_IO_*", "pthread_*", "sem_*wait*", "syscall", "sleep", "usleep",
-	     "nanosleep", PYTHON_QUEUE);
+	     "nanosleep", "core::ops::*", "alloc::boxed::*", PYTHON_QUEUE);
 
 // The libraries of Java and Go, the JVM, and those that run MPI's helper threads.
 static const char *const *const runtime_functions =
@@ -72,11 +73,16 @@ static const char *const *const runtime_functions =
 static const char *const *const runtime_modules =
 	LIST("libjvm.so", "libjava.so", "libnio.so", "libnet.so", "libpmix.so*", "libopen-pal.so*");
 
+// These leave the work to other threads or processes: Java's launcher, and the keepers of Python's pools.
+static const char *const *const attendants =
+	LIST("JLI_Launch", "Pool._handle_*", "_ExecutorManagerThread.run");
+
 // Without the arguments of a template. The caller frees it.
 static char *plain_name(struct profile *profile, int64_t function)
 {
-	scoped(mem) char *name = profile_function_name(profile, function);
-	name[strcspn(name, "<(")] = '\0';
+	scoped(mem) char *shown = profile_function_name(profile, function);
+	scoped(mem) char *name = name_without_types(shown);
+	name[strcspn(name, "(")] = '\0';
 	const char *space = strrchr(name, ' '); // A template's name follows its result's type.
 	return estrdup(space && space[1] ? space + 1 : name);
 }
@@ -117,7 +123,7 @@ static void read_frames(struct profile *profile, const struct call_stack *stack,
 		// A runtime's own names say all there is to say.
 		if (is_vague && (in_runtime ? !site->function : i < TELLING_FRAMES))
 			take_meaning(site, name);
-		if (!strcmp(name, "JLI_Launch")) // Java's launcher runs main() on another thread.
+		if (matches_any(name, attendants) && site->kind != WAIT_LOCK)
 			site->expects = EXPECTS_CLIENT;
 	}
 	site->is_in_runtime = in_runtime;
