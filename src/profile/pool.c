@@ -57,6 +57,7 @@ static const char *const steps[] = {
 	DROP("probe_level", " WHERE process IN (SELECT id FROM process" OF_RUNS ")"),
 	DROP("overhead", OF_RUNS),
 	DROP("thread_line", OF_THREADS),
+	DROP("sliced_line", OF_THREADS),
 	DROP("sample_slice", OF_THREADS),
 	DROP("wait_slice", OF_THREADS),
 

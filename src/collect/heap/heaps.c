@@ -36,7 +36,9 @@ static struct heap *heap_of(struct heaps *heaps, uint32_t id, double time)
 	if (heap->space > id)
 		return NULL;
 	map_remove(&heaps->by_space, heap->space);
-	ledger_exec(&heap->ledger);
+	if (!heap->process && !process->pooled)
+		heap->ledger.course = course_create();
+	ledger_exec(&heap->ledger, time);
 	*heap = (struct heap){ process, heap->ledger, id };
 	return map_insert(&heaps->by_space, id)->pointer = heap;
 }
@@ -224,6 +226,7 @@ static bool was_killed(struct session *session, const struct heap *heap)
 
 static void heap_free(struct heap *heap)
 {
+	course_free(heap->ledger.course);
 	drop_heap_ledger(&heap->ledger);
 	free(heap);
 }
@@ -234,6 +237,8 @@ void heaps_end_process(struct heaps *heaps, struct process *process)
 	if (!heap)
 		return;
 	write_heap(heaps, heap, was_killed(heaps->session, heap));
+	if (heap->ledger.course)
+		course_write(heap->ledger.course, heaps->session->profile, process->id);
 	map_remove(&heaps->by_process, (uintptr_t)process);
 	map_remove(&heaps->by_space, heap->space);
 	heap_free(heap);

@@ -100,9 +100,22 @@ struct heap_site *ledger_site(struct heap_ledger *ledger, int64_t stack, int64_t
 	return entry->pointer;
 }
 
+static void add_to_course(struct heap_ledger *ledger, struct heap_site *site, double time,
+			  enum course_figure figure, double amount)
+{
+	double amounts[COURSE_FIGURES] = { 0 };
+	amounts[figure] = amount;
+	if (site && ledger->course && amount != 0)
+		course_add(ledger->course, &site->course,
+			   (struct series_key){ { site->stack, site->holder } }, time, amounts);
+}
+
+// What comes back after part of it, or all, was freed does so at that time.
 static void change_live(struct heap_ledger *ledger, const struct entry *entry, int sign)
 {
 	const struct block *block = &entry->block;
+	add_to_course(ledger, block->site, fmax(block->born_s, entry->freed_s), COURSE_GROWTH,
+		      sign * (double)block->size / entry->stack_chance);
 	for (enum heap_part part = 0; part < (entry->is_mapping ? BLOCKS_ALONE : HEAP_PARTS); part++) {
 		if (block->verdict.marks & MARK_TALLY)
 			hold(&ledger->parts[part].live, (double)block->size, entry->tally_chance, sign);
@@ -130,9 +143,12 @@ static void begin_life(struct heap_ledger *ledger, const struct entry *entry)
 		     entry->stack_chance < 1 ? (double)block_weight(block->size) / entry->stack_chance : 0);
 	add(&site->allocations, 1, entry->stack_chance, 1);
 	add(&site->allocated, (double)block->size, entry->stack_chance, 1);
+	add_to_course(ledger, site, block->born_s, COURSE_ALLOCATIONS, 1 / entry->stack_chance);
+	add_to_course(ledger, site, block->born_s, COURSE_ALLOCATED,
+		      (double)block->size / entry->stack_chance);
 }
 
-static void count_death(const struct entry *entry, int sign)
+static void count_death(struct heap_ledger *ledger, const struct entry *entry, int sign)
 {
 	struct heap_site *site = entry->block.site;
 	double lifetime = fmax(entry->freed_s - entry->block.born_s, 0);
@@ -140,8 +156,10 @@ static void count_death(const struct entry *entry, int sign)
 		return;
 	site->freed += sign / entry->stack_chance;
 	site->lifetimes_s += sign * lifetime / entry->stack_chance;
-	if (lifetime < SHORT_LIFE_S)
-		add(&site->short_lived, 1, entry->stack_chance, sign);
+	if (lifetime >= SHORT_LIFE_S)
+		return;
+	add(&site->short_lived, 1, entry->stack_chance, sign);
+	add_to_course(ledger, site, entry->freed_s, COURSE_SHORT_LIVED, sign / entry->stack_chance);
 }
 
 // The caller frees it.
@@ -153,7 +171,7 @@ static struct entry *end_life(struct heap_ledger *ledger, uint64_t address, doub
 	map_remove(&ledger->blocks, address);
 	entry->freed_s = time;
 	change_live(ledger, entry, -1);
-	count_death(entry, 1);
+	count_death(ledger, entry, 1);
 	return entry;
 }
 
@@ -190,7 +208,7 @@ void ledger_undo_move(struct heap_ledger *ledger, uint32_t thread, uint64_t addr
 	map_remove(&ledger->moving, thread);
 	map_insert(&ledger->blocks, address)->pointer = entry;
 	change_live(ledger, entry, 1);
-	count_death(entry, -1);
+	count_death(ledger, entry, -1);
 }
 
 static uint64_t end_of(uint64_t address, uint64_t size)
@@ -235,11 +253,11 @@ void ledger_unmap(struct heap_ledger *ledger, uint64_t address, uint64_t size, d
 			   ledger->mappings.items[index].block.address < end;) {
 		struct entry *at = ledger->mappings.items + index, entry = *at;
 		memmove(at, at + 1, (--ledger->mappings.count - index) * sizeof(*at));
-		change_live(ledger, &entry, -1);
 		entry.freed_s = time;
+		change_live(ledger, &entry, -1);
 		bool has_head = keep_piece(ledger, entry, entry.block.address, address);
 		if (!keep_piece(ledger, entry, end, entry.block.address + entry.block.size) && !has_head)
-			count_death(&entry, 1);
+			count_death(ledger, &entry, 1);
 	}
 }
 
@@ -279,11 +297,12 @@ static void drop_blocks(struct heap_ledger *ledger)
 	vec_free(&ledger->mappings);
 }
 
-void ledger_exec(struct heap_ledger *ledger)
+void ledger_exec(struct heap_ledger *ledger, double time)
 {
 	map_each (entry, &ledger->sites) {
 		struct heap_site *site = entry->pointer;
 		site->abandoned = site_unfreed(site);
+		add_to_course(ledger, site, time, COURSE_GROWTH, -held(&site->parts[WHOLE_HEAP].live).value);
 		for (enum heap_part part = 0; part < HEAP_PARTS; part++)
 			*holding_to_change(ledger, site, part) = (struct holding){ 0 };
 	}

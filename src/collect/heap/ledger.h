@@ -8,6 +8,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "collect/heap/course.h"
 #include "wire/heap_sampling.h"
 
 #define SHORT_LIFE_S 0.001
@@ -41,6 +42,7 @@ struct heap_site {
 		struct estimate at_peak;
 		uint64_t peak_number; // that `at_peak` is of
 	} parts[HEAP_PARTS];
+	struct site_course course;
 };
 
 struct block {
@@ -53,7 +55,8 @@ struct block {
 // Zeroed it is empty.
 struct heap_ledger {
 	struct map sites;
-	double calls; // that allocated
+	struct heap_course *course; // its owner's, which it adds to; may be NULL
+	double calls;               // that allocated
 	struct ledger_part {
 		struct holding live;
 		double peak_bytes, peak_s;
@@ -81,7 +84,7 @@ void ledger_unmap(struct heap_ledger *ledger, uint64_t address, uint64_t size, d
 void ledger_remap(struct heap_ledger *ledger, uint64_t address, uint64_t size, struct block moved);
 
 // What is live was never freed, but takes no part in later peaks.
-void ledger_exec(struct heap_ledger *ledger);
+void ledger_exec(struct heap_ledger *ledger, double time);
 
 // The sampled block that holds the address, if that is near its start or the block is a mapping; else NULL.
 const struct block *ledger_block_at(const struct heap_ledger *ledger, uint64_t address);

@@ -62,20 +62,24 @@ static double write_call(const struct writing *w, const struct call_row *row)
 	return ticks * w->tick_s;
 }
 
+const char *rows_direction(enum mpi_role role)
+{
+	return role == MPI_ROLE_SENT         ? "sent"
+	       : role == MPI_ROLE_RECEIVED   ? "received"
+	       : role == MPI_ROLE_COLLECTIVE ? "collective"
+					     : "one-sided";
+}
+
 static void write_message(const struct writing *w, const struct message_row *row)
 {
 	int64_t site = site_of(w, row->key.site, row->key.routine);
-	const char *direction = row->key.role == MPI_ROLE_SENT         ? "sent"
-				: row->key.role == MPI_ROLE_RECEIVED   ? "received"
-				: row->key.role == MPI_ROLE_COLLECTIVE ? "collective"
-								       : "one-sided";
 	if (row->key.role == MPI_ROLE_AWAITED)
 		profile_write(w->profile, "INSERT INTO mpi_awaited VALUES (?, ?, ?, ?)", w->owner.process,
 			      site, row->key.peer, row->messages);
 	else
 		profile_write(w->profile, "INSERT INTO mpi_message VALUES (?, ?, ?, ?, ?, ?, ?)",
-			      w->owner.process, site, direction, peer_of(&row->key), row->key.size_class,
-			      row->messages, row->bytes);
+			      w->owner.process, site, rows_direction(row->key.role), peer_of(&row->key),
+			      row->key.size_class, row->messages, row->bytes);
 }
 
 static void write_meeting(const struct writing *w, const struct meeting *meeting, uint64_t threshold)

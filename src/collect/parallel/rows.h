@@ -20,6 +20,8 @@ struct ledger_owner {
 	int64_t process; // its row
 };
 
+// Of a message, as the tables spell it.
+const char *rows_direction(enum mpi_role role);
 void rows_write(struct parallel_rows *rows, const struct ledger *ledger, struct ledger_owner owner,
 		double tick_s);
 // What has been written so far stays.

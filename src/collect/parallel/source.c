@@ -4,11 +4,13 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "collect/parallel/growth.h"
 #include "collect/parallel/hooks.h"
 #include "collect/parallel/rows.h"
 
 // What the agent cannot time of itself: its gate, and the first half of a handler. See bench/messages.py.
 #define PASS_S 20e-9
+#define GROWTH_SHARE 0.002 // of a core, for reading how the ledgers have grown
 
 enum { LAUNCHED_SPACES = 2048 }; // a fork and an exec for each rank of a host, and for its wrappers
 
@@ -16,10 +18,11 @@ struct reader {
 	const struct ledger *ledger;
 	uint32_t block;
 	struct ledger_owner owner;
+	struct ledger_growth growth;
 	uint32_t located_calls, located_regions;
 	double booked_s;
 	uint64_t lost;
-	bool has_ended;
+	bool has_ended, is_pooled;
 };
 
 struct parallel {
@@ -29,6 +32,7 @@ struct parallel {
 	VEC(struct reader) readers;
 	bool is_read[MOST_BLOCKS];
 	double tick_s, reading_ticks;
+	double looked_at, growth_due; // on the run's clock
 };
 
 static struct error *open_parallel(struct session *session, void **state)
@@ -72,7 +76,10 @@ static void find_ledgers(struct parallel *parallel)
 		const struct space *space = follower_space_numbered(follower, ledger->space);
 		if (space) {
 			parallel->is_read[index] = true;
-			vec_push(&parallel->readers, { ledger, index, { { space->id, space->pid } } });
+			vec_push(&parallel->readers, { ledger,
+						       index,
+						       { { space->id, space->pid } },
+						       growth_begin(parallel->looked_at) });
 		}
 	}
 	vec_each (reader, &parallel->readers) {
@@ -93,9 +100,12 @@ static double read_changes(struct parallel *parallel, struct reader *reader)
 	struct session *session = parallel->session;
 	const struct ledger *ledger = reader->ledger;
 	pid_t pid = reader->owner.place.pid;
-	if (!reader->owner.process)
-		reader->owner.process =
-			tasks_thread(&session->tasks, pid, pid, session_time(session))->process->id;
+	if (!reader->owner.process) {
+		const struct process *process =
+			tasks_thread(&session->tasks, pid, pid, session_time(session))->process;
+		reader->owner.process = process->id;
+		reader->is_pooled = process->pooled;
+	}
 	LOCATE_NEW_ROWS(&parallel->rows.sites, reader, calls, located_calls);
 	LOCATE_NEW_ROWS(&parallel->rows.sites, reader, regions, located_regions);
 	uint64_t lost = ledger->lost % (1ULL << 48);
@@ -109,12 +119,18 @@ static double read_changes(struct parallel *parallel, struct reader *reader)
 	return more_s;
 }
 
-// Ranks and threads lose their time side by side.
-static void beat(void *state)
+static void read_growth(struct parallel *parallel, double now)
 {
-	struct parallel *parallel = state;
-	if (!__atomic_load_n(&parallel->hooks.are_in, __ATOMIC_RELAXED))
-		return;
+	double began = clock_own_cpu();
+	vec_each (reader, &parallel->readers)
+		if (!reader->is_pooled)
+			growth_read(&reader->growth, reader->ledger, now, parallel->tick_s);
+	parallel->growth_due = now + (clock_own_cpu() - began) / GROWTH_SHARE;
+}
+
+// Ranks and threads lose their time side by side.
+static void read_ledgers(struct parallel *parallel)
+{
 	if (parallel->reading_ticks == 0)
 		parallel->reading_ticks = time_clock_reading();
 	find_ledgers(parallel);
@@ -125,16 +141,41 @@ static void beat(void *state)
 		      (struct range){ most_s, most_s / 2, 1.5 * most_s });
 }
 
+static void look(struct parallel *parallel, bool is_urgent)
+{
+	double now = session_time(parallel->session);
+	if (__atomic_load_n(&parallel->hooks.are_in, __ATOMIC_RELAXED))
+		read_ledgers(parallel);
+	if (parallel->readers.count && (is_urgent || now >= parallel->growth_due))
+		read_growth(parallel, now);
+	parallel->looked_at = now;
+}
+
+static void beat(void *state)
+{
+	look(state, false);
+}
+
 static void task_event(void *state, enum task_event event, struct thread *thread)
 {
 	if (event == PROCESS_LEAVING || event == MODULE_LEAVING)
-		beat(state);
+		look(state, event == PROCESS_LEAVING);
+}
+
+// Slices are written only once, which keeps saves cheap.
+static void write_growth(struct parallel *parallel, struct reader *reader)
+{
+	if (reader->is_pooled)
+		return;
+	growth_read(&reader->growth, reader->ledger, session_time(parallel->session), parallel->tick_s);
+	growth_write(&reader->growth, &parallel->rows.sites, reader->owner);
 }
 
 // A process that tare has left may still hold its ledger.
 static void close_reader(struct parallel *parallel, size_t index)
 {
-	const struct reader *reader = &parallel->readers.items[index];
+	struct reader *reader = &parallel->readers.items[index];
+	drop_ledger_growth(&reader->growth);
 	struct follower *follower = &parallel->session->follower;
 	if (!proc_is_running(reader->owner.place.pid)) {
 		LOCKED(&follower->lock);
@@ -150,15 +191,19 @@ static void flush(void *state, bool last)
 	struct session *session = parallel->session;
 	rows_retract(&parallel->rows);
 	for (size_t i = parallel->readers.count; i--;) {
-		const struct reader *reader = &parallel->readers.items[i];
+		struct reader *reader = &parallel->readers.items[i];
 		if (!reader->has_ended)
 			continue;
 		rows_write(&parallel->rows, reader->ledger, reader->owner, parallel->tick_s);
+		write_growth(parallel, reader);
 		close_reader(parallel, i);
 	}
 	rows_settle(&parallel->rows);
-	vec_each (reader, &parallel->readers)
+	vec_each (reader, &parallel->readers) {
 		rows_write(&parallel->rows, reader->ledger, reader->owner, parallel->tick_s);
+		if (last)
+			write_growth(parallel, reader);
+	}
 	if (last && profile_has_table(session->profile, "mpi_caller") && !session->options->pid &&
 	    profile_write(
 		    session->profile,
@@ -173,6 +218,8 @@ static void close_parallel(void *state)
 {
 	struct parallel *parallel = state;
 	drop_sites(&parallel->rows.sites);
+	vec_each (reader, &parallel->readers)
+		drop_ledger_growth(&reader->growth);
 	vec_free(&parallel->readers);
 	free(parallel);
 }

@@ -110,7 +110,7 @@ static void note_python_namesakes(struct profile *profile)
 		"WHERE language = 'Python') WHERE uses > 1");
 }
 
-void hot_lines_write(const struct stack_tally *tally)
+void hot_lines_write(struct stack_tally *tally)
 {
 	struct session *session = tally->session;
 	const struct codebook *book = &session->unwinder.book;
@@ -143,6 +143,7 @@ void hot_lines_write(const struct stack_tally *tally)
 	}
 	vec_each (line, &lines)
 		thread_lines_write(&tally->lines, session->profile, line->site, line->file, line->line);
+	thread_lines_write_slices(&tally->lines, session);
 	write_lines(session, &lines);
 	if (book->source_modules.count)
 		note_python_namesakes(session->profile);

@@ -5,4 +5,4 @@
 
 // Once, when the program has ended, since reading DWARF is slow. Keeps the files' text too if that was asked
 // for.
-void hot_lines_write(const struct stack_tally *tally);
+void hot_lines_write(struct stack_tally *tally);

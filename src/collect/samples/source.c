@@ -290,7 +290,7 @@ static void flush(void *state, bool last)
 {
 	struct samples *samples = state;
 	struct session *session = samples->session;
-	const struct stack_tally *tally = &samples->tracker.tally;
+	struct stack_tally *tally = &samples->tracker.tally;
 	if (!samples->attached)
 		return;
 	drain(samples);

@@ -232,7 +232,7 @@ static void add_time(struct stack_tally *tally, const struct thread *thread, con
 	if (stack->leaf) {
 		stack->leaf->samples++;
 		stack->leaf->self_s += 1e-6 * (double)amount(sample);
-		thread_lines_add(&tally->lines, tally->session, thread, stack->leaf,
+		thread_lines_add(&tally->lines, tally->session, thread, sample, stack->leaf,
 				 1e-6 * (double)amount(sample), 0);
 	}
 }
@@ -318,7 +318,7 @@ void stack_tally_add_outside(struct stack_tally *tally, const struct thread *thr
 	if (stack->calling_line) {
 		stack->calling_line->calling_samples++;
 		stack->calling_line->calling_s += sample->weight;
-		thread_lines_add(&tally->lines, tally->session, thread, stack->calling_line, 0,
+		thread_lines_add(&tally->lines, tally->session, thread, sample, stack->calling_line, 0,
 				 sample->weight);
 	}
 }

@@ -1,0 +1,170 @@
+#include "collect/parallel/growth.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "collect/parallel/hooks.h"
+
+// Ledgers are read no more often than that.
+enum { FIRST_STEP_US = 50000, MOST_CELLS = 1 << 13 };
+
+// As in the tables sliced_*.
+enum { CALLS, IN_CALLS, CALL_FIGURES };
+enum { MESSAGES, BYTES, MESSAGE_FIGURES };
+enum { ENTRIES, ELAPSED, SERIAL, NOT_WORKING, AT_BARRIERS, AT_LOCKS, REGION_FIGURES };
+
+enum { KEY_SITE, KEY_ROUTINE, KEY_PEER, KEY_KIND };
+
+struct reading {
+	double since, now, tick_us;
+};
+
+struct ledger_growth growth_begin(double time)
+{
+	return (struct ledger_growth){ .calls.sliced = { CALL_FIGURES, FIRST_STEP_US, MOST_CELLS },
+				       .messages.sliced = { MESSAGE_FIGURES, FIRST_STEP_US, MOST_CELLS },
+				       .regions.sliced = { REGION_FIGURES, FIRST_STEP_US, MOST_CELLS },
+				       .read_at = time };
+}
+
+static struct row_growth *row_at(struct table_growth *table, size_t index)
+{
+	while (table->rows.count <= index)
+		vec_push(&table->rows, { 0 });
+	return &table->rows.items[index];
+}
+
+// The agent may be halfway through a row, and what seems to fall is made up for later.
+static double take_growth(struct row_growth *row, int figure, uint64_t now)
+{
+	int64_t more = (int64_t)(now - row->last[figure]);
+	row->last[figure] = more > 0 ? now : row->last[figure];
+	return (double)MAX(more, 0);
+}
+
+static struct series *series_of(struct table_growth *table, struct row_growth *row, const struct row_key *key,
+				int kind)
+{
+	struct series_key name = { { (int64_t)key->site, key->routine, MAX(key->peer, NO_PEER), kind } };
+	return row->series = row->series ?: sliced_series(&table->sliced, name);
+}
+
+// Time is booked once it has passed, so that of a long call or region reaches back beyond the last reading.
+static void add_since(struct table_growth *table, struct series *series, struct reading reading,
+		      double microseconds, const double *amounts)
+{
+	double all = 0;
+	for (size_t i = 0; i < table->sliced.figures; i++)
+		all += amounts[i];
+	if (all > 0)
+		sliced_add(&table->sliced, series, fmin(reading.since, reading.now - 1e-6 * microseconds),
+			   reading.now, amounts);
+}
+
+static void read_call(struct table_growth *table, struct row_growth *row, const struct call_row *call,
+		      struct reading reading)
+{
+	uint64_t ticks = 0;
+	for (int i = 0; i < CALL_BUCKETS; i++)
+		ticks += call->buckets[i].ticks;
+	double calls = take_growth(row, CALLS, call->calls),
+	       spent = reading.tick_us * take_growth(row, IN_CALLS, ticks);
+	if (calls + spent == 0)
+		return;
+	struct series *series = series_of(table, row, &call->key, 0);
+	add_since(table, series, reading, 0, (double[CALL_FIGURES]){ [CALLS] = calls });
+	add_since(table, series, reading, spent, (double[CALL_FIGURES]){ [IN_CALLS] = spent });
+}
+
+static void read_message(struct table_growth *table, struct row_growth *row,
+			 const struct message_row *message, struct reading reading)
+{
+	double amounts[] = { take_growth(row, MESSAGES, message->messages),
+			     take_growth(row, BYTES, message->bytes) };
+	const struct row_key *key = &message->key;
+	if (amounts[MESSAGES] + amounts[BYTES] > 0 && key->role != MPI_ROLE_AWAITED)
+		add_since(table, series_of(table, row, key, key->size_class << CHAR_BIT | key->role), reading,
+			  0, amounts);
+}
+
+static void read_region(struct table_growth *table, struct row_growth *row, const struct region_row *region,
+			struct reading reading)
+{
+	const uint64_t sums[] = { region->entries,     region->elapsed,
+				  region->serial,      region->watched_elapsed - region->working,
+				  region->at_barriers, region->at_locks };
+	double amounts[REGION_FIGURES], all = 0;
+	for (int i = 0; i < REGION_FIGURES; i++)
+		all += amounts[i] = take_growth(row, i, sums[i]) * (i == ENTRIES ? 1 : reading.tick_us);
+	if (all == 0)
+		return;
+	struct series *series = series_of(table, row, &region->key, 0);
+	double entries = amounts[ENTRIES], serial = amounts[SERIAL];
+	amounts[ENTRIES] = amounts[SERIAL] = 0;
+	add_since(table, series, reading, 0, (double[REGION_FIGURES]){ [ENTRIES] = entries });
+	add_since(table, series, reading, serial, (double[REGION_FIGURES]){ [SERIAL] = serial });
+	add_since(table, series, reading, amounts[ELAPSED], amounts);
+}
+
+void growth_read(struct ledger_growth *growth, const struct ledger *ledger, double now, double tick_s)
+{
+	struct reading reading = { fmin(growth->read_at, now), now, 1e6 * tick_s };
+	for (uint32_t i = 0, count = MIN(ledger->calls.count, MOST_CALL_ROWS); i < count; i++)
+		read_call(&growth->calls, row_at(&growth->calls, i), &ledger->calls.rows[i], reading);
+	for (uint32_t i = 0, count = MIN(ledger->messages.count, MOST_MESSAGE_ROWS); i < count; i++)
+		read_message(&growth->messages, row_at(&growth->messages, i), &ledger->messages.rows[i],
+			     reading);
+	for (uint32_t i = 0, count = MIN(ledger->regions.count, MOST_REGION_ROWS); i < count; i++)
+		read_region(&growth->regions, row_at(&growth->regions, i), &ledger->regions.rows[i], reading);
+	growth->read_at = now;
+}
+
+static int64_t site_of(struct sites *sites, struct ledger_owner owner, const struct series *series)
+{
+	const int64_t *key = series->key.parts;
+	return sites_row(sites, owner.place, key[KEY_SITE], mpi_routine_name(key[KEY_ROUTINE]));
+}
+
+static struct sql_value peer_of(const struct series *series)
+{
+	return sql_integer_if(series->key.parts[KEY_PEER] >= 0, series->key.parts[KEY_PEER]);
+}
+
+void growth_write(struct ledger_growth *growth, struct sites *sites, struct ledger_owner owner)
+{
+	struct profile *profile = sites->session->profile;
+	struct sliced *calls = &growth->calls.sliced, *messages = &growth->messages.sliced,
+		      *regions = &growth->regions.sliced;
+	int64_t ranks = sliced_job_ranks(profile);
+	if (sliced_fit(calls, ranks))
+		vec_each (series, &calls->series)
+			sliced_write(calls, *series, profile,
+				     "INSERT INTO sliced_mpi_call VALUES (?, ?, ?, ?, ?, ?, ?)",
+				     owner.process, site_of(sites, owner, *series), peer_of(*series));
+	if (sliced_fit(messages, ranks))
+		vec_each (series, &messages->series) {
+			int64_t kind = (*series)->key.parts[KEY_KIND];
+			sliced_write(messages, *series, profile,
+				     "INSERT INTO sliced_mpi_message VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+				     owner.process, site_of(sites, owner, *series),
+				     rows_direction((uint8_t)kind), peer_of(*series), kind >> CHAR_BIT);
+		}
+	if (sliced_fit(regions, ranks))
+		vec_each (series, &regions->series)
+			sliced_write(regions, *series, profile,
+				     "INSERT INTO sliced_region VALUES (?, ?, ?, ?, ?, ?)", owner.process,
+				     sites_row(sites, owner.place, (*series)->key.parts[KEY_SITE], NULL));
+}
+
+static void drop_table_growth(struct table_growth *table)
+{
+	drop_sliced(&table->sliced);
+	vec_free(&table->rows);
+}
+
+void drop_ledger_growth(struct ledger_growth *growth)
+{
+	drop_table_growth(&growth->calls);
+	drop_table_growth(&growth->messages);
+	drop_table_growth(&growth->regions);
+}
