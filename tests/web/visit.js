@@ -8,12 +8,14 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { painted, shown } from './chromium.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const TARE = resolve(process.env.TARE ?? join(ROOT, 'build/bin/tare'));
+export const TARE = resolve(process.env.TARE ?? join(ROOT, 'build/bin/tare'));
 const scratch = mkdtempSync(join(tmpdir(), 'tare-web-'));
 process.on('exit', () => rmSync(scratch, { recursive: true }));
 let files = 0;
 
-export const tare = (...words) => execFileSync(TARE, words, { cwd: scratch, encoding: 'utf8', stdio: 'pipe' });
+export const run = (program, ...words) =>
+  execFileSync(program, words, { cwd: scratch, encoding: 'utf8', stdio: 'pipe' });
+export const tare = (...words) => run(TARE, ...words);
 
 /** `parts` name files in tests/profiles/. */
 export function madeUp(parts, sql = '') {

@@ -14,16 +14,16 @@ import { scoped } from './selection.js';
  * @property {boolean} [fills] it takes the window's height, and scrolls inside
  */
 
-/** @typedef {Partial<import('../widgets/grid.js').GridOptions>} Options */
+/** @typedef {Partial<import('../widgets/grid.js').GridOptions> & { note?: string | false }} Options */
 
 /**
  * Rows of a view as a card, or nothing if there are none.
  * @type {(name: string, title: string, rows: import('./table.js').Table, options?: Options) => HTMLElement | false}
  */
-export function tableCard(name, title, rows, options = {}) {
+export function tableCard(name, title, rows, { note, ...options } = {}) {
   if (!rows.length) return false;
   const grid = new Grid(rows, { name, height: 12, ...options });
-  return scoped(card(title, descriptionOf(`view/${name}`), grid.element), rows.blind);
+  return scoped(card(title, note || descriptionOf(`view/${name}`), grid.element), rows.blind);
 }
 
 /** The same, of the selection's rows. @type {(name: string, title: string, options?: Options) => Promise<HTMLElement | false>} */

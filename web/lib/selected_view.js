@@ -1,5 +1,7 @@
 // Any view, narrowed to the selection as far as the profile allows. Its `blind` says how far that is.
 import { view } from './profile.js';
+import { rangeView } from './range_views.js';
+import { selectedEfficiency } from './selected_parallel.js';
 import { workView } from './selected_work.js';
 import { selection } from './selection.js';
 import { splitView } from './split_views.js';
@@ -37,7 +39,13 @@ function selectedRows(whole) {
 
 /** @type {(name: string) => Promise<Table>} */
 export async function selectedView(name) {
-  const [whole, { isNarrow, byTask }] = [await view(name), selection()];
+  const [whole, { isNarrow, byTask, byTime }] = [await view(name), selection()];
   if (!isNarrow || !whole.length) return whole;
-  return (await workView(name)) || (byTask && (await splitView(name))) || selectedRows(whole);
+  if (name === 'efficiency') return selectedEfficiency();
+  return (
+    (await workView(name)) ||
+    (byTime && (await rangeView(name, () => selectedRows(whole)))) ||
+    (byTask && (await splitView(name))) ||
+    selectedRows(whole)
+  );
 }

@@ -1,7 +1,8 @@
 // The programs, ranks, processes, threads and time that the reader has narrowed the page to.
 import { h } from './dom.js';
-import { setting } from './link.js';
+import { SELECTION, setting } from './link.js';
 import { threads } from './tasks.js';
+import { duration } from './units.js';
 
 export const TASK_KINDS = /** @type {const} */ (['program', 'rank', 'process', 'thread']);
 
@@ -11,12 +12,17 @@ export function threadsLeftBy(kinds) {
   return threads.filter((thread) => given.every(([kind, value]) => String(thread[kind]) === value));
 }
 
+/** All time, if none is chosen. This is much quicker than selection(). */
+export function selectedRange() {
+  const [from, to] = setting('range').split('~').map(Number);
+  return to > from && Number.isFinite(to - from) ? { from, to } : { from: -Infinity, to: Infinity };
+}
+
 export function selection() {
   const members = threadsLeftBy(TASK_KINDS);
-  const [from, to] = setting('range').split('~').map(Number);
-  const [byTask, byTime] = [members.length < threads.length, to > from && Number.isFinite(to - from)];
+  const { from: start, to: end } = selectedRange();
+  const [byTask, byTime] = [members.length < threads.length, Number.isFinite(start)];
   const ids = new Set(members.map(({ thread }) => thread));
-  const [start, end] = byTime ? [from, to] : [-Infinity, Infinity];
   return {
     members,
     byTask,
@@ -31,13 +37,25 @@ export function selection() {
   };
 }
 
+/** Works a thing out once for as long as the selection stays. @type {<T>(make: () => Promise<T>) => () => Promise<T>} */
+export function perSelection(make) {
+  /** @type {{ key: string, made: ReturnType<typeof make> } | undefined} */
+  let last;
+  return () => {
+    const key = JSON.stringify(SELECTION.map(setting));
+    if (last?.key !== key) last = { key, made: make() };
+    return last.made;
+  };
+}
+
 /** @type {(from: number, to: number) => string} */
 export const spellRange = (from, to) => [from, to].map((time) => Number(time.toFixed(9))).join('~');
 
 /**
  * What figures could not be narrowed by. `tasks` is the finest owner that they are kept by, or true for none.
- * `isScaled`: they were narrowed by a part of the events.
- * @typedef {{ tasks?: boolean | 'process' | 'rank' | 'run', time?: boolean, isScaled?: boolean }} Blindness
+ * `isScaled`: they were narrowed by a part of the events. `isSampled`: they were shared out by samples.
+ * `sliceS`: the range cuts slices of time that are this long.
+ * @typedef {{ tasks?: boolean | 'process' | 'rank' | 'run', time?: boolean, isScaled?: boolean, isSampled?: boolean, sliceS?: number }} Blindness
  */
 
 /**
@@ -54,12 +72,16 @@ export function ownersBy(grain) {
   return { owners, wider: threads.every(({ run }) => owners.has(run)) || (setting('rank') ? 'rank' : 'run') };
 }
 
+/** Whether figures follow all of the selection, if only as estimates. @type {(blind: Blindness) => boolean} */
+export const follows = ({ tasks, time }) => !scopeWords({ tasks, time });
+
 /** Which part of the selection some figures follow; '' if all of it. @type {(blind: Blindness) => string} */
-export function scopeWords({ tasks, time, isScaled }) {
+export function scopeWords({ tasks, time, isScaled, isSampled, sliceS }) {
   const [{ byTask, byTime }, kind] = [selection(), TASK_KINDS.filter(setting).at(-1)];
   const followed = [byTask && tasks !== true && tasks !== kind && (tasks || kind), byTime && !time && 'time'];
   const ignored = [byTask && tasks && kind, byTime && time && 'time'];
-  if (!ignored.some(Boolean)) return isScaled ? 'estimated from the kept events' : '';
+  const basis = isScaled ? 'the kept events' : sliceS ? `slices of ${duration(sliceS)}` : isSampled && 'samples';
+  if (!ignored.some(Boolean)) return basis ? `estimated from ${basis}` : '';
   if (!followed.some(Boolean)) return 'whole profile';
   return `by ${followed.filter(Boolean).join(' and ')}, not by ${ignored.filter(Boolean).join(' or ')}`;
 }

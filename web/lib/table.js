@@ -184,6 +184,14 @@ export function tableOf(rows, names = new Set(rows.flatMap(Object.keys))) {
   return new Table({ length: rows.length, columns, shown: [...names].filter((name) => !name.endsWith('_exact')) });
 }
 
+/** Other rows for a view, which may bring flags of their own. @type {(whole: Table, rows: Row[], blind: Table['blind']) => Table} */
+export function tableLike(whole, rows, blind) {
+  const flags = Object.keys(rows[0] ?? {}).filter((column) => column.endsWith('_exact'));
+  const like = tableOf(rows, new Set([...whole.byName.keys(), ...flags]));
+  for (const column of like.columns) column.flag ||= whole.byName.get(column.name)?.flag;
+  return Object.assign(like, { shown: whole.shown, blind });
+}
+
 /**
  * Sums a value by key, greatest first.
  * @type {<T, K>(items: T[], key: (item: T) => K, value: (item: T) => number) => [K, number][]}

@@ -1,5 +1,6 @@
 // What stacks can weigh, and their weights within the selection.
 import { has, table } from './profile.js';
+import { selectedHeap } from './selected_heap.js';
 import { selectedWork } from './selected_work.js';
 import { ownersBy, selection } from './selection.js';
 import { launchingStacks, stackTree } from './stacks.js';
@@ -13,6 +14,7 @@ import { duration, printable, size } from './units.js';
  * @property {string} name as `tare export --weight` has it
  * @property {string} title
  * @property {string} note
+ * @property {string} [rangeNote] instead, where it follows a range of time
  * @property {[string, string][]} slices the pieces that place it in time, with their columns of percentages
  * @property {boolean} [isSize]
  */
@@ -31,11 +33,26 @@ const KNOWN = [
     name: 'peak',
     title: 'Peak',
     note: "Bytes held at the heap's peak, by who allocated them",
+    rangeNote: "Bytes held at the heap's peak in the range, by who allocated them",
     slices: [],
     isSize: true,
   },
-  { name: 'unfreed', title: 'Unfreed', note: 'Bytes never freed, by who allocated them', slices: [], isSize: true },
-  { name: 'allocated', title: 'Allocated', note: 'All bytes allocated', slices: [], isSize: true },
+  {
+    name: 'unfreed',
+    title: 'Unfreed',
+    note: 'Bytes never freed, by who allocated them',
+    rangeNote: "Bytes held at the range's end, by who allocated them",
+    slices: [],
+    isSize: true,
+  },
+  {
+    name: 'allocated',
+    title: 'Allocated',
+    note: 'All bytes allocated',
+    rangeNote: 'Bytes allocated in the range',
+    slices: [],
+    isSize: true,
+  },
   { name: 'device', title: 'Device time', note: 'Device time, under the host stacks that asked for it', slices: [] },
 ];
 
@@ -44,6 +61,9 @@ export const hasWeight = (name) =>
   name === 'device' ? has('page_launches') : has(`weight/${name === 'elapsed' ? 'waiting' : name}`);
 
 export const WEIGHTS = KNOWN.filter(({ name }) => hasWeight(name));
+
+/** @type {(weight: Weight, stacks: Stacks) => string} */
+export const noteOf = ({ note, rangeNote }, { blind }) => (selection().byTime && !blind.time && rangeNote) || note;
 
 /** @typedef {(stack: number, amount: number, samples: number) => void} Adder */
 
@@ -73,6 +93,11 @@ async function addSelected({ name, slices, isSize }, add) {
   if (chosen.byTime && slices.length) {
     for (const [piece, column] of slices) await addSlices(piece, column, add);
     return {};
+  }
+  const heap = chosen.byTime && isSize && (await selectedHeap());
+  if (heap) {
+    for (const row of heap.rows) add(row.stack, row[`${name}_bytes`], row.samples);
+    return heap.blind;
   }
   const byThread = chosen.byTask && (await table(`weight/${name}/threads`));
   const canTell = byThread && !byThread.cut && byThread.has('thread');

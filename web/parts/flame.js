@@ -2,7 +2,7 @@
 import { card, h } from '../lib/dom.js';
 import { linkTo, refresh, setting } from '../lib/link.js';
 import { scoped } from '../lib/selection.js';
-import { weighedStacks, WEIGHTS } from '../lib/weights.js';
+import { noteOf, weighedStacks, WEIGHTS } from '../lib/weights.js';
 import { switcher, toggle } from '../widgets/controls.js';
 import { FlameGraph } from '../widgets/flame_graph.js';
 
@@ -13,7 +13,12 @@ export async function flameCard(name) {
   const weight = WEIGHTS.find((known) => known.name === name);
   const stacks = weight && (await weighedStacks(name, Boolean(setting('idle'))));
   if (!weight || !stacks?.total.now[0]) return false;
-  const note = h('span', {}, `${weight.note}. `, h('a', { href: linkTo('flame', { of: weight.title }) }, 'Enlarge'));
+  const note = h(
+    'span',
+    {},
+    `${noteOf(weight, stacks)}. `,
+    h('a', { href: linkTo('flame', { of: weight.title }) }, 'Enlarge'),
+  );
   return scoped(
     card('Through which calls', note, new FlameGraph(stacks, { fit: ROWS_IN_A_CARD }).element),
     stacks.blind,
@@ -32,9 +37,14 @@ export const flame = {
       'Width',
       WEIGHTS.map(({ title }) => title),
     );
-    const { name, note } = WEIGHTS[index];
+    const { name } = WEIGHTS[index];
     const stacks = await weighedStacks(name, Boolean(setting('idle')));
     const controls = [control, ['waiting', 'elapsed'].includes(name) && toggle('idle', 'Idle pools', refresh)];
-    return [scoped(card('Flame graph', note, new FlameGraph(stacks, { controls }).element), stacks.blind)];
+    return [
+      scoped(
+        card('Flame graph', noteOf(WEIGHTS[index], stacks), new FlameGraph(stacks, { controls }).element),
+        stacks.blind,
+      ),
+    ];
   },
 };

@@ -7,7 +7,7 @@ import { view } from '../lib/profile.js';
 import { selectedFunctions } from '../lib/selected_functions.js';
 import { selectedView } from '../lib/selected_view.js';
 import { selectedWaits } from '../lib/selected_waits.js';
-import { scoped, scopeWords, selection } from '../lib/selection.js';
+import { follows, scoped, selection } from '../lib/selection.js';
 import { duration, percent, printable } from '../lib/units.js';
 import { siteLink } from './parallel.js';
 import { slowCallLink } from './waits.js';
@@ -32,7 +32,7 @@ async function lineOf(name, owner) {
   const row = lines
     .indices()
     .find((at) => ['name', 'module'].every((column) => lines.cell(at, column) === owner[column]));
-  return scopeWords(lines.blind) || row === undefined ? [] : atLine(lines.row(row));
+  return !follows(lines.blind) || row === undefined ? [] : atLine(lines.row(row));
 }
 
 /** Probes give elapsed time, which may be waiting, so samples come first. @returns {Promise<Lead[]>} */
@@ -76,7 +76,7 @@ async function ofThreads() {
 /** @type {(name: string, lead: (row: import('../lib/table.js').Row, all: import('../lib/table.js').Table) => Lead | Promise<Lead>) => Promise<Lead[]>} */
 async function ofFirstRow(name, lead) {
   const rows = await selectedView(name);
-  return rows.length && !scopeWords(rows.blind) ? [await lead(rows.row(0), rows)] : [];
+  return rows.length && follows(rows.blind) ? [await lead(rows.row(0), rows)] : [];
 }
 
 /** Those that cannot follow the selection are left out. @param {number} wall */

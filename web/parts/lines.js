@@ -22,10 +22,10 @@ const COSTS = [
 const SOURCES = [...new Set(COSTS.map(([source]) => source))];
 const waitsHaveLines = (await view('waits')).has('file');
 
-/** Samples' lines are not kept over time, so a range can only leave out the functions that did not run in it. */
+/** Where samples' lines were not kept over time, a range can only leave out the functions that did not run in it. */
 async function sampledLines() {
   const all = await selectedView('lines');
-  if (!selection().byTime) return all;
+  if (!selection().byTime || !all.blind.time) return all;
   const names = new Set((await selectedFunctions()).values('name'));
   return all.subset(all.indices().filter((row) => names.has(all.text(row, 'name'))));
 }

@@ -4,8 +4,9 @@ import { card, columns } from '../lib/dom.js';
 import { viewCard } from '../lib/part.js';
 import { functionLink } from '../lib/places.js';
 import { hasView } from '../lib/profile.js';
+import { selectedHeap } from '../lib/selected_heap.js';
 import { selectedView } from '../lib/selected_view.js';
-import { scoped } from '../lib/selection.js';
+import { scoped, selection } from '../lib/selection.js';
 import { groupBy } from '../lib/table.js';
 import { size } from '../lib/units.js';
 import { topBars } from '../widgets/bars.js';
@@ -19,6 +20,8 @@ const TITLES = {
   unfreed_bytes: 'Who never frees',
   allocated_bytes: 'Who allocates most',
 };
+/** @type {Record<string, string>} */
+const RANGE_TITLES = { unfreed_bytes: "Who holds it at the range's end" };
 
 /** The largest processes. */
 async function seriesCards() {
@@ -51,7 +54,8 @@ async function holdersCard([column, title], i) {
     link: functionLink(name, module),
     colour: nthColour(i),
   }));
-  return scoped(card(title, false, drawn), rows.blind);
+  const isInRange = selection().byTime && !rows.blind.time;
+  return scoped(card((isInRange && RANGE_TITLES[column]) || title, false, drawn), rows.blind);
 }
 
 /** @type {import('../lib/part.js').Part} */
@@ -60,12 +64,16 @@ export const memory = {
   title: 'Memory',
   available: () => hasView('memory-series', 'heap'),
   async draw() {
+    const note =
+      selection().byTime &&
+      (await selectedHeap()) &&
+      'The peak is that of the range, and unfreed bytes are those held at its end';
     const [series, [peak, ...others], ...rest] = await Promise.all([
       seriesCards(),
       Promise.all(Object.entries(TITLES).map(holdersCard)),
       flameCard('peak'),
-      viewCard('heap-lines', 'By line', { bars: 'peak_bytes' }),
-      viewCard('heap', 'By function', { bars: 'peak_bytes' }),
+      viewCard('heap-lines', 'By line', { bars: 'peak_bytes', note }),
+      viewCard('heap', 'By function', { bars: 'peak_bytes', note }),
       viewCard('memory', 'By process', { bars: 'peak_rss_bytes' }),
       hasView('ranks') && viewCard('memory-by-host', 'By host'),
     ]);

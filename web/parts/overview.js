@@ -97,6 +97,7 @@ async function selectionTiles() {
       ),
     ),
     cpu && scoped(tile('CPU time', cpu, plural(members.length, 'thread'))),
+    await efficiencyTile(),
     ...(await deviceTiles()),
     ...(await cacheTiles()),
   );
@@ -222,7 +223,7 @@ export const overview = {
       isNarrow ? selectionTiles() : !isCheck && headlineTiles(summary),
       leadsCard(),
       trustCard(),
-      !selection().byTime && elapsedCard(),
+      elapsedCard(),
       hotFunctionsCard(),
       simulatedCard(),
       stagesCard(),
@@ -233,7 +234,7 @@ export const overview = {
       threadsCard(),
       (await view('counters')).has('value') && viewCard('counters', 'Counters', { height: 8, shown: COUNTER_COLUMNS }),
     ]);
-    const [first, ...others] = [hot, await arraysCard(), simulated, stages, programsCard()].filter(Boolean);
+    const [first, ...others] = [hot, await arraysCard(), simulated, stages, await programsCard()].filter(Boolean);
     return [
       headline,
       conclusions,

@@ -4,7 +4,7 @@ import { card, columns } from '../lib/dom.js';
 import { linkTo } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
 import { functionLink, lineLink, taskLink } from '../lib/places.js';
-import { hasView, view } from '../lib/profile.js';
+import { hasView } from '../lib/profile.js';
 import { selectedView } from '../lib/selected_view.js';
 import { scoped } from '../lib/selection.js';
 import { duration, percent, size } from '../lib/units.js';
@@ -21,18 +21,22 @@ export const siteLink = ({ file, line, function: caller, name, module }) =>
   file ? lineLink(file, line) : functionLink(caller ?? name, module);
 
 export async function efficiencyTile() {
-  const row = (await view('efficiency')).row(0);
+  const efficiency = await selectedView('efficiency');
+  const row = efficiency.row(0);
   const losses = Object.entries({ load_balance: 'imbalance', communication: 'communication', serial: 'serial time' })
     .filter(([column]) => row[`${column}_loss_pct`] >= 0.5)
     .map(([column, words]) => `${percent(row[`${column}_loss_pct`] / 100)} to ${words}`);
   return (
     typeof row.efficiency_pct === 'number' &&
-    tile(
-      'Parallel efficiency',
-      percent(row.efficiency_pct / 100),
-      losses.length ? `loses ${losses.join(', ')}` : '',
-      false,
-      linkTo('parallel'),
+    scoped(
+      tile(
+        'Parallel efficiency',
+        percent(row.efficiency_pct / 100),
+        losses.length ? `loses ${losses.join(', ')}` : '',
+        false,
+        linkTo('parallel'),
+      ),
+      efficiency.blind,
     )
   );
 }

@@ -3,6 +3,7 @@ import { KIND_COLOURS, NEUTRAL, nthColour } from '../lib/colours.js';
 import { card, columns } from '../lib/dom.js';
 import { viewCard } from '../lib/part.js';
 import { idLink, taskLink } from '../lib/places.js';
+import { cutsLives, runningShare } from '../lib/selected_threads.js';
 import { selectedView } from '../lib/selected_view.js';
 import { ownersBy, scoped, selection } from '../lib/selection.js';
 import { groupBy, tableOf } from '../lib/table.js';
@@ -21,24 +22,32 @@ export function selectedProcesses() {
     .filter(({ process_start_s: start, process_end_s: end }) => start <= to && end >= from);
 }
 
-function programTable() {
+async function programTable() {
+  const { byTime, overlap } = selection();
+  const running = byTime ? await runningShare() : () => 1;
   const rows = [...groupBy(selectedProcesses(), ({ program }) => program)].map(([program, members]) => {
     const known = members.filter(({ process_cpu_s: cpu }) => cpu !== null);
     return {
       program,
       processes: members.reduce((sum, member) => sum + member.processes, 0),
-      cpu_s: known.length ? known.reduce((sum, member) => sum + Number(member.process_cpu_s), 0) : null,
-      lived_s: members.reduce((sum, member) => sum + (member.process_end_s - member.process_start_s), 0),
+      cpu_s: known.length
+        ? known.reduce(
+            (sum, member) => sum + Number(member.process_cpu_s) * running(processes.get(member.process) ?? []),
+            0,
+          )
+        : null,
+      ...(byTime && { cpu_exact: 0 }),
+      lived_s: members.reduce((sum, member) => sum + overlap(member.process_start_s, member.process_end_s), 0),
     };
   });
   return tableOf(rows.sort((a, b) => (b.cpu_s ?? 0) - (a.cpu_s ?? 0)));
 }
 
-/** A process's figures are of all its threads and its whole life. */
-const blindness = () => ({ tasks: ownersBy('process').wider, time: true });
+/** A process's figures are of all its threads. */
+const blindness = () => ({ tasks: ownersBy('process').wider, isSampled: cutsLives() });
 
-export function programsCard() {
-  const rows = programTable();
+export async function programsCard() {
+  const rows = await programTable();
   return (
     rows.length > 1 &&
     rows.sum('cpu_s') > 0 &&
@@ -95,10 +104,10 @@ export const programs = {
   title: processes.size > 1 ? 'Programs' : 'Threads',
   available: () => threads.length > 1,
   async draw() {
-    const totals = programTable();
+    const totals = await programTable();
     const grid = new Grid(totals, { name: 'programs', height: 12, bars: 'cpu_s' });
     return [
-      columns(programsCard(), await threadsCard()),
+      columns(await programsCard(), await threadsCard()),
       totals.length > 1 && scoped(card('Programs', 'Their processes, added up', grid.element), blindness()),
       await viewCard('processes', 'Processes', {
         bars: 'cpu_s',

@@ -15,8 +15,9 @@ enum { MOST_VIEW_ROWS = 50000, MOST_FUNCTIONS = 250000, MOST_BLOCK_ROWS = 150000
 extern const struct embedded_file page_style[], page_loader[], page_modules[];
 
 // The building blocks that the page draws from, as it is and of an earlier profile.
-static const char *const blocks[] = { "_page_*", "_timeline_*", NULL };
-// Views by thread, process or run; see web/lib/split_views.js. With one thread there is nothing to select.
+static const char *const blocks[] = { "_page_*", "_timeline_*", "_sliced_*", NULL };
+// Views by thread, process or run; see web/lib/split_views.js. With one thread there is nothing to select,
+// but for a range of time in MPI.
 static const char *const splits[] = { "_split_*", NULL };
 static const char *const weights[] = { "_weight_*", NULL };
 static const char *const earlier_blocks[] = { "_page_functions", "_page_stacks", "_page_frames",
@@ -132,7 +133,10 @@ static struct error *write_data(const struct page_subject *subject, const struct
 {
 	write_names(subject, before, out);
 	scoped(table) struct table threads = { 0 };
-	TRY(table_from_query(subject->profile, "SELECT 1 FROM thread LIMIT 2", &threads));
+	TRY(table_from_query(subject->profile,
+			     "SELECT 1 FROM thread UNION ALL SELECT 1 FROM sliced_mpi_call UNION ALL SELECT "
+			     "1 FROM sliced_region LIMIT 2",
+			     &threads));
 	for (const struct embedded_file *view = view_files; view->name; view++) {
 		if (matches_any(view->name, derived_views))
 			continue;

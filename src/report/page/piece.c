@@ -14,8 +14,8 @@ enum { LARGEST_PLAIN = 64 << 10 };
 // Integers that mostly rise: their differences are far shorter.
 static const char *const rising[] = { "id", "stack", "start_us", "start_ns", NULL };
 // Moments, whose last digits matter. Other reals keep 7.
-static const char *const precise[] = { "time_s",   "start_s",    "end_s", "process_*_s",
-				       "origin_s", "started_at", "value", NULL };
+static const char *const precise[] = { "time_s", "start_s",  "end_s",      "process_*_s", "from_s", "until_s",
+				       "peak_s", "origin_s", "started_at", "value",       NULL };
 
 static bool same_cell(const struct cell *a, const struct cell *b)
 {

@@ -1,0 +1,215 @@
+// A range of time, on real recordings of a program with two phases.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { test } from 'node:test';
+import { launchChromium, shown } from './chromium.js';
+import { madeUp, pageOf, run, tare, TARE, Visit } from './visit.js';
+
+const { deepEqual, equal, match, ok } = assert;
+
+const SOURCE = fileURLToPath(new URL('../programs/two_phases.c', import.meta.url));
+const lineOf = (comment) =>
+  readFileSync(SOURCE, 'utf8')
+    .split('\n')
+    .findIndex((line) => line.endsWith(`// ${comment}`)) + 1;
+const ask = (profile, sql) => JSON.parse(tare('report', profile, '--format', 'json', '--sql', sql))[0];
+
+/** Its page, and ranges that end in its pauses. The program frees its first blocks between those. */
+function recording(profile) {
+  const { end, wall } = ask(
+    profile,
+    `SELECT max(start_us + length_us) / 1e6 AS end, (SELECT max(origin_s + wall_s) FROM run JOIN _run_origins ON run = id) AS wall
+     FROM _timeline_slices JOIN stack ON stack.id = stack JOIN function ON function.id = function WHERE name GLOB 'first*'`,
+  );
+  return { address: pageOf(profile), first: [0, end + 0.35], second: [end + 0.95, wall], whole: [0, wall] };
+}
+
+run('cc', '-O1', '-g', '-fopenmp', SOURCE, '-o', 'alone');
+tare('record', '-q', '-o', 'alone.tare', '--heap', '--source', '--budget', 'none', './alone');
+run('mpicc.mpich', '-O1', '-g', '-fopenmp', '-DWITH_MPI', SOURCE, '-o', 'ranks');
+run('mpirun.mpich', '-n', '2', TARE, 'record', '-q', '-o', 'ranks.tare', './ranks');
+const [alone, job] = ['alone.tare', 'ranks.tare'].map(recording);
+
+const browser = await launchChromium();
+const page = await (await browser.newContext({ viewport: { width: 1280, height: 860 } })).newPage();
+const visit = new Visit(page);
+const running = [];
+
+function scenario(name, steps) {
+  running.push(test(name, () => steps().then(() => visit.assertNoFaults())));
+}
+
+async function choose({ address }, [from, to], part) {
+  await visit.open(`${address}#timeline?from=${from}&to=${to}`);
+  await visit.press('r');
+  await shown(page);
+  equal(await page.getByLabel('Clear the range').count(), 1);
+  await visit.go(part);
+}
+
+/** A card's table, with every column. */
+async function rowsOf(name) {
+  const [columns, ...rows] = (await visit.download(name))
+    .trim()
+    .split(/\r?\n/)
+    .map((line) => line.split(','));
+  return rows.map((cells) => Object.fromEntries(columns.map((column, i) => [column, cells[i]])));
+}
+
+const shadedLines = () =>
+  page.$$eval('.source tr[style] th', (numbers) => numbers.map((number) => Number(number.textContent)));
+
+scenario('only the lines of the chosen phase are hot', async () => {
+  for (const [phase, other] of [
+    ['first', 'second'],
+    ['second', 'first'],
+  ]) {
+    await choose(alone, alone[phase], 'source');
+    await page.getByLabel('Shade by').selectOption('CPU time');
+    const lines = await shadedLines();
+    ok(lines.includes(lineOf(`${phase} work`)) && !lines.includes(lineOf(`${other} work`)), `${phase}: ${lines}`);
+    ok(!(await visit.text('Source')).includes('whole profile'));
+  }
+  await page.getByLabel('Clear the range').click();
+  await shown(page);
+  const lines = await shadedLines();
+  ok(lines.includes(lineOf('first work')) && lines.includes(lineOf('second work')));
+});
+
+async function blocks() {
+  const rows = (await rowsOf('By line')).filter(({ name }) => ['first', 'second'].includes(name));
+  return rows.map((row) =>
+    [row.line, row.allocations, row.allocated_bytes, row.peak_bytes, row.unfreed_bytes].map(Number),
+  );
+}
+
+scenario('the heap shows what a phase allocated, and held at its peak and its end', async () => {
+  const MIB = 1 << 20;
+  await choose(alone, alone.first, 'memory');
+  deepEqual(await blocks(), [[lineOf('first block'), 20, 20 * MIB, 20 * MIB, 20 * MIB]]);
+  match((await visit.items("Who holds it at the range's end"))[0], /^first ~?20(\.0)? MiB/);
+  await choose(alone, alone.second, 'memory');
+  deepEqual(await blocks(), [[lineOf('second block'), 20, 160 * MIB, 8 * MIB, 0]]);
+  match(await visit.text('Through which calls'), /peak in the range/);
+  await visit.follow('Who holds the peak', 'second', 'functions');
+  await visit.follow('Held at the peak', `two_phases.c:${lineOf('second block')}`, 'source');
+  match(await page.locator('.source [aria-current] .code').innerText(), /second block/);
+});
+
+scenario('each phase has its own messages, regions and late rank', async () => {
+  for (const [phase, sender, routine, bytes] of [
+    ['first', 0, 'MPI_Send', 20000],
+    ['second', 1, 'MPI_Ssend', 1000],
+  ]) {
+    await choose(job, job[phase], 'parallel');
+    const sent = (await rowsOf('Message sizes')).filter(({ direction }) => direction === 'sent');
+    deepEqual(
+      sent.map((row) => [row.name, Number(row.calls), Number(row.bytes)]),
+      [[routine, 20, bytes]],
+    );
+    const regions = (await rowsOf('Every region')).filter(({ entries }) => entries > 0);
+    deepEqual(
+      regions.map(({ name, entries }) => [name.split('.')[0], entries]),
+      [[phase, '40']],
+    );
+    const barrier = (await rowsOf('MPI by call site')).find(({ name }) => name === 'MPI_Barrier');
+    deepEqual([barrier.calls, barrier.late_rank], ['40', String(sender)]);
+    match((await visit.items('The ranks that others wait for'))[0], new RegExp(`^rank ${sender} `));
+    for (const scope of await page.$$eval('main section', (cards) => cards.map((card) => card.dataset.scope)))
+      match(scope, /^$|^estimated from slices of /);
+    await page.setViewportSize({ width: 390, height: 860 });
+    await visit.reopen();
+    deepEqual(await visit.overflowing(), []);
+    await page.setViewportSize({ width: 1280, height: 860 });
+  }
+});
+
+scenario('a figure that the range cuts is marked as an estimate', async () => {
+  const { from_s: from, until_s: until } = ask(
+    'ranks.tare',
+    `SELECT from_s, until_s FROM sliced_mpi_message WHERE direction = 'sent' ORDER BY from_s`,
+  );
+  await choose(job, [0, (from + until) / 2], 'parallel');
+  match(await visit.scope('Message sizes'), /^estimated from slices of /);
+  const sent = (await rowsOf('Message sizes')).find(({ direction }) => direction === 'sent');
+  ok(sent.calls > 0 && sent.calls < 20, sent.calls);
+  match((await visit.cells('Message sizes'))[0].join(' '), /~\d+ ~/);
+});
+
+scenario("a thread's clocks fill the range, and a pause has no CPU time", async () => {
+  const pause = [alone.first[1], alone.second[0]];
+  for (const [from, to] of [pause, [alone.first[1] - 0.5, alone.first[1]]]) {
+    await choose(alone, [from, to], 'programs');
+    equal(await visit.scope('Threads'), 'estimated from samples');
+    const [main] = await rowsOf('Threads');
+    const [cpu, ready, blocked] = [main.cpu_s, main.ready_s, main.blocked_s].map(Number);
+    ok(Math.abs(cpu + ready + blocked - (to - from)) < 0.05, JSON.stringify(main));
+    if (from === pause[0]) ok(cpu < 0.05, main.cpu_s);
+  }
+});
+
+/** Each view's keys, and its figures. */
+const HEAP = 'peak_bytes unfreed_bytes allocated_bytes allocations short_lived';
+const SAME = [
+  [alone, 'lines', 'file line', 'self_s'],
+  [alone, 'heap', 'name', HEAP],
+  [alone, 'heap-lines', 'file line', HEAP],
+  [alone, 'threads', 'tid', 'running_s ready_s blocked_s'],
+  [job, 'lines', 'file line', 'self_s'],
+  [job, 'mpi-sites', 'name line', 'calls total_s wait_s bytes'],
+  [job, 'messages', 'name rank peer', 'calls bytes'],
+  [job, 'message-sizes', 'name from_bytes', 'calls bytes'],
+  [job, 'rank-waits', 'rank late_rank', 'wait_s'],
+  [job, 'late-ranks', 'rank', 'caused_wait_s wait_s'],
+  [job, 'parallel-regions', 'name line', 'entries elapsed_s imbalance_s barrier_s serial_before_s'],
+  [job, 'losses', 'kind name line', 'lost_s lost_pct'],
+  [job, 'efficiency', '', 'efficiency_pct load_balance_loss_pct communication_loss_pct serial_loss_pct'],
+  [job, 'ranks', 'rank', 'wall_s cpu_s mpi_s wait_s caused_wait_s'],
+  [job, 'processes', 'pid', 'cpu_s'],
+];
+
+scenario('the range of the whole run changes no figure', async () => {
+  for (const [{ address, whole }, view, keys, figures] of SAME) {
+    const sumsAt = async (selection) => {
+      await visit.open(`${address}#tables?view=${view}${selection}`);
+      equal(await visit.scope(view), '', view);
+      const sums = new Map();
+      for (const row of await rowsOf(view))
+        for (const figure of figures.split(' ')) {
+          const key = [view, ...keys.split(' ').map((column) => row[column]), figure].join(' ');
+          sums.set(key, (sums.get(key) ?? 0) + Number(row[figure]));
+        }
+      return sums;
+    };
+    const [all, inRange] = [await sumsAt(''), await sumsAt(`&range=${whole.join('~')}`)];
+    ok([...all.values()].some(Boolean), view);
+    for (const key of new Set([...all.keys(), ...inRange.keys()])) {
+      const [expected, found] = [all.get(key) ?? 0, inRange.get(key) ?? 0];
+      const rounding = key.endsWith('_pct') ? 1e-3 : 2e-6 + 1e-6 * expected;
+      ok(Math.abs(found - expected) <= rounding, `${key}: ${found}, not ${expected}`);
+    }
+  }
+});
+
+scenario(
+  'a profile without slices says that it is of the whole run, also when merged with one that has them',
+  async () => {
+    const old = madeUp('solver heap ranks mpi');
+    tare('merge', '-q', old, 'alone.tare', '-o', 'mixed.tare');
+    for (const profile of [old, 'mixed.tare']) {
+      await visit.open(`${pageOf(profile)}#memory?range=0.1~0.2`);
+      equal(await visit.scope('By line'), 'whole profile');
+      await visit.go('parallel');
+      equal(await visit.scope('Every region'), 'whole profile');
+      await visit.go('source');
+      match(await visit.text('Source'), /whole profile/);
+    }
+    await visit.select('program', 'alone');
+    await visit.go('memory');
+    match(await visit.scope('By line'), /^$|^estimated from slices of /);
+  },
+);
+
+await Promise.all(running);
+await browser.close();
