@@ -1,27 +1,16 @@
 #include "base/doorbell.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/thread.h"
 
-void futex_wait(uint32_t *word, uint32_t value)
+long futex_call(void *word, int operation, uint32_t value, const struct timespec *timeout)
 {
-	syscall(SYS_futex, word, FUTEX_WAIT, value, NULL);
-}
-
-void futex_wake_all(uint32_t *word)
-{
-	syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
-}
-
-void futex_count_and_wake(uint32_t *word)
-{
-	__atomic_add_fetch(word, 1, __ATOMIC_SEQ_CST);
-	futex_wake_all(word);
+	long result = syscall(SYS_futex, word, operation, value, timeout);
+	return result < 0 ? -errno : result;
 }
 
 static void *listen_for_rings(void *context)
@@ -30,8 +19,8 @@ static void *listen_for_rings(void *context)
 	if (doorbell->on_start)
 		doorbell->on_start(doorbell->context);
 	for (uint32_t heard = 0; !__atomic_load_n(&doorbell->is_closing, __ATOMIC_ACQUIRE);) {
-		futex_wait(doorbell->word, heard);
-		heard = __atomic_load_n(doorbell->word, __ATOMIC_ACQUIRE);
+		bell_wait(doorbell->bell, heard, UNTIL_WOKEN);
+		heard = bell_rings(doorbell->bell);
 		if (!doorbell->on_ring || doorbell->on_ring(doorbell->context))
 			eventfd_write(doorbell->wakeup, 1);
 	}
@@ -58,7 +47,8 @@ void doorbell_stop(struct doorbell *doorbell)
 	if (!doorbell->is_listening)
 		return;
 	__atomic_store_n(&doorbell->is_closing, true, __ATOMIC_RELEASE);
-	futex_count_and_wake(doorbell->word);
+	doorbell->bell->rings++;
+	futex_wake_all(&doorbell->bell->rings); // The program may have overwritten the count of sleepers.
 	pthread_join(doorbell->listener, NULL);
 	doorbell->is_listening = false;
 }
@@ -66,7 +56,7 @@ void doorbell_stop(struct doorbell *doorbell)
 void doorbell_close(struct doorbell *doorbell)
 {
 	doorbell_stop(doorbell);
-	if (doorbell->word && doorbell->wakeup >= 0)
+	if (doorbell->bell && doorbell->wakeup >= 0)
 		close(doorbell->wakeup);
-	doorbell->word = NULL;
+	doorbell->bell = NULL;
 }

@@ -1,4 +1,4 @@
-// doorbell.h: turns a futex in shared memory, which a program rings, into a descriptor for an event loop.
+// doorbell.h: turns a bell in shared memory, which a program rings, into a descriptor for an event loop.
 //
 // Code in a program has no descriptor to write to, and a futex cannot be polled. So a thread waits on it.
 #pragma once
@@ -8,9 +8,10 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "wire/bell.h"
 
 struct doorbell {
-	uint32_t *word;
+	struct bell *bell;
 	// These run on the listening thread, and may be NULL. The second says whether the loop is to wake.
 	void (*on_start)(void *context);
 	bool (*on_ring)(void *context);
@@ -26,12 +27,7 @@ struct doorbell {
 // After the first four fields are set.
 struct error *doorbell_open(struct doorbell *doorbell);
 void doorbell_clear(const struct doorbell *doorbell);
-// Ends the thread, and wakes all who sleep on the word.
+// Ends the thread, and wakes all who sleep on the bell.
 void doorbell_stop(struct doorbell *doorbell);
 // Safe on a zeroed struct.
 void doorbell_close(struct doorbell *doorbell);
-
-// On words that other processes share.
-void futex_wait(uint32_t *word, uint32_t value);
-void futex_wake_all(uint32_t *word);
-void futex_count_and_wake(uint32_t *word);

@@ -114,7 +114,7 @@ struct error *board_open(struct board_host *host, const struct agent_image *agen
 	TRY(doorbell_open(&host->doorbell));
 	loop_watch(loop, host->doorbell.wakeup, answer_requests, host);
 	while (!board_is_attended(host->board))
-		futex_wait(&host->board->owner, 0);
+		futex_wait(&host->board->owner, 0, UNTIL_WOKEN);
 	return NULL;
 }
 

@@ -4,7 +4,6 @@
 
 #include "base/thread.h"
 #include "simulate/marks.h"
-#include "simulate/sleepers.h"
 
 static const variables_t *variables_of(struct opener *opener, struct module *module)
 {
@@ -90,17 +89,17 @@ static void *run(void *argument)
 	struct cache_channel *channel = opener->channel;
 	pthread_setname_np(pthread_self(), "tare-opener");
 	for (;;) {
-		atomic_store(&channel->opener_asleep, 1);
+		uint32_t rings = bell_rings(&channel->opener);
 		uint64_t key = atomic_load(&channel->module_to_open);
 		if (atomic_load(&opener->stopping))
 			return NULL;
 		if (!key) {
-			sleep_on(&channel->opener_asleep);
+			bell_wait(&channel->opener, rings, CACHE_NAP_MS);
 			continue;
 		}
 		answer(opener, key);
 		atomic_store(&channel->module_to_open, 0);
-		wake(&channel->askers_asleep);
+		bell_ring(&channel->askers);
 	}
 }
 
@@ -122,7 +121,7 @@ void opener_stop(struct opener *opener)
 	if (!opener->channel)
 		return;
 	atomic_store(&opener->stopping, true);
-	wake(&opener->channel->opener_asleep);
+	bell_ring(&opener->channel->opener);
 	pthread_join(opener->thread, NULL);
 	opener->channel = NULL;
 }

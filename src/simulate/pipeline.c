@@ -5,7 +5,6 @@
 #include "base/thread.h"
 #include "base/ticks.h"
 #include "simulate/schedule.h"
-#include "simulate/sleepers.h"
 
 #include <errno.h>
 #include <immintrin.h>
@@ -53,10 +52,10 @@ static uint64_t work(struct pipeline *pipeline, unsigned worker, int32_t enough)
 									     : (struct piece){ 0 };
 		if (!piece.job)
 			break;
-		bool leaves_work = atomic_load(&channel->workers_asleep) && schedule_has_ready(schedule);
+		bool leaves_work = channel->workers.sleepers && schedule_has_ready(schedule);
 		pthread_mutex_unlock(&pipeline->lock);
 		if (leaves_work)
-			wake(&channel->workers_asleep);
+			bell_ring(&channel->workers);
 		uint64_t start = ticks_now();
 		schedule_run(schedule, piece, worker);
 		uint64_t spent = ticks_now() - start;
@@ -92,9 +91,9 @@ static void run_worker(struct pipeline *pipeline, unsigned number)
 		uint64_t seen = work(pipeline, number, INT32_MIN);
 		if (spin_for_work(pipeline, seen))
 			continue;
-		atomic_store(&channel->workers_asleep, 1);
+		uint32_t rings = bell_rings(&channel->workers);
 		if (!has_work(pipeline, seen))
-			sleep_on(&channel->workers_asleep);
+			bell_wait(&channel->workers, rings, CACHE_NAP_MS);
 	}
 }
 
@@ -132,10 +131,10 @@ static void run_helper(struct pipeline *pipeline)
 {
 	struct cache_channel *channel = pipeline->channel;
 	while (!atomic_load(&pipeline->stopping)) {
-		atomic_store(&channel->helper_asleep, 1);
-		wake(&channel->writers_asleep);
-		sleep_on(&channel->helper_asleep);
-		atomic_store(&channel->helper_asleep, 0);
+		uint32_t rings = bell_rings(&channel->helper);
+		bell_ring(&channel->writers);
+		if (!atomic_load(&pipeline->stopping))
+			bell_wait(&channel->helper, rings, CACHE_NAP_MS);
 		help(pipeline);
 	}
 }
@@ -220,8 +219,8 @@ void pipeline_hold(struct pipeline *pipeline)
 	schedule_admit(&pipeline->schedule);
 	while (!schedule_is_empty(&pipeline->schedule)) {
 		pthread_mutex_unlock(&pipeline->lock);
-		wake(&pipeline->channel->workers_asleep);
-		wake(&pipeline->channel->helper_asleep);
+		bell_ring(&pipeline->channel->workers);
+		bell_ring(&pipeline->channel->helper);
 		nanosleep(&(struct timespec){ .tv_nsec = 50000 }, NULL);
 		pthread_mutex_lock(&pipeline->lock);
 	}
@@ -231,7 +230,7 @@ void pipeline_hold(struct pipeline *pipeline)
 void pipeline_resume(struct pipeline *pipeline)
 {
 	atomic_store(&pipeline->is_held, false);
-	wake(&pipeline->channel->workers_asleep);
+	bell_ring(&pipeline->channel->workers);
 }
 
 void pipeline_finish(struct pipeline *pipeline)
@@ -240,10 +239,10 @@ void pipeline_finish(struct pipeline *pipeline)
 	if (atomic_exchange(&pipeline->stopping, true))
 		return;
 	pthread_mutex_unlock(&channel->collector.mutex);
-	wake(&channel->writers_asleep);
+	bell_ring(&channel->writers);
 	for (unsigned i = 0; i < pipeline->worker_count; i++) {
-		wake(&channel->workers_asleep);
-		wake(&channel->helper_asleep);
+		bell_ring(&channel->workers);
+		bell_ring(&channel->helper);
 		pthread_join(pipeline->workers[i].thread, NULL);
 	}
 	double start = clock_own_cpu();

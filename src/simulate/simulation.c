@@ -14,7 +14,6 @@
 #include "launch/environment.h"
 #include "profile/names.h"
 #include "profile/sources.h"
-#include "simulate/sleepers.h"
 
 #define HOST_CACHES "/sys/devices/system/cpu/cpu0/cache"
 #define TICK_S 0.05
@@ -221,9 +220,9 @@ static void serve_request(struct simulation *simulation)
 			analyses[a]->checkpoint(states->of[a], kind == CACHE_DUMP);
 	pipeline_resume(simulation->pipeline);
 	simulation->last_request = clock_now();
-	atomic_fetch_add(&request->served, 1);
+	request->served.rings++; // before the next asker can look at it
 	atomic_store(&request->kind, CACHE_NO_REQUEST);
-	syscall(SYS_futex, &request->served, FUTEX_WAKE, INT_MAX);
+	futex_wake_all(&request->served.rings);
 }
 
 // Threads and processes are not told apart in the results, so one row stands for them all.

@@ -1,6 +1,6 @@
 // board.h: what tare and all the agents of a recording share: settings, mailboxes and the list of blocks.
 //
-// An agent has no descriptor to write to, so it posts a request in a mailbox, rings the doorbell (a futex)
+// An agent has no descriptor to write to, so it posts a request in a mailbox, rings the doorbell
 // and sleeps on the mailbox. It gives up if tare dies, or is stopped for long without taking the request.
 #pragma once
 
@@ -9,6 +9,7 @@
 
 #include "wire/agent.h"
 #include "wire/arguments.h"
+#include "wire/bell.h"
 
 #define BOARD_AT AGENT_STATE_AT // in the shared file
 #define BLOCKS_AT (BOARD_AT + BOARD_SIZE)
@@ -61,7 +62,7 @@ struct misses {
 
 struct board {
 	uint32_t owner; // a robust futex: the kernel marks it when tare dies
-	uint32_t doorbell;
+	struct bell doorbell;
 	uint64_t token;
 	uint32_t block_limit; // no block from this one on has been used
 	uint32_t may_ask;     // the budget has room to follow a fork, an exec or a library

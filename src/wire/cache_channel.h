@@ -10,6 +10,7 @@
 // Trust: the collector checks every index and length.
 #pragma once
 
+#include "wire/bell.h"
 #include "wire/cache_image.h"
 
 #include <linux/futex.h>
@@ -17,7 +18,7 @@
 #include <stdbool.h>
 
 enum {
-	CACHE_CHANNEL_VERSION = 0x74630005,
+	CACHE_CHANNEL_VERSION = 0x74630006,
 	CACHE_CHUNKS = 2048, // Chunk 0 means none. Only running threads hold chunks.
 	CACHE_CHUNK_BYTES = 128 << 10,
 	// A few records may follow the last look at this limit, and any slot number still lies within the
@@ -27,6 +28,7 @@ enum {
 	CACHE_BACKLOG_WAKE = 3,
 	CACHE_BACKLOG_LOW = 8,
 	CACHE_BACKLOG_HIGH = 24,
+	CACHE_NAP_MS = 50, // Sleepers look round by themselves, for the few chunks that are not worth a ring.
 };
 
 // Flags of an origin.
@@ -51,7 +53,7 @@ enum cache_request_kind { CACHE_NO_REQUEST, CACHE_REQUEST_CLAIMED, CACHE_ZERO, C
 // The asker claims it, fills it in, and waits until the collector has cleared it.
 struct cache_request {
 	_Atomic uint32_t kind;
-	_Atomic uint32_t served; // A futex that counts them.
+	struct bell served; // Rings once for each.
 	char name[CACHE_NAME_BYTES];
 };
 
@@ -103,9 +105,7 @@ struct cache_channel {
 	_Atomic uint32_t full;              // The newest full chunk.
 	_Atomic int32_t backlog;
 
-	// Futexes. Each waiter sets its word to 1 before it sleeps, and the waker clears it.
-	_Alignas(64) _Atomic uint32_t workers_asleep, helper_asleep, writers_asleep, opener_asleep,
-		askers_asleep;
+	_Alignas(64) struct bell workers, helper, writers, opener, askers; // Named for who sleeps on each.
 
 	// A translator puts a cache_module_key() in place of 0, and waits until the collector has that file
 	// open.

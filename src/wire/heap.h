@@ -6,6 +6,7 @@
 // Nothing is dropped: a writer waits for room, unless tare has died or stands still for long.
 #pragma once
 
+#include "wire/bell.h"
 #include "wire/heap_sampling.h"
 
 enum heap_mode { HEAP_OFF, HEAP_SAMPLED, HEAP_EXACT };
@@ -92,8 +93,8 @@ struct heap_stack {
 struct heap_channel {
 	_Alignas(64) uint32_t head;
 	_Alignas(64) uint32_t tail;
-	uint32_t doorbell, progress; // futexes: for tare, and for writers
-	uint32_t has_waiters, needs_reading;
+	struct bell doorbell, progress; // for tare, and for writers
+	uint32_t needs_reading;
 	uint32_t is_abandoned;  // a writer has given up waiting, so nothing more is told
 	uint64_t granted_ticks; // sampling thins out as far as it has spent more
 

@@ -9,12 +9,6 @@
 
 enum { STACKS_A_WAKE = 64 };
 
-static void wake_writers(struct channel *channel)
-{
-	if (__atomic_exchange_n(&channel->shared->has_waiters, 0, __ATOMIC_SEQ_CST))
-		futex_count_and_wake(&channel->shared->progress);
-}
-
 static struct inspection *swap_inspection(struct channel *channel, uint32_t index,
 					  struct inspection *inspection)
 {
@@ -33,7 +27,7 @@ static void inspect_waiting_threads(struct channel *channel)
 			drop_inspection(&unclaimed);
 			__atomic_fetch_and(&shared->stacks_waiting[word], ~(waiting & -waiting),
 					   __ATOMIC_SEQ_CST);
-			wake_writers(channel);
+			bell_ring(&shared->progress);
 		}
 }
 
@@ -102,7 +96,7 @@ void channel_read(struct channel *channel, void (*visit)(void *context, const st
 	__atomic_store_n(&channel->shared->tail,
 			 channel->unwritten.count ? channel->unwritten.items->position : channel->position,
 			 __ATOMIC_SEQ_CST);
-	wake_writers(channel);
+	bell_ring(&channel->shared->progress);
 }
 
 struct inspection *channel_take_sample(struct channel *channel, const struct heap_event *event,
@@ -138,5 +132,5 @@ void channel_release_stack(struct channel *channel, const struct heap_event *eve
 	__atomic_fetch_and(&channel->shared->stacks_taken[index / 64], ~(1ULL << index % 64),
 			   __ATOMIC_SEQ_CST);
 	if (index % STACKS_A_WAKE == STACKS_A_WAKE - 1)
-		wake_writers(channel);
+		bell_ring(&channel->shared->progress);
 }

@@ -20,7 +20,7 @@ extern char __ehdr_start[]; // the agent's first byte
 #define agent ((struct agent_state *)(agent_base + AGENT_STATE_AT))
 #define shared_board ((struct board *)agent->board)
 
-enum { PAGE = 4096 };
+enum { PAGE = 4096, NAP_MS = 100 };
 
 #define THREAD_LOCAL __seg_gs
 
@@ -118,8 +118,6 @@ static inline void book_since(uint64_t start)
 // requests.c. Waits for tare's answer, and carries out its order. ANSWER_DONE if tare is gone.
 enum answer ask_tare(enum request request, uint64_t first, uint64_t second, uint64_t third);
 void raise_alarm(void);
-void nap_while(uint32_t *word, uint32_t value);
-void ring_doorbell(uint32_t *doorbell);
 void tell_tare(enum request request, uint64_t first, uint64_t second, uint64_t third);
 // An unfollowed child has its parent's patches, which only tare can take out.
 void tell_tare_even_if_unfollowed(enum request request, uint64_t first, uint64_t second);

@@ -22,12 +22,12 @@ bool heap_is_heard(void)
 
 enum cause { FOR_INSPECTION, FOR_ROOM };
 
-static void ring(enum cause cause)
+static void wake_tare(enum cause cause)
 {
 	if (cause == FOR_ROOM)
 		__atomic_store_n(&shared_channel->needs_reading, 1, __ATOMIC_RELAXED);
 	if (!agent->sandboxed)
-		ring_doorbell(&shared_channel->doorbell);
+		bell_ring(&shared_channel->doorbell);
 }
 
 // Call it for as long as what is awaited has not come. False if it never will.
@@ -37,11 +37,10 @@ static bool keep_waiting(struct wait *wait, enum cause cause)
 	if (agent->sandboxed) {
 		__builtin_ia32_pause();
 	} else if (wait->has_looked) {
-		ring(cause);
-		nap_while(&shared_channel->progress, wait->progress);
+		wake_tare(cause);
+		bell_wait(&shared_channel->progress, wait->progress, NAP_MS);
 	}
-	__atomic_store_n(&shared_channel->has_waiters, 1, __ATOMIC_SEQ_CST);
-	wait->progress = __atomic_load_n(&shared_channel->progress, __ATOMIC_SEQ_CST);
+	wait->progress = bell_rings(&shared_channel->progress);
 	wait->has_looked = true;
 	uint64_t waited = ticks_now() - began;
 	wait->ticks += MIN(waited, LONGEST_NAP); // The whole job may have been stopped.
@@ -72,7 +71,7 @@ uint64_t heap_tell(struct heap_event event)
 	*slot = event;
 	__atomic_store_n(&slot->sequence, head + 1, __ATOMIC_RELEASE);
 	if (head % EVENTS_A_RING == EVENTS_A_RING - 1)
-		ring(FOR_ROOM);
+		wake_tare(FOR_ROOM);
 	return wait.ticks;
 }
 
@@ -160,6 +159,6 @@ uint64_t heap_tell_with_stack(struct heap_event event, const struct call *call)
 	event.stack = index + 1;
 	wait.ticks += heap_tell(event);
 	if (index == HEAP_STACKS / 4)
-		ring(FOR_ROOM);
+		wake_tare(FOR_ROOM);
 	return wait.ticks;
 }

@@ -1,9 +1,7 @@
 // The agent's side of the mailboxes.
-#include <time.h>
-
 #include "target/agent/agent.h"
 
-enum { NAP_MS = 100, MOST_NAPS = 200 };
+enum { MOST_NAPS = 200 };
 
 static bool change_state(struct mailbox *mailbox, uint32_t from, uint32_t to)
 {
@@ -11,9 +9,9 @@ static bool change_state(struct mailbox *mailbox, uint32_t from, uint32_t to)
 					   __ATOMIC_ACQUIRE);
 }
 
-void nap_while(uint32_t *word, uint32_t value)
+long futex_call(void *word, int operation, uint32_t value, const struct timespec *timeout)
 {
-	sys(futex, word, FUTEX_WAIT, value, &((struct timespec){ .tv_nsec = NAP_MS * 1000000L }));
+	return sys(futex, word, operation, value, timeout);
 }
 
 static struct mailbox *claim_mailbox(void)
@@ -23,15 +21,9 @@ static struct mailbox *claim_mailbox(void)
 		for (int i = 0; i < MAILBOXES; i++)
 			if (change_state(&mailboxes[i], MAILBOX_FREE, MAILBOX_CLAIMED))
 				return &mailboxes[i];
-		nap_while(&shared_board->doorbell, shared_board->doorbell);
+		bell_wait(&shared_board->doorbell, bell_rings(&shared_board->doorbell), NAP_MS);
 	}
 	return NULL;
-}
-
-void ring_doorbell(uint32_t *doorbell)
-{
-	__atomic_add_fetch(doorbell, 1, __ATOMIC_SEQ_CST);
-	sys(futex, doorbell, FUTEX_WAKE, MAILBOXES);
 }
 
 // A request that tare has taken cannot be withdrawn: tare may be writing code that this thread is about to
@@ -39,14 +31,14 @@ void ring_doorbell(uint32_t *doorbell)
 static bool post_and_wait(struct mailbox *mailbox)
 {
 	__atomic_store_n(&mailbox->state, MAILBOX_POSTED, __ATOMIC_RELEASE);
-	ring_doorbell(&shared_board->doorbell);
+	bell_ring(&shared_board->doorbell);
 	for (int naps = 0; board_is_attended(shared_board); naps++) {
 		uint32_t state = __atomic_load_n(&mailbox->state, __ATOMIC_ACQUIRE);
 		if (state != MAILBOX_POSTED && state != MAILBOX_TAKEN)
 			return state == MAILBOX_ANSWERED;
 		if (naps >= MOST_NAPS && change_state(mailbox, MAILBOX_POSTED, MAILBOX_CLAIMED))
 			return false;
-		nap_while(&mailbox->state, state);
+		futex_wait(&mailbox->state, state, NAP_MS);
 	}
 	return false;
 }
@@ -82,7 +74,7 @@ enum answer ask_tare(enum request request, uint64_t first, uint64_t second, uint
 void raise_alarm(void)
 {
 	if (in_touch() && !__atomic_exchange_n(&shared_board->alarm, 1, __ATOMIC_RELAXED))
-		ring_doorbell(&shared_board->doorbell);
+		bell_ring(&shared_board->doorbell);
 }
 
 void tell_tare(enum request request, uint64_t first, uint64_t second, uint64_t third)

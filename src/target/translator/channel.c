@@ -2,10 +2,9 @@
 
 #include "target/translator/own_memory.h"
 
-#include <limits.h>
 #include <sys/stat.h>
 
-enum { NAP_NS = 50000000, MOST_NAPS = 100 };
+enum { MOST_NAPS = 100 };
 
 struct cache_channel *channel;
 struct cache_options options;
@@ -51,38 +50,25 @@ uint32_t channel_new_process(void)
 	return atomic_fetch_add(&channel->processes, 1) + 1;
 }
 
-static void wake(_Atomic uint32_t *asleep)
+long futex_call(void *word, int operation, uint32_t value, const struct timespec *timeout)
 {
-	if (atomic_load(asleep) && atomic_exchange(asleep, 0))
-		sys(SYS_futex, asleep, FUTEX_WAKE, INT_MAX);
-}
-
-// False if it was not woken.
-static bool sleep_on(_Atomic uint32_t *asleep)
-{
-	return sys(SYS_futex, asleep, FUTEX_WAIT, 1, &((struct timespec){ .tv_nsec = NAP_NS })) != -ETIMEDOUT;
+	return sys(SYS_futex, word, operation, value, timeout);
 }
 
 // The helper is woken just before this thread sleeps, so the scheduler gives it this core.
 void channel_lend_core_while_behind(void)
 {
 	while (atomic_load(&channel->backlog) >= CACHE_BACKLOG_HIGH && cache_collector_lives(channel)) {
-		atomic_store(&channel->writers_asleep, 1);
-		wake(&channel->helper_asleep);
-		sleep_on(&channel->writers_asleep);
+		uint32_t rings = bell_rings(&channel->writers);
+		bell_ring(&channel->helper);
+		bell_wait(&channel->writers, rings, CACHE_NAP_MS);
 	}
 }
 
 void channel_submit(uint32_t chunk)
 {
 	if (cache_chunk_submit(channel, chunk) >= CACHE_BACKLOG_WAKE)
-		wake(&channel->workers_asleep);
-}
-
-static void await_service(uint32_t served)
-{
-	sys(SYS_futex, &channel->request.served, FUTEX_WAIT, served,
-	    &((struct timespec){ .tv_nsec = NAP_NS }));
+		bell_ring(&channel->workers);
 }
 
 // A claim that stays unfilled is that of a process that was killed, and is taken over.
@@ -90,17 +76,17 @@ void channel_request(enum cache_request_kind kind, const char name[CACHE_NAME_BY
 {
 	struct cache_request *request = &channel->request;
 	for (unsigned naps = 0; naps < MOST_NAPS && cache_collector_lives(channel);) {
-		uint32_t served = atomic_load(&request->served), seen = CACHE_NO_REQUEST;
+		uint32_t served = bell_rings(&request->served), seen = CACHE_NO_REQUEST;
 		if (atomic_compare_exchange_strong(&request->kind, &seen, CACHE_REQUEST_CLAIMED))
 			break;
 		naps = seen == CACHE_REQUEST_CLAIMED ? naps + 1 : 0;
-		await_service(served);
+		bell_wait(&request->served, served, CACHE_NAP_MS);
 	}
-	uint32_t served = atomic_load(&request->served);
+	uint32_t served = bell_rings(&request->served);
 	memcpy(request->name, name, sizeof(request->name));
 	atomic_store(&request->kind, kind);
-	while (atomic_load(&request->served) == served && cache_collector_lives(channel))
-		await_service(served);
+	while (bell_rings(&request->served) == served && cache_collector_lives(channel))
+		bell_wait(&request->served, served, CACHE_NAP_MS);
 }
 
 // The wait is bounded, since the file may lie in a file system that this very process serves.
@@ -109,12 +95,12 @@ void channel_have_opened(uint64_t key)
 	bool has_asked = false;
 	for (unsigned naps = 0; naps < MOST_NAPS && cache_collector_lives(channel);) {
 		uint64_t none = 0;
-		atomic_store(&channel->askers_asleep, 1);
+		uint32_t rings = bell_rings(&channel->askers);
 		if (has_asked && atomic_load(&channel->module_to_open) != key)
 			return;
 		has_asked = has_asked || atomic_compare_exchange_strong(&channel->module_to_open, &none, key);
-		wake(&channel->opener_asleep);
-		naps += !sleep_on(&channel->askers_asleep);
+		bell_ring(&channel->opener);
+		naps += !bell_wait(&channel->askers, rings, CACHE_NAP_MS);
 	}
 }
 

@@ -43,9 +43,10 @@ static void run(struct input *input)
 	do {
 		for (uint32_t left = 1 + take_below(input, 64); left && input->size; left--)
 			send_event(input, shared);
-		shared->has_waiters = true;
+		uint32_t rings = bell_rings(&shared->progress);
 		heaps_read(&heaps);
-		expect(!shared->has_waiters && (channel.unwritten.count || shared->tail == shared->head));
+		expect(bell_rings(&shared->progress) != rings &&
+		       (channel.unwritten.count || shared->tail == shared->head));
 		heaps_write(&heaps);
 	} while (input->size);
 	channel_close(&channel);
