@@ -69,10 +69,15 @@ static uint64_t work(struct pipeline *pipeline, unsigned worker, int32_t enough)
 	return seen;
 }
 
+static bool has_submissions(const struct pipeline *pipeline)
+{
+	return ring_has_records(ring_at(&pipeline->channel->full));
+}
+
 static bool has_work(struct pipeline *pipeline, uint64_t seen)
 {
 	return atomic_load(&pipeline->pieces_done) != seen ||
-	       (atomic_load(&pipeline->channel->full) && !atomic_load(&pipeline->is_held)) ||
+	       (has_submissions(pipeline) && !atomic_load(&pipeline->is_held)) ||
 	       atomic_load(&pipeline->stopping);
 }
 
@@ -100,7 +105,7 @@ static void run_worker(struct pipeline *pipeline, unsigned number)
 static bool schedule_is_drained(struct pipeline *pipeline)
 {
 	pthread_mutex_lock(&pipeline->lock);
-	bool drained = schedule_is_empty(&pipeline->schedule) && !atomic_load(&pipeline->channel->full);
+	bool drained = schedule_is_empty(&pipeline->schedule) && !has_submissions(pipeline);
 	pthread_mutex_unlock(&pipeline->lock);
 	return drained;
 }
@@ -288,7 +293,8 @@ struct pipeline_status pipeline_status(struct pipeline *pipeline)
 		.processes = schedule->census.process_count,
 		.threads = schedule->census.thread_count,
 		.record_bytes = schedule->record_bytes,
-		.lost_chunks = schedule->lost_chunks + atomic_load(&pipeline->channel->lost_chunks),
+		.lost_chunks = schedule->lost_chunks + schedule->reader.is_damaged +
+			       atomic_load(&pipeline->channel->lost_chunks),
 		.translation_s = 1e-9 * (double)atomic_load(&pipeline->channel->translation_ns),
 		.caller_s = pipeline->caller_s,
 		.recovery_s = tick_s * (double)pipeline->recovery_ticks,

@@ -86,28 +86,25 @@ static void add_job(struct schedule *schedule, uint32_t chunk, bool borrowed)
 
 void schedule_admit(struct schedule *schedule)
 {
-	struct cache_channel *channel = schedule->channel;
-	if (!atomic_load(&channel->full) || schedule->newest - schedule->oldest > MAX_JOBS - CACHE_CHUNKS)
+	if (schedule->newest - schedule->oldest > MAX_JOBS - CACHE_CHUNKS)
 		return;
-	uint16_t newest_first[CACHE_CHUNKS];
-	size_t count = 0;
-	for (uint32_t chunk = atomic_exchange(&channel->full, 0);
-	     chunk && chunk < CACHE_CHUNKS && !schedule->queued[chunk];
-	     chunk = atomic_load(&channel->chunks[chunk].next)) {
-		schedule->queued[chunk] = true;
-		newest_first[count++] = chunk;
-	}
-	while (count > 0)
-		add_job(schedule, newest_first[--count], false);
+	struct ring ring = ring_at(&schedule->channel->full);
+	ring_look(&schedule->reader, ring);
+	for (uint32_t chunk;
+	     schedule->newest - schedule->oldest < MAX_JOBS && ring_read(&schedule->reader, ring, &chunk);)
+		if (chunk && chunk < CACHE_CHUNKS && !schedule->queued[chunk]) {
+			schedule->queued[chunk] = true;
+			add_job(schedule, chunk, false);
+		}
 	advance(schedule);
 }
 
 void schedule_bury(struct schedule *schedule, uint32_t process)
 {
 	struct cache_channel *channel = schedule->channel;
-	if (schedule->newest - schedule->oldest >= MAX_JOBS - 2 * CACHE_CHUNKS)
-		return; // There will be another chance.
 	schedule_admit(schedule);
+	if (schedule->newest - schedule->oldest > MAX_JOBS - CACHE_CHUNKS - 1)
+		return; // There will be another chance.
 	for (uint32_t chunk = 1; chunk < CACHE_CHUNKS; chunk++) {
 		if (!schedule->queued[chunk] && channel->chunks[chunk].origin.process == process) {
 			schedule->queued[chunk] = true;

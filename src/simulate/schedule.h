@@ -45,6 +45,7 @@ struct piece {
 struct schedule {
 	const struct model *model;
 	struct cache_channel *channel;
+	struct ring_reader reader;
 	struct census census;
 	struct states run;
 	struct job jobs[MAX_JOBS];

@@ -1,10 +1,11 @@
 // cache_channel.h: carries chunks of records from translated threads to `tare cache`.
 //
 // One sparse memory file serves a whole process tree. The channel lies at its start, and image N at
-// cache_image_offset(N). A thread takes a free chunk, fills it and pushes it on the full list.
+// cache_image_offset(N). A thread takes a free chunk, fills it and puts its number in the ring.
 //
-// Kills: both lists change by single atomic steps, so a killed writer blocks nobody. A chunk that it
-//   still held is valid up to `used`, and the collector picks it up once the process is gone.
+// Kills: a chunk that a killed writer still held is valid up to `used`, and the collector picks it up once
+// the
+//   process is gone.
 // Bound: a writer that finds CACHE_BACKLOG_HIGH chunks unread lends its core to the collector's helper
 //   thread and sleeps until the backlog has shrunk.
 // Trust: the collector checks every index and length.
@@ -12,6 +13,8 @@
 
 #include "wire/bell.h"
 #include "wire/cache_image.h"
+#include "wire/pool.h"
+#include "wire/ring.h"
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -77,8 +80,7 @@ struct cache_origin {
 };
 
 struct cache_chunk {
-	_Alignas(64) _Atomic uint32_t next;
-	_Atomic uint32_t used; // Bytes of whole records.
+	_Alignas(64) _Atomic uint32_t used; // Bytes of whole records.
 	struct cache_origin origin;
 };
 
@@ -100,9 +102,7 @@ struct cache_channel {
 
 	_Alignas(64) _Atomic uint64_t pokes; // Tells the translators of writes to each other's memory.
 
-	_Alignas(64) _Atomic uint64_t free; // A chunk, and above it a count of changes.
-	_Atomic uint32_t fresh;             // Chunks that were ever handed out.
-	_Atomic uint32_t full;              // The newest full chunk.
+	_Alignas(64) _Atomic uint64_t taken[POOL_WORDS(CACHE_CHUNKS)]; // Chunk N has place N - 1.
 	_Atomic int32_t backlog;
 
 	_Alignas(64) struct bell workers, helper, writers, opener, askers; // Named for who sleeps on each.
@@ -112,6 +112,7 @@ struct cache_channel {
 	_Atomic uint64_t module_to_open;
 	struct cache_request request;
 
+	RING_OF(uint32_t, 4 * CACHE_CHUNKS) full; // Every chunk fits in, with room to spare.
 	struct cache_chunk chunks[CACHE_CHUNKS];
 	_Alignas(4096) uint64_t records[CACHE_CHUNKS][CACHE_CHUNK_BYTES / 8];
 };
@@ -138,36 +139,27 @@ static inline bool cache_collector_lives(const struct cache_channel *channel)
 // Returns 0 if every chunk is in use.
 static inline uint32_t cache_chunk_take(struct cache_channel *channel)
 {
-	uint64_t top = atomic_load(&channel->free);
-	while ((uint32_t)top % CACHE_CHUNKS) {
-		uint32_t chunk = (uint32_t)top % CACHE_CHUNKS;
-		uint64_t below = ((top >> 32) + 1) << 32 | atomic_load(&channel->chunks[chunk].next);
-		if (atomic_compare_exchange_weak(&channel->free, &top, below))
-			return chunk;
-	}
-	uint32_t fresh = atomic_load(&channel->fresh);
-	while (fresh < CACHE_CHUNKS - 1)
-		if (atomic_compare_exchange_weak(&channel->fresh, &fresh, fresh + 1))
-			return fresh + 1;
-	return 0;
+	return (pool_take(channel->taken, CACHE_CHUNKS - 1) + 1) % CACHE_CHUNKS;
 }
 
 static inline void cache_chunk_free(struct cache_channel *channel, uint32_t chunk)
 {
 	atomic_store_explicit(&channel->chunks[chunk].used, 0, memory_order_relaxed);
 	channel->chunks[chunk].origin.process = 0;
-	uint64_t top = atomic_load(&channel->free);
-	do
-		atomic_store_explicit(&channel->chunks[chunk].next, (uint32_t)top, memory_order_relaxed);
-	while (!atomic_compare_exchange_weak(&channel->free, &top, ((top >> 32) + 1) << 32 | chunk));
+	pool_free(channel->taken, chunk - 1);
 }
 
 // Returns the backlog.
 static inline int32_t cache_chunk_submit(struct cache_channel *channel, uint32_t chunk)
 {
-	uint32_t top = atomic_load(&channel->full);
-	do
-		atomic_store_explicit(&channel->chunks[chunk].next, top, memory_order_relaxed);
-	while (!atomic_compare_exchange_weak(&channel->full, &top, chunk));
+	struct ring_claim claim;
+	do {
+		if (!ring_reserve(ring_at(&channel->full), &claim)) { // It has been overwritten.
+			cache_chunk_free(channel, chunk);
+			channel->lost_chunks++;
+			return 0;
+		}
+		*(uint32_t *)claim.record = chunk;
+	} while (!ring_commit(&claim));
 	return atomic_fetch_add(&channel->backlog, 1) + 1;
 }

@@ -3,11 +3,10 @@
 // One shared file holds a directory of channels and, after it, a ring for each. A library claims a channel
 // for its process; tare frees it when the process is gone.
 //
-// A ring is made of chunks, which the writer takes as it goes: always the first that is free. So while tare
-// keeps up, the same few serve again and again, and the rest cost neither memory nor page faults.
+// A record takes as many of the ring's pieces as it needs. It may follow another within a piece, and zeros
+// fill the rest of the last. So a channel has one writer at a time, which never waits for room: it counts
+// what it drops.
 //
-// Invariants: head - tail never exceeds the ring's size. head moves (release) only past whole records, so a
-//   killed writer tears nothing. A writer never waits for room: it counts what it drops.
 // Trust: the reader checks every size and id.
 // Times are nanoseconds of CLOCK_MONOTONIC. Ids belong to one channel, and 0 means none.
 #pragma once
@@ -16,6 +15,9 @@
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+#include "wire/ring.h"
 
 #define OPENCL_LIBRARY "libtare-opencl.so"
 #define CUDA_LIBRARY "libtare-cuda.so"
@@ -30,9 +32,8 @@
 enum {
 	DEVICE_CHANNELS = 512,
 	DEVICE_DIRECTORY_SIZE = 256 << 10,
-	CHUNK_SIZE = 256 << 10,
-	RING_CHUNKS = 128,
-	DEVICE_RING_SIZE = RING_CHUNKS * CHUNK_SIZE,
+	DEVICE_PIECES = 1 << 19,
+	PIECE_SIZE = 120,
 	LONGEST_RECORD = 8192,
 	MOST_NAMES = 1 << 16,
 	MOST_STACKS = 1 << 14,
@@ -45,12 +46,9 @@ enum channel_state { CHANNEL_FREE, CHANNEL_CLAIMED, CHANNEL_OPEN };
 struct device_channel {
 	alignas(64) _Atomic uint32_t state;
 	uint32_t pid, api;
-	_Atomic uint64_t head;
 	_Atomic uint64_t lost;
 	_Atomic uint64_t held_since; // commands from this time on may be yet to come; 0 if none is held back
 	_Atomic uint64_t cost_ns;    // what measuring has added to the process's threads
-	_Atomic uint8_t chunks[RING_CHUNKS]; // in the order in which they were taken, round and round
-	alignas(64) _Atomic uint64_t tail;
 };
 
 struct device_directory {
@@ -62,16 +60,35 @@ struct device_directory {
 
 _Static_assert(sizeof(struct device_directory) <= DEVICE_DIRECTORY_SIZE, "the directory must fit");
 
+struct device_piece {
+	char bytes[PIECE_SIZE];
+};
+
+typedef RING_OF(struct device_piece, DEVICE_PIECES) device_ring_t;
+
+enum { DEVICE_RING_SIZE = (sizeof(device_ring_t) + 4095) / 4096 * 4096 };
+
 static inline uint64_t device_ring_offset(unsigned channel)
 {
 	return DEVICE_DIRECTORY_SIZE + (uint64_t)channel * DEVICE_RING_SIZE;
 }
 
-// Where in the ring's memory the byte at a position lies.
-static inline size_t device_ring_place(const struct device_channel *channel, uint64_t position)
+// Sends whole records. With enough room it fails only if the ring has been overwritten.
+static inline bool device_ring_write(device_ring_t *ring, const void *records, size_t size)
 {
-	size_t chunk = channel->chunks[position / CHUNK_SIZE % RING_CHUNKS] % RING_CHUNKS;
-	return chunk * CHUNK_SIZE + position % CHUNK_SIZE;
+	for (size_t sent = 0; sent < size;) {
+		struct ring_claim claim;
+		if (!ring_reserve(ring_at(ring), &claim))
+			return false;
+		if (size - sent >= PIECE_SIZE)
+			memcpy(claim.record, (const char *)records + sent, PIECE_SIZE);
+		else
+			memcpy(memset(claim.record, 0, PIECE_SIZE), (const char *)records + sent,
+			       size - sent);
+		if (ring_commit(&claim))
+			sent += PIECE_SIZE;
+	}
+	return true;
 }
 
 enum record_type {
@@ -182,6 +199,8 @@ struct command_record {
 		uint64_t program; // of a build: a hash of the source and options; 0 if unknown
 	};
 };
+
+_Static_assert(sizeof(struct command_record) == PIECE_SIZE, "the commonest record is one piece");
 
 // On the device's own clock; 0 where it is not known.
 struct timing_record {

@@ -8,6 +8,8 @@
 
 #include "wire/bell.h"
 #include "wire/heap_sampling.h"
+#include "wire/pool.h"
+#include "wire/ring.h"
 
 enum heap_mode { HEAP_OFF, HEAP_SAMPLED, HEAP_EXACT };
 
@@ -57,17 +59,20 @@ enum heap_event_kind {
 };
 
 struct heap_event {
-	uint32_t sequence; // its position plus one, written last
 	uint8_t kind, marks;
-	uint16_t stack;         // an index plus one, or 0
-	uint32_t space, thread; // the index of its block
+	uint16_t stack; // an index plus one, or 0
+	uint32_t space;
 	uint64_t ticks;
 	uint64_t address, size;
-	uint64_t distance; // see struct heap_verdict
-	uint64_t old_address, old_size;
+	union {
+		uint64_t distance;    // see struct heap_verdict
+		uint64_t old_address; // of HEAP_REMAPPED
+	};
+	uint64_t old_size;
+	uint32_t thread; // the index of its block
 };
 
-_Static_assert(sizeof(struct heap_event) == 64, "writers must not share a cache line");
+_Static_assert(sizeof(struct heap_event) == 56, "writers must not share a cache line");
 
 enum { OVERDRAFT_A_STEP = 1 << 17 }; // ticks: distances double in about a millisecond
 
@@ -91,8 +96,6 @@ struct heap_stack {
 };
 
 struct heap_channel {
-	_Alignas(64) uint32_t head;
-	_Alignas(64) uint32_t tail;
 	struct bell doorbell, progress; // for tare, and for writers
 	uint32_t needs_reading;
 	uint32_t is_abandoned;  // a writer has given up waiting, so nothing more is told
@@ -100,8 +103,8 @@ struct heap_channel {
 
 	_Alignas(64) uint64_t spent_ticks; // but for what was not sampling's fault, such as being preempted
 	uint64_t lost_ticks;               // in all
-	_Alignas(64) uint64_t stacks_taken[HEAP_STACKS / 64];
+	_Alignas(64) _Atomic uint64_t stacks_taken[POOL_WORDS(HEAP_STACKS)];
 	uint64_t stacks_waiting[HEAP_STACKS / 64]; // for an inspection
-	_Alignas(4096) struct heap_event events[HEAP_EVENTS];
+	RING_OF(struct heap_event, HEAP_EVENTS) events;
 	struct heap_stack stacks[HEAP_STACKS];
 };

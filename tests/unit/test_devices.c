@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "collect/devices/activity.h"
 #include "collect/devices/backlog.h"
-#include "collect/devices/ring.h"
+#include "collect/devices/records.h"
 #include "collect/devices/timeline.h"
 #include "collect/meters/history.h"
 #include "unit.h"
@@ -90,20 +90,50 @@ static void energy_is_interpolated_and_survives_thinning(void **state)
 	assert_near(history_between(&history, 100000, 100002), 100, 1e-6);
 }
 
-// Puts one record across the end of a chunk, and says whether it is read.
-static bool is_accepted(const void *bytes, size_t size, uint64_t published)
+static device_ring_t ring;
+static struct record_reader reader;
+static union record record;
+
+static void start_reading(void)
 {
-	static char memory[DEVICE_RING_SIZE];
-	static union record record;
-	uint64_t tail = DEVICE_RING_SIZE - 8;
-	struct device_channel channel = { .head = tail + published,
-					  .chunks = { [0] = 2, [RING_CHUNKS - 1] = 5 } };
-	struct device_ring ring = { .channel = &channel, .bytes = memory, .tail = tail };
-	for (size_t i = 0; i < size; i++)
-		memory[i < 8 ? 6 * CHUNK_SIZE - 8 + i : 2 * CHUNK_SIZE + i - 8] = ((const char *)bytes)[i];
-	device_ring_look(&ring);
-	bool accepted = device_ring_read(&ring, &record);
-	assert_true(accepted ? !memcmp(&record, bytes, size) : ring.damaged);
+	ring.ends.tail = ring.ends.head;
+	uint64_t start = ring.ends.head;
+	reader = (struct record_reader){ &ring, { start, start, start } };
+}
+
+static bool send_and_read(const void *bytes, size_t size)
+{
+	assert_true(device_ring_write(&ring, bytes, size));
+	records_look(&reader);
+	return records_read(&reader, &record);
+}
+
+static void records_of_any_size_arrive_whole_or_not_at_all(void **state)
+{
+	ring.ends.head = DEVICE_PIECES - 2;
+	start_reading();
+	static union record name = { .header = { RECORD_NAME, LONGEST_RECORD, 7 } };
+	memset(name.bytes + sizeof(name.header), 'n', LONGEST_RECORD - sizeof(name.header));
+	assert_false(send_and_read(&name, PIECE_SIZE));
+	assert_true(send_and_read(name.bytes + PIECE_SIZE, LONGEST_RECORD - PIECE_SIZE));
+	assert_memory_equal(&record, &name, LONGEST_RECORD + 1);
+
+	struct timing_record timings[5];
+	for (uint32_t i = 0; i < COUNT_OF(timings); i++)
+		timings[i] = (struct timing_record){ { RECORD_TIMING, sizeof(*timings), i }, .end = i };
+	assert_true(device_ring_write(&ring, timings, sizeof(timings)));
+	for (size_t i = 0; i < COUNT_OF(timings); i++) {
+		assert_true(i ? records_read(&reader, &record) : send_and_read(NULL, 0));
+		assert_memory_equal(&record, &timings[i], sizeof(*timings));
+	}
+	assert_false(records_read(&reader, &record) || records_are_damaged(&reader));
+}
+
+static bool is_accepted(const void *bytes, size_t size)
+{
+	start_reading();
+	bool accepted = send_and_read(bytes, size);
+	assert_true(accepted ? !memcmp(&record, bytes, size) : records_are_damaged(&reader));
 	return accepted;
 }
 
@@ -111,16 +141,18 @@ static void a_scribbled_ring_is_refused(void **state)
 {
 	enum { SIZE = sizeof(struct command_record) };
 	struct command_record sound = { { RECORD_COMMAND, SIZE }, COMMAND_TRANSFER, ON_DEVICE }, bad = sound;
-	assert_true(is_accepted(&sound, SIZE, SIZE));
-	assert_false(is_accepted(&sound, SIZE, SIZE - 8));
-	assert_false(is_accepted(&sound, SIZE, 2ULL * DEVICE_RING_SIZE));
+	assert_true(is_accepted(&sound, SIZE));
 	bad.detail = DIRECTIONS;
-	assert_false(is_accepted(&bad, SIZE, SIZE));
-	assert_false(is_accepted(&(struct record_header){ RECORD_COMMAND, 8 }, 8, 8));
-	assert_false(is_accepted(&(struct record_header){ 999, 8 }, 8, 8));
-	assert_false(is_accepted(&(struct record_header){ RECORD_NAME, LONGEST_RECORD + 8 }, 8, 1 << 20));
+	assert_false(is_accepted(&bad, SIZE));
+	assert_false(is_accepted(&(struct record_header){ RECORD_COMMAND, 8 }, 8));
+	assert_false(is_accepted(&(struct record_header){ 999, 8 }, 8));
+	assert_false(is_accepted(&(struct record_header){ RECORD_NAME, LONGEST_RECORD + 8 }, 8));
 	struct stack_record stack = { { RECORD_STACK, sizeof(stack) }, .depth = 1 };
-	assert_false(is_accepted(&stack, sizeof(stack), sizeof(stack)));
+	assert_false(is_accepted(&stack, sizeof(stack)));
+	start_reading();
+	ring.ends.head += 2ULL * DEVICE_PIECES;
+	assert_false(send_and_read(NULL, 0));
+	assert_true(records_are_damaged(&reader));
 }
 
 int main(void)
@@ -131,6 +163,7 @@ int main(void)
 		cmocka_unit_test(thinning_keeps_the_start_the_long_and_the_whole_span),
 		cmocka_unit_test(activity_keeps_its_total_as_it_coarsens),
 		cmocka_unit_test(energy_is_interpolated_and_survives_thinning),
+		cmocka_unit_test(records_of_any_size_arrive_whole_or_not_at_all),
 		cmocka_unit_test(a_scribbled_ring_is_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -122,10 +122,10 @@ static void take_in(struct feed *feed, const union record *record)
 void feed_read(struct feed *feed)
 {
 	union record record;
-	double now = clock_now(), held_since = 1e-9 * (double)feed->ring.channel->held_since;
+	double now = clock_now(), held_since = 1e-9 * (double)feed->channel->held_since;
 	feed->read_until = held_since > 0 ? fmin(fmax(held_since, now - LONGEST_HOLD_S), now) : now;
-	device_ring_look(&feed->ring);
-	while (device_ring_read(&feed->ring, &record))
+	records_look(&feed->records);
+	while (records_read(&feed->records, &record))
 		take_in(feed, &record);
 }
 
@@ -141,7 +141,7 @@ void feed_settle(struct feed *feed, bool ended)
 
 void drop_feed(struct feed *feed)
 {
-	munmap((void *)feed->ring.bytes, DEVICE_RING_SIZE);
+	munmap(feed->records.ring, DEVICE_RING_SIZE);
 	drop_command_backlog(&feed->backlog);
 	drop_account(&feed->account);
 	drop_frames(&feed->frames);

@@ -4,11 +4,12 @@
 #include "collect/devices/account.h"
 #include "collect/devices/backlog.h"
 #include "collect/devices/frames.h"
-#include "collect/devices/ring.h"
+#include "collect/devices/records.h"
 
 struct feed {
 	unsigned index; // of its channel
-	struct device_ring ring;
+	const struct device_channel *channel;
+	struct record_reader records;
 	struct command_backlog backlog;
 	struct account account;
 	struct frames frames;

@@ -66,12 +66,11 @@ static void open_feed(struct devices *devices, unsigned index)
 	enum device_api api = channel->api;
 	void *ring = pid > 0 && api < API_COUNT
 			     ? shared_memory_map(&devices->memory, (off_t)device_ring_offset(index),
-						 DEVICE_RING_SIZE, PROT_READ)
+						 DEVICE_RING_SIZE, PROT_READ | PROT_WRITE)
 			     : NULL;
 	if (!ring)
 		return;
-	struct feed *feed = vec_push(&devices->feeds, { .index = index });
-	feed->ring = (struct device_ring){ .channel = channel, .bytes = ring };
+	struct feed *feed = vec_push(&devices->feeds, { index, channel, { ring } });
 	feed->frames = (struct frames){ devices->session, &devices->frame_rows, pid };
 	account_init(&feed->account, &devices->ledger, api, pid);
 	devices->has_feed[index] = true;
@@ -94,14 +93,14 @@ static void conclude_feed(struct devices *devices, struct feed *feed)
 	account_write(&feed->account);
 	if (devices->findings.count < MOST_ADVICE_ROWS)
 		account_advise(&feed->account, &devices->findings);
-	if (feed->writer_gone && feed->ring.channel->held_since) {
+	if (feed->writer_gone && feed->channel->held_since) {
 		devices->session->lost_records++;
 		session_notice(
 			devices->session,
 			"process %d ended while CUPTI held records of its last work; totals are too low",
 			feed->account.pid);
 	}
-	if (feed->ring.damaged) {
+	if (records_are_damaged(&feed->records)) {
 		devices->session->lost_records++;
 		session_notice(devices->session,
 			       "process %d overwrote its device records; later ones are missing",
@@ -113,7 +112,7 @@ static void free_channel(struct devices *devices, unsigned index)
 {
 	struct device_channel *channel = &devices->directory->channels[index];
 	shared_memory_discard(&devices->memory, (off_t)device_ring_offset(index), DEVICE_RING_SIZE);
-	channel->head = channel->tail = channel->lost = channel->held_since = channel->cost_ns = 0;
+	channel->lost = channel->held_since = channel->cost_ns = 0;
 	channel->state = CHANNEL_FREE;
 	devices->has_feed[index] = false;
 }
@@ -124,7 +123,7 @@ static void charge(struct devices *devices)
 	struct session *session = devices->session;
 	uint64_t most_ns = 0;
 	vec_each (feed, &devices->feeds) {
-		uint64_t cost_ns = feed->ring.channel->cost_ns, lost = feed->ring.channel->lost;
+		uint64_t cost_ns = feed->channel->cost_ns, lost = feed->channel->lost;
 		most_ns = MAX(most_ns, cost_ns - feed->cost_ns);
 		if (lost > feed->lost) {
 			session->lost_records += (uint32_t)(lost - feed->lost);

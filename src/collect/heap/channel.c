@@ -2,10 +2,7 @@
 
 #include <sys/param.h>
 
-#include "base/clock.h"
 #include "base/invariant.h"
-
-#define WRITER_PATIENCE_S 1.0
 
 enum { STACKS_A_WAKE = 64 };
 
@@ -54,48 +51,22 @@ struct error *channel_open(struct channel *channel, struct heap_channel *shared,
 void channel_close(struct channel *channel)
 {
 	doorbell_close(&channel->doorbell);
-	vec_free(&channel->unwritten);
 	drop_inspector(&channel->inspector);
 	for (uint32_t index = 0; index < HEAP_STACKS; index++)
 		drop_inspection(&channel->inspections[index]);
 }
 
-static bool take_event(struct channel *channel, uint32_t position, struct heap_event *event)
-{
-	const struct heap_event *slot = &channel->shared->events[position % HEAP_EVENTS];
-	if (__atomic_load_n(&slot->sequence, __ATOMIC_ACQUIRE) != position + 1)
-		return false;
-	*event = *slot;
-	event->stack = event->stack <= HEAP_STACKS ? event->stack : 0;
-	return true;
-}
-
-// What follows from an event gets its place only once that is written. So an unwritten one can be passed
-// over, as long as it is looked at again before any event that is new.
 void channel_read(struct channel *channel, void (*visit)(void *context, const struct heap_event *event),
 		  void *context)
 {
-	uint32_t head = __atomic_load_n(&channel->shared->head, __ATOMIC_ACQUIRE);
-	struct heap_event event;
-	size_t kept = 0;
-	vec_each (unwritten, &channel->unwritten)
-		if (take_event(channel, unwritten->position, &event))
-			visit(context, &event);
-		else if (clock_now() < unwritten->since + WRITER_PATIENCE_S)
-			channel->unwritten.items[kept++] = *unwritten;
-		else
-			channel->lost++;
-	channel->unwritten.count = kept;
-	if (head - channel->position > HEAP_EVENTS)
+	struct ring ring = ring_at(&channel->shared->events);
+	ring_look(&channel->reader, ring);
+	for (struct heap_event event; ring_read(&channel->reader, ring, &event);) {
+		event.stack = event.stack <= HEAP_STACKS ? event.stack : 0;
+		visit(context, &event);
+	}
+	if (channel->reader.is_damaged)
 		channel->shared->is_abandoned = true;
-	for (; head - channel->position - 1 < HEAP_EVENTS; channel->position++)
-		if (take_event(channel, channel->position, &event))
-			visit(context, &event);
-		else
-			vec_push(&channel->unwritten, { channel->position, clock_now() });
-	__atomic_store_n(&channel->shared->tail,
-			 channel->unwritten.count ? channel->unwritten.items->position : channel->position,
-			 __ATOMIC_SEQ_CST);
 	bell_ring(&channel->shared->progress);
 }
 
@@ -129,8 +100,7 @@ void channel_release_stack(struct channel *channel, const struct heap_event *eve
 	uint32_t index = event->stack - 1;
 	struct inspection *unclaimed = swap_inspection(channel, index, NULL);
 	drop_inspection(&unclaimed);
-	__atomic_fetch_and(&channel->shared->stacks_taken[index / 64], ~(1ULL << index % 64),
-			   __ATOMIC_SEQ_CST);
+	pool_free(channel->shared->stacks_taken, index);
 	if (index % STACKS_A_WAKE == STACKS_A_WAKE - 1)
 		bell_ring(&channel->shared->progress);
 }

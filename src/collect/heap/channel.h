@@ -6,19 +6,12 @@
 #include "unwind/sample.h"
 #include "wire/heap.h"
 
-struct unwritten_event {
-	uint32_t position;
-	double since;
-};
-
 struct channel {
 	struct heap_channel *shared;
 	struct doorbell doorbell; // rings when a writer wants room
-	int64_t lost;
 
 	// Private.
-	uint32_t position;
-	VEC(struct unwritten_event) unwritten;       // whose writers were interrupted, or killed
+	struct ring_reader reader;
 	struct inspector inspector;                  // on the doorbell's thread
 	struct inspection *inspections[HEAP_STACKS]; // on their way from it
 };

@@ -213,7 +213,6 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 static void tell_of_gaps(struct heap_source *source)
 {
 	struct session *session = source->session;
-	session->lost_records += source->channel.lost;
 	if (!__atomic_load_n(&source->has_allocator, __ATOMIC_RELAXED))
 		session_notice(
 			session,

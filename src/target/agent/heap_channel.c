@@ -4,7 +4,7 @@
 
 #include "target/agent/heap.h"
 
-enum { EVENTS_A_RING = HEAP_EVENTS / 8 };
+enum { EVENTS_A_WAKE = HEAP_EVENTS / 8 };
 
 #define LONGEST_NAP (1ULL << 29) // ticks
 #define PATIENCE (1ULL << 36)    // about 20 s
@@ -52,38 +52,20 @@ static bool keep_waiting(struct wait *wait, enum cause cause)
 uint64_t heap_tell(struct heap_event event)
 {
 	struct wait wait = { 0 };
-	uint32_t head;
-	for (;;) {
-		uint32_t tail = __atomic_load_n(&shared_channel->tail, __ATOMIC_ACQUIRE);
-		head = __atomic_load_n(&shared_channel->head, __ATOMIC_RELAXED);
-		if (head - tail >= HEAP_EVENTS) {
-			if (!keep_waiting(&wait, FOR_ROOM))
-				return wait.ticks;
-		} else if (__atomic_compare_exchange_n(&shared_channel->head, &head, head + 1, false,
-						       __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)) {
-			break;
-		}
-	}
+	struct ring ring = ring_at(&shared_channel->events);
+	struct ring_claim claim;
 	event.space = agent->space;
 	event.thread = this_thread()->index;
-	event.ticks = ticks_now();
-	struct heap_event *slot = &shared_channel->events[head % HEAP_EVENTS];
-	*slot = event;
-	__atomic_store_n(&slot->sequence, head + 1, __ATOMIC_RELEASE);
-	if (head % EVENTS_A_RING == EVENTS_A_RING - 1)
+	do {
+		while (!ring_reserve(ring, &claim))
+			if (!keep_waiting(&wait, FOR_ROOM))
+				return wait.ticks;
+		event.ticks = ticks_now();
+		*(struct heap_event *)claim.record = event;
+	} while (!ring_commit(&claim));
+	if (claim.position % EVENTS_A_WAKE == EVENTS_A_WAKE - 1)
 		wake_tare(FOR_ROOM);
 	return wait.ticks;
-}
-
-// The lowest that is free, so that few pages are touched. HEAP_STACKS if there is none.
-static uint32_t take_stack(void)
-{
-	for (uint32_t word = 0; word < HEAP_STACKS / 64; word++)
-		for (uint64_t *taken = &shared_channel->stacks_taken[word], seen = *taken; ~seen;)
-			if (__atomic_compare_exchange_n(taken, &seen, seen | (seen + 1), false,
-							__ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
-				return 64 * word + __builtin_ctzll(~seen);
-	return HEAP_STACKS;
 }
 
 static void copy_bytes(void *to, uint64_t from, size_t size)
@@ -149,7 +131,7 @@ uint64_t heap_tell_with_stack(struct heap_event event, const struct call *call)
 {
 	struct wait wait = { 0 };
 	uint32_t index;
-	while ((index = take_stack()) == HEAP_STACKS)
+	while ((index = pool_take(shared_channel->stacks_taken, HEAP_STACKS)) == HEAP_STACKS)
 		if (!keep_waiting(&wait, FOR_ROOM))
 			return wait.ticks;
 	struct heap_stack *stack = &shared_channel->stacks[index];

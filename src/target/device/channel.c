@@ -13,7 +13,9 @@
 #include "target/shared_file.h"
 
 // Commands leave this much room, so that the names and timings of those already sent still get through.
-enum { RESERVE = DEVICE_RING_SIZE / 4 };
+enum { RESERVE = DEVICE_PIECES / 8 };
+
+enum { STRETCH_SIZE = 256 << 10, STRETCHES = DEVICE_RING_SIZE / STRETCH_SIZE };
 
 static struct {
 	pthread_mutex_t lock;
@@ -21,9 +23,8 @@ static struct {
 	enum device_api api;
 	struct device_directory *directory;
 	struct device_channel *channel;
-	char *ring;
-	uint64_t head, chunks_end; // positions
-	unsigned highest_chunk;
+	device_ring_t *ring;
+	bool is_populated[STRETCHES];
 	uint32_t commands;
 	bool forked; // and yet to claim a channel
 } self = { .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -77,7 +78,8 @@ static void leave_parents_channel(void)
 	}
 	self.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	self.channel = NULL;
-	self.head = self.chunks_end = self.highest_chunk = self.commands = cached_tid = 0;
+	memset(self.is_populated, 0, sizeof(self.is_populated));
+	self.commands = cached_tid = 0;
 	self.forked = true;
 }
 
@@ -104,88 +106,52 @@ bool channel_open(enum device_api api)
 	return open;
 }
 
-// The first that holds nothing which tare has yet to read.
-static unsigned find_free_chunk(uint64_t tail)
-{
-	bool in_use[RING_CHUNKS] = { false };
-	for (uint64_t at = tail - tail % CHUNK_SIZE; at < self.chunks_end; at += CHUNK_SIZE)
-		in_use[device_ring_place(self.channel, at) / CHUNK_SIZE] = true;
-	unsigned chunk = 0;
-	while (chunk < RING_CHUNKS - 1 && in_use[chunk])
-		chunk++;
-	return chunk;
-}
-
-// One request for a new chunk's pages costs less than a fault for each. Kernels before 5.14 refuse it, and
-// fault as usual. A process that fills no chunk needs only a few.
-static void take_chunk(uint64_t tail)
+// One request for a stretch of pages costs less than a fault for each. Kernels before 5.14 refuse it, and
+// fault as usual. A process that stays in the first stretch of either half needs only a few.
+static void populate(size_t stretch)
 {
 	enum { POPULATE_WRITE = 23 };
+	if (stretch % (STRETCHES / 2) == 0 || self.is_populated[stretch])
+		return;
 	KEEP_ERRNO;
-	unsigned chunk = find_free_chunk(tail);
-	if (chunk > self.highest_chunk)
-		madvise(self.ring + (size_t)chunk * CHUNK_SIZE, CHUNK_SIZE, POPULATE_WRITE);
-	self.highest_chunk = MAX(self.highest_chunk, chunk);
-	self.channel->chunks[self.chunks_end / CHUNK_SIZE % RING_CHUNKS] = chunk;
-	self.chunks_end += CHUNK_SIZE;
+	self.is_populated[stretch] = true;
+	madvise((char *)self.ring + stretch * STRETCH_SIZE, STRETCH_SIZE, POPULATE_WRITE);
 }
 
-// Readies the ring for `size` bytes, if that leaves room for `reserve` more.
-static bool make_room(size_t size, size_t reserve)
-{
-	if (!self.channel)
-		return false;
-	uint64_t tail = atomic_load_explicit(&self.channel->tail, memory_order_acquire);
-	if (self.head - tail > DEVICE_RING_SIZE - CHUNK_SIZE - size - reserve) {
-		self.channel->lost++;
-		return false;
-	}
-	if (self.head + size > self.chunks_end)
-		take_chunk(tail);
-	return true;
-}
-
-static inline void put(uint64_t position, const void *bytes, size_t size)
-{
-	char *place = self.ring + device_ring_place(self.channel, position);
-	size_t room = CHUNK_SIZE - position % CHUNK_SIZE;
-	if (size <= room) {
-		memcpy(place, bytes, size);
-	} else {
-		memcpy(place, bytes, room);
-		memcpy(self.ring + device_ring_place(self.channel, position + room),
-		       (const char *)bytes + room, size - room);
-	}
-}
-
-// tare had these lines last, and the unlock after a record would wait for the stores to them.
-static void prefetch_ahead(size_t size)
+// tare had the lines ahead last, and each commit would wait for the stores to them.
+static void prepare_ahead(size_t pieces)
 {
 	enum { LINE = 64, DISTANCE = 1024 };
-	const char *ahead = self.ring + device_ring_place(self.channel, self.head) + DISTANCE;
-	for (size_t i = 0; i < size; i += LINE)
+	const char *ahead = (const char *)ring_slot(ring_at(self.ring), self.ring->ends.head) + DISTANCE;
+	populate((size_t)(ahead - (const char *)self.ring) / STRETCH_SIZE);
+	for (size_t i = 0; i < pieces * sizeof(self.ring->slots[0]); i += LINE)
 		__asm__("prefetchw (%0)" : : "r"(ahead + i));
 }
 
-static void publish(size_t size)
+// Under the lock. Sends all the records or none, and leaves room for `reserve` more pieces.
+static inline bool send_records(const void *records, size_t size, size_t reserve)
 {
-	prefetch_ahead(size);
-	self.head += size;
-	atomic_store_explicit(&self.channel->head, self.head, memory_order_release);
+	if (!self.channel)
+		return false;
+	size_t pieces = howmany(size, PIECE_SIZE);
+	prepare_ahead(pieces);
+	bool sent = ring_used(ring_at(self.ring)) <= DEVICE_PIECES - pieces - reserve &&
+		    device_ring_write(self.ring, records, size);
+	if (!sent)
+		self.channel->lost++;
+	return sent;
 }
 
 bool channel_send(struct record_header *record, size_t size, const void *trailer, size_t trailer_size)
 {
+	static char joined[LONGEST_RECORD];
 	trailer_size = MIN(trailer_size, LONGEST_RECORD - size);
 	record->size = roundup(size + trailer_size, 8);
 	lock();
-	bool sent = make_room(record->size, 0);
-	if (sent) {
-		put(self.head, record, size);
-		if (trailer_size)
-			put(self.head + size, trailer, trailer_size);
-		publish(record->size);
-	}
+	memcpy(joined, record, size);
+	if (trailer_size)
+		memcpy(joined + size, trailer, trailer_size);
+	bool sent = send_records(joined, record->size, 0);
 	pthread_mutex_unlock(&self.lock);
 	return sent;
 }
@@ -203,13 +169,8 @@ bool channel_send_text(struct record_header *record, size_t size, const char *te
 uint32_t channel_send_command(struct command_record *command)
 {
 	command->header = (struct record_header){ .type = RECORD_COMMAND, .size = sizeof(*command) };
-	uint32_t number = 0;
 	lock();
-	if (make_room(sizeof(*command), RESERVE)) {
-		put(self.head, command, sizeof(*command));
-		publish(sizeof(*command));
-		number = ++self.commands;
-	}
+	uint32_t number = send_records(command, sizeof(*command), RESERVE) ? ++self.commands : 0;
 	pthread_mutex_unlock(&self.lock);
 	return number;
 }
@@ -221,10 +182,7 @@ void channel_send_timings(struct timing_record *timings, size_t count)
 		timings[i].header.size = sizeof(*timings);
 	}
 	lock();
-	if (make_room(count * sizeof(*timings), 0)) {
-		put(self.head, timings, count * sizeof(*timings));
-		publish(count * sizeof(*timings));
-	}
+	send_records(timings, count * sizeof(*timings), 0);
 	pthread_mutex_unlock(&self.lock);
 }
 

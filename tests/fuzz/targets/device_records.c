@@ -88,8 +88,7 @@ static void send_record(struct input *input, struct feed *feed)
 	size_t skipped = take_below(input, 256) == 1 ? 0 : sizeof(record.header);
 	if (type != RECORD_MODULE && size > skipped && take_below(input, 4) == 1)
 		scribble(input, record.bytes + skipped, size - skipped);
-	for (size_t i = 0; i < size; i++)
-		((char *)feed->ring.bytes)[feed->ring.channel->head++ % DEVICE_RING_SIZE] = record.bytes[i];
+	expect(device_ring_write(feed->records.ring, &record, size));
 }
 
 static void run(struct input *input)
@@ -101,16 +100,17 @@ static void run(struct input *input)
 	scoped(ledger) struct ledger ledger;
 	ledger_init(&ledger, &session);
 	scoped(map) struct map frame_rows = { 0 };
-	struct device_channel channel = { .head = DEVICE_RING_SIZE - 8 * take_below(input, 256) };
+	struct device_channel channel = { 0 };
 	void *ring = mmap(NULL, DEVICE_RING_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	scoped(feed) struct feed feed = { .ring = { &channel, ring, .tail = channel.head },
+	scoped(feed) struct feed feed = { .channel = &channel,
+					  .records = { ring },
 					  .frames = { &session, &frame_rows, getpid() } };
 	account_init(&feed.account, &ledger, take_below(input, API_COUNT), getpid());
 	do {
 		for (uint32_t left = 1 + take_below(input, 32); left && input->size; left--)
 			send_record(input, &feed);
 		feed_read(&feed);
-		expect(feed.ring.damaged || channel.tail == channel.head);
+		expect(records_are_damaged(&feed.records) || !ring_used(ring_at(feed.records.ring)));
 		feed_settle(&feed, !input->size);
 		buffers_write(&feed.account.buffers);
 		ledger_write(&ledger, !input->size);

@@ -11,18 +11,19 @@ static uint64_t take_place(struct input *input)
 
 static void send_event(struct input *input, struct heap_channel *shared)
 {
-	struct heap_event *event = &shared->events[shared->head % HEAP_EVENTS];
-	*event = (struct heap_event){ .sequence = ++shared->head,
-				      .kind = take_below(input, HEAP_UNMAPPED + 2) };
+	struct ring_claim claim;
+	expect(ring_reserve(ring_at(&shared->events), &claim));
+	struct heap_event *event = claim.record;
+	*event = (struct heap_event){ .kind = take_below(input, HEAP_UNMAPPED + 2) };
 	event->marks = take_below(input, 4);
 	event->space = take_below(input, 4);
 	event->stack = take_below(input, 3);
-	uint64_t *numbers[] = { &event->address, &event->size, &event->distance, &event->old_address,
-				&event->old_size };
+	uint64_t *numbers[] = { &event->address, &event->size, &event->distance, &event->old_size };
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		*numbers[i] = take_place(input);
 	if (take_below(input, 8) == 1)
 		scribble(input, event, sizeof(*event));
+	expect(ring_commit(&claim));
 	struct heap_stack *stack = &shared->stacks[take_below(input, 2)];
 	stack->rip = take_address(input);
 	stack->size = take_number(input);
@@ -45,8 +46,7 @@ static void run(struct input *input)
 			send_event(input, shared);
 		uint32_t rings = bell_rings(&shared->progress);
 		heaps_read(&heaps);
-		expect(bell_rings(&shared->progress) != rings &&
-		       (channel.unwritten.count || shared->tail == shared->head));
+		expect(bell_rings(&shared->progress) != rings && !ring_used(ring_at(&shared->events)));
 		heaps_write(&heaps);
 	} while (input->size);
 	channel_close(&channel);

@@ -1,4 +1,4 @@
-// ring.h: tare's end of a channel: takes whole, well-formed records out of its ring.
+// records.h: tare's end of a channel: takes whole, well-formed records out of its ring.
 #pragma once
 
 #include <stdbool.h>
@@ -18,16 +18,18 @@ union record {
 	char bytes[LONGEST_RECORD + 1];
 };
 
-struct device_ring {
-	struct device_channel *channel;
-	const char *bytes;
-	uint64_t head, tail;
-	bool damaged; // nothing more is read
+struct record_reader {
+	device_ring_t *ring;
+	struct ring_reader pieces;
+	bool is_malformed; // nothing more is read
+	size_t pending_size;
+	char pending[LONGEST_RECORD + PIECE_SIZE]; // taken from the ring, and in no record yet
 };
 
 // Marks how far the next reads go.
-void device_ring_look(struct device_ring *ring);
+void records_look(struct record_reader *reader);
 // False when there is no more, and the room has been given back.
-bool device_ring_read(struct device_ring *ring, union record *record);
+bool records_read(struct record_reader *reader, union record *record);
+bool records_are_damaged(const struct record_reader *reader);
 // What follows the fixed part.
 const void *record_trailer(const union record *record);
