@@ -16,8 +16,6 @@ long futex_call(void *word, int operation, uint32_t value, const struct timespec
 static void *listen_for_rings(void *context)
 {
 	struct doorbell *doorbell = context;
-	if (doorbell->on_start)
-		doorbell->on_start(doorbell->context);
 	for (uint32_t heard = 0; !__atomic_load_n(&doorbell->is_closing, __ATOMIC_ACQUIRE);) {
 		bell_wait(doorbell->bell, heard, UNTIL_WOKEN);
 		heard = bell_rings(doorbell->bell);

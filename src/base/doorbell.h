@@ -12,8 +12,7 @@
 
 struct doorbell {
 	struct bell *bell;
-	// These run on the listening thread, and may be NULL. The second says whether the loop is to wake.
-	void (*on_start)(void *context);
+	// It runs on the listening thread, and says whether the loop is to wake. It may be NULL.
 	bool (*on_ring)(void *context);
 	void *context;
 
@@ -24,7 +23,7 @@ struct doorbell {
 	bool is_closing;
 };
 
-// After the first four fields are set.
+// After the first three fields are set.
 struct error *doorbell_open(struct doorbell *doorbell);
 void doorbell_clear(const struct doorbell *doorbell);
 // Ends the thread, and wakes all who sleep on the bell.

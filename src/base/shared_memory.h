@@ -9,23 +9,30 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "wire/handshake.h"
 
 struct shared_memory {
 	int fd;
 	void *base; // the first `mapped` bytes
 	size_t mapped;
-	char path[40]; // what a profiled process opens, while tare lives
+	char path[40];                // what a profiled process opens, while tare lives
+	struct shared_header *header; // while it is attended
 };
 
 // The greatest size. The file is sparse, but its length counts against the limit on file sizes.
 size_t shared_memory_limit(void);
 struct error *shared_memory_create(struct shared_memory *memory, const char *label, size_t size,
 				   size_t mapped);
+// Writes the header, at the start of a page. The calling thread attends the file, so it must be the one to
+// abandon or destroy it.
+struct error *shared_memory_sign(struct shared_memory *memory, off_t offset, uint64_t layout);
+// Tells the programs that tare no longer attends it.
+void shared_memory_abandon(struct shared_memory *memory);
 // Maps a further part, or gives NULL with errno.
 void *shared_memory_map(const struct shared_memory *memory, off_t offset, size_t size, int protection);
 // Zeroes a part, and frees its pages.
 bool shared_memory_discard(const struct shared_memory *memory, off_t offset, size_t size);
-// What leads a library in the program to it (target/shared_file.h). `place` is its path, or the number of a
+// What leads code in the program to it (wire/handshake.h). `place` is its path, or the number of a
 // descriptor that the program inherits. The caller frees it.
 char *shared_memory_offer(const struct shared_memory *memory, const char *place);
 // Safe on a zeroed struct.

@@ -5,8 +5,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/random.h>
-#include <sys/syscall.h>
 
 #include "base/invariant.h"
 #include "base/memory.h"
@@ -22,21 +20,6 @@ static struct thread_block *map_block(struct board_host *host, uint32_t index)
 		host->blocks[index] = shared_memory_map(&host->memory, block_offset(index), BLOCK_SIZE,
 							PROT_READ | PROT_WRITE);
 	return host->blocks[index];
-}
-
-// The doorbell's thread owns the board: when it ends, for whatever reason, the kernel marks the owner word,
-// and the agents know that nobody will answer.
-static void own_board(void *context)
-{
-	struct board_host *host = context;
-	static struct robust_list held;
-	static struct robust_list_head locks;
-	held.next = &locks.list;
-	locks = (struct robust_list_head){ .list.next = &held,
-					   .futex_offset = (char *)&host->board->owner - (char *)&held };
-	syscall(SYS_set_robust_list, &locks, sizeof(locks));
-	__atomic_store_n(&host->board->owner, gettid(), __ATOMIC_RELEASE);
-	futex_wake_all(&host->board->owner);
 }
 
 static bool take_request(struct mailbox *mailbox)
@@ -106,15 +89,12 @@ struct error *board_open(struct board_host *host, const struct agent_image *agen
 	TRY(shared_memory_create(&host->memory, AGENT_FILE_LABEL, size, BLOCKS_AT));
 	host->board = (struct board *)((char *)host->memory.base + BOARD_AT);
 	memset(host->board->block_taken + host->block_count, true, MOST_BLOCKS - host->block_count);
-	if (getrandom(&host->token, sizeof(host->token), 0) < 0)
-		return error_os(errno, "set up the agent's mailboxes");
-	host->board->token = host->token;
+	TRY(shared_memory_sign(&host->memory, BOARD_AT, BOARD_LAYOUT));
+	host->token = host->board->header.identity;
 	agent_image_copy(agent, host->memory.base);
-	host->doorbell = (struct doorbell){ &host->board->doorbell, own_board, .context = host };
+	host->doorbell = (struct doorbell){ &host->board->doorbell };
 	TRY(doorbell_open(&host->doorbell));
 	loop_watch(loop, host->doorbell.wakeup, answer_requests, host);
-	while (!board_is_attended(host->board))
-		futex_wait(&host->board->owner, 0, UNTIL_WOKEN);
 	return NULL;
 }
 
@@ -135,6 +115,7 @@ void board_abandon(struct board_host *host)
 {
 	if (!host->doorbell.is_listening)
 		return;
+	shared_memory_abandon(&host->memory);
 	doorbell_stop(&host->doorbell);
 	for (struct mailbox *mailbox = host->board->mailboxes; mailbox < host->board->mailboxes + MAILBOXES;
 	     mailbox++)

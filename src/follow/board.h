@@ -25,7 +25,7 @@ struct board_host {
 	struct shared_memory memory;
 	struct board *board;
 	const struct agent_image *agent;
-	uint64_t token;
+	uint64_t token;                           // the file's identity
 	uint32_t block_count;                     // that the file has room for
 	struct thread_block *blocks[MOST_BLOCKS]; // mapped on first use
 	struct heap_channel *heap_channel;        // or NULL

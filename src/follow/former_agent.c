@@ -64,13 +64,11 @@ static bool is_orphan(const struct follower *follower, int memory, uint64_t agen
 	size_t size = ours->segments.items[0].file_size;
 	scoped(mem) uint8_t *code = ecalloc(size, 1);
 	uint64_t board = 0, parked_as = 1;
-	uint32_t owner = 0;
+	struct shared_header header = { 0 };
 	return READ_STATE(memory, agent, parked_as, &parked_as) && !parked_as &&
 	       remote_read(memory, agent, code, size) && !memcmp(code, ours->bytes, size) &&
 	       READ_STATE(memory, agent, board, &board) &&
-	       (!board ||
-		remote_read(memory, board + offsetof(struct board, owner), &owner, sizeof(owner))) &&
-	       !(owner & FUTEX_TID_MASK);
+	       (!board || remote_read(memory, board, &header, sizeof(header))) && !tare_attends(&header);
 }
 
 static struct error *find_orphans(struct follower *follower, pid_t pid, const struct mappings *mappings,

@@ -2,6 +2,7 @@
 // interpreted. Failing those, it looks the next one up.
 #include "simulate/compiler.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 

@@ -10,7 +10,6 @@
 #include <immintrin.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/random.h>
 
 enum { HELPER = 0, MOST_IMAGES = 1 << 24 };
 
@@ -157,28 +156,19 @@ static void *run_thread(void *argument)
 	return NULL;
 }
 
-static void hold_liveness(struct cache_channel *channel)
-{
-	pthread_mutexattr_t attributes;
-	pthread_mutexattr_init(&attributes);
-	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&channel->collector.mutex, &attributes);
-	pthread_mutex_lock(&channel->collector.mutex);
-}
-
 struct error *pipeline_create(const struct model *model, const char *translator, struct pipeline **created)
 {
 	size_t size = MAX(MIN(shared_memory_limit(), cache_image_offset(MOST_IMAGES)), cache_image_offset(2));
 	scoped(mem) struct pipeline *pipeline = ecalloc(1, sizeof(*pipeline));
 	TRY(shared_memory_create(&pipeline->memory, "tare-cache", size, sizeof(struct cache_channel)));
+	struct error *error = shared_memory_sign(&pipeline->memory, 0, CACHE_LAYOUT);
+	if (error) {
+		shared_memory_destroy(&pipeline->memory);
+		return error;
+	}
 	struct cache_channel *channel = pipeline->channel = pipeline->memory.base;
-	channel->version = CACHE_CHANNEL_VERSION;
 	channel->options = model_translator_options(model);
-	channel->key = hash_number((uint64_t)(clock_now() * 1e9));
-	snprintf(channel->path, sizeof(channel->path), "%s", pipeline->memory.path);
 	snprintf(channel->translator, sizeof(channel->translator), "%s", translator);
-	hold_liveness(channel);
 	pipeline->model = model;
 	pipeline->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	schedule_init(&pipeline->schedule, model, channel, pipeline->memory.fd);
@@ -243,7 +233,7 @@ void pipeline_finish(struct pipeline *pipeline)
 	struct cache_channel *channel = pipeline->channel;
 	if (atomic_exchange(&pipeline->stopping, true))
 		return;
-	pthread_mutex_unlock(&channel->collector.mutex);
+	shared_memory_abandon(&pipeline->memory);
 	bell_ring(&channel->writers);
 	for (unsigned i = 0; i < pipeline->worker_count; i++) {
 		bell_ring(&channel->workers);
@@ -271,6 +261,11 @@ void pipeline_destroy(struct pipeline *pipeline)
 struct cache_channel *pipeline_channel(struct pipeline *pipeline)
 {
 	return pipeline->channel;
+}
+
+char *pipeline_offer(const struct pipeline *pipeline)
+{
+	return shared_memory_offer(&pipeline->memory, pipeline->memory.path);
 }
 
 int pipeline_channel_fd(const struct pipeline *pipeline)

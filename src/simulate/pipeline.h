@@ -31,6 +31,8 @@ void pipeline_finish(struct pipeline *pipeline);
 void pipeline_destroy(struct pipeline *pipeline);
 
 struct cache_channel *pipeline_channel(struct pipeline *pipeline);
+// What leads the translator to the channel. The caller frees it.
+char *pipeline_offer(const struct pipeline *pipeline);
 int pipeline_channel_fd(const struct pipeline *pipeline);
 struct pipeline_status pipeline_status(struct pipeline *pipeline);
 const struct states *pipeline_run_states(const struct pipeline *pipeline);

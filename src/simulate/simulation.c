@@ -101,10 +101,9 @@ static struct error *start_translator(struct simulation *simulation, char *const
 	struct rlimit limits[COUNT_OF(lifted_resources)];
 	lift_soft_limits(limits);
 	TRY(pipeline_create(&simulation->model, translator, &simulation->pipeline));
-	struct cache_channel *channel = pipeline_channel(simulation->pipeline);
-	scoped(mem) char *key = eformat("%" PRIx64, channel->key);
+	scoped(mem) char *offer = pipeline_offer(simulation->pipeline);
 	scoped(vec) strings_t arguments = { 0 };
-	char *leading[] = { translator, channel->path, key, simulation->program.path };
+	char *leading[] = { translator, offer, simulation->program.path };
 	for (size_t i = 0; i < COUNT_OF(leading); i++)
 		vec_push(&arguments, leading[i]);
 	do

@@ -1,57 +1,109 @@
-// shared_file.h: how a library in the program finds and maps the memory that tare shares with it.
+// shared_file.h: how code in the program opens, checks and maps what tare offers. See wire/handshake.h.
 //
-// A variable holds tare's offer: "INODE:PATH", or "INODE:FD" for an inherited descriptor. The inode proves
-// that the path or number has not come to mean some other file since tare ended.
+// It needs no libc, so it keeps errno and is no cancellation point.
 #pragma once
 
 #include <fcntl.h>
-#include <stdint.h>
-#include <stdlib.h>
+#include <stddef.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-enum { LONGEST_OFFER = 96 };
+#include "target/system_call.h"
+#include "wire/handshake.h"
 
-// A descriptor, or -1. It makes raw system calls, since libc's open and close are cancellation points.
-static inline int shared_file_open(const char *offer)
+struct shared_file {
+	uint64_t layout; // that it must have
+	uint64_t mark;   // the sixth argument of these system calls: see translator/sys.h
+	char offer[LONGEST_OFFER];
+};
+
+static inline long shared_file_call(const struct shared_file *file, long number, long a, long b, long c)
 {
-	char *place;
-	ino_t inode = strtoull(offer, &place, 10);
-	struct stat status;
-	if (*place++ != ':')
-		return -1;
-	if (*place != '/') {
-		int fd = (int)strtol(place, NULL, 10);
-		return !fstat(fd, &status) && status.st_ino == inode ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
-	}
-	if (stat(place, &status) || status.st_ino != inode || !S_ISREG(status.st_mode))
-		return -1;
-	return (int)syscall(SYS_openat, AT_FDCWD, place, O_RDWR | O_CLOEXEC);
+	return system_call(number, a, b, c, 0, 0, (long)file->mark);
 }
 
-static inline void shared_file_close(int fd)
+// Gives the end of the digits.
+static inline const char *scan_decimal(const char *text, uint64_t *number)
+{
+	for (*number = 0; *text >= '0' && *text <= '9'; text++)
+		*number = 10 * *number + (uint64_t)(*text - '0');
+	return text;
+}
+
+// Keeps a copy, since the program may clear its environment. One that is too long leads nowhere.
+static inline void shared_file_note_offer(struct shared_file *file, const char *offer)
+{
+	for (size_t i = 0; i < sizeof(file->offer) - 1 && offer[i]; i++)
+		file->offer[i] = offer[i];
+}
+
+// The offer's path or number.
+static inline const char *shared_file_place(const struct shared_file *file)
+{
+	uint64_t inode;
+	const char *end = scan_decimal(file->offer, &inode);
+	return *end == ':' ? end + 1 : "";
+}
+
+// Its size, or 0 if the offer no longer leads to it.
+static inline uint64_t shared_file_size(const struct shared_file *file)
+{
+	const char *place = shared_file_place(file);
+	uint64_t inode, fd;
+	scan_decimal(file->offer, &inode);
+	struct stat status = { 0 };
+	if (scan_decimal(place, &fd) == place)
+		shared_file_call(file, SYS_newfstatat, AT_FDCWD, (long)place, (long)&status);
+	else
+		shared_file_call(file, SYS_fstat, (long)fd, (long)&status, 0);
+	return status.st_ino == inode && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+}
+
+static inline void shared_file_close(const struct shared_file *file, int fd)
 {
 	if (fd >= 0)
-		syscall(SYS_close, fd);
+		shared_file_call(file, SYS_close, fd, 0, 0);
+}
+
+// A descriptor, if the file is there, has the layout and is this large; else -1. Close it soon: the program
+// expects all descriptors to be its own.
+static inline int shared_file_open(const struct shared_file *file, uint64_t least_size)
+{
+	if (shared_file_size(file) < least_size)
+		return -1;
+	const char *place = shared_file_place(file);
+	uint64_t inherited, layout = 0;
+	long fd = scan_decimal(place, &inherited) == place
+			  ? shared_file_call(file, SYS_openat, AT_FDCWD, (long)place, O_RDWR | O_CLOEXEC)
+			  : shared_file_call(file, SYS_fcntl, (long)inherited, F_DUPFD_CLOEXEC, 0);
+	if (fd >= 0)
+		shared_file_call(file, SYS_pread64, fd, (long)&layout, sizeof(layout));
+	if (layout == file->layout)
+		return (int)fd;
+	shared_file_close(file, (int)fd);
+	return -1;
 }
 
 // At `address`, unless that is NULL. Gives NULL if it fails.
 static inline void *shared_file_map(void *address, size_t size, int fd, uint64_t offset)
 {
 	int flags = MAP_SHARED | MAP_NORESERVE | (address ? MAP_FIXED : 0);
-	void *mapping = mmap(address, size, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
-	if (mapping == MAP_FAILED)
+	long mapping = system_call(SYS_mmap, (long)address, (long)size, PROT_READ | PROT_WRITE, flags, fd,
+				   (long)offset);
+	if (mapping < 0)
 		return NULL;
-	madvise(mapping, size, MADV_DONTDUMP);
-	return mapping;
+	system_call(SYS_madvise, mapping, (long)size, MADV_DONTDUMP, 0, 0, 0);
+	return (void *)mapping;
 }
 
-// In a pid namespace, getpid is not the number that tare knows. /proc, through which we found tare, is.
-static inline uint32_t pid_for_tare(void)
+// In a pid namespace, getpid is not the number that tare knows. A /proc that leads to the file is tare's own.
+// 0 if it is not known.
+static inline uint32_t pid_for_tare(const struct shared_file *file)
 {
 	char link[16] = { 0 };
-	return readlink("/proc/self", link, sizeof(link) - 1) > 0 ? (uint32_t)strtoul(link, NULL, 10)
-								  : (uint32_t)getpid();
+	uint64_t pid;
+	if (shared_file_size(file))
+		shared_file_call(file, SYS_readlink, (long)"/proc/self", (long)link, sizeof(link) - 1);
+	scan_decimal(link, &pid);
+	return (uint32_t)pid;
 }

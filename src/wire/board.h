@@ -4,12 +4,12 @@
 // and sleeps on the mailbox. It gives up if tare dies, or is stopped for long without taking the request.
 #pragma once
 
-#include <linux/futex.h>
 #include <linux/limits.h>
 
 #include "wire/agent.h"
 #include "wire/arguments.h"
 #include "wire/bell.h"
+#include "wire/handshake.h"
 
 #define BOARD_AT AGENT_STATE_AT // in the shared file
 #define BLOCKS_AT (BOARD_AT + BOARD_SIZE)
@@ -61,9 +61,8 @@ struct misses {
 };
 
 struct board {
-	uint32_t owner; // a robust futex: the kernel marks it when tare dies
+	struct shared_header header;
 	struct bell doorbell;
-	uint64_t token;
 	uint32_t block_limit; // no block from this one on has been used
 	uint32_t may_ask;     // the budget has room to follow a fork, an exec or a library
 	uint32_t may_follow;  // a fork or an exec, even if it has not
@@ -96,8 +95,3 @@ struct board {
 
 _Static_assert(BLOCK_SIZE / sizeof(struct heap_channel) == 1, "the heap's channel fits");
 _Static_assert(BOARD_SIZE / sizeof(struct board) == 1, "the board fits");
-
-static inline int board_is_attended(const struct board *board)
-{
-	return (__atomic_load_n(&board->owner, __ATOMIC_ACQUIRE) & FUTEX_TID_MASK) != 0;
-}

@@ -3,9 +3,8 @@
 // One sparse memory file serves a whole process tree. The channel lies at its start, and image N at
 // cache_image_offset(N). A thread takes a free chunk, fills it and puts its number in the ring.
 //
-// Kills: a chunk that a killed writer still held is valid up to `used`, and the collector picks it up once
-// the
-//   process is gone.
+// Kills: a chunk that a killed writer still held is valid up to `used`, and the collector picks it up
+//   once the process is gone.
 // Bound: a writer that finds CACHE_BACKLOG_HIGH chunks unread lends its core to the collector's helper
 //   thread and sleeps until the backlog has shrunk.
 // Trust: the collector checks every index and length.
@@ -13,15 +12,13 @@
 
 #include "wire/bell.h"
 #include "wire/cache_image.h"
+#include "wire/handshake.h"
 #include "wire/pool.h"
 #include "wire/ring.h"
 
-#include <linux/futex.h>
-#include <pthread.h>
 #include <stdbool.h>
 
 enum {
-	CACHE_CHANNEL_VERSION = 0x74630006,
 	CACHE_CHUNKS = 2048, // Chunk 0 means none. Only running threads hold chunks.
 	CACHE_CHUNK_BYTES = 128 << 10,
 	// A few records may follow the last look at this limit, and any slot number still lies within the
@@ -85,16 +82,9 @@ struct cache_chunk {
 };
 
 struct cache_channel {
-	uint32_t version;
+	struct shared_header header;
 	struct cache_options options;
-	uint64_t key; // Tells this channel from a later one at the same path.
-	char path[64];
 	char translator[4096];
-	// A robust mutex that the collector holds, so the kernel marks it when the collector dies.
-	union {
-		pthread_mutex_t mutex;
-		_Atomic uint32_t word;
-	} collector;
 
 	_Alignas(64) _Atomic uint32_t threads, processes, images;
 	_Atomic uint32_t native_execs[CACHE_OBSTACLES]; // Programs that ran without simulation.
@@ -129,11 +119,6 @@ static inline uint64_t cache_image_offset(uint32_t image)
 static inline uint64_t cache_module_key(uint32_t image, uint16_t module)
 {
 	return (uint64_t)image * CACHE_MAX_MODULES + module;
-}
-
-static inline bool cache_collector_lives(const struct cache_channel *channel)
-{
-	return atomic_load(&channel->collector.word) & FUTEX_TID_MASK;
 }
 
 // Returns 0 if every chunk is in use.

@@ -17,17 +17,17 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "wire/handshake.h"
 #include "wire/ring.h"
 
 #define OPENCL_LIBRARY "libtare-opencl.so"
 #define CUDA_LIBRARY "libtare-cuda.so"
 #define JVM_LIBRARY "libtare-jvm.so"
 
-#define DEVICES_VARIABLE "TARE_DEVICES" // see target/shared_file.h
+#define DEVICES_VARIABLE "TARE_DEVICES" // see handshake.h
 #define JIT_VARIABLE "TARE_JIT"         // set if a JVM is to tell of what it compiles
 #define OPENCL_LAYERS_VARIABLE "OPENCL_LAYERS"
 #define OPENCL_DRIVERS_VARIABLE "OCL_ICD_FILENAMES" // that are loaded besides the installed ones
-#define DEVICES_MAGIC 0x3176656465726174
 
 enum {
 	DEVICE_CHANNELS = 512,
@@ -52,7 +52,7 @@ struct device_channel {
 };
 
 struct device_directory {
-	uint64_t magic;
+	struct shared_header header;
 	_Atomic uint32_t openings; // changes whenever a channel opens
 	_Atomic uint32_t refusals; // libraries that found no free channel
 	struct device_channel channels[DEVICE_CHANNELS];

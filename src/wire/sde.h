@@ -11,9 +11,12 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-// See target/shared_file.h. A "+" in front says that the agent will call the observer.
+#include "wire/handshake.h"
+
+// See handshake.h. A "+" in front says that the agent will call the observer.
 #define SDE_SESSION_VARIABLE "TARE_SDE"
 // For the lister: lines of "OFFSET OLD PATH", one for each papi_sde_hook_list_events. OLD is 1 if the hook
 // expects PAPI 6's table.
@@ -24,7 +27,6 @@
 // libsde exports a call_observer (see wire/observer.h) under this name.
 #define SDE_OBSERVER_SYMBOL "tare_sde_observe_call"
 
-#define SDE_SESSION_MAGIC UINT64_C(0x3130656473657261)
 #define SDE_NAME_PREFIX "sde:::"
 
 enum {
@@ -43,13 +45,15 @@ enum {
 };
 
 struct sde_session {
-	uint64_t magic;
+	uint64_t layout;
 	uint32_t window_limit;
 	_Atomic uint32_t windows;         // claimed so far; may pass window_limit
 	_Atomic uint32_t unrecorded;      // processes that could not map a window
 	uint32_t listing;                 // only names are wanted: read no variable, call no callback
 	char patterns[SDE_PATTERNS_SIZE]; // from -e, without the prefix: strings, then an empty one
 };
+
+_Static_assert(offsetof(struct sde_session, patterns) == 24, "programs hold the released layout");
 
 enum sde_entry_kind {
 	SDE_ENTRY_VARIABLE,

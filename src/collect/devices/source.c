@@ -34,8 +34,8 @@ static struct error *offer_channels(struct devices *devices)
 		return error_new("the program seemed unable to load a driver, so tare offered it no channel");
 	TRY(shared_memory_create(&devices->memory, "tare-devices", device_ring_offset(DEVICE_CHANNELS),
 				 DEVICE_DIRECTORY_SIZE));
+	TRY(shared_memory_sign(&devices->memory, 0, DEVICES_LAYOUT));
 	devices->directory = devices->memory.base;
-	devices->directory->magic = DEVICES_MAGIC;
 	scoped(mem) char *offer = shared_memory_offer(&devices->memory, devices->memory.path);
 	environment_set(&session->environment, DEVICES_VARIABLE, offer);
 	if (session->options->jit)

@@ -38,7 +38,7 @@ static bool on_ring(void *context)
 struct error *channel_open(struct channel *channel, struct heap_channel *shared, struct follower *follower)
 {
 	*channel = (struct channel){ shared,
-				     { &shared->doorbell, NULL, on_ring, channel },
+				     { &shared->doorbell, on_ring, channel },
 				     .inspector = { follower } };
 	struct error *error = doorbell_open(&channel->doorbell);
 	if (error) {

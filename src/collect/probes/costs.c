@@ -78,7 +78,7 @@ static struct error *set_up(struct laboratory *lab, const struct agent_image *ag
 	lab->place = (struct place){ (uintptr_t)base + AGENT_SIZE, (uintptr_t)base };
 	agent_image_copy(agent, base);
 	((struct agent_state *)(base + AGENT_STATE_AT))->board = (uintptr_t)board;
-	board->owner = 1;
+	board->header.owner = 1;
 	board->ns_per_tick = 1 << NS_PER_TICK_BITS;
 	lab->block->address = (uintptr_t)lab->block;
 	lab->block->credit = (struct credit){ UINT64_MAX, UINT64_MAX };

@@ -19,7 +19,7 @@ struct error *sde_channel_create(struct sde_channel *channel)
 				 (size_t)offset_of_window(channel->window_limit),
 				 sizeof(struct sde_session)));
 	channel->session = channel->memory.base;
-	channel->session->magic = SDE_SESSION_MAGIC;
+	channel->session->layout = SDE_LAYOUT;
 	channel->session->window_limit = channel->window_limit;
 	return NULL;
 }

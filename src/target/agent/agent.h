@@ -89,7 +89,7 @@ static inline bool is_borrower(void)
 // Whether the agent may make system calls of its own, and tare would listen.
 static inline bool in_touch(void)
 {
-	return agent->space && !agent->sandboxed && board_is_attended(shared_board);
+	return agent->space && !agent->sandboxed && tare_attends(&shared_board->header);
 }
 
 // Whether the budget has room for a request that can be done without.

@@ -8,7 +8,7 @@ void on_wake_gate(struct registers *registers)
 {
 	enum { YIELDS = 1000 }; // A real-time thread does not yield to tare.
 	for (int turn = 0; __atomic_load_n((uint32_t *)(agent_base + AGENT_HELD_AT), __ATOMIC_ACQUIRE) &&
-			   board_is_attended(shared_board);
+			   tare_attends(&shared_board->header);
 	     turn += turn < YIELDS)
 		if (agent->sandboxed)
 			__builtin_ia32_pause();

@@ -2,21 +2,19 @@
 #include <sys/mman.h>
 
 #include "target/agent/heap.h"
+#include "target/shared_file.h"
 
 // Like a stack, the annex does not count towards RLIMIT_DATA.
 bool heap_join(int board_file)
 {
 	if (shared_board->heap_mode == HEAP_OFF)
 		return true;
-	long channel = sys(mmap, 0, sizeof(struct heap_channel), PROT_READ | PROT_WRITE, MAP_SHARED,
-			   board_file, BLOCKS_AT);
+	agent->channel = (uintptr_t)shared_file_map(NULL, sizeof(struct heap_channel), board_file, BLOCKS_AT);
 	long annex = sys(mmap, 0, sizeof(struct heap_annex), PROT_READ | PROT_WRITE,
 			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_GROWSDOWN, -1);
-	agent->channel = failed(channel) ? 0 : channel;
 	agent->annex = failed(annex) ? 0 : annex;
 	if (!agent->channel || !agent->annex)
 		return false;
-	sys(madvise, channel, sizeof(struct heap_channel), MADV_DONTDUMP);
 	sys(madvise, annex, sizeof(struct heap_annex), MADV_NOHUGEPAGE);
 	for (uint32_t i = 0; shared_board->heap_mode == HEAP_EXACT && i < GRANULES / 8; i++)
 		((volatile uint64_t *)own_annex->counts)[i] = ~0ULL; // ALWAYS_TELL

@@ -17,7 +17,7 @@ struct wait {
 
 bool heap_is_heard(void)
 {
-	return agent->space && board_is_attended(shared_board) && !shared_channel->is_abandoned;
+	return agent->space && tare_attends(&shared_board->header) && !shared_channel->is_abandoned;
 }
 
 enum cause { FOR_INSPECTION, FOR_ROOM };

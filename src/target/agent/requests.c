@@ -17,7 +17,7 @@ long futex_call(void *word, int operation, uint32_t value, const struct timespec
 static struct mailbox *claim_mailbox(void)
 {
 	struct mailbox *mailboxes = shared_board->mailboxes;
-	for (int naps = 0; naps < MOST_NAPS && board_is_attended(shared_board); naps++) {
+	for (int naps = 0; naps < MOST_NAPS && tare_attends(&shared_board->header); naps++) {
 		for (int i = 0; i < MAILBOXES; i++)
 			if (change_state(&mailboxes[i], MAILBOX_FREE, MAILBOX_CLAIMED))
 				return &mailboxes[i];
@@ -32,7 +32,7 @@ static bool post_and_wait(struct mailbox *mailbox)
 {
 	__atomic_store_n(&mailbox->state, MAILBOX_POSTED, __ATOMIC_RELEASE);
 	bell_ring(&shared_board->doorbell);
-	for (int naps = 0; board_is_attended(shared_board); naps++) {
+	for (int naps = 0; tare_attends(&shared_board->header); naps++) {
 		uint32_t state = __atomic_load_n(&mailbox->state, __ATOMIC_ACQUIRE);
 		if (state != MAILBOX_POSTED && state != MAILBOX_TAKEN)
 			return state == MAILBOX_ANSWERED;
@@ -89,7 +89,7 @@ void tell_tare(enum request request, uint64_t first, uint64_t second, uint64_t t
 
 void tell_tare_even_if_unfollowed(enum request request, uint64_t first, uint64_t second)
 {
-	if (!agent->space && agent->forked_from && !agent->sandboxed && board_is_attended(shared_board) &&
+	if (!agent->space && agent->forked_from && !agent->sandboxed && tare_attends(&shared_board->header) &&
 	    !is_borrower())
 		ask_tare(REQUEST_FORKED, agent_base, agent->forked_from, 0);
 	tell_tare(request, first, second, 0);

@@ -82,7 +82,7 @@ static void intercept_exec(struct registers *registers, long folder, uint64_t pa
 	if (is_named && failed(sys(access, path, 0)))
 		return;
 	restore_address_limit();
-	if (!board_is_attended(shared_board))
+	if (!tare_attends(&shared_board->header))
 		return;
 	bool is_followed = may_follow() || (is_named && is_always_asked((const char *)path));
 	if (!is_followed) {
@@ -224,7 +224,7 @@ static void open_library(struct registers *registers)
 {
 	long file = perform(registers);
 	agent->opened_vital = !failed(file) && is_vital((const char *)registers->rsi);
-	if (!failed(file) && !agent->sandboxed && board_is_attended(shared_board) &&
+	if (!failed(file) && !agent->sandboxed && tare_attends(&shared_board->header) &&
 	    name_after((const char *)registers->rsi, shared_board->substituted) &&
 	    ask_tare(REQUEST_OPENED, file, 0, 0) == ANSWER_SUBSTITUTE) {
 		long substitute = sys(openat, AT_FDCWD, shared_board->substitute, registers->rdx);

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "target/agent/heap.h"
+#include "target/shared_file.h"
 
 enum {
 	GATE_FRAME_SIZE = 128 + sizeof(struct registers)
@@ -171,7 +172,7 @@ static bool start_process(void)
 {
 	if (!agent->sandboxed) {
 		agent->pid = (int32_t)sys(getpid);
-		agent->token = shared_board->token ^ agent->pid;
+		agent->token = shared_board->header.identity ^ agent->pid;
 	}
 	uint32_t parent = agent->space;
 	if (agent->should_leave)
@@ -243,17 +244,20 @@ static bool clear_state(const void *start)
 
 static bool join_board(int fd)
 {
-	long board = sys(mmap, 0, BOARD_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, BOARD_AT);
-	if (failed(board))
+	struct board *board = shared_file_map(NULL, BOARD_SIZE, fd, BOARD_AT);
+	if (!board)
 		return false;
-	sys(madvise, board, BOARD_SIZE, MADV_DONTDUMP);
+	if (board->header.layout != BOARD_LAYOUT) {
+		sys(munmap, board, BOARD_SIZE);
+		return false;
+	}
 	int clock = PR_TSC_ENABLE;
 	sys(prctl, PR_GET_TSC, &clock);
 	agent->has_no_clock = clock != PR_TSC_ENABLE;
-	agent->board = board;
-	agent->board_token = shared_board->token;
+	agent->board = (uintptr_t)board;
+	agent->board_token = shared_board->header.identity;
 	agent->pid = (int32_t)sys(getpid);
-	agent->token = shared_board->token ^ agent->pid;
+	agent->token = shared_board->header.identity ^ agent->pid;
 	*(uint64_t *)(agent_base + AGENT_UNFORKED_AT) = 1;
 	return heap_join(fd) && !failed(sys(madvise, agent_base + AGENT_HELD_AT, PAGE, MADV_WIPEONFORK));
 }

@@ -372,7 +372,7 @@ static __attribute__((noinline)) void enter_in_general(struct entry *entry, uint
 		return;
 	uint32_t position = thread->position[slot] ?: note_first_call(thread, slot);
 	if (subject & SLOT_UNTIMED || position > MOST_TALLIES || thread->shared || agent->has_no_clock ||
-	    !board_is_attended(shared_board)) {
+	    !tare_attends(&shared_board->header)) {
 		count_only(thread, slot, true);
 		note_cost(thread, ticks_now() - began, 1);
 		return;
@@ -398,7 +398,7 @@ void on_enter_gate(struct entry *entry)
 	uint32_t subject = arguments->subject, slot = subject % MOST_SLOTS;
 	if (agent->retired | agent->has_no_clock | agent->observer | agent->strides[slot] |
 		    (subject & SLOT_UNTIMED) ||
-	    !board_is_attended(shared_board))
+	    !tare_attends(&shared_board->header))
 		return enter_in_general(entry, 1);
 	uint64_t sp = (uintptr_t)&entry->return_address;
 	uint64_t return_point = subject & SLOT_BY_RETURN_POINT ? entry->return_address : 0;

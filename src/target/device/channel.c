@@ -19,7 +19,7 @@ enum { STRETCH_SIZE = 256 << 10, STRETCHES = DEVICE_RING_SIZE / STRETCH_SIZE };
 
 static struct {
 	pthread_mutex_t lock;
-	char offer[LONGEST_OFFER];
+	struct shared_file file;
 	enum device_api api;
 	struct device_directory *directory;
 	struct device_channel *channel;
@@ -48,7 +48,7 @@ static void claim_in(int fd)
 			channel->state = CHANNEL_FREE;
 			break;
 		}
-		channel->pid = pid_for_tare();
+		channel->pid = pid_for_tare(&self.file) ?: (uint32_t)getpid();
 		channel->api = self.api;
 		channel->state = CHANNEL_OPEN;
 		self.directory->openings++;
@@ -60,14 +60,13 @@ static void claim_in(int fd)
 
 static void claim(void)
 {
-	KEEP_ERRNO;
-	int fd = shared_file_open(self.offer);
+	int fd = shared_file_open(&self.file, DEVICE_DIRECTORY_SIZE);
 	if (fd < 0)
 		return;
 	self.directory = shared_file_map(NULL, DEVICE_DIRECTORY_SIZE, fd, 0);
-	if (self.directory && self.directory->magic == DEVICES_MAGIC)
+	if (self.directory)
 		claim_in(fd);
-	shared_file_close(fd);
+	shared_file_close(&self.file, fd);
 }
 
 static void leave_parents_channel(void)
@@ -95,8 +94,9 @@ bool channel_open(enum device_api api)
 {
 	const char *offer = secure_getenv(DEVICES_VARIABLE);
 	lock();
-	if (offer && !self.offer[0]) {
-		snprintf(self.offer, sizeof(self.offer), "%s", offer);
+	if (offer && !self.file.offer[0]) {
+		self.file.layout = DEVICES_LAYOUT;
+		shared_file_note_offer(&self.file, offer);
 		self.api = api;
 		claim();
 		pthread_atfork(NULL, NULL, leave_parents_channel);
@@ -131,7 +131,7 @@ static void prepare_ahead(size_t pieces)
 // Under the lock. Sends all the records or none, and leaves room for `reserve` more pieces.
 static inline bool send_records(const void *records, size_t size, size_t reserve)
 {
-	if (!self.channel)
+	if (!self.channel || !tare_attends(&self.directory->header))
 		return false;
 	size_t pieces = howmany(size, PIECE_SIZE);
 	prepare_ahead(pieces);

@@ -13,7 +13,8 @@
 struct sde_session *sde_session;
 struct sde_window *sde_window;
 
-static char offer[LONGEST_OFFER];
+static struct shared_file file = { SDE_LAYOUT };
+static bool wants_changes;
 static pid_t owner;
 static volatile uint64_t token;
 
@@ -26,15 +27,17 @@ enum { HEAP_ALIGNMENT = 8 };
 
 bool sde_window_is_offered(void)
 {
-	const char *value = offer[0] ? NULL : secure_getenv(SDE_SESSION_VARIABLE);
-	if (value && strlen(value) < sizeof(offer))
-		memcpy(offer, value, strlen(value) + 1);
-	return offer[0];
+	const char *value = file.offer[0] ? NULL : secure_getenv(SDE_SESSION_VARIABLE);
+	if (value) {
+		wants_changes = *value == '+';
+		shared_file_note_offer(&file, value + wants_changes);
+	}
+	return file.offer[0];
 }
 
 bool sde_window_wants_changes(void)
 {
-	return offer[0] == '+';
+	return wants_changes;
 }
 
 static struct sde_window *claim_window(int fd, void *address)
@@ -48,37 +51,35 @@ static struct sde_window *claim_window(int fd, void *address)
 		return NULL;
 	}
 	owner = getpid();
-	token = SDE_SESSION_MAGIC + index;
+	token = SDE_LAYOUT + index;
 	window->token = token;
 	window->token_address = (uintptr_t)&token;
 	window->mirror_count = mirror_count;
-	window->pid = pid_for_tare();
+	window->pid = pid_for_tare(&file) ?: (uint32_t)owner;
 	return window;
 }
 
 void sde_window_open(void)
 {
-	int saved_errno = errno, fd = sde_window_is_offered() ? shared_file_open(offer) : -1;
-	struct sde_session *session = fd < 0 ? NULL : shared_file_map(NULL, sizeof(*session), fd, 0);
-	if (session && session->magic == SDE_SESSION_MAGIC) {
-		sde_session = session;
+	int fd = sde_window_is_offered() ? shared_file_open(&file, sizeof(*sde_session)) : -1;
+	sde_session = fd < 0 ? NULL : shared_file_map(NULL, sizeof(*sde_session), fd, 0);
+	if (sde_session) {
 		heap_used = HEAP_ALIGNMENT;
 		sde_window = claim_window(fd, NULL);
 	}
-	shared_file_close(fd);
-	errno = saved_errno;
+	shared_file_close(&file, fd);
 }
 
 void sde_window_reopen(void)
 {
-	int saved_errno = errno, fd = shared_file_open(offer);
+	int saved_errno = errno, fd = shared_file_open(&file, sizeof(*sde_session));
 	heap_used = HEAP_ALIGNMENT;
 	entry_count = 0;
 	// Failing that, the child's writes must still not reach the parent's window.
 	if (!claim_window(fd, sde_window))
 		(void)mmap(sde_window, sizeof(*sde_window), PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
-	shared_file_close(fd);
+	shared_file_close(&file, fd);
 	errno = saved_errno;
 }
 

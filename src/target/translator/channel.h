@@ -3,13 +3,15 @@
 // Every wait here ends if the collector dies.
 #pragma once
 
+#include "target/shared_file.h"
 #include "wire/cache_channel.h"
 
+extern struct shared_file channel_file;
 extern struct cache_channel *channel;
 extern struct cache_options options;
 
-// Maps the channel; false if it is not there, or is not the one with this key.
-bool channel_connect(const char *path, uint64_t key);
+// Maps the channel, if it is there. `mark` is the own_call_mark of the translator before, or 0 in the first.
+bool channel_connect(const char *offer, uint64_t mark);
 
 // Maps the start of an image's place in the channel's file, or gives NULL.
 void *channel_map_place(uint32_t place, size_t bytes);
@@ -26,6 +28,3 @@ void channel_request(enum cache_request_kind kind, const char name[CACHE_NAME_BY
 
 // Waits until the collector has opened the file of the module with this key.
 void channel_have_opened(uint64_t key);
-
-// The calling process as the collector sees it, or 0.
-int32_t channel_own_pid(void);

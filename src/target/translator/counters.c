@@ -33,7 +33,7 @@ void counters_new_image(void)
 
 uint64_t *counters_take(struct thread *thread, bool wanted)
 {
-	if (!wanted || !cache_collector_lives(channel))
+	if (!wanted || !tare_attends(&channel->header))
 		return unread;
 	for (unsigned number = 0; number < CACHE_MAX_BANKS; number++) {
 		struct cache_bank *bank = &image->banks[number];

@@ -15,7 +15,7 @@
 
 enum { MAX_INTERPRETERS = 4, SCRIPT_HEAD_BYTES = 256, MAX_STRINGS = 1 << 22, LONGEST_STRING = 128 << 10 };
 
-enum { HANDOVER_FIELD_BYTES = 176 }; // More than nine numbers and the channel's path can take.
+enum { HANDOVER_FIELD_BYTES = 176 }; // More than nine numbers and the channel's offer can take.
 
 enum { PRCTL_GET_MDWE = 66, MDWE_NO_INHERIT = 2 };
 
@@ -187,7 +187,7 @@ static char *hide_variables(const char **environment, long count, char *spare, c
 static void write_handover(char *text, const struct resolved *resolved, const struct process *process,
 			   int counter_mode)
 {
-	uint64_t numbers[] = { resolved->fd, process->id, channel->key, counter_mode, sandbox_has_filter };
+	uint64_t numbers[] = { resolved->fd, process->id, own_call_mark, counter_mode, sandbox_has_filter };
 	char *fields = append_text(text, HANDOVER_VARIABLE), *end = fields;
 	for (unsigned i = 0; i < COUNT_OF(numbers); i++)
 		end = append_text(append_number(end, numbers[i], 16), ":");
@@ -195,8 +195,8 @@ static void write_handover(char *text, const struct resolved *resolved, const st
 		end = append_text(append_number(end, limit->shown.rlim_cur, 16), ":");
 		end = append_text(append_number(end, limit->shown.rlim_max, 16), ":");
 	}
-	end = append_text(end, channel->path);
-	memset(end, ':', fields + HANDOVER_FIELD_BYTES - end);
+	end = append_text(end, channel_file.offer);
+	memset(end, ' ', fields + HANDOVER_FIELD_BYTES - end);
 	append_text(fields + HANDOVER_FIELD_BYTES, resolved->name);
 }
 
@@ -213,15 +213,15 @@ bool exec_take_handover(char **environment, struct handover *handover)
 	const char *name = text + HANDOVER_FIELD_BYTES;
 	*handover = (struct handover){ .program = (int)scan_number(&text, 16) };
 	handover->replaces = (uint32_t)scan_number(&text, 16);
-	handover->key = scan_number(&text, 16);
+	handover->mark = scan_number(&text, 16);
 	handover->counter_mode = (int)scan_number(&text, 16);
 	handover->has_filter = scan_number(&text, 16);
 	for (unsigned i = 0; i < LIMIT_COUNT; i++) {
 		handover->limits[i].shown.rlim_cur = scan_number(&text, 16);
 		handover->limits[i].shown.rlim_max = scan_number(&text, 16);
 	}
-	for (size_t i = 0; *text && *text++ != ':' && i < sizeof(handover->channel) - 1; i++)
-		handover->channel[i] = text[-1];
+	for (size_t i = 0; *text && *text++ != ' ' && i < sizeof(handover->offer) - 1; i++)
+		handover->offer[i] = text[-1];
 	for (size_t i = 0; name[i] && i < sizeof(handover->name) - 1; i++)
 		handover->name[i] = name[i];
 	memset(*last, 0, text_length(*last));
@@ -316,8 +316,8 @@ static long exec_natively(struct thread *thread, const struct exec_call *call, e
 // A new root, user or namespace can put either of them out of reach.
 static bool can_hand_over(void)
 {
-	return cache_collector_lives(channel) && sys(SYS_access, channel->translator, X_OK) == 0 &&
-	       sys(SYS_access, channel->path, R_OK | W_OK) == 0;
+	return tare_attends(&channel->header) && sys(SYS_access, channel->translator, X_OK) == 0 &&
+	       sys(SYS_access, shared_file_place(&channel_file), R_OK | W_OK) == 0;
 }
 
 // PR_SET_MDWE, a seccomp filter or a security module can forbid the code cache, and each outlasts an exec.

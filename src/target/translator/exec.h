@@ -17,11 +17,11 @@ struct exec_call {
 struct handover {
 	int program; // An open descriptor.
 	uint32_t replaces;
-	uint64_t key;
+	uint64_t mark;    // See own_call_mark.
 	int counter_mode; // As PR_SET_TSC takes it.
 	bool has_filter;
 	struct limit limits[LIMIT_COUNT]; // Only as they are shown.
-	char channel[64];
+	char offer[LONGEST_OFFER];
 	char name[PAGE_BYTES]; // The path that was given to exec.
 };
 

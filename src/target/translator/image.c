@@ -53,7 +53,7 @@ int32_t image_add_module(const struct mapping *mapping, uint64_t *key)
 						    .end = mapping->end,
 						    .file_offset = mapping->file_offset,
 						    .inode = mapping->inode,
-						    .pid = channel_own_pid() };
+						    .pid = (int32_t)pid_for_tare(&channel_file) };
 	append_text(image->modules[id].path, mapping->path);
 	if (image_id)
 		channel_have_opened(*key = cache_module_key(image_id, id));

@@ -1,7 +1,7 @@
 // The translator is an ordinary executable that loads the program into its own process and hands it the
 // stack that the kernel made. From then on it uses the C library only underneath Zydis.
 //
-// `tare cache` starts it as `tare-translator CHANNEL KEY PATH ARG0 [ARG...]`, and it then execs PATH just
+// `tare cache` starts it as `tare-translator OFFER PATH ARG0 [ARG...]`, and it then execs PATH just
 // as it would for a program that asked to.
 #include "target/translator/channel.h"
 #include "target/translator/code_cache.h"
@@ -44,14 +44,14 @@ static struct thread *create_first_thread(void)
 
 static int launch(int argc, char **argv, char **environment)
 {
-	if (argc < 5)
+	if (argc < 4)
 		sys_give_up("the translator is started by 'tare cache', not by hand", "");
-	const char *key = argv[2], *path = argv[3];
+	const char *path = argv[2];
 	struct limit limits[LIMIT_COUNT] = { 0 };
 	limits_make_room(limits);
-	if (!channel_connect(argv[1], scan_number(&key, 16)))
+	if (!channel_connect(argv[1], 0))
 		sys_give_up("the translator cannot map ", argv[1]);
-	struct exec_call call = { AT_FDCWD, (uint64_t)path, (uint64_t)&argv[4], (uint64_t)environment, 0 };
+	struct exec_call call = { AT_FDCWD, (uint64_t)path, (uint64_t)&argv[3], (uint64_t)environment, 0 };
 	struct thread *thread = create_first_thread();
 	limits_adopt(thread->process->limits, limits);
 	long error = -exec_run(thread, call);
@@ -92,7 +92,7 @@ int main(int argc, char **argv, char **environment)
 	if (!exec_take_handover(environment, &handover))
 		return launch(argc, argv, environment);
 	sandbox_has_filter = handover.has_filter;
-	bool is_connected = channel_connect(handover.channel, handover.key);
+	bool is_connected = channel_connect(handover.offer, handover.mark);
 	sys(SYS_prctl, PR_SET_TSC, handover.counter_mode);
 	if (!is_connected) { // The collector has just gone.
 		struct limit limits[LIMIT_COUNT] = { 0 };

@@ -17,7 +17,7 @@ bool recorder_new_image(void)
 
 static uint32_t take_chunk(void)
 {
-	if (!cache_collector_lives(channel))
+	if (!tare_attends(&channel->header))
 		return 0;
 	return image_id ? cache_chunk_take(channel) : 0;
 }
@@ -96,7 +96,7 @@ void recorder_stop(struct thread *thread)
 		channel_submit(thread->chunk);
 	else if (thread->chunk)
 		cache_chunk_free(channel, thread->chunk);
-	else if (has_records && thread->loses_records && cache_collector_lives(channel))
+	else if (has_records && thread->loses_records && tare_attends(&channel->header))
 		atomic_fetch_add(&channel->lost_chunks, 1);
 	atomic_store_explicit(&thread->recording, false, memory_order_release);
 }
@@ -116,7 +116,7 @@ void recorder_announce_self(struct thread *thread, uint32_t replaces)
 	recorder_announce((struct cache_origin){ .thread = thread->id,
 						 .process = thread->process->id,
 						 .replaces = replaces,
-						 .pid = channel_own_pid() });
+						 .pid = (int32_t)pid_for_tare(&channel_file) });
 }
 
 void recorder_end_process(struct thread *thread)
