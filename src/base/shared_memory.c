@@ -8,19 +8,18 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/user.h>
 
 #include "base/invariant.h"
 #include "base/memory.h"
 #include "base/scope.h"
 #include "base/units.h"
 
-enum { PAGE = 4096 };
-
 // When a thread ends, the kernel marks the word that lies at one distance from each entry of its list.
 // The program must not reach the list, so an entry has a private page, just before a second mapping of
 // the header.
 static _Thread_local struct robust_list_head attended = {
-	.futex_offset = PAGE + offsetof(struct shared_header, owner)
+	.futex_offset = PAGE_SIZE + offsetof(struct shared_header, owner)
 };
 
 size_t shared_memory_limit(void)
@@ -52,15 +51,15 @@ struct error *shared_memory_sign(struct shared_memory *memory, off_t offset, uin
 	uint64_t identity;
 	if (getrandom(&identity, sizeof(identity), 0) < 0)
 		return error_os(errno, "sign shared memory");
-	char *pages = mmap(NULL, 2UL * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *pages = mmap(NULL, 2 * PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (pages == MAP_FAILED)
 		return error_os(errno, "map shared memory");
 	struct robust_list *entry = (struct robust_list *)pages;
-	struct shared_header *header =
-		mmap(pages + PAGE, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, memory->fd, offset);
+	struct shared_header *header = mmap(pages + PAGE_SIZE, PAGE_SIZE, PROT_READ | PROT_WRITE,
+					    MAP_SHARED | MAP_FIXED, memory->fd, offset);
 	if (header == MAP_FAILED) {
 		struct error *error = error_os(errno, "map shared memory");
-		munmap(pages, 2UL * PAGE);
+		munmap(pages, 2 * PAGE_SIZE);
 		return error;
 	}
 	entry->next = attended.list.next ?: &attended.list;
@@ -76,12 +75,12 @@ void shared_memory_abandon(struct shared_memory *memory)
 	if (!memory->header)
 		return;
 	memory->header->owner = 0;
-	struct robust_list *entry = (struct robust_list *)((char *)take(memory->header) - PAGE);
+	struct robust_list *entry = (struct robust_list *)((char *)take(memory->header) - PAGE_SIZE);
 	struct robust_list *before = &attended.list;
 	for (; before->next != entry; before = before->next)
 		INVARIANT(before->next && before->next != &attended.list);
 	before->next = entry->next;
-	munmap(entry, 2UL * PAGE);
+	munmap(entry, 2 * PAGE_SIZE);
 }
 
 void *shared_memory_map(const struct shared_memory *memory, off_t offset, size_t size, int protection)

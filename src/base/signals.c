@@ -3,9 +3,8 @@
 #include <errno.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/user.h>
 #include <unistd.h>
-
-enum { PAGE = 4096 };
 
 static int queue_fd = -1;
 static sigset_t original_mask;
@@ -13,9 +12,9 @@ static bool was_asked_to_end;
 
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
-	void *page = (void *)((uintptr_t)info->si_addr & -PAGE);
+	void *page = (void *)((uintptr_t)info->si_addr & -PAGE_SIZE);
 	if (info->si_code == BUS_ADRERR &&
-	    mmap(page, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
+	    mmap(page, PAGE_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
 		return;
 	// It cannot be blocked, so one that was sent joins the queue inside another.
 	if (info->si_code <= SI_USER && queue_fd >= 0 &&

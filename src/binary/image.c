@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/user.h>
 #include <zlib.h>
 
 #include "base/file.h"
@@ -14,8 +15,6 @@
 #include "base/thread.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
-
-enum { PAGE = 4096 };
 
 static void read_build_id(Elf *elf, char text[static 65])
 {
@@ -129,7 +128,7 @@ bool image_is_intact(struct image *image)
 
 void image_release_pages(const struct image *image)
 {
-	if (image->file.is_mapped && (uintptr_t)image->bytes % PAGE == 0)
+	if (image->file.is_mapped && (uintptr_t)image->bytes % PAGE_SIZE == 0)
 		madvise((void *)image->bytes, image->size, MADV_DONTNEED);
 }
 
@@ -146,7 +145,7 @@ const uint8_t *image_bytes_at(const struct image *image, uint64_t address, uint6
 bool image_bias(const struct image *image, uint64_t start, uint64_t offset, uint64_t *bias)
 {
 	vec_each (segment, &image->segments)
-		if (segment->executable && offset >= (segment->offset & -PAGE) &&
+		if (segment->executable && offset >= (segment->offset & -PAGE_SIZE) &&
 		    offset < segment->offset + segment->file_size) {
 			*bias = start - offset - (segment->address - segment->offset);
 			return true;

@@ -1,19 +1,19 @@
 #include "patch/area.h"
 
 #include <sys/param.h>
-
-enum { PAGE = 4096 };
+#include <sys/user.h>
 
 uint64_t area_size(const struct plan *plan)
 {
-	return roundup(plan->room.code_size + plan->room.map_count * sizeof(struct code_map_entry), PAGE);
+	return roundup(plan->room.code_size + plan->room.map_count * sizeof(struct code_map_entry),
+		       PAGE_SIZE);
 }
 
 // Below the module is best: above a program lies its heap, and above the libraries the stack. A program at a
 // fixed low address may have no room below; then as far above as a jump reaches.
 uint64_t area_hint(const struct plan *plan, uint64_t bias)
 {
-	uint64_t low = (plan->image->low + bias) & -PAGE, size = area_size(plan);
+	uint64_t low = (plan->image->low + bias) & -PAGE_SIZE, size = area_size(plan);
 	return (low >= LOWEST + size ? low : low + REACH) - size;
 }
 
@@ -29,7 +29,7 @@ uint64_t area_find_room(const struct plan *plan, uint64_t bias, const struct map
 	uint64_t low = plan->image->low + bias, size = area_size(plan), below = 0, above = 0,
 		 gap_start = LOWEST;
 	vec_each (mapping, &mappings->list) {
-		uint64_t top = MIN(mapping->start, (low + REACH) & -PAGE);
+		uint64_t top = MIN(mapping->start, (low + REACH) & -PAGE_SIZE);
 		if (top >= gap_start + size && area_is_in_reach(plan, bias, top - size))
 			*(top <= low ? &below : &above) = top - size;
 		gap_start = MAX(mapping->end, LOWEST);

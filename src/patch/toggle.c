@@ -1,10 +1,11 @@
 #include "patch/toggle.h"
 
 #include <sys/param.h>
+#include <sys/user.h>
 
 #include "base/search.h"
 
-enum { PAGE = 4096, LONGEST_RUN = 64 * PAGE, IGNORED_PREFIX = 0x2e };
+enum { LONGEST_RUN = 64 * PAGE_SIZE, IGNORED_PREFIX = 0x2e };
 
 // Bytes to replace.
 struct edit {
@@ -75,7 +76,7 @@ static void make_edits(struct frozen *frozen, edits_t *edits)
 	for (size_t first = 0, end; first < edits->count; first = end) {
 		uint64_t start = all[first].address;
 		for (end = first + 1; end < edits->count && all[end].address - start < LONGEST_RUN &&
-				      all[end].address / PAGE <= all[end - 1].address / PAGE + 1;)
+				      all[end].address / PAGE_SIZE <= all[end - 1].address / PAGE_SIZE + 1;)
 			end++;
 		size_t size = all[end - 1].address + all[end - 1].size - start;
 		vec_reserve(&run, size + LONGEST_PATCH);

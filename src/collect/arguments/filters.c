@@ -1,5 +1,7 @@
 #include "collect/arguments/filters.h"
 
+#include <sys/user.h>
+
 #include "wire/thread_block.h"
 #include "x86/machine.h"
 
@@ -8,8 +10,6 @@
 	 offsetof(struct pace, field))
 
 enum { SAVED_RAX = 0x100 - 8, VOLUME = 0x100 - 16 }; // in the red zone
-enum { PAGE = 4096 };
-
 static void emit_countdown(struct filter *filter, uint32_t pace)
 {
 	emit(filter->code, 0x65, 0x48, 0x83, 0x2c, 0x25); // subq $1,%gs:LEFT
@@ -46,7 +46,7 @@ static void emit_page_check(struct filter *filter, uint32_t page, unsigned posit
 	emit(filter->code, 0x65, 0x48, 0x33, 0x04, 0x25); // xor %gs:PAGE,%rax
 	emit_u32(filter->code, page);
 	emit(filter->code, 0x48, 0x3d); // cmp $END,%rax
-	emit_u32(filter->code, PAGE - sizeof(int32_t) + 1);
+	emit_u32(filter->code, PAGE_SIZE - sizeof(int32_t) + 1);
 	emit_leave_unless_below(filter);
 }
 

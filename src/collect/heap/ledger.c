@@ -3,11 +3,10 @@
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/user.h>
 
 #include "base/invariant.h"
 #include "base/search.h"
-
-enum { PAGE = 4096 };
 
 // A mapping keeps its chance when it is cut or grown.
 struct entry {
@@ -213,7 +212,7 @@ void ledger_undo_move(struct heap_ledger *ledger, uint32_t thread, uint64_t addr
 
 static uint64_t end_of(uint64_t address, uint64_t size)
 {
-	return roundup(address + size, PAGE);
+	return roundup(address + size, PAGE_SIZE);
 }
 
 // The index of the first that ends after the address.
@@ -247,7 +246,7 @@ static bool keep_piece(struct heap_ledger *ledger, struct entry entry, uint64_t 
 
 void ledger_unmap(struct heap_ledger *ledger, uint64_t address, uint64_t size, double time)
 {
-	uint64_t end = address % PAGE ? 0 : end_of(address, size);
+	uint64_t end = address % PAGE_SIZE ? 0 : end_of(address, size);
 	for (size_t index; address < end &&
 			   (index = find_mapping(ledger, address)) < ledger->mappings.count &&
 			   ledger->mappings.items[index].block.address < end;) {
@@ -263,7 +262,7 @@ void ledger_unmap(struct heap_ledger *ledger, uint64_t address, uint64_t size, d
 
 static void add_mapping(struct heap_ledger *ledger, struct entry entry)
 {
-	if (entry.block.address % PAGE ||
+	if (entry.block.address % PAGE_SIZE ||
 	    end_of(entry.block.address, entry.block.size) <= entry.block.address)
 		return;
 	ledger_unmap(ledger, entry.block.address, entry.block.size, entry.block.born_s);

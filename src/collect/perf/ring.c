@@ -2,20 +2,23 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/user.h>
 #include <unistd.h>
 
 #include "base/invariant.h"
 #include "base/memory.h"
 
-enum { PAGE = 4096, LARGEST_RECORD = 1 << 16 };
+enum { LARGEST_RECORD = 1 << 16 };
 
 bool perf_ring_map(struct perf_ring *ring, int fd, size_t size)
 {
-	INVARIANT(size >= PAGE && !(size & (size - 1)));
-	uint8_t *base = mmap(NULL, PAGE + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	INVARIANT(size >= PAGE_SIZE && !(size & (size - 1)));
+	uint8_t *base = mmap(NULL, PAGE_SIZE + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (base == MAP_FAILED)
 		return false;
-	*ring = (struct perf_ring){ .fd = fd, .control = (void *)base, .data = base + PAGE, .size = size };
+	*ring = (struct perf_ring){
+		.fd = fd, .control = (void *)base, .data = base + PAGE_SIZE, .size = size
+	};
 	return true;
 }
 
@@ -23,7 +26,7 @@ void perf_ring_close(struct perf_ring *ring)
 {
 	if (!ring->control)
 		return;
-	munmap(ring->control, PAGE + ring->size);
+	munmap(ring->control, PAGE_SIZE + ring->size);
 	close(ring->fd);
 	free(ring->joined);
 	*ring = (struct perf_ring){ 0 };

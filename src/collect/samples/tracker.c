@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/user.h>
 
 #include "collect/samples/backlog.h"
 #include "collect/samples/thread_clock.h"
@@ -11,7 +12,7 @@
 
 #define COUPLED_FOR_S 1.0
 
-enum { MANY_FRAMES = 64, PAGE = 4096 };
+enum { MANY_FRAMES = 64 };
 
 struct tracked_process {
 	struct code_map map;
@@ -276,7 +277,7 @@ static void note_depth(struct tracker *tracker, const struct sample *sample, con
 	tracker->shallow_streak = stack->is_deep ? 0 : tracker->shallow_streak + 1;
 	if (!stack->truncated || stack->depth >= MOST_FRAMES || stack->reach > DEEPEST_STACK_SIZE)
 		return;
-	if (stack->reach && (sample->stack.start + sample->stack.size) % PAGE == 0)
+	if (stack->reach && (sample->stack.start + sample->stack.size) % PAGE_SIZE == 0)
 		map_untouched_pages(sample, stack->reach);
 	if (sample->stack.size > SHALLOW_STACK_SIZE && sample->use != FOR_PROBES)
 		tracker->outgrown += stack->reach || stack->depth >= MANY_FRAMES;

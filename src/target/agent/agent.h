@@ -7,6 +7,7 @@
 #include <asm/errno.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
+#include <sys/user.h>
 
 #include "target/system_call.h"
 #include "wire/board.h"
@@ -20,7 +21,7 @@ extern char __ehdr_start[]; // the agent's first byte
 #define agent ((struct agent_state *)(agent_base + AGENT_STATE_AT))
 #define shared_board ((struct board *)agent->board)
 
-enum { PAGE = 4096, NAP_MS = 100 };
+enum { NAP_MS = 100 };
 
 #define THREAD_LOCAL __seg_gs
 

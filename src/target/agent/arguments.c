@@ -6,7 +6,7 @@ typedef uint64_t __attribute__((may_alias)) key_word;
 
 static bool may_read(struct peeker *peeker, uint64_t address)
 {
-	uint64_t page = address & -PAGE;
+	uint64_t page = address & -PAGE_SIZE;
 	if (page != peeker->known_page && !peeker->has_failed) {
 		peeker->checks++;
 		peeker->has_failed = !page || agent->sandboxed || !is_readable((const void *)page);

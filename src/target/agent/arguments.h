@@ -16,7 +16,7 @@ struct peeker {
 
 static inline struct peeker peeker_for(const struct call *call)
 {
-	return (struct peeker){ (uintptr_t)&call->return_address & -PAGE };
+	return (struct peeker){ (uintptr_t)&call->return_address & -PAGE_SIZE };
 }
 
 uint64_t peek(struct peeker *peeker, uint64_t address, unsigned size);

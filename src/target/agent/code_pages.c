@@ -55,8 +55,9 @@ static long advise_around_code(uint64_t start, uint64_t end, int advice)
 	const struct agent_module *module = start < end ? module_with_text(start, end - start) : NULL;
 	if (!module)
 		return start < end ? sys(madvise, start, end - start, advice) : 0;
-	long below = advise_around_code(start, module->text & -PAGE, advice);
-	long above = advise_around_code((module->text + module->text_size + PAGE - 1) & -PAGE, end, advice);
+	long below = advise_around_code(start, module->text & -PAGE_SIZE, advice);
+	long above = advise_around_code((module->text + module->text_size + PAGE_SIZE - 1) & -PAGE_SIZE, end,
+					advice);
 	return below ?: above;
 }
 
@@ -64,8 +65,8 @@ static long advise_around_code(uint64_t start, uint64_t end, int advice)
 void intercept_madvise(struct registers *r)
 {
 	int advice = (int)r->rdx;
-	uint64_t size = (r->rsi + PAGE - 1) & -PAGE;
-	if ((advice != MADV_DONTNEED && advice != DONTNEED_LOCKED) || r->rdi % PAGE ||
+	uint64_t size = (r->rsi + PAGE_SIZE - 1) & -PAGE_SIZE;
+	if ((advice != MADV_DONTNEED && advice != DONTNEED_LOCKED) || r->rdi % PAGE_SIZE ||
 	    !module_with_text(r->rdi, size))
 		return;
 	if (agent->has_changed_code)

@@ -106,7 +106,7 @@ static uint64_t size_of(struct call *call, union allocator_call what)
 static void before_unmapping(struct call *call)
 {
 	uint64_t address = call_argument(call, 0);
-	if (own_annex->has_mappings && address % PAGE == 0 && heap_is_heard())
+	if (own_annex->has_mappings && address % PAGE_SIZE == 0 && heap_is_heard())
 		tell_and_book((struct heap_event){
 			.kind = HEAP_UNMAPPED, .address = address, .size = call_argument(call, 1) });
 }

@@ -89,7 +89,7 @@ static uint64_t copy_stack(uint8_t *to, uint64_t sp)
 	if (failed(copied))
 		return 0;
 	if (sp < low && sp + copied >= low)
-		thread->stack_low = sp & -PAGE;
+		thread->stack_low = sp & -PAGE_SIZE;
 	return copied;
 }
 

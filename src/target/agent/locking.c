@@ -38,8 +38,8 @@ static uint64_t read_address(struct map_reader *reader)
 static bool is_private_to_agent(uint64_t address)
 {
 	return (!agent->retired && address == block_address()) ||
-	       (agent->has_scratch && address - (GS_BLOCK - PAGE) <= PAGE) ||
-	       (agent->loose_scratch && address - (agent->loose_scratch - PAGE) <= PAGE) ||
+	       (agent->has_scratch && address - (GS_BLOCK - PAGE_SIZE) <= PAGE_SIZE) ||
+	       (agent->loose_scratch && address - (agent->loose_scratch - PAGE_SIZE) <= PAGE_SIZE) ||
 	       address - agent_base < AGENT_SIZE || address == agent->annex ||
 	       module_with_trampoline(address);
 }

@@ -8,12 +8,12 @@ enum { CBLAS_RIGHT = 142, HIGHEST_RANK = 16, PLAN_ATTEMPTS = 8 };
 // The routine is about to read its operands too, so a page that has held one before is not checked again.
 static int64_t read_operand(struct peeker *peeker, uint64_t address, unsigned size)
 {
-	THREAD_LOCAL uint64_t *known = &this_thread()->shapes.readable_pages[address / PAGE % 4];
-	if (*known && *known == (address & -PAGE))
+	THREAD_LOCAL uint64_t *known = &this_thread()->shapes.readable_pages[address / PAGE_SIZE % 4];
+	if (*known && *known == (address & -PAGE_SIZE))
 		peeker->known_page = *known;
 	uint64_t value = peek(peeker, address, size);
 	if (!peeker->has_failed)
-		*known = address & -PAGE;
+		*known = address & -PAGE_SIZE;
 	return size == 8 ? (int64_t)value : (int32_t)value;
 }
 
@@ -136,7 +136,7 @@ static void note_pages(struct call *call, pace_t *pace)
 	union shape_recipe recipe = { call->detail };
 	for (unsigned i = 0; recipe.form != OF_PLAN && i < SIZES; i++)
 		if (operand_position(recipe, i))
-			pace->pages[i] = call_argument(call, operand_position(recipe, i) - 1) & -PAGE;
+			pace->pages[i] = call_argument(call, operand_position(recipe, i) - 1) & -PAGE_SIZE;
 }
 
 // Only calls that are as small as brief ones are thinned, so that no large one is missed or multiplied. False
@@ -175,7 +175,7 @@ static bool count_shape(struct call *call, bool is_nested)
 // end sooner.
 bool shape_fit_words(const struct call *call, unsigned *words)
 {
-	uint64_t next_page = ((uintptr_t)&call->return_address & -PAGE) + PAGE;
+	uint64_t next_page = ((uintptr_t)&call->return_address & -PAGE_SIZE) + PAGE_SIZE;
 	unsigned in_page = (next_page - (uintptr_t)call->stack_arguments) / sizeof(uint64_t);
 	if (*words <= in_page)
 		return true;

@@ -23,7 +23,7 @@ static size_t copy_stack(void *to, uint64_t sp, size_t size)
 	long copied = in_touch() ? sys(process_vm_readv, sys(gettid), &local, 1, &remote, 1, 0) : -ENOSYS;
 	if (!failed(copied))
 		return copied;
-	size_t left = size = PAGE - sp % PAGE;
+	size_t left = size = PAGE_SIZE - sp % PAGE_SIZE;
 	__asm__ volatile("rep movsb" : "+D"(to), "+S"(sp), "+c"(left) : : "memory");
 	return size;
 }

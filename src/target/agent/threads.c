@@ -39,8 +39,8 @@ static uint64_t map_block(uint32_t index)
 	while (below && !agent->block_addresses[below - 1])
 		below--;
 	uint64_t from = below ? agent->block_addresses[below - 1] + BLOCK_SIZE : agent->board + BOARD_SIZE;
-	uint64_t skipped = PAGE + (uint64_t)(index - below) * BLOCK_SIZE;
-	long address = sys(mremap, from - PAGE, 0, skipped + BLOCK_SIZE, MREMAP_MAYMOVE);
+	uint64_t skipped = PAGE_SIZE + (uint64_t)(index - below) * BLOCK_SIZE;
+	long address = sys(mremap, from - PAGE_SIZE, 0, skipped + BLOCK_SIZE, MREMAP_MAYMOVE);
 	if (failed(address))
 		return 0;
 	sys(munmap, address, skipped);
@@ -259,7 +259,7 @@ static bool join_board(int fd)
 	agent->pid = (int32_t)sys(getpid);
 	agent->token = shared_board->header.identity ^ agent->pid;
 	*(uint64_t *)(agent_base + AGENT_UNFORKED_AT) = 1;
-	return heap_join(fd) && !failed(sys(madvise, agent_base + AGENT_HELD_AT, PAGE, MADV_WIPEONFORK));
+	return heap_join(fd) && !failed(sys(madvise, agent_base + AGENT_HELD_AT, PAGE_SIZE, MADV_WIPEONFORK));
 }
 
 void on_start_gate(int fd)
@@ -316,13 +316,13 @@ void leave_process(void)
 // At `wanted`, or anywhere for 0. The guard below keeps it from growing as a stack would.
 static uint64_t reserve_scratch(uint64_t wanted)
 {
-	long guard = sys(mmap, wanted ? wanted - PAGE : 0, PAGE + BLOCK_SIZE, PROT_NONE,
+	long guard = sys(mmap, wanted ? wanted - PAGE_SIZE : 0, PAGE_SIZE + BLOCK_SIZE, PROT_NONE,
 			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 	if (failed(guard))
 		return 0;
-	if (!wanted || (uint64_t)guard + PAGE == wanted)
-		return guard + PAGE;
-	sys(munmap, guard, PAGE + BLOCK_SIZE);
+	if (!wanted || (uint64_t)guard + PAGE_SIZE == wanted)
+		return guard + PAGE_SIZE;
+	sys(munmap, guard, PAGE_SIZE + BLOCK_SIZE);
 	return 0;
 }
 

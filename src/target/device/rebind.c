@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-
-enum { PAGE = 4096 };
+#include <sys/user.h>
 
 struct protection {
 	uintptr_t address;
@@ -22,8 +21,8 @@ static int find_protection(struct dl_phdr_info *info, size_t size, void *context
 		if (part->p_type == PT_LOAD && address >= part->p_vaddr && address < end &&
 		    !(part->p_flags & PF_W))
 			protection->flags = PROT_READ | (part->p_flags & PF_X ? PROT_EXEC : 0);
-		if (part->p_type == PT_GNU_RELRO && address >= (part->p_vaddr & -PAGE) &&
-		    address < (end & -PAGE))
+		if (part->p_type == PT_GNU_RELRO && address >= (part->p_vaddr & -PAGE_SIZE) &&
+		    address < (end & -PAGE_SIZE))
 			protection->flags = PROT_READ;
 	}
 	return protection->flags;
@@ -32,13 +31,13 @@ static int find_protection(struct dl_phdr_info *info, size_t size, void *context
 bool overwrite(void *word, const void *value)
 {
 	struct protection protection = { (uintptr_t)word };
-	void *page = (void *)(protection.address & -PAGE);
+	void *page = (void *)(protection.address & -PAGE_SIZE);
 	bool is_protected = dl_iterate_phdr(find_protection, &protection);
-	if (is_protected && mprotect(page, PAGE, protection.flags | PROT_WRITE))
+	if (is_protected && mprotect(page, PAGE_SIZE, protection.flags | PROT_WRITE))
 		return false;
 	__atomic_store_n((const void **)word, value, __ATOMIC_RELEASE);
 	if (is_protected)
-		mprotect(page, PAGE, protection.flags);
+		mprotect(page, PAGE_SIZE, protection.flags);
 	return true;
 }
 

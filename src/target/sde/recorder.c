@@ -4,12 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/user.h>
 
 #include "target/sde/registry.h"
 
 _Static_assert(offsetof(struct recorder, lock.door) == 2 * sizeof(uint64_t), "see the gates in event.h");
 
-enum { PAGE = 4096, LARGEST_SMALL = 64 << 10, HUGE_PAGE = 2 << 20 };
+enum { LARGEST_SMALL = 64 << 10, HUGE_PAGE = 2 << 20 };
 
 static void set_limit(struct recorder *recorder, size_t limit)
 {
@@ -147,7 +148,7 @@ static void avoid_faults(char *values, size_t old_bytes, size_t bytes)
 
 static size_t next_size(size_t bytes, size_t needed)
 {
-	for (bytes = bytes ? bytes : PAGE; bytes && bytes < needed;)
+	for (bytes = bytes ? bytes : PAGE_SIZE; bytes && bytes < needed;)
 		bytes = bytes < LARGEST_SMALL ? 4 * bytes : bytes < HUGE_PAGE ? HUGE_PAGE : 2 * bytes;
 	return bytes;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/param.h>
+#include <sys/user.h>
 
 #include "base/search.h"
 #include "base/text.h"
@@ -9,7 +10,6 @@
 
 enum {
 	WORD = sizeof(uint64_t),
-	PAGE = 4096,
 	LONGEST_SOURCE = 32 << 20,
 	LONGEST_CODE = 256 << 10,
 	MOST_INLINE_LOCALS = 75, // the names of more are in a table
@@ -134,8 +134,8 @@ int64_t v8_function_of_frame(struct v8_functions *functions, uint64_t closure, u
 // Machine code lies in a heap object, whose first word is its map.
 static uint64_t find_stream(struct v8_heap *heap, uint64_t address)
 {
-	uint64_t words[PAGE / WORD];
-	for (uint64_t page = address & -PAGE; address - page < LONGEST_CODE; page -= PAGE) {
+	uint64_t words[PAGE_SIZE / WORD];
+	for (uint64_t page = address & -PAGE_SIZE; address - page < LONGEST_CODE; page -= PAGE_SIZE) {
 		if (!remote_read(heap->memory, page, words, sizeof(words)))
 			return 0;
 		for (size_t i = MIN((address - page) / WORD, COUNT_OF(words)); i--;)
