@@ -95,7 +95,8 @@ char *name_without_types(const char *name)
 	char *bare = estrdup(name), *end = bare;
 	bool is_qualified = *name == '<';
 	for (const char *at = name + is_qualified; *at;) {
-		if (starts_with(at, "operator<") || starts_with(at, "operator>")) {
+		bool starts_word = at == name || at[-1] == ':' || at[-1] == ' ';
+		if (starts_word && (starts_with(at, "operator<") || starts_with(at, "operator>"))) {
 			size_t length = strlen("operator") + strspn(at + strlen("operator"), "<=>");
 			end = mempcpy(end, at, length);
 			at += length;

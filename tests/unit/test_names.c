@@ -10,6 +10,7 @@ static void names_lose_their_types(void **state)
 		{ "ns::grid<std::pair<int, int> >::relax<2>", "ns::grid::relax" },
 		{ "ns::operator<< <char>", "ns::operator<<" },
 		{ "ns::pointer<int>::operator->", "ns::pointer::operator->" },
+		{ "linear_operator<std::vector<int> >::apply", "linear_operator::apply" },
 		{ "m::gen::<u8>", "m::gen" },
 		{ "<m::Grid<u64>>::relax", "m::Grid::relax" },
 		{ "<m::Grid<fn() -> u8> as m::Step<u8>>::step", "m::Grid::step" },
