@@ -73,10 +73,12 @@ def test_the_workers_of_a_python_pool_are_idle(here):
 
 
 def test_the_keepers_of_python_s_processes_are_idle(here):
-    script = "import multiprocessing, time\nwith multiprocessing.Pool(1) as pool: pool.map(time.sleep, [0.4])"
+    script = ("import multiprocessing, time\ndef feed():\n time.sleep(0.3)\n yield 0.3\n"
+              "with multiprocessing.Pool(1) as pool: list(pool.imap(time.sleep, feed()))")
     here.run(*RECORD, "--", sys.executable, "-c", script)
-    keepers = [row for row in here.view("waits") if "Pool._handle_" in (row["callers"] or "") and row["kind"] == "io"]
-    assert keepers and all(row["idle"] for row in keepers)
+    rows = [row for row in here.view("waits") if "Pool._handle_" in (row["callers"] or "")]
+    assert {(row["kind"], row["idle"]) for row in rows if row["kind"] in ("io", "sleep")} == {
+        ("io", True), ("sleep", False)}
 
 
 def test_a_lock_is_known_by_a_name_with_types_in_it(here):

@@ -73,9 +73,11 @@ static const char *const *const runtime_functions =
 static const char *const *const runtime_modules =
 	LIST("libjvm.so", "libjava.so", "libnio.so", "libnet.so", "libpmix.so*", "libopen-pal.so*");
 
-// These leave the work to other threads or processes: Java's launcher, and the keepers of Python's pools.
-static const char *const *const attendants =
-	LIST("JLI_Launch", "Pool._handle_*", "_ExecutorManagerThread.run");
+// These only keep one of Python's pools, unless they have called the program's generators or callbacks.
+static const char *const *const pool_keepers = LIST("Pool._handle_*", "_ExecutorManagerThread.run");
+static const char *const *const pool_parts =
+	LIST("*Selector.select", "wait", "*Connection*._recv*", "*Connection*.recv*",
+	     "Pool._wait_for_updates", "_ExecutorManagerThread.wait_*", "select.*", "select_*", PYTHON_QUEUE);
 
 // Without the arguments of a template. The caller frees it.
 static char *plain_name(struct profile *profile, int64_t function)
@@ -109,6 +111,7 @@ static void read_frames(struct profile *profile, const struct call_stack *stack,
 	bool is_vague = site->kind == WAIT_CONDITION;
 	if (is_vague && stack->folded_count)
 		take_meaning(site, stack->folded->symbol->names[0]);
+	bool is_within_pool = true;
 	int64_t in_runtime = 0;
 	for (size_t i = 0; i < stack->depth && (i < TELLING_FRAMES || !site->function); i++) {
 		const struct stack_frame *frame = &stack->frames[i];
@@ -123,8 +126,11 @@ static void read_frames(struct profile *profile, const struct call_stack *stack,
 		// A runtime's own names say all there is to say.
 		if (is_vague && (in_runtime ? !site->function : i < TELLING_FRAMES))
 			take_meaning(site, name);
-		if (matches_any(name, attendants) && site->kind != WAIT_LOCK)
+		// Java's launcher runs main() on another thread.
+		if (!strcmp(name, "JLI_Launch") ||
+		    (is_within_pool && site->expects && matches_any(name, pool_keepers)))
 			site->expects = EXPECTS_CLIENT;
+		is_within_pool &= is_library || matches_any(name, pool_parts);
 	}
 	site->is_in_runtime = in_runtime;
 	// One of the runtime's threads, with nothing of the program's in hand.
