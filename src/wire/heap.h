@@ -85,7 +85,7 @@ enum {
 
 // A thread as it entered the allocator.
 struct heap_stack {
-	_Alignas(128) uint32_t space;
+	_Alignas(128) uint32_t space; // 0 while it is free
 	int32_t tid;
 	// What tare is to read while the thread waits: see collect/heap/inspector.h.
 	uint64_t wanted_depth; // bytes of its stack, in place of those here

@@ -1,9 +1,11 @@
 // pool.h: hands out the numbers of buffers that are too big for a ring (ring.h), which carries the numbers.
 //
-// A bit says that a buffer is taken. Each change is one atomic step, so a killed owner blocks nobody.
+// A bit says that a buffer is taken. Each change is one atomic step, so a killed owner blocks nobody. Its
+// buffers stay taken until tare frees them.
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define POOL_WORDS(count) (((count) + 63) / 64)
@@ -20,6 +22,11 @@ static inline uint32_t pool_take(_Atomic uint64_t *taken, uint32_t count)
 				return index;
 		}
 	return count;
+}
+
+static inline bool pool_is_taken(const _Atomic uint64_t *taken, uint32_t index)
+{
+	return taken[index / 64] >> index % 64 & 1;
 }
 
 static inline void pool_free(_Atomic uint64_t *taken, uint32_t index)

@@ -12,6 +12,7 @@
 // Kills and stops: the reader overtakes a writer that is still between reserve and commit when a later record
 //   is ready. Its slot is then out of use, so its stores tear nothing. If it ever goes on, its commit fails
 //   and it writes the record again.
+// Forks: the child of a fork between the two steps shares the claim. Only one commit succeeds.
 // Memory: the reader sends the writers from one half of the ring to the start of the other. So while it keeps
 //   up, the same few pages serve again and again. That leaves room for at least half of the slots.
 // Trust: the reader stays within the ring whatever that holds, and gives copies, for the caller to check.

@@ -202,3 +202,8 @@ def test_every_profile_has_resident_sizes(here):
     assert max(step["resident_bytes"] for step in here.view("memory-series", "job")) == peaks[1]
     assert here.view("heap", "job") == []
     assert "--heap" in here.tare("export", "job", "--to", "folded", "--weight", "peak", status=2).stderr
+
+
+def test_killed_threads_leave_their_buffers_to_others(here):
+    assert "gave up" not in here.tare("record", "-q", *EXACT, here.build("heap/killed_writers.c")).stderr
+    assert figures(here.named("heap")["afterwards"]) == (1, 4321, 4321)

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/invariant.h"
+#include "base/thread.h"
 
 enum { STACKS_A_WAKE = 64 };
 
@@ -56,6 +57,33 @@ void channel_close(struct channel *channel)
 		drop_inspection(&channel->inspections[index]);
 }
 
+static void release(struct channel *channel, uint32_t index)
+{
+	channel->shared->stacks[index].space = 0;
+	struct inspection *unclaimed = swap_inspection(channel, index, NULL);
+	drop_inspection(&unclaimed);
+	pool_free(channel->shared->stacks_taken, index);
+	if (index % STACKS_A_WAKE == STACKS_A_WAKE - 1)
+		bell_ring(&channel->shared->progress);
+}
+
+static uint32_t owner_of(const struct channel *channel, uint32_t index)
+{
+	const struct heap_channel *shared = channel->shared;
+	return pool_is_taken(shared->stacks_taken, index) ? shared->stacks[index].space : 0;
+}
+
+// After a reading, which has released those that an event names.
+static void release_orphans(struct channel *channel)
+{
+	for (uint32_t index = 0; index < HEAP_STACKS; index++) {
+		if (channel->ended_owners[index] && channel->ended_owners[index] == owner_of(channel, index))
+			release(channel, index);
+		channel->ended_owners[index] = 0;
+	}
+	channel->has_orphans = false;
+}
+
 void channel_read(struct channel *channel, void (*visit)(void *context, const struct heap_event *event),
 		  void *context)
 {
@@ -65,6 +93,8 @@ void channel_read(struct channel *channel, void (*visit)(void *context, const st
 		event.stack = event.stack <= HEAP_STACKS ? event.stack : 0;
 		visit(context, &event);
 	}
+	if (channel->has_orphans)
+		release_orphans(channel);
 	if (channel->reader.is_damaged)
 		channel->shared->is_abandoned = true;
 	bell_ring(&channel->shared->progress);
@@ -97,10 +127,23 @@ struct inspection *channel_take_sample(struct channel *channel, const struct hea
 void channel_release_stack(struct channel *channel, const struct heap_event *event)
 {
 	INVARIANT(event->stack >= 1 && event->stack <= HEAP_STACKS);
-	uint32_t index = event->stack - 1;
-	struct inspection *unclaimed = swap_inspection(channel, index, NULL);
-	drop_inspection(&unclaimed);
-	pool_free(channel->shared->stacks_taken, index);
-	if (index % STACKS_A_WAKE == STACKS_A_WAKE - 1)
-		bell_ring(&channel->shared->progress);
+	release(channel, event->stack - 1);
+}
+
+static bool has_ended(struct follower *follower, uint32_t id)
+{
+	LOCKED(&follower->lock);
+	const struct space *space = follower_space_numbered(follower, id);
+	return !space || space_is_gone(space);
+}
+
+void channel_find_orphans(struct channel *channel)
+{
+	for (uint32_t index = 0; index < HEAP_STACKS; index++) {
+		uint32_t owner = owner_of(channel, index);
+		if (owner && has_ended(channel->inspector.follower, owner)) {
+			channel->ended_owners[index] = owner;
+			channel->has_orphans = true;
+		}
+	}
 }

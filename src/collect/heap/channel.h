@@ -14,6 +14,8 @@ struct channel {
 	struct ring_reader reader;
 	struct inspector inspector;                  // on the doorbell's thread
 	struct inspection *inspections[HEAP_STACKS]; // on their way from it
+	uint32_t ended_owners[HEAP_STACKS];
+	bool has_orphans;
 };
 
 struct error *channel_open(struct channel *channel, struct heap_channel *shared, struct follower *follower);
@@ -29,3 +31,5 @@ struct inspection *channel_take_sample(struct channel *channel, const struct hea
 				       struct sample *sample);
 // Once for each such event.
 void channel_release_stack(struct channel *channel, const struct heap_event *event);
+// Has the next reading release the stacks that killed threads had taken.
+void channel_find_orphans(struct channel *channel);

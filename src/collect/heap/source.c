@@ -202,6 +202,8 @@ static void on_task_event(void *state, enum task_event event, struct thread *thr
 	struct heap_source *source = state;
 	if (event == PROCESS_STARTED && thread->process == source->session->root && !source->channel.shared)
 		start(source);
+	if (event == PROCESS_ENDED && source->channel.shared)
+		channel_find_orphans(&source->channel);
 	if (event == PROCESS_LEAVING || event == MODULE_LEAVING || event == PROCESS_ENDED)
 		drain(source);
 	if (event == PROCESS_LEAVING)

@@ -62,7 +62,7 @@ uint64_t heap_tell(struct heap_event event)
 				return wait.ticks;
 		event.ticks = ticks_now();
 		*(struct heap_event *)claim.record = event;
-	} while (!ring_commit(&claim));
+	} while (!ring_commit(&claim) && event.space == agent->space); // A signal handler may have forked.
 	if (claim.position % EVENTS_A_WAKE == EVENTS_A_WAKE - 1)
 		wake_tare(FOR_ROOM);
 	return wait.ticks;
@@ -113,7 +113,7 @@ static void fill(struct heap_stack *stack, const struct call *call)
 	stack->wants_frames = agent->holds_samples;
 	// The process may be gone by the time that its first stack is unwound.
 	stack->wants_mappings = own_annex->told_by != agent->space;
-	own_annex->told_by = stack->space = agent->space;
+	own_annex->told_by = agent->space;
 }
 
 static uint64_t await_inspection(uint32_t index)
@@ -135,6 +135,7 @@ uint64_t heap_tell_with_stack(struct heap_event event, const struct call *call)
 		if (!keep_waiting(&wait, FOR_ROOM))
 			return wait.ticks;
 	struct heap_stack *stack = &shared_channel->stacks[index];
+	stack->space = agent->space;
 	fill(stack, call);
 	if (!agent->sandboxed && (stack->wanted_depth || stack->wants_frames || stack->wants_mappings))
 		wait.ticks += await_inspection(index);
