@@ -28,7 +28,7 @@ struct series *sliced_series(struct sliced *sliced, struct series_key key)
 
 static int64_t slice_at(const struct sliced *sliced, double time)
 {
-	return (int64_t)(1e6 * time) / sliced->step_us;
+	return (int64_t)(1e6 * time / (double)sliced->step_us);
 }
 
 static int64_t slice_count(const struct sliced *sliced)
@@ -75,6 +75,12 @@ static void widen_for_cells(struct sliced *sliced, size_t most)
 		widen(sliced);
 }
 
+void sliced_widen_towards(struct sliced *sliced, double seconds)
+{
+	while (2e-6 * (double)sliced->step_us <= seconds)
+		widen(sliced);
+}
+
 static void cover(struct sliced *sliced, struct series *series, double from_s, double until_s)
 {
 	sliced->from_s = sliced->cell_count ? fmin(sliced->from_s, from_s) : from_s;
@@ -83,9 +89,24 @@ static void cover(struct sliced *sliced, struct series *series, double from_s, d
 	series->until_s = fmax(series->until_s, until_s);
 }
 
+// The usual case, which a program that allocates at full speed waits for.
+static bool add_to_latest(struct sliced *sliced, struct series *series, double time, const double *amounts)
+{
+	double *latest = series->cells.count ? series_latest(sliced, series) : NULL;
+	if (!latest || time < series->until_s || latest[-1] != (double)slice_at(sliced, time))
+		return false;
+	for (size_t i = 0; i < sliced->figures; i++)
+		latest[i] += amounts[i];
+	series->until_s = time;
+	sliced->until_s = MAX(sliced->until_s, time);
+	return true;
+}
+
 void sliced_add(struct sliced *sliced, struct series *series, double from_s, double until_s,
 		const double *amounts)
 {
+	if (from_s == until_s && add_to_latest(sliced, series, from_s, amounts))
+		return;
 	from_s = fmax(from_s, 0);
 	until_s = fmax(until_s, from_s);
 	cover(sliced, series, from_s, until_s);
@@ -132,7 +153,7 @@ static long long nearest(double number)
 
 char *sliced_json(const struct sliced *sliced, const struct series *series)
 {
-	double sums[8] = { 0 };
+	double sums[16] = { 0 };
 	INVARIANT(sliced->figures <= COUNT_OF(sums));
 	enum { LONGEST_NUMBER = 24 }; // with its punctuation
 	char *text = ecalloc(series->cells.count + 1, LONGEST_NUMBER), *end = stpcpy(text, "[");

@@ -53,6 +53,9 @@ static inline double *series_latest(const struct sliced *sliced, const struct se
 	return series->cells.items + series->cells.count - sliced->figures;
 }
 
+// Of counts that were read only so often, narrower slices would claim more than is known.
+void sliced_widen_towards(struct sliced *sliced, double seconds);
+
 // The ranks of a job share the room in its profile. This is how many there are, or 1.
 int64_t sliced_job_ranks(struct profile *profile);
 // Widens the slices until they fit in one of so many shares of that room. False if too few would be left.

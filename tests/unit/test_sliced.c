@@ -75,7 +75,7 @@ static void each_slice_knows_who_held_its_peak(void **state)
 		held[step][site] += growth;
 		held[step][SITES] += growth;
 		course_add(course, &sites[site], (struct series_key){ { site } }, 1e-3 * (step + 0.5),
-			   (double[COURSE_FIGURES]){ [COURSE_GROWTH] = (double)growth });
+			   (course_amounts_t){ [COURSE_GROWTH] = (double)growth });
 	}
 	scoped(profile) struct profile *profile = NULL;
 	assert_succeeds(profile_create(&profile));

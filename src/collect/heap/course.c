@@ -1,6 +1,6 @@
 #include "collect/heap/course.h"
 
-#include <math.h>
+#include <sys/param.h>
 
 enum { FIRST_STEP_US = 1000, MOST_CELLS = 1 << 15 };
 
@@ -65,14 +65,14 @@ static void note_peak(struct heap_course *course, double *whole)
 }
 
 void course_add(struct heap_course *course, struct site_course *site, struct series_key key, double time,
-		const double amounts[COURSE_FIGURES])
+		course_amounts_t amounts)
 {
 	struct sliced *sliced = &course->sliced;
 	if (!site->series) {
 		site->series = sliced_series(sliced, key);
 		vec_push(&course->sites, site);
 	}
-	course->now = fmax(course->now, time);
+	course->now = MAX(course->now, time);
 	sliced_add(sliced, site->series, course->now, course->now, amounts);
 	sliced_add(sliced, course->whole, course->now, course->now, amounts);
 	note_move(course, site);

@@ -16,6 +16,8 @@ enum course_figure {
 	COURSE_FIGURES
 };
 
+typedef const double course_amounts_t[COURSE_FIGURES];
+
 // Zeroed, it is of a site that has done nothing.
 struct site_course {
 	struct series *series;
@@ -27,7 +29,7 @@ struct heap_course;
 struct heap_course *course_create(void);
 // `site` stays where it is, and `amounts` leave COURSE_RISE at 0. A time before the last one counts as that.
 void course_add(struct heap_course *course, struct site_course *site, struct series_key key, double time,
-		const double amounts[COURSE_FIGURES]);
+		course_amounts_t amounts);
 // Keys are a stack and a holder.
 void course_write(struct heap_course *course, struct profile *profile, int64_t process);
 void course_free(struct heap_course *course);

@@ -100,11 +100,9 @@ struct heap_site *ledger_site(struct heap_ledger *ledger, int64_t stack, int64_t
 }
 
 static void add_to_course(struct heap_ledger *ledger, struct heap_site *site, double time,
-			  enum course_figure figure, double amount)
+			  course_amounts_t amounts)
 {
-	double amounts[COURSE_FIGURES] = { 0 };
-	amounts[figure] = amount;
-	if (site && ledger->course && amount != 0)
+	if (site && ledger->course)
 		course_add(ledger->course, &site->course,
 			   (struct series_key){ { site->stack, site->holder } }, time, amounts);
 }
@@ -113,8 +111,9 @@ static void add_to_course(struct heap_ledger *ledger, struct heap_site *site, do
 static void change_live(struct heap_ledger *ledger, const struct entry *entry, int sign)
 {
 	const struct block *block = &entry->block;
-	add_to_course(ledger, block->site, fmax(block->born_s, entry->freed_s), COURSE_GROWTH,
-		      sign * (double)block->size / entry->stack_chance);
+	add_to_course(
+		ledger, block->site, fmax(block->born_s, entry->freed_s),
+		(course_amounts_t){ [COURSE_GROWTH] = sign * (double)block->size / entry->stack_chance });
 	for (enum heap_part part = 0; part < (entry->is_mapping ? BLOCKS_ALONE : HEAP_PARTS); part++) {
 		if (block->verdict.marks & MARK_TALLY)
 			hold(&ledger->parts[part].live, (double)block->size, entry->tally_chance, sign);
@@ -142,9 +141,9 @@ static void begin_life(struct heap_ledger *ledger, const struct entry *entry)
 		     entry->stack_chance < 1 ? (double)block_weight(block->size) / entry->stack_chance : 0);
 	add(&site->allocations, 1, entry->stack_chance, 1);
 	add(&site->allocated, (double)block->size, entry->stack_chance, 1);
-	add_to_course(ledger, site, block->born_s, COURSE_ALLOCATIONS, 1 / entry->stack_chance);
-	add_to_course(ledger, site, block->born_s, COURSE_ALLOCATED,
-		      (double)block->size / entry->stack_chance);
+	add_to_course(ledger, site, block->born_s,
+		      (course_amounts_t){ [COURSE_ALLOCATIONS] = 1 / entry->stack_chance,
+					  [COURSE_ALLOCATED] = (double)block->size / entry->stack_chance });
 }
 
 static void count_death(struct heap_ledger *ledger, const struct entry *entry, int sign)
@@ -158,7 +157,8 @@ static void count_death(struct heap_ledger *ledger, const struct entry *entry, i
 	if (lifetime >= SHORT_LIFE_S)
 		return;
 	add(&site->short_lived, 1, entry->stack_chance, sign);
-	add_to_course(ledger, site, entry->freed_s, COURSE_SHORT_LIVED, sign / entry->stack_chance);
+	add_to_course(ledger, site, entry->freed_s,
+		      (course_amounts_t){ [COURSE_SHORT_LIVED] = sign / entry->stack_chance });
 }
 
 // The caller frees it.
@@ -301,7 +301,9 @@ void ledger_exec(struct heap_ledger *ledger, double time)
 	map_each (entry, &ledger->sites) {
 		struct heap_site *site = entry->pointer;
 		site->abandoned = site_unfreed(site);
-		add_to_course(ledger, site, time, COURSE_GROWTH, -held(&site->parts[WHOLE_HEAP].live).value);
+		add_to_course(
+			ledger, site, time,
+			(course_amounts_t){ [COURSE_GROWTH] = -held(&site->parts[WHOLE_HEAP].live).value });
 		for (enum heap_part part = 0; part < HEAP_PARTS; part++)
 			*holding_to_change(ledger, site, part) = (struct holding){ 0 };
 	}

@@ -24,6 +24,7 @@ struct ledger_growth growth_begin(double time)
 	return (struct ledger_growth){ .calls.sliced = { CALL_FIGURES, FIRST_STEP_US, MOST_CELLS },
 				       .messages.sliced = { MESSAGE_FIGURES, FIRST_STEP_US, MOST_CELLS },
 				       .regions.sliced = { REGION_FIGURES, FIRST_STEP_US, MOST_CELLS },
+				       .began_at = time,
 				       .read_at = time };
 }
 
@@ -117,6 +118,13 @@ void growth_read(struct ledger_growth *growth, const struct ledger *ledger, doub
 	for (uint32_t i = 0, count = MIN(ledger->regions.count, MOST_REGION_ROWS); i < count; i++)
 		read_region(&growth->regions, row_at(&growth->regions, i), &ledger->regions.rows[i], reading);
 	growth->read_at = now;
+	growth->readings++;
+}
+
+static bool fit(const struct ledger_growth *growth, struct sliced *sliced, int64_t ranks)
+{
+	sliced_widen_towards(sliced, (growth->read_at - growth->began_at) / (double)MAX(growth->readings, 1));
+	return sliced_fit(sliced, ranks);
 }
 
 static int64_t site_of(struct sites *sites, struct ledger_owner owner, const struct series *series)
@@ -136,12 +144,12 @@ void growth_write(struct ledger_growth *growth, struct sites *sites, struct ledg
 	struct sliced *calls = &growth->calls.sliced, *messages = &growth->messages.sliced,
 		      *regions = &growth->regions.sliced;
 	int64_t ranks = sliced_job_ranks(profile);
-	if (sliced_fit(calls, ranks))
+	if (fit(growth, calls, ranks))
 		vec_each (series, &calls->series)
 			sliced_write(calls, *series, profile,
 				     "INSERT INTO sliced_mpi_call VALUES (?, ?, ?, ?, ?, ?, ?)",
 				     owner.process, site_of(sites, owner, *series), peer_of(*series));
-	if (sliced_fit(messages, ranks))
+	if (fit(growth, messages, ranks))
 		vec_each (series, &messages->series) {
 			int64_t kind = (*series)->key.parts[KEY_KIND];
 			sliced_write(messages, *series, profile,
@@ -149,7 +157,7 @@ void growth_write(struct ledger_growth *growth, struct sites *sites, struct ledg
 				     owner.process, site_of(sites, owner, *series),
 				     rows_direction((uint8_t)kind), peer_of(*series), kind >> CHAR_BIT);
 		}
-	if (sliced_fit(regions, ranks))
+	if (fit(growth, regions, ranks))
 		vec_each (series, &regions->series)
 			sliced_write(regions, *series, profile,
 				     "INSERT INTO sliced_region VALUES (?, ?, ?, ?, ?, ?)", owner.process,

@@ -18,7 +18,8 @@ struct table_growth {
 
 struct ledger_growth {
 	struct table_growth calls, messages, regions;
-	double read_at;
+	double began_at, read_at;
+	int64_t readings;
 };
 
 // The ledger was still empty at `time`.

@@ -31,7 +31,7 @@ struct parallel {
 	struct parallel_rows rows;
 	VEC(struct reader) readers;
 	bool is_read[MOST_BLOCKS];
-	double tick_s, reading_ticks;
+	double tick_s, reading_ticks, growth_cost_s;
 	double looked_at, growth_due; // on the run's clock
 };
 
@@ -125,7 +125,10 @@ static void read_growth(struct parallel *parallel, double now)
 	vec_each (reader, &parallel->readers)
 		if (!reader->is_pooled)
 			growth_read(&reader->growth, reader->ledger, now, parallel->tick_s);
-	parallel->growth_due = now + (clock_own_cpu() - began) / GROWTH_SHARE;
+	// One slow reading, such as one that widened the slices, says little.
+	double cost_s = clock_own_cpu() - began, rest = fmin(cost_s, parallel->growth_cost_s) / GROWTH_SHARE;
+	parallel->growth_cost_s = cost_s;
+	parallel->growth_due = now + rest;
 }
 
 // Ranks and threads lose their time side by side.
