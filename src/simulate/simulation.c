@@ -173,13 +173,17 @@ static void tally_since_dump(struct simulation *simulation, struct tally *tally)
 		tally_add_image(tally, &simulation->locator, &simulation->model, *code);
 }
 
-static void write_results(struct simulation *simulation)
+static void write_results(struct simulation *simulation, bool last)
 {
 	scoped(tally) struct tally tally = { 0 };
 	tally_add_tally(&tally, &simulation->dumped);
 	tally_since_dump(simulation, &tally);
 	tally_write(&tally, &simulation->locator, &simulation->model,
 		    pipeline_run_states(simulation->pipeline), simulation->run);
+	if (!last)
+		return;
+	phases_read(&simulation->phases, &tally, clock_now() - simulation->origin, 0);
+	phases_write(&simulation->phases, simulation->profile, simulation->run);
 }
 
 static void write_dump(struct simulation *simulation, const char *name)
@@ -209,6 +213,8 @@ static void serve_request(struct simulation *simulation)
 	scoped(mem) char *name = estrndup(request->name, sizeof(request->name));
 	if (kind == CACHE_DUMP)
 		write_dump(simulation, name);
+	else
+		phases_restart(&simulation->phases, clock_now() - simulation->origin, simulation->dumps > 0);
 	drop_tally(&simulation->finished);
 	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
 	vec_each (code, &unfinished)
@@ -247,7 +253,7 @@ static void save(struct simulation *simulation)
 	// These analyses have tables that grow, and cannot be read meanwhile.
 	if (simulation->model.data || simulation->model.callers)
 		pipeline_hold(simulation->pipeline);
-	write_results(simulation);
+	write_results(simulation, false);
 	pipeline_resume(simulation->pipeline);
 	write_run(simulation, false);
 	scoped(error) struct error *error = output_update(&simulation->output, simulation->profile);
@@ -257,16 +263,20 @@ static void save(struct simulation *simulation)
 	simulation->next_save = clock_now() + fmax(SAVE_EVERY_S, cost / SAVE_SHARE);
 }
 
-// Reading the C library's debug information takes a tenth of a second, which need not come after the run.
-static void read_ahead(struct simulation *simulation)
+// The first also reads the C library's debug information: a tenth of a second that need not come after the
+// run.
+static void read_phase(struct simulation *simulation, double now)
 {
-	scoped(tally) struct tally unused = { 0 };
+	double start = clock_own_cpu();
+	scoped(tally) struct tally tally = { 0 };
 	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
 	struct model lines_only = simulation->model;
 	lines_only.data = false;
+	tally_add_lines(&tally, &simulation->dumped);
+	tally_add_lines(&tally, &simulation->finished);
 	vec_each (code, &unfinished)
-		tally_add_image(&unused, &simulation->locator, &lines_only, *code);
-	simulation->has_read_ahead = true;
+		tally_add_image(&tally, &simulation->locator, &lines_only, *code);
+	phases_read(&simulation->phases, &tally, now, clock_own_cpu() - start);
 }
 
 static void tick(void *context)
@@ -276,8 +286,8 @@ static void tick(void *context)
 	retire_finished_images(simulation);
 	serve_request(simulation);
 	double now = clock_now();
-	if (!simulation->has_read_ahead && now >= simulation->origin + TICK_S)
-		read_ahead(simulation);
+	if (now >= simulation->origin + fmax(simulation->phases.due, TICK_S))
+		read_phase(simulation, now - simulation->origin);
 	if (now >= simulation->next_save)
 		save(simulation);
 	if (now >= simulation->next_progress && simulation->options->show_progress) {
@@ -376,7 +386,7 @@ struct error *simulation_run(struct simulation *simulation)
 
 	report_survivors(simulation);
 	pipeline_finish(simulation->pipeline);
-	write_results(simulation);
+	write_results(simulation, true);
 	scoped(vec) traced_codes_t unfinished = pipeline_list_unfinished(simulation->pipeline);
 	vec_each (code, &unfinished)
 		report_untranslated(simulation, *code);
@@ -397,6 +407,7 @@ void drop_simulation(struct simulation *simulation)
 	drop_loop(&simulation->loop);
 	drop_tally(&simulation->finished);
 	drop_tally(&simulation->dumped);
+	drop_phases(&simulation->phases);
 	drop_locator(&simulation->locator);
 	drop_output(&simulation->output);
 	profile_close(take(simulation->profile));

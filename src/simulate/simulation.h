@@ -4,6 +4,7 @@
 #include "launch/child.h"
 #include "launch/program.h"
 #include "profile/output.h"
+#include "simulate/phases.h"
 #include "simulate/pipeline.h"
 #include "simulate/tally.h"
 
@@ -32,7 +33,7 @@ struct simulation {
 	struct tally dumped;   // Up to the latest CALLGRIND_DUMP_STATS.
 	struct tally finished; // Since then, of the images that have ended.
 	unsigned dumps;
-	bool has_read_ahead;
+	struct phases phases;
 	double last_request; // 0 if there has been none.
 
 	double origin, next_save, next_progress;

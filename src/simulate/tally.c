@@ -106,13 +106,18 @@ void tally_add_image(struct tally *tally, struct locator *locator, const struct 
 		data_lines_add_image(&tally->data, code, sites, tallier.site_count);
 }
 
-void tally_add_tally(struct tally *tally, const struct tally *other)
+void tally_add_lines(struct tally *tally, const struct tally *other)
 {
 	vec_each (line, &other->lines) {
 		uint64_t *events = sums_row(&tally->lines, line->key)->events;
 		for (unsigned event = 0; event < EVENT_COUNT; event++)
 			events[event] += line->events[event];
 	}
+}
+
+void tally_add_tally(struct tally *tally, const struct tally *other)
+{
+	tally_add_lines(tally, other);
 	data_lines_add(&tally->data, &other->data);
 }
 

@@ -17,6 +17,8 @@ struct tally {
 // Simulation threads may still be counting, unless they follow data; the figures are then a moment old.
 void tally_add_image(struct tally *tally, struct locator *locator, const struct model *model,
 		     const struct traced_code *code);
+void tally_add_lines(struct tally *tally, const struct tally *other);
+// Its data too.
 void tally_add_tally(struct tally *tally, const struct tally *other);
 void tally_totals(const struct tally *tally, uint64_t totals[EVENT_COUNT]);
 // Replaces the run's rows by source line.

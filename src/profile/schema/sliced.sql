@@ -62,3 +62,16 @@ CREATE TABLE sliced_region (
     step_us INTEGER NOT NULL,
     slices TEXT NOT NULL
 );
+
+-- Of cache_line or instruction_line: its thirteen counts, by when they were simulated, and 0 for what is NULL there.
+CREATE TABLE sliced_cache (
+    run INTEGER NOT NULL REFERENCES run,
+    function INTEGER REFERENCES function,  -- NULL in the one row that adds up the others
+    file INTEGER REFERENCES source_file,
+    line INTEGER,
+    by_line INTEGER NOT NULL,        -- false in a large program, whose rows are whole functions
+    from_s REAL NOT NULL,
+    until_s REAL NOT NULL,
+    step_us INTEGER NOT NULL,
+    slices TEXT NOT NULL
+);

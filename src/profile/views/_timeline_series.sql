@@ -14,6 +14,11 @@ points (kind, name, unit, run, owner, time_s, end_s, value) AS (
            iif(kind.name = 'heap', heap_bytes, resident_bytes)
     FROM resident_step step JOIN process ON process.id = step.process, (SELECT 'resident' AS name UNION ALL SELECT 'heap') kind
     UNION ALL
+    SELECT 'cache', column1, iif(column1 = 'instructions', '/s', 'MPKI'), run, NULL, start_s, end_s,
+           CASE column1 WHEN 'instructions' THEN instructions / (end_s - start_s)
+                        WHEN 'D1 misses' THEN 1e3 * d1_misses / instructions ELSE 1e3 * ll_misses / instructions END
+    FROM _cache_phases, (VALUES ('instructions'), ('D1 misses'), ('LL misses')) WHERE has_caches OR column1 = 'instructions'
+    UNION ALL
     SELECT 'overhead', 'overhead', '%', run, NULL, start_s, end_s,
            100 * sum(added_s) / max(end_s - start_s - sum(added_s), 1e-6)
     FROM overhead GROUP BY run, start_s, end_s)
