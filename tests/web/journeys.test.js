@@ -237,6 +237,34 @@ scenario('a thread narrows what is kept by thread, and the rest says what it fol
   equal(await visit.scope('Source lines'), 'by rank, not by time');
 });
 
+scenario('a range narrows the imbalance of ranks, and running totals', async () => {
+  await visit.open(`${job}#ranks?range=5~7`);
+  equal(await visit.scope('Imbalance by function'), 'estimated from samples');
+  const slowRank = pageOf(
+    madeUp(
+      'solver ranks',
+      `DELETE FROM sample_slice;
+       WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 799)
+       INSERT INTO sample_slice SELECT 1, 8, 1e6 + 1e4 * i, 1e4, 1e4 FROM n WHERE i < 400 UNION ALL SELECT 2, 8, 1e4 * i, 1e4, 1e4 FROM n`,
+    ),
+  );
+  await visit.open(`${slowRank}#ranks?range=4~7`);
+  equal((await visit.items('Imbalance by function'))[0], 'relax rank 1 ~3.00 s +50.0%');
+  deepEqual(await visit.items('Chosen function'), ['rank 0 ~1.00 s', 'rank 1 ~3.00 s']);
+  await visit.open(`${slowRank}#ranks?range=2~4`);
+  deepEqual(
+    new Set((await visit.cells('Every function')).map((cells) => cells.slice(2, 5).join(' '))),
+    new Set(['~2.00 s ~2.00 s ~2.00 s']),
+  );
+  ok(!(await visit.text('Imbalance by function')).includes('null'));
+
+  const solver = pageOf(madeUp('solver'));
+  await visit.open(`${solver}#counters?range=0~11`);
+  equal((await firstCells('Totals', 2))[0], 'page-faults 3,000');
+  await visit.open(`${solver}#counters?range=1~2`);
+  deepEqual(await firstCells('Totals', 4), ['page-faults ~1,100 ', 'sde:::CG::residual 0.001 at any time']);
+});
+
 scenario('a counter has its own page', async () => {
   await visit.open(job);
   await visit.follow('Counters', 'page-faults', 'counters');

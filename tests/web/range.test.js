@@ -31,6 +31,11 @@ run('mpicc.mpich', '-O1', '-g', '-fopenmp', '-DWITH_MPI', SOURCE, '-o', 'ranks')
 run('mpirun.mpich', '-n', '2', TARE, 'record', '-q', '-o', 'ranks.tare', './ranks');
 const [alone, job] = ['alone.tare', 'ranks.tare'].map(recording);
 
+run('cc', '-O1', '-g', SOURCE.replace('two_', 'cache_'), '-o', 'misses');
+tare('cache', '-q', '-o', 'misses.tare', '--D1=32K,8,64', './misses');
+const { wall_s: simulatedS } = ask('misses.tare', 'SELECT wall_s FROM run');
+const simulation = { address: pageOf('misses.tare'), whole: [0, simulatedS] };
+
 const browser = await launchChromium();
 const page = await (await browser.newContext({ viewport: { width: 1280, height: 860 } })).newPage();
 const visit = new Visit(page);
@@ -91,6 +96,7 @@ scenario('the heap shows what a phase allocated, and held at its peak and its en
   match((await visit.items("Who holds it at the range's end"))[0], /^first ~?20(\.0)? MiB/);
   await choose(alone, alone.second, 'memory');
   deepEqual(await blocks(), [[lineOf('second block'), 20, 160 * MIB, 8 * MIB, 0]]);
+  ok((await rowsOf('By process'))[0].peak_heap_bytes < 9 * MIB);
   match(await visit.text('Through which calls'), /peak in the range/);
   await visit.follow('Who holds the peak', 'second', 'functions');
   await visit.follow('Held at the peak', `two_phases.c:${lineOf('second block')}`, 'source');
@@ -149,6 +155,36 @@ scenario("a thread's clocks fill the range, and a pause has no CPU time", async 
   }
 });
 
+scenario("a simulation's phases show on its timeline, and narrow its counts", async () => {
+  await visit.open(`${simulation.address}#timeline`);
+  await visit.track('D1 misses');
+  match(await visit.press('n'), /MPKI/);
+  const { pause } = ask(
+    'misses.tare',
+    'SELECT (min(start_s) + max(end_s)) / 2 AS pause FROM _cache_phases WHERE instructions = 0',
+  );
+  await choose(simulation, [0, pause], 'cache');
+  const functions = (await rowsOf('By function')).map(({ name }) => name);
+  deepEqual([functions[0], functions.includes('second')], ['first', false]);
+  match(await visit.text('D1 misses'), / (<0\.01|0\.\d+)% /);
+  await choose(simulation, [pause, simulatedS], 'cache');
+  equal((await rowsOf('By function'))[0].name, 'second');
+  match(await visit.text('D1 misses'), / (100|9\d(\.\d)?)% /);
+  match(await page.locator('.source .hottest .code').innerText(), /second reads/);
+});
+
+scenario('a profile without a timeline shows no range', async () => {
+  const address = pageOf(
+    madeUp('solver cache', 'DELETE FROM sample_slice; DELETE FROM overhead; DELETE FROM counter_series'),
+  );
+  await visit.open(address);
+  const [whole, parts] = [await visit.mainText(), await visit.parts()];
+  ok(!parts.includes('timeline'));
+  await visit.open(`${address}#overview?range=1~2`);
+  equal(await page.getByLabel('Clear the range').count(), 0);
+  equal(await visit.mainText(), whole);
+});
+
 /** Each view's keys, and its figures. */
 const HEAP = 'peak_bytes unfreed_bytes allocated_bytes allocations short_lived';
 const SAME = [
@@ -156,6 +192,10 @@ const SAME = [
   [alone, 'heap', 'name', HEAP],
   [alone, 'heap-lines', 'file line', HEAP],
   [alone, 'threads', 'tid', 'running_s ready_s blocked_s'],
+  [alone, 'memory', 'pid', 'peak_rss_bytes peak_heap_bytes'],
+  [alone, 'elapsed', 'state', 'seconds'],
+  [simulation, 'cache-lines', 'name file line', 'Ir Dr D1mr DLmw'],
+  [simulation, 'cache-totals', 'unit', 'refs misses miss_pct'],
   [job, 'lines', 'file line', 'self_s'],
   [job, 'mpi-sites', 'name line', 'calls total_s wait_s bytes'],
   [job, 'messages', 'name rank peer', 'calls bytes'],

@@ -1,5 +1,8 @@
 // Views for a range of time, from the blocks _sliced_* and the timeline.
-import { selectedHeap } from './selected_heap.js';
+import { CACHE_PARTS } from './selected_cache.js';
+import { selectedCounters } from './selected_counters.js';
+import { selectedHeap, selectedMemory } from './selected_heap.js';
+import { selectedImbalance } from './selected_imbalance.js';
 import { PARALLEL_PARTS } from './selected_parallel.js';
 import { selectedLateRanks, selectedRanks } from './selected_ranks.js';
 import { selectedElapsed, selectedProcessRows, selectedThreads } from './selected_threads.js';
@@ -26,23 +29,32 @@ async function selectedLines() {
 }
 
 /** @type {Record<string, () => Promise<Part | false>>} */
-const PARTS = { lines: selectedLines, heap: selectedHeap, 'heap-lines': selectedHeap, ...PARALLEL_PARTS };
+const PARTS = {
+  lines: selectedLines,
+  heap: selectedHeap,
+  'heap-lines': selectedHeap,
+  ...PARALLEL_PARTS,
+  ...CACHE_PARTS,
+};
 
 /** @type {Record<string, (living: Table) => Promise<Table | false>>} */
 const TABLES = {
   ranks: selectedRanks,
   'late-ranks': selectedLateRanks,
+  imbalance: selectedImbalance,
+  counters: selectedCounters,
   elapsed: selectedElapsed,
+  memory: selectedMemory,
   threads: selectedThreads,
   processes: selectedProcessRows,
 };
 
 /**
  * False unless the page has its slices for all that is selected.
- * @type {(name: string, living: () => Table) => Promise<Table | false>} `living` gives the rows that the selection touches
+ * @type {(name: string, living: () => Promise<Table>) => Promise<Table | false>} `living` gives it for the selected tasks
  */
 export async function rangeView(name, living) {
-  if (Object.hasOwn(TABLES, name)) return TABLES[name](living());
+  if (Object.hasOwn(TABLES, name)) return TABLES[name](await living());
   const part = Object.hasOwn(PARTS, name) && (await PARTS[name]());
   return part && viewOf(name, part);
 }

@@ -1,9 +1,10 @@
 // The heap within a range of time: what each stack allocated in it, and held at its peak and at its end.
+import { view } from './profile.js';
 import { perSelection } from './selection.js';
-import { reaches, scaled, shareOf, Slicer } from './slices.js';
+import { reaches, scaled, shareInRange, shareOf, Slicer } from './slices.js';
 import { selectedPart } from './split_views.js';
-import { groupBy } from './table.js';
-import { processes } from './tasks.js';
+import { groupBy, tableLike } from './table.js';
+import { processes, threadsNamedBy } from './tasks.js';
 
 /** @typedef {import('./slices.js').Slice} Slice */
 /** @typedef {import('./table.js').Row} Row */
@@ -82,3 +83,41 @@ export const selectedHeap = perSelection(async () => {
     .filter((row) => FIGURES.some((column) => row[column] > 0));
   return { ...part, rows, figures: FIGURES, blind: { tasks: part.blind.tasks, sliceS: slicer.widest } };
 });
+
+/**
+ * The view `memory`. Of a process that the range cuts, it has the highest of the steps that the range touches.
+ * @param {import('./table.js').Table} whole its rows for the selected processes
+ */
+export async function selectedMemory(whole) {
+  const series = await view('memory-series');
+  if (series.cut) return false;
+  const stepsOf = groupBy(series.rows(), ({ rank, pid }) => `${rank} ${pid}`);
+  const wall = (await view('summary')).number(0, 'wall_s');
+  let sliceS = 0;
+  const rows = whole.rows().flatMap((row) => {
+    const [owner] = threadsNamedBy(row, 'pid');
+    const lived = owner ? shareInRange(owner.process_start_s, owner.process_end_s) : shareInRange(0, wall);
+    if (!(lived % 1)) return lived ? row : [];
+    const steps = (stepsOf.get(`${row.rank} ${row.pid}`) ?? []).filter(
+      ({ start_s: start, end_s: end }) => owner && shareInRange(owner.origin_s + start, owner.origin_s + end),
+    );
+    sliceS = steps.reduce((most, step) => Math.max(most, step.end_s - step.start_s), sliceS);
+    const [resident, heap] = ['resident_bytes', 'heap_bytes'].map((column) =>
+      steps
+        .filter((step) => step[column] !== null)
+        .sort((a, b) => b[column] - a[column])
+        .at(0),
+    );
+    return {
+      ...Object.fromEntries(['pid', 'rank', 'host', 'command'].map((column) => [column, row[column]])),
+      peak_rss_bytes: resident?.resident_bytes,
+      peak_rss_bytes_exact: 0,
+      peak_heap_bytes: heap?.heap_bytes,
+      peak_heap_bytes_exact: 0,
+      gap_bytes: resident?.gap_bytes,
+      gap_bytes_exact: 0,
+    };
+  });
+  rows.sort((a, b) => (b.peak_rss_bytes ?? 0) - (a.peak_rss_bytes ?? 0));
+  return tableLike(whole, rows, { tasks: whole.blind.tasks, sliceS });
+}

@@ -3,19 +3,11 @@ import { mpiShares, siteKey } from './parallel_shares.js';
 import { hasView, table, view } from './profile.js';
 import { runningShare } from './selected_threads.js';
 import { selection } from './selection.js';
-import { scaled, shareInRange } from './slices.js';
-import { groupBy, sumBy, tableLike } from './table.js';
+import { scaled, shareInRange, sharesBy } from './slices.js';
+import { groupBy, tableLike } from './table.js';
 import { processes, threads } from './tasks.js';
 
-/** @typedef {import('./table.js').Row} Row */
-
 const MOST_LATE = 32;
-
-/** By key, the share of its rows' sum that lies in the range. @type {(rows: Row[], key: (row: Row) => unknown, column: string, part: (row: Row) => number) => Map<unknown, number>} */
-function sharesBy(rows, key, column, part) {
-  const all = new Map(sumBy(rows, key, (row) => row[column]));
-  return new Map(sumBy(rows, key, part).map(([name, sum]) => [name, sum / Number(all.get(name)) || 0]));
-}
 
 /** Every rank that is selected, if it lived in the range. False if the page lacks the slices of MPI. */
 export async function selectedRanks() {

@@ -1,7 +1,7 @@
 // Threads' and processes' clocks within a range of time: those of their whole lives, shared out by the timeline.
 import { table, view } from './profile.js';
 import { perSelection, selection } from './selection.js';
-import { scaled, shareInRange } from './slices.js';
+import { scaled, shareInRange, sharesBy } from './slices.js';
 import { selectedPart, viewOf } from './split_views.js';
 import { groupBy, sumBy, tableLike } from './table.js';
 import { processes, threads, threadsNamedBy } from './tasks.js';
@@ -40,9 +40,8 @@ export const runningShare = perSelection(async () => {
   return (/** @type {Thread[]} */ own) => {
     const known = own.flatMap(({ thread }) => sums.get(thread) ?? []);
     const all = known.reduce((sum, times) => sum + times.all, 0);
-    return all > 0
-      ? known.reduce((sum, times) => sum + times.part, 0) / all
-      : own.reduce((sum, thread) => sum + lifeShare(thread) / own.length, 0);
+    const lived = own.reduce((sum, thread) => sum + lifeShare(thread), 0) / own.length || 0;
+    return all > 0 && lived % 1 ? known.reduce((sum, times) => sum + times.part, 0) / all : lived;
   };
 });
 
@@ -107,7 +106,8 @@ async function elapsedByThread() {
   return { keys: ['state'], figures: ['seconds'], rows, blind: {} };
 }
 
-export async function selectedElapsed() {
+/** @param {Table} whole for the selected threads */
+export async function selectedElapsed(whole) {
   const [part, running, sites] = await Promise.all([elapsedByThread(), runningShare(), table('page_wait_sites')]);
   if (!part) return false;
   const states = new Map(sites.rows().map(({ stack, kind, idle }) => [stack, idle ? 'idle' : kind]));
@@ -120,12 +120,19 @@ export async function selectedElapsed() {
       (row) => (CLOCKS[row.state] === 'ready' ? row.seconds : 0),
     ),
   );
-  const rows = part.rows.flatMap((row) => {
-    const [own, waited] = [byId.get(row.owner), waits.get(`${row.owner} ${row.state}`)];
-    if (!own) return [];
-    const clocks = clockShares(own[0], running(own), ready.get(row.owner) ?? 0);
-    const share = waited?.all ? waited.part / waited.all : clocks[CLOCKS[row.state] ?? 'blocked'];
-    return share > 0 ? scaled(row, { seconds: share }) : [];
-  });
-  return viewOf('elapsed', { ...part, rows, blind: { tasks: part.blind.tasks, isSampled: cutsLives() } });
+  /** @param {Row} row of a thread */
+  const inside = ({ owner, state, seconds }) => {
+    const [own, waited] = [byId.get(owner), waits.get(`${owner} ${state}`)];
+    if (!own) return 0;
+    if (waited?.all && lifeShare(own[0]) % 1) return (seconds * waited.part) / waited.all;
+    return seconds * clockShares(own[0], running(own), ready.get(owner) ?? 0)[CLOCKS[state] ?? 'blocked'];
+  };
+  const keyOf = (/** @type {Row} */ { state }) => CLOCKS[state] ?? state;
+  const shares = sharesBy(part.rows, keyOf, 'seconds', inside);
+  const rows = whole
+    .rows()
+    .map((row) => scaled(row, { seconds: shares.get(keyOf(row)) ?? 0 }))
+    .filter(({ seconds }) => seconds > 0);
+  const blind = { tasks: whole.blind.tasks, isSampled: cutsLives() };
+  return viewOf('elapsed', { keys: ['state'], figures: ['seconds'], rows, blind });
 }

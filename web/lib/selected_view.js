@@ -42,10 +42,6 @@ export async function selectedView(name) {
   const [whole, { isNarrow, byTask, byTime }] = [await view(name), selection()];
   if (!isNarrow || !whole.length) return whole;
   if (name === 'efficiency') return selectedEfficiency();
-  return (
-    (await workView(name)) ||
-    (byTime && (await rangeView(name, () => selectedRows(whole)))) ||
-    (byTask && (await splitView(name))) ||
-    selectedRows(whole)
-  );
+  const ofTasks = async () => (byTask && (await splitView(name))) || selectedRows(whole);
+  return (await workView(name)) || (byTime && (await rangeView(name, ofTasks))) || ofTasks();
 }

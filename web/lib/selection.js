@@ -1,6 +1,7 @@
 // The programs, ranks, processes, threads and time that the reader has narrowed the page to.
 import { h } from './dom.js';
 import { SELECTION, setting } from './link.js';
+import { has } from './profile.js';
 import { threads } from './tasks.js';
 import { duration } from './units.js';
 
@@ -12,10 +13,12 @@ export function threadsLeftBy(kinds) {
   return threads.filter((thread) => given.every(([kind, value]) => String(thread[kind]) === value));
 }
 
-/** All time, if none is chosen. This is much quicker than selection(). */
+export const hasTimeline = ['timeline_slices', 'timeline_waits', 'timeline_events', 'timeline_series'].some(has);
+
+/** All time, if none is chosen, or an address has one that could not be. This is much quicker than selection(). */
 export function selectedRange() {
   const [from, to] = setting('range').split('~').map(Number);
-  return to > from && Number.isFinite(to - from) ? { from, to } : { from: -Infinity, to: Infinity };
+  return hasTimeline && to > from && Number.isFinite(to - from) ? { from, to } : { from: -Infinity, to: Infinity };
 }
 
 export function selection() {

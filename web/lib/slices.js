@@ -1,5 +1,6 @@
 // Figures that are kept by slice of time, as in src/profile/schema/sliced.sql, and their part within the range.
 import { selectedRange } from './selection.js';
+import { sumBy } from './table.js';
 
 /** @typedef {import('./table.js').Row} Row */
 /**
@@ -77,4 +78,10 @@ export function scaled(row, shares) {
     part[flag] = share % 1 ? 0 : (row[flag] ?? row.exact ?? 1);
   }
   return part;
+}
+
+/** By key, the share of its rows' sum that lies in the range. @type {(rows: Row[], key: (row: Row) => unknown, column: string, part: (row: Row) => number) => Map<unknown, number>} */
+export function sharesBy(rows, key, column, part) {
+  const all = new Map(sumBy(rows, key, (row) => row[column]));
+  return new Map(sumBy(rows, key, part).map(([name, sum]) => [name, sum / Number(all.get(name)) || 0]));
 }

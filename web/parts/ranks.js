@@ -5,6 +5,7 @@ import { adjust, setting } from '../lib/link.js';
 import { viewCard } from '../lib/part.js';
 import { functionLink, taskLink } from '../lib/places.js';
 import { hasView, view } from '../lib/profile.js';
+import { timeByRank } from '../lib/selected_imbalance.js';
 import { selectedView } from '../lib/selected_view.js';
 import { scoped } from '../lib/selection.js';
 import { count, duration, printable } from '../lib/units.js';
@@ -26,12 +27,15 @@ function spreadCard(imbalance) {
     const [least, mean, greatest] = ['min_s', 'mean_s', 'max_s'].map(
       (column) => imbalance.number(row, column) / longest,
     );
-    const figure = [imbalance.text(row, 'max_s'), h('small', {}, `+${imbalance.text(row, 'imbalance_pct')}`)];
+    const figure = [
+      imbalance.text(row, 'max_s'),
+      imbalance.cell(row, 'imbalance_pct') !== null && h('small', {}, `+${imbalance.text(row, 'imbalance_pct')}`),
+    ];
     return chartRow(
       {
         label: imbalance.text(row, 'name'),
         link: functionLink(imbalance.text(row, 'name'), imbalance.text(row, 'module')),
-        note: `rank ${imbalance.cell(row, 'slowest_rank')}`,
+        note: imbalance.cell(row, 'slowest_rank') === null ? '' : `rank ${imbalance.cell(row, 'slowest_rank')}`,
         figure,
       },
       track(band(0, least, 'var(--line)'), band(least, mean, LESS), band(mean, greatest, MORE)),
@@ -39,15 +43,18 @@ function spreadCard(imbalance) {
   });
   return (
     rows.length > 0 &&
-    card(
-      'Imbalance by function',
-      'The slowest rank, its total time, and how far above the mean that is',
-      chartRows(drawn),
-      legend([
-        ['every rank', 'var(--line)'],
-        ['up to the mean', LESS],
-        ['up to the slowest', MORE],
-      ]),
+    scoped(
+      card(
+        'Imbalance by function',
+        'The slowest rank, its total time, and how far above the mean that is',
+        chartRows(drawn),
+        legend([
+          ['every rank', 'var(--line)'],
+          ['up to the mean', LESS],
+          ['up to the slowest', MORE],
+        ]),
+      ),
+      imbalance.blind,
     )
   );
 }
@@ -85,19 +92,20 @@ function timesCard(all) {
 
 /**
  * The table of all functions, with the chosen one's time on each rank.
- * @type {(imbalance: Table, byRank: Table) => HTMLElement}
+ * @type {(imbalance: Table, everyFunction: Table) => HTMLElement}
  */
-function explorer(imbalance, byRank) {
+function explorer(imbalance, everyFunction) {
   const details = h('aside', { class: 'card', 'aria-label': 'Chosen function' });
   /** @type {import('../widgets/grid.js').GridOptions['onSelect']} */
-  const onSelect = (chosen, how) => {
+  const onSelect = async (chosen, how) => {
     const { name, module } = imbalance.row(chosen);
+    if (how !== 'start') adjust({ row: chosen || null });
+    const byRank = imbalance.blind.isSampled ? await timeByRank(name, module) : everyFunction;
     const all = byRank
       .indices()
       .filter((row) => byRank.cell(row, 'name') === name && byRank.cell(row, 'module') === module);
     const column = all.some((row) => byRank.number(row, 'total_s') > 0) ? 'total_s' : 'calls';
     const rows = byRank.sort(byRank.sort(all, column, true).slice(0, MOST), 'rank', false);
-    if (how !== 'start') adjust({ row: chosen || null });
     show(
       details,
       h('h2', {}, h('a', { href: functionLink(name, module) }, printable(name))),
@@ -120,7 +128,12 @@ function explorer(imbalance, byRank) {
   const shown = ['name', 'module', 'min_s', 'mean_s', 'max_s', 'imbalance_pct', 'slowest_rank'];
   const grid = new Grid(imbalance, { name: 'imbalance', shown, height: MOST, bars: 'max_s', onSelect });
   grid.select(imbalance.indices()[Number(setting('row'))] ?? 0);
-  return h('div', { class: 'split' }, card('Every function', 'Total time over ranks', grid.element), details);
+  return h(
+    'div',
+    { class: 'split' },
+    scoped(card('Every function', 'Total time over ranks', grid.element), imbalance.blind),
+    details,
+  );
 }
 
 /** @type {import('../lib/part.js').Part} */
@@ -131,7 +144,7 @@ export const ranks = {
   async draw() {
     const [all, imbalance, byRank] = await Promise.all([
       selectedView('ranks'),
-      view('imbalance'),
+      selectedView('imbalance'),
       view('functions-by-rank'),
     ]);
     return [

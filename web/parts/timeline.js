@@ -1,8 +1,8 @@
 // Everything that has a time, on one axis.
 import { card, h, show } from '../lib/dom.js';
 import { adjust, setting } from '../lib/link.js';
-import { has, table, view } from '../lib/profile.js';
-import { scoped, selection } from '../lib/selection.js';
+import { table, view } from '../lib/profile.js';
+import { hasTimeline, scoped, selection } from '../lib/selection.js';
 import { once } from '../lib/stacks.js';
 import { groupBy } from '../lib/table.js';
 import { processes, threads } from '../lib/tasks.js';
@@ -88,8 +88,8 @@ async function selectedGroups() {
     await seriesGroups((await view('summary')).row(0).budget_pct),
   ];
   const [hosts, devices] = [processGroups(byThread), await deviceGroups(events)];
-  const [overhead, power, ...others] = ['overhead', 'power', 'memory', 'device', 'counter', 'event'].map((kind) =>
-    series.get(kind),
+  const [overhead, power, ...others] = ['overhead', 'power', 'memory', 'cache', 'device', 'counter', 'event'].map(
+    (kind) => series.get(kind),
   );
   // Processes that use no device come last, so that they do not stand between a call and its work.
   /** @type {Set<Track>} */
@@ -122,7 +122,7 @@ export const timeline = {
   name: 'timeline',
   title: 'Timeline',
   fills: true,
-  available: () => ['timeline_slices', 'timeline_waits', 'timeline_events', 'timeline_series'].some(has),
+  available: () => hasTimeline,
   async draw() {
     const [{ events }, seconds] = [await loadTracks(), (await view('summary')).number(0, 'wall_s') || 0];
     const [groups, totals] = await Promise.all([selectedGroups(), rangeTotals(events)]);

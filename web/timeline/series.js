@@ -2,7 +2,7 @@
 import { hash, MORE, nthColour } from '../lib/colours.js';
 import { counterLink } from '../lib/places.js';
 import { table } from '../lib/profile.js';
-import { selection } from '../lib/selection.js';
+import { isRunningTotal, ownerTest } from '../lib/selected_counters.js';
 import { groupBy } from '../lib/table.js';
 import { compact, duration, printable, size } from '../lib/units.js';
 import { Lane } from './lane.js';
@@ -20,6 +20,7 @@ const KINDS = {
   memory: { group: 'Memory', colour: nthColour(5) },
   device: { group: 'Device use', colour: nthColour(3) },
   power: { group: 'Power', colour: nthColour(7) },
+  cache: { group: 'Simulation', colour: nthColour(1) },
   counter: { group: 'Counters', colour: nthColour(0) },
   event: { group: 'Software-defined events', colour: nthColour(3) },
 };
@@ -36,7 +37,7 @@ function formatIn(unit, isRate) {
   if (unit === 'bytes' || unit === 'B') return (value) => size(value) + per;
   return (value) =>
     compact(Number.isInteger(value) ? value : Number(value.toPrecision(3))) +
-    (unit && unit !== '%' ? ' ' : '') +
+    (unit && !['%', '/s'].includes(unit) ? ' ' : '') +
     unit +
     per;
 }
@@ -58,8 +59,7 @@ class SeriesTrack extends Track {
     this.colour = KINDS[kind].colour;
     this.budget = kind === 'overhead' ? budget : null;
     // A running total says little; how fast it grows says what the program was doing.
-    const isRate =
-      kind === 'counter' && points.length > 1 && points.every((point, i) => !i || point.value >= points[i - 1].value);
+    const isRate = isRunningTotal(points);
     this.format = formatIn(printable(unit), isRate);
     const lane = new Lane();
     points.forEach(({ time_s: time, end_s: end, value }, i) => {
@@ -139,19 +139,6 @@ class SeriesTrack extends Track {
       ],
     };
   }
-}
-
-/** Whether a series' owner, such as `rank 3 pid 71`, is selected. One without an owner is everybody's. */
-function ownerTest() {
-  const { members, byTask } = selection();
-  const [ranks, pids] = [
-    new Set(members.map(({ rank }) => String(rank))),
-    new Set(members.map(({ pid }) => String(pid))),
-  ];
-  return (/** @type {string | null} */ owner) => {
-    const [rank, pid] = [/rank (\d+)/, /pid (\d+)/].map((pattern) => pattern.exec(owner ?? '')?.[1]);
-    return !byTask || ((!rank || ranks.has(rank)) && (!pid || pids.has(pid)));
-  };
 }
 
 /**
