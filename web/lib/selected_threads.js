@@ -10,6 +10,8 @@ import { processes, threads, threadsNamedBy } from './tasks.js';
 /** @typedef {import('./table.js').Table} Table */
 /** @typedef {import('./tasks.js').Thread} Thread */
 
+const POOLED = threads.filter(({ tid }) => tid === null);
+
 /** The states of the view `elapsed` in which a thread is not blocked. @type {Record<string, 'running' | 'ready'>} */
 const CLOCKS = { running: 'running', 'in the kernel': 'running', ready: 'ready', throttled: 'ready' };
 
@@ -67,7 +69,10 @@ export const cutsLives = () => selection().members.some((thread) => lifeShare(th
 
 /** Ids are used again, so a row's start tells them apart. Pooled rows have none. @type {(row: Row, id: 'pid' | 'tid') => Thread | undefined} */
 function ownerOf(row, id) {
-  const named = row[id] === null ? threads.filter((thread) => thread[id] === null) : threadsNamedBy(row, id);
+  const named =
+    row[id] === null
+      ? POOLED.filter((thread) => thread[id] === null && thread.rank === row.rank)
+      : threadsNamedBy(row, id);
   /** @param {Thread} thread */
   const distance = (thread) =>
     Math.abs((id === 'pid' ? thread.process_start_s : thread.start_s) - thread.origin_s - row.start_s);

@@ -15,10 +15,15 @@ export function threadsLeftBy(kinds) {
 
 export const hasTimeline = ['timeline_slices', 'timeline_waits', 'timeline_events', 'timeline_series'].some(has);
 
+let parsed = { text: '', from: -Infinity, to: Infinity };
+
 /** All time, if none is chosen, or an address has one that could not be. This is much quicker than selection(). */
 export function selectedRange() {
-  const [from, to] = setting('range').split('~').map(Number);
-  return hasTimeline && to > from && Number.isFinite(to - from) ? { from, to } : { from: -Infinity, to: Infinity };
+  const text = setting('range');
+  if (text === parsed.text) return parsed;
+  const [from, to] = text.split('~').map(Number);
+  const isValid = hasTimeline && to > from && Number.isFinite(to - from);
+  return (parsed = isValid ? { text, from, to } : { text, from: -Infinity, to: Infinity });
 }
 
 export function selection() {

@@ -66,6 +66,9 @@ export function shareOf(slices, ...figures) {
   return 0;
 }
 
+/** By column. Spelling them anew for each row takes long. @type {Record<string, string>} */
+const FLAGS = {};
+
 /**
  * Those columns of a row, each times its share. A figure stays exact only if the range holds all of it or none.
  * @type {(row: Row, shares: Record<string, number>) => Row}
@@ -73,7 +76,7 @@ export function shareOf(slices, ...figures) {
 export function scaled(row, shares) {
   const part = { ...row };
   for (const [column, share] of Object.entries(shares)) {
-    const flag = `${column.replace(/_s$/, '')}_exact`;
+    const flag = (FLAGS[column] ??= `${column.replace(/_s$/, '')}_exact`);
     part[column] = row[column] === null ? null : row[column] * share;
     part[flag] = share % 1 ? 0 : (row[flag] ?? row.exact ?? 1);
   }

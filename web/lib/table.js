@@ -51,7 +51,10 @@ export class Table {
 
   /** @type {(row: number) => Row} */
   row(row) {
-    return Object.fromEntries(this.columns.map((column) => [column.name, column.values[row]]));
+    /** @type {Row} */
+    const cells = {};
+    for (const { name, values } of this.columns) cells[name] = values[row];
+    return cells;
   }
 
   indices() {

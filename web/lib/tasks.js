@@ -39,8 +39,17 @@ export const processes = groupBy(threads, ({ process }) => process);
 export const processName = ({ program, rank, pid, processes: count }) =>
   `${rank === null ? '' : `rank ${rank}: `}${pid === null ? `${count} × ${program}` : `${program} ${pid}`}`;
 
-const byId = { pid: groupBy(threads, ({ pid }) => pid), tid: groupBy(threads, ({ tid }) => tid) };
+/** @param {'pid' | 'tid'} id */
+const indexBy = (id) => ({
+  alone: groupBy(threads, (thread) => thread[id]),
+  withRank: groupBy(threads, (thread) => `${thread[id]} ${thread.rank}`),
+});
+const byId = { pid: indexBy('pid'), tid: indexBy('tid') };
 
 /** Those that a row of a view can mean by its id. @type {(row: import('./table.js').Row, id: 'pid' | 'tid') => Thread[]} */
-export const threadsNamedBy = (row, id) =>
-  (byId[id].get(row[id]) ?? []).filter(({ rank }) => row[id] !== null && (row.rank ?? rank) === rank);
+export function threadsNamedBy(row, id) {
+  if (row[id] === null) return [];
+  return (
+    (Number.isInteger(row.rank) ? byId[id].withRank.get(`${row[id]} ${row.rank}`) : byId[id].alone.get(row[id])) ?? []
+  );
+}
