@@ -24,7 +24,7 @@ __attribute__((noinline)) static void meet(int late)
 {
 #ifdef WITH_MPI
 	if (rank == late)
-		usleep(30000);
+		usleep(60000);
 	MPI_Barrier(MPI_COMM_WORLD);
 	sink = 0;
 #endif

@@ -166,6 +166,8 @@ scenario('a range has its totals, and narrows the other parts', async () => {
   await page.getByLabel('Clear the range').click();
   await shown(page);
   equal((await names()).length, 5);
+  await visit.open(`${pageOf(madeUp('solver devices'))}#devices?range=8~9`);
+  deepEqual(await visit.items('Buffer lifetimes'), ['buffer 2 never freed 1 MiB']);
 });
 
 scenario('the timeline has every process, says what was not sampled, and keeps the chosen event', async () => {

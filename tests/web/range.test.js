@@ -15,23 +15,28 @@ const lineOf = (comment) =>
     .findIndex((line) => line.endsWith(`// ${comment}`)) + 1;
 const ask = (profile, sql) => JSON.parse(tare('report', profile, '--format', 'json', '--sql', sql))[0];
 
-/** Its page, and ranges that end in its pauses. The program frees its first blocks between those. */
-function recording(profile) {
+/** Its page, and its phases. The program frees its first blocks in the middle of its pause, which they keep `apart` from. */
+function recording(profile, apart) {
   const { end, wall } = ask(
     profile,
     `SELECT max(start_us + length_us) / 1e6 AS end, (SELECT max(origin_s + wall_s) FROM run JOIN _run_origins ON run = id) AS wall
      FROM _timeline_slices JOIN stack ON stack.id = stack JOIN function ON function.id = function WHERE name GLOB 'first*'`,
   );
-  return { address: pageOf(profile), first: [0, end + 0.35], second: [end + 0.95, wall], whole: [0, wall] };
+  return {
+    address: pageOf(profile),
+    first: [0, end + 0.6 - apart],
+    second: [end + 0.6 + apart, wall],
+    whole: [0, wall],
+  };
 }
 
 run('cc', '-O1', '-g', '-fopenmp', SOURCE, '-o', 'alone');
 tare('record', '-q', '-o', 'alone.tare', '--heap', '--source', '--budget', 'none', './alone');
 run('mpicc.mpich', '-O1', '-g', '-fopenmp', '-DWITH_MPI', SOURCE, '-o', 'ranks');
 run('mpirun.mpich', '-n', '2', TARE, 'record', '-q', '-o', 'ranks.tare', './ranks');
-const [alone, job] = ['alone.tare', 'ranks.tare'].map(recording);
+const [alone, job] = [recording('alone.tare', 0.3), recording('ranks.tare', 0)];
 
-run('cc', '-O1', '-g', SOURCE.replace('two_', 'cache_'), '-o', 'misses');
+run('cc', '-O1', '-g', '-static', SOURCE.replace('two_', 'cache_'), '-o', 'misses');
 tare('cache', '-q', '-o', 'misses.tare', '--D1=32K,8,64', './misses');
 const { wall_s: simulatedS } = ask('misses.tare', 'SELECT wall_s FROM run');
 const simulation = { address: pageOf('misses.tare'), whole: [0, simulatedS] };
@@ -43,6 +48,13 @@ const running = [];
 
 function scenario(name, steps) {
   running.push(test(name, () => steps().then(() => visit.assertNoFaults())));
+}
+
+async function assertFitsAPhone() {
+  await page.setViewportSize({ width: 390, height: 860 });
+  await visit.reopen();
+  deepEqual(await visit.overflowing(), []);
+  await page.setViewportSize({ width: 1280, height: 860 });
 }
 
 async function choose({ address }, [from, to], part) {
@@ -124,10 +136,7 @@ scenario('each phase has its own messages, regions and late rank', async () => {
     match((await visit.items('The ranks that others wait for'))[0], new RegExp(`^rank ${sender} `));
     for (const scope of await page.$$eval('main section', (cards) => cards.map((card) => card.dataset.scope)))
       match(scope, /^$|^estimated from slices of /);
-    await page.setViewportSize({ width: 390, height: 860 });
-    await visit.reopen();
-    deepEqual(await visit.overflowing(), []);
-    await page.setViewportSize({ width: 1280, height: 860 });
+    await assertFitsAPhone();
   }
 });
 
@@ -159,10 +168,7 @@ scenario("a simulation's phases show on its timeline, and narrow its counts", as
   await visit.open(`${simulation.address}#timeline`);
   await visit.track('D1 misses');
   match(await visit.press('n'), /MPKI/);
-  const { pause } = ask(
-    'misses.tare',
-    'SELECT (min(start_s) + max(end_s)) / 2 AS pause FROM _cache_phases WHERE instructions = 0',
-  );
+  const pause = simulatedS - 2;
   await choose(simulation, [0, pause], 'cache');
   const functions = (await rowsOf('By function')).map(({ name }) => name);
   deepEqual([functions[0], functions.includes('second')], ['first', false]);
@@ -171,6 +177,8 @@ scenario("a simulation's phases show on its timeline, and narrow its counts", as
   equal((await rowsOf('By function'))[0].name, 'second');
   match(await visit.text('D1 misses'), / (100|9\d(\.\d)?)% /);
   match(await page.locator('.source .hottest .code').innerText(), /second reads/);
+  await choose(simulation, [pause, simulatedS - 0.5], 'cache');
+  await assertFitsAPhone();
 });
 
 scenario('a profile without a timeline shows no range', async () => {

@@ -8,6 +8,7 @@ import { hasView, view } from '../lib/profile.js';
 import { selectedView } from '../lib/selected_view.js';
 import { scoped, selection } from '../lib/selection.js';
 import { groupBy } from '../lib/table.js';
+import { threads } from '../lib/tasks.js';
 import { count, duration, moment, plural, size, ticks } from '../lib/units.js';
 import { axisRow, band, chartRow, chartRows, stackedBars, topBars, track } from '../widgets/bars.js';
 import { sector, sunburst } from '../widgets/sunburst.js';
@@ -187,7 +188,10 @@ async function energyCard() {
 /** @type {(clock: 's' | 'step') => Promise<HTMLElement | false>} */
 async function lifetimesCard(clock) {
   const [born, freed] = [`allocated_${clock}`, `freed_${clock}`];
-  const all = (await selectedView('buffers')).rows().filter((buffer) => buffer[born] !== null);
+  const [buffers, { from, to }] = [await selectedView('buffers'), selection()];
+  const isTimed = clock === 's' && threads.every(({ origin_s: origin }) => !origin);
+  const lives = (/** @type {Row} */ buffer) => !isTimed || (buffer[born] <= to && (buffer[freed] ?? Infinity) >= from);
+  const all = buffers.rows().filter((buffer) => buffer[born] !== null && lives(buffer));
   const latest = all.reduce((most, buffer) => Math.max(most, buffer[born], buffer[freed] ?? 0), 0);
   const end = (clock === 's' ? Math.max(latest, (await view('summary')).number(0, 'wall_s') || 0) : latest + 1) || 1;
   const marks = ticks(0, end, 6).filter((mark) => clock === 's' || Number.isInteger(mark));
@@ -214,7 +218,7 @@ async function lifetimesCard(clock) {
     });
   return (
     rows.length > 0 &&
-    scopedAs(
+    scoped(
       card(
         'Buffer lifetimes',
         [clock === 'step' && 'In bytecodes executed', outOf(MOST_BUFFERS, all.length, 'largest')]
@@ -225,7 +229,7 @@ async function lifetimesCard(clock) {
           axisRow(marks.map((mark) => [mark / end, clock === 's' ? moment(mark, marks[1]) : count(mark)])),
         ),
       ),
-      'buffers',
+      { ...buffers.blind, time: !isTimed },
     )
   );
 }

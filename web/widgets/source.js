@@ -142,7 +142,8 @@ export async function sourceViewer(rows, costs, missing, preferred = []) {
     : preferred.filter(({ file }) => file).sort((a, b) => costs[0].of(b) - costs[0].of(a));
   const [firstFile, firstLine] = dearest ? [dearest.file, dearest.line] : [setting('file'), Number(setting('line'))];
   const asked = (byFile.get(firstFile) ?? []).filter(({ line }) => line === firstLine);
-  const fitting = costs.find(({ of }) => asked.some(of)) ?? costs[0];
+  const readable = rows.filter(({ file }) => texts.has(file));
+  const fitting = costs.find(({ of }) => asked.some(of)) ?? costs.find(({ of }) => readable.some(of)) ?? costs[0];
 
   /** @param {number} [focus] the choice that was just used */
   function draw(focus) {
