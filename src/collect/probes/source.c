@@ -88,11 +88,15 @@ static void looked(void *state, const struct look *look)
 		slow_calls_add_look(&probes->slow, look);
 }
 
-// Slow calls are unwound by the process's mappings, which are about to go.
 static void on_task_event(void *state, enum task_event event, struct thread *thread)
 {
+	struct probes *probes = state;
+	// Before the follower's first beat, which would else choose late probes blindly.
+	if (event == PROCESS_STARTED && thread->process == probes->rows.session->root)
+		probes->client.is_sampled = probes->rows.session->is_sampled;
+	// Slow calls are unwound by the process's mappings, which are about to go.
 	if (event == PROCESS_LEAVING || event == PROCESS_ENDED)
-		rows_read_slow_calls(&((struct probes *)state)->rows);
+		rows_read_slow_calls(&probes->rows);
 }
 
 static void beat(void *state)
