@@ -150,8 +150,8 @@ struct schedule control_decide(struct demand *demands, size_t count, const struc
 double control_gap(struct schedule schedule, struct gap_inputs inputs, struct budget *budget, double now)
 {
 	double period = isinf(schedule.period) && inputs.has_returners ? RETURN_PERIOD_S : schedule.period;
-	// The first windows come sooner, so that a short run has some.
-	if (budget_burst(budget, now) > BUDGET_GRACE_S / 8 && isfinite(period))
+	// The first windows come sooner, so that a short run has some. Without any, the probes were in vain.
+	if ((inputs.is_first || budget_burst(budget, now) > BUDGET_GRACE_S / 8) && isfinite(period))
 		period = fmin(period, fmax(inputs.age_s, SOONEST_S));
 	if (inputs.is_new_phase && budget_reserve(budget, now) > 0)
 		period /= PHASE_HASTE;

@@ -49,6 +49,7 @@ struct gap_inputs {
 	bool has_returners; // probes that are to stay in again
 	bool is_new_phase;  // see phases.h
 	double chance;      // from -0.5 to 0.5: gaps must not fall in step with a rhythm of the program's
+	bool is_first;      // and no cap forbids a window that is not yet paid for
 };
 
 double control_gap(struct schedule schedule, struct gap_inputs inputs, struct budget *budget, double now);

@@ -334,7 +334,8 @@ void windows_dismiss(struct windows *windows,
 static double gap_length(const struct windows *windows)
 {
 	struct gap_inputs inputs = { windows->edge_at - windows->began_at, false, windows->phases.novel_s > 0,
-				     windows->jitter };
+				     windows->jitter,
+				     windows->edge_at == 0 && isinf(windows->follower->budget->cap) };
 	vec_each (member, &windows->members)
 		inputs.has_returners |= !(*member)->demand.is_windowed;
 	return control_gap(windows->schedule, inputs, windows->follower->budget,
