@@ -99,6 +99,7 @@ struct follower {
 	uint64_t tickets, booked_ticks, booked_refining_ticks;
 	unsigned granted;
 	uint64_t chosen_bytes; // of code, in all modules that could have probes
+	bool has_put_off;      // a module that is to get late probes
 	struct timer heartbeat, patience;
 	double hastened;
 };

@@ -33,6 +33,11 @@ static bool has_no_hooks(const struct image *image)
 	return matches_any(image->name, (const char *const[]){ "libm.so*", "libstdc++.so*", NULL });
 }
 
+static bool is_of_system(const struct image *image)
+{
+	return starts_with(image->path, "/usr/lib") || starts_with(image->path, "/lib");
+}
+
 static bool is_static(const struct image *image)
 {
 	GElf_Phdr loader;
@@ -82,7 +87,13 @@ static bool is_worth_waiting_for(struct follower *follower, struct planned_modul
 		return true;
 	if (is_program && code_size_of(image) <= SMALL_PROGRAM + (is_static(image) ? STATIC_LIBC : 0U))
 		return true;
-	return may_choose && is_affordable(follower, planned);
+	// A small library of the system's is less likely to matter than the large module that needs the
+	// reserve.
+	if (!may_choose || (follower->has_put_off && is_of_system(image)))
+		return false;
+	bool fits = is_affordable(follower, planned);
+	follower->has_put_off |= !fits;
+	return fits;
 }
 
 bool loading_plan(struct follower *follower, struct module *module, bool is_program)

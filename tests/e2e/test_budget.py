@@ -111,6 +111,15 @@ def test_a_large_program_is_probed_late_and_says_so(here):
     assert now["calls_exact"] and now["calls"] == int(result.stdout.split()[1])
 
 
+def test_late_probes_go_only_where_the_samples_lead(here):
+    cold = "".join(f".type cold{i}, @function; cold{i}: .fill 900, 1, 0x90; ret; .size cold{i}, 901\n"
+                   for i in range(5000))
+    (here.path / "cold.s").write_text(f'.text\n{cold}.section .note.GNU-stack, ""\n')
+    here.tare("record", "--budget", "30%", here.build("probes/hot.c", "cold.s"), 1)
+    names = {row["name"] for row in here.view("levels")}
+    assert "tiny" in names and not [name for name in names if name.startswith("cold")]
+
+
 def test_libraries_that_went_by_are_never_called_exact(here):
     (here.path / "plugin.c").write_text("int plugin_work(int x) { return 3 * x + 12345; }")
     (here.path / "host.c").write_text("""#include <dlfcn.h>
