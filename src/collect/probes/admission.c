@@ -33,7 +33,7 @@ static void admit(struct batch *batch, struct placement *placement, const struct
 	if (!state || state->counts || state->in_cycle || state->stopped)
 		return;
 	state->is_partial = true;
-	state->watched_from = INFINITY;
+	state->heat = NOT_YET_PROBED;
 	state->demand.rate = NAN;
 	windows_admit(windows, state, NAN);
 	batch->room--;

@@ -15,14 +15,15 @@ static void add_state(struct coverage *coverage, const struct levels *levels, co
 	struct function_coverage *sum = entry->pointer = entry->pointer ?: ecalloc(1, sizeof(*sum));
 	sum->planned = state->placement->planned;
 	sum->symbol = symbol;
-	bool is_usable = estimate_is_usable(&state->estimate, levels->cpu_s) && isfinite(state->watched_from);
+	bool is_usable =
+		estimate_is_usable(&state->estimate, levels->cpu_s) && probed_heat_has_begun(&state->heat);
 	sum->is_partial |= state->is_partial || !is_usable;
 	if (is_usable) {
 		sum->seen =
 			range_sum(sum->seen, range_sum(exactly(counted), estimate_missed(&state->estimate)));
-		sum->seen_s += state->sampled_s;
+		sum->seen_s += state->heat.seconds;
 		sum->watched_s +=
-			state->counts || state->is_estimated ? levels->cpu_s - state->unwatched_cpu_s : 0;
+			state->counts || state->is_estimated ? levels->cpu_s - state->heat.cpu_before_s : 0;
 	} else {
 		sum->other += counted;
 	}

@@ -2,6 +2,22 @@
 
 #define WARM_S 0.0015 // two samples at the fastest rate
 
+bool probed_heat_has_begun(const struct probed_heat *heat)
+{
+	return isfinite(heat->since);
+}
+
+void probed_heat_begin(struct probed_heat *heat, double now, double cpu_s)
+{
+	if (!probed_heat_has_begun(heat))
+		*heat = (struct probed_heat){ .since = now, .cpu_before_s = cpu_s };
+}
+
+void probed_heat_add(struct probed_heat *heat, double time, double seconds)
+{
+	heat->seconds += time >= heat->since ? seconds : 0;
+}
+
 void heat_begin_sample(struct heat *heat, double seconds)
 {
 	heat->seconds += seconds;

@@ -2,6 +2,8 @@
 // the calls that they did not see.
 #pragma once
 
+#include <math.h>
+
 #include "follow/modules.h"
 
 struct function_heat {
@@ -23,6 +25,20 @@ struct heat {
 	double seconds;
 	uint64_t serial;
 };
+
+// The samples of one function in one process, since its probe first went in. Zeroed, that was at the start.
+struct probed_heat {
+	double since; // on the run's clock
+	double seconds;
+	double cpu_before_s; // of the process
+};
+
+#define NOT_YET_PROBED ((struct probed_heat){ .since = INFINITY })
+
+bool probed_heat_has_begun(const struct probed_heat *heat);
+// Only the first call counts.
+void probed_heat_begin(struct probed_heat *heat, double now, double cpu_s);
+void probed_heat_add(struct probed_heat *heat, double time, double seconds);
 
 // The frames that follow are of a new sample.
 void heat_begin_sample(struct heat *heat, double seconds);

@@ -54,8 +54,8 @@ static void note_frame(struct client *client, struct levels *levels, const struc
 		return;
 	const struct placement *placement = space_find(levels->states.space, frame->module);
 	struct probe_state *state = placement ? states_find(&levels->states, placement, frame->symbol) : NULL;
-	if (state && (state->counts || state->in_cycle) && sample->time >= state->watched_from)
-		state->sampled_s += sample->weight;
+	if (state && (state->counts || state->in_cycle))
+		probed_heat_add(&state->heat, sample->time, sample->weight);
 }
 
 static void sampled(void *state, const struct sample *sample, const struct call_stack *stack)

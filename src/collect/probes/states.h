@@ -4,6 +4,7 @@
 // Changes take effect at the space's next commit, with states_publish() inside it.
 #pragma once
 
+#include "collect/probes/heat.h"
 #include "follow/follower.h"
 #include "govern/control.h"
 #include "govern/estimate.h"
@@ -34,9 +35,7 @@ struct probe_state {
 	struct phase_sign sign;
 	struct call_estimate estimate;
 
-	// For heat.h.
-	double watched_from, sampled_s;
-	double unwatched_cpu_s; // of its process, before that
+	struct probed_heat heat;
 
 	const char *logged_level;
 	uint8_t logged_stride;

@@ -161,10 +161,8 @@ static void open_window(struct windows *windows)
 		if (state->failures == MOST_FAILURES)
 			state->stopped = "it was taken out to hold the budget, and has no place where it "
 					 "could be put back safely";
-		if (state_is_in(state) && isinf(state->watched_from)) {
-			state->watched_from = now;
-			state->unwatched_cpu_s = edge.cpu_s;
-		}
+		if (state_is_in(state))
+			probed_heat_begin(&state->heat, now, edge.cpu_s);
 	}
 	windows->gap_cpu_s = edge.span;
 	windows->busy_share = fmin(edge.span / idle_for, 1);
@@ -371,7 +369,7 @@ void windows_inherit(struct windows *child, const struct windows *parent)
 		states_set(states_of(child), state, false);
 		bool is_untried = isnan(state->estimate.rate);
 		state->is_partial |= is_untried;
-		state->watched_from = is_untried ? INFINITY : 0;
+		state->heat = is_untried ? NOT_YET_PROBED : (struct probed_heat){ 0 };
 		if (!is_untried)
 			estimate_begin_gap(&state->estimate, 0, state->estimate.rate, 0);
 	}
