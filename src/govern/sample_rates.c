@@ -4,6 +4,7 @@
 
 #include "base/invariant.h"
 
+// Choices of policy, none of them a cost.
 #define TOP_SHARE 0.85     // of the allowance: the top rate leaves room for a few timeslices
 #define CLIMBING_SHARE 0.9 // a faster rate is taken only if it fits this well
 #define LEAST_PART_FOR_SAMPLES 0.3
@@ -27,6 +28,7 @@ struct sample_rates sample_rates_fixed(double hertz)
 struct sample_rates sample_rates_within(double allowance, double sample_s, size_t count)
 {
 	INVARIANT(count >= 1 && count <= MOST_RATES);
+	// They span about a decade. None is a whole number, or a rate could keep step with the program.
 	static const double slowdowns[MOST_RATES + 1][MOST_RATES] = {
 		[1] = { 1 }, [2] = { 1, 7.1 }, [3] = { 1, 2.3, 13.1 }, [4] = { 1, 1.7, 3.7, 8.3 }
 	};

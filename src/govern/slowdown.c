@@ -9,9 +9,9 @@
 #define PRIOR_SPEED_ERROR 0.15 // of one window; the windows' own scatter replaces it
 #define PRIOR_WINDOWS 3
 
-#define MEMORY 0.997 // from one window to the next
-#define PHASE_S 2.0  // over a gap this long, the program itself may have changed beyond comparison
-#define DEAREST_FACTOR 15
+#define MEMORY 0.997      // from one window to the next
+#define PHASE_S 2.0       // over a gap this long, the program itself may have changed beyond comparison
+#define DEAREST_FACTOR 15 // on a count's calibrated cost, that a window can be believed to show
 #define SLOWEST 0.05
 #define LEAST_FACTOR 0.25
 

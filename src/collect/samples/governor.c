@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/random.h"
 
-// Shares of the allowance.
+// Choices of policy, none of them a cost. Shares of the allowance:
 #define CLOCK_SHARE 0.55
 #define COUNTER_SHARE 0.2
 #define LEAST_BESIDE_FIXED 0.3
