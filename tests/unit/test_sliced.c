@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "collect/heap/course.h"
+#include "collect/parallel/growth.h"
 
 static void a_stretch_is_shared_over_its_slices(void **state)
 {
@@ -93,12 +94,34 @@ static void each_slice_knows_who_held_its_peak(void **state)
 	}
 }
 
+// A region, 200 ms alone, 300 ms in a barrier, and the region again. A tick is a microsecond.
+static void serial_time_lies_outside_mpi(void **state)
+{
+	enum { SERIAL = 2, STEP_US = 50000 };
+	scoped(mem) struct ledger *ledger = ecalloc(1, sizeof(*ledger));
+	scoped(ledger_growth) struct ledger_growth growth = growth_begin(0);
+	ledger->regions.count = ledger->regions.rows[0].entries = 1;
+	for (int reading = 1; reading < 12; reading++)
+		growth_read(&growth, ledger, 1e-6 * STEP_US * reading, 1e-6);
+	ledger->mpi_ticks = 300000;
+	ledger->regions.rows[0].entries = 2;
+	ledger->regions.rows[0].serial = 200000;
+	growth_read(&growth, ledger, 0.6, 1e-6);
+
+	double serial_us[13] = { 0 };
+	series_each_cell (cell, &growth.regions.sliced, growth.regions.rows.items[0].series)
+		serial_us[(int)cell[0]] = cell[1 + SERIAL];
+	for (int slice = 0; slice < 13; slice++)
+		assert_near(serial_us[slice], slice >= 2 && slice < 6 ? STEP_US : 0, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stretch_is_shared_over_its_slices),
 		cmocka_unit_test(a_long_run_keeps_its_totals_in_bounded_room),
 		cmocka_unit_test(each_slice_knows_who_held_its_peak),
+		cmocka_unit_test(serial_time_lies_outside_mpi),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/search.h"
 #include "collect/parallel/hooks.h"
 
 // Ledgers are read no more often than that.
@@ -19,11 +20,16 @@ struct reading {
 	double since, now, tick_us;
 };
 
+struct stretch {
+	double from, until, outside_s;
+};
+
 struct ledger_growth growth_begin(double time)
 {
 	return (struct ledger_growth){ .calls.sliced = { CALL_FIGURES, FIRST_STEP_US, MOST_CELLS },
 				       .messages.sliced = { MESSAGE_FIGURES, FIRST_STEP_US, MOST_CELLS },
 				       .regions.sliced = { REGION_FIGURES, FIRST_STEP_US, MOST_CELLS },
+				       .in_mpi.sliced = { 1, FIRST_STEP_US, MOST_CELLS },
 				       .began_at = time,
 				       .read_at = time };
 }
@@ -88,9 +94,57 @@ static void read_message(struct table_growth *table, struct row_growth *row,
 			  0, amounts);
 }
 
-static void read_region(struct table_growth *table, struct row_growth *row, const struct region_row *region,
+static void read_time_in_mpi(struct table_growth *table, const struct ledger *ledger, struct reading reading)
+{
+	struct row_growth *row = row_at(table, 0);
+	double spent = reading.tick_us * take_growth(row, 0, ledger->mpi_ticks);
+	add_since(table, series_of(table, row, &(struct row_key){ 0 }, 0), reading, spent, &spent);
+}
+
+static double seconds_in_mpi(const struct table_growth *in_mpi, int64_t slice)
+{
+	const struct series *series = in_mpi->rows.items[0].series;
+	const double *cells = series->cells.items;
+	size_t count = series->cells.count / 2;
+	size_t index = COUNT_LEADING(i, count, cells[2 * i] < (double)slice);
+	return index < count && cells[2 * index] == (double)slice ? 1e-6 * cells[2 * index + 1] : 0;
+}
+
+// Serial time leaves MPI out, so it reaches back through what the calls have left of each slice.
+static void add_serial(struct ledger_growth *growth, struct series *series, struct reading reading,
+		       double microseconds)
+{
+	scoped(vec) VEC(struct stretch) stretches = { 0 };
+	double step = 1e-6 * (double)growth->in_mpi.sliced.step_us, wanted_s = 1e-6 * microseconds;
+	double until = reading.now, found_s = 0;
+	for (int64_t slice = (int64_t)(until / step); slice >= 0; slice--) {
+		double from = step * (double)slice;
+		double outside =
+			until > from ? 1 - seconds_in_mpi(&growth->in_mpi, slice) / (until - from) : 0;
+		double reach = outside > 0 ? until - (wanted_s - found_s) / outside : -INFINITY;
+		double first = fmin(reading.since, found_s < wanted_s ? reach : until);
+		if (outside > 0 && until > first) {
+			double outside_s = outside * (until - fmax(from, first));
+			vec_push(&stretches, { fmax(from, first), until, outside_s });
+			found_s += outside_s;
+		}
+		if (first >= from)
+			break;
+		until = from;
+	}
+	vec_each (stretch, &stretches)
+		sliced_add(
+			&growth->regions.sliced, series, stretch->from, stretch->until,
+			(double[REGION_FIGURES]){ [SERIAL] = microseconds * stretch->outside_s / found_s });
+	if (!stretches.count)
+		add_since(&growth->regions, series, reading, microseconds,
+			  (double[REGION_FIGURES]){ [SERIAL] = microseconds });
+}
+
+static void read_region(struct ledger_growth *growth, struct row_growth *row, const struct region_row *region,
 			struct reading reading)
 {
+	struct table_growth *table = &growth->regions;
 	const uint64_t sums[] = { region->entries,     region->elapsed,
 				  region->serial,      region->watched_elapsed - region->working,
 				  region->at_barriers, region->at_locks };
@@ -103,7 +157,8 @@ static void read_region(struct table_growth *table, struct row_growth *row, cons
 	double entries = amounts[ENTRIES], serial = amounts[SERIAL];
 	amounts[ENTRIES] = amounts[SERIAL] = 0;
 	add_since(table, series, reading, 0, (double[REGION_FIGURES]){ [ENTRIES] = entries });
-	add_since(table, series, reading, serial, (double[REGION_FIGURES]){ [SERIAL] = serial });
+	if (serial > 0)
+		add_serial(growth, series, reading, serial);
 	add_since(table, series, reading, amounts[ELAPSED], amounts);
 }
 
@@ -115,8 +170,9 @@ void growth_read(struct ledger_growth *growth, const struct ledger *ledger, doub
 	for (uint32_t i = 0, count = MIN(ledger->messages.count, MOST_MESSAGE_ROWS); i < count; i++)
 		read_message(&growth->messages, row_at(&growth->messages, i), &ledger->messages.rows[i],
 			     reading);
+	read_time_in_mpi(&growth->in_mpi, ledger, reading);
 	for (uint32_t i = 0, count = MIN(ledger->regions.count, MOST_REGION_ROWS); i < count; i++)
-		read_region(&growth->regions, row_at(&growth->regions, i), &ledger->regions.rows[i], reading);
+		read_region(growth, row_at(&growth->regions, i), &ledger->regions.rows[i], reading);
 	growth->read_at = now;
 	growth->readings++;
 }
@@ -175,4 +231,5 @@ void drop_ledger_growth(struct ledger_growth *growth)
 	drop_table_growth(&growth->calls);
 	drop_table_growth(&growth->messages);
 	drop_table_growth(&growth->regions);
+	drop_table_growth(&growth->in_mpi);
 }

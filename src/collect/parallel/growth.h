@@ -18,6 +18,7 @@ struct table_growth {
 
 struct ledger_growth {
 	struct table_growth calls, messages, regions;
+	struct table_growth in_mpi; // one row, with the time in all calls
 	double began_at, read_at;
 	int64_t readings;
 };
