@@ -59,22 +59,16 @@ void phases_read(struct phases *phases, struct tally *tally, double now, double 
 	phases->last = *tally;
 	*tally = (struct tally){ 0 };
 	phases->read_at = now;
-
-	// A tally that meets new code reads its debug information, which the last one would have to do
-	// anyway.
-	cost_s += clock_own_cpu() - began;
-	double rest = fmin(cost_s, phases->last_cost_s) / TALLY_SHARE;
-	phases->last_cost_s = cost_s;
-	phases->due = now + rest;
+	pacing_after(&phases->pacing, now, cost_s + clock_own_cpu() - began, TALLY_SHARE);
 }
 
 void phases_restart(struct phases *phases, double now, bool keeps_some)
 {
 	drop_phases(phases);
-	*phases = (struct phases){ .due = keeps_some ? INFINITY : phases->due,
+	*phases = (struct phases){ .pacing = { keeps_some ? INFINITY : phases->pacing.due,
+					       phases->pacing.last_cost_s },
 				   .began_at = now,
 				   .read_at = now,
-				   .last_cost_s = phases->last_cost_s,
 				   .is_spoilt = keeps_some };
 }
 

@@ -1,17 +1,18 @@
 // phases.h: how the counts grew from one tally to the next, by slice of the simulated run's time.
 #pragma once
 
+#include "base/pacing.h"
 #include "profile/sliced.h"
 #include "simulate/tally.h"
 
 // Zeroed, it is at the run's start.
 struct phases {
-	double due; // when the next tally can be afforded
+	struct pacing pacing; // of the tallies
 
 	// Private.
 	struct sliced sliced;
 	struct tally last;
-	double began_at, read_at, last_cost_s;
+	double began_at, read_at;
 	unsigned readings;
 	bool is_by_function, is_spoilt;
 };

@@ -286,7 +286,7 @@ static void tick(void *context)
 	retire_finished_images(simulation);
 	serve_request(simulation);
 	double now = clock_now();
-	if (now >= simulation->origin + fmax(simulation->phases.due, TICK_S))
+	if (now >= simulation->origin + fmax(simulation->phases.pacing.due, TICK_S))
 		read_phase(simulation, now - simulation->origin);
 	if (now >= simulation->next_save)
 		save(simulation);

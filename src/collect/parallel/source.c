@@ -2,6 +2,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/pacing.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "collect/parallel/growth.h"
@@ -31,8 +32,9 @@ struct parallel {
 	struct parallel_rows rows;
 	VEC(struct reader) readers;
 	bool is_read[MOST_BLOCKS];
-	double tick_s, reading_ticks, growth_cost_s;
-	double looked_at, growth_due; // on the run's clock
+	double tick_s, reading_ticks;
+	double looked_at; // on the run's clock
+	struct pacing growth_pacing;
 };
 
 static struct error *open_parallel(struct session *session, void **state)
@@ -82,6 +84,12 @@ static void find_ledgers(struct parallel *parallel)
 						       growth_begin(parallel->looked_at) });
 		}
 	}
+}
+
+static void note_endings(struct parallel *parallel)
+{
+	struct follower *follower = &parallel->session->follower;
+	LOCKED(&follower->lock);
 	vec_each (reader, &parallel->readers) {
 		const struct space *space = follower_space_numbered(follower, reader->owner.place.space);
 		reader->has_ended = !space || space->memory < 0;
@@ -94,11 +102,10 @@ static void find_ledgers(struct parallel *parallel)
 	     (reader)->located++)                                                                            \
 	sites_locate(sites, (reader)->owner.place, (reader)->ledger->table.rows[(reader)->located].key.site)
 
-// Gives what the ledger has cost its thread since the last call.
-static double read_changes(struct parallel *parallel, struct reader *reader)
+// While its process and its modules are still there.
+static void locate(struct parallel *parallel, struct reader *reader)
 {
 	struct session *session = parallel->session;
-	const struct ledger *ledger = reader->ledger;
 	pid_t pid = reader->owner.place.pid;
 	if (!reader->owner.process) {
 		const struct process *process =
@@ -108,6 +115,14 @@ static double read_changes(struct parallel *parallel, struct reader *reader)
 	}
 	LOCATE_NEW_ROWS(&parallel->rows.sites, reader, calls, located_calls);
 	LOCATE_NEW_ROWS(&parallel->rows.sites, reader, regions, located_regions);
+}
+
+// Gives what the ledger has cost its thread since the last call.
+static double read_changes(struct parallel *parallel, struct reader *reader)
+{
+	struct session *session = parallel->session;
+	const struct ledger *ledger = reader->ledger;
+	locate(parallel, reader);
 	uint64_t lost = ledger->lost % (1ULL << 48);
 	session->lost_records += (int64_t)(lost - reader->lost);
 	reader->lost = lost;
@@ -119,16 +134,10 @@ static double read_changes(struct parallel *parallel, struct reader *reader)
 	return more_s;
 }
 
-static void read_growth(struct parallel *parallel, double now)
+static void read_growth(struct parallel *parallel, struct reader *reader, double now)
 {
-	double began = clock_own_cpu();
-	vec_each (reader, &parallel->readers)
-		if (!reader->is_pooled)
-			growth_read(&reader->growth, reader->ledger, now, parallel->tick_s);
-	// One slow reading, such as one that widened the slices, says little.
-	double cost_s = clock_own_cpu() - began, rest = fmin(cost_s, parallel->growth_cost_s) / GROWTH_SHARE;
-	parallel->growth_cost_s = cost_s;
-	parallel->growth_due = now + rest;
+	if (!reader->is_pooled)
+		growth_read(&reader->growth, reader->ledger, now, parallel->tick_s);
 }
 
 // Ranks and threads lose their time side by side.
@@ -137,6 +146,7 @@ static void read_ledgers(struct parallel *parallel)
 	if (parallel->reading_ticks == 0)
 		parallel->reading_ticks = time_clock_reading();
 	find_ledgers(parallel);
+	note_endings(parallel);
 	double most_s = 0;
 	vec_each (reader, &parallel->readers)
 		most_s = fmax(most_s, read_changes(parallel, reader));
@@ -144,25 +154,36 @@ static void read_ledgers(struct parallel *parallel)
 		      (struct range){ most_s, most_s / 2, 1.5 * most_s });
 }
 
-static void look(struct parallel *parallel, bool is_urgent)
+static void beat(void *state)
 {
+	struct parallel *parallel = state;
 	double now = session_time(parallel->session);
 	if (__atomic_load_n(&parallel->hooks.are_in, __ATOMIC_RELAXED))
 		read_ledgers(parallel);
-	if (parallel->readers.count && (is_urgent || now >= parallel->growth_due))
-		read_growth(parallel, now);
 	parallel->looked_at = now;
+	if (!parallel->readers.count || now < parallel->growth_pacing.due)
+		return;
+	double began = clock_own_cpu();
+	vec_each (reader, &parallel->readers)
+		read_growth(parallel, reader, now);
+	pacing_after(&parallel->growth_pacing, now, clock_own_cpu() - began, GROWTH_SHARE);
 }
 
-static void beat(void *state)
-{
-	look(state, false);
-}
-
+// The process waits for this, so the others' ledgers are left to the next beat.
 static void task_event(void *state, enum task_event event, struct thread *thread)
 {
-	if (event == PROCESS_LEAVING || event == MODULE_LEAVING)
-		look(state, event == PROCESS_LEAVING);
+	struct parallel *parallel = state;
+	if ((event != PROCESS_LEAVING && event != MODULE_LEAVING) ||
+	    !__atomic_load_n(&parallel->hooks.are_in, __ATOMIC_RELAXED))
+		return;
+	find_ledgers(parallel);
+	vec_each (reader, &parallel->readers) {
+		if (reader->owner.place.pid != thread->process->pid)
+			continue;
+		locate(parallel, reader);
+		if (event == PROCESS_LEAVING)
+			read_growth(parallel, reader, session_time(parallel->session));
+	}
 }
 
 // Slices are written only once, which keeps saves cheap.
