@@ -219,6 +219,9 @@ void monitor_write(struct session *session, bool last)
 		      session->lost_records, session->run);
 	profile_write(session->profile, "REPLACE INTO added_interval VALUES (?, ?, ?)", session->run,
 		      fmin(fmax(added.low, 0), added.likely), fmax(added.high, added.likely));
+	if (session->options->delay > 0)
+		profile_write(session->profile, "REPLACE INTO delayed_run VALUES (?, ?)", session->run,
+			      session->options->delay);
 	if (last)
 		tell_if_overdrawn(session, &balance);
 }

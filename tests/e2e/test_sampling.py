@@ -178,7 +178,9 @@ def test_nothing_is_sampled_or_counted_before_the_delay(here, stacks, options):
     paths = folded(here)
     assert (under(paths, "light"), under(paths, "heavy")) == (0, about(0.15))
     assert here.named("counters")["task-clock"]["value"] == about_clock(0.15)
-    assert here.view("counter-series")[0]["time_s"] >= 0.45
+    first = here.view("counter-series")[0]
+    assert first["time_s"] >= 0.45 and first["value"] == 0
+    assert query(here, "SELECT delay_s FROM delayed_run") == [{"delay_s": 0.45}]
 
 
 def test_joins_the_threads_of_a_running_process(here, record, stacks):

@@ -29,7 +29,7 @@ struct counters {
 	VEC(struct live_counter) list;
 	struct timer start;
 	bool counting;
-	double interval, next_reading;
+	double began_at, interval, next_reading;
 };
 
 static struct error *open_counters(struct session *session, void **state)
@@ -86,6 +86,7 @@ static void start_counting(void *context)
 	vec_each (live, &counters->list)
 		tree_count_enable(&live->count);
 	counters->counting = true;
+	counters->began_at = session_time(counters->session);
 }
 
 static struct error *attach(void *state)
@@ -267,6 +268,12 @@ static void doubt_zero(struct live_counter *live)
 	live->series.count = 0;
 }
 
+static void write_point(const struct live_counter *live, struct point point)
+{
+	profile_write(live->session->profile, "INSERT INTO counter_series VALUES (?, ?, NULL, ?, ?)",
+		      live->session->run, live->counter.id, point.time, round(point.value));
+}
+
 static void flush(void *state, bool last)
 {
 	struct counters *counters = state;
@@ -278,10 +285,10 @@ static void flush(void *state, bool last)
 		profile_write(session->profile, "DELETE FROM counter_series WHERE counter = ?",
 			      live->counter.id);
 		write_total(live, counters->counting);
+		if (live->series.count)
+			write_point(live, (struct point){ counters->began_at, 0 });
 		vec_each (point, &live->series)
-			profile_write(session->profile,
-				      "INSERT INTO counter_series VALUES (?, ?, NULL, ?, ?)", session->run,
-				      live->counter.id, point->time, round(point->value));
+			write_point(live, *point);
 		if (last && counters->counting && !live->counter.not_measured)
 			write_threads(live);
 	}

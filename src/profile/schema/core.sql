@@ -82,6 +82,12 @@ CREATE TABLE added_interval (
     high_s REAL NOT NULL
 );
 
+-- With --delay, samples and the clocks of threads begin only then. The CPU time of a process is of all its life.
+CREATE TABLE delayed_run (
+    run INTEGER PRIMARY KEY REFERENCES run,
+    delay_s REAL NOT NULL
+);
+
 -- A signal asked the job to end, as Ctrl-C and `timeout` do. The program may still have exited with 0.
 CREATE TABLE interruption (
     run INTEGER PRIMARY KEY REFERENCES run,
