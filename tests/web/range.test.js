@@ -259,5 +259,98 @@ scenario(
   },
 );
 
+/** Some columns of a view's rows, in order. An estimate starts with ~. */
+async function cellsAt(address, selection, view, columns) {
+  await visit.open(`${address}#tables?view=${view}&${selection}`);
+  const rows = await rowsOf(view);
+  const spell = (row, column) => {
+    const isEstimate = ['0', 'no', 'false'].includes(row[`${column.replace(/_s$/, '')}_exact`]);
+    return row[column] ? (isEstimate ? '~' : '') + (Number(Number(row[column]).toFixed(3)) || row[column]) : '-';
+  };
+  return rows
+    .map((row) =>
+      columns
+        .split(' ')
+        .map((column) => spell(row, column))
+        .join(' '),
+    )
+    .sort();
+}
+
+// Rank 0 is one process until 5 s, and another from 6 s. Rank 1, a second behind, was not read from 2 s to 5 s.
+const SLICED_MPI = `
+  UPDATE process SET end_s = 5 WHERE id = 1;
+  INSERT INTO process (id, run, pid, start_s, end_s) VALUES (3, 1, 101, 6, 10);
+  INSERT INTO thread (id, process, tid) VALUES (3, 3, 101);
+  INSERT INTO mpi_caller VALUES (3, 0, 2, 1, 1, 1);
+  INSERT INTO mpi_call (process, site, role, peer, size_class, calls, elapsed_ns) VALUES (3, 1, 'blocked', 1, 5, 4, 1e9);
+  INSERT INTO mpi_message VALUES (3, 1, 'received', 1, 5, 4, 100);
+  UPDATE mpi_call SET calls = 1 WHERE process = 2;
+  UPDATE mpi_message SET messages = 1, bytes = 1 WHERE process = 2;
+  INSERT INTO sliced_mpi_call VALUES (1, 1, 1, 0, 1, 1e6, '[[0,16,4000000]]'), (3, 1, 1, 7, 8, 1e6, '[[7,4,1000000]]'),
+                                     (2, 2, 0, 1, 4, 1e6, '[[1,0,0],[2,1,1000],[3,0,0]]');
+  INSERT INTO sliced_mpi_message VALUES (1, 1, 'received', 1, 17, 0, 1, 1e6, '[[0,16,1048576]]'),
+    (3, 1, 'received', 1, 5, 7, 8, 1e6, '[[7,4,100]]'), (2, 2, 'sent', 0, 17, 1, 4, 1e6, '[[1,0,0],[2,1,1],[3,0,0]]');`;
+
+scenario("each of a rank's processes has its calls at its own time", async () => {
+  const address = pageOf(madeUp('solver ranks mpi', SLICED_MPI));
+  deepEqual(await cellsAt(address, 'range=6~9', 'mpi', 'name calls bytes'), ['MPI_Recv 4 100']);
+  deepEqual(await cellsAt(address, 'range=0~1.5', 'mpi', 'name calls bytes'), ['MPI_Recv 16 1048576']);
+  deepEqual(await cellsAt(address, 'range=1.5~5.5', 'mpi', 'name calls bytes'), ['MPI_Send 1 1']);
+  deepEqual(await cellsAt(address, 'process=3', 'mpi', 'name calls bytes'), ['MPI_Recv 20 1048676']);
+  equal(await visit.scope('mpi'), 'by rank, not by process');
+});
+
+scenario('a count is an estimate in any part of the time between two readings', async () => {
+  const address = pageOf(madeUp('solver ranks mpi', SLICED_MPI));
+  for (const view of ['mpi', 'message-sizes']) {
+    deepEqual(await cellsAt(address, 'range=3~4', view, 'name calls bytes'), ['MPI_Send ~1 ~1']);
+    deepEqual(await cellsAt(address, 'range=2~3', view, 'name calls bytes'), ['MPI_Send ~0 ~0']);
+  }
+});
+
+scenario('the same rank of two launches is narrowed by its own life', async () => {
+  const sql = `UPDATE run SET rank = 0; UPDATE job SET launch = run, array_task = run; UPDATE run SET wall_s = 10 WHERE id = 1`;
+  const address = pageOf(madeUp('solver ranks', sql));
+  deepEqual(await cellsAt(address, 'range=11~13', 'ranks', 'array_task wall_s'), ['2 ~2']);
+  deepEqual(await cellsAt(address, 'range=0~12', 'ranks', 'array_task wall_s'), ['1 10', '2 ~12']);
+  deepEqual(await cellsAt(address, 'process=1&range=1~2', 'ranks', 'array_task wall_s'), ['1 ~1']);
+});
+
+scenario('CPU time from before a delay is not put after it', async () => {
+  const address = pageOf(
+    madeUp(
+      'solver',
+      `INSERT INTO delayed_run VALUES (1, 6); UPDATE process SET cpu_s = 10;
+       UPDATE thread_time SET on_cpu_s = 4, ready_s = 0; DELETE FROM sample_slice;
+       INSERT INTO sample_slice (thread, stack, start_us, length_us, cpu_us) VALUES (1, 8, 6e6, 4e6, 4e6)`,
+    ),
+  );
+  for (const [range, process, thread] of [
+    ['6~9', '~3', '~3 0'],
+    ['1~5', '-', '- -'],
+    ['0~7', '~7', '~1 0'],
+    ['0~10', '10', '4 0'],
+  ]) {
+    deepEqual(await cellsAt(address, `range=${range}`, 'processes', 'cpu_s'), [process], range);
+    deepEqual(await cellsAt(address, `range=${range}`, 'threads', 'running_s blocked_s'), [thread], range);
+  }
+});
+
+scenario("a run's counter grows from its start, and says nothing of when one thread counted", async () => {
+  const address = pageOf(
+    madeUp(
+      'solver',
+      `INSERT INTO thread (id, process, tid) VALUES (2, 1, 101); DELETE FROM counter_series; DELETE FROM counter_value;
+       INSERT INTO counter_value (run, counter, process, thread, value)
+       VALUES (1, 1, NULL, NULL, 3000), (1, 1, 1, 1, 1000), (1, 1, 1, 2, 2000);
+       INSERT INTO counter_series (run, counter, time_s, value) VALUES (1, 1, 4, 1000), (1, 1, 10, 3000)`,
+    ),
+  );
+  deepEqual(await cellsAt(address, 'range=1~3', 'counters', 'value'), ['~500']);
+  deepEqual(await cellsAt(address, 'thread=2&range=1~3', 'counters', 'value'), ['2000']);
+  equal(await visit.scope('counters'), 'by thread, not by time');
+});
+
 await Promise.all(running);
 await browser.close();

@@ -1,7 +1,7 @@
 // How much of what each process did at each site of MPI and OpenMP lies within the range, and whom it waited for then.
 import { has, table } from './profile.js';
 import { perSelection } from './selection.js';
-import { shareOf, Slicer } from './slices.js';
+import { isUndivided, shareOf, Slicer } from './slices.js';
 import { groupBy } from './table.js';
 import { processes } from './tasks.js';
 
@@ -11,20 +11,25 @@ import { processes } from './tasks.js';
 const [CALLS, SPENT] = [0, 1];
 const [ENTRIES, ELAPSED, SERIAL, NOT_WORKING, AT_BARRIERS, AT_LOCKS] = [0, 1, 2, 3, 4, 5];
 
-/** @param {Row} row */
-export const siteKey = ({ owner, site }) => `${owner} ${site}`;
+/** A rank's totals stand under its first process, the `caller`. @param {Row} row */
+export const siteKey = ({ caller, owner, site }) => `${caller ?? owner} ${site}`;
 
-/** By siteKey(). @type {(piece: string, slicer: Slicer) => Promise<Map<string, { peer: number | null, slices: Slice[] }[]>>} */
-async function seriesBySite(piece, slicer) {
-  const series = (await table(piece)).rows().map((row) => {
+/** @type {(piece: string, slicer: Slicer) => Promise<{ key: string, process: number, peer: number | null, slices: Slice[] }[]>} */
+async function seriesOf(piece, slicer) {
+  return (await table(piece)).rows().map((row) => {
     const owner = processes.get(row.owner)?.[0];
-    return { key: siteKey(row), peer: row.peer, slices: owner ? slicer.slices(row, owner) : [] };
+    return { key: siteKey(row), process: row.owner, peer: row.peer, slices: owner ? slicer.slices(row, owner) : [] };
   });
-  return groupBy(series, ({ key }) => key);
 }
 
 /** @type {(series?: { slices: Slice[] }[]) => Slice[]} */
 const together = (series = []) => series.flatMap(({ slices }) => slices);
+
+/** @param {{ slices: Slice[] }[]} series */
+const areUndivided = (series) => series.every(({ slices }) => isUndivided(slices));
+
+/** The keys of the sites that the range divides. @param {Map<string, { slices: Slice[] }[]>} series */
+const dividedSites = (series) => new Set([...series].flatMap(([key, own]) => (areUndivided(own) ? [] : key)));
 
 /** A slice waited for as long as its calls took beyond the site's mean without waiting. @type {(site: Row, slices: Slice[]) => number} */
 function waitShare({ calls, moving_s: moving }, slices) {
@@ -48,7 +53,7 @@ function callShares(site, slices) {
  */
 function latenessShares(sites, shareOfWait) {
   const shares = new Map();
-  for (const team of groupBy(sites, ({ site }) => site).values()) {
+  for (const team of groupBy(sites, ({ job, site }) => `${job} ${site}`).values()) {
     const inside = team.map((site) => site.wait_s * shareOfWait(site));
     const outside = team.map((site, i) => site.wait_s - inside[i]);
     const [mostInside, mostOutside] = [inside, outside].map((waits) => waits.reduce((a, b) => Math.max(a, b)));
@@ -67,7 +72,8 @@ export const mpiShares = perSelection(async () => {
   );
   if (!calls.length || calls.cut || totals.cut || waits.cut) return false;
   const slicer = new Slicer();
-  const series = await seriesBySite('sliced_mpi_calls', slicer);
+  const each = await seriesOf('sliced_mpi_calls', slicer);
+  const [series, byProcess] = [groupBy(each, ({ key }) => key), groupBy(each, ({ process }) => process)];
   const sites = new Map(totals.rows().map((site) => [siteKey(site), site]));
   const shares = new Map([...sites].map(([key, site]) => [key, callShares(site, together(series.get(key)))]));
   const lateness = latenessShares([...sites.values()], (site) => shares.get(siteKey(site))?.wait_s ?? 0);
@@ -89,17 +95,24 @@ export const mpiShares = perSelection(async () => {
     }));
   }
 
+  /** Of all the time that these processes spent in MPI. @param {number[]} ids */
+  function spentBy(ids) {
+    const own = ids.flatMap((id) => byProcess.get(id) ?? []);
+    return { share: shareOf(together(own), SPENT, CALLS), isExact: areUndivided(own) };
+  }
+
   const pairs = [...groupBy(waits.rows(), siteKey)].flatMap(([key, own]) => shareOut(key, own));
-  return { shares, pairs, sliceS: slicer.widest };
+  return { shares, divided: dividedSites(series), spentBy, pairs, sliceS: slicer.widest };
 });
 
 /** Likewise, by the columns of `parallel-regions`. */
 export const regionShares = perSelection(async () => {
   if (!has('sliced_regions') || (await table('sliced_regions')).cut) return false;
   const slicer = new Slicer();
+  const series = groupBy(await seriesOf('sliced_regions', slicer), ({ key }) => key);
   const shares = new Map(
-    [...(await seriesBySite('sliced_regions', slicer))].map(([key, series]) => {
-      const slices = together(series);
+    [...series].map(([key, own]) => {
+      const slices = together(own);
       const of = (/** @type {number} */ figure) => shareOf(slices, figure, ELAPSED, ENTRIES);
       return [
         key,
@@ -114,5 +127,5 @@ export const regionShares = perSelection(async () => {
       ];
     }),
   );
-  return { shares, sliceS: slicer.widest };
+  return { shares, divided: dividedSites(series), sliceS: slicer.widest };
 });

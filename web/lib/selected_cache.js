@@ -1,7 +1,7 @@
 // A simulation's counts within a range of its time.
 import { view } from './profile.js';
 import { perSelection } from './selection.js';
-import { scaled, Slicer, sumsOf } from './slices.js';
+import { isUndivided, scaled, Slicer, sumsOf, touchesRange } from './slices.js';
 import { selectedPart } from './split_views.js';
 import { addUp } from './table.js';
 import { threads } from './tasks.js';
@@ -26,7 +26,10 @@ const UNITS = {
   'indirect branches': [['Bi'], ['Bim']],
 };
 
-const runs = new Map(threads.map((thread) => [thread.run, thread]));
+/** A thread of each run's last process to end. */
+const runs = new Map(
+  [...threads].sort((a, b) => a.process_end_s - b.process_end_s).map((thread) => [thread.run, thread]),
+);
 
 const functions = perSelection(async () => {
   const [part, whole, slicer] = [await selectedPart('sliced_cache'), await view('cache'), new Slicer()];
@@ -35,11 +38,12 @@ const functions = perSelection(async () => {
   const rows = part.rows.flatMap((row) => {
     const owner = runs.get(row.owner);
     const slices = owner ? slicer.slices(row, owner) : [];
+    if (!touchesRange(slices)) return [];
     const sums = counted.map((event) => ({ event, ...sumsOf(slices, EVENTS.indexOf(event)) }));
-    if (!sums.some(({ part: inside }) => inside >= 0.5)) return [];
     const own = scaled(
       { ...row, ...Object.fromEntries(sums.map(({ event, all }) => [event, all])) },
       Object.fromEntries(sums.map(({ event, part: inside, all }) => [event, Math.max(inside / all, 0) || 0])),
+      isUndivided(slices),
     );
     for (const event of counted) own[event] = Math.round(own[event]);
     return own;
@@ -57,7 +61,7 @@ async function totals() {
   const [part, whole] = await Promise.all([functions(), view('cache-totals')]);
   if (!part) return false;
   const [sums = {}] = addUp(part.rows, [], EVENTS);
-  const exact = Number(part.rows.every((row) => row.Ir_exact));
+  const exact = Number(part.rows.every((row) => EVENTS.every((event) => row[`${event}_exact`] !== 0)));
   const rows = whole.rows().map((row) => {
     const [refs, misses] = (UNITS[row.unit] ?? [[], []]).map((events) =>
       events.length ? events.reduce((sum, event) => sum + (sums[event] ?? 0), 0) : null,

@@ -1,7 +1,7 @@
 // The heap within a range of time: what each stack allocated in it, and held at its peak and at its end.
 import { view } from './profile.js';
 import { perSelection } from './selection.js';
-import { reaches, scaled, shareInRange, shareOf, Slicer } from './slices.js';
+import { isUndivided, reaches, scaled, shareInRange, shareOf, Slicer } from './slices.js';
 import { selectedPart } from './split_views.js';
 import { groupBy, tableLike } from './table.js';
 import { processes, threadsNamedBy } from './tasks.js';
@@ -56,12 +56,15 @@ function ofProcess(rows, owner, slicer) {
       [column]: moment && row[column] !== null ? heldAt(slices, moment) : row[column],
       [`${column}_exact`]: !moment || isExact ? row.exact : 0,
     });
+    const shares = {
+      allocations: shareOf(slices, ALLOCATIONS),
+      allocated_bytes: shareOf(slices, ALLOCATED),
+      short_lived: shareOf(slices, SHORT_LIVED),
+    };
+    // Each allocation has its own time, so a slice without any has no part in them.
+    const counting = slices.filter(({ figures }) => figures[ALLOCATIONS] || figures[ALLOCATED] || figures[SHORT_LIVED]);
     return {
-      ...scaled(row, {
-        allocations: shareOf(slices, ALLOCATIONS),
-        allocated_bytes: shareOf(slices, ALLOCATED),
-        short_lived: shareOf(slices, SHORT_LIVED),
-      }),
+      ...scaled(row, shares, isUndivided(counting)),
       ...held('peak_bytes', peak, false),
       ...held('unfreed_bytes', !hasEnded && END, !slices.some(({ upTo }) => upTo % 1)),
     };

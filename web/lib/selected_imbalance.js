@@ -1,6 +1,7 @@
 // The views `imbalance` and `functions-by-rank` within a range of time, from the timeline's samples.
 import { table, view } from './profile.js';
-import { perSelection, selection } from './selection.js';
+import { perSelection } from './selection.js';
+import { eachTimelineSlice } from './slices.js';
 import { stackTree } from './stacks.js';
 import { tableLike, tableOf } from './table.js';
 import { threads } from './tasks.js';
@@ -11,22 +12,19 @@ import { printable } from './units.js';
 
 /** Each rank's samples in the range, and the mean time of one. */
 const samplesByRank = perSelection(async () => {
-  const [tree, slices, spinning] = await Promise.all([stackTree(), table('timeline_slices'), table('page_spinning')]);
-  const [{ overlap }, shares] = [selection(), new Map(spinning.rows().map(({ stack, share }) => [stack, share]))];
+  const [tree, spinning] = await Promise.all([stackTree(), table('page_spinning')]);
+  const shares = new Map(spinning.rows().map(({ stack, share }) => [stack, share]));
   /** @type {Map<number | null, Sample[]>} */
   const byRank = new Map(threads.flatMap(({ rank }) => (rank === null ? [] : [[rank, []]])));
   const byThread = new Map(threads.map(({ thread, rank }) => [thread, byRank.get(rank)]));
-  const [owners, stacks, starts, lengths, running] = ['thread', 'stack', 'start_us', 'length_us', 'running_pct'].map(
-    (name) => slices.values(name),
-  );
   let [count, all] = [0, 0];
-  for (let row = 0; row < slices.length; row++) {
-    const seconds = (overlap(starts[row] / 1e6, (starts[row] + lengths[row]) / 1e6) * running[row]) / 100;
-    if (!seconds) continue;
-    const node = tree.nodeOf.get(stacks[row]) ?? 0;
-    byThread.get(owners[row])?.push({ node, seconds, spinning: seconds * (shares.get(stacks[row]) ?? 0) });
-    [count, all] = [count + 1, all + seconds];
-  }
+  await eachTimelineSlice('timeline_slices', 'running_pct', (thread, stack, seconds) => {
+    if (!seconds) return;
+    const node = tree.nodeOf.get(stack) ?? 0;
+    byThread.get(thread)?.push({ node, seconds, spinning: seconds * (shares.get(stack) ?? 0) });
+    count++;
+    all += seconds;
+  });
   return { tree, byRank, eachS: all / count };
 });
 

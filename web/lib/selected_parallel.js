@@ -2,7 +2,7 @@
 import { mpiShares, regionShares, siteKey } from './parallel_shares.js';
 import { hasView, view } from './profile.js';
 import { perSelection, selection } from './selection.js';
-import { scaled, shareInRange, Slicer, sumsOf } from './slices.js';
+import { isUndivided, scaled, shareInRange, Slicer, sumsOf, touchesRange } from './slices.js';
 import { selectedPart } from './split_views.js';
 import { groupBy, sumBy, tableOf } from './table.js';
 import { processes } from './tasks.js';
@@ -19,11 +19,11 @@ const LOSS_COLUMNS = {
   serial: 'serial_before_s',
 };
 
-/** Without the rows that have nothing left. @type {(part: Part, rows: Row[], sliceS: number, figures?: string[]) => Part} */
+/** Without the rows that surely have nothing left. @type {(part: Part, rows: Row[], sliceS: number, figures?: string[]) => Part} */
 const narrowed = (part, rows, sliceS, figures = part.figures) => ({
   keys: part.keys,
   figures,
-  rows: rows.filter((row) => figures.some((column) => !column.endsWith('_exact') && row[column])),
+  rows: rows.filter((row) => row.isTouched || figures.some((column) => !column.endsWith('_exact') && row[column])),
   blind: { tasks: part.blind.tasks, sliceS },
 });
 
@@ -47,8 +47,9 @@ const messages = perSelection(async () => {
     const slices = owner ? slicer.slices(row, owner) : [];
     const [calls, bytes] = [0, 1].map((figure) => sumsOf(slices, figure));
     return scaled(
-      { ...row, calls: calls.all, bytes: bytes.all },
+      { ...row, calls: calls.all, bytes: bytes.all, isTouched: touchesRange(slices) },
       { calls: calls.part / calls.all || 0, bytes: bytes.part / bytes.all || 0 },
+      isUndivided(slices),
     );
   });
   return narrowed(part, rows, slicer.widest, ['bytes', 'calls']);
@@ -58,12 +59,14 @@ const mpiSites = perSelection(async () => {
   const [part, mpi, moved] = await Promise.all([selectedPart('split_mpi_sites'), mpiShares(), messages()]);
   if (!part || !mpi) return false;
   const [late, movedAt] = [lateRanks(mpi.pairs), groupBy(moved ? moved.rows : [], siteKey)];
+  const hasBytes = moved && part.blind.tasks !== 'rank';
   const rows = part.rows.map((row) => {
-    const own = movedAt.get(siteKey(row)) ?? [];
+    const [own, isDivided] = [movedAt.get(siteKey(row)) ?? [], mpi.divided.has(siteKey(row))];
     return {
-      ...scaled(row, mpi.shares.get(siteKey(row)) ?? {}),
+      ...scaled(row, mpi.shares.get(siteKey(row)) ?? {}, !isDivided),
+      isTouched: isDivided,
       late_rank: late.get(row.site) ?? null,
-      bytes: moved && row.bytes !== null ? own.reduce((sum, { bytes }) => sum + bytes, 0) : null,
+      bytes: hasBytes && row.bytes !== null ? own.reduce((sum, { bytes }) => sum + bytes, 0) : null,
       bytes_exact: Number(own.every((message) => message.bytes_exact)),
     };
   });
@@ -74,8 +77,9 @@ async function regions() {
   const [part, region] = await Promise.all([selectedPart('split_parallel_regions'), regionShares()]);
   if (!part || !region) return false;
   const rows = part.rows.flatMap((row) => {
-    const shares = region.shares.get(siteKey(row));
-    return shares ? scaled(row, shares) : [];
+    const [shares, isDivided] = [region.shares.get(siteKey(row)), region.divided.has(siteKey(row))];
+    // When serial time passed is only inferred.
+    return shares ? { ...scaled(row, shares, !isDivided), serial_before_exact: 0, isTouched: isDivided } : [];
   });
   return narrowed(part, rows, region.sliceS);
 }
@@ -89,7 +93,8 @@ async function secondsAtSites(piece, shareOf) {
   if (!part || (!mpi && hasView('mpi')) || (!region && hasView('parallel-regions'))) return false;
   const late = lateRanks(mpi ? mpi.pairs : []);
   const rows = part.rows.map((row) => {
-    const shares = (mpi && mpi.shares.get(siteKey(row))) || (region && region.shares.get(siteKey(row))) || {};
+    const ofRank = siteKey({ ...row, caller: processes.get(row.owner)?.[0].caller });
+    const shares = (mpi && mpi.shares.get(ofRank)) || (region && region.shares.get(siteKey(row))) || {};
     const lateRank = row.kind === 'waiting' ? late.get(row.site) : null;
     return { ...row, seconds: row.seconds * (shareOf(row, shares) ?? 0), late_rank: lateRank ?? null };
   });

@@ -67,9 +67,9 @@ export const spellRange = (from, to) => [from, to].map((time) => Number(time.toF
  */
 
 /**
- * For figures that are kept by thread, process or run: the ids of those with a selected thread, and if those have other
+ * For figures that are kept by thread, process, caller or run: the ids of those with a selected thread, and if those have other
  * threads too, the blindness that follows.
- * @type {(grain: 'thread' | 'process' | 'run') => { owners: Set<number>, wider: Blindness['tasks'] }}
+ * @type {(grain: 'thread' | 'process' | 'caller' | 'run') => { owners: Set<number>, wider: Blindness['tasks'] }}
  */
 export function ownersBy(grain) {
   const chosen = selection();
@@ -77,6 +77,11 @@ export function ownersBy(grain) {
   if (!threads.some((thread) => !chosen.has(thread.thread) && owners.has(thread[grain])))
     return { owners, wider: false };
   if (grain === 'process') return { owners, wider: grain };
+  if (grain === 'caller') {
+    const own = ownersBy('process').owners;
+    const hasOthers = threads.some(({ caller, process }) => owners.has(caller) && !own.has(process));
+    return { owners, wider: hasOthers ? 'rank' : 'process' };
+  }
   return { owners, wider: threads.every(({ run }) => owners.has(run)) || (setting('rank') ? 'rank' : 'run') };
 }
 

@@ -1,4 +1,5 @@
 // Figures that are kept by slice of time, as in src/profile/schema/sliced.sql, and their part within the range.
+import { table } from './profile.js';
 import { selectedRange } from './selection.js';
 import { sumBy } from './table.js';
 
@@ -20,6 +21,22 @@ export function shareInRange(start, end) {
   const { from, to } = selectedRange();
   if (from <= start && reaches(to, end)) return 1;
   return Math.max(Math.min(end, to) - Math.max(start, from), 0) / (end - start) || 0;
+}
+
+/**
+ * Goes through `timeline_slices` or `timeline_waits`, with the seconds that a column of percentages gives each row.
+ * @type {(piece: string, column: string, visit: (thread: number, stack: number, inRange: number, inAll: number) => void) => Promise<void>}
+ */
+export async function eachTimelineSlice(piece, column, visit) {
+  const [slices, { from, to }] = [await table(piece), selectedRange()];
+  const [threads, stacks, starts, lengths, shares] = ['thread', 'stack', 'start_us', 'length_us', column].map((name) =>
+    slices.values(name),
+  );
+  for (let row = 0; row < slices.length; row++) {
+    const [start, end, share] = [starts[row] / 1e6, (starts[row] + lengths[row]) / 1e6, shares[row] / 100];
+    const inRange = Math.max(Math.min(end, to) - Math.max(start, from), 0);
+    visit(threads[row], stacks[row], share * inRange, share * (end - start));
+  }
 }
 
 /** Reads rows' slices against the present range, and notes the widest that the range has cut. */
@@ -44,9 +61,19 @@ export class Slicer {
   }
 }
 
+/** @param {{ inside: number }[]} slices */
+export const touchesRange = (slices) => slices.some(({ inside }) => inside > 0);
+
+/**
+ * Whether the range holds all of a series or none. What grew between two readings is rounded into the slices between
+ * them, so even one with a 0 may be where it happened.
+ * @param {{ inside: number }[]} slices
+ */
+export const isUndivided = (slices) => slices.every(({ inside }) => inside === 1) || !touchesRange(slices);
+
 /** @typedef {number | ((figures: number[]) => number)} Figure by its place in a slice, or worked out from all */
 
-/** A figure's sum within the range, and in all. @type {(slices: Slice[], figure: Figure) => { part: number, all: number }} */
+/** A figure's sum within the range, and in all. @type {(slices: Pick<Slice, 'figures' | 'inside'>[], figure: Figure) => { part: number, all: number }} */
 export function sumsOf(slices, figure) {
   const sums = { part: 0, all: 0 };
   for (const { figures, inside } of slices) {
@@ -70,15 +97,15 @@ export function shareOf(slices, ...figures) {
 const FLAGS = {};
 
 /**
- * Those columns of a row, each times its share. A figure stays exact only if the range holds all of it or none.
- * @type {(row: Row, shares: Record<string, number>) => Row}
+ * Those columns of a row, each times its share, which is null if unknown. Any part of an exact 0 is exact.
+ * @type {(row: Row, shares: Record<string, number | null>, areSharesExact: boolean) => Row}
  */
-export function scaled(row, shares) {
+export function scaled(row, shares, areSharesExact) {
   const part = { ...row };
   for (const [column, share] of Object.entries(shares)) {
     const flag = (FLAGS[column] ??= `${column.replace(/_s$/, '')}_exact`);
-    part[column] = row[column] === null ? null : row[column] * share;
-    part[flag] = share % 1 ? 0 : (row[flag] ?? row.exact ?? 1);
+    part[column] = row[column] === null || share === null ? null : row[column] * share;
+    part[flag] = areSharesExact || row[column] === 0 ? (row[flag] ?? row.exact ?? 1) : 0;
   }
   return part;
 }

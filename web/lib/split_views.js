@@ -1,7 +1,7 @@
 // Views for some threads, added up from the blocks _split_*.
 //
-// A block's columns are the keys of a row, then `grain` (thread, process or run) and `owner` (its id), then the
-// figures. The first figure orders the rows.
+// A block's columns are the keys of a row, then `grain` (thread, process, caller or run) and `owner` (its id), then
+// the figures. The first figure orders the rows.
 import { locationOf } from './places.js';
 import { has, table, view } from './profile.js';
 import { ownersBy, selection } from './selection.js';
@@ -11,7 +11,7 @@ import { processes } from './tasks.js';
 /** @typedef {import('./table.js').Row} Row */
 /** @typedef {{ keys: string[], figures: string[], rows: Row[], blind: import('./selection.js').Blindness }} Part */
 
-const GRAINS = /** @type {const} */ (['thread', 'process', 'run']);
+const GRAINS = /** @type {const} */ (['thread', 'process', 'caller', 'run']);
 
 /** @type {Record<string, string>} */
 const BORROWED = { cache: 'cache-lines', 'cache-data': 'cache-data-lines', heap: 'heap-lines', mpi: 'mpi-sites' };
@@ -67,16 +67,17 @@ const RATIOS = {
 export async function selectedPart(piece) {
   const block = await table(piece);
   if (!has(piece) || block.cut) return false;
-  const chosen = new Map(GRAINS.map((grain) => [grain, ownersBy(grain)]));
+  const chosen = new Map(GRAINS.map((each) => [each, ownersBy(each)]));
   const [grains, owners] = [block.values('grain'), block.values('owner')];
   const selected = block.indices().filter((row) => chosen.get(grains[row])?.owners.has(owners[row]));
   const names = block.columns.map((column) => column.name);
-  const finest = GRAINS.find((grain) => selected.some((row) => grains[row] === grain));
+  const present = GRAINS.filter((each) => selected.some((row) => grains[row] === each));
+  const grain = present.includes('caller') ? 'caller' : present.at(0);
   return {
     keys: names.slice(0, names.indexOf('grain')),
     figures: names.slice(names.indexOf('owner') + 1),
     rows: block.subset(selected).rows(),
-    blind: { tasks: finest && chosen.get(finest)?.wider, time: true },
+    blind: { tasks: grain && chosen.get(grain)?.wider, time: true },
   };
 }
 

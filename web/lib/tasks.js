@@ -8,6 +8,7 @@ import { printable } from './units.js';
  * @property {number} thread its row in the profile
  * @property {number} process likewise
  * @property {number} run likewise
+ * @property {number} caller the first process of its rank to call MPI, or else its own
  * @property {string} program
  * @property {number | null} rank
  * @property {number | null} pid
@@ -22,6 +23,7 @@ import { printable } from './units.js';
  * @property {number} process_start_s
  * @property {number} process_end_s
  * @property {number | null} process_cpu_s
+ * @property {number} sampled_from_s of its run; `cpu_s` counts from then, and `process_cpu_s` from the start
  */
 
 /** The base name of its first word. A server may have renamed itself `name: role`. @param {string} command */

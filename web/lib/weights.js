@@ -3,6 +3,7 @@ import { has, table } from './profile.js';
 import { selectedHeap } from './selected_heap.js';
 import { selectedWork } from './selected_work.js';
 import { ownersBy, selection } from './selection.js';
+import { eachTimelineSlice } from './slices.js';
 import { launchingStacks, stackTree } from './stacks.js';
 import { groupBy } from './table.js';
 import { threads as allThreads } from './tasks.js';
@@ -75,23 +76,14 @@ async function addSums(piece, unit, add, wanted) {
     if (!wanted || wanted.has(threads[row])) add(stacks[row], unit * values[row], samples[row]);
 }
 
-/** @type {(piece: string, column: string, add: Adder) => Promise<void>} */
-async function addSlices(piece, column, add) {
-  const [slices, chosen] = [await table(piece), selection()];
-  const [threads, stacks, starts, lengths, shares] = ['thread', 'stack', 'start_us', 'length_us', column].map((name) =>
-    slices.values(name),
-  );
-  for (let row = 0; row < slices.length; row++) {
-    const seconds = chosen.overlap(starts[row] / 1e6, (starts[row] + lengths[row]) / 1e6);
-    if (seconds && chosen.has(threads[row])) add(stacks[row], (seconds * shares[row]) / 100, 1);
-  }
-}
-
 /** @type {(weight: Weight, add: Adder) => Promise<import('./selection.js').Blindness>} */
 async function addSelected({ name, slices, isSize }, add) {
   const [chosen, unit] = [selection(), isSize ? 1 : 1e-9];
   if (chosen.byTime && slices.length) {
-    for (const [piece, column] of slices) await addSlices(piece, column, add);
+    for (const [piece, column] of slices)
+      await eachTimelineSlice(piece, column, (thread, stack, seconds) => {
+        if (seconds && chosen.has(thread)) add(stack, seconds, 1);
+      });
     return {};
   }
   const heap = chosen.byTime && isSize && (await selectedHeap());

@@ -78,15 +78,16 @@ async function deviceTiles() {
 
 /** They make the overview the page of a program, a process or a thread. */
 async function selectionTiles() {
-  const { members, byTime, overlap } = selection();
+  const { members, byTime, overlap, to } = selection();
   const living = selectedProcesses();
   const first = members.reduce((least, { start_s: start }) => Math.min(least, start), Infinity);
   const last = members.reduce((most, { end_s: end }) => Math.max(most, end), 0);
   const clocks = setting('thread') ? members.map(({ cpu_s: cpu }) => cpu) : living.map(({ process_cpu_s: cpu }) => cpu);
   const isClocked = !byTime && clocks.every((cpu) => cpu !== null);
+  const isSampled = hasWeight('cpu') && members.some((thread) => thread.sampled_from_s < to);
   const cpu = isClocked
     ? duration(clocks.reduce((/** @type {number} */ sum, seconds) => sum + Number(seconds), 0))
-    : hasWeight('cpu') && `~${duration((await weighedStacks('cpu')).total.now[0])}`;
+    : isSampled && `~${duration((await weighedStacks('cpu')).total.now[0])}`;
   const many = living.reduce((sum, { processes }) => sum + processes, 0);
   return tiles(
     scoped(

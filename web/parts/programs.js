@@ -3,7 +3,7 @@ import { KIND_COLOURS, NEUTRAL, nthColour } from '../lib/colours.js';
 import { card, columns } from '../lib/dom.js';
 import { viewCard } from '../lib/part.js';
 import { idLink, taskLink } from '../lib/places.js';
-import { cutsLives, runningShare } from '../lib/selected_threads.js';
+import { cutsLives, processesShare } from '../lib/selected_threads.js';
 import { selectedView } from '../lib/selected_view.js';
 import { ownersBy, scoped, selection } from '../lib/selection.js';
 import { groupBy, tableOf } from '../lib/table.js';
@@ -24,18 +24,14 @@ export function selectedProcesses() {
 
 async function programTable() {
   const { byTime, overlap } = selection();
-  const running = byTime ? await runningShare() : () => 1;
+  const shareOf = byTime ? await processesShare() : () => 1;
   const rows = [...groupBy(selectedProcesses(), ({ program }) => program)].map(([program, members]) => {
     const known = members.filter(({ process_cpu_s: cpu }) => cpu !== null);
+    const share = known.length ? shareOf(known.map(({ process }) => process)) : null;
     return {
       program,
       processes: members.reduce((sum, member) => sum + member.processes, 0),
-      cpu_s: known.length
-        ? known.reduce(
-            (sum, member) => sum + Number(member.process_cpu_s) * running(processes.get(member.process) ?? []),
-            0,
-          )
-        : null,
+      cpu_s: share && share * known.reduce((sum, member) => sum + Number(member.process_cpu_s), 0),
       ...(byTime && { cpu_exact: 0 }),
       lived_s: members.reduce((sum, member) => sum + overlap(member.process_start_s, member.process_end_s), 0),
     };

@@ -14,6 +14,6 @@ WITH callers AS MATERIALIZED (SELECT job, rank, min(process) AS process, max(at_
          UNION ALL SELECT process, site, 'imbalance', imbalance_s FROM region
          UNION ALL SELECT process, site, 'serial', serial_s FROM region)
 SELECT kind, coalesce(routine, 'parallel region') AS name, function, module, file, line, place, site,
-       'process' AS grain, process AS owner, seconds, 0 AS lost_exact
+       iif(routine IS NULL, 'process', 'caller') AS grain, process AS owner, seconds, 0 AS lost_exact
 FROM loss JOIN _parallel_sites USING (site)
 WHERE seconds > 0
