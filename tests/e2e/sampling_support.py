@@ -1,8 +1,12 @@
 """What the tests of samples and counters share."""
+import ctypes
 import functools
 import json
+import os
 import re
+import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -17,9 +21,40 @@ def machine():
     return {row["name"]: row for row in rows}
 
 
+def opens_perf_event(kind, config):
+    perf_event_open, first_size, user_space_only = 298, 64, 0b1100000
+    attributes = struct.pack("IIQ24xQ16x", kind, first_size, config, user_space_only)
+    fd = ctypes.CDLL(None).syscall(perf_event_open, attributes, 0, -1, -1, ctypes.c_ulong(0))
+    if fd >= 0:
+        os.close(fd)
+    return fd >= 0
+
+
+def may_trace_siblings():
+    cap_sys_ptrace, yama = 19, Path("/proc/sys/kernel/yama/ptrace_scope")
+    capabilities = int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16)
+    scope = int(yama.read_text()) if yama.exists() else 0
+    return scope <= (2 if capabilities >> cap_sys_ptrace & 1 else 0)
+
+
+def keeps_thread_clocks():
+    clocks = Path("/proc/self/schedstat")
+    return clocks.exists() and clocks.read_text().split()[2] != "0"
+
+
+# Not by `tare doctor`, or a fault of tare's would skip the tests that show it.
+KERNEL_ALLOWS = {
+    "sampling": lambda: opens_perf_event(kind=1, config=0),  # cpu-clock
+    "software counters": lambda: opens_perf_event(kind=1, config=2),  # page-faults
+    "hardware counters": lambda: opens_perf_event(kind=0, config=1),  # instructions
+    "attaching": may_trace_siblings,
+    "thread clocks": keeps_thread_clocks,
+}
+
+
 def require(ability):
-    if not machine()[ability]["works"]:
-        pytest.skip(f"no {ability}: {machine()[ability]['fix']}")
+    if not KERNEL_ALLOWS[ability]():
+        pytest.skip(f"no {ability} here")
 
 
 @pytest.fixture(scope="session")

@@ -129,8 +129,7 @@ def test_totals_of_a_real_run_agree(here):
               "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1e6) SELECT sum(i) FROM n")
     sampled = json.loads(here.tare("report", "p.tare", "--format", "json", "--sql",
                                    "SELECT sum(self_us) / 1e6 AS seconds FROM sample_stack").stdout)[0]["seconds"]
-    if not sampled:
-        pytest.skip("this machine does not allow sampling")
+    assert sampled > 0
     assert sum(pprof(here)[0].values()) / 1e9 == pytest.approx(sampled, rel=1e-5)
     assert annotate(here, "callgrind_annotate", "callgrind", "cpu_ns")[0] / 1e9 == pytest.approx(sampled, rel=1e-5)
     assert flame_graph(here)["all"] == pytest.approx(sampled, rel=0.01)

@@ -2,6 +2,7 @@
 # flake8: noqa: F401, F811
 import os
 import re
+import resource
 import shutil
 import subprocess
 import time
@@ -9,8 +10,8 @@ import time
 import pytest
 
 from harness import PROGRAMS, TARE
-from sampling_support import (NO_PROBES, about, about_clock, folded, machine, query, record_whole, require, stacks,
-                              under)
+from sampling_support import (KERNEL_ALLOWS, NO_PROBES, about, about_clock, folded, machine, query, record_whole,
+                              require, stacks, under)
 
 TIMER = ("--sampler", "timer", "-F", "997")  # On a loaded machine the budget would leave it few samples.
 
@@ -96,9 +97,16 @@ def test_a_stack_that_is_too_deep_is_marked_and_counted(here, record, stacks):
     assert sampling["truncated"] > 0.8 * sampling["samples"]
 
 
+def may_lock_rings_for_deep_stacks():
+    """By its own limit: what the kernel grants a user besides may be in use."""
+    limit = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
+    return limit == resource.RLIM_INFINITY or limit >= os.cpu_count() * (516 << 10)
+
+
 def test_more_of_the_stack_is_copied_once_it_grows(here, record, stacks):
-    if "deeper than 8 KB" in record(*NO_PROBES, "--", stacks, "deepening").stderr:
-        pytest.skip("too little memory may be locked to copy more than 8 KB of a stack")
+    notices = record(*NO_PROBES, "--", stacks, "deepening").stderr
+    if not may_lock_rings_for_deep_stacks() and "deeper than 8 KB" in notices:
+        pytest.skip("ulimit -l is too low to copy more than 8 KB of a stack")
     assert under(folded(here), "main;deepening;recurse", "burn") > 0.3
 
 
@@ -162,25 +170,32 @@ def test_jit_code_is_named_even_after_it_ran(here, record):
     assert here.named("functions")["LFoo;::count down"]["module"] == "[jit]"
 
 
+def record_with_delay(here, stacks, options, delay):
+    """Gives whether the program's early work ended within the delay."""
+    profile = here.path / "profile.tare"
+    profile.unlink(missing_ok=True)
+    began = time.monotonic()
+    with here.start(TARE, "record", *RATE, *options, "--delay", f"{delay}s", "-e", "task-clock", "--", stacks, "late",
+                    stdin=subprocess.PIPE) as tare:
+        assert tare.stdout.readline() == "ready\n"
+        was_in_time = time.monotonic() < began + delay
+        while not profile.exists() and tare.poll() is None:  # It is first saved after the delay.
+            time.sleep(0.02)
+        tare.communicate(timeout=60)
+    return was_in_time
+
+
 @pytest.mark.parametrize("options", [NO_PROBES, (), TIMER], ids=" ".join)
 def test_nothing_is_sampled_or_counted_before_the_delay(here, stacks, options):
     require("sampling")
-    began = time.monotonic()
-    with here.start(TARE, "record", *RATE, *options, "--delay", "0.45s", "-e", "task-clock", "--", stacks, "late",
-                    stdin=subprocess.PIPE) as tare:
-        assert tare.stdout.readline() == "ready\n"
-        was_in_time = time.monotonic() < began + 0.45
-        while not (here.path / "profile.tare").exists() and tare.poll() is None:  # It is first saved after the delay.
-            time.sleep(0.02)
-        tare.communicate(timeout=60)
-    if not was_in_time:
-        pytest.skip("the machine is too slow for the early work to end within the delay")
+    delay = next((delay for delay in (0.45, 2, 8) if record_with_delay(here, stacks, options, delay)), None)
+    assert delay, "the early work outlasted every delay"
     paths = folded(here)
     assert (under(paths, "light"), under(paths, "heavy")) == (0, about(0.15))
     assert here.named("counters")["task-clock"]["value"] == about_clock(0.15)
     first = here.view("counter-series")[0]
-    assert first["time_s"] >= 0.45 and first["value"] == 0
-    assert query(here, "SELECT delay_s FROM delayed_run") == [{"delay_s": 0.45}]
+    assert first["time_s"] >= delay and first["value"] == 0
+    assert query(here, "SELECT delay_s FROM delayed_run") == [{"delay_s": delay}]
 
 
 def test_joins_the_threads_of_a_running_process(here, record, stacks):
@@ -240,3 +255,8 @@ def test_bad_options_are_refused(here, flags, message):
 def test_the_doctor_has_a_fix_for_all_that_does_not_work():
     assert all(row["works"] == (row["fix"] is None) for row in machine().values())
     assert machine()["probes"]["works"]
+
+
+@pytest.mark.parametrize("ability", KERNEL_ALLOWS)
+def test_the_doctor_agrees_with_the_kernel(ability):
+    assert machine()[ability]["works"] == KERNEL_ALLOWS[ability]()

@@ -136,6 +136,8 @@ static void a_survey_is_the_same_from_one_thread_many_or_the_store(void **state)
 	assert_succeeds(image_open("/usr/bin/python3", &image));
 	if (image->size < 5 << 20) {
 		print_message("this python3 is too small for its survey to be stored\n");
+		if (*(getenv("TARE_CI") ?: ""))
+			fail();
 		skip();
 	}
 	uint64_t by_many = digest_of_survey(image, 4);
