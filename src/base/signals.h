@@ -14,8 +14,7 @@
 void signals_survive_truncation(void);
 
 // From here to its end, no signal that can be caught ends tare. `*queue` is readable while one waits; it is
-// never closed. Those that waited from before are dropped. Call it before any thread that thread_start() does
-// not make.
+// never closed. Those that waited from before are dropped.
 struct error *signals_take(int *queue);
 // Whether those of job control wait in the queue too, or stop tare.
 void signals_take_stops(bool takes);

@@ -1,7 +1,8 @@
 #include "profile/row_writer.h"
 
-#include <pthread.h>
 #include <string.h>
+
+#include "base/thread.h"
 
 enum { BATCHES = 32, BATCH_BYTES = 128 << 10 };
 
@@ -86,7 +87,7 @@ struct error *row_writer_start(struct profile *profile, struct row_writer **writ
 	started->profile = profile;
 	pthread_mutex_init(&started->lock, NULL);
 	pthread_cond_init(&started->changed, NULL);
-	int errnum = pthread_create(&started->thread, NULL, write_batches, started);
+	int errnum = thread_start(&started->thread, write_batches, started);
 	if (errnum)
 		return error_os(errnum, "start a thread");
 	*writer = take(started);

@@ -15,6 +15,7 @@
 
 #include "base/clock.h"
 #include "base/signals.h"
+#include "base/thread.h"
 #include "launch/environment.h"
 #include "launch/proc.h"
 #include "validate/holder.h"
@@ -69,7 +70,7 @@ static void *try_filter(void *errnum)
 struct error *filter_holding_check(void)
 {
 	pthread_t thread;
-	int errnum = 0, failure = pthread_create(&thread, NULL, try_filter, &errnum);
+	int errnum = 0, failure = thread_start(&thread, try_filter, &errnum);
 	if (failure)
 		return error_os(failure, "start a thread");
 	pthread_join(thread, NULL);
@@ -121,7 +122,7 @@ static struct error *start(struct holder *holder, const struct launch *launch)
 {
 	*holder = (struct holder){ .launch = *launch };
 	sem_init(&holder->ready, 0, 0);
-	int errnum = pthread_create(&holder->thread, NULL, run_filtered, holder);
+	int errnum = thread_start(&holder->thread, run_filtered, holder);
 	if (errnum)
 		return error_os(errnum, "start a thread");
 	while (sem_wait(&holder->ready)) {

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/signals.h"
+#include "base/thread.h"
 #include "launch/environment.h"
 #include "validate/holder.h"
 
@@ -46,7 +47,7 @@ static struct error *start_command(struct holder *holder, const struct launch *l
 	if (holder->pid == 0)
 		become(launch, variables, holder->other_end);
 	setpgid(holder->pid, holder->pid); // A signal for the group may come before the child has run.
-	int errnum = pthread_create(&holder->thread, NULL, reap, holder);
+	int errnum = thread_start(&holder->thread, reap, holder);
 	if (!errnum)
 		return NULL;
 	kill(holder->pid, SIGKILL);

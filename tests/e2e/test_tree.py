@@ -78,6 +78,12 @@ def test_the_policies_touch_no_clock_and_no_process():
         assert not [name for name in headers if re.search("clock|ticks|time|unistd|stdio|sys/|file", name)], path
 
 
+def test_every_thread_of_tare_leaves_signals_to_the_main_one():
+    starters = {str(path.relative_to(SOURCE)) for path in SOURCE.rglob("*.[ch]")
+                if re.search(r"\bpthread_create\(", path.read_text())}
+    assert {path for path in starters if not path.startswith("target/")} == {"base/thread.h"}
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
