@@ -67,6 +67,8 @@ struct error *narrow_and_warn(struct profile *profile, const struct narrowing *n
 	int64_t pooled;
 	TRY(profile_narrow(profile, narrowing, &pooled));
 	if (pooled)
-		print_noticef("%ld short threads share one row, and are left out", pooled);
+		print_noticef(pooled == 1 ? "%ld short thread has no row of its own, and is left out"
+					  : "%ld short threads share one row, and are left out",
+			      pooled);
 	return NULL;
 }

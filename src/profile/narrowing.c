@@ -159,11 +159,11 @@ static struct error *cut_by_task(struct narrower *narrower, const struct table_s
 			scoped(mem) char *before = is_coarse;
 			is_coarse = eformat("%s AND \"%s\" IS NULL", before, column->name);
 		}
-	struct error *error = withhold(
-		narrower, shape->name, is_coarse,
-		narrower->grain == OF_THREADS
-			? "it needs figures that were not kept by thread, so --thread does not apply"
-			: "it needs figures that were not kept by process, so it cannot be narrowed to some");
+	struct error *error =
+		withhold(narrower, shape->name, is_coarse,
+			 narrower->grain == OF_THREADS
+				 ? "it reads totals over threads, so --thread does not apply"
+				 : "it reads totals over processes, so it cannot be narrowed to some");
 	free(is_coarse);
 	return error;
 }
@@ -176,7 +176,7 @@ static struct error *cut_by_time(struct narrower *narrower, const struct table_s
 				       "DELETE FROM \"%w\" WHERE (\"%w\" BETWEEN %f AND %f) IS NOT 1",
 				       shape->name, column->name, span.from, span.until);
 	return withhold(narrower, shape->name, "1",
-			"it needs figures that were not kept over time, so --from and --until do not apply");
+			"it reads totals over the whole run, so --from and --until do not apply");
 }
 
 static struct error *cut_tables(struct narrower *narrower, struct span span)
@@ -213,7 +213,10 @@ static struct error *narrow(struct narrower *narrower, int64_t *pooled)
 	struct span span;
 	TRY(find_span(profile, wanted, &span));
 	TRY(profile_allow_changes(profile));
-	int64_t nameless = profile_write(profile, "SELECT total(members) FROM thread WHERE tid IS NULL");
+	// A simulation's one row stands for all its threads, and is never dropped.
+	int64_t nameless = profile_write(
+		profile, "SELECT total(thread.members) FROM thread JOIN process ON process.id = process "
+			 "JOIN run ON run.id = run WHERE tid IS NULL AND kind IS NOT 'cache'");
 	int64_t runs = profile_write(profile, "SELECT count(*) FROM run");
 	if (wanted->processes.count || wanted->threads.count)
 		TRY(drop_other_tasks(narrower) ?: drop_orphans(narrower));

@@ -71,12 +71,12 @@ def test_every_view_honours_a_filter_or_says_that_it_cannot(shifts, flags):
     listing = shifts.tare("report", "--help").stdout.split("Views:")[1].split("\n\n")[0]
     for view in re.findall(r"^  ([a-z][\w-]+)", listing, re.M):
         result = shifts.tare("report", "--view", view, *flags, status=None)
-        assert result.returncode == 0 or f"view {view}: it needs figures that were not kept" in result.stderr
+        assert result.returncode == 0 or f"view {view}: it reads totals over" in result.stderr
 
 
 @pytest.mark.parametrize("flags, complaint", [
-    (["--view", "lines", "--thread", "early"], "view lines: it needs figures that were not kept by thread"),
-    (["--view", "functions-by-thread", "--from", "1ms"], "not kept over time"),
+    (["--view", "lines", "--thread", "early"], "view lines: it reads totals over threads"),
+    (["--view", "functions-by-thread", "--from", "1ms"], "it reads totals over the whole run"),
     (["--process", "1"], "--process '1' matches none"),
     (["--thread", "it's"], "matches none"),
     (["--from", "1h"], "past the end"),
@@ -84,3 +84,9 @@ def test_every_view_honours_a_filter_or_says_that_it_cannot(shifts, flags):
 ])
 def test_a_filter_that_cannot_hold_is_an_error(shifts, flags, complaint):
     assert complaint in shifts.tare("report", *flags, status=2).stderr
+
+
+def test_a_simulation_has_no_short_threads_to_leave_out(here):
+    here.tare("cache", "--", "true")
+    complaint, = here.tare("report", "--view", "cache", "--until", "0.05s", status=2).stderr.splitlines()
+    assert "--from and --until do not apply" in complaint
