@@ -21,7 +21,49 @@ static bool is_usable(const char *path)
 	       header.e_machine == EM_X86_64;
 }
 
-char *library_folders_of(const char *list, const char *owner)
+static Elf_Data *section_data(const struct image *image, const char *name)
+{
+	Elf_Scn *section = elf_section_named(image->elf, name);
+	return section ? elf_getdata(section, NULL) : NULL;
+}
+
+// Empty if it is not a whole string.
+static const char *string_at(const Elf_Data *strings, size_t offset)
+{
+	const char *bytes = strings ? strings->d_buf : NULL;
+	return bytes && offset < strings->d_size && !bytes[strings->d_size - 1] ? bytes + offset : "";
+}
+
+static const char *dynamic_string(Elf_Data *entries, const Elf_Data *strings, int64_t tag)
+{
+	GElf_Dyn entry;
+	for (int i = 0; gelf_getdyn(entries, i, &entry); i++)
+		if (entry.d_tag == tag)
+			return string_at(strings, entry.d_un.d_val);
+	return NULL;
+}
+
+bool image_needs_libraries(const struct image *image)
+{
+	return dynamic_string(section_data(image, ".dynamic"), NULL, DT_NEEDED);
+}
+
+bool image_list_libraries(const struct image *image, strings_t *names)
+{
+	Elf_Data *entries = section_data(image, ".dynamic"), *strings = section_data(image, ".dynstr");
+	GElf_Dyn entry;
+	for (int i = 0; gelf_getdyn(entries, i, &entry); i++)
+		if (entry.d_tag == DT_NEEDED)
+			vec_push(names, estrdup(string_at(strings, entry.d_un.d_val)));
+	return entries && strings;
+}
+
+bool is_system_library(const char *path)
+{
+	return starts_with(path, "/usr/lib") || starts_with(path, "/lib/") || starts_with(path, "/lib64/");
+}
+
+static char *expand_origin(const char *list, const char *owner)
 {
 	const char *slash = strrchr(owner, '/');
 	scoped(mem) char *origin = slash ? estrndup(owner, slash - owner) : estrdup(".");
@@ -39,7 +81,7 @@ char *library_folders_of(const char *list, const char *owner)
 	return expanded;
 }
 
-char *library_in_folders(const char *list, const char *name)
+static char *search_folders(const char *list, const char *name)
 {
 	scoped(mem) char *folders = list && *list ? estrdup(list) : NULL;
 	for (char *rest = folders, *folder; (folder = strsep(&rest, ":;"));) {
@@ -90,10 +132,52 @@ static char *search_cache(const char *name)
 	return path;
 }
 
-char *library_in_system(const char *name)
+struct library_search library_search_from(const struct image *image, const char *inherited,
+					  const char *library_path)
 {
-	return search_cache(name)
-		       ?: library_in_folders("/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib", name);
+	Elf_Data *entries = section_data(image, ".dynamic"), *strings = section_data(image, ".dynstr");
+	const char *runpath = dynamic_string(entries, strings, DT_RUNPATH);
+	if (runpath)
+		return (struct library_search){ library_path, estrdup(inherited),
+						expand_origin(runpath, image->path) };
+	scoped(mem) char *own = expand_origin(dynamic_string(entries, strings, DT_RPATH), image->path);
+	return (struct library_search){ library_path,
+					eformat("%s%s%s", own, *own && *inherited ? ":" : "", inherited) };
+}
+
+void drop_library_search(struct library_search *search)
+{
+	free(search->rpath);
+	free(search->runpath);
+}
+
+char *library_find(const struct library_search *search, const char *name)
+{
+	if (strchr(name, '/'))
+		return estrdup(name);
+	// DT_RUNPATH puts every DT_RPATH aside, for this file's own needs.
+	const char *lists[] = { search->runpath ? NULL : search->rpath, search->library_path,
+				search->runpath };
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		if (lists[i] && strchr(lists[i], '$') && !search->may_guess)
+			return NULL;
+		char *path = search_folders(lists[i], name);
+		if (path)
+			return path;
+	}
+	return search_cache(name) ?: search_folders("/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib", name);
+}
+
+char *library_of_program(const char *executable, const char *name, const char *library_path)
+{
+	// $ORIGIN is the folder of the file itself, not of a link to it.
+	scoped(mem) char *path = realpath(executable, NULL);
+	scoped(image) struct image *image = NULL;
+	error_free(path ? image_open(path, &image) : NULL);
+	scoped(library_search) struct library_search search =
+		image ? library_search_from(image, "", library_path)
+		      : (struct library_search){ library_path };
+	return library_find(&search, name);
 }
 
 // A line is "\tNAME => PATH (0xADDRESS)" or "\tPATH (0xADDRESS)".

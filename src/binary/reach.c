@@ -18,24 +18,6 @@ struct walk {
 	VEC(struct pending) files;
 };
 
-// Where one file's libraries are sought, before and after LD_LIBRARY_PATH.
-struct folders {
-	const char *before, *after;
-};
-
-static Elf_Data *section_data(const struct image *image, const char *name)
-{
-	Elf_Scn *section = elf_section_named(image->elf, name);
-	return section ? elf_getdata(section, NULL) : NULL;
-}
-
-// Empty if it is not a whole string.
-static const char *string_at(const Elf_Data *strings, size_t offset)
-{
-	const char *bytes = strings ? strings->d_buf : NULL;
-	return bytes && offset < strings->d_size && !bytes[strings->d_size - 1] ? bytes + offset : "";
-}
-
 static bool is_among(const char *name, const char *const *names)
 {
 	while (*names && (**names != *name || strcmp(*names, name) != 0))
@@ -68,22 +50,7 @@ static bool is_part_of_glibc(const char *name)
 	return is_among(name, parts);
 }
 
-static char *find_library(const char *name, const char *library_path, struct folders folders)
-{
-	if (strchr(name, '/'))
-		return estrdup(name);
-	const char *lists[] = { folders.before, library_path, folders.after };
-	for (size_t i = 0; i < COUNT_OF(lists); i++) {
-		if (lists[i] && strchr(lists[i], '$')) // $LIB and $PLATFORM are the loader's to fill in.
-			return NULL;
-		char *path = library_in_folders(lists[i], name);
-		if (path)
-			return path;
-	}
-	return library_in_system(name);
-}
-
-static void need(struct walk *walk, const char *name, struct folders folders, const char *inherited)
+static void need(struct walk *walk, const char *name, const struct library_search *search)
 {
 	if (is_part_of_glibc(name))
 		return;
@@ -92,54 +59,29 @@ static void need(struct walk *walk, const char *name, struct folders folders, co
 			return;
 	vec_push(&walk->names, estrdup(name));
 	const char *library = walk->query->library;
-	scoped(mem) char *path = library && starts_with(base_name(name), library)
-					 ? NULL
-					 : find_library(name, walk->query->library_path, folders);
+	scoped(mem) char *path =
+		library && starts_with(base_name(name), library) ? NULL : library_find(search, name);
 	if (!path)
 		walk->reach = REACH_LIKELY;
-	else if (!walk->query->skips_distribution ||
-		 !(starts_with(path, "/usr/lib") || starts_with(path, "/lib")))
-		vec_push(&walk->files, { take(path), estrdup(inherited) });
-}
-
-static const char *dynamic_string(Elf_Data *entries, const Elf_Data *strings, int64_t tag)
-{
-	GElf_Dyn entry;
-	for (int i = 0; gelf_getdyn(entries, i, &entry); i++)
-		if (entry.d_tag == tag)
-			return string_at(strings, entry.d_un.d_val);
-	return NULL;
-}
-
-bool image_needs_libraries(const struct image *image)
-{
-	return dynamic_string(section_data(image, ".dynamic"), NULL, DT_NEEDED);
+	else if (!walk->query->skips_distribution || !is_system_library(path))
+		vec_push(&walk->files, { take(path), estrdup(search->rpath) });
 }
 
 static void follow_needs(struct walk *walk, const struct image *image, const char *inherited,
 			 const char *preload)
 {
-	Elf_Data *entries = section_data(image, ".dynamic"), *strings = section_data(image, ".dynstr");
-	if (!entries || !strings) {
+	scoped(strings) strings_t names = { 0 };
+	if (!image_list_libraries(image, &names)) {
 		walk->reach = REACH_LIKELY;
 		return;
 	}
-	// DT_RUNPATH puts every DT_RPATH aside, for this file's own needs.
-	const char *runpath = dynamic_string(entries, strings, DT_RUNPATH);
-	scoped(mem) char *own =
-		library_folders_of(runpath ?: dynamic_string(entries, strings, DT_RPATH), image->path);
-	scoped(mem) char *chain = runpath || !*own ? estrdup(inherited)
-						   : eformat("%s%s%s", own, *inherited ? ":" : "", inherited);
-	struct folders folders =
-		runpath ? (struct folders){ .after = own } : (struct folders){ .before = chain };
-
+	scoped(library_search) struct library_search search =
+		library_search_from(image, inherited, walk->query->library_path);
 	scoped(mem) char *preloads = estrdup(preload ?: "");
 	for (char *rest = preloads, *name; (name = strtok_r(rest, ": ", &rest));)
-		need(walk, name, folders, chain);
-	GElf_Dyn entry;
-	for (int i = 0; gelf_getdyn(entries, i, &entry); i++)
-		if (entry.d_tag == DT_NEEDED)
-			need(walk, string_at(strings, entry.d_un.d_val), folders, chain);
+		need(walk, name, &search);
+	vec_each (name, &names)
+		need(walk, *name, &search);
 }
 
 // Once the program is known to load or run other code, only the names of its libraries can change the answer.
@@ -208,19 +150,4 @@ enum reach reach_of(const char *executable, const struct reach_query *query)
 	bool holds_copy =
 		reach == REACH_NEVER && query->symbol && image_section_holds(image, ".strtab", query->symbol);
 	return holds_copy ? REACH_LIKELY : reach;
-}
-
-char *library_of_program(const char *executable, const char *name, const char *library_path)
-{
-	scoped(mem) char *path = realpath(executable, NULL);
-	scoped(image) struct image *image = NULL;
-	error_free(path ? image_open(path, &image) : NULL);
-	if (!image)
-		return find_library(name, library_path, (struct folders){ 0 });
-	Elf_Data *entries = section_data(image, ".dynamic"), *strings = section_data(image, ".dynstr");
-	const char *runpath = dynamic_string(entries, strings, DT_RUNPATH);
-	scoped(mem) char *own =
-		library_folders_of(runpath ?: dynamic_string(entries, strings, DT_RPATH), path);
-	return find_library(name, library_path,
-			    runpath ? (struct folders){ .after = own } : (struct folders){ .before = own });
 }

@@ -21,10 +21,6 @@ struct reach_query {
 // Of a program or a shared library.
 enum reach reach_of(const char *executable, const struct reach_query *query);
 
-// The file that the program would get if it asked for this library itself, which the caller frees; or NULL.
-char *library_of_program(const char *executable, const char *name, const char *library_path);
-
 // Whether the file imports dlopen, exec or the like.
 bool image_loads_or_runs(const struct image *image);
-bool image_needs_libraries(const struct image *image);
 bool image_has_system_loader(const struct image *image);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "binary/libraries.h"
 #include "follow/intercepts.h"
 #include "follow/spaces.h"
 
@@ -31,11 +32,6 @@ static bool has_vital_hooks(const struct image *image)
 static bool has_no_hooks(const struct image *image)
 {
 	return matches_any(image->name, (const char *const[]){ "libm.so*", "libstdc++.so*", NULL });
-}
-
-static bool is_of_system(const struct image *image)
-{
-	return starts_with(image->path, "/usr/lib") || starts_with(image->path, "/lib");
 }
 
 static bool is_static(const struct image *image)
@@ -89,7 +85,7 @@ static bool is_worth_waiting_for(struct follower *follower, struct planned_modul
 		return true;
 	// A small library of the system's is less likely to matter than the large module that needs the
 	// reserve.
-	if (!may_choose || (follower->has_put_off && is_of_system(image)))
+	if (!may_choose || (follower->has_put_off && is_system_library(image->path)))
 		return false;
 	bool fits = is_affordable(follower, planned);
 	follower->has_put_off |= !fits;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "binary/libraries.h"
 #include "binary/outlined.h"
 
 static bool is_library_source(const char *file)
@@ -28,16 +29,15 @@ static const struct inline_finder *seek(struct inlined_finder *finder, struct mo
 	return inlines;
 }
 
-static bool is_system_library(const struct image *image)
+static bool has_system_debug_file(const struct image *image)
 {
-	return image->debug_file.elf &&
-	       (starts_with(image->path, "/usr/lib") || starts_with(image->path, "/lib"));
+	return image->debug_file.elf && is_system_library(image->path);
 }
 
 bool inlined_own_line(struct inlined_finder *finder, struct module *module, uint64_t address,
 		      struct source_line *line)
 {
-	if (is_system_library(module->image))
+	if (has_system_debug_file(module->image))
 		return false;
 	const struct inline_finder *inlines =
 		is_library_source(line->file) ? seek(finder, module, address) : NULL;
@@ -67,7 +67,7 @@ int64_t inlined_function(struct inlined_finder *finder, struct module *module, u
 			 const char *file)
 {
 	// A system library is best known by its symbols, whether or not its debug package is installed.
-	if (is_system_library(module->image))
+	if (has_system_debug_file(module->image))
 		return 0;
 	struct map_entry *entry = map_insert(&finder->answers, hash_number((uintptr_t)module) ^ address);
 	if (!entry->number)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "binary/go_table.h"
+#include "binary/libraries.h"
 #include "binary/outlined.h"
 #include "unwind/sample.h"
 
@@ -18,7 +19,7 @@ static int when_to_read(const struct inlining *inlining, struct image *image)
 	size_t size = image->size;
 	if (!elf_section_named(image->elf, ".debug_info")) {
 		// Inflating the C library's takes longer than many programs run.
-		bool is_wanted = inlining->reads_system_files || !starts_with(image->path, "/usr/lib");
+		bool is_wanted = inlining->reads_system_files || !is_system_library(image->path);
 		if (!is_wanted || !image_debug_elf(image))
 			return NEVER;
 		elf_rawfile(image_debug_elf(image), &size);

@@ -4,7 +4,6 @@
 
 #include "binary/image.h"
 #include "binary/libraries.h"
-#include "binary/reach.h"
 #include "wire/devices.h"
 
 #define OPENCL_LOADER "libOpenCL.so.1"
@@ -34,6 +33,6 @@ bool program_needs_driver(const char *executable, const char *library_path)
 
 char *loader_find(void)
 {
-	return library_in_folders(getenv("LD_LIBRARY_PATH"), OPENCL_LOADER)
-		       ?: library_in_system(OPENCL_LOADER);
+	struct library_search search = { getenv("LD_LIBRARY_PATH"), .may_guess = true };
+	return library_find(&search, OPENCL_LOADER);
 }
