@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "profile/files.h"
 #include "profile/folder.h"
+#include "profile/profile_file.h"
 
 // 0 if there is no file. Unlike its identity, this stays when the file gets a second name or another mode.
 static uint64_t version_at(const char *path)

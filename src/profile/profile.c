@@ -1,11 +1,8 @@
 #include "profile/profile.h"
 
-#include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/map.h"
@@ -14,6 +11,7 @@
 #include "base/text.h"
 #include "profile/arg_max.h"
 #include "profile/histogram.h"
+#include "profile/profile_file.h"
 #include "profile/sample_bounds.h"
 #include "profile/schema.h"
 #include "profile/views.h"
@@ -21,9 +19,8 @@
 struct profile {
 	sqlite3 *database;
 	char *path;
-	void *mapping;
-	size_t mapping_size;
-	struct map statements; // by the address of their SQL
+	struct profile_file file; // if it is being read
+	struct map statements;    // by the address of their SQL
 	struct map functions;
 	struct map defined;                         // by the hash of their names: tables and views
 	struct map withheld, dispensed;             // by the hash of a table's name: the reason
@@ -42,14 +39,9 @@ __attribute__((constructor)) static void configure_library(void)
 
 static struct error *database_error(struct profile *profile)
 {
-	int code = sqlite3_errcode(profile->database);
-	const char *cause = sqlite3_errmsg(profile->database);
-	if (code == SQLITE_AUTH)
-		return error_explained(ENOTSUP, "%s", profile->refusal);
-	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
-		return error_new("%s is damaged: %s", profile->path, cause);
-	int errnum = code == SQLITE_IOERR ? sqlite3_system_errno(profile->database) : 0;
-	return error_new("%s: %s", profile->path, errnum ? strerror(errnum) : cause);
+	return sqlite3_errcode(profile->database) == SQLITE_AUTH
+		       ? error_explained(ENOTSUP, "%s", profile->refusal)
+		       : profile_file_error(profile->database, profile->path);
 }
 
 static struct error *execute(struct profile *profile, const char *sql)
@@ -77,8 +69,8 @@ static struct error *connect_to_memory(struct profile *profile, unsigned flags)
 {
 	if (sqlite3_open_v2(":memory:", &profile->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
 			    NULL) ||
-	    sqlite3_deserialize(profile->database, "main", profile->mapping, (int64_t)profile->mapping_size,
-				(int64_t)profile->mapping_size, flags))
+	    sqlite3_deserialize(profile->database, "main", profile->file.bytes, (int64_t)profile->file.size,
+				(int64_t)profile->file.size, flags))
 		return database_error(profile);
 	configure(profile);
 	return NULL;
@@ -98,7 +90,7 @@ static char *definition(struct profile *profile, const char *name)
 	if (view)
 		return eformat("CREATE TEMP VIEW IF NOT EXISTS \"%s\" AS\n%s", name, view->text);
 	scoped(mem) char *table = schema_declaration(name);
-	return table ? eformat("CREATE %s TABLE IF NOT EXISTS %s", profile->mapping ? "TEMP" : "", table)
+	return table ? eformat("CREATE %s TABLE IF NOT EXISTS %s", profile->file.bytes ? "TEMP" : "", table)
 		     : NULL;
 }
 
@@ -161,104 +153,6 @@ void profile_end_writing(struct profile *profile, const char *path)
 	profile->is_being_written = false;
 }
 
-enum { PAGE_SIZE_AT = 16, PAGES_AT = 28, FORMAT_AT = 60, APPLICATION_AT = 68, HEADER_SIZE = 100 };
-
-static uint32_t header_field(const uint8_t *header, size_t offset)
-{
-	uint32_t field;
-	memcpy(&field, header + offset, sizeof(field));
-	return be32toh(field);
-}
-
-bool profile_is_in(int fd)
-{
-	uint8_t header[HEADER_SIZE];
-	return pread(fd, header, sizeof(header), 0) == sizeof(header) &&
-	       header_field(header, APPLICATION_AT) == PROFILE_APPLICATION_ID;
-}
-
-// SQLite finds these faults late, or calls them all "malformed".
-static struct error *check_header(const struct profile *profile)
-{
-	static const char magic[] = "SQLite format 3";
-	const uint8_t *header = profile->mapping;
-	size_t size = profile->mapping_size;
-	if (memcmp(header, magic, size < sizeof(magic) ? size : sizeof(magic)) != 0)
-		return error_new("%s is not a tare profile", profile->path);
-	if (size < HEADER_SIZE)
-		return error_new("%s is truncated", profile->path);
-	if (header_field(header, APPLICATION_AT) != PROFILE_APPLICATION_ID)
-		return error_new("%s is an SQLite database, but not a tare profile", profile->path);
-	uint32_t format = header_field(header, FORMAT_AT);
-	if (format > PROFILE_FORMAT)
-		return error_new(
-			"%s was written by a newer tare: it has format %u, and this tare reads up to %d",
-			profile->path, format, PROFILE_FORMAT);
-	size_t whole = (size_t)(header_field(header, PAGE_SIZE_AT) >> 16) * header_field(header, PAGES_AT);
-	if (size < whole)
-		return error_new("%s is truncated: it has %zu of %zu bytes", profile->path, size, whole);
-	return NULL;
-}
-
-static struct error *map_file(struct profile *profile)
-{
-	scoped(fd) int fd = open(profile->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct stat status;
-	if (fd < 0 || fstat(fd, &status))
-		return error_os(errno, "open %s", profile->path);
-	if (!S_ISREG(status.st_mode) || !status.st_size)
-		return error_new("%s is %s, not a tare profile", profile->path,
-				 S_ISREG(status.st_mode)   ? "empty"
-				 : S_ISDIR(status.st_mode) ? "a folder"
-							   : "a device or pipe");
-	void *mapping =
-		mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
-	if (mapping == MAP_FAILED)
-		return error_os(errno, "read %s", profile->path);
-	profile->mapping = mapping;
-	profile->mapping_size = status.st_size;
-	return NULL;
-}
-
-// While a client has the profile open in WAL mode, its changes are in a log beside it. Without locks SQLite
-// needs no shared index, so nothing is written there.
-static struct error *apply_log(struct profile *profile)
-{
-	scoped(mem) char *real = realpath(profile->path, NULL);
-	scoped(mem) char *log = eformat("%s-wal", real ?: "");
-	struct stat status;
-	if (!real || stat(log, &status) || !S_ISREG(status.st_mode) || !status.st_size)
-		return NULL;
-	if (sqlite3_open_v2(real, &profile->database, SQLITE_OPEN_READONLY, "unix-none"))
-		return database_error(profile);
-	sqlite3_db_config(profile->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-	TRY(execute(profile, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA schema_version"));
-	sqlite3_int64 size = 0;
-	void *bytes = sqlite3_serialize(profile->database, "main", &size, 0);
-	void *copy = bytes ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-			   : MAP_FAILED;
-	if (copy != MAP_FAILED) {
-		munmap(profile->mapping, profile->mapping_size);
-		profile->mapping = memcpy(copy, bytes, profile->mapping_size = size);
-	}
-	sqlite3_free(bytes);
-	sqlite3_close(take(profile->database));
-	return copy == MAP_FAILED ? error_new("cannot read %s with the changes in %s", profile->path, log)
-				  : NULL;
-}
-
-// SQLite reads no database from memory that says it is in WAL mode.
-static struct error *leave_wal_mode(struct profile *profile)
-{
-	enum { WRITE_MODE_AT = 18, READ_MODE_AT = 19, ROLLBACK_MODE = 1, WAL_MODE = 2 };
-	if (((uint8_t *)profile->mapping)[READ_MODE_AT] != WAL_MODE)
-		return NULL;
-	TRY(apply_log(profile));
-	uint8_t *header = profile->mapping;
-	header[WRITE_MODE_AT] = header[READ_MODE_AT] = ROLLBACK_MODE;
-	return NULL;
-}
-
 static strings_t first_column(struct profile *profile, const char *sql)
 {
 	strings_t texts = { 0 };
@@ -284,9 +178,7 @@ struct error *profile_open_file(const char *path, struct profile **profile)
 {
 	scoped(profile) struct profile *opened = ecalloc(1, sizeof(*opened));
 	opened->path = estrdup(path);
-	TRY(map_file(opened));
-	TRY(check_header(opened));
-	TRY(leave_wal_mode(opened));
+	TRY(profile_file_map(path, &opened->file));
 	TRY(connect_to_memory(opened, SQLITE_DESERIALIZE_READONLY));
 	TRY(execute(opened, "SELECT count(*) FROM main.run"));
 	TRY(hide_impostors(opened));
@@ -296,7 +188,7 @@ struct error *profile_open_file(const char *path, struct profile **profile)
 
 struct error *profile_allow_changes(struct profile *profile)
 {
-	if (!profile->mapping)
+	if (!profile->file.bytes)
 		return NULL;
 	sqlite3_int64 size = 0;
 	void *copy = sqlite3_serialize(profile->database, "main", &size, 0);
@@ -304,7 +196,7 @@ struct error *profile_allow_changes(struct profile *profile)
 					 SQLITE_DESERIALIZE_RESIZEABLE | SQLITE_DESERIALIZE_FREEONCLOSE))
 		return error_os(ENOMEM, "read %s", profile->path);
 	sqlite3_file_control(profile->database, "main", SQLITE_FCNTL_SIZE_LIMIT, &(int64_t){ INT64_MAX });
-	madvise(profile->mapping, profile->mapping_size, MADV_DONTNEED);
+	madvise(profile->file.bytes, profile->file.size, MADV_DONTNEED);
 	return NULL;
 }
 
@@ -335,8 +227,7 @@ void profile_close(struct profile *profile)
 	drop_map(&profile->withheld);
 	drop_map(&profile->dispensed);
 	sqlite3_close_v2(profile->database);
-	if (profile->mapping)
-		munmap(profile->mapping, profile->mapping_size);
+	drop_profile_file(&profile->file);
 	error_free(profile->write_error);
 	free(profile->path);
 	free(profile);

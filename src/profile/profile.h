@@ -15,11 +15,6 @@
 #include "base/map.h"
 #include "base/vec.h"
 
-enum {
-	PROFILE_APPLICATION_ID = 0x74617265, // "tare"
-	PROFILE_FORMAT = 1,
-};
-
 struct profile;
 
 struct error *profile_create(struct profile **profile);
@@ -35,8 +30,6 @@ struct error *profile_open_file(const char *path, struct profile **profile);
 struct error *profile_allow_changes(struct profile *profile);
 // The file allows no more than `widest`. Also reports the first profile_write() that failed.
 struct error *profile_save_file(struct profile *profile, const char *path, mode_t widest);
-// By its header alone.
-bool profile_is_in(int fd);
 void profile_close(struct profile *profile);
 
 static inline void drop_profile(struct profile **profile)
