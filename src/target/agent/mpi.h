@@ -7,7 +7,7 @@
 
 #pragma GCC visibility push(hidden)
 
-// mpi.c
+// mpi_handler.c
 bool before_mpi(struct call *call);
 void after_mpi(struct call *call, int result);
 
