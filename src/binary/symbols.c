@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/invariant.h"
 #include "base/log.h"
 #include "base/search.h"
 #include "base/text.h"
@@ -203,6 +204,8 @@ static struct symbols *read_symbols(struct image *image)
 		names.count = 0;
 	sort_names(&names);
 	group_by_address(symbols, &names);
+	for (size_t i = 1; i < symbols->functions.count; i++)
+		INVARIANT(symbols->functions.items[i - 1].address < symbols->functions.items[i].address);
 	LOG("binary", "%s names %zu functions%s", image->path, symbols->functions.count,
 	    symbols->stripped ? ", and is stripped" : "");
 	return symbols;

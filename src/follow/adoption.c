@@ -130,6 +130,7 @@ static void adopt_at_start(struct follower *follower, pid_t pid)
 	for (int attempt = 1;; attempt++, usleep(RETRY_US)) {
 		planner_finish(&follower->planner);
 		keep_up(follower);
+		LOCKED(&follower->lock);
 		if (!try_to_adopt(follower, pid, may_wake) || !may_wake || attempt == MOST_ATTEMPTS)
 			return;
 	}
@@ -151,7 +152,9 @@ void adoption_attach(struct follower *follower)
 	usleep((useconds_t)(1e6 * fmax(watched_from + LEAST_WATCH_S - clock_now(), 0)));
 	walk_tree(follower, adopt_at_start);
 	for (size_t i = 0; i < follower->spaces.count; i++) {
+		pthread_mutex_lock(&follower->lock);
 		place_probes(follower, follower->spaces.items[i]);
+		pthread_mutex_unlock(&follower->lock);
 		keep_up(follower);
 	}
 	*follower->origin = clock_now();

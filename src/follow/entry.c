@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "base/invariant.h"
 #include "base/log.h"
 #include "follow/former_agent.h"
 #include "follow/former_blocks.h"
@@ -152,6 +153,7 @@ static bool has_room(pid_t pid)
 
 struct error *enter_process(struct follower *follower, pid_t pid, bool may_wake)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
 	if (memory < 0)
 		return running_check(pid) ?: error_new("its memory cannot be written");

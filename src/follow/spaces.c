@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/invariant.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "follow/intercepts.h"
@@ -19,6 +20,7 @@ enum { BATCH = 512, BETWEEN_STOPS_US = 500 };
 struct space *spaces_create(struct follower *follower, pid_t pid, pid_t inner_pid, uint64_t agent,
 			    const struct space *parent)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
 	scoped(mem) struct space *created = ecalloc(1, sizeof(*created));
 	struct space *space = created;
@@ -107,6 +109,7 @@ static void book_stop(struct follower *follower, struct space *space, struct sto
 
 bool spaces_commit(struct follower *follower, struct space *space, struct commit commit)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	commit = (struct commit){ commit.only, commit.most, pass_meanwhile, report_failure,
 				  &(struct failure_report){ follower, space, commit.meanwhile,
 							    commit.context } };
@@ -159,6 +162,7 @@ bool spaces_commit_in_batches(struct follower *follower, struct space *space)
 bool follower_commit(struct follower *follower, struct space *space, void (*meanwhile)(void *context),
 		     void *context)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	if (space->memory < 0 || space->is_closed || space->leaving_at > 0 ||
 	    follower_time(follower) < space->left_alone_until)
 		return false;
@@ -171,6 +175,7 @@ bool follower_commit(struct follower *follower, struct space *space, void (*mean
 void spaces_withdraw(struct follower *follower, struct space *space, struct address_range range,
 		     const char *reason)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	follower->client.withdraw(follower->client.context, space, range, reason);
 	spaces_commit_in_batches(follower, space);
 }
@@ -211,6 +216,7 @@ void spaces_stop_counting(struct follower *follower, struct space *space)
 
 void spaces_end(struct follower *follower, struct space *space)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	if (space->memory < 0)
 		return;
 	bool is_gone = space_is_gone(space);
@@ -254,6 +260,7 @@ static void forget(struct follower *follower, struct space *space)
 // Samples arrive late, and a child that was not followed needs its parent's placements if it is adopted.
 void spaces_sweep(struct follower *follower)
 {
+	INVARIANT_LOCKED(&follower->lock);
 	for (size_t i = follower->spaces.count; i--;)
 		if (space_is_gone(follower->spaces.items[i]))
 			spaces_end(follower, follower->spaces.items[i]);

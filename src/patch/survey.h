@@ -1,6 +1,7 @@
 // survey.h: what must be known of a module's code before any of it is overwritten.
 #pragma once
 
+#include "base/invariant.h"
 #include "binary/frame_table.h"
 #include "binary/symbols.h"
 #include "x86/skim.h"
@@ -55,6 +56,7 @@ void drop_survey(struct survey *survey);
 // After survey_module().
 static inline unsigned traits_of(const struct survey *survey, const struct symbol *symbol)
 {
+	INVARIANT(survey->traits);
 	return survey->traits[symbol - image_symbols(survey->image)->functions.items];
 }
 

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/invariant.h"
 #include "binary/unwind.h"
 
 enum { HEADER_SIZE = 20, CIE_SIZE = 24 };
@@ -73,4 +74,5 @@ void emit_area_unwind_info(struct code *code, const struct agent_module *module)
 	emit_u64(&search, module->text + 1);
 	emit(&search, DW_OP_plus);
 	emit_tables(code, module->area + UNWIND_INFO_SIZE, module->map, &stack_pointer, &search);
+	INVARIANT(code_here(code) <= module->area + UNWIND_INFO_SIZE);
 }

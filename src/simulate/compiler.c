@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "simulate/pages.h"
 #include "simulate/path_code.h"
@@ -120,6 +121,7 @@ void compiler_destroy(struct compiler *compiler)
 const uint64_t *compiler_run(const struct compiler *compiler, const uint64_t *next, const uint64_t *end,
 			     struct batch *batch, uint64_t *runs)
 {
+	INVARIANT(next < end);
 	if (!atomic_load_explicit(&compiler->entries[*next % CACHE_MAX_PATHS], memory_order_acquire))
 		return next;
 	return compiler->enter(next, end, batch, runs);

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/invariant.h"
+
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define VECTOR_CODE __attribute__((target("avx2,bmi,bmi2")))
 
@@ -42,6 +44,7 @@ size_t lru_size(struct geometry geometry)
 void lru_init(struct lru *lru, struct geometry geometry, bool plain)
 {
 	lru->set_mask = geometry_sets(geometry) - 1;
+	INVARIANT(geometry.ways && !(lru->set_mask & (lru->set_mask + 1)));
 	lru->line_shift = __builtin_ctz(geometry.line);
 	lru->ways = geometry.ways;
 	lru->stride = stride_for(geometry);

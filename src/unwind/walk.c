@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/invariant.h"
 #include "binary/routines.h"
 #include "binary/x86_frame.h"
 #include "follow/locate.h"
@@ -24,6 +25,7 @@ void walk_push(struct walk *walk, struct stack_frame frame)
 
 static void push_pseudo(struct walk *walk, enum pseudo which, enum role role)
 {
+	INVARIANT(walk->stack.depth < MOST_FRAMES);
 	walk->stack.frames[walk->stack.depth++] =
 		(struct stack_frame){ .function = codebook_pseudo(&walk->map->unwinder->book, which),
 				      .role = role };
@@ -249,5 +251,6 @@ struct call_stack walk_sample(struct follower *follower, struct code_map *map, c
 	fold_mpi_frames(&walk.stack);
 	if (walk.stack.truncated)
 		push_pseudo(&walk, PSEUDO_TRUNCATED, ROLE_PROGRAM);
+	INVARIANT(walk.stack.depth > 0 || walk.stack.is_overhead);
 	return walk.stack;
 }
