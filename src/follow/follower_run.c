@@ -74,8 +74,10 @@ static void on_request(void *context, const struct agent_message *message)
 	follower->granted += message && message->request != REQUEST_START &&
 			     message->request != REQUEST_EXIT && message->request != REQUEST_RETURN_POINT;
 	settle(follower);
-	LOG("follow", "request %d from thread %d", message ? (int)message->request : -1,
-	    message ? message->tid : 0);
+	if (message)
+		LOG("follow", "request '%s' from thread %d", request_name(message->request), message->tid);
+	else
+		LOG("follow", "an alarm from the program");
 	if (message)
 		requests_answer(follower, *message);
 	else

@@ -318,3 +318,44 @@ void requests_answer(struct follower *follower, struct agent_message message)
 		board_answer(&follower->host, &message, ANSWER_DONE);
 	}
 }
+
+const char *request_name(enum request request)
+{
+	switch (request) {
+	case REQUEST_START:
+		return "start";
+	case REQUEST_FORKED:
+		return "forked";
+	case REQUEST_OPENED:
+		return "opened";
+	case REQUEST_LOADED:
+		return "loaded";
+	case REQUEST_UNLOAD:
+		return "unload";
+	case REQUEST_WRITABLE:
+		return "writable";
+	case REQUEST_REPLACED:
+		return "replaced";
+	case REQUEST_RETURN_POINT:
+		return "return point";
+	case REQUEST_EXEC:
+		return "exec";
+	case REQUEST_EXEC_FAILED:
+		return "exec failed";
+	case REQUEST_EXIT:
+		return "exit";
+	case REQUEST_RETIRE:
+		return "retire";
+	case REQUEST_DEBUGGED:
+		return "debugged";
+	case REQUEST_CLOSING:
+		return "closing";
+	case REQUEST_LEAVE:
+		return "leave";
+	case REQUEST_SANDBOX:
+		return "sandbox";
+	case REQUEST_NO_CLOCK:
+		return "no clock";
+	}
+	return "unknown"; // The program may have written anything.
+}

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "launch/peek.h"
 #include "patch/brief_stop.h"
@@ -429,6 +430,12 @@ struct error *freeze(const struct freeze_order *order, struct stop *stop)
 		};
 		TRY(tracer_run(&(struct tracer){ trace, kind == OWN_PROCESS ? give_up : NULL, &freezer }));
 		*stop = freezer.stop;
+		LOG("patch", "a %s froze process %d, with %zu threads stopped and %zu asleep: %s",
+		    kind == OWN_PROCESS ? "process" : "thread", order->pid, freezer.frozen.threads.count,
+		    freezer.frozen.sleepers.count,
+		    freezer.wants_process ? "that takes a process"
+		    : freezer.error       ? error_message(freezer.error)
+					  : "done");
 		if (kind == OWN_PROCESS && !freezer.has_worked && error_errno(freezer.error) == EPERM)
 			refused = order->pid;
 		else if (!freezer.wants_process)

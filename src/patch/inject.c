@@ -7,6 +7,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include "base/log.h"
 #include "launch/proc.h"
 #include "patch/brief_stop.h"
 #include "patch/foothold.h"
@@ -73,5 +74,6 @@ struct error *inject_agent(pid_t pid, const struct agent_image *agent, const cha
 {
 	struct error *error = redirect_to_bootstrap(pid, agent, path);
 	ptrace(PTRACE_DETACH, pid, 0, 0);
+	LOG("patch", "leading process %d to the agent: %s", pid, error ? error_message(error) : "done");
 	return error;
 }

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/store.h"
 #include "base/thread.h"
@@ -163,7 +164,9 @@ bool survey_module(struct survey *survey, struct survey_order order)
 	scoped(stored) struct stored entry = { .key = key_of(survey->image),
 					       .parts = parts,
 					       .part_count = COUNT_OF(parts) };
-	if (store_get(&entry, (double)code / SLOWEST_BYTES_A_SECOND))
+	bool is_stored = store_get(&entry, (double)code / SLOWEST_BYTES_A_SECOND);
+	LOG("patch", "the survey of %s is %sin the store", survey->image->path, is_stored ? "" : "not ");
+	if (is_stored)
 		return true;
 	survey_afresh(survey, order);
 	if (is_called_off(order.is_called_off))

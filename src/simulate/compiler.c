@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/invariant.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "simulate/pages.h"
 #include "simulate/path_code.h"
@@ -96,8 +97,10 @@ struct compiler *compiler_create(const struct model *model)
 		return NULL;
 	uint8_t *code = mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (code == MAP_FAILED)
+	if (code == MAP_FAILED) {
+		LOG("simulate", "no memory for generated code (%m); records are interpreted");
 		return NULL;
+	}
 	madvise(code + HUGE_PAGE_BYTES / 8, HOT_BYTES - HUGE_PAGE_BYTES / 8, MADV_HUGEPAGE);
 	struct compiler *compiler = pages_allocate(sizeof(*compiler));
 	compiler->writer.model = model;

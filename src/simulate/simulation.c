@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "launch/environment.h"
@@ -64,6 +65,8 @@ static void choose_model(struct simulation *simulation)
 		}
 		if (!geometry->size)
 			*geometry = default_geometry(simulation, level);
+		LOG("simulate", "the %s cache is %" PRIu64 ",%u,%u", level_names[level], geometry->size,
+		    geometry->ways, geometry->line);
 		profile_write(simulation->profile, "INSERT INTO cache_geometry VALUES (?, ?, ?, ?, ?)",
 			      simulation->run, level_names[level], geometry->size, geometry->ways,
 			      geometry->line);
@@ -72,6 +75,8 @@ static void choose_model(struct simulation *simulation)
 	model->opener = &simulation->locator.opener;
 	simulation->locator.keeps_frames = model->callers;
 	model_complete(model);
+	LOG("simulate", "%u threads, %u slices, granules of %u bytes%s", model->threads, model->slices,
+	    model->granule, model_only_counts(model) ? "; the program counts for itself" : "");
 }
 
 // Alignments and hashes of addresses would make counts differ from run to run. Children inherit this.
@@ -111,6 +116,8 @@ static struct error *start_translator(struct simulation *simulation, char *const
 	while (*command++);
 	scoped(strings) strings_t environment = environment_inherit();
 	TRY(child_create(&simulation->child, &simulation->loop, translator, arguments.items, &environment));
+	LOG("simulate", "process %d runs %s under %s", simulation->child.pid, simulation->program.path,
+	    translator);
 	for (size_t i = 0; i < COUNT_OF(lifted_resources); i++)
 		if (prlimit(simulation->child.pid, lifted_resources[i], &limits[i], NULL))
 			return error_os(errno, "give the program its limits");
@@ -209,6 +216,7 @@ static void serve_request(struct simulation *simulation)
 	uint32_t kind = atomic_load(&request->kind);
 	if (kind != CACHE_ZERO && kind != CACHE_DUMP)
 		return;
+	LOG("simulate", "the program asks to %s the counts", kind == CACHE_DUMP ? "dump" : "zero");
 	pipeline_hold(simulation->pipeline);
 	scoped(mem) char *name = estrndup(request->name, sizeof(request->name));
 	if (kind == CACHE_DUMP)
@@ -260,6 +268,7 @@ static void save(struct simulation *simulation)
 	if (error)
 		notice(simulation, "%s; trying again until the program ends", error_message(error));
 	double cost = clock_own_cpu() - start;
+	LOG("simulate", "saved in %.1f ms", 1e3 * cost);
 	simulation->next_save = clock_now() + fmax(SAVE_EVERY_S, cost / SAVE_SHARE);
 }
 
@@ -384,6 +393,7 @@ struct error *simulation_run(struct simulation *simulation)
 	while (!simulation->child.ended)
 		loop_turn(&simulation->loop);
 
+	LOG("simulate", "the program has ended with status %d", shell_status(simulation->child.status));
 	report_survivors(simulation);
 	pipeline_finish(simulation->pipeline);
 	write_results(simulation, true);
@@ -393,6 +403,10 @@ struct error *simulation_run(struct simulation *simulation)
 	if (!simulation->options->omit_source)
 		keep_sources(simulation);
 	struct pipeline_status status = pipeline_status(simulation->pipeline);
+	LOG("simulate",
+	    "%" PRIu64 " processes and %" PRIu64 " threads wrote %" PRIu64 " bytes of records; %" PRIu64
+	    " buffers were lost",
+	    status.processes, status.threads, status.record_bytes, status.lost_chunks);
 	report_gaps(simulation, &status);
 	write_stages(simulation, &status);
 	write_run(simulation, true);
