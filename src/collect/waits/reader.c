@@ -96,13 +96,14 @@ static struct call_stack unwind(struct wait_reader *reader, struct task_files *f
 	}
 }
 
-// tare has borrowed the thread for a call of its own, and is yet to take it back.
+// tare has borrowed the thread for a call of its own, and is yet to take it back. By now its process may be
+// gone.
 static bool is_on_errand(pid_t tid, const struct blocked_call *call)
 {
 	uint8_t code[16];
 	return foothold_may_be_at(call->pc, foothold_leave) &&
-	       peek_memory(tid, call->pc, code, sizeof(code)) == sizeof(code) &&
-	       !memcmp(code, foothold_leave, sizeof(code));
+	       (peek_memory(tid, call->pc, code, sizeof(code)) != sizeof(code) ||
+		!memcmp(code, foothold_leave, sizeof(code)));
 }
 
 static struct wait *identify(struct wait_reader *reader, struct task_files *files,
