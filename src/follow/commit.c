@@ -15,12 +15,12 @@ static struct error *map_area_at(struct space *space, struct frozen *frozen, str
 {
 	const struct plan *plan = &placement->planned->plan;
 	long address, ignored;
-	frozen->foothold = frozen->foothold ?: space->foothold;
+	frozen->cave = frozen->cave ?: space->cave;
 	TRY(remote_system_call(frozen, SYS_mmap,
 			       (uint64_t[6]){ hint, area_size(plan), PROT_READ | PROT_EXEC,
 					      MAP_PRIVATE | MAP_ANONYMOUS, -1ULL },
 			       &address));
-	space->foothold = frozen->foothold;
+	space->cave = frozen->cave;
 	if (address < 0)
 		return error_os((int)-address, "map memory for its probes");
 	if (!area_is_in_reach(plan, placement->place.bias, address))

@@ -218,7 +218,7 @@ bool loading_is_ready(const struct space *space)
 static bool prepare(struct follower *follower, struct space *space, struct placement *placement)
 {
 	struct planned_module *planned = placement->planned;
-	if (planned->plan.survey.writes_gs)
+	if (planned->plan.scan.writes_gs)
 		spaces_retire(follower, space);
 	bool is_new = !placement->patches.count;
 	const char *refusal = space->is_retired ? "the program uses the gs register itself"

@@ -13,7 +13,7 @@ struct code_place space_locate(const struct space *space, uint64_t address)
 		const struct code_map_entry *entry =
 			code_map_find(plan->map.items, plan->map.count, address - (*listed)->place.area);
 		return (struct code_place){ code_map_is_probe(entry) ? CODE_PROBE : CODE_RELOCATED,
-					    plan->survey.low + (*listed)->place.bias + entry->original };
+					    plan->scan.low + (*listed)->place.bias + entry->original };
 	}
 	return (struct code_place){ CODE_PROGRAM, address };
 }

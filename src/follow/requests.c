@@ -128,7 +128,7 @@ static void unload(struct follower *follower, struct space *space, struct agent_
 	struct placement *placement = NULL;
 	vec_each (listed, &space->listed)
 		if (*listed &&
-		    (*listed)->planned->plan.survey.low + (*listed)->place.bias - message->arguments[0] <
+		    (*listed)->planned->plan.scan.low + (*listed)->place.bias - message->arguments[0] <
 			    message->arguments[1])
 			placement = *listed;
 	if (!placement) {

@@ -61,7 +61,7 @@ struct space {
 	VEC(struct placement *) listed;
 	VEC(struct placement *) unrun;
 	VEC(struct change) changes;
-	uint64_t revision, foothold;
+	uint64_t revision, cave;
 	double attaching_s; // for which its running threads were stopped before the recording began
 	bool parks_threads, is_bare, is_counted;
 	struct storm {

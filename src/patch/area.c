@@ -39,8 +39,8 @@ uint64_t area_find_room(const struct plan *plan, uint64_t bias, const struct map
 
 struct agent_module area_describe(const struct plan *plan, struct place place)
 {
-	return (struct agent_module){ .text = plan->survey.low + place.bias,
-				      .text_size = plan->survey.high - plan->survey.low,
+	return (struct agent_module){ .text = plan->scan.low + place.bias,
+				      .text_size = plan->scan.high - plan->scan.low,
 				      .area = place.area,
 				      .area_size = area_size(plan),
 				      .map = place.area + plan->room.code_size,

@@ -28,7 +28,7 @@ static void conclude(size_t index, pid_t tid, int status)
 {
 	struct brief_stop brief_stop = under_way.items[index];
 	vec_swap_remove(&under_way, index);
-	struct frozen_thread thread = { brief_stop.pid, tid, brief_stop.foothold };
+	struct frozen_thread thread = { brief_stop.pid, tid, brief_stop.cave };
 	if (status && interruption_begin(&thread, status)) {
 		brief_stop.look(brief_stop.context, &thread);
 		interruption_end(&thread);

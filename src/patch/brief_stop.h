@@ -12,7 +12,7 @@ struct brief_stop {
 	void (*look)(void *context, const struct frozen_thread *thread); // while it stands still
 	void (*done)(void *context); // once it has been let go, or has died
 	void *context;
-	uint64_t *foothold; // the process's, which starts as 0
+	uint64_t *cave; // the process's, which starts as 0
 };
 
 // False if the thread cannot be traced now. Waits for at most `patience`; a thread that needs longer, as one

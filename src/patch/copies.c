@@ -46,25 +46,25 @@ static mappers_t find_mappers(struct image *image)
 }
 
 // Its word in the offset table, if there is a stub of the linker's at `address`.
-static uint64_t through_stub(const struct survey *survey, uint64_t address)
+static uint64_t through_stub(const struct code_scan *scan, uint64_t address)
 {
 	struct instruction instruction;
 	uint64_t at = address;
-	if (survey_instruction(survey, at, survey->high, &instruction) && instruction.opcode == OPCODE_ENDBR)
+	if (scan_instruction(scan, at, scan->high, &instruction) && instruction.opcode == OPCODE_ENDBR)
 		at += instruction.length;
-	bool is_stub = survey_instruction(survey, at, survey->high, &instruction) &&
+	bool is_stub = scan_instruction(scan, at, scan->high, &instruction) &&
 		       instruction.flow == FLOW_INDIRECT_JUMP && instruction.rip_relative_at;
 	return is_stub ? operand_address(&instruction, at) : address;
 }
 
-static bool uses_mapper(const struct survey *survey, const struct symbol *symbol, const mappers_t *mappers)
+static bool uses_mapper(const struct code_scan *scan, const struct symbol *symbol, const mappers_t *mappers)
 {
 	struct instruction instruction;
 	for (uint64_t at = symbol->address;
-	     survey_instruction(survey, at, symbol->address + symbol->size, &instruction);
+	     scan_instruction(scan, at, symbol->address + symbol->size, &instruction);
 	     at += instruction.length) {
 		uint64_t used = flow_is_direct(instruction.flow)
-					? through_stub(survey, branch_target(&instruction, at))
+					? through_stub(scan, branch_target(&instruction, at))
 				: instruction.rip_relative_at ? operand_address(&instruction, at)
 							      : 0;
 		vec_each (mapper, mappers)
@@ -75,9 +75,9 @@ static bool uses_mapper(const struct survey *survey, const struct symbol *symbol
 }
 
 // As a third argument.
-static bool passes_prot_exec(const struct survey *survey, const struct symbol *symbol)
+static bool passes_prot_exec(const struct code_scan *scan, const struct symbol *symbol)
 {
-	const uint8_t *code = image_bytes_at(survey->image, symbol->address, symbol->size);
+	const uint8_t *code = image_bytes_at(scan->image, symbol->address, symbol->size);
 	for (uint32_t at = 0, protection; code && at + 1 + sizeof(protection) <= symbol->size; at++) {
 		memcpy(&protection, code + at + 1, sizeof(protection));
 		if (code[at] == MOV_TO_EDX && (protection & ~(PROT_READ | PROT_WRITE)) == PROT_EXEC)
@@ -87,20 +87,20 @@ static bool passes_prot_exec(const struct survey *survey, const struct symbol *s
 }
 
 // A static program's C library does so too, for stacks and libraries.
-static bool makes_code(const struct survey *survey)
+static bool makes_code(const struct code_scan *scan)
 {
-	scoped(vec) mappers_t mappers = find_mappers(survey->image);
-	vec_each (symbol, &image_symbols(survey->image)->functions)
-		if (mappers.count && passes_prot_exec(survey, symbol) && !has_reserved_name(symbol) &&
-		    uses_mapper(survey, symbol, &mappers))
+	scoped(vec) mappers_t mappers = find_mappers(scan->image);
+	vec_each (symbol, &image_symbols(scan->image)->functions)
+		if (mappers.count && passes_prot_exec(scan, symbol) && !has_reserved_name(symbol) &&
+		    uses_mapper(scan, symbol, &mappers))
 			return true;
 	return false;
 }
 
 // In relocations, tables of pointers and exported symbols alike.
-static void mark_addresses_in_data(struct survey *survey)
+static void mark_addresses_in_data(struct code_scan *scan)
 {
-	const struct image *image = survey->image;
+	const struct image *image = scan->image;
 	GElf_Shdr header;
 	for (Elf_Scn *section = NULL; gelf_getshdr(section = elf_nextscn(image->elf, section), &header);) {
 		const uint8_t *data = (header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC
@@ -108,7 +108,7 @@ static void mark_addresses_in_data(struct survey *survey)
 					      : NULL;
 		for (uint64_t word, at = 0; data && at + sizeof(word) <= header.sh_size; at += sizeof(word)) {
 			memcpy(&word, data + at, sizeof(word));
-			set_mark(survey, MARK_TAKEN, word);
+			set_mark(scan, MARK_TAKEN, word);
 		}
 	}
 }
@@ -131,38 +131,38 @@ static bool join(struct group *group, const struct symbol *symbol)
 }
 
 // Grows the group. False if it refers to data, or to another module.
-static bool is_self_contained(const struct survey *survey, struct group *group)
+static bool is_self_contained(const struct code_scan *scan, struct group *group)
 {
 	for (size_t i = 0; i < group->count; i++) {
 		const struct symbol *member = group->members[i];
 		struct instruction instruction;
 		for (uint64_t at = member->address;
-		     survey_instruction(survey, at, member->address + member->size, &instruction);
+		     scan_instruction(scan, at, member->address + member->size, &instruction);
 		     at += instruction.length) {
 			uint64_t operand = operand_address(&instruction, at);
-			if (instruction.rip_relative_at && (operand < survey->low || operand > survey->high))
+			if (instruction.rip_relative_at && (operand < scan->low || operand > scan->high))
 				return false;
 			if (flow_is_direct(instruction.flow) &&
-			    !join(group, image_symbol_at(survey->image, branch_target(&instruction, at))))
+			    !join(group, image_symbol_at(scan->image, branch_target(&instruction, at))))
 				return false;
 		}
 	}
 	return true;
 }
 
-void find_copied_functions(struct survey *survey)
+void find_copied_functions(struct code_scan *scan)
 {
-	const struct symbols *symbols = image_symbols(survey->image);
-	bool may_copy = makes_code(survey);
+	const struct symbols *symbols = image_symbols(scan->image);
+	bool may_copy = makes_code(scan);
 	if (may_copy)
-		mark_addresses_in_data(survey);
+		mark_addresses_in_data(scan);
 	vec_each (symbol, &symbols->functions) {
 		if (is_copied_by_runtime(symbol))
-			survey->traits[symbol - symbols->functions.items] |= TRAIT_MAY_BE_COPIED;
-		if (!may_copy || !has_mark(survey, MARK_TAKEN, symbol->address))
+			scan->traits[symbol - symbols->functions.items] |= TRAIT_MAY_BE_COPIED;
+		if (!may_copy || !has_mark(scan, MARK_TAKEN, symbol->address))
 			continue;
 		struct group group = { { symbol }, 1 };
-		for (size_t i = is_self_contained(survey, &group) ? group.count : 0; i--;)
-			survey->traits[group.members[i] - symbols->functions.items] |= TRAIT_MAY_BE_COPIED;
+		for (size_t i = is_self_contained(scan, &group) ? group.count : 0; i--;)
+			scan->traits[group.members[i] - symbols->functions.items] |= TRAIT_MAY_BE_COPIED;
 	}
 }

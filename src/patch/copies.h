@@ -5,7 +5,7 @@
 // nothing but other code that could move with it.
 #pragma once
 
-#include "patch/survey.h"
+#include "patch/code_scan.h"
 
 // Gives them TRAIT_MAY_BE_COPIED. All the module's functions have been read.
-void find_copied_functions(struct survey *survey);
+void find_copied_functions(struct code_scan *scan);

@@ -12,7 +12,7 @@
 #include "base/map.h"
 #include "launch/peek.h"
 #include "patch/brief_stop.h"
-#include "patch/foothold.h"
+#include "patch/code_cave.h"
 #include "patch/interruption.h"
 #include "patch/timeouts.h"
 #include "patch/tracer.h"
@@ -85,7 +85,7 @@ static enum stop_effect foresee_stop(struct freezer *freezer, const struct block
 				     struct target *target)
 {
 	pid_t pid = freezer->order->pid;
-	if (foothold_may_be_at(call->pc, foothold_resume + SYSCALL_SIZE))
+	if (cave_may_be_at(call->pc, cave_resume + SYSCALL_SIZE))
 		return STOP_REPAIRED;
 	if (has_own_mask(call) && proc_signals(target->tid, "SigPnd") | proc_signals(target->tid, "ShdPnd"))
 		return STOP_SHOWS;
@@ -108,7 +108,7 @@ static bool can_trap(struct freezer *freezer, pid_t tid, const struct blocked_ca
 {
 	bool blocks = has_trap_in(tid, "SigBlk");
 	map_find(&freezer->seized, tid)->number = blocks ? BLOCKS_TRAPS : 0;
-	return !foothold_may_be_at(call->pc, foothold_resume + SYSCALL_SIZE) && !has_trap_in(tid, "SigIgn") &&
+	return !cave_may_be_at(call->pc, cave_resume + SYSCALL_SIZE) && !has_trap_in(tid, "SigIgn") &&
 	       !((blocks || has_own_mask(call)) && has_trap_in(tid, "SigCgt"));
 }
 
@@ -228,7 +228,7 @@ static bool take_stopped(struct freezer *freezer, struct target target, int stat
 	}
 	if (!status || status >> 8 == PTRACE_EVENT_FORK || status >> 8 == PTRACE_EVENT_CLONE)
 		return false;
-	struct frozen_thread thread = { frozen->pid, target.tid, &frozen->foothold };
+	struct frozen_thread thread = { frozen->pid, target.tid, &frozen->cave };
 	if (target.sleep.since > 0 && sleep_lasted(target.tid, target.sleep))
 		thread.asleep_since = target.sleep.since;
 	if (!interruption_begin(&thread,

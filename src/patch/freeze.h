@@ -30,7 +30,7 @@ struct frozen {
 	VEC(struct sleeper) sleepers;
 	traps_t traps;                 // code is read and written beneath these
 	addresses_t interrupted_sleep; // where the sleepers' signal handlers will go back to
-	uint64_t foothold;             // 0 until it is needed
+	uint64_t cave;                 // 0 until it is needed
 	bool has_handlers;             // for signals
 };
 

@@ -13,7 +13,7 @@ enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 
 struct frozen_thread {
 	pid_t pid, tid;
-	uint64_t *foothold;                // where that was last found in the process, or 0
+	uint64_t *cave;                    // where that was last found in the process, or 0
 	int signal;                        // that it was about to take
 	struct user_regs_struct registers; // changes take effect at the thaw
 	double asleep_since;               // in a call with a timeout; 0 if that is not known

@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "launch/proc.h"
 #include "patch/brief_stop.h"
-#include "patch/foothold.h"
+#include "patch/code_cave.h"
 
 enum { USER_CODE_64 = 0x33 };
 
@@ -58,15 +58,14 @@ static struct error *redirect_to_bootstrap(pid_t pid, const struct agent_image *
 	scoped(fd) int memory = proc_open_memory(pid, O_RDWR);
 	if (memory < 0)
 		return error_os(errno, "open its memory");
-	uint64_t foothold = foothold_find(pid, memory, 0);
-	char padded[FOOTHOLD_PATH_SIZE] = "";
+	uint64_t cave = cave_find(pid, memory, 0);
+	char padded[CAVE_PATH_SIZE] = "";
 	snprintf(padded, sizeof(padded), "%s", path);
-	if (!foothold ||
-	    !tracee_write_code(pid, foothold_address(foothold, foothold_path), padded, sizeof(padded)))
+	if (!cave || !tracee_write_code(pid, cave_address(cave, cave_path), padded, sizeof(padded)))
 		return error_new("its code has no spare bytes for the agent to start from");
 	registers.rbp = agent->gates[GATE_START];
 	registers.r12 = registers.rip;
-	registers.rip = foothold_address(foothold, foothold_bootstrap);
+	registers.rip = cave_address(cave, cave_bootstrap);
 	return ptrace(PTRACE_SETREGS, pid, 0, &registers) ? error_os(errno, "ptrace") : NULL;
 }
 

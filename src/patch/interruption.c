@@ -90,15 +90,15 @@ static bool is_repeatable(long number)
 	return false;
 }
 
-// If its call in the foothold is not over, the thread is taken back to where it came from.
-static void leave_foothold(struct frozen_thread *thread)
+// If its call in the code cave is not over, the thread is taken back to where it came from.
+static void leave_cave(struct frozen_thread *thread)
 {
 	struct user_regs_struct *r = &thread->registers;
-	if (!foothold_may_be_at(r->rip, foothold_resume + SYSCALL_SIZE))
+	if (!cave_may_be_at(r->rip, cave_resume + SYSCALL_SIZE))
 		return;
 	scoped(fd) int memory = proc_open_memory(thread->tid, O_RDONLY);
 	struct resumption resumption;
-	if (!foothold_has_at(memory, r->rip, foothold_resume + SYSCALL_SIZE) ||
+	if (!cave_has_at(memory, r->rip, cave_resume + SYSCALL_SIZE) ||
 	    !remote_read(memory, r->rsp, &resumption, sizeof(resumption)))
 		return;
 	if (resumption.done > 0)
@@ -141,7 +141,7 @@ bool interruption_begin(struct frozen_thread *thread, int status)
 	if ((long)r->rax == -EINTR && is_repeatable((long)r->orig_rax))
 		r->rax = -ERESTARTNOHAND;
 	if ((long)r->orig_rax >= 0)
-		leave_foothold(thread);
+		leave_cave(thread);
 	return true;
 }
 
@@ -191,11 +191,11 @@ static struct user_regs_struct plan_rest(const struct frozen_thread *thread)
 	scoped(fd) int memory = proc_open_memory(thread->tid, O_RDWR);
 	bool is_planned = is_cut ? transfer_plan_rest(thread->tid, memory, &r, &resumption, r.rsp)
 				 : plan_wait(thread->pid, memory, &r, &resumption, r.rsp);
-	uint64_t *foothold = thread->foothold;
-	if (!is_planned || !(*foothold = foothold_find(thread->tid, memory, *foothold)) ||
+	uint64_t *cave = thread->cave;
+	if (!is_planned || !(*cave = cave_find(thread->tid, memory, *cave)) ||
 	    !remote_write(memory, r.rsp, &resumption, sizeof(resumption)))
 		return thread->registers;
-	r.rip = foothold_address(*foothold, foothold_resume + SYSCALL_SIZE);
+	r.rip = cave_address(*cave, cave_resume + SYSCALL_SIZE);
 	r.rax = -ERESTARTNOHAND;
 	return r;
 }

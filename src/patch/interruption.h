@@ -1,7 +1,7 @@
 // interruption.h: what a stop does to a system call, and how that is kept from the program.
 //
 // The kernel restarts most calls unnoticed. Others would fail, fall short or start their timeout again: the
-// thread does what is left of those in the foothold. Should a signal's handler run first, the call ends as
+// thread does what is left of those in the code cave. Should a signal's handler run first, the call ends as
 // that signal would have ended it.
 #pragma once
 

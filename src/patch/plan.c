@@ -9,7 +9,7 @@ uint32_t plan_find_probe(const struct plan *plan, const struct symbol *symbol)
 
 void drop_plan(struct plan *plan)
 {
-	drop_survey(&plan->survey);
+	drop_code_scan(&plan->scan);
 	free(plan->is_wanted);
 	free(plan->probe_of);
 	vec_free(&plan->patches);

@@ -53,7 +53,7 @@ typedef VEC(struct code_map_entry) code_map_t;
 
 struct plan {
 	struct image *image;
-	struct survey survey;
+	struct code_scan scan;
 	enum runtime runtime;
 	bool times;      // false if no call may be timed
 	bool *is_wanted; // by symbol

@@ -19,7 +19,7 @@ enum {
 static struct host host_of(const struct plan *plan, const struct symbol *symbol)
 {
 	return (struct host){ { symbol->address, symbol->address + symbol->size },
-			      traits_of(&plan->survey, symbol) };
+			      traits_of(&plan->scan, symbol) };
 }
 
 // A program at a fixed address, whose arrays fill a jump's reach, leaves only the memory below it.
@@ -51,7 +51,7 @@ static uint32_t add_patch(struct plan *plan, struct patch patch)
 // A library exports these. A static program only names them.
 static bool find_named(const struct plan *plan, const char *name, struct address_range *function)
 {
-	const struct symbol *symbol = plan->survey.traits || !image_exports(plan->image).count
+	const struct symbol *symbol = plan->scan.traits || !image_exports(plan->image).count
 					      ? image_symbol_named(plan->image, name)
 					      : NULL;
 	uint64_t size = symbol ? symbol->size : 0;
@@ -73,8 +73,8 @@ static void plan_unwinder_hooks(struct plan *plan)
 				       .helper = helper.start ?: host.range.start,
 				       .probe = NO_INDEX,
 				       .hook = hook };
-		host.traits = survey_function(&plan->survey, host.range, roundup(host.range.end, 16));
-		if (!site_at_entry(&plan->survey, host.range.start, host, &patch.site))
+		host.traits = scan_function(&plan->scan, host.range, roundup(host.range.end, 16));
+		if (!site_at_entry(&plan->scan, host.range.start, host, &patch.site))
 			add_patch(plan, patch);
 	}
 }
@@ -87,11 +87,11 @@ static int by_function(const void *a, const void *b)
 
 static void plan_intercepts(struct plan *plan)
 {
-	struct survey *survey = &plan->survey;
+	struct code_scan *scan = &plan->scan;
 	vec_sort(&plan->intercepts, by_function);
 	// One of them may jump into the first bytes of another.
 	vec_each (intercept, &plan->intercepts)
-		survey_function(survey, intercept->function, intercept->function.end);
+		scan_function(scan, intercept->function, intercept->function.end);
 	vec_each (first, &plan->intercepts) {
 		struct patch patch = { .kind = PATCH_INTERCEPT,
 				       .function = first->function.start,
@@ -101,9 +101,9 @@ static void plan_intercepts(struct plan *plan)
 			first->refusal = first[-1].refusal;
 			continue;
 		}
-		struct host host = { first->function, survey_function(survey, first->function,
-								      roundup(first->function.end, 16)) };
-		first->refusal = site_at_entry(survey, patch.function, host, &patch.site);
+		struct host host = { first->function,
+				     scan_function(scan, first->function, roundup(first->function.end, 16)) };
+		first->refusal = site_at_entry(scan, patch.function, host, &patch.site);
 		uint32_t index = first->refusal ? NO_INDEX : add_patch(plan, patch);
 		if (index != NO_INDEX)
 			map_insert(&plan->intercepted, patch.function)->number = index;
@@ -113,13 +113,13 @@ static void plan_intercepts(struct plan *plan)
 }
 
 // A Go function compares its stack pointer with a limit, and starts over once the stack has grown.
-static uint64_t past_stack_check(const struct survey *survey, struct address_range function)
+static uint64_t past_stack_check(const struct code_scan *scan, struct address_range function)
 {
 	enum { JBE = 0x6, MOST_INSTRUCTIONS = 8 };
 	struct instruction instruction;
 	uint64_t at = function.start;
-	for (int i = 0; i < MOST_INSTRUCTIONS && has_mark(survey, MARK_TARGETED, function.start) &&
-			survey_instruction(survey, at, function.end, &instruction);
+	for (int i = 0; i < MOST_INSTRUCTIONS && has_mark(scan, MARK_TARGETED, function.start) &&
+			scan_instruction(scan, at, function.end, &instruction);
 	     i++) {
 		at += instruction.length;
 		if (instruction.flow == FLOW_BRANCH && (instruction.opcode & 0xf) == JBE)
@@ -147,12 +147,12 @@ static const char *plan_entry(struct plan *plan, const struct symbol *symbol, st
 	if (is_hooked(symbol))
 		return "it takes part in unwinding";
 	if (plan->runtime != RUNTIME_GO)
-		return site_at_entry(&plan->survey, symbol->address, host, site);
+		return site_at_entry(&plan->scan, symbol->address, host, site);
 	// Go parks goroutines between any two instructions, so a split site could never be put back.
-	uint64_t address = past_stack_check(&plan->survey, host.range);
-	return site_in_prologue(&plan->survey, address, host, site)
+	uint64_t address = past_stack_check(&plan->scan, host.range);
+	return site_in_prologue(&plan->scan, address, host, site)
 		       ? NULL
-		       : site_at_entry(&plan->survey, address, host, site);
+		       : site_at_entry(&plan->scan, address, host, site);
 }
 
 typedef VEC(struct patch) patches_t;
@@ -160,15 +160,15 @@ typedef VEC(struct patch) patches_t;
 // False if a `ret` can take no patch. One that only the entry's trampoline reaches needs none.
 static bool find_exits(struct plan *plan, struct host host, const struct site *entry, patches_t *exits)
 {
-	struct survey *survey = &plan->survey;
+	struct code_scan *scan = &plan->scan;
 	uint64_t starts[LOOK_BACK];
 	size_t count = 0;
 	bool follows_call = false, is_entrys = true;
 	struct instruction instruction;
-	for (uint64_t at = host.range.start; survey_instruction(survey, at, host.range.end, &instruction);
+	for (uint64_t at = host.range.start; scan_instruction(scan, at, host.range.end, &instruction);
 	     at += instruction.length) {
 		is_entrys &= at < entry->address + entry->moved &&
-			     (at == entry->address || entry->is_loop || !is_reached_by_jump(survey, at));
+			     (at == entry->address || entry->is_loop || !is_reached_by_jump(scan, at));
 		follows_call &= count < LOOK_BACK;
 		count = MIN(count + 1, LOOK_BACK);
 		memmove(starts + 1, starts, (count - 1) * sizeof(*starts));
@@ -178,7 +178,7 @@ static bool find_exits(struct plan *plan, struct host host, const struct site *e
 			struct patch *exit =
 				vec_push(exits, { .kind = PATCH_END, .function = host.range.start });
 			if (exits->count > MOST_EXITS ||
-			    !site_at_exit(survey, starts, count, follows_call, host, &exit->site)) {
+			    !site_at_exit(scan, starts, count, follows_call, host, &exit->site)) {
 				exits->count--;
 				return false;
 			}
@@ -260,9 +260,9 @@ uint32_t plan_return_point(struct plan *plan, uint64_t address)
 	struct instruction first;
 	// After a call that never returns comes padding, or a landing pad.
 	bool is_found = plan->runtime != RUNTIME_GO &&
-			survey_host(&plan->survey, address - 1, &host.range, &host.traits) &&
-			survey_instruction(&plan->survey, address, host.range.end, &first) &&
-			!is_padding(&first) && site_from(&plan->survey, address, host, &patch.site);
+			scan_host(&plan->scan, address - 1, &host.range, &host.traits) &&
+			scan_instruction(&plan->scan, address, host.range.end, &first) &&
+			!is_padding(&first) && site_from(&plan->scan, address, host, &patch.site);
 	patch.function = is_found ? host.range.start : 0;
 	uint32_t index = is_found ? add_patch(plan, patch) : NO_INDEX;
 	return map_insert(&plan->ends, address)->number = index;
@@ -280,14 +280,14 @@ void plan_module(struct plan *plan, struct image *image, struct plan_order order
 	const struct symbols *symbols = plan->is_wanted ? image_symbols(image) : &none;
 	for (size_t i = 0; plan->is_wanted && i < symbols->functions.count; i++)
 		plan->wanted += plan->is_wanted[i];
-	survey_init(&plan->survey, image);
+	scan_init(&plan->scan, image);
 	vec_push(&plan->map, { code_map_key(0, MAP_IS_PROBE), 0 });
-	if (plan->wanted && !survey_module(&plan->survey, order.survey)) {
+	if (plan->wanted && !scan_module(&plan->scan, order.scan)) {
 		plan->wanted = 0;
 		return;
 	}
 	plan->probe_of = ecalloc(plan->wanted ? symbols->functions.count : 0, sizeof(*plan->probe_of));
-	scoped(vec) syscall_sites_t syscalls = find_syscall_sites(&plan->survey, is_dynamic_loader(image));
+	scoped(vec) syscall_sites_t syscalls = find_syscall_sites(&plan->scan, is_dynamic_loader(image));
 	vec_each (patch, &syscalls)
 		add_patch(plan, *patch);
 	if (plan->runtime != RUNTIME_GO)

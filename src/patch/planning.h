@@ -7,7 +7,7 @@ struct plan_order {
 	bool *is_wanted; // by symbol, or NULL for none. The plan takes it over.
 	bool times;
 	bool is_whole; // plan every wanted probe now; else each when it is asked for
-	struct survey_order survey;
+	struct scan_order scan;
 	intercepts_t intercepts; // The plan takes them over.
 };
 

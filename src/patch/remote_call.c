@@ -8,7 +8,7 @@
 
 #include "launch/proc.h"
 #include "launch/thread_state.h"
-#include "patch/foothold.h"
+#include "patch/code_cave.h"
 #include "patch/interruption.h"
 #include "x86/machine.h"
 
@@ -68,13 +68,13 @@ static struct error *borrow(struct frozen *frozen, const uint8_t *entry,
 	if (!thread)
 		return error_explained(EAGAIN, "it is taking a signal");
 	pid_t tid = thread->tid;
-	frozen->foothold = foothold_find(tid, frozen->memory, frozen->foothold);
-	if (!frozen->foothold)
+	frozen->cave = cave_find(tid, frozen->memory, frozen->cave);
+	if (!frozen->cave)
 		return error_new("its code has no spare bytes for tare to work from");
 	struct frozen_thread prepared = { .registers = interruption_prepare(thread) };
 	struct errand errand = { .patience.tv_usec = PATIENCE_US, .way_back = way_back_for(&prepared) };
 	struct user_regs_struct registers = prepared.registers;
-	registers.rip = foothold_address(frozen->foothold, entry);
+	registers.rip = cave_address(frozen->cave, entry);
 	registers.rsp -= RED_ZONE + sizeof(errand);
 	registers.orig_rax = -1;
 	registers.rax = wanted->rax;
@@ -95,7 +95,7 @@ static struct error *borrow(struct frozen *frozen, const uint8_t *entry,
 	struct errand report = errand;
 	int status = run_errand(frozen, tid, address, &report);
 	ptrace(PTRACE_GETREGS, tid, 0, &registers);
-	bool has_waited = registers.rip - frozen->foothold <= (uint64_t)(foothold_leave - foothold_start);
+	bool has_waited = registers.rip - frozen->cave <= (uint64_t)(cave_leave - cave_start);
 	if (is_over(&report) && !has_waited) {
 		interruption_begin(thread, status);
 		return error_explained(EAGAIN, "tare was too slow for it");
@@ -117,7 +117,7 @@ struct error *remote_system_call(struct frozen *frozen, long number, const uint6
 					      .r10 = arguments[3],
 					      .r8 = arguments[4],
 					      .r9 = arguments[5] };
-	return borrow(frozen, foothold_call, &registers, result);
+	return borrow(frozen, cave_call, &registers, result);
 }
 
 struct error *remote_checked_call(struct frozen *frozen, long number, const uint64_t arguments[static 6],
@@ -133,5 +133,5 @@ struct error *remote_call(struct frozen *frozen, uint64_t function, const uint64
 	struct user_regs_struct registers = {
 		.rcx = function, .rdi = arguments[0], .rsi = arguments[1], .rdx = arguments[2]
 	};
-	return borrow(frozen, foothold_routine, &registers, result);
+	return borrow(frozen, cave_routine, &registers, result);
 }

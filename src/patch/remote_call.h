@@ -1,4 +1,4 @@
-// remote_call.h: makes a frozen thread work for tare, by way of the foothold. Its registers and its red zone
+// remote_call.h: makes a frozen thread work for tare, by way of the code cave. Its registers and its red zone
 // are kept.
 #pragma once
 

@@ -7,7 +7,7 @@
 
 #include <sys/param.h>
 
-#include "patch/survey.h"
+#include "patch/code_scan.h"
 
 enum { LONG_JUMP = 5, SHORT_JUMP = 2, LONGEST_PATCH = 15 };
 
@@ -33,7 +33,7 @@ struct site {
 	bool keeps_flags; // at an entry: the code from there on may read them before it writes them
 };
 
-// A function, and what the survey found in it.
+// A function, and what the scan found in it.
 struct host {
 	struct address_range range;
 	unsigned traits;
@@ -42,14 +42,14 @@ struct host {
 // Each of these reserves the bytes that it will overwrite.
 
 // At `address`, the function's start or just past a runtime's stack check. Gives the reason if there is none.
-const char *site_at_entry(struct survey *survey, uint64_t address, struct host host, struct site *site);
+const char *site_at_entry(struct code_scan *scan, uint64_t address, struct host host, struct site *site);
 // One that is not split, and runs once in every call: from `address` on, in the function's first block.
-bool site_in_prologue(struct survey *survey, uint64_t address, struct host host, struct site *site);
+bool site_in_prologue(struct code_scan *scan, uint64_t address, struct host host, struct site *site);
 // One that takes in the `ret` at `starts[0]`. The others are the straight-line instructions before it, latest
 // first. It starts at the earliest of them if `prefers_earliest`, and if it can.
-bool site_at_exit(struct survey *survey, const uint64_t *starts, size_t count, bool prefers_earliest,
+bool site_at_exit(struct code_scan *scan, const uint64_t *starts, size_t count, bool prefers_earliest,
 		  struct host host, struct site *site);
 // One that starts at `address`, within a function.
-bool site_from(struct survey *survey, uint64_t address, struct host host, struct site *site);
+bool site_from(struct code_scan *scan, uint64_t address, struct host host, struct site *site);
 // Over straight-line instructions that the caller has checked, from `start` to `end`.
-bool site_over(struct survey *survey, uint64_t start, uint64_t end, struct site *site);
+bool site_over(struct code_scan *scan, uint64_t start, uint64_t end, struct site *site);

@@ -77,19 +77,19 @@ struct approach {
 };
 
 // False if the bytes are no instruction at all.
-static bool decode_up_to(const struct survey *survey, uint64_t syscall, struct approach *approach)
+static bool decode_up_to(const struct code_scan *scan, uint64_t syscall, struct approach *approach)
 {
 	enum { FARTHEST_FROM_START = 1 << 16 };
 	struct address_range function;
 	// glibc ends the unwind entry of clone just before its `syscall`.
-	if (!survey_find_function(survey, syscall - 1, &function) ||
+	if (!scan_find_function(scan, syscall - 1, &function) ||
 	    syscall - function.start > FARTHEST_FROM_START)
 		return false;
 	*approach = (struct approach){ 0 };
 	memset(approach->constants, 0xff, sizeof(approach->constants));
 	uint64_t *starts = approach->starts, at = function.start;
 	struct instruction instruction;
-	for (; survey_instruction(survey, at, syscall, &instruction); at += instruction.length) {
+	for (; scan_instruction(scan, at, syscall, &instruction); at += instruction.length) {
 		track_constants(approach->constants, &instruction);
 		memmove(starts + 1, starts, sizeof(approach->starts) - sizeof(*starts));
 		starts[0] = instruction.flow || instruction.opcode == OPCODE_SYSCALL ? 0 : at;
@@ -98,23 +98,23 @@ static bool decode_up_to(const struct survey *survey, uint64_t syscall, struct a
 }
 
 // Takes as few instructions before the `syscall` as hold a jump, and it and what follows if they do not.
-static bool site_before(struct survey *survey, uint64_t syscall, const struct approach *approach,
+static bool site_before(struct code_scan *scan, uint64_t syscall, const struct approach *approach,
 			struct site *site)
 {
 	struct host host;
-	if (!survey_host(survey, syscall - 1, &host.range, &host.traits))
+	if (!scan_host(scan, syscall - 1, &host.range, &host.traits))
 		return false;
 	uint64_t start = syscall;
 	for (size_t i = 0; i < LOOK_BACK && approach->starts[i] && syscall - start < LONG_JUMP &&
-			   !is_reached_by_jump(survey, start);
+			   !is_reached_by_jump(scan, start);
 	     i++)
 		start = approach->starts[i];
 	uint64_t end = syscall - start < LONG_JUMP ? syscall + SYSCALL_SIZE : syscall;
 	struct instruction instruction;
-	while (end - start < LONG_JUMP && !is_reached_by_jump(survey, end) &&
-	       survey_instruction(survey, end, host.range.end, &instruction) && !instruction.flow)
+	while (end - start < LONG_JUMP && !is_reached_by_jump(scan, end) &&
+	       scan_instruction(scan, end, host.range.end, &instruction) && !instruction.flow)
 		end += instruction.length;
-	return end - start >= LONG_JUMP && site_over(survey, start, end, site);
+	return end - start >= LONG_JUMP && site_over(scan, start, end, site);
 }
 
 // `mov $number, %eax` right before it is the common case, and is a jump's size.
@@ -129,28 +129,28 @@ static const char before_musl_clone[] = "\x48\x83\xee\x08\x48\x89\x0e";
 // musl, and glibc from 2.41, cancel a thread only if it stands in their one stub: mov %r11,8(%rsp)
 static const char before_cancellable[] = "\x4c\x89\x5c\x24\x08";
 
-static bool follows(const struct survey *survey, uint64_t syscall, const char *code)
+static bool follows(const struct code_scan *scan, uint64_t syscall, const char *code)
 {
-	const uint8_t *bytes = image_bytes_at(survey->image, syscall - strlen(code), strlen(code));
+	const uint8_t *bytes = image_bytes_at(scan->image, syscall - strlen(code), strlen(code));
 	return bytes && !memcmp(bytes, code, strlen(code));
 }
 
 // The gate uses the two registers that a system call destroys, so nothing else may lead there. The address
 // after a cancellable call is taken only to be compared.
-static void plan_wake_gate(struct survey *survey, uint64_t syscall, syscall_sites_t *sites)
+static void plan_wake_gate(struct code_scan *scan, uint64_t syscall, syscall_sites_t *sites)
 {
 	struct patch patch = { .kind = PATCH_WAKE, .probe = NO_INDEX };
 	struct host host;
 	uint64_t next = syscall + SYSCALL_SIZE;
-	if (survey_host(survey, syscall, &host.range, &host.traits) &&
-	    (!is_reached_by_jump(survey, next) || follows(survey, syscall, before_cancellable)) &&
-	    site_from(survey, next, host, &patch.site)) {
+	if (scan_host(scan, syscall, &host.range, &host.traits) &&
+	    (!is_reached_by_jump(scan, next) || follows(scan, syscall, before_cancellable)) &&
+	    site_from(scan, next, host, &patch.site)) {
 		patch.function = host.range.start;
 		vec_push(sites, patch);
 	}
 }
 
-static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t syscall, bool is_loader,
+static void plan_syscall(struct code_scan *scan, const uint8_t *bytes, uint64_t syscall, bool is_loader,
 			 syscall_sites_t *sites)
 {
 	struct patch patch = {
@@ -161,38 +161,37 @@ static void plan_syscall(struct survey *survey, const uint8_t *bytes, uint64_t s
 	if (is_numbered && is_loader && IS_AMONG(number, SYS_openat, SYS_mmap, SYS_close, SYS_munmap))
 		patch.kind = PATCH_LOADER;
 	size_t known = is_numbered && (patch.kind == PATCH_LOADER || is_watched(number)) ? LONG_JUMP
-		       : follows(survey, syscall, before_musl_clone) ? strlen(before_musl_clone)
-								     : 0;
+		       : follows(scan, syscall, before_musl_clone) ? strlen(before_musl_clone)
+								   : 0;
 	if (known) {
-		if (site_over(survey, syscall - known, syscall, &patch.site))
+		if (site_over(scan, syscall - known, syscall, &patch.site))
 			vec_push(sites, patch);
 		return;
 	}
 	struct approach approach;
-	if ((is_numbered && !may_sleep(number)) || !decode_up_to(survey, syscall, &approach))
+	if ((is_numbered && !may_sleep(number)) || !decode_up_to(scan, syscall, &approach))
 		return;
 	int64_t called = approach.constants[RAX], operation = approach.constants[RSI];
 	if (is_loader && called == SYS_openat)
 		patch.kind = PATCH_LOADER;
 	if ((patch.kind == PATCH_LOADER || is_watched(called)) &&
-	    !follows(survey, syscall, before_cancellable) &&
-	    site_before(survey, syscall, &approach, &patch.site))
+	    !follows(scan, syscall, before_cancellable) && site_before(scan, syscall, &approach, &patch.site))
 		vec_push(sites, patch);
 	bool only_wakes = called == SYS_futex && (operation & FUTEX_CMD_MASK) == FUTEX_WAKE;
 	if (may_sleep(called) && !only_wakes && !is_loader)
-		plan_wake_gate(survey, syscall, sites);
+		plan_wake_gate(scan, syscall, sites);
 }
 
-syscall_sites_t find_syscall_sites(struct survey *survey, bool is_loader)
+syscall_sites_t find_syscall_sites(struct code_scan *scan, bool is_loader)
 {
 	syscall_sites_t sites = { 0 };
-	vec_each (segment, &survey->image->segments) {
-		if (!segment->executable || segment->file_size < LONG_JUMP || !survey->high)
+	vec_each (segment, &scan->image->segments) {
+		if (!segment->executable || segment->file_size < LONG_JUMP || !scan->high)
 			continue;
-		const uint8_t *start = survey->image->bytes + segment->offset,
+		const uint8_t *start = scan->image->bytes + segment->offset,
 			      *end = start + segment->file_size;
 		for (const uint8_t *at = start + LONG_JUMP; (at = find_opcode(at, end)) < end; at++)
-			plan_syscall(survey, at, segment->address + (at - start), is_loader, &sites);
+			plan_syscall(scan, at, segment->address + (at - start), is_loader, &sites);
 	}
 	return sites;
 }

@@ -9,4 +9,4 @@
 
 typedef VEC(struct patch) syscall_sites_t;
 
-syscall_sites_t find_syscall_sites(struct survey *survey, bool is_loader);
+syscall_sites_t find_syscall_sites(struct code_scan *scan, bool is_loader);

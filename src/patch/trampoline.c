@@ -27,7 +27,7 @@ static void map_ahead(const struct emitter *out, unsigned skip, enum owner owner
 {
 	if (out->map)
 		vec_push(out->map, { code_map_key(code_here(out->code) + skip - out->place.area, owner),
-				     (int32_t)(original - out->plan->survey.low) });
+				     (int32_t)(original - out->plan->scan.low) });
 }
 
 static void map_here(const struct emitter *out, enum owner owner, uint64_t original)
@@ -91,7 +91,7 @@ struct stretch {
 static const uint8_t *instruction_at(const struct emitter *out, struct stretch stretch, uint64_t at,
 				     struct instruction *instruction)
 {
-	return survey_instruction(&out->plan->survey, at, stretch.end, instruction);
+	return scan_instruction(&out->plan->scan, at, stretch.end, instruction);
 }
 
 // The size of their copies, up to `until`. SIZE_MAX if no instruction of theirs starts or ends there.
@@ -310,7 +310,7 @@ uint32_t trampoline_find(const struct plan *plan, const struct patch *patch, uin
 	for (const struct code_map_entry *entry =
 		     code_map_find(plan->map.items, plan->map.count, patch->trampoline);
 	     entry < plan->map.items + plan->map.count && code_map_offset(entry) < end; entry++)
-		if (!code_map_is_probe(entry) && plan->survey.low + entry->original == original &&
+		if (!code_map_is_probe(entry) && plan->scan.low + entry->original == original &&
 		    (!found || original == patch->syscall))
 			found = code_map_offset(entry);
 	return found;

@@ -3,7 +3,7 @@
 
 #include <sys/user.h>
 
-#include "patch/foothold.h"
+#include "patch/code_cave.h"
 
 // The thread has just made a call. If that fell short, turns its arguments into those for the rest, and fills
 // in `resumption`, which will lie at `address`.

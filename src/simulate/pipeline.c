@@ -192,7 +192,7 @@ known_processes_t pipeline_bury_killed(struct pipeline *pipeline)
 {
 	pthread_mutex_lock(&pipeline->lock);
 	schedule_admit(&pipeline->schedule);
-	scoped(vec) known_processes_t known = census_list(&pipeline->schedule.census);
+	scoped(vec) known_processes_t known = task_table_list(&pipeline->schedule.tasks);
 	pthread_mutex_unlock(&pipeline->lock);
 	known_processes_t living = { 0 };
 	vec_each (process, &known) {
@@ -285,8 +285,8 @@ struct pipeline_status pipeline_status(struct pipeline *pipeline)
 	double tick_s = (pipeline->workers_s + pipeline->caller_s) /
 			(double)MAX(pipeline->recovery_ticks + pipeline->analysis_ticks, 1);
 	struct pipeline_status status = {
-		.processes = schedule->census.process_count,
-		.threads = schedule->census.thread_count,
+		.processes = schedule->tasks.process_count,
+		.threads = schedule->tasks.thread_count,
 		.record_bytes = schedule->record_bytes,
 		.lost_chunks = schedule->lost_chunks + schedule->reader.is_damaged +
 			       atomic_load(&pipeline->channel->lost_chunks),
@@ -304,8 +304,8 @@ struct pipeline_status pipeline_status(struct pipeline *pipeline)
 traced_codes_t pipeline_take_finished(struct pipeline *pipeline)
 {
 	pthread_mutex_lock(&pipeline->lock);
-	traced_codes_t finished = pipeline->schedule.census.finished;
-	pipeline->schedule.census.finished = (traced_codes_t){ 0 };
+	traced_codes_t finished = pipeline->schedule.tasks.finished;
+	pipeline->schedule.tasks.finished = (traced_codes_t){ 0 };
 	pthread_mutex_unlock(&pipeline->lock);
 	return finished;
 }
@@ -315,13 +315,13 @@ traced_codes_t pipeline_list_unfinished(struct pipeline *pipeline)
 	struct schedule *schedule = &pipeline->schedule;
 	traced_codes_t codes = { 0 };
 	pthread_mutex_lock(&pipeline->lock);
-	map_each (entry, &schedule->census.images)
+	map_each (entry, &schedule->tasks.images)
 		if (entry->pointer)
 			vec_push(&codes, entry->pointer);
 	for (uint64_t number = schedule->oldest; number < schedule->newest; number++)
 		vec_each (code, &schedule->jobs[number % MAX_JOBS].ended.images)
 			vec_push(&codes, *code);
-	vec_each (code, &schedule->census.finished)
+	vec_each (code, &schedule->tasks.finished)
 		vec_push(&codes, *code);
 	pthread_mutex_unlock(&pipeline->lock);
 	return codes;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "simulate/census.h"
+#include "simulate/task_table.h"
 #include "wire/cache_channel.h"
 
 struct pipeline;

@@ -7,7 +7,7 @@ void schedule_init(struct schedule *schedule, const struct model *model, struct 
 {
 	schedule->model = model;
 	schedule->channel = channel;
-	schedule->census = (struct census){ .model = model, .fd = fd };
+	schedule->tasks = (struct task_table){ .model = model, .fd = fd };
 	schedule->run = states_create(model, SCOPE_RUN);
 	schedule->workspaces_left = 2 * model->threads + 4;
 	for (unsigned a = 0; a < MAX_ANALYSES; a++)
@@ -24,7 +24,7 @@ void schedule_destroy(struct schedule *schedule)
 		states_destroy(&workspace->states, schedule->model, SCOPE_BATCH);
 	}
 	vec_free(&schedule->spare);
-	census_destroy(&schedule->census); // The states of processes point into that of the run.
+	task_table_destroy(&schedule->tasks); // The states of processes point into that of the run.
 	states_destroy(&schedule->run, schedule->model, SCOPE_RUN);
 }
 
@@ -47,7 +47,7 @@ static void advance(struct schedule *schedule)
 {
 	for (; !schedule_is_empty(schedule) && job_at(schedule, schedule->oldest)->state == JOB_DONE;
 	     schedule->oldest++)
-		census_release(&schedule->census, &job_at(schedule, schedule->oldest)->ended);
+		task_table_release(&schedule->tasks, &job_at(schedule, schedule->oldest)->ended);
 	while (schedule->unrecovered < schedule->newest &&
 	       job_at(schedule, schedule->unrecovered)->state != JOB_WAITING)
 		schedule->unrecovered++;
@@ -66,7 +66,7 @@ static void add_job(struct schedule *schedule, uint32_t chunk, bool borrowed)
 	struct cache_origin origin = *(const volatile struct cache_origin *)&header->origin;
 	struct job *job = job_at(schedule, schedule->newest++);
 	*job = (struct job){ .state = JOB_DONE, .chunk = borrowed ? 0 : chunk };
-	bool known = census_admit(&schedule->census, &origin, &job->owners, &job->ended);
+	bool known = task_table_admit(&schedule->tasks, &origin, &job->owners, &job->ended);
 	if (known && schedule->stage_count && used && used <= CACHE_CHUNK_MOST_USED) {
 		const uint64_t *records = schedule->channel->records[chunk];
 		job->state = JOB_WAITING;
@@ -114,7 +114,7 @@ void schedule_bury(struct schedule *schedule, uint32_t process)
 	}
 	struct job *job = job_at(schedule, schedule->newest++);
 	*job = (struct job){ .state = JOB_DONE };
-	census_end_process(&schedule->census, process, &job->ended);
+	task_table_end_process(&schedule->tasks, process, &job->ended);
 	advance(schedule);
 }
 

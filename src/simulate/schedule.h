@@ -4,8 +4,8 @@
 // takes the jobs in the order in which their chunks were submitted.
 #pragma once
 
-#include "simulate/census.h"
 #include "simulate/recovery.h"
+#include "simulate/task_table.h"
 
 enum { MAX_JOBS = 4 * CACHE_CHUNKS, MAX_STAGES = MAX_ANALYSES * MAX_PHASES * MAX_LANES };
 
@@ -46,7 +46,7 @@ struct schedule {
 	const struct model *model;
 	struct cache_channel *channel;
 	struct ring_reader reader;
-	struct census census;
+	struct task_table tasks;
 	struct states run;
 	struct job jobs[MAX_JOBS];
 	uint64_t oldest, unrecovered, newest; // Jobs are numbered without end.

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "validate/holder.h"
+#include "validate/supervisor.h"
 
 enum likeness {
 	NOT_FOUND,

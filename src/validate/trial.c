@@ -10,7 +10,7 @@
 #include "base/signals.h"
 #include "collect/counters/counting.h"
 #include "launch/job_control.h"
-#include "validate/roster.h"
+#include "validate/process_list.h"
 
 #define LATE_START_S 10.0 // for a tool that returns at once, and starts the program in the background
 #define GRACE_S 1.0       // from a signal to SIGKILL
@@ -27,8 +27,8 @@ struct open_event {
 struct running {
 	const struct trial *trial;
 	struct outcome *outcome;
-	struct holder holder;
-	struct roster roster;
+	struct supervisor supervisor;
+	struct process_list processes;
 	VEC(struct pollfd) watched;
 	VEC(struct open_event) events;
 	struct map roots; // processes that made the program's exec, and have not called exit
@@ -45,7 +45,7 @@ static void drop_running(struct running *running)
 		drop_fd(&event->fd);
 	vec_free(&running->watched);
 	vec_free(&running->events);
-	drop_roster(&running->roster);
+	drop_process_list(&running->processes);
 	drop_map(&running->roots);
 }
 
@@ -60,7 +60,7 @@ static bool pass_has(const struct trial *trial, enum gauge_kind kind)
 static void start_counting(struct running *running, const struct held_call *exec)
 {
 	const struct gauges *gauges = running->trial->gauges;
-	pid_t pid = roster_admit(&running->roster, exec);
+	pid_t pid = process_list_admit(&running->processes, exec);
 	map_insert(&running->roots, pid);
 	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 	if (pidfd >= 0)
@@ -90,7 +90,7 @@ static void note_end(struct running *running, pid_t root, int status)
 static void examine(struct running *running, const struct held_call *call)
 {
 	const struct subject *subject = running->trial->subject;
-	pid_t member = roster_note(&running->roster, call);
+	pid_t member = process_list_note(&running->processes, call);
 	bool is_end = call->kind == CALL_EXIT || call->kind == CALL_REAPED;
 	if (member && is_end && map_find(&running->roots, member))
 		note_end(running, member, call->status);
@@ -104,18 +104,18 @@ static void examine(struct running *running, const struct held_call *call)
 static void take_call(struct running *running)
 {
 	struct held_call call;
-	if (!running->trial->holding->next(&running->holder, &call))
+	if (!running->trial->holding->next(&running->supervisor, &call))
 		return;
 	if (running->trial->subject)
 		examine(running, &call);
-	running->trial->holding->release(&running->holder, &call);
+	running->trial->holding->release(&running->supervisor, &call);
 }
 
 // The tool may have moved the program to another process group.
 static void stop(struct running *running, int signal)
 {
-	if (running->holder.pid)
-		kill(-running->holder.pid, signal);
+	if (running->supervisor.pid)
+		kill(-running->supervisor.pid, signal);
 	for (size_t i = FIRST_PROGRAM; signal == SIGKILL && i < running->watched.count; i++)
 		syscall(SYS_pidfd_send_signal, running->watched.items[i].fd, signal, NULL, 0);
 	running->stop_at = clock_now() + GRACE_S;
@@ -134,9 +134,9 @@ static void take_signal(struct running *running, const struct signalfd_siginfo *
 	if (signal_asks_to_end(signal) && !is_ignored(signal)) {
 		stop(running, outcome->end == TRIAL_ENDED ? signal : SIGKILL);
 		outcome->end = TRIAL_INTERRUPTED;
-	} else if (running->holder.pid && signal != SIGCHLD &&
+	} else if (running->supervisor.pid && signal != SIGCHLD &&
 		   (!info->ssi_pid || (pid_t)info->ssi_pid != running->waker)) {
-		kill(-running->holder.pid, signal);
+		kill(-running->supervisor.pid, signal);
 		outcome->was_disturbed = true;
 		outcome->was_paused |= signal_asks_to_stop(signal);
 		running->stopped_by = signal_asks_to_stop(signal) ? signal : SIGSTOP;
@@ -158,24 +158,24 @@ static void take_events(struct running *running)
 	else if (calls)
 		running->watched.items[CALLS].fd = -1;
 	struct signalfd_siginfo signal;
-	bool has_begun = running->holder.pid || running->holder.ended;
+	bool has_begun = running->supervisor.pid || running->supervisor.ended;
 	if (running->watched.items[INTERRUPTS].revents && has_begun && signals_next(&signal)) {
 		take_signal(running, &signal);
 	} else if (clock_now() >= running->stop_at) {
 		stop(running, outcome->end == TRIAL_ENDED ? SIGTERM : SIGKILL);
 		outcome->end = outcome->end ?: TRIAL_OUT_OF_TIME;
 	}
-	if (running->holder.ended && running->command_ended_at == 0)
+	if (running->supervisor.ended && running->command_ended_at == 0)
 		running->command_ended_at = clock_now();
 }
 
 static bool is_over(const struct running *running)
 {
-	if (!running->holder.ended || running->watched.count > FIRST_PROGRAM)
+	if (!running->supervisor.ended || running->watched.count > FIRST_PROGRAM)
 		return false;
 	const struct outcome *outcome = running->outcome;
 	bool may_yet_start = running->trial->subject && !outcome->starts && !outcome->guess.likeness &&
-			     outcome->end == TRIAL_ENDED && !running->holder.status &&
+			     outcome->end == TRIAL_ENDED && !running->supervisor.status &&
 			     running->watched.items[CALLS].fd >= 0;
 	return !may_yet_start || clock_now() > running->command_ended_at + LATE_START_S;
 }
@@ -196,7 +196,7 @@ static double perf_value(const struct running *running, size_t gauge)
 static double gauge_value(const struct running *running, const struct gauge *gauge)
 {
 	const struct usage *usage = running->outcome->exits == running->outcome->starts
-					    ? &running->roster.usage
+					    ? &running->processes.usage
 					    : &(struct usage){ NAN, NAN, NAN, NAN };
 	switch (gauge->kind) {
 	case GAUGE_WALL_TIME:
@@ -225,7 +225,7 @@ static void read_values(const struct running *running, double *values)
 		if (isnan(value))
 			continue;
 		if (gauge_counts_switches(gauge))
-			value = fmax(value - (double)running->roster.holds, 0);
+			value = fmax(value - (double)running->processes.holds, 0);
 		values[gauge - gauges->list.items] = value;
 	}
 }
@@ -239,30 +239,31 @@ struct error *trial_run(const struct trial *trial, struct outcome *outcome, doub
 						   .ended_at = NAN,
 						   .stopped_by = SIGSTOP,
 						   .stop_at = trial->deadline };
-	running.roster.counts_all = pass_has(trial, GAUGE_SWITCHES) || pass_has(trial, GAUGE_CPU_TIME) ||
-				    pass_has(trial, GAUGE_FAULTS);
+	running.processes.counts_all = pass_has(trial, GAUGE_SWITCHES) || pass_has(trial, GAUGE_CPU_TIME) ||
+				       pass_has(trial, GAUGE_FAULTS);
 	signals_take_stops(true);
-	TRY(trial->holding->start(&running.holder, &trial->launch));
-	vec_push(&running.watched, { .fd = running.holder.calls, .events = POLLIN });
+	TRY(trial->holding->start(&running.supervisor, &trial->launch));
+	vec_push(&running.watched, { .fd = running.supervisor.calls, .events = POLLIN });
 	vec_push(&running.watched, { .fd = trial->interrupts, .events = POLLIN });
 	while (!is_over(&running)) {
-		double patience = running.holder.ended
+		double patience = running.supervisor.ended
 					  ? 0.1
 					  : fmin(fmax(running.stop_at - clock_now(), 0), LOOK_EVERY_S);
 		int events = poll(running.watched.items, running.watched.count, (int)ceil(1000 * patience));
 		if (events >= 0)
 			take_events(&running);
 		if (!events && outcome->end == TRIAL_ENDED)
-			running.waker = job_stop_beside(running.holder.pid, 'T', running.stopped_by);
+			running.waker = job_stop_beside(running.supervisor.pid, 'T', running.stopped_by);
 	}
 	signals_take_stops(false);
 	if (outcome->end != TRIAL_ENDED)
 		stop(&running, SIGKILL);
 	else if (outcome->starts)
 		read_values(&running, values);
-	trial->holding->close(&running.holder);
-	outcome->status = running.holder.status;
-	outcome->was_disturbed |= running.holder.missed;
-	return running.holder.errnum ? error_os(running.holder.errnum, "cannot run %s", trial->launch.path)
-				     : NULL;
+	trial->holding->close(&running.supervisor);
+	outcome->status = running.supervisor.status;
+	outcome->was_disturbed |= running.supervisor.missed;
+	return running.supervisor.errnum
+		       ? error_os(running.supervisor.errnum, "cannot run %s", trial->launch.path)
+		       : NULL;
 }

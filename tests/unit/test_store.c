@@ -1,4 +1,4 @@
-// The store that a user's processes share, and the surveys that are kept in it.
+// The store that a user's processes share, and the scans that are kept in it.
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -10,7 +10,7 @@
 #include "base/map.h"
 #include "base/store.h"
 #include "base/text.h"
-#include "patch/survey.h"
+#include "patch/code_scan.h"
 #include "unit.h"
 
 #define PATIENT_S 60
@@ -118,39 +118,39 @@ static void the_longest_unused_result_makes_room(void **state)
 	assert_true(had_to_work(1, 0, 0));
 }
 
-static uint64_t digest_of_survey(struct image *image, int threads)
+static uint64_t digest_of_scan(struct image *image, int threads)
 {
-	struct survey survey;
-	survey_init(&survey, image);
-	assert_true(survey_module(&survey, (struct survey_order){ threads }));
-	uint64_t digest = hash_bytes(survey.traits, image_symbols(image)->functions.count) + survey.writes_gs;
+	struct code_scan scan;
+	scan_init(&scan, image);
+	assert_true(scan_module(&scan, (struct scan_order){ threads }));
+	uint64_t digest = hash_bytes(scan.traits, image_symbols(image)->functions.count) + scan.writes_gs;
 	for (int mark = 0; mark < MARK_KINDS; mark++)
-		digest = hash_number(digest) + hash_bytes(survey.marks[mark], survey_marks_size(&survey));
-	drop_survey(&survey);
+		digest = hash_number(digest) + hash_bytes(scan.marks[mark], scan_marks_size(&scan));
+	drop_code_scan(&scan);
 	return digest;
 }
 
-static void a_survey_is_the_same_from_one_thread_many_or_the_store(void **state)
+static void a_scan_is_the_same_from_one_thread_many_or_the_store(void **state)
 {
 	scoped(image) struct image *image = NULL;
 	assert_succeeds(image_open("/usr/bin/python3", &image));
 	if (image->size < 5 << 20) {
-		print_message("this python3 is too small for its survey to be stored\n");
+		print_message("this python3 is too small for its scan to be stored\n");
 		if (*(getenv("TARE_CI") ?: ""))
 			fail();
 		skip();
 	}
-	uint64_t by_many = digest_of_survey(image, 4);
+	uint64_t by_many = digest_of_scan(image, 4);
 	struct dirent **names = NULL;
 	int count = scandir(folder, &names, NULL, NULL);
 	assert_int_equal(count, 4); // with ., .. and the lock
 	while (count--)
 		free(names[count]);
 	free(names);
-	assert_int_equal(digest_of_survey(image, 4), by_many);
+	assert_int_equal(digest_of_scan(image, 4), by_many);
 
 	image->identity = 0;
-	assert_int_equal(digest_of_survey(image, 1), by_many);
+	assert_int_equal(digest_of_scan(image, 1), by_many);
 }
 
 #define in_scratch(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)
@@ -163,7 +163,7 @@ int main(void)
 		in_scratch(a_damaged_result_is_worked_out_again),
 		in_scratch(only_a_private_folder_is_used),
 		in_scratch(the_longest_unused_result_makes_room),
-		in_scratch(a_survey_is_the_same_from_one_thread_many_or_the_store),
+		in_scratch(a_scan_is_the_same_from_one_thread_many_or_the_store),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

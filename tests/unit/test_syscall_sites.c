@@ -17,11 +17,11 @@ static unsigned patches_in(const char *function)
 {
 	scoped(image) struct image *image = NULL;
 	assert_succeeds(image_open("/proc/self/exe", &image));
-	scoped(survey) struct survey survey;
-	survey_init(&survey, image);
-	assert_true(survey_module(&survey, (struct survey_order){ 0 }));
+	scoped(code_scan) struct code_scan scan;
+	scan_init(&scan, image);
+	assert_true(scan_module(&scan, (struct scan_order){ 0 }));
 	const struct symbol *symbol = image_symbol_named(image, function);
-	scoped(vec) syscall_sites_t sites = find_syscall_sites(&survey, false);
+	scoped(vec) syscall_sites_t sites = find_syscall_sites(&scan, false);
 	unsigned kinds = 0;
 	vec_each (patch, &sites)
 		kinds |= (patch->site.address - symbol->address < symbol->size) << patch->kind;

@@ -53,7 +53,7 @@ static void turn_windows(void *context)
 	vec_each (levels, &client->spaces)
 		if (!(*levels)->has_ended &&
 		    windows_due(&(*levels)->windows) <= follower_time(client->follower))
-			windows_turn(&(*levels)->windows);
+			windows_toggle(&(*levels)->windows);
 	schedule_windows(client);
 }
 

@@ -37,9 +37,9 @@ static void list_module(struct listing *listing, struct image *image)
 	if (!chosen)
 		return;
 	scoped(plan) struct plan plan = { 0 };
-	plan_module(&plan, image,
-		    (struct plan_order){ chosen, .times = true, .is_whole = true,
-					 .survey.threads = get_nprocs() });
+	plan_module(
+		&plan, image,
+		(struct plan_order){ chosen, .times = true, .is_whole = true, .scan.threads = get_nprocs() });
 	vec_each (probe, &plan.probes)
 		show(listing, image, probe->symbol, probe->untimed ? "counted" : "timed", probe->untimed);
 	vec_each (refusal, &plan.refusals)

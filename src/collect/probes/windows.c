@@ -350,7 +350,7 @@ double windows_due(const struct windows *windows)
 	return fmax(fmax(windows->edge_at, windows->began_at) + length, windows->not_before);
 }
 
-void windows_turn(struct windows *windows)
+void windows_toggle(struct windows *windows)
 {
 	(windows->is_open ? windows_close : open_window)(windows);
 }

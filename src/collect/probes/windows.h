@@ -47,7 +47,7 @@ void windows_watch_phases(struct windows *windows, double beat_s);
 void windows_grant_credit(struct windows *windows);
 // On the run's clock; INFINITY if there is nothing to do.
 double windows_due(const struct windows *windows);
-void windows_turn(struct windows *windows);
+void windows_toggle(struct windows *windows);
 // A forked child's, which starts in a gap.
 void windows_inherit(struct windows *child, const struct windows *parent);
 void drop_windows(struct windows *windows);

@@ -122,8 +122,9 @@ static bool prepare_visit(struct watched_process *process, const struct watched_
 static void start_visit(struct watched_process *process, const struct watched_thread *thread,
 			bool shares_core)
 {
-	struct brief_stop brief_stop = { process->pid, thread->tid, look,
-					 end_visit,    process,     &process->foothold };
+	struct brief_stop brief_stop = {
+		process->pid, thread->tid, look, end_visit, process, &process->cave
+	};
 	if (!prepare_visit(process, thread, shares_core) ||
 	    !brief_stop_start(brief_stop, shares_core ? 0 : ON_CORE_PATIENCE_S))
 		visit_close(&process->visit);

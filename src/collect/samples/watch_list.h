@@ -20,7 +20,7 @@ struct watched_process {
 	struct watch_list *watched;
 	pid_t pid;
 	VEC(struct watched_thread) threads;
-	uint64_t layout, foothold;
+	uint64_t layout, cave;
 	struct mappings mappings;
 	bool traces_itself;
 	struct python_reader *python; // or NULL

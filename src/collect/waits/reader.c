@@ -7,7 +7,7 @@
 #include "launch/peek.h"
 #include "launch/proc.h"
 #include "patch/brief_stop.h"
-#include "patch/foothold.h"
+#include "patch/code_cave.h"
 
 enum { LARGEST_STACK = 1 << 18, MOST_REMEMBERED = 16384 };
 
@@ -101,9 +101,9 @@ static struct call_stack unwind(struct wait_reader *reader, struct task_files *f
 static bool is_on_errand(pid_t tid, const struct blocked_call *call)
 {
 	uint8_t code[16];
-	return foothold_may_be_at(call->pc, foothold_leave) &&
+	return cave_may_be_at(call->pc, cave_leave) &&
 	       (peek_memory(tid, call->pc, code, sizeof(code)) != sizeof(code) ||
-		!memcmp(code, foothold_leave, sizeof(code)));
+		!memcmp(code, cave_leave, sizeof(code)));
 }
 
 static struct wait *identify(struct wait_reader *reader, struct task_files *files,

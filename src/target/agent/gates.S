@@ -258,7 +258,7 @@ system_call_function wake_gate
 1:	jmp *%r11
 end wake_gate
 
-// See foothold_bootstrap in patch/foothold_code.S.
+// See cave_bootstrap in patch/cave_code.S.
 function start_gate
 	.cfi_undefined rip
 	call on_start_gate

@@ -1,4 +1,4 @@
-// Surveys all of a module's functions. That is most of tare's start-up, so a large module's are shared among
+// Scans all of a module's functions. That is most of tare's start-up, so a large module's are shared among
 // threads, and the result is stored for other ranks and later runs.
 #include <string.h>
 #include <sys/param.h>
@@ -32,9 +32,9 @@ struct function_list {
 	const bool *is_called_off;
 };
 
-// Its survey shares the marks, and has scratch space of its own.
-struct surveyor {
-	struct survey survey;
+// Its scan shares the marks, and has scratch space of its own.
+struct scanner {
+	struct code_scan scan;
 	struct function_list *functions;
 	pthread_t thread;
 	bool started;
@@ -57,10 +57,10 @@ static struct address_range nth_framed(const struct frame_table *frames, size_t 
 }
 
 // Merges the symbols and the unwind entries by address. An entry counts only where no symbol does.
-static void list_functions(const struct survey *survey, struct function_list *list)
+static void list_functions(const struct code_scan *scan, struct function_list *list)
 {
-	const struct symbols *symbols = image_symbols(survey->image);
-	struct frame_table frames = image_frame_table(survey->image);
+	const struct symbols *symbols = image_symbols(scan->image);
+	struct frame_table frames = image_frame_table(scan->image);
 	uint64_t covered = 0;
 	for (size_t named = 0, framed = 0; named < symbols->functions.count || framed < frames.count;) {
 		struct address_range symbol = nth_named(symbols, named), frame = nth_framed(&frames, framed);
@@ -68,14 +68,14 @@ static void list_functions(const struct survey *survey, struct function_list *li
 		struct address_range range = is_named ? symbol : frame;
 		if (is_named && frame.start == range.start && frame.end > frame.start &&
 		    frame_table_starts_in_frame(&frames, framed))
-			survey->traits[named] = TRAIT_STARTS_IN_FRAME;
+			scan->traits[named] = TRAIT_STARTS_IN_FRAME;
 		named += is_named;
 		framed += frame.start == range.start;
 		uint64_t limit = MIN(nth_named(symbols, named).start, nth_framed(&frames, framed).start);
 		if (is_named || range.end > covered)
 			vec_push(&list->all, { .range = range,
 					       .limit = range.end < covered ? 0 : limit,
-					       .traits = is_named ? &survey->traits[named - 1] : NULL,
+					       .traits = is_named ? &scan->traits[named - 1] : NULL,
 					       .overlaps = range.start < covered });
 		covered = MAX(covered, range.end);
 	}
@@ -94,46 +94,45 @@ static bool is_called_off(const bool *flag)
 	return flag && __atomic_load_n(flag, __ATOMIC_RELAXED);
 }
 
-static void *survey_batches(void *context)
+static void *scan_batches(void *context)
 {
-	struct surveyor *surveyor = context;
-	struct function_list *list = surveyor->functions;
+	struct scanner *scanner = context;
+	struct function_list *list = scanner->functions;
 	for (size_t first;
 	     !is_called_off(list->is_called_off) &&
 	     (first = __atomic_fetch_add(&list->taken, BATCH, __ATOMIC_RELAXED)) < list->all.count;)
 		for (size_t i = batch_start(list, first), end = batch_start(list, first + BATCH); i < end;
 		     i++) {
 			const struct function *function = &list->all.items[i];
-			unsigned traits =
-				survey_function(&surveyor->survey, function->range, function->limit);
+			unsigned traits = scan_function(&scanner->scan, function->range, function->limit);
 			if (function->traits)
 				*function->traits |= traits;
 		}
 	return NULL;
 }
 
-static void survey_afresh(struct survey *survey, struct survey_order order)
+static void scan_afresh(struct code_scan *scan, struct scan_order order)
 {
 	size_t threads = MIN(MIN(MAX(order.threads, 1), MOST_THREADS),
-			     1 + (int)((survey->high - survey->low) / THREAD_BYTES));
+			     1 + (int)((scan->high - scan->low) / THREAD_BYTES));
 	struct function_list functions = { .is_called_off = order.is_called_off };
-	list_functions(survey, &functions);
-	struct surveyor team[MOST_THREADS], *end = team + threads;
-	for (struct surveyor *member = team; member < end; member++) {
-		*member = (struct surveyor){ .survey = *survey, .functions = &functions };
-		member->started = member > team && !thread_start(&member->thread, survey_batches, member);
+	list_functions(scan, &functions);
+	struct scanner team[MOST_THREADS], *end = team + threads;
+	for (struct scanner *member = team; member < end; member++) {
+		*member = (struct scanner){ .scan = *scan, .functions = &functions };
+		member->started = member > team && !thread_start(&member->thread, scan_batches, member);
 	}
-	survey_batches(team);
-	for (struct surveyor *member = team; member < end; member++) {
+	scan_batches(team);
+	for (struct scanner *member = team; member < end; member++) {
 		if (member->started)
 			pthread_join(member->thread, NULL);
-		survey->writes_gs |= member->survey.writes_gs;
-		vec_free(&member->survey.tables);
+		scan->writes_gs |= member->scan.writes_gs;
+		vec_free(&member->scan.tables);
 	}
 	vec_free(&functions.all);
 	if (!is_called_off(order.is_called_off))
-		find_copied_functions(survey);
-	memset(survey->marks[MARK_TAKEN], 0, survey_marks_size(survey));
+		find_copied_functions(scan);
+	memset(scan->marks[MARK_TAKEN], 0, scan_marks_size(scan));
 }
 
 // The symbols may come from a debug file, which can be installed or removed.
@@ -146,29 +145,29 @@ static uint64_t key_of(struct image *image)
 	return key;
 }
 
-bool survey_module(struct survey *survey, struct survey_order order)
+bool scan_module(struct code_scan *scan, struct scan_order order)
 {
-	size_t functions = image_symbols(survey->image)->functions.count, code = survey->high - survey->low;
-	survey->traits = ecalloc(functions, 1);
-	if (code < STORED_BYTES || !survey->image->identity) {
-		survey_afresh(survey, order);
+	size_t functions = image_symbols(scan->image)->functions.count, code = scan->high - scan->low;
+	scan->traits = ecalloc(functions, 1);
+	if (code < STORED_BYTES || !scan->image->identity) {
+		scan_afresh(scan, order);
 		return !is_called_off(order.is_called_off);
 	}
 	struct iovec parts[] = {
-		{ survey->marks[MARK_ENTERED], survey_marks_size(survey) },
-		{ survey->marks[MARK_TARGETED], survey_marks_size(survey) },
-		{ survey->marks[MARK_SPARE], survey_marks_size(survey) },
-		{ survey->traits, functions },
-		{ &survey->writes_gs, sizeof(survey->writes_gs) },
+		{ scan->marks[MARK_ENTERED], scan_marks_size(scan) },
+		{ scan->marks[MARK_TARGETED], scan_marks_size(scan) },
+		{ scan->marks[MARK_SPARE], scan_marks_size(scan) },
+		{ scan->traits, functions },
+		{ &scan->writes_gs, sizeof(scan->writes_gs) },
 	};
-	scoped(stored) struct stored entry = { .key = key_of(survey->image),
+	scoped(stored) struct stored entry = { .key = key_of(scan->image),
 					       .parts = parts,
 					       .part_count = COUNT_OF(parts) };
 	bool is_stored = store_get(&entry, (double)code / SLOWEST_BYTES_A_SECOND);
-	LOG("patch", "the survey of %s is %sin the store", survey->image->path, is_stored ? "" : "not ");
+	LOG("patch", "the scan of %s is %sin the store", scan->image->path, is_stored ? "" : "not ");
 	if (is_stored)
 		return true;
-	survey_afresh(survey, order);
+	scan_afresh(scan, order);
 	if (is_called_off(order.is_called_off))
 		return false;
 	store_put(&entry);

@@ -1,4 +1,4 @@
-#include "patch/foothold.h"
+#include "patch/code_cave.h"
 
 #include <string.h>
 #include <sys/ptrace.h>
@@ -6,18 +6,18 @@
 #include "base/text.h"
 #include "launch/proc.h"
 
-enum { CODE_SIZE = FOOTHOLD_SIZE - FOOTHOLD_PATH_SIZE, MARGIN = 16 };
+enum { CODE_SIZE = CAVE_SIZE - CAVE_PATH_SIZE, MARGIN = 16 };
 
 _Static_assert(offsetof(struct errand, result) == ERRAND_RESULT_AT &&
 		       offsetof(struct errand, is_done) == ERRAND_IS_DONE_AT &&
 		       offsetof(struct errand, patience) == ERRAND_PATIENCE_AT &&
 		       offsetof(struct errand, way_back) == ERRAND_WAY_BACK_AT,
-	       "as foothold_code.S has it");
+	       "as cave_code.S has it");
 _Static_assert(offsetof(struct resumption, done) == RESUMPTION_DONE_AT &&
 		       offsetof(struct resumption, next) == RESUMPTION_NEXT_AT &&
 		       offsetof(struct resumption, original) == RESUMPTION_ORIGINAL_AT &&
 		       sizeof(struct resumption) == RESUMPTION_SIZE,
-	       "as foothold_code.S has it");
+	       "as cave_code.S has it");
 
 bool tracee_write_code(pid_t tid, uint64_t address, const void *words, size_t size)
 {
@@ -30,17 +30,17 @@ bool tracee_write_code(pid_t tid, uint64_t address, const void *words, size_t si
 	return true;
 }
 
-bool foothold_has_at(int memory, uint64_t address, const uint8_t *label)
+bool cave_has_at(int memory, uint64_t address, const uint8_t *label)
 {
-	uint64_t start = address - (label - foothold_start);
+	uint64_t start = address - (label - cave_start);
 	uint8_t code[CODE_SIZE];
-	return foothold_may_be_at(address, label) && remote_read(memory, start, code, sizeof(code)) &&
-	       !memcmp(code, foothold_start, sizeof(code));
+	return cave_may_be_at(address, label) && remote_read(memory, start, code, sizeof(code)) &&
+	       !memcmp(code, cave_start, sizeof(code));
 }
 
 static bool is_padding(int memory, uint64_t start)
 {
-	static const uint8_t zeros[MARGIN + FOOTHOLD_SIZE];
+	static const uint8_t zeros[MARGIN + CAVE_SIZE];
 	uint8_t tail[sizeof(zeros)];
 	return remote_read(memory, start - MARGIN, tail, sizeof(tail)) && !memcmp(tail, zeros, sizeof(tail));
 }
@@ -61,18 +61,18 @@ static uint64_t settle_in(pid_t tid, int memory, const struct mappings *mappings
 			  bool (*suits)(const struct mapping *))
 {
 	vec_each (mapping, &mappings->list) {
-		uint64_t start = mapping->end - FOOTHOLD_SIZE;
+		uint64_t start = mapping->end - CAVE_SIZE;
 		if (suits(mapping) &&
-		    (foothold_has_at(memory, start, foothold_start) ||
-		     (is_padding(memory, start) && tracee_write_code(tid, start, foothold_start, CODE_SIZE))))
+		    (cave_has_at(memory, start, cave_start) ||
+		     (is_padding(memory, start) && tracee_write_code(tid, start, cave_start, CODE_SIZE))))
 			return start;
 	}
 	return 0;
 }
 
-uint64_t foothold_find(pid_t tid, int memory, uint64_t hint)
+uint64_t cave_find(pid_t tid, int memory, uint64_t hint)
 {
-	if (foothold_has_at(memory, hint, foothold_start))
+	if (cave_has_at(memory, hint, cave_start))
 		return hint;
 	scoped(mappings) struct mappings mappings = { 0 };
 	error_free(proc_mappings(tid, &mappings));

@@ -1,4 +1,4 @@
-// census.h: the threads, processes and images that chunks come from, each with its analyses' state.
+// task_table.h: the threads, processes and images that chunks come from, each with its analyses' state.
 //
 // Not thread-safe. What a chunk ends is kept, in that chunk's `ended`, until the chunks before it are done.
 #pragma once
@@ -17,7 +17,7 @@ struct known_process {
 
 typedef VEC(struct known_process) known_processes_t;
 
-struct census {
+struct task_table {
 	const struct model *model;
 	int fd;
 	struct map processes, images;
@@ -37,11 +37,11 @@ struct ended {
 };
 
 // False if the chunk's image is unknown or gone, so that its records mean nothing.
-bool census_admit(struct census *census, const struct cache_origin *origin, struct owners *owners,
-		  struct ended *ended);
+bool task_table_admit(struct task_table *tasks, const struct cache_origin *origin, struct owners *owners,
+		      struct ended *ended);
 // Lists the processes whose pid is known; the caller frees the list.
-known_processes_t census_list(const struct census *census);
+known_processes_t task_table_list(const struct task_table *tasks);
 // For a process that has gone without a word.
-void census_end_process(struct census *census, uint32_t id, struct ended *ended);
-void census_release(struct census *census, struct ended *ended);
-void census_destroy(struct census *census);
+void task_table_end_process(struct task_table *tasks, uint32_t id, struct ended *ended);
+void task_table_release(struct task_table *tasks, struct ended *ended);
+void task_table_destroy(struct task_table *tasks);

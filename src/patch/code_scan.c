@@ -1,4 +1,4 @@
-#include "patch/survey.h"
+#include "patch/code_scan.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -13,97 +13,96 @@ enum {
 	CODE_PER_FRAME = 32 << 10
 };
 
-void survey_init(struct survey *survey, struct image *image)
+void scan_init(struct code_scan *scan, struct image *image)
 {
-	*survey = (struct survey){ .image = image, .low = UINT64_MAX };
+	*scan = (struct code_scan){ .image = image, .low = UINT64_MAX };
 	vec_each (segment, &image->segments)
 		if (segment->executable) {
-			survey->low = MIN(survey->low, segment->address);
-			survey->high = MAX(survey->high, segment->address + segment->file_size);
+			scan->low = MIN(scan->low, segment->address);
+			scan->high = MAX(scan->high, segment->address + segment->file_size);
 		}
-	if (survey->low >= survey->high || survey->high - survey->low > LARGEST_TEXT)
-		survey->low = survey->high = 0;
+	if (scan->low >= scan->high || scan->high - scan->low > LARGEST_TEXT)
+		scan->low = scan->high = 0;
 	for (int mark = 0; mark < MARK_KINDS; mark++)
-		survey->marks[mark] = ecalloc(survey_marks_size(survey), 1);
+		scan->marks[mark] = ecalloc(scan_marks_size(scan), 1);
 }
 
-void drop_survey(struct survey *survey)
+void drop_code_scan(struct code_scan *scan)
 {
 	for (int mark = 0; mark < MARK_KINDS; mark++)
-		free(take(survey->marks[mark]));
-	free(take(survey->traits));
-	vec_free(&survey->tables);
+		free(take(scan->marks[mark]));
+	free(take(scan->traits));
+	vec_free(&scan->tables);
 }
 
-const uint8_t *survey_instruction(const struct survey *survey, uint64_t address, uint64_t limit,
-				  struct instruction *instruction)
+const uint8_t *scan_instruction(const struct code_scan *scan, uint64_t address, uint64_t limit,
+				struct instruction *instruction)
 {
-	const uint8_t *bytes =
-		address < limit ? image_bytes_at(survey->image, address, limit - address) : NULL;
+	const uint8_t *bytes = address < limit ? image_bytes_at(scan->image, address, limit - address) : NULL;
 	return bytes && x86_skim(bytes, limit - address, instruction) ? bytes : NULL;
 }
 
 // Marks the run of padding at `address`, if it is all there is up to an aligned address or `limit`.
-static void mark_padding(struct survey *survey, uint64_t address, uint64_t limit)
+static void mark_padding(struct code_scan *scan, uint64_t address, uint64_t limit)
 {
 	uint64_t end = address, whole = address;
 	struct instruction instruction;
-	while (end - address < LONGEST_PADDING && !has_mark(survey, MARK_TARGETED, end) &&
-	       survey_instruction(survey, end, limit, &instruction) && is_padding(&instruction)) {
+	while (end - address < LONGEST_PADDING && !has_mark(scan, MARK_TARGETED, end) &&
+	       scan_instruction(scan, end, limit, &instruction) && is_padding(&instruction)) {
 		end += instruction.length;
 		if (end == limit || end % 8 == 0)
 			whole = end;
 	}
 	for (; address < whole; address++)
-		set_mark(survey, MARK_SPARE, address);
+		set_mark(scan, MARK_SPARE, address);
 }
 
 // Gives the traits that the instruction shows.
-static unsigned mark_references(struct survey *survey, const struct instruction *instruction,
+static unsigned mark_references(struct code_scan *scan, const struct instruction *instruction,
 				uint64_t address, struct address_range function)
 {
 	if (instruction->rip_relative_at) {
 		uint64_t target = operand_address(instruction, address);
-		set_mark(survey, MARK_ENTERED, target);
-		set_mark(survey, MARK_TAKEN, target);
+		set_mark(scan, MARK_ENTERED, target);
+		set_mark(scan, MARK_TAKEN, target);
 		if (instruction->opcode == LEA)
-			vec_push(&survey->tables, target);
-	} else if (survey->image->low &&
+			vec_push(&scan->tables, target);
+	} else if (scan->image->low &&
 		   !flow_is_direct(instruction->flow)) { // At a fixed address, a constant may be one.
 		uint64_t constant = (uint32_t)(instruction->displacement ?: instruction->immediate);
-		set_mark(survey, MARK_TAKEN, constant);
+		set_mark(scan, MARK_TAKEN, constant);
 		if (constant > function.start && constant < function.end)
-			set_mark(survey, MARK_ENTERED, constant);
-		else if (constant >= survey->high && constant < survey->image->high)
-			vec_push(&survey->tables, constant);
+			set_mark(scan, MARK_ENTERED, constant);
+		else if (constant >= scan->high && constant < scan->image->high)
+			vec_push(&scan->tables, constant);
 	}
 	if (!flow_is_direct(instruction->flow))
 		return instruction->flow == FLOW_INDIRECT_JUMP ? TRAIT_JUMPS_INDIRECTLY : 0;
 	uint64_t target = branch_target(instruction, address);
 	bool within = target - function.start < function.end - function.start;
-	set_mark(survey, within && instruction->flow != FLOW_CALL ? MARK_TARGETED : MARK_ENTERED, target);
+	set_mark(scan, within && instruction->flow != FLOW_CALL ? MARK_TARGETED : MARK_ENTERED, target);
 	if (within || instruction->flow == FLOW_CALL)
 		return 0;
-	const struct symbol *callee = survey->traits ? image_symbol_at(survey->image, target) : NULL;
+	const struct symbol *callee = scan->traits ? image_symbol_at(scan->image, target) : NULL;
 	return TRAIT_JUMPS_OUT | (callee && is_fragment(callee) ? 0 : TRAIT_TAIL_CALLS);
 }
 
 // Entries are addresses, or distances from the table. Its length is unknown: it ends where they stop leading
 // to code. Gives whether it is a table of this function's, read to its end.
-static bool mark_table_targets(struct survey *survey, uint64_t table, size_t entry_size,
+static bool mark_table_targets(struct code_scan *scan, uint64_t table, size_t entry_size,
 			       struct address_range function)
 {
 	bool is_its = false;
 	for (size_t i = 0; i < LONGEST_TABLE; i++) {
-		const uint8_t *entry = image_bytes_at(survey->image, table + i * entry_size, entry_size);
+		const uint8_t *entry = image_bytes_at(scan->image, table + i * entry_size, entry_size);
 		uint64_t target = 0;
 		if (entry)
 			memcpy(&target, entry, entry_size);
 		target = entry_size == sizeof(int32_t) ? table + (int32_t)target : target;
-		if (target < survey->low || target >= survey->high)
+		if (target < scan->low || target >= scan->high)
 			return is_its;
 		if (target >= function.start && target < function.end) {
-			set_mark(survey, MARK_TARGETED, target);
+			set_mark(scan, MARK_TARGETED, target);
 			is_its = true;
 		}
 	}
@@ -116,15 +115,14 @@ static int ascending(const void *a, const void *b)
 }
 
 // Gives how many it found.
-static int mark_tables(struct survey *survey, struct address_range function)
+static int mark_tables(struct code_scan *scan, struct address_range function)
 {
 	int found = 0;
-	vec_sort(&survey->tables, ascending);
-	vec_each (table, &survey->tables)
-		if (table == survey->tables.items || table[-1] != *table) {
-			bool is_relative = mark_table_targets(survey, *table, sizeof(int32_t), function);
-			found +=
-				mark_table_targets(survey, *table, sizeof(uint64_t), function) || is_relative;
+	vec_sort(&scan->tables, ascending);
+	vec_each (table, &scan->tables)
+		if (table == scan->tables.items || table[-1] != *table) {
+			bool is_relative = mark_table_targets(scan, *table, sizeof(int32_t), function);
+			found += mark_table_targets(scan, *table, sizeof(uint64_t), function) || is_relative;
 		}
 	return found;
 }
@@ -135,17 +133,17 @@ static bool is_wrgsbase(const struct instruction *instruction)
 	       instruction->reg == 3 && instruction->rm_register != NO_REG;
 }
 
-unsigned survey_function(struct survey *survey, struct address_range function, uint64_t limit)
+unsigned scan_function(struct code_scan *scan, struct address_range function, uint64_t limit)
 {
 	size_t size = function.end - function.start;
-	const uint8_t *code = function.start >= survey->low && function.end <= survey->high
-				      ? image_bytes_at(survey->image, function.start, size)
+	const uint8_t *code = function.start >= scan->low && function.end <= scan->high
+				      ? image_bytes_at(scan->image, function.start, size)
 				      : NULL;
 	if (!code || !size)
 		return TRAIT_UNDECODABLE;
-	set_mark(survey, MARK_ENTERED, function.start);
-	survey->tables.count = 0;
-	size_t readable = survey->image->bytes + survey->image->size - code;
+	set_mark(scan, MARK_ENTERED, function.start);
+	scan->tables.count = 0;
+	size_t readable = scan->image->bytes + scan->image->size - code;
 	uint64_t gaps[64];
 	unsigned traits = 0, gap_count = 0;
 	int unexplained_jumps = 0;
@@ -158,47 +156,47 @@ unsigned survey_function(struct survey *survey, struct address_range function, u
 		if (is_padding(&instruction)) {
 			if (!falls_off && gap_count < COUNT_OF(gaps))
 				gaps[gap_count++] = function.start + offset;
-			falls_off |= has_mark(survey, MARK_TARGETED, function.start + offset);
+			falls_off |= has_mark(scan, MARK_TARGETED, function.start + offset);
 			continue;
 		}
-		traits |= mark_references(survey, &instruction, function.start + offset, function);
+		traits |= mark_references(scan, &instruction, function.start + offset, function);
 		unexplained_jumps += instruction.flow == FLOW_INDIRECT_JUMP;
 		writes_gs |= is_wrgsbase(&instruction);
 		falls_off = !flow_ends_block(instruction.flow);
 	}
-	survey->writes_gs |= writes_gs;
+	scan->writes_gs |= writes_gs;
 	if (traits & TRAIT_JUMPS_INDIRECTLY)
-		unexplained_jumps -= mark_tables(survey, function);
+		unexplained_jumps -= mark_tables(scan, function);
 	// A jump table that was not found may lead to what looks like padding.
 	for (unsigned i = 0; i < gap_count && !(traits & TRAIT_JUMPS_INDIRECTLY); i++)
-		mark_padding(survey, gaps[i], function.end);
+		mark_padding(scan, gaps[i], function.end);
 	if (!falls_off)
-		mark_padding(survey, function.end, MIN(limit, survey->high));
+		mark_padding(scan, function.end, MIN(limit, scan->high));
 	return traits | (unexplained_jumps > 0 ? TRAIT_HIDDEN_TARGETS : 0);
 }
 
-bool survey_find_function(const struct survey *survey, uint64_t address, struct address_range *function)
+bool scan_find_function(const struct code_scan *scan, uint64_t address, struct address_range *function)
 {
-	struct frame_table frames = image_frame_table(survey->image);
+	struct frame_table frames = image_frame_table(scan->image);
 	bool is_framed = frame_table_find(&frames, address, function);
 	// Reading the symbols would take most of the time that a module's hooks do. musl has hardly any
 	// tables.
-	bool lacks_frames = frames.count <= (survey->high - survey->low) / CODE_PER_FRAME;
+	bool lacks_frames = frames.count <= (scan->high - scan->low) / CODE_PER_FRAME;
 	const struct symbol *symbol =
-		survey->traits || lacks_frames ? image_symbol_at(survey->image, address) : NULL;
+		scan->traits || lacks_frames ? image_symbol_at(scan->image, address) : NULL;
 	if (symbol)
 		*function = (struct address_range){ symbol->address, symbol->address + symbol->size };
 	return symbol || is_framed;
 }
 
-bool survey_host(struct survey *survey, uint64_t address, struct address_range *function, unsigned *traits)
+bool scan_host(struct code_scan *scan, uint64_t address, struct address_range *function, unsigned *traits)
 {
-	if (!survey_find_function(survey, address, function))
+	if (!scan_find_function(scan, address, function))
 		return false;
-	*traits = survey_function(survey, *function, roundup(function->end, 16));
+	*traits = scan_function(scan, *function, roundup(function->end, 16));
 	// The code that it jumps to may jump back, and has not been read.
-	if (!survey->traits && *traits & TRAIT_JUMPS_OUT)
+	if (!scan->traits && *traits & TRAIT_JUMPS_OUT)
 		*traits |= TRAIT_HIDDEN_TARGETS;
-	const struct symbol *symbol = survey->traits ? image_symbol_at(survey->image, address) : NULL;
-	return !(*traits & TRAIT_UNDECODABLE) && !(symbol && traits_of(survey, symbol) & TRAIT_MAY_BE_COPIED);
+	const struct symbol *symbol = scan->traits ? image_symbol_at(scan->image, address) : NULL;
+	return !(*traits & TRAIT_UNDECODABLE) && !(symbol && traits_of(scan, symbol) & TRAIT_MAY_BE_COPIED);
 }

@@ -1,4 +1,4 @@
-// holder.h: runs a command, and holds the processes under it for an instant, so that a check can find the
+// supervisor.h: runs a command, and holds the processes under it for an instant, so that a check can find the
 // program among them and count it from its exec to its end. There are two methods.
 #pragma once
 
@@ -37,7 +37,7 @@ struct held_call {
 	bool strands_threads; // an exit that would end only its own thread
 };
 
-struct holder {
+struct supervisor {
 	int calls; // readable when next() has something
 	pid_t pid; // leads a process group of its own; 0 until it is known
 	bool ended;
@@ -55,12 +55,12 @@ struct holder {
 };
 
 struct holding {
-	struct error *(*start)(struct holder *holder, const struct launch *launch);
+	struct error *(*start)(struct supervisor *supervisor, const struct launch *launch);
 	// False if there is nothing to release after all.
-	bool (*next)(struct holder *holder, struct held_call *call);
-	void (*release)(struct holder *holder, const struct held_call *call);
+	bool (*next)(struct supervisor *supervisor, struct held_call *call);
+	void (*release)(struct supervisor *supervisor, const struct held_call *call);
 	// Once it has ended.
-	void (*close)(struct holder *holder);
+	void (*close)(struct supervisor *supervisor);
 };
 
 // Holds every exec and exit, however the process was started. It takes a seccomp filter and no ptrace, so a

@@ -1,7 +1,7 @@
-// Copied into other processes, and never run in tare. See foothold.h.
+// Copied into other processes, and never run in tare. See code_cave.h.
 #include <sys/syscall.h>
 
-#include "patch/foothold.h"
+#include "patch/code_cave.h"
 #include "wire/agent.h"
 
 .macro label name
@@ -11,10 +11,10 @@
 .endm
 
 	.section .rodata
-label foothold_start
+label cave_start
 
 // These two call the function in rcx, or make a system call. The stack pointer is at a struct errand.
-label foothold_routine
+label cave_routine
 	push %rbp
 	mov %rsp, %rbp
 	and $-16, %rsp
@@ -22,7 +22,7 @@ label foothold_routine
 	call *%rcx
 	leave
 	jmp 1f
-label foothold_call
+label cave_call
 	syscall
 1:	mov %rax, ERRAND_RESULT_AT(%rsp)
 	incl ERRAND_IS_DONE_AT(%rsp)
@@ -34,7 +34,7 @@ label foothold_call
 	lea ERRAND_PATIENCE_AT(%rsp), %r8
 	lea SYS_select(%rdi), %eax
 	syscall
-label foothold_leave
+label cave_leave
 	add $ERRAND_WAY_BACK_AT, %rsp
 	mov $2, %dil // SIG_SETMASK
 	mov %rsp, %rsi
@@ -58,7 +58,7 @@ label foothold_leave
 	.endr
 	push %r11
 	popfq
-label foothold_resume
+label cave_resume
 	syscall
 	cmp RESUMPTION_NEXT_AT(%rsp), %rax
 	je 0b
@@ -81,7 +81,7 @@ label foothold_resume
 
 // Maps the agent in a program that has just been executed. The offset of its start_gate is in rbp, and the
 // program's entry point in r12.
-label foothold_bootstrap
+label cave_bootstrap
 	lea .Lpath(%rip), %rdi
 	mov $02000002, %esi // O_RDWR | O_CLOEXEC
 	mov $SYS_open, %eax
@@ -105,8 +105,8 @@ label foothold_bootstrap
 	jmp *%r12
 
 // Of the shared file.
-	.org FOOTHOLD_SIZE - FOOTHOLD_PATH_SIZE
-label foothold_path
-.Lpath:	.skip FOOTHOLD_PATH_SIZE
+	.org CAVE_SIZE - CAVE_PATH_SIZE
+label cave_path
+.Lpath:	.skip CAVE_PATH_SIZE
 
 	.section .note.GNU-stack, "", @progbits

@@ -1,11 +1,11 @@
-// foothold.h: a few hundred bytes of code that tare leaves in the padding after a process's own.
+// code_cave.h: a few hundred bytes of code that tare leaves in the padding after a process's own.
 //
 // A thread that tare sends there finds its way back by itself, so it does not matter if tare dies meanwhile.
 // The code needs no agent, and is never changed or taken out.
 #pragma once
 
-#define FOOTHOLD_SIZE 336 // it ends where a page ends
-#define FOOTHOLD_PATH_SIZE 40
+#define CAVE_SIZE 336 // it ends where a page ends
+#define CAVE_PATH_SIZE 40
 
 #define ERRAND_RESULT_AT 0
 #define ERRAND_IS_DONE_AT 8
@@ -26,9 +26,9 @@
 #include <sys/types.h>
 #include <sys/user.h>
 
-// In tare's own copy; foothold_code.S says what each does.
-extern const uint8_t foothold_start[], foothold_call[], foothold_routine[], foothold_leave[],
-	foothold_resume[], foothold_bootstrap[], foothold_path[];
+// In tare's own copy; cave_code.S says what each does.
+extern const uint8_t cave_start[], cave_call[], cave_routine[], cave_leave[], cave_resume[], cave_bootstrap[],
+	cave_path[];
 
 enum { RED_ZONE = 128 };
 
@@ -40,7 +40,7 @@ struct errand {
 	} way_back;
 };
 
-// What foothold_resume finds at the stack pointer, just below the red zone.
+// What cave_resume finds at the stack pointer, just below the red zone.
 struct resumption {
 	int64_t done; // is added to the call's result; if positive, it also stands in for an error
 	struct {
@@ -61,19 +61,19 @@ struct resumption {
 
 // Where it is in the process of a thread that the caller has stopped; it is written there if need be. 0 if
 // there is no room. `hint` is where it was before, or 0.
-uint64_t foothold_find(pid_t tid, int memory, uint64_t hint);
+uint64_t cave_find(pid_t tid, int memory, uint64_t hint);
 
-static inline bool foothold_may_be_at(uint64_t address, const uint8_t *label)
+static inline bool cave_may_be_at(uint64_t address, const uint8_t *label)
 {
-	return (address - (label - foothold_start) + FOOTHOLD_SIZE) % PAGE_SIZE == 0;
+	return (address - (label - cave_start) + CAVE_SIZE) % PAGE_SIZE == 0;
 }
 
-// Whether `address` is where that label is in a foothold.
-bool foothold_has_at(int memory, uint64_t address, const uint8_t *label);
+// Whether `address` is where that label is in a code cave.
+bool cave_has_at(int memory, uint64_t address, const uint8_t *label);
 
-static inline uint64_t foothold_address(uint64_t foothold, const uint8_t *label)
+static inline uint64_t cave_address(uint64_t cave, const uint8_t *label)
 {
-	return foothold + (label - foothold_start);
+	return cave + (label - cave_start);
 }
 
 // Writes whole words to the code of a stopped thread, which no setting of the kernel forbids its tracer.

@@ -7,7 +7,7 @@
 #include "base/signals.h"
 #include "base/thread.h"
 #include "launch/environment.h"
-#include "validate/holder.h"
+#include "validate/supervisor.h"
 
 static _Noreturn void become(const struct launch *launch, char *const *variables, int socket)
 {
@@ -27,41 +27,42 @@ static _Noreturn void become(const struct launch *launch, char *const *variables
 // Linux has no descriptor for a child's end before 5.3, so a thread waits for it.
 static void *reap(void *context)
 {
-	const struct holder *holder = context;
-	struct check_message message = { CHECK_REAPED, holder->pid };
-	while (wait4(holder->pid, &message.status, 0, &message.usage) < 0 && errno == EINTR) {
+	const struct supervisor *supervisor = context;
+	struct check_message message = { CHECK_REAPED, supervisor->pid };
+	while (wait4(supervisor->pid, &message.status, 0, &message.usage) < 0 && errno == EINTR) {
 	}
-	check_socket_send(holder->other_end, &message);
+	check_socket_send(supervisor->other_end, &message);
 	return NULL;
 }
 
-static struct error *start_command(struct holder *holder, const struct launch *launch)
+static struct error *start_command(struct supervisor *supervisor, const struct launch *launch)
 {
-	scoped(mem) char *number = eformat("%d", holder->other_end);
+	scoped(mem) char *number = eformat("%d", supervisor->other_end);
 	if (launch->is_recording)
 		environment_set(launch->environment, CHECK_SOCKET_VARIABLE, number);
 	scoped(mem) char **variables = environment_list(launch->environment);
-	holder->pid = fork();
-	if (holder->pid < 0)
+	supervisor->pid = fork();
+	if (supervisor->pid < 0)
 		return error_os(errno, "start a process");
-	if (holder->pid == 0)
-		become(launch, variables, holder->other_end);
-	setpgid(holder->pid, holder->pid); // A signal for the group may come before the child has run.
-	int errnum = thread_start(&holder->thread, reap, holder);
+	if (supervisor->pid == 0)
+		become(launch, variables, supervisor->other_end);
+	setpgid(supervisor->pid,
+		supervisor->pid); // A signal for the group may come before the child has run.
+	int errnum = thread_start(&supervisor->thread, reap, supervisor);
 	if (!errnum)
 		return NULL;
-	kill(holder->pid, SIGKILL);
-	waitpid(holder->pid, NULL, 0);
+	kill(supervisor->pid, SIGKILL);
+	waitpid(supervisor->pid, NULL, 0);
 	return error_os(errnum, "start a thread");
 }
 
-static struct error *start(struct holder *holder, const struct launch *launch)
+static struct error *start(struct supervisor *supervisor, const struct launch *launch)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return error_os(errno, "create a socket");
-	*holder = (struct holder){ .calls = ends[0], .other_end = ends[1], .launch = *launch };
-	struct error *error = start_command(holder, launch);
+	*supervisor = (struct supervisor){ .calls = ends[0], .other_end = ends[1], .launch = *launch };
+	struct error *error = start_command(supervisor, launch);
 	if (error) {
 		close(ends[0]);
 		close(ends[1]);
@@ -69,18 +70,18 @@ static struct error *start(struct holder *holder, const struct launch *launch)
 	return error;
 }
 
-static bool next(struct holder *holder, struct held_call *call)
+static bool next(struct supervisor *supervisor, struct held_call *call)
 {
 	struct check_message message;
-	if (read(holder->calls, &message, sizeof(message)) != sizeof(message))
+	if (read(supervisor->calls, &message, sizeof(message)) != sizeof(message))
 		return false;
 	if (message.kind == CHECK_EXEC_FAILED) {
-		holder->errnum = message.status;
+		supervisor->errnum = message.status;
 		return false;
 	}
-	if (message.kind == CHECK_REAPED && message.pid == holder->pid) {
-		holder->ended = true;
-		holder->status = message.status;
+	if (message.kind == CHECK_REAPED && message.pid == supervisor->pid) {
+		supervisor->ended = true;
+		supervisor->status = message.status;
 	}
 	*call = (struct held_call){ .kind = message.kind == CHECK_STARTING ? CALL_PROGRAM_EXEC : CALL_REAPED,
 				    .tid = message.pid,
@@ -89,17 +90,17 @@ static bool next(struct holder *holder, struct held_call *call)
 	return true;
 }
 
-static void release(struct holder *holder, const struct held_call *call)
+static void release(struct supervisor *supervisor, const struct held_call *call)
 {
 	if (call->kind == CALL_PROGRAM_EXEC)
-		send(holder->calls, "", 1, MSG_NOSIGNAL);
+		send(supervisor->calls, "", 1, MSG_NOSIGNAL);
 }
 
-static void close_holder(struct holder *holder)
+static void close_supervisor(struct supervisor *supervisor)
 {
-	pthread_join(holder->thread, NULL);
-	close(holder->calls);
-	close(holder->other_end);
+	pthread_join(supervisor->thread, NULL);
+	close(supervisor->calls);
+	close(supervisor->other_end);
 }
 
-const struct holding parent_holding = { start, next, release, close_holder };
+const struct holding parent_holding = { start, next, release, close_supervisor };

@@ -1,4 +1,4 @@
-#include "validate/roster.h"
+#include "validate/process_list.h"
 
 #include <math.h>
 #include <string.h>
@@ -32,27 +32,27 @@ static double faults(pid_t pid)
 }
 
 // With `sign` -1, takes off what the process used before it became the program.
-static void add_process(struct roster *roster, pid_t pid, int sign)
+static void add_process(struct process_list *processes, pid_t pid, int sign)
 {
-	if (!roster->counts_all)
+	if (!processes->counts_all)
 		return;
-	roster->usage.cpu_s += sign * proc_cpu_seconds(pid);
-	roster->usage.faults += sign * faults(pid);
+	processes->usage.cpu_s += sign * proc_cpu_seconds(pid);
+	processes->usage.faults += sign * faults(pid);
 	scoped(vec) pids_t threads = proc_threads(pid);
 	vec_each (tid, &threads) {
 		scoped(mem) char *status = proc_read(*tid, "status", NULL);
 		if (field(status, "\nVmHWM:")) // One that has exited has no memory, and was counted then.
-			roster->usage.switches += sign * switches(status);
+			processes->usage.switches += sign * switches(status);
 	}
 }
 
-static bool descends_from_member(const struct roster *roster, pid_t pid)
+static bool descends_from_member(const struct process_list *processes, pid_t pid)
 {
-	while (pid > 1 && pid != getpid() && !map_find(&roster->members, pid)) {
+	while (pid > 1 && pid != getpid() && !map_find(&processes->members, pid)) {
 		scoped(mem) char *status = proc_read(pid, "status", NULL);
 		pid = (pid_t)field(status, "\nPPid:");
 	}
-	return map_find(&roster->members, pid);
+	return map_find(&processes->members, pid);
 }
 
 static double peak_bytes(const char *status)
@@ -65,57 +65,57 @@ static double seconds(struct timeval time)
 	return (double)time.tv_sec + 1e-6 * (double)time.tv_usec;
 }
 
-static pid_t note_reaping(struct roster *roster, const struct held_call *call)
+static pid_t note_reaping(struct process_list *processes, const struct held_call *call)
 {
 	const struct rusage *usage = &call->usage;
-	if (!map_find(&roster->members, call->tid))
+	if (!map_find(&processes->members, call->tid))
 		return 0;
-	roster->usage.cpu_s += seconds(usage->ru_utime) + seconds(usage->ru_stime);
-	roster->usage.faults += (double)(usage->ru_minflt + usage->ru_majflt);
-	roster->usage.switches += (double)(usage->ru_nvcsw + usage->ru_nivcsw);
+	processes->usage.cpu_s += seconds(usage->ru_utime) + seconds(usage->ru_stime);
+	processes->usage.faults += (double)(usage->ru_minflt + usage->ru_majflt);
+	processes->usage.switches += (double)(usage->ru_nvcsw + usage->ru_nivcsw);
 	// This peak outlasts an exec, so a low one may be that of the process which became the program.
 	double peak = 1024.0 * (double)usage->ru_maxrss;
-	roster->usage.peak_bytes = peak > roster->peak_before_exec + EXEC_GROWTH ? peak : NAN;
+	processes->usage.peak_bytes = peak > processes->peak_before_exec + EXEC_GROWTH ? peak : NAN;
 	return call->tid;
 }
 
-pid_t roster_note(struct roster *roster, const struct held_call *call)
+pid_t process_list_note(struct process_list *processes, const struct held_call *call)
 {
-	if (!roster->members.count)
+	if (!processes->members.count)
 		return 0;
 	if (call->kind == CALL_REAPED)
-		return note_reaping(roster, call);
+		return note_reaping(processes, call);
 	scoped(mem) char *status = proc_read(call->tid, "status", NULL);
 	pid_t pid = (pid_t)field(status, "\nTgid:");
-	if (!pid || pid == roster->last_exited ||
-	    !(map_find(&roster->members, pid) ||
-	      descends_from_member(roster, (pid_t)field(status, "\nPPid:"))))
+	if (!pid || pid == processes->last_exited ||
+	    !(map_find(&processes->members, pid) ||
+	      descends_from_member(processes, (pid_t)field(status, "\nPPid:"))))
 		return 0;
-	roster->holds++;
-	roster->usage.peak_bytes = fmax(roster->usage.peak_bytes, peak_bytes(status));
+	processes->holds++;
+	processes->usage.peak_bytes = fmax(processes->usage.peak_bytes, peak_bytes(status));
 	if (call->kind == CALL_EXEC) {
-		map_insert(&roster->members, pid);
+		map_insert(&processes->members, pid);
 	} else if (call->kind == CALL_THREAD_EXIT) {
-		roster->usage.switches += switches(status);
+		processes->usage.switches += switches(status);
 	} else {
-		add_process(roster, pid, 1);
-		map_remove(&roster->members, pid);
-		roster->last_exited = pid; // Several of its threads may call exit at once.
+		add_process(processes, pid, 1);
+		map_remove(&processes->members, pid);
+		processes->last_exited = pid; // Several of its threads may call exit at once.
 	}
 	return pid;
 }
 
-pid_t roster_admit(struct roster *roster, const struct held_call *exec)
+pid_t process_list_admit(struct process_list *processes, const struct held_call *exec)
 {
 	scoped(mem) char *status = proc_read(exec->tid, "status", NULL);
 	pid_t pid = (pid_t)field(status, "\nTgid:") ?: exec->tid;
-	map_insert(&roster->members, pid);
-	add_process(roster, pid, -1);
-	roster->peak_before_exec = peak_bytes(status);
+	map_insert(&processes->members, pid);
+	add_process(processes, pid, -1);
+	processes->peak_before_exec = peak_bytes(status);
 	return pid;
 }
 
-void drop_roster(struct roster *roster)
+void drop_process_list(struct process_list *processes)
 {
-	drop_map(&roster->members);
+	drop_map(&processes->members);
 }

@@ -18,7 +18,7 @@
 #include "base/thread.h"
 #include "launch/environment.h"
 #include "launch/proc.h"
-#include "validate/holder.h"
+#include "validate/supervisor.h"
 
 // How long the last processes get to leave before they count as having outlived the command.
 #define LEAVING_S 0.05
@@ -101,15 +101,15 @@ static int spawn(const struct launch *launch, pid_t *pid)
 // A filter cannot be removed, so each command gets a thread that takes its filter with it.
 static void *run_filtered(void *context)
 {
-	struct holder *holder = context;
-	int calls = holder->calls = install_filter(&holder->launch);
-	holder->errnum = calls < 0 ? errno : 0;
-	holder->thread_id = gettid();
-	sem_post(&holder->ready);
+	struct supervisor *supervisor = context;
+	int calls = supervisor->calls = install_filter(&supervisor->launch);
+	supervisor->errnum = calls < 0 ? errno : 0;
+	supervisor->thread_id = gettid();
+	sem_post(&supervisor->ready);
 	if (calls < 0)
 		return NULL;
 	pid_t pid;
-	int errnum = spawn(&holder->launch, &pid), status = 0;
+	int errnum = spawn(&supervisor->launch, &pid), status = 0;
 	while (!errnum && waitpid(pid, &status, 0) < 0 && errno == EINTR) {
 	}
 	// This exec fails. Being held, it tells how the command ended; its id shows whether calls were
@@ -118,19 +118,19 @@ static void *run_filtered(void *context)
 	return NULL;
 }
 
-static struct error *start(struct holder *holder, const struct launch *launch)
+static struct error *start(struct supervisor *supervisor, const struct launch *launch)
 {
-	*holder = (struct holder){ .launch = *launch };
-	sem_init(&holder->ready, 0, 0);
-	int errnum = thread_start(&holder->thread, run_filtered, holder);
+	*supervisor = (struct supervisor){ .launch = *launch };
+	sem_init(&supervisor->ready, 0, 0);
+	int errnum = thread_start(&supervisor->thread, run_filtered, supervisor);
 	if (errnum)
 		return error_os(errnum, "start a thread");
-	while (sem_wait(&holder->ready)) {
+	while (sem_wait(&supervisor->ready)) {
 	}
-	if (holder->calls >= 0)
+	if (supervisor->calls >= 0)
 		return NULL;
-	pthread_join(holder->thread, NULL);
-	return error_os(holder->errnum, "install a seccomp filter");
+	pthread_join(supervisor->thread, NULL);
+	return error_os(supervisor->errnum, "install a seccomp filter");
 }
 
 static bool answer(int calls, uint64_t id)
@@ -172,47 +172,47 @@ static struct held_call describe(const struct seccomp_notif *notice, bool may_ha
 	return call;
 }
 
-static bool next(struct holder *holder, struct held_call *call)
+static bool next(struct supervisor *supervisor, struct held_call *call)
 {
 	struct seccomp_notif notice = { 0 };
-	if (ioctl(holder->calls, SECCOMP_IOCTL_NOTIF_RECV, &notice))
+	if (ioctl(supervisor->calls, SECCOMP_IOCTL_NOTIF_RECV, &notice))
 		return false;
-	holder->missed |= holder->pid && notice.id != holder->last_id + 1;
-	holder->last_id = notice.id;
-	if ((pid_t)notice.pid != holder->thread_id) {
-		holder->pid = holder->pid ?: (pid_t)notice.pid;
-		*call = describe(&notice, holder->missed);
+	supervisor->missed |= supervisor->pid && notice.id != supervisor->last_id + 1;
+	supervisor->last_id = notice.id;
+	if ((pid_t)notice.pid != supervisor->thread_id) {
+		supervisor->pid = supervisor->pid ?: (pid_t)notice.pid;
+		*call = describe(&notice, supervisor->missed);
 		return true;
 	}
-	if (!holder->ended) {
-		holder->errnum = (int)notice.data.args[3];
-		holder->status = (int)notice.data.args[4];
-		holder->ended = true;
+	if (!supervisor->ended) {
+		supervisor->errnum = (int)notice.data.args[3];
+		supervisor->status = (int)notice.data.args[4];
+		supervisor->ended = true;
 	}
-	answer(holder->calls, notice.id);
+	answer(supervisor->calls, notice.id);
 	return false;
 }
 
 // A process that was to end does end, if with the wrong status. `missed` has its run repeated.
-static void release(struct holder *holder, const struct held_call *call)
+static void release(struct supervisor *supervisor, const struct held_call *call)
 {
 	if (call->strands_threads)
 		kill(call->tid, SIGKILL);
-	holder->missed |= !answer(holder->calls, call->id);
+	supervisor->missed |= !answer(supervisor->calls, call->id);
 }
 
 // Waits this many milliseconds for a call, and releases it. False if no process has the filter any more.
-static bool release_next(struct holder *holder, int patience)
+static bool release_next(struct supervisor *supervisor, int patience)
 {
-	struct pollfd ready = { .fd = holder->calls, .events = POLLIN };
+	struct pollfd ready = { .fd = supervisor->calls, .events = POLLIN };
 	struct held_call call;
-	if (poll(&ready, 1, patience) > 0 && ready.revents & POLLIN && next(holder, &call))
-		release(holder, &call);
+	if (poll(&ready, 1, patience) > 0 && ready.revents & POLLIN && next(supervisor, &call))
+		release(supervisor, &call);
 	return !(ready.revents & (POLLHUP | POLLNVAL));
 }
 
 // With nobody to release them, a daemon's calls of exec and exit would fail.
-static void leave_keeper(struct holder *holder)
+static void leave_keeper(struct supervisor *supervisor)
 {
 	pid_t parent = fork();
 	if (parent > 0)
@@ -221,26 +221,26 @@ static void leave_keeper(struct holder *holder)
 		return;
 	if (setsid() > 0 && !chdir("/") && fork() == 0) {
 		prctl(PR_SET_NAME, "tare-keeper");
-		holder->calls = dup2(holder->calls, 0);
+		supervisor->calls = dup2(supervisor->calls, 0);
 		syscall(SYS_close_range, 1, ~0U, 0);
-		while (release_next(holder, -1)) {
+		while (release_next(supervisor, -1)) {
 		}
 	}
 	_exit(0);
 }
 
-static void close_holder(struct holder *holder)
+static void close_supervisor(struct supervisor *supervisor)
 {
 	// The thread's own exit may be held.
-	while (pthread_tryjoin_np(holder->thread, NULL))
-		release_next(holder, 1);
+	while (pthread_tryjoin_np(supervisor->thread, NULL))
+		release_next(supervisor, 1);
 	bool in_use = true;
 	for (double until = clock_now() + LEAVING_S; in_use && clock_now() < until;)
-		in_use = release_next(holder, 1);
+		in_use = release_next(supervisor, 1);
 	if (in_use)
-		leave_keeper(holder);
-	close(holder->calls);
-	sem_destroy(&holder->ready);
+		leave_keeper(supervisor);
+	close(supervisor->calls);
+	sem_destroy(&supervisor->ready);
 }
 
-const struct holding filter_holding = { start, next, release, close_holder };
+const struct holding filter_holding = { start, next, release, close_supervisor };
