@@ -121,6 +121,20 @@ static void share_timing(struct demand *demands, size_t count, const struct pric
 	}
 }
 
+// A cost on the high side of what is believed.
+static double dear(struct range cost)
+{
+	return sqrt(cost.likely * cost.high);
+}
+
+struct allowance control_hedge(struct allowance allowance, struct range booked, struct budget *budget,
+			       double now)
+{
+	double doubt = dear(booked) - booked.likely;
+	return (struct allowance){ allowance.rate,
+				   fmin(allowance.reserve, budget_reserve(budget, now) - doubt) };
+}
+
 struct schedule control_decide(struct demand *demands, size_t count, const struct prices *prices,
 			       struct allowance allowance)
 {
@@ -131,8 +145,8 @@ struct schedule control_decide(struct demand *demands, size_t count, const struc
 		has_windows |= demand->is_windowed;
 	}
 	// Only windows show what a count really costs, so all stay in only if they fit even at a high price.
-	double dear = sqrt(prices->count.likely * prices->count.high);
-	if (calls * dear <= (has_windows ? allowance.rate / HYSTERESIS : allowance.rate + burst)) {
+	if (calls * dear(prices->count) <=
+	    (has_windows ? allowance.rate / HYSTERESIS : allowance.rate + burst)) {
 		for (struct demand *demand = demands; demand < demands + count; demand++)
 			demand->is_windowed = false;
 		double left = allowance.rate - calls * prices->count.likely;

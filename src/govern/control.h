@@ -40,6 +40,10 @@ struct schedule {
 	double length, period;
 };
 
+// What the probes may have cost beyond the `booked` seconds is no reserve. Else counts that are dearer than
+// they seem would stay in for good, on savings that are not there, and no window would ever find out.
+struct allowance control_hedge(struct allowance allowance, struct range booked, struct budget *budget,
+			       double now);
 struct schedule control_decide(struct demand *demands, size_t count, const struct prices *prices,
 			       struct allowance allowance);
 

@@ -205,7 +205,8 @@ static void beat(struct simulation *run)
 				 STOP_S, TOGGLE_S };
 	struct allowance allowance = { budget_allowance(&run->budget, run->now),
 				       budget_burst(&run->budget, run->now) };
-	run->schedule = control_decide(demands, FUNCTIONS, &prices, allowance);
+	run->schedule = control_decide(demands, FUNCTIONS, &prices,
+				       control_hedge(allowance, run->booked, &run->budget, run->now));
 	int leavers = 0;
 	each_function(f, run)
 	{

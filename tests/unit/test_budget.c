@@ -12,6 +12,12 @@ static double steady(int function, double work_s)
 	return 3e7 * pow(0.82, function);
 }
 
+// Counting all takes 2.5% in a tight loop.
+static double seemingly_cheap(int function, double work_s)
+{
+	return 0.025 * 0.18 * pow(0.82, function) / COUNT_S;
+}
+
 // Each half second another third of the functions is at work.
 static double in_phases(int function, double work_s)
 {
@@ -89,6 +95,11 @@ static void the_budget_holds_whatever_a_count_costs(void **state)
 		assert_held((struct program){ steady, dearnesses[i], 4, 0.05, INFINITY }, 0.2, 0.03);
 		assert_held((struct program){ steady, dearnesses[i], 4, 0.01, INFINITY }, 0.25, 0.05);
 	}
+}
+
+static void counts_that_only_seem_to_fit_are_found_out(void **state)
+{
+	assert_held((struct program){ seemingly_cheap, 5, 6, 0.05, INFINITY }, 0.25, 0.03);
 }
 
 static void it_holds_through_phases(void **state)
@@ -260,6 +271,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_budget_holds_whatever_a_count_costs),
+		cmocka_unit_test(counts_that_only_seem_to_fit_are_found_out),
 		cmocka_unit_test(it_holds_through_phases),
 		cmocka_unit_test(it_holds_through_bursts),
 		cmocka_unit_test(a_cap_is_never_passed),

@@ -284,7 +284,9 @@ void levels_decide(struct levels *levels, struct allowance allowance, const stru
 		admission_run(&levels->admission, &levels->windows, heat);
 	cut_waste(levels, allowance);
 	struct prices prices = prices_for(levels);
-	control(levels, allowance, &prices, log);
+	control(levels,
+		control_hedge(allowance, levels->booked, follower_of(levels)->budget, levels->read_at),
+		&prices, log);
 	struct probe_costs costs = *levels->windows.costs;
 	costs.timing = prices.timing;
 	levels->windows.credit = levels_credit(&costs, allowance);
