@@ -126,7 +126,8 @@ static void adopt_at_start(struct follower *follower, pid_t pid)
 {
 	watch(follower, pid);
 	struct adoptee *adoptee = need_adoptee(follower, pid);
-	bool may_wake = follower->budget->follows_all || has_run(adoptee, pid);
+	// Else a sleeping server would allocate unseen until tare had noticed it running.
+	bool may_wake = follower->budget->follows_all || follower->heap_mode || has_run(adoptee, pid);
 	for (int attempt = 1;; attempt++, usleep(RETRY_US)) {
 		planner_finish(&follower->planner);
 		keep_up(follower);

@@ -149,6 +149,7 @@ def attach(here, server, profile, *flags):
             pytest.skip(line)
         assert line and "no heap profile" not in line, said + line
         said += line
+    assert f"adopting process {server.pid}: done" in said, "a sleeping server must be watched before it runs"
     return recorder
 
 
