@@ -8,24 +8,20 @@ struct shared_file channel_file = { CACHE_LAYOUT };
 struct cache_channel *channel;
 struct cache_options options;
 
-// Not by shared_file_map(), since the translator must know its own memory from the program's.
-static void *map_part(uint64_t offset, size_t bytes)
-{
-	int fd = shared_file_open(&channel_file, offset + bytes);
-	void *memory = fd < 0 ? NULL : own_map(bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
-	shared_file_close(&channel_file, fd);
-	if (memory)
-		sys(SYS_madvise, memory, bytes, MADV_DONTDUMP);
-	return memory;
-}
+static uint64_t file_size;
 
+// Not by shared_file_map(), since the translator must know its own memory from the program's.
 bool channel_connect(const char *offer, uint64_t mark)
 {
 	shared_file_note_offer(&channel_file, offer);
 	own_call_mark = channel_file.mark = mark;
-	channel = map_part(0, sizeof(*channel));
+	file_size = shared_file_size(&channel_file);
+	int fd = shared_file_open(&channel_file, sizeof(*channel));
+	channel = fd < 0 ? NULL : own_map(sizeof(*channel), PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+	shared_file_close(&channel_file, fd);
 	if (!channel)
 		return false;
+	sys(SYS_madvise, channel, sizeof(*channel), MADV_DONTDUMP);
 	own_call_mark = channel_file.mark = mark ?: page_floor(channel->header.identity);
 	options = channel->options;
 	return true;
@@ -33,7 +29,10 @@ bool channel_connect(const char *offer, uint64_t mark)
 
 void *channel_map_place(uint32_t place, size_t bytes)
 {
-	return tare_attends(&channel->header) ? map_part(cache_image_offset(place), bytes) : NULL;
+	uint64_t offset = cache_image_offset(place);
+	return tare_attends(&channel->header) && offset + bytes <= file_size
+		       ? own_map_further(channel, offset, bytes)
+		       : NULL;
 }
 
 uint32_t channel_new_thread(void)

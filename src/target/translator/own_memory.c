@@ -36,20 +36,49 @@ void own_memory_init(void)
 	dl_iterate_phdr(note_object, NULL);
 }
 
-// Under MCL_FUTURE a new mapping is locked, but one that grows stays as it is.
-void *own_map(size_t bytes, int protection, int flags, long fd, uint64_t offset)
+static void *give_up(long seed)
 {
-	long seed = system_call(SYS_mmap, 0, PAGE_BYTES, protection, flags | MAP_NORESERVE, fd, (long)offset);
-	if (sys_failed(seed))
-		return NULL;
+	sys(SYS_munmap, seed, PAGE_BYTES);
+	return NULL;
+}
+
+// Under MCL_FUTURE a new mapping is locked, but one that grows from a page stays as it is.
+static void *grow(long seed, size_t bytes)
+{
 	sys(SYS_munlock, seed, PAGE_BYTES);
 	long address = sys(SYS_mremap, seed, PAGE_BYTES, bytes, MREMAP_MAYMOVE);
-	if (sys_failed(address)) {
-		sys(SYS_munmap, seed, PAGE_BYTES);
-		return NULL;
-	}
+	if (sys_failed(address))
+		return give_up(seed);
 	note(address, address + bytes);
 	return as_pointer(address);
+}
+
+void *own_map(size_t bytes, int protection, int flags, long fd)
+{
+	long seed = system_call(SYS_mmap, 0, PAGE_BYTES, protection, flags | MAP_NORESERVE, fd,
+				fd < 0 ? (long)own_call_mark : 0);
+	return sys_failed(seed) ? NULL : grow(seed, bytes);
+}
+
+// A copy of the first page grows and sheds its front, in strides as long as the address space allows.
+void *own_map_further(const void *shared, uint64_t offset, size_t bytes)
+{
+	long seed = sys(SYS_mremap, shared, 0, PAGE_BYTES, MREMAP_MAYMOVE);
+	if (sys_failed(seed))
+		return NULL;
+	for (uint64_t stride = offset; offset; stride = stride < offset ? stride : offset) {
+		long grown = sys(SYS_mremap, seed, PAGE_BYTES, stride + PAGE_BYTES, MREMAP_MAYMOVE);
+		if (!sys_failed(grown)) {
+			sys(SYS_munmap, grown, stride);
+			seed = grown + (long)stride;
+			offset -= stride;
+		} else if (stride > bytes) {
+			stride = page_floor(stride / 2);
+		} else {
+			return give_up(seed);
+		}
+	}
+	return grow(seed, bytes);
 }
 
 void own_unmap(void *start, size_t bytes)

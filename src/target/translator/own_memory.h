@@ -11,11 +11,15 @@ struct span {
 void own_memory_init(void);
 
 // As mmap, or NULL. It costs nothing until it is touched, even after mlockall.
-void *own_map(size_t bytes, int protection, int flags, long fd, uint64_t offset);
+void *own_map(size_t bytes, int protection, int flags, long fd);
+
+// Another part of the file whose start is mapped at `shared`, or NULL. It takes no descriptor, which a
+// program that has changed its user or root could not open.
+void *own_map_further(const void *shared, uint64_t offset, size_t bytes);
 
 static inline void *own_reserve(size_t bytes, int protection)
 {
-	return own_map(bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, own_call_mark);
+	return own_map(bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 }
 
 // All of a mapping, or either end of it.
