@@ -28,6 +28,7 @@ enum {
 	CACHE_BACKLOG_WAKE = 3,
 	CACHE_BACKLOG_LOW = 8,
 	CACHE_BACKLOG_HIGH = 24,
+	CACHE_CPUS = 8192,
 	CACHE_NAP_MS = 50, // Sleepers look round by themselves, for the few chunks that are not worth a ring.
 };
 
@@ -81,6 +82,12 @@ struct cache_chunk {
 	struct cache_origin origin;
 };
 
+// The right to run with a processor's number: see target/translator/rseq.h.
+struct cache_cpu {
+	_Atomic uint32_t holder; // A futex.
+	_Atomic uint32_t turns;  // How often it has been taken.
+};
+
 struct cache_channel {
 	struct shared_header header;
 	struct cache_options options;
@@ -101,6 +108,8 @@ struct cache_channel {
 	// open.
 	_Atomic uint64_t module_to_open;
 	struct cache_request request;
+
+	struct cache_cpu cpus[CACHE_CPUS]; // For the processes that have critical sections.
 
 	RING_OF(uint32_t, 4 * CACHE_CHUNKS) full; // Every chunk fits in, with room to spare.
 	struct cache_chunk chunks[CACHE_CHUNKS];

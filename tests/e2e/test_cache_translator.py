@@ -8,10 +8,10 @@ import pytest
 from harness import PROGRAMS, TARE, annotations
 
 
-def assert_unchanged(here, *command, env=None):
+def assert_unchanged(here, *command, env=None, option="--LL=8M,16,64"):
     """Runs a command both ways, and gives the simulated functions."""
     native = here.run(*command, env=env)
-    translated = here.tare("cache", "-q", "--no-source", "--LL=8M,16,64", "--", *command, env=env)
+    translated = here.tare("cache", "-q", "--no-source", option, "--", *command, env=env)
     if "fsgsbase" not in Path("/proc/cpuinfo").read_text():  # Uses of gs are then left to the processor.
         translated.stderr = re.sub(r"tare: cannot translate .*\(bytes 65 .*\n", "", translated.stderr)
     assert (translated.stdout, translated.stderr) == (native.stdout, native.stderr)
@@ -31,8 +31,10 @@ def test_corners(here, name):
     assert_unchanged(here, here.build(f"cache/{name}"))
 
 
-def test_kernel_services(here):
-    assert_unchanged(here, here.build("cache/kernel_corners.c"), env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"})
+@pytest.mark.parametrize("option", ["--LL=8M,16,64", "--cache-sim=no"])
+def test_kernel_services(here, option):
+    assert_unchanged(here, here.build("cache/kernel_corners.c"), env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"},
+                     option=option)
 
 
 def test_random_code_that_is_rewritten(here):

@@ -7,6 +7,7 @@
 #include "target/translator/own_memory.h"
 #include "target/translator/recorder.h"
 #include "target/translator/region.h"
+#include "target/translator/rseq.h"
 #include "target/translator/threads.h"
 
 #include <asm/prctl.h>
@@ -177,6 +178,10 @@ static const uint8_t *find_locked(struct thread *thread, uint32_t link, bool *fu
 	if (!entry->trace && (!(region = region_find(thread, pc, full)) ||
 			      !plan_as_host(thread, &plan, region, origin.cursor, full)))
 		return NULL;
+	if (region)
+		rseq_look_for_sections(thread, &plan);
+	if ((*full = rseq_needs_flush()))
+		return NULL;
 	if (!entry->pc)
 		entry = add_entry(pc);
 	if (link == EXIT_LOOKUP && !entry->landing_pad)
@@ -226,6 +231,7 @@ void code_cache_flush(struct thread *thread)
 	if (atomic_compare_exchange_strong(&flushes, &seen, seen + 1)) {
 		if (!recorder_new_image())
 			sys_give_up("out of memory for translated code", "");
+		rseq_note_flush();
 		empty_cache();
 		// The collector keeps an image only while some process is known to use it.
 		for (struct thread *other = threads_first(); other; other = other->next)

@@ -4,6 +4,7 @@
 #include "target/translator/code_cache.h"
 #include "target/translator/notes.h"
 #include "target/translator/recorder.h"
+#include "target/translator/rseq.h"
 #include "target/translator/threads.h"
 
 #include <linux/membarrier.h>
@@ -124,8 +125,7 @@ long code_changes_membarrier(struct thread *thread, const uint64_t arguments[6])
 			    command == MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ)) {
 		recorder_stop(thread);
 		threads_pause(NULL);
-		for (struct thread *other = threads_first(); other; other = other->next)
-			other->rseq.is_preempted = true;
+		rseq_preempt_all();
 		threads_resume();
 	}
 	return result;

@@ -1,5 +1,6 @@
 // What a trace checks before the program's first instruction, and the register that it takes for its cursor.
 #include "target/translator/emitter.h"
+#include "target/translator/rseq.h"
 
 enum { PREFETCH_BYTES = 2048 };
 
@@ -73,6 +74,10 @@ static void emit_poll(struct emitter *emitter, const uint8_t *exit)
 		emit_limit_test(as, emitter->plan->cursor);
 	asm_u8(as, 0xe3); // jrcxz
 	asm_u8(as, exit - (as->at + 1));
+	if (options.counts_only && rseq_shares_numbers()) { // No chunk fills up, so the polls count down.
+		asm_lea(as, RCX, asm_at(RCX, -1));
+		asm_store(as, IN_CONTEXT(minus_limit), RCX);
+	}
 }
 
 static void emit_mark_check(struct emitter *emitter)

@@ -259,6 +259,15 @@ static void note_effect(struct instruction *instruction, const struct decoded *d
 			   instruction->rip_modrm ? instruction->target : (uint64_t)source->mem.disp.value);
 }
 
+static uint64_t constant_of(const struct instruction *instruction, const struct decoded *decoded)
+{
+	const ZydisDecodedOperand *source = &decoded->operands[1];
+	if (decoded->head.mnemonic == ZYDIS_MNEMONIC_MOV && source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		return source->imm.value.u;
+	return decoded->head.mnemonic == ZYDIS_MNEMONIC_LEA && instruction->rip_modrm ? instruction->target
+										      : 0;
+}
+
 static enum service find_service(const ZydisDecodedInstruction *head)
 {
 	switch (head->mnemonic) {
@@ -378,6 +387,7 @@ bool instruction_decode(struct instruction *instruction, uint64_t pc, const uint
 	if (!note_operands(instruction, &decoded) || !note_flow(instruction, &decoded))
 		return false;
 	note_effect(instruction, &decoded);
+	instruction->constant = constant_of(instruction, &decoded);
 	instruction->sets_flags_anew = sets_flags_anew(instruction, decoded.head.mnemonic);
 	instruction->serializes = decoded.head.mnemonic == ZYDIS_MNEMONIC_CPUID ||
 				  decoded.head.mnemonic == ZYDIS_MNEMONIC_SERIALIZE;

@@ -44,7 +44,8 @@ struct access {
 
 struct instruction {
 	uint64_t pc;
-	uint64_t target; // Of a direct branch, or of a rip-relative operand.
+	uint64_t target;   // Of a direct branch, or of a rip-relative operand.
+	uint64_t constant; // What it loads or stores as an immediate or with lea, or 0.
 	uint8_t bytes[MAX_INSTRUCTION_BYTES + 1];
 	uint8_t length;
 	uint8_t flow, service;

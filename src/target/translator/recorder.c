@@ -24,9 +24,10 @@ static uint32_t take_chunk(void)
 
 static void start_bank(struct thread *thread)
 {
+	enum { POLLS_IN_A_TURN = 1 << 16 }; // If they count down: see emit_poll().
 	thread->records = counters_take(thread, thread->process->is_instrumented && thread->is_collecting);
 	thread->context.cursor = thread->records;
-	atomic_store(&thread->context.minus_limit, -UINT64_MAX);
+	atomic_store(&thread->context.minus_limit, POLLS_IN_A_TURN);
 }
 
 static void start_chunk(struct thread *thread)

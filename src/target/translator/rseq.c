@@ -1,12 +1,14 @@
 #include "target/translator/rseq.h"
 
 #include "target/translator/channel.h"
+#include "target/translator/threads.h"
 
 #include <linux/rseq.h>
 #include <time.h>
 
-enum { MAX_CPUS = 8192, AREA_BYTES = 32, PATIENCE_NS = 2000000 };
-enum { FREE = 0, AWAITED = 1 };
+enum { AREA_BYTES = 32, LOWEST_MAPPING = 1 << 16 };
+enum { THREAD_PATIENCE_NS = 2000000, PROCESS_PATIENCE_NS = 500000000 };
+enum { FREE = 0, AWAITED = 1 }; // A holder is FREE, or a thread's ticket and perhaps AWAITED.
 
 // As in Linux 6.3, which the headers may predate.
 struct area {
@@ -15,10 +17,7 @@ struct area {
 	uint32_t flags, node_id, mm_cid;
 };
 
-static struct cpu {
-	_Atomic uint32_t holder; // A futex: FREE, or a thread's ticket and perhaps AWAITED.
-	_Atomic(struct thread *) last;
-} cpus[MAX_CPUS];
+static struct cache_cpu own_cpus[CACHE_CPUS], *cpus = own_cpus;
 
 // The C library registers every thread, but few programs have critical sections.
 static _Atomic bool has_sections;
@@ -26,6 +25,15 @@ static _Atomic bool has_sections;
 static uint32_t ticket_of(const struct thread *thread)
 {
 	return thread->id << 1;
+}
+
+// NULL if it is another process's.
+static struct thread *thread_with(uint32_t ticket)
+{
+	struct thread *thread = threads_first();
+	while (thread && (!atomic_load(&thread->in_use) || ticket_of(thread) != (ticket & ~AWAITED)))
+		thread = thread->next;
+	return thread;
 }
 
 static uint64_t section_field(const struct thread *thread)
@@ -40,20 +48,25 @@ static bool names_a_section(const struct thread *other)
 	       -EAGAIN;
 }
 
-// The holder may be stuck, as in a page fault that this thread is to serve. It is then passed over, unless
-// the program relies on the numbers.
-static void acquire(struct cpu *cpu, uint32_t ticket)
+// Gives whether to pass the holder over. One of this process may be stuck, as in a page fault that the waiter
+// is to serve, which matters unless the program relies on the numbers. Another may be stopped, or dead.
+static bool await_holder(struct cache_cpu *cpu, uint32_t ticket)
+{
+	struct thread *holder = thread_with(ticket);
+	uint32_t turns = atomic_load(&cpu->turns);
+	if (holder && options.counts_only) // It has no chunk to fill, so it must be asked.
+		atomic_store(&holder->context.minus_limit, 0);
+	struct timespec patience = { .tv_nsec = holder ? THREAD_PATIENCE_NS : PROCESS_PATIENCE_NS };
+	return sys(SYS_futex, &cpu->holder, FUTEX_WAIT, ticket, &patience) == -ETIMEDOUT &&
+	       atomic_load(&cpu->turns) == turns && (!holder || (!names_a_section(holder) && !has_sections));
+}
+
+static void acquire(struct cache_cpu *cpu, uint32_t ticket)
 {
 	for (uint32_t seen = FREE; !atomic_compare_exchange_strong(&cpu->holder, &seen, ticket);) {
-		bool is_marked = atomic_compare_exchange_strong(&cpu->holder, &seen, seen | AWAITED);
-		struct thread *last = atomic_load(&cpu->last);
-		if (is_marked && last && options.counts_only) // It has no chunk to fill, so it must be asked.
-			atomic_store(&last->context.minus_limit, 0);
-		bool timed_out =
-			is_marked && sys(SYS_futex, &cpu->holder, FUTEX_WAIT_PRIVATE, seen | AWAITED,
-					 &((struct timespec){ .tv_nsec = PATIENCE_NS })) == -ETIMEDOUT;
-		last = atomic_load(&cpu->last);
-		bool passes_over = timed_out && last && !names_a_section(last) && !has_sections;
+		bool passes_over = seen != FREE &&
+				   atomic_compare_exchange_strong(&cpu->holder, &seen, seen | AWAITED) &&
+				   await_holder(cpu, seen | AWAITED);
 		seen = passes_over ? seen | AWAITED : FREE;
 		ticket |= AWAITED;
 	}
@@ -67,15 +80,67 @@ bool rseq_is_settled(const struct thread *thread)
 
 void rseq_release(struct thread *thread)
 {
-	struct cpu *cpu = &cpus[thread->rseq.cpu];
+	struct cache_cpu *cpu = &cpus[thread->rseq.cpu];
 	uint32_t seen = atomic_load(&cpu->holder);
-	while ((seen & ~AWAITED) == ticket_of(thread)) {
+	while (thread->rseq.area && (seen & ~AWAITED) == ticket_of(thread)) {
 		if (!atomic_compare_exchange_weak(&cpu->holder, &seen, FREE))
 			continue;
 		if (seen & AWAITED)
-			sys(SYS_futex, &cpu->holder, FUTEX_WAKE_PRIVATE, 1);
+			sys(SYS_futex, &cpu->holder, FUTEX_WAKE, 1);
 		return;
 	}
+}
+
+// Memory that is not resident may be the program's to fill, by userfaultfd.
+static bool read_resident(void *to, uint64_t address, size_t bytes)
+{
+	uint8_t pages[2] = { 0, 1 };
+	return !sys(SYS_mincore, page_floor(address), address % PAGE_BYTES + bytes, pages) &&
+	       pages[0] & pages[1] & 1 && guest_copy(to, as_pointer(address), bytes);
+}
+
+// Code that enters a section first loads the address of its descriptor.
+static bool loads_descriptor(const struct thread *thread, const struct instruction *instruction)
+{
+	uint64_t address = instruction->constant;
+	struct rseq_cs section;
+	uint32_t signature;
+	return address >= LOWEST_MAPPING && address % sizeof(section) == 0 &&
+	       read_resident(&section, address, sizeof(section)) && !section.version &&
+	       section.start_ip - instruction->pc + PAGE_BYTES < 2 * PAGE_BYTES &&
+	       read_resident(&signature, section.abort_ip - sizeof(signature), sizeof(signature)) &&
+	       signature == thread->rseq.signature;
+}
+
+void rseq_look_for_sections(const struct thread *thread, const struct plan *plan)
+{
+	for (unsigned i = 0; thread->rseq.area && !has_sections && i < plan->count; i++)
+		if (loads_descriptor(thread, &plan->instructions[i].instruction))
+			has_sections = true;
+}
+
+bool rseq_shares_numbers(void)
+{
+	return cpus != own_cpus;
+}
+
+bool rseq_needs_flush(void)
+{
+	return has_sections && !rseq_shares_numbers();
+}
+
+void rseq_note_flush(void)
+{
+	if (!rseq_needs_flush())
+		return;
+	cpus = channel->cpus;
+	rseq_preempt_all();
+}
+
+void rseq_preempt_all(void)
+{
+	for (struct thread *thread = threads_first(); thread; thread = thread->next)
+		thread->rseq.is_preempted = true;
 }
 
 void rseq_interrupt(struct thread *thread)
@@ -108,9 +173,11 @@ void rseq_resume(struct thread *thread)
 		return;
 	sys(SYS_getcpu, &number, &node);
 	user->is_preempted |= user->cpu != number;
-	user->cpu = number % MAX_CPUS;
+	user->cpu = number % CACHE_CPUS;
 	acquire(&cpus[user->cpu], ticket_of(thread));
-	if (atomic_exchange(&cpus[user->cpu].last, thread) == thread && !user->is_preempted)
+	uint32_t own_turn = user->turn;
+	user->turn = atomic_fetch_add(&cpus[user->cpu].turns, 1) + 1;
+	if (user->turn == own_turn + 1 && !user->is_preempted)
 		return;
 	rseq_interrupt(thread);
 	user->is_preempted = false;

@@ -203,6 +203,7 @@ void syscalls_run(struct thread *thread)
 		recorder_stop(thread);
 	else
 		recorder_publish(thread);
+	rseq_release(thread);
 
 	if (!context->signal && !sandbox_admits(thread, (int)registers[RAX]))
 		return;

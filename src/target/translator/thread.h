@@ -51,7 +51,7 @@ struct watched_calls {
 struct rseq_user {
 	uint64_t area; // 0 if the thread has registered none.
 	uint32_t length, signature;
-	uint32_t cpu;
+	uint32_t cpu, turn;
 	bool is_preempted; // Even if no other thread has held its number since.
 };
 

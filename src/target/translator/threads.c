@@ -81,9 +81,13 @@ void threads_keep_only(struct thread *thread, uint32_t thread_id, uint32_t proce
 	main_process.threads = 1;
 	thread->process = &main_process;
 	thread->id = thread_id;
-	for (struct thread *other = threads_first(); other; other = other->next)
-		if (other != thread)
-			threads_remove(other);
+	for (struct thread *other = threads_first(); other; other = other->next) {
+		if (other == thread)
+			continue;
+		if (rseq_shares_numbers()) // What it holds, it still holds in the parent.
+			other->rseq.area = 0;
+		threads_remove(other);
+	}
 	pause_lock = (struct lock){ 0 };
 	paused = false;
 }

@@ -14,13 +14,14 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
+#include <time.h>
 
 #include "corners.h"
 
-enum { SIGNATURE = 0x53053053, THREADS = 4, ROUNDS = 2000, NOBODY = 65534, MIB = 1 << 20 };
+enum { SIGNATURE = 0x53053053, THREADS = 4, PROCESSES = 6, ROUNDS = 2000, NOBODY = 65534, MIB = 1 << 20 };
 
 static __thread struct rseq area;
-static long counters[CPU_SETSIZE];
+static long *counters; // One for each processor, and shared with children.
 static volatile long seen;
 
 // The tests turn the C library's own registration off, so that this works with any version of it.
@@ -74,19 +75,65 @@ static bool rseq_registers_and_follows_the_processor(void)
 	return good && register_area(RSEQ_FLAG_UNREGISTER) == 0 && area.cpu_id == UINT32_MAX;
 }
 
+static long sum_of_counters(void)
+{
+	long sum = 0;
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		sum += counters[cpu];
+	return sum;
+}
+
 static bool critical_sections_lose_no_update(void)
 {
 	if (rseq_is_missing())
 		return true;
+	long before = sum_of_counters();
 	pthread_t threads[THREADS];
 	for (int i = 0; i < THREADS; i++)
 		pthread_create(&threads[i], NULL, add_many, NULL);
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
-	long sum = 0;
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		sum += counters[cpu];
-	return sum == (long)THREADS * ROUNDS;
+	return sum_of_counters() - before == (long)THREADS * ROUNDS;
+}
+
+static bool nor_do_those_of_several_processes(void)
+{
+	if (rseq_is_missing())
+		return true;
+	long before = sum_of_counters();
+	for (int i = 0; i < PROCESSES; i++)
+		if (!fork())
+			_exit(add_many(NULL) != NULL);
+	while (wait(NULL) > 0)
+		;
+	return sum_of_counters() - before == (long)PROCESSES * ROUNDS;
+}
+
+static bool a_process_that_halts_in_a_section_holds_nobody_up(void)
+{
+	if (rseq_is_missing())
+		return true;
+	cpu_set_t one;
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+	register_area(0);
+	for (const int *signal = (int[]){ SIGSTOP, SIGKILL, 0 }; *signal; signal++) {
+		pid_t child = fork();
+		if (!child) {
+			timer_t timer;
+			add_one(1);
+			timer_create(CLOCK_MONOTONIC, &(struct sigevent){ .sigev_signo = *signal }, &timer);
+			timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = 20000000 }, NULL);
+			for (;;)
+				add_one(5000);
+		}
+		waitpid(child, NULL, WUNTRACED);
+		while (!add_one(1))
+			;
+		kill(child, SIGKILL);
+	}
+	return true;
 }
 
 static void note_section(int signal, siginfo_t *info, void *context)
@@ -151,6 +198,26 @@ static bool mlockall_keeps_to_the_limit(void)
 	bool good = mlockall_locks_the_program_alone() && !munlockall();
 	map_pages(NULL, 1 << 16, PROT_READ);
 	return good && mlockall(MCL_CURRENT) < 0 && locked_bytes() == 0;
+}
+
+static void *meet(void *arrived)
+{
+	for (++*(_Atomic int *)arrived; *(_Atomic int *)arrived < THREADS;)
+		;
+	return NULL;
+}
+
+// The test sees that no count is lost.
+static bool threads_run_at_once_with_no_descriptor_to_spare(void)
+{
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, 0 });
+	_Atomic int arrived = 0;
+	pthread_t threads[THREADS];
+	for (int i = 0; i < THREADS; i++)
+		pthread_create(&threads[i], NULL, meet, &arrived);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+	return arrived == THREADS;
 }
 
 static void run_new_code(void)
@@ -244,12 +311,17 @@ static bool the_heap_and_proc_describe_the_program(void)
 
 int main(void)
 {
+	counters = mmap(NULL, CPU_SETSIZE * sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			-1, 0);
 	return run_corners((const struct corner[]){
 		CORNER(rseq_registers_and_follows_the_processor),
 		CORNER(critical_sections_lose_no_update),
+		CORNER(nor_do_those_of_several_processes),
+		CORNER(a_process_that_halts_in_a_section_holds_nobody_up),
 		CORNER(a_signal_aborts_a_critical_section),
 		CORNER(mlockall_locks_the_program_alone),
 		CORNER(mlockall_keeps_to_the_limit),
+		CORNER(threads_run_at_once_with_no_descriptor_to_spare),
 		CORNER(a_filter_applies_to_the_program_s_calls_only),
 		CORNER(strict_mode_allows_just_its_four_calls),
 		CORNER(calls_can_be_dispatched_to_a_handler),
