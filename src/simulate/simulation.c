@@ -331,6 +331,7 @@ static void report_gaps(struct simulation *simulation, const struct pipeline_sta
 			"PR_SET_MDWE or a security policy forbade them to generate code",
 		[CACHE_OBSTACLE_FILTER] = "they are static programs under a seccomp filter, which might stop "
 					  "the translator from loading",
+		[CACHE_OBSTACLE_TRACER] = "a debugger or tracer was following them",
 	};
 	for (unsigned i = 0; i < CACHE_OBSTACLES; i++)
 		if (status->native_execs[i])

@@ -64,6 +64,7 @@ enum cache_obstacle {
 	CACHE_OBSTACLE_MEMORY,
 	CACHE_OBSTACLE_NO_WRITABLE_CODE,
 	CACHE_OBSTACLE_FILTER,
+	CACHE_OBSTACLE_TRACER,
 	CACHE_OBSTACLES
 };
 
@@ -96,6 +97,7 @@ struct cache_channel {
 	_Alignas(64) _Atomic uint32_t threads, processes, images;
 	_Atomic uint32_t native_execs[CACHE_OBSTACLES]; // Programs that ran without simulation.
 	_Atomic uint64_t lost_chunks, translation_ns;
+	_Atomic bool has_tracers; // One of the run's processes has traced another.
 
 	_Alignas(64) _Atomic uint64_t pokes; // Tells the translators of writes to each other's memory.
 

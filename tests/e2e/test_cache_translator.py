@@ -7,21 +7,23 @@ import pytest
 
 from harness import PROGRAMS, TARE, annotations
 
+TRACED = "tare: 1 of the programs that it ran could not be simulated: a debugger or tracer was following them\n"
 
-def assert_unchanged(here, *command, env=None, option="--LL=8M,16,64"):
+
+def assert_unchanged(here, *command, env=None, option="--LL=8M,16,64", notice=""):
     """Runs a command both ways, and gives the simulated functions."""
     native = here.run(*command, env=env)
     translated = here.tare("cache", "-q", "--no-source", option, "--", *command, env=env)
     if "fsgsbase" not in Path("/proc/cpuinfo").read_text():  # Uses of gs are then left to the processor.
         translated.stderr = re.sub(r"tare: cannot translate .*\(bytes 65 .*\n", "", translated.stderr)
-    assert (translated.stdout, translated.stderr) == (native.stdout, native.stderr)
+    assert (translated.stdout, translated.stderr) == (native.stdout, native.stderr + notice)
     assert here.view("summary")[0]["lost_records"] == 0
     return here.view("cache")
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (PROGRAMS / "awkward").iterdir()))
 def test_awkward_program(here, name):
-    rows = assert_unchanged(here, here.build(f"awkward/{name}"))
+    rows = assert_unchanged(here, here.build(f"awkward/{name}"), notice=TRACED * (name == "ptrace_own_child.c"))
     for function, calls in map(str.split, annotations(PROGRAMS / "awkward" / name, "calls")):
         assert sum(row["Ir"] for row in rows if row["name"] == function) >= int(calls), function
 
@@ -101,6 +103,14 @@ def test_exec_where_writable_code_is_forbidden(here, mode):
     assert result.stdout == native.stdout == "100000\n100000\n1\n2\n"
     assert ("PR_SET_MDWE" in result.stderr) == (mode == "deny")
     assert ("seq" in {row["module"] for row in here.view("cache")}) == (mode == "deny-once")
+
+
+@pytest.mark.parametrize("how", ["asks", "is-seized"])
+def test_a_debugger_finds_the_program_that_it_started(here, how):
+    program = here.build("cache/debugger.c")
+    result = here.tare("cache", "-q", "--", program, how)
+    assert result.stdout == here.run(program, how).stdout == "stopped in target(42)\n"
+    assert result.stderr == TRACED
 
 
 def test_exec_with_rdtsc_disabled(here):

@@ -112,6 +112,8 @@ long code_changes_ptrace(struct thread *thread, const uint64_t arguments[6])
 	long result = guest_syscall(&thread->context, SYS_ptrace, arguments);
 	if (result == 0 && (arguments[0] == PTRACE_POKETEXT || arguments[0] == PTRACE_POKEDATA))
 		announce_poke(arguments[2], sizeof(long));
+	if (result == 0)
+		channel->has_tracers = true;
 	return result;
 }
 

@@ -333,12 +333,30 @@ static bool may_generate_code(void)
 	return rules > 0 && rules & MDWE_NO_INHERIT;
 }
 
+// A tracer from outside has come to see tare. One of the run's own expects the program.
+static bool is_traced_from_within(void)
+{
+	static const char key[] = "\nTracerPid:\t";
+	char status[512] = { 0 };
+	long fd = channel->has_tracers ? sys(SYS_open, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC) : -1;
+	if (fd < 0)
+		return false;
+	sys(SYS_read, fd, status, sizeof(status) - 1);
+	sys(SYS_close, fd);
+	const char *line = status;
+	while (*line && !starts_with(line, key))
+		line++;
+	return *line && line[sizeof(key) - 1] != '0';
+}
+
 static long exec_either_way(struct thread *thread, const struct exec_call *call,
 			    const struct resolved *resolved)
 {
 	bool has_room = limits_make_room(thread->process->limits);
 	if (resolved->fd < 0)
 		return exec_natively(thread, call, CACHE_OBSTACLE_PROGRAM);
+	if (is_traced_from_within())
+		return exec_natively(thread, call, CACHE_OBSTACLE_TRACER);
 	if (!may_generate_code())
 		return exec_natively(thread, call, CACHE_OBSTACLE_NO_WRITABLE_CODE);
 	if (sandbox_has_filter && !loader_needs_interpreter(resolved->fd)) // The translator does need one.
