@@ -113,6 +113,10 @@ def test_a_debugger_finds_the_program_that_it_started(here, how):
     assert result.stderr == TRACED
 
 
+def test_the_list_of_mappings_has_each_library_once(here):
+    assert_unchanged(here, "sh", "-c", "grep -E 'lib(c|Zydis)[.-]|ld-linux' /proc/self/maps | cut -d ' ' -f 2,3 | sort")
+
+
 def test_exec_with_rdtsc_disabled(here):
     program = here.build("cache/confined.c", "-static")
     assert any("puts" in row["name"] for row in assert_unchanged(here, program, "no-counter", program, "counter"))

@@ -4,6 +4,7 @@
 #include "target/translator/clone.h"
 #include "target/translator/code_changes.h"
 #include "target/translator/exec.h"
+#include "target/translator/incognito.h"
 #include "target/translator/memory_limits.h"
 #include "target/translator/memory_locks.h"
 #include "target/translator/recorder.h"
@@ -178,6 +179,7 @@ static long run(struct thread *thread, long number, uint64_t arguments[6])
 		return read_link(thread, number, arguments, number == SYS_readlinkat);
 	case SYS_open:
 	case SYS_openat:
+		incognito_before_open(arguments[number == SYS_openat]);
 		return follow_path(thread, number, arguments, number == SYS_openat,
 				   !(arguments[number == SYS_openat ? 2 : 1] & O_NOFOLLOW));
 	case SYS_stat:
