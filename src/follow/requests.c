@@ -85,8 +85,8 @@ void requests_release(struct follower *follower, uint64_t ticket)
 
 static void lose_process(struct follower *follower, const struct agent_message *message)
 {
-	follower_notice(follower, "a process is not probed: it is in another PID namespace, or its memory is "
-				  "closed to tare");
+	follower_notice(follower, "a process is not probed: it was killed at its start, is in another PID "
+				  "namespace, or has closed its memory to tare");
 	board_answer(&follower->host, message, ANSWER_DONE);
 }
 
@@ -241,6 +241,7 @@ static void close_space(struct follower *follower, struct space *space, bool is_
 		spaces_withdraw(follower, space, EVERYWHERE,
 				"its process can no longer be stopped to change probes");
 	space->is_closed = true;
+	space_tell(space, closed, space->id);
 }
 
 static void answer_at_once(struct follower *follower, struct space *space,

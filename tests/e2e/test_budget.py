@@ -91,6 +91,12 @@ def test_the_agent_leaves_no_copy_of_code_for_each_fork_to_pay_for(here, words):
     assert (int(result.stdout) == 0) == (can_renew and not words)
 
 
+def test_tare_is_told_once_of_what_a_program_does_again_and_again(here):
+    result = here.tare("record", "-F", "0", here.build("probes/again.c"), env={"TARE_LOG": "follow"})
+    assert result.stdout == "100\n"
+    assert (result.stderr.count("request 'closing'"), result.stderr.count("request 'no clock'")) == (1, 1)
+
+
 def test_a_named_function_is_counted_through_a_storm(here):
     result = here.tare("record", "-F", "0", "-f", "on_fault", here.build("probes/storm.c"), 200, 0)
     row = here.named("functions")["on_fault"]

@@ -35,11 +35,17 @@ static uint64_t clone_flags(const struct registers *registers)
 	}
 }
 
+static void close_space(bool is_shared)
+{
+	if (agent->closed != agent->space)
+		tell_tare(REQUEST_CLOSING, is_shared, 0, 0);
+}
+
 static void intercept_clone(struct registers *registers)
 {
 	uint64_t sharing = clone_flags(registers) & (CLONE_VM | CLONE_VFORK | CLONE_THREAD);
 	if (sharing == CLONE_VM)
-		tell_tare(REQUEST_CLOSING, true, 0, 0);
+		close_space(true);
 	if (!sharing && agent->should_leave && in_touch() && !is_borrower() &&
 	    ask_tare(REQUEST_LEAVE, registers->r11, 0, 0) == ANSWER_LEAVE) {
 		registers->r11 = agent->resume_at;
@@ -113,7 +119,8 @@ static void intercept_arch_prctl(struct registers *registers)
 
 static void give_up_clock(void)
 {
-	tell_tare(REQUEST_NO_CLOCK, 0, 0, 0);
+	if (!agent->has_no_clock)
+		tell_tare(REQUEST_NO_CLOCK, 0, 0, 0);
 	agent->has_no_clock = 1;
 }
 
@@ -136,7 +143,7 @@ static void intercept_prctl(const struct registers *registers)
 	else if (option == PR_SET_PTRACER)
 		tell_tare(REQUEST_DEBUGGED, 0, 0, 0);
 	else if (option == PR_SET_DUMPABLE && !registers->rsi)
-		tell_tare(REQUEST_CLOSING, 0, 0, 0);
+		close_space(false);
 }
 
 void on_syscall_gate(struct registers *registers)
