@@ -129,7 +129,8 @@ static void book_own_cpu(struct session *session, double now)
 	double unfiled = fmax(fmax(monitor->polled_s, session->sampled_s), reaped) - monitor->program_s;
 	monitor->program_s += beat.program = fmax(fmin(unfiled, busy), 0);
 	// While the program waited for tare, the time was booked already.
-	double awaited = growth(&monitor->awaited_s, budget_balance(&session->budget).spent[COST_FOLLOWING]);
+	double awaited = growth(&monitor->awaited_s, budget_balance(&session->budget).spent[COST_FOLLOWING] +
+							     follower_refining_seconds(&session->follower));
 	double own_s = own_cpu_seconds() - monitor->own_at_start;
 	beat.own = fmax(growth(&monitor->own_s, own_s) - awaited, 0);
 	beat.unused = fmin(use.idle - monitor->use.idle,

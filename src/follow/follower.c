@@ -23,6 +23,12 @@ bool follower_missed_programs(const struct follower *follower)
 	return follower->host.board->missed_execs;
 }
 
+double follower_refining_seconds(struct follower *follower)
+{
+	LOCKED(&follower->lock);
+	return (double)follower->booked_refining_ticks * follower->ticks.seconds_per_tick;
+}
+
 bool follower_has_unfollowed(struct follower *follower)
 {
 	LOCKED(&follower->lock);

@@ -128,6 +128,8 @@ struct space *follower_space_at(const struct follower *follower, pid_t pid, doub
 
 // Whether there may be processes that it has not heard of.
 bool follower_has_unfollowed(struct follower *follower);
+// For how long threads have waited for return points.
+double follower_refining_seconds(struct follower *follower);
 // Has the agent call the call_observer at `address` around timed calls; 0 stops that. `cost_s` is what a pair
 // of calls takes, so that the budget times fewer. False if the process has no agent.
 bool follower_set_observer(struct follower *follower, pid_t pid, uint64_t address, double cost_s);

@@ -142,15 +142,17 @@ struct error *overview_write_verdicts(struct profile *profile, FILE *out)
 
 static void write_cost(const struct table *summary, FILE *out)
 {
-	if (isnan(figure(summary,
-			 "overhead_pct"))) { // A simulation's cost is not told apart from the program's.
+	if (isnan(figure(summary, "added_s"))) { // A simulation's cost is not told apart from the program's.
 		if (!isnan(figure(summary, "tare_cpu_s")))
 			fprintf(out, "tare's own CPU %s besides; neither time is that of the program alone\n",
 				format_duration(figure(summary, "tare_cpu_s")).text);
 		return;
 	}
-	fprintf(out, "overhead %.1f%% (%s", figure(summary, "overhead_pct"),
-		format_duration(figure(summary, "added_s")).text);
+	if (isnan(figure(summary, "overhead_pct")))
+		fputs("overhead nearly all of that time", out);
+	else
+		fprintf(out, "overhead %.1f%%", figure(summary, "overhead_pct"));
+	fprintf(out, " (%s", format_duration(figure(summary, "added_s")).text);
 	bool has_interval = !isnan(figure(summary, "overhead_low_pct"));
 	if (has_interval)
 		fprintf(out, "; %.1f to %.1f%%", figure(summary, "overhead_low_pct"),

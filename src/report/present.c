@@ -145,9 +145,10 @@ static void write_heading(const struct present *present, FILE *out)
 		*cut ? "…" : "", format_duration(present->wall_s).text, processes, processes == 1 ? "" : "es",
 		threads, plural(threads), 100 * fmax(figure(present, "cores"), 0));
 	double added = fmin(fmax(figure(present, "added"), 0), 0.99);
-	fprintf(out, "overhead %.1f%% now, %.1f%% in all (%.1f to %.1f%%)", 100 * added / (1 - added),
-		figure(present, "overhead_pct"), figure(present, "overhead_low_pct"),
-		figure(present, "overhead_high_pct"));
+	fprintf(out, "overhead %.1f%% now", 100 * added / (1 - added));
+	if (!isnan(figure(present, "overhead_pct")))
+		fprintf(out, ", %.1f%% in all (%.1f to %.1f%%)", figure(present, "overhead_pct"),
+			figure(present, "overhead_low_pct"), figure(present, "overhead_high_pct"));
 	if (!isnan(figure(present, "budget_pct")))
 		fprintf(out, ", budget %g%%", figure(present, "budget_pct"));
 	fputc('\n', out);

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import TARE
+from made_up import made_up
 
 LATE = "calls were counted late or not at all"
 
@@ -40,6 +41,14 @@ def test_waiting_for_a_busy_tare_is_booked_once_and_is_no_lock_of_the_program(he
         summary = here.view("summary", f"{i}.tare")[0]
         assert summary["startup_s"] <= summary["wall_s"]
         assert not any("tare-agent" in row["name"] or row["kind"] == "sleep" for row in here.view("waits", f"{i}.tare"))
+
+
+@pytest.mark.parametrize("added_s, percent", [(5, 100), (9.9, None), (10.4, None)])
+def test_no_share_is_given_of_a_time_alone_that_the_ledger_cannot_tell(here, added_s, percent):
+    profile = made_up(here, "a.tare", "solver", sql=f"UPDATE run SET wall_s = 10, startup_s = 0, added_s = {added_s};")
+    summary = here.view("summary", profile)[0]
+    assert (summary["overhead_pct"], summary["added_s"]) == (percent, min(added_s, 10))
+    assert ("overhead nearly all" in here.tare("report", profile).stdout) == (percent is None)
 
 
 def test_calls_between_windows_are_kept_when_threads_are_short(here):
