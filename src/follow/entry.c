@@ -104,12 +104,21 @@ static bool moves_low_break(const struct intrusion *intrusion)
 	       loading_may_move_break(intrusion->follower, intrusion->pid, &intrusion->mappings);
 }
 
+// Only a stopped thread shows whether it uses Syscall User Dispatch. To catch every signal, as Go does, is no
+// sign.
+static bool may_dispatch_calls(pid_t pid)
+{
+	uint64_t caught = proc_signals(pid, "SigCgt");
+	return caught & SIGNAL_BIT(SIGSYS) && !(caught & SIGNAL_BIT(SIGRTMAX));
+}
+
 static struct error *intrude(struct intrusion *intrusion, bool may_wake)
 {
 	struct stop stop;
 	struct error *error =
 		freeze(&(struct freeze_order){ intrusion->pid, .keeps_code = true,
-					       .stops_sleepers = moves_low_break(intrusion),
+					       .stops_sleepers = moves_low_break(intrusion) ||
+								 may_dispatch_calls(intrusion->pid),
 					       .reads_stacks = intrusion->agent, .needs_hands = true,
 					       .may_wake = may_wake, .work = move_in, .context = intrusion },
 		       &stop);

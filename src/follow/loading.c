@@ -168,7 +168,7 @@ static void meet(struct follower *follower, struct space *space, struct placemen
 	planned->has_run_unprobed |= !placement->is_unrun || !planned->is_whole;
 	scan_for_gs(follower, planned);
 	if (planned->writes_gs)
-		spaces_retire(follower, space);
+		spaces_retire(follower, space, USES_GS);
 }
 
 void loading_add_all(struct follower *follower, struct space *space, pid_t tid)
@@ -219,9 +219,9 @@ static bool prepare(struct follower *follower, struct space *space, struct place
 {
 	struct planned_module *planned = placement->planned;
 	if (planned->plan.scan.writes_gs)
-		spaces_retire(follower, space);
+		spaces_retire(follower, space, USES_GS);
 	bool is_new = !placement->patches.count;
-	const char *refusal = space->is_retired ? "the program uses the gs register itself"
+	const char *refusal = space->is_retired ? USES_GS
 			      : !space_prepare(space, placement)
 				      ? "its process has no room for more probes; choose some with -f"
 				      : NULL;

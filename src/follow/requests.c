@@ -266,7 +266,10 @@ static void answer_at_once(struct follower *follower, struct space *space,
 		space->leaving_at = 0;
 		break;
 	case REQUEST_RETIRE:
-		spaces_retire(follower, space);
+		spaces_retire(follower, space, USES_GS);
+		break;
+	case REQUEST_DISPATCH:
+		spaces_erase(follower, space, "the program answers its own system calls");
 		break;
 	case REQUEST_DEBUGGED:
 		space->left_alone_until = follower_time(follower) + DEBUGGER_S;
@@ -347,6 +350,8 @@ const char *request_name(enum request request)
 		return "exit";
 	case REQUEST_RETIRE:
 		return "retire";
+	case REQUEST_DISPATCH:
+		return "dispatch";
 	case REQUEST_DEBUGGED:
 		return "debugged";
 	case REQUEST_CLOSING:

@@ -180,13 +180,13 @@ void spaces_withdraw(struct follower *follower, struct space *space, struct addr
 	spaces_commit_in_batches(follower, space);
 }
 
-void spaces_retire(struct follower *follower, struct space *space)
+void spaces_retire(struct follower *follower, struct space *space, const char *reason)
 {
 	if (space->is_retired)
 		return;
 	space->is_retired = true;
-	intercepts_withdraw(space, EVERYWHERE, "the program uses the gs register itself");
-	spaces_withdraw(follower, space, EVERYWHERE, "the program uses the gs register itself");
+	intercepts_withdraw(space, EVERYWHERE, reason);
+	spaces_withdraw(follower, space, EVERYWHERE, reason);
 	space_tell(space, retired, 1);
 }
 
@@ -202,6 +202,12 @@ static bool park(struct follower *follower, struct space *space)
 		failures = error ? failures + 1 : 0;
 	}
 	return is_parked;
+}
+
+void spaces_erase(struct follower *follower, struct space *space, const char *reason)
+{
+	spaces_retire(follower, space, reason);
+	park(follower, space);
 }
 
 void spaces_stop_counting(struct follower *follower, struct space *space)

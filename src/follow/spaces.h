@@ -20,8 +20,11 @@ void spaces_sweep(struct follower *follower);
 // Takes the client's patches in a range out.
 void spaces_withdraw(struct follower *follower, struct space *space, struct address_range range,
 		     const char *reason);
-// Leaves the process's gs register to it.
-void spaces_retire(struct follower *follower, struct space *space);
+#define USES_GS "the program uses the gs register itself"
+// Takes them all out for good, and leaves the process's gs register to it.
+void spaces_retire(struct follower *follower, struct space *space, const char *reason);
+// The same, and the hooks too.
+void spaces_erase(struct follower *follower, struct space *space, const char *reason);
 // A commit that tells the client what failed.
 bool spaces_commit(struct follower *follower, struct space *space, struct commit commit);
 // Of the hooks that are waiting, or of all changes in stops of a millisecond or so. Each tries for a

@@ -60,10 +60,24 @@ static struct frozen_thread *choose_thread(struct frozen *frozen)
 	return chosen;
 }
 
+// By Syscall User Dispatch, which would raise SIGSYS for a call from the cave or the agent. Linux tells
+// from 6.4 on.
+static bool dispatches_calls(pid_t tid)
+{
+	enum { GET_DISPATCH_CONFIG = 0x4211 };
+	struct {
+		uint64_t mode, selector, offset, length;
+	} config = { 0 };
+	return !syscall(SYS_ptrace, GET_DISPATCH_CONFIG, tid, sizeof(config), &config) && config.mode;
+}
+
 // `wanted` has the registers for the call.
 static struct error *borrow(struct frozen *frozen, const uint8_t *entry,
 			    const struct user_regs_struct *wanted, long *result)
 {
+	vec_each (stopped, &frozen->threads)
+		if (dispatches_calls(stopped->tid))
+			return error_new("it answers its own system calls, and might be killed for tare's");
 	struct frozen_thread *thread = choose_thread(frozen);
 	if (!thread)
 		return error_explained(EAGAIN, "it is taking a signal");

@@ -36,6 +36,7 @@ enum request {
 			  // it)
 	REQUEST_LEAVE,    // it is about to fork, and `should_leave`. (where it would go on)
 	REQUEST_SANDBOX,  // it is about to filter its system calls
+	REQUEST_DISPATCH, // it is about to turn Syscall User Dispatch on
 	REQUEST_NO_CLOCK, // it is about to make rdtsc fault
 };
 

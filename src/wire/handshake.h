@@ -12,7 +12,7 @@
 
 // What a file is and the version of its layout, as eight letters. Change the version with the layout, also
 // with that of a ring, pool or bell in it.
-#define BOARD_LAYOUT UINT64_C(0x3164726265726174)   // tarebrd1
+#define BOARD_LAYOUT UINT64_C(0x3264726265726174)   // tarebrd2
 #define CACHE_LAYOUT UINT64_C(0x3868636365726174)   // tarecch8
 #define DEVICES_LAYOUT UINT64_C(0x3276656465726174) // taredev2
 // Programs have libsde.a linked in, so this layout stays as it was released: of the header, it has only the

@@ -1,4 +1,6 @@
 """A process cannot tell that tare has come and gone."""
+import os
+import re
 import signal
 import subprocess
 import time
@@ -19,6 +21,16 @@ def test_sleeping_calls_end_as_they_would_have(here):
     for name, is_right, seconds in rows:
         assert is_right == "1", name
         assert not name.startswith("timed") or 1.99 < float(seconds) < 2.9, name
+
+
+def test_no_thread_is_borrowed_that_answers_its_own_system_calls(here):
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 4):
+        pytest.skip("the kernel lacks Syscall User Dispatch, or does not tell of it")
+    process = here.start(here.build("probes/dispatching.c"), "long", stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    notices = [here.tare("record", "-p", process.pid, "--budget", "none", "--duration", "50ms").stderr for _ in range(8)]
+    assert process.communicate(timeout=60)[0] == "0\n"
+    assert any("it answers its own system calls" in text for text in notices)
 
 
 def start_restless(here, program, habit):

@@ -95,6 +95,14 @@ def test_gprof_gets_its_own_counts(here):
     assert here.named("functions")["tick"]["calls"] == 20
 
 
+@pytest.mark.parametrize("flags", [[], ["--budget", "none", "--heap"]])
+def test_a_program_that_answers_its_own_system_calls_sees_no_others(here, flags):
+    program = here.build("probes/dispatching.c")
+    if here.run(program, status=None).returncode == 77:
+        pytest.skip("the kernel lacks Syscall User Dispatch")
+    assert here.tare("record", *flags, program).stdout == "0\n"
+
+
 @pytest.mark.parametrize("flags", [[], ["-f", "work"]])
 def test_a_library_that_is_not_probed_may_set_gs(here, flags):
     (here.path / "own.c").write_text("""

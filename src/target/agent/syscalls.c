@@ -132,14 +132,28 @@ static void enter_sandbox(bool is_strict)
 	agent->sandboxed = 1;
 }
 
+// Syscall User Dispatch turns a call into SIGSYS unless it comes from a range that the program names.
+static void stand_aside(void)
+{
+	if (agent->sandboxed || is_borrower())
+		return;
+	tell_tare_even_if_unfollowed(REQUEST_DISPATCH, 0, 0);
+	wrap_handlers(false);
+	restore_address_limit();
+	enter_sandbox(false);
+}
+
 static void intercept_prctl(const struct registers *registers)
 {
+	enum { SET_SYSCALL_USER_DISPATCH = 59 };
 	int option = (int)registers->rdi;
 	// Without a filter, it only asks what the kernel supports.
 	if (option == PR_SET_SECCOMP && (registers->rsi == SECCOMP_MODE_STRICT || registers->rdx))
 		enter_sandbox(registers->rsi == SECCOMP_MODE_STRICT);
 	else if (option == PR_SET_TSC && (int)registers->rsi == PR_TSC_SIGSEGV)
 		give_up_clock();
+	else if (option == SET_SYSCALL_USER_DISPATCH && registers->rsi)
+		stand_aside();
 	else if (option == PR_SET_PTRACER)
 		tell_tare(REQUEST_DEBUGGED, 0, 0, 0);
 	else if (option == PR_SET_DUMPABLE && !registers->rsi)
