@@ -51,6 +51,13 @@ def test_no_share_is_given_of_a_time_alone_that_the_ledger_cannot_tell(here, add
     assert ("overhead nearly all" in here.tare("report", profile).stdout) == (percent is None)
 
 
+def test_a_rank_whose_share_is_unknown_is_not_hidden_by_the_others(here):
+    ranks = [made_up(here, f"{i}.tare", "solver", sql=f"UPDATE run SET wall_s = 10, startup_s = 0, added_s = {added_s};")
+             for i, added_s in enumerate([0.3, 9.9])]
+    here.tare("merge", "-o", "profile.tare", *ranks)
+    assert here.view("summary")[0]["overhead_pct"] is None
+
+
 def test_calls_between_windows_are_kept_when_threads_are_short(here):
     tiny, _, rows = record_hot(here, 0.3, "threads")
     assert rows["tiny"]["calls"] == pytest.approx(tiny, rel=0.3)
