@@ -147,6 +147,10 @@ void dispatch(struct thread *thread)
 		}
 		recorder_make_room(thread);
 		rseq_resume(thread);
+		if (rseq_needs_flush()) {
+			code_cache_flush(thread);
+			continue;
+		}
 		if (context->signal) // It came before the limit was set, so the code would not notice it.
 			continue;
 		code_changes_catch_up();

@@ -32,6 +32,7 @@ static void replace_with_copy(const struct mapping *mapping)
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1);
 	if (sys_failed(copy))
 		return;
+	sys(SYS_munlock, copy, bytes); // Under MCL_FUTURE it would count towards the program's limit.
 	int protection = (may[0] == 'r' ? PROT_READ : 0) | (may[1] == 'w' ? PROT_WRITE : 0) |
 			 (may[2] == 'x' ? PROT_EXEC : 0);
 	if ((protection && !guest_copy(as_pointer(copy), as_pointer(mapping->start), bytes)) ||

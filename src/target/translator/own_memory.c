@@ -1,6 +1,7 @@
 #include "target/translator/own_memory.h"
 
 #include <link.h>
+#include <sys/resource.h>
 
 enum { MAX_SPANS = 4096 }; // Most are threads. Any beyond pass for the program's.
 
@@ -60,23 +61,22 @@ void *own_map(size_t bytes, int protection, int flags, long fd)
 	return sys_failed(seed) ? NULL : grow(seed, bytes);
 }
 
-// A copy of the first page grows and sheds its front, in strides as long as the address space allows.
+// A copy of the first page grows and sheds its front. Under a limit on address space no stride is longer than
+// the result, since the program's other threads may need the rest.
 void *own_map_further(const void *shared, uint64_t offset, size_t bytes)
 {
+	struct rlimit limit = { 0 };
+	sys(SYS_getrlimit, RLIMIT_AS, &limit);
+	uint64_t longest = limit.rlim_cur == RLIM_INFINITY ? offset : page_ceiling(bytes);
 	long seed = sys(SYS_mremap, shared, 0, PAGE_BYTES, MREMAP_MAYMOVE);
 	if (sys_failed(seed))
 		return NULL;
-	for (uint64_t stride = offset; offset; stride = stride < offset ? stride : offset) {
+	for (uint64_t stride; (stride = longest < offset ? longest : offset); offset -= stride) {
 		long grown = sys(SYS_mremap, seed, PAGE_BYTES, stride + PAGE_BYTES, MREMAP_MAYMOVE);
-		if (!sys_failed(grown)) {
-			sys(SYS_munmap, grown, stride);
-			seed = grown + (long)stride;
-			offset -= stride;
-		} else if (stride > bytes) {
-			stride = page_floor(stride / 2);
-		} else {
+		if (sys_failed(grown))
 			return give_up(seed);
-		}
+		sys(SYS_munmap, grown, stride);
+		seed = grown + (long)stride;
 	}
 	return grow(seed, bytes);
 }

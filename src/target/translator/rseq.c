@@ -7,7 +7,7 @@
 #include <time.h>
 
 enum { AREA_BYTES = 32, LOWEST_MAPPING = 1 << 16 };
-enum { THREAD_PATIENCE_NS = 2000000, PROCESS_PATIENCE_NS = 500000000 };
+enum { THREAD_PATIENCE_NS = 2000000, PROCESS_PATIENCE_NS = 100000000, PROCESS_WAITS = 5 };
 enum { FREE = 0, AWAITED = 1 }; // A holder is FREE, or a thread's ticket and perhaps AWAITED.
 
 // As in Linux 6.3, which the headers may predate.
@@ -57,8 +57,11 @@ static bool await_holder(struct cache_cpu *cpu, uint32_t ticket)
 	if (holder && options.counts_only) // It has no chunk to fill, so it must be asked.
 		atomic_store(&holder->context.minus_limit, 0);
 	struct timespec patience = { .tv_nsec = holder ? THREAD_PATIENCE_NS : PROCESS_PATIENCE_NS };
-	return sys(SYS_futex, &cpu->holder, FUTEX_WAIT, ticket, &patience) == -ETIMEDOUT &&
-	       atomic_load(&cpu->turns) == turns && (!holder || (!names_a_section(holder) && !has_sections));
+	// Several waits, since a stop of the whole job uses one up.
+	for (int waits = holder ? 1 : PROCESS_WAITS; waits; waits--)
+		if (sys(SYS_futex, &cpu->holder, FUTEX_WAIT, ticket, &patience) != -ETIMEDOUT)
+			return false;
+	return atomic_load(&cpu->turns) == turns && (!holder || (!names_a_section(holder) && !has_sections));
 }
 
 static void acquire(struct cache_cpu *cpu, uint32_t ticket)
