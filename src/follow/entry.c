@@ -48,11 +48,23 @@ static struct error *look_around(struct intrusion *intrusion)
 	return intrusion->mappings.list.count ? NULL : error_new("its first thread has ended");
 }
 
+// Only a stopped thread shows whether it uses Syscall User Dispatch. To catch every signal, as Go does, is no
+// sign.
+static bool may_dispatch_calls(pid_t pid)
+{
+	uint64_t caught = proc_signals(pid, "SigCgt");
+	return caught & SIGNAL_BIT(SIGSYS) && !(caught & SIGNAL_BIT(SIGRTMAX));
+}
+
 static struct error *make_way(const struct intrusion *intrusion, struct frozen *frozen)
 {
 	uint64_t agent = intrusion->agent;
 	if (layout_of(intrusion->pid) != intrusion->layout)
 		return error_explained(EAGAIN, "it has executed another program");
+	if (remote_dispatch(frozen->threads.items[0].tid) == DISPATCH_UNKNOWN &&
+	    may_dispatch_calls(intrusion->pid))
+		return error_new("it catches SIGSYS, and this kernel does not tell whether it answers its "
+				 "own system calls");
 	TRY(agent ? former_agent_check(intrusion->follower, intrusion->pid, frozen->memory, agent) : NULL);
 	if (agent && !former_agent_make_way(frozen, agent))
 		return error_explained(EAGAIN, "it is never at a point where the agent could come in");
@@ -102,14 +114,6 @@ static bool moves_low_break(const struct intrusion *intrusion)
 {
 	return intrusion->mappings.list.items[0].start < GS_BLOCK &&
 	       loading_may_move_break(intrusion->follower, intrusion->pid, &intrusion->mappings);
-}
-
-// Only a stopped thread shows whether it uses Syscall User Dispatch. To catch every signal, as Go does, is no
-// sign.
-static bool may_dispatch_calls(pid_t pid)
-{
-	uint64_t caught = proc_signals(pid, "SigCgt");
-	return caught & SIGNAL_BIT(SIGSYS) && !(caught & SIGNAL_BIT(SIGRTMAX));
 }
 
 static struct error *intrude(struct intrusion *intrusion, bool may_wake)

@@ -70,7 +70,7 @@ enum answer eviction_answer(struct follower *follower, struct space *space, uint
 	INVARIANT_LOCKED(&follower->lock);
 	space_tell(space, should_leave, 0);
 	scoped(vec) pids_t threads = proc_threads(space->pid);
-	if (threads.count != 1 || space->is_closed || space->is_retired || space->parks_threads ||
+	if (threads.count != 1 || space->is_closed || space->retired_for || space->parks_threads ||
 	    space->observer_cost > 0 || intercepts_were_placed(space) ||
 	    !space_tell(space, resume_at, space_locate(space, pc).address))
 		return ANSWER_DONE;

@@ -221,10 +221,9 @@ static bool prepare(struct follower *follower, struct space *space, struct place
 	if (planned->plan.scan.writes_gs)
 		spaces_retire(follower, space, USES_GS);
 	bool is_new = !placement->patches.count;
-	const char *refusal = space->is_retired ? USES_GS
-			      : !space_prepare(space, placement)
-				      ? "its process has no room for more probes; choose some with -f"
-				      : NULL;
+	const char *refusal = space->retired_for;
+	if (!refusal && !space_prepare(space, placement))
+		refusal = "its process has no room for more probes; choose some with -f";
 	if (refusal && planned->plan.wanted)
 		follower_notice(follower, "%s is not probed: %s", planned->module->image->name, refusal);
 	if (!placement->is_closed && (refusal || is_new))

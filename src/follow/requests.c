@@ -270,6 +270,10 @@ static void answer_at_once(struct follower *follower, struct space *space,
 		break;
 	case REQUEST_DISPATCH:
 		spaces_erase(follower, space, "the program answers its own system calls");
+		space->is_sandboxed = true;
+		follower_notice(follower,
+				"a process answers its own system calls: from then on it is not probed, "
+				"nor is what it starts");
 		break;
 	case REQUEST_DEBUGGED:
 		space->left_alone_until = follower_time(follower) + DEBUGGER_S;

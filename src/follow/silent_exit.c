@@ -45,7 +45,7 @@ void silent_exit_report(struct follower *follower, const struct space *space)
 	int status = status_while_exiting(space->pid);
 	if (status == UNKNOWN)
 		status = status_once_reaped(space->pidfd);
-	bool would_have_told = !space->is_sandboxed && !space->is_retired && !space->is_attached &&
+	bool would_have_told = !space->is_sandboxed && !space->retired_for && !space->is_attached &&
 			       !space->was_unfollowed && !follower->host.board->missed_execs;
 	int failure = status != UNKNOWN                                 ? shell_status(status)
 		      : would_have_told && !proc_is_running(space->pid) ? KILLED_SOMEHOW

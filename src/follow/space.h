@@ -46,8 +46,9 @@ struct space {
 	double started;    // on the run's clock
 	double leaving_at; // when it said that it would exit or exec, or 0
 	double left_alone_until;
-	double observer_cost; // see follower_set_observer()
-	bool is_retired, is_sandboxed;
+	double observer_cost;    // see follower_set_observer()
+	const char *retired_for; // why it has no probes any more, or NULL
+	bool is_sandboxed;
 	bool is_attached;    // tare did not start it
 	bool was_unfollowed; // it ran for a while before tare took it in
 	bool is_closed;      // it can no longer be stopped safely

@@ -182,9 +182,9 @@ void spaces_withdraw(struct follower *follower, struct space *space, struct addr
 
 void spaces_retire(struct follower *follower, struct space *space, const char *reason)
 {
-	if (space->is_retired)
+	if (space->retired_for)
 		return;
-	space->is_retired = true;
+	space->retired_for = reason;
 	intercepts_withdraw(space, EVERYWHERE, reason);
 	spaces_withdraw(follower, space, EVERYWHERE, reason);
 	space_tell(space, retired, 1);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
@@ -60,15 +61,15 @@ static struct frozen_thread *choose_thread(struct frozen *frozen)
 	return chosen;
 }
 
-// By Syscall User Dispatch, which would raise SIGSYS for a call from the cave or the agent. Linux tells
-// from 6.4 on.
-static bool dispatches_calls(pid_t tid)
+enum dispatch remote_dispatch(pid_t tid)
 {
-	enum { GET_DISPATCH_CONFIG = 0x4211 };
+	enum { GET_DISPATCH_CONFIG = 0x4211, SET_DISPATCH = 59 };
 	struct {
 		uint64_t mode, selector, offset, length;
 	} config = { 0 };
-	return !syscall(SYS_ptrace, GET_DISPATCH_CONFIG, tid, sizeof(config), &config) && config.mode;
+	if (!ptrace((int)GET_DISPATCH_CONFIG, tid, sizeof(config), &config))
+		return config.mode ? DISPATCH_ON : DISPATCH_OFF;
+	return errno == EIO && !prctl(SET_DISPATCH, 0, 0, 0, 0) ? DISPATCH_UNKNOWN : DISPATCH_OFF;
 }
 
 // `wanted` has the registers for the call.
@@ -76,7 +77,7 @@ static struct error *borrow(struct frozen *frozen, const uint8_t *entry,
 			    const struct user_regs_struct *wanted, long *result)
 {
 	vec_each (stopped, &frozen->threads)
-		if (dispatches_calls(stopped->tid))
+		if (remote_dispatch(stopped->tid) == DISPATCH_ON)
 			return error_new("it answers its own system calls, and might be killed for tare's");
 	struct frozen_thread *thread = choose_thread(frozen);
 	if (!thread)

@@ -4,6 +4,10 @@
 
 #include "patch/freeze.h"
 
+// Whether a stopped thread uses Syscall User Dispatch, and so cannot be borrowed. Linux has it from 5.11,
+// but tells only from 6.4.
+enum dispatch { DISPATCH_OFF, DISPATCH_ON, DISPATCH_UNKNOWN } remote_dispatch(pid_t tid);
+
 struct error *remote_system_call(struct frozen *frozen, long number, const uint64_t arguments[static 6],
 				 long *result);
 // The same, but it is an error if the call fails.

@@ -138,6 +138,7 @@ struct agent_state {
 	int32_t pid;
 	uint32_t retired;     // gs is not the agent's any more, or tare has left: touch nothing
 	uint32_t sandboxed;   // a system call filter may kill the program for any call that it would not make
+	uint32_t dispatches;  // so may Syscall User Dispatch, for any that the agent makes in its place
 	uint32_t closed;      // `space`, once tare knows that it can no longer stop it
 	uint32_t vector_size; // of the area that saves the vector registers; 0 until needed
 	uint32_t has_libc;    // until it has, tare hears of every library, whatever that costs

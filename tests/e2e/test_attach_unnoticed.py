@@ -1,6 +1,4 @@
 """A process cannot tell that tare has come and gone."""
-import os
-import re
 import signal
 import subprocess
 import time
@@ -23,14 +21,18 @@ def test_sleeping_calls_end_as_they_would_have(here):
         assert not name.startswith("timed") or 1.99 < float(seconds) < 2.9, name
 
 
-def test_no_thread_is_borrowed_that_answers_its_own_system_calls(here):
-    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 4):
-        pytest.skip("the kernel lacks Syscall User Dispatch, or does not tell of it")
-    process = here.start(here.build("probes/dispatching.c"), "long", stdin=subprocess.PIPE)
+@pytest.mark.parametrize("kernel_tells", [True, False])
+def test_no_thread_is_borrowed_that_answers_its_own_system_calls(here, kernel_tells):
+    program = here.build("probes/dispatching.c")
+    if here.run(program, status=None).returncode == 77:
+        pytest.skip("the kernel lacks Syscall User Dispatch")
+    env = {} if kernel_tells else {"LD_PRELOAD": str(here.build("probes/secretive_kernel.c"))}
+    process = here.start(program, "long", stdin=subprocess.PIPE)
     assert process.stdout.readline() == "ready\n"
-    notices = [here.tare("record", "-p", process.pid, "--budget", "none", "--duration", "50ms").stderr for _ in range(8)]
+    notices = "".join(here.tare("record", "-p", process.pid, "--budget", "none", "--duration", "50ms", env=env).stderr
+                      for _ in range(8))
     assert process.communicate(timeout=60)[0] == "0\n"
-    assert any("it answers its own system calls" in text for text in notices)
+    assert ("it answers its own system calls" if kernel_tells else "this kernel does not tell") in notices
 
 
 def start_restless(here, program, habit):

@@ -96,11 +96,14 @@ def test_gprof_gets_its_own_counts(here):
 
 
 @pytest.mark.parametrize("flags", [[], ["--budget", "none", "--heap"]])
-def test_a_program_that_answers_its_own_system_calls_sees_no_others(here, flags):
+@pytest.mark.parametrize("how", ["plain", "filtered"])
+def test_a_program_that_answers_its_own_system_calls_sees_no_others(here, how, flags):
     program = here.build("probes/dispatching.c")
     if here.run(program, status=None).returncode == 77:
         pytest.skip("the kernel lacks Syscall User Dispatch")
-    assert here.tare("record", *flags, program).stdout == "0\n"
+    result = here.tare("record", *flags, program, how)
+    assert result.stdout == "0\n"
+    assert "answers its own system calls" in result.stderr
 
 
 @pytest.mark.parametrize("flags", [[], ["-f", "work"]])

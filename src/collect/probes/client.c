@@ -217,7 +217,7 @@ static void arm(struct client *client, struct levels *levels)
 	struct space *space = levels->states.space;
 	levels->states.is_armed = true;
 	vec_each (placement, &space->placements)
-		if ((*placement)->is_from_start && !space->is_retired)
+		if ((*placement)->is_from_start && !space->retired_for)
 			states_place(&levels->states, *placement);
 }
 

@@ -275,7 +275,7 @@ void levels_decide(struct levels *levels, struct allowance allowance, const stru
 		   struct level_log *log)
 {
 	struct space *space = levels->states.space;
-	if (space->leaving_at > 0 || space->is_retired || space->is_closed)
+	if (space->leaving_at > 0 || space->retired_for || space->is_closed)
 		return;
 	if (!follower_of(levels)->budget->follows_all)
 		strip_if_forks_unfollowed(levels, log);

@@ -133,14 +133,23 @@ static void enter_sandbox(bool is_strict)
 }
 
 // Syscall User Dispatch turns a call into SIGSYS unless it comes from a range that the program names.
+// Some of the program's calls have moved into trampolines, so tare is asked to take its patches out even
+// through a filter. If tare is gone, the gates at least make no calls.
 static void stand_aside(void)
 {
-	if (agent->sandboxed || is_borrower())
+	if (!is_borrower()) {
+		if (agent->sandboxed && agent->space)
+			ask_tare(REQUEST_DISPATCH, 0, 0, 0);
+		else
+			tell_tare_even_if_unfollowed(REQUEST_DISPATCH, 0, 0);
+		wrap_handlers(false);
+		restore_address_limit();
+	} else if (!agent->sandboxed) { // Under a filter, a child of fork passes for one of vfork.
 		return;
-	tell_tare_even_if_unfollowed(REQUEST_DISPATCH, 0, 0);
-	wrap_handlers(false);
-	restore_address_limit();
-	enter_sandbox(false);
+	}
+	if (!agent->retired) // Its new threads and children will count into this block.
+		this_thread()->shared = 1;
+	agent->sandboxed = agent->dispatches = 1;
 }
 
 static void intercept_prctl(const struct registers *registers)
@@ -162,6 +171,8 @@ static void intercept_prctl(const struct registers *registers)
 
 void on_syscall_gate(struct registers *registers)
 {
+	if (agent->dispatches)
+		return;
 	switch ((int)registers->rax) {
 	case SYS_clone:
 	case SYS_clone3:
@@ -268,6 +279,8 @@ static void note_closing(uint64_t file)
 
 void on_loader_gate(struct registers *registers)
 {
+	if (agent->dispatches)
+		return;
 	if ((int)registers->rax == SYS_openat)
 		open_library(registers);
 	else if ((int)registers->rax == SYS_mmap)

@@ -1,8 +1,11 @@
 // Answers the system calls that do not come from the C library itself, as Wine does.
-// With an argument it goes on until its input ends. Prints how many calls went astray.
+// If "long" it goes on until its input ends; if "filtered" it has a seccomp filter too. Prints how many calls
+// went astray.
 // build: gcc -O2 -g -pthread {src} -o {out}
 #define _GNU_SOURCE
 #include <link.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -60,15 +63,25 @@ static void use_libc(void)
 	astray += waitpid(child, NULL, 0) != child;
 }
 
+static int allow_every_call(void)
+{
+	struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, &allow });
+}
+
 int main(int argc, char **argv)
 {
+	int is_long = !strcmp(argv[argc - 1], "long");
 	sigaction(SIGSYS, &(struct sigaction){ .sa_sigaction = answer, .sa_flags = SA_SIGINFO }, NULL);
+	if (!strcmp(argv[argc - 1], "filtered") && allow_every_call())
+		return 1;
 	if (!dl_iterate_phdr(dispatch_outside_libc, NULL))
 		return NO_SUPPORT;
-	if (argc > 1 && (puts("ready") < 0 || fflush(stdout)))
+	if (is_long && (puts("ready") < 0 || fflush(stdout)))
 		return 1;
 	do
 		use_libc();
-	while (argc > 1 && !poll(&(struct pollfd){ 0, POLLIN }, 1, 0));
+	while (is_long && !poll(&(struct pollfd){ 0, POLLIN }, 1, 0));
 	return printf("%d\n", astray) < 0;
 }
