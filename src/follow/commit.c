@@ -47,12 +47,17 @@ static struct error *map_area(struct space *space, struct frozen *frozen, struct
 				 MOST_MODULES);
 	if (space->is_sandboxed)
 		return error_new("its process filters its system calls");
-	TRY(map_area_at(space, frozen, placement, area_hint(plan, placement->place.bias)));
+	// The kernel gives out nothing next to a program, and a library that is being loaded could have taken
+	// any place.
+	bool is_aloof = !placement->is_unrun && !placement->planned->is_program;
+	uint64_t bias = placement->place.bias;
+	TRY(map_area_at(space, frozen, placement,
+			is_aloof ? area_aloof_hint(plan, bias, space->aloof_bytes) : area_hint(plan, bias)));
+	space->aloof_bytes += is_aloof ? area_size(plan) : 0;
 	if (!placement->place.area) {
 		scoped(mappings) struct mappings mappings = { 0 };
 		TRY(proc_mappings(frozen->threads.items[0].tid, &mappings));
-		TRY(map_area_at(space, frozen, placement,
-				area_find_room(plan, placement->place.bias, &mappings)));
+		TRY(map_area_at(space, frozen, placement, area_find_room(plan, bias, &mappings)));
 	}
 	if (!placement->place.area)
 		return error_new("there is no free memory within reach of it");

@@ -71,12 +71,25 @@ static struct error *make_way(const struct intrusion *intrusion, struct frozen *
 	return former_blocks_sort(frozen, agent, &intrusion->births);
 }
 
+// In the first wide gap below the libraries, with room further down for what the agent maps. Else 0.
+static uint64_t aloof_place(const struct mappings *mappings)
+{
+	const struct mapping *first = mappings->list.items, *stack = first + mappings->list.count - 1;
+	while (stack > first && strcmp(stack->path, "[stack]") != 0)
+		stack--;
+	for (ptrdiff_t i = stack - first - 1; i > 0; i--)
+		if (first[i].start - first[i - 1].end > 3 * ALOOF_BY)
+			return first[i].start - ALOOF_BY;
+	return 0;
+}
+
 static struct error *start_agent(struct intrusion *intrusion, struct frozen *frozen, long descriptor)
 {
 	const struct agent_image *image = &intrusion->follower->agent;
 	long base, inherits = intrusion->agent != 0, scratch;
-	TRY(REMOTE_CALL(frozen, &base, mmap, intrusion->agent, inherits ? AGENT_STATE_AT : AGENT_SIZE,
-			PROT_READ | PROT_EXEC, MAP_PRIVATE | (inherits ? MAP_FIXED : 0), descriptor));
+	TRY(REMOTE_CALL(frozen, &base, mmap, intrusion->agent ?: aloof_place(&intrusion->mappings),
+			inherits ? AGENT_STATE_AT : AGENT_SIZE, PROT_READ | PROT_EXEC,
+			MAP_PRIVATE | (inherits ? MAP_FIXED : 0), descriptor));
 	intrusion->agent = base;
 	TRY(remote_call(frozen, base + image->gates[GATE_ATTACH],
 			(uint64_t[3]){ descriptor, inherits, frozen->sleepers.count > 0 }, &scratch));

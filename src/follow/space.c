@@ -123,6 +123,7 @@ void space_inherit(struct space *child, const struct space *parent)
 {
 	remote_read(child->memory, STATE_ADDRESS(child, revision), &child->revision, sizeof(child->revision));
 	child->slots = parent->slots;
+	child->aloof_bytes = parent->aloof_bytes;
 	child->retired_for = parent->retired_for;
 	child->parks_threads = parent->parks_threads;
 	while (child->listed.count < parent->listed.count)

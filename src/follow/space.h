@@ -63,7 +63,8 @@ struct space {
 	VEC(struct placement *) unrun;
 	VEC(struct change) changes;
 	uint64_t revision, cave;
-	double attaching_s; // for which its running threads were stopped before the recording began
+	uint64_t aloof_bytes; // see area_aloof_hint()
+	double attaching_s;   // for which its running threads were stopped before the recording began
 	bool parks_threads, is_bare, is_counted;
 	struct storm {
 		uint32_t forks; // that it had missed

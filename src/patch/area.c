@@ -17,6 +17,13 @@ uint64_t area_hint(const struct plan *plan, uint64_t bias)
 	return (low >= LOWEST + size ? low : low + REACH) - size;
 }
 
+uint64_t area_aloof_hint(const struct plan *plan, uint64_t bias, uint64_t taken)
+{
+	enum { DISTANCE = 1 << 30, SHARED_WITHIN = 1 << 28 };
+	uint64_t low = (plan->image->low + bias) / SHARED_WITHIN * SHARED_WITHIN;
+	return low > REACH ? low - DISTANCE - taken % SHARED_WITHIN - area_size(plan) : area_hint(plan, bias);
+}
+
 bool area_is_in_reach(const struct plan *plan, uint64_t bias, uint64_t area)
 {
 	return MAX(near_end(plan->image) + bias, area + area_size(plan)) -

@@ -8,6 +8,9 @@
 uint64_t area_size(const struct plan *plan);
 // Where to ask the kernel for it first.
 uint64_t area_hint(const struct plan *plan, uint64_t bias);
+// The same while the program runs, and so may mean to map again what it has unmapped next to the module.
+// `taken` is the size of the areas that were placed in this way before.
+uint64_t area_aloof_hint(const struct plan *plan, uint64_t bias, uint64_t taken);
 bool area_is_in_reach(const struct plan *plan, uint64_t bias, uint64_t area);
 // A free range for it, or 0.
 uint64_t area_find_room(const struct plan *plan, uint64_t bias, const struct mappings *mappings);

@@ -84,12 +84,11 @@ static inline int shared_file_open(const struct shared_file *file, uint64_t leas
 	return -1;
 }
 
-// At `address`, unless that is NULL. Gives NULL if it fails.
-static inline void *shared_file_map(void *address, size_t size, int fd, uint64_t offset)
+// As mmap(), with `placing` either 0 or MAP_FIXED. Gives NULL if it fails.
+static inline void *shared_file_map(uint64_t address, size_t size, int placing, int fd, uint64_t offset)
 {
-	int flags = MAP_SHARED | MAP_NORESERVE | (address ? MAP_FIXED : 0);
-	long mapping = system_call(SYS_mmap, (long)address, (long)size, PROT_READ | PROT_WRITE, flags, fd,
-				   (long)offset);
+	long mapping = system_call(SYS_mmap, (long)address, (long)size, PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_NORESERVE | placing, fd, (long)offset);
 	if (mapping < 0)
 		return NULL;
 	system_call(SYS_madvise, mapping, (long)size, MADV_DONTDUMP, 0, 0, 0);

@@ -12,6 +12,10 @@
 #define AGENT_HELD_AT (AGENT_SIZE - 4096) // while this word is set, a thread that wakes up waits
 #define AGENT_UNFORKED_AT (AGENT_HELD_AT + 8)
 
+// The kernel gives out first what was last unmapped, which a program may mean to map again. So what tare maps
+// into a running program lies this far below where the kernel would put it.
+#define ALOOF_BY (64ULL << 30)
+
 #ifndef __ASSEMBLER__
 #include <stdint.h>
 
@@ -128,6 +132,7 @@ struct agent_state {
 	uint8_t handler_banks[SIGNALS];
 	uint64_t link_map[5];   // what <link.h> shows of one, for the agent itself
 	uint64_t loose_scratch; // one anywhere, for threads that tare could stop; or 0
+	uint64_t aloof_bytes;   // see aloof_address()
 	uint32_t has_scratch;   // at GS_BLOCK
 	uint32_t former_count;
 	struct former_block former_blocks[MOST_BLOCKS];

@@ -35,6 +35,17 @@ def test_no_thread_is_borrowed_that_answers_its_own_system_calls(here, kernel_te
     assert ("it answers its own system calls" if kernel_tells else "this kernel does not tell") in notices
 
 
+@pytest.mark.parametrize("flags", [[], ["--budget", "none", "--heap", "-f", "realpath"]])
+@pytest.mark.parametrize("attaches", [True, False])
+def test_what_a_program_has_unmapped_stays_free(here, attaches, flags):
+    command = [] if attaches else [TARE, "record", "-q", *flags]
+    process = here.start(*command, here.build("probes/holes.c"), stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    for _ in range(2 * attaches):
+        assert "not probed" not in here.tare("record", "-q", *flags, "-p", process.pid, "--duration", "100ms").stderr
+    assert process.communicate(timeout=60)[0] == "0 0\n"
+
+
 def start_restless(here, program, habit):
     process = here.start(program, habit, stdin=subprocess.PIPE)
     assert process.stdout.readline() == "ready\n"

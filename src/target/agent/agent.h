@@ -138,6 +138,8 @@ void restore_address_limit(void); // before the agent's memory goes
 void intercept_mlockall(struct registers *registers);
 
 // threads.c
+// Where to ask the kernel for so many bytes: see ALOOF_BY.
+uint64_t aloof_address(size_t size);
 // Gives a block to a thread that stands on scratch: tare has come into its running process, or did not follow
 // that from its fork.
 enum scratch_exit { SCRATCH_LEFT, SCRATCH_NOT_YET, SCRATCH_STAYS } leave_scratch(void);

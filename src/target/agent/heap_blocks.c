@@ -9,9 +9,11 @@ bool heap_join(int board_file)
 {
 	if (shared_board->heap_mode == HEAP_OFF)
 		return true;
-	agent->channel = (uintptr_t)shared_file_map(NULL, sizeof(struct heap_channel), board_file, BLOCKS_AT);
-	long annex = sys(mmap, 0, sizeof(struct heap_annex), PROT_READ | PROT_WRITE,
-			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_GROWSDOWN, -1);
+	agent->channel = (uintptr_t)shared_file_map(aloof_address(sizeof(struct heap_channel)),
+						    sizeof(struct heap_channel), 0, board_file, BLOCKS_AT);
+	long annex =
+		sys(mmap, aloof_address(sizeof(struct heap_annex)), sizeof(struct heap_annex),
+		    PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_GROWSDOWN, -1);
 	agent->annex = failed(annex) ? 0 : annex;
 	if (!agent->channel || !agent->annex)
 		return false;

@@ -19,12 +19,31 @@ static bool map_zeros(uint64_t start, size_t size)
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE | MAP_GROWSDOWN, -1));
 }
 
+uint64_t aloof_address(size_t size)
+{
+	enum { SPACING = 2 << 20 }; // The kernel keeps a megabyte free below what may grow down.
+	uint64_t spaced = size / SPACING * SPACING + 2ULL * SPACING;
+	uint64_t below = ALOOF_BY + __atomic_add_fetch(&agent->aloof_bytes, spaced, __ATOMIC_RELAXED);
+	return agent_base > 2 * below ? agent_base - below : 0;
+}
+
 // Under a limit on address space, nearly all of it is the program's.
 static bool has_room_for_block(void)
 {
 	struct rlimit limit = { RLIM_INFINITY };
 	sys(getrlimit, RLIMIT_AS, &limit);
 	return (agent->blocks_mapped + 1) * BLOCK_SIZE <= limit.rlim_cur / ADDRESS_SPACE_SHARE;
+}
+
+// mremap() takes no hint, so a page is put in place first and grows from there.
+static long map_again(uint64_t from, size_t size, uint64_t hint)
+{
+	long page = sys(mmap, hint, PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	page = sys(mremap, from, 0, PAGE_SIZE, MREMAP_MAYMOVE | (failed(page) ? 0 : MREMAP_FIXED), page);
+	long address = failed(page) ? page : sys(mremap, page, PAGE_SIZE, size, MREMAP_MAYMOVE);
+	if (failed(address) && !failed(page))
+		sys(munmap, page, PAGE_SIZE);
+	return address;
 }
 
 // The agent keeps no descriptor. mremap() of no bytes makes a second mapping of the same file, as long as one
@@ -40,7 +59,7 @@ static uint64_t map_block(uint32_t index)
 		below--;
 	uint64_t from = below ? agent->block_addresses[below - 1] + BLOCK_SIZE : agent->board + BOARD_SIZE;
 	uint64_t skipped = PAGE_SIZE + (uint64_t)(index - below) * BLOCK_SIZE;
-	long address = sys(mremap, from - PAGE_SIZE, 0, skipped + BLOCK_SIZE, MREMAP_MAYMOVE);
+	long address = map_again(from - PAGE_SIZE, skipped + BLOCK_SIZE, aloof_address(BLOCK_SIZE) - skipped);
 	if (failed(address))
 		return 0;
 	sys(munmap, address, skipped);
@@ -244,7 +263,7 @@ static bool clear_state(const void *start)
 
 static bool join_board(int fd)
 {
-	struct board *board = shared_file_map(NULL, BOARD_SIZE, fd, BOARD_AT);
+	struct board *board = shared_file_map(aloof_address(BOARD_SIZE), BOARD_SIZE, 0, fd, BOARD_AT);
 	if (!board)
 		return false;
 	if (board->header.layout != BOARD_LAYOUT) {
@@ -316,8 +335,8 @@ void leave_process(void)
 // At `wanted`, or anywhere for 0. The guard below keeps it from growing as a stack would.
 static uint64_t reserve_scratch(uint64_t wanted)
 {
-	long guard = sys(mmap, wanted ? wanted - PAGE_SIZE : 0, PAGE_SIZE + BLOCK_SIZE, PROT_NONE,
-			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+	long guard = sys(mmap, wanted ? wanted - PAGE_SIZE : aloof_address(BLOCK_SIZE),
+			 PAGE_SIZE + BLOCK_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 	if (failed(guard))
 		return 0;
 	if (!wanted || (uint64_t)guard + PAGE_SIZE == wanted)

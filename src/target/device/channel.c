@@ -43,7 +43,7 @@ static void claim_in(int fd)
 		if (!atomic_compare_exchange_strong(&channel->state, &(uint32_t){ CHANNEL_FREE },
 						    CHANNEL_CLAIMED))
 			continue;
-		self.ring = shared_file_map(NULL, DEVICE_RING_SIZE, fd, device_ring_offset(i));
+		self.ring = shared_file_map(0, DEVICE_RING_SIZE, 0, fd, device_ring_offset(i));
 		if (!self.ring) {
 			channel->state = CHANNEL_FREE;
 			break;
@@ -63,7 +63,7 @@ static void claim(void)
 	int fd = shared_file_open(&self.file, DEVICE_DIRECTORY_SIZE);
 	if (fd < 0)
 		return;
-	self.directory = shared_file_map(NULL, DEVICE_DIRECTORY_SIZE, fd, 0);
+	self.directory = shared_file_map(0, DEVICE_DIRECTORY_SIZE, 0, fd, 0);
 	if (self.directory)
 		claim_in(fd);
 	shared_file_close(&self.file, fd);

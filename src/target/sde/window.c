@@ -45,7 +45,8 @@ static struct sde_window *claim_window(int fd, void *address)
 	uint64_t index = fd < 0 ? UINT32_MAX : sde_session->windows++;
 	struct sde_window *window = NULL;
 	if (index < sde_session->window_limit)
-		window = shared_file_map(address, sizeof(*window), fd, (index + 1) * SDE_WINDOW_SIZE);
+		window = shared_file_map((uintptr_t)address, sizeof(*window), address ? MAP_FIXED : 0, fd,
+					 (index + 1) * SDE_WINDOW_SIZE);
 	if (!window) {
 		sde_session->unrecorded++;
 		return NULL;
@@ -62,7 +63,7 @@ static struct sde_window *claim_window(int fd, void *address)
 void sde_window_open(void)
 {
 	int fd = sde_window_is_offered() ? shared_file_open(&file, sizeof(*sde_session)) : -1;
-	sde_session = fd < 0 ? NULL : shared_file_map(NULL, sizeof(*sde_session), fd, 0);
+	sde_session = fd < 0 ? NULL : shared_file_map(0, sizeof(*sde_session), 0, fd, 0);
 	if (sde_session) {
 		heap_used = HEAP_ALIGNMENT;
 		sde_window = claim_window(fd, NULL);
