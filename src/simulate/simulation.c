@@ -329,8 +329,8 @@ static void report_gaps(struct simulation *simulation, const struct pipeline_sta
 			"their limit on memory (ulimit -v or ulimit -d) left no room for the translator",
 		[CACHE_OBSTACLE_NO_WRITABLE_CODE] =
 			"PR_SET_MDWE or a security policy forbade them to generate code",
-		[CACHE_OBSTACLE_FILTER] = "they are static programs under a seccomp filter, which might stop "
-					  "the translator from loading",
+		[CACHE_OBSTACLE_FILTER] =
+			"they are static programs under a seccomp filter, which might stop the translator",
 		[CACHE_OBSTACLE_TRACER] = "a debugger or tracer was following them",
 	};
 	for (unsigned i = 0; i < CACHE_OBSTACLES; i++)

@@ -52,8 +52,8 @@ def test_no_share_is_given_of_a_time_alone_that_the_ledger_cannot_tell(here, add
 
 
 def test_a_rank_whose_share_is_unknown_is_not_hidden_by_the_others(here):
-    ranks = [made_up(here, f"{i}.tare", "solver", sql=f"UPDATE run SET wall_s = 10, startup_s = 0, added_s = {added_s};")
-             for i, added_s in enumerate([0.3, 9.9])]
+    ranks = [made_up(here, f"{i}.tare", "solver", sql=f"UPDATE run SET wall_s = 10, startup_s = 0, added_s = {added};")
+             for i, added in enumerate([0.3, 9.9])]
     here.tare("merge", "-o", "profile.tare", *ranks)
     assert here.view("summary")[0]["overhead_pct"] is None
 

@@ -4,6 +4,7 @@
 #include "target/translator/code_cache.h"
 #include "target/translator/notes.h"
 #include "target/translator/recorder.h"
+#include "target/translator/rseq.h"
 #include "target/translator/signals.h"
 #include "target/translator/threads.h"
 #include "target/translator/watch.h"
@@ -137,8 +138,10 @@ static long share_memory(struct thread *parent, struct request *request)
 		atomic_fetch_sub(&parent->process->threads, 1);
 	else if (result < 0)
 		announce_process(child->id, child->process->id, CACHE_PROCESS_ENDS);
-	if (result < 0 || (!is_thread && request->flags & CLONE_VFORK))
+	if (result < 0 || (!is_thread && request->flags & CLONE_VFORK)) {
+		rseq_release(child);
 		threads_remove(child);
+	}
 	return result;
 }
 
@@ -157,6 +160,7 @@ static long copy_memory(struct thread *thread, struct request *request)
 		announce_process(child_thread, child_process, CACHE_PROCESS_ENDS);
 	if (result != 0)
 		return result;
+	rseq_keep_only(thread);
 	threads_keep_only(thread, child_thread, child_process);
 	thread->sandbox.dispatches = false;
 	recorder_announce_self(thread, 0);

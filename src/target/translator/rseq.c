@@ -94,6 +94,14 @@ void rseq_release(struct thread *thread)
 	}
 }
 
+// A shared number is still held by the parent's thread.
+void rseq_keep_only(const struct thread *thread)
+{
+	for (struct thread *other = threads_first(); other && !rseq_shares_numbers(); other = other->next)
+		if (other != thread)
+			rseq_release(other);
+}
+
 // Memory that is not resident may be the program's to fill, by userfaultfd.
 static bool read_resident(void *to, uint64_t address, size_t bytes)
 {

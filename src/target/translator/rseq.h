@@ -20,6 +20,9 @@ bool rseq_is_settled(const struct thread *thread);
 // Gives the number up, if the thread holds it.
 void rseq_release(struct thread *thread);
 
+// In the child of a fork.
+void rseq_keep_only(const struct thread *thread);
+
 // Aborts the critical section that the thread is in, if any.
 void rseq_interrupt(struct thread *thread);
 

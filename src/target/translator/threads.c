@@ -2,7 +2,6 @@
 
 #include "target/translator/channel.h"
 #include "target/translator/own_memory.h"
-#include "target/translator/rseq.h"
 
 enum { MOST_NAPS = 20000 }; // A second or two.
 
@@ -61,7 +60,6 @@ void threads_remove(struct thread *thread)
 	if (thread->exec_arguments)
 		own_unmap(thread->exec_arguments, thread->exec_argument_bytes);
 	thread->exec_arguments = NULL;
-	rseq_release(thread);
 	atomic_store(&thread->recording, false);
 	atomic_store(&thread->in_use, 0);
 }
@@ -81,13 +79,9 @@ void threads_keep_only(struct thread *thread, uint32_t thread_id, uint32_t proce
 	main_process.threads = 1;
 	thread->process = &main_process;
 	thread->id = thread_id;
-	for (struct thread *other = threads_first(); other; other = other->next) {
-		if (other == thread)
-			continue;
-		if (rseq_shares_numbers()) // What it holds, it still holds in the parent.
-			other->rseq.area = 0;
-		threads_remove(other);
-	}
+	for (struct thread *other = threads_first(); other; other = other->next)
+		if (other != thread)
+			threads_remove(other);
 	pause_lock = (struct lock){ 0 };
 	paused = false;
 }
