@@ -8,12 +8,13 @@ import pytest
 from harness import TARE, wait_until
 
 
-def test_sleeping_calls_end_as_they_would_have(here):
-    process = here.start(here.build("probes/sleepers.c"), stdin=subprocess.PIPE)
+@pytest.mark.parametrize("words, flags", [([], []), (["alone"], ["-f", "now"])], ids=["left asleep", "borrowed"])
+def test_sleeping_calls_end_as_they_would_have(here, words, flags):
+    process = here.start(here.build("probes/sleepers.c"), *words, stdin=subprocess.PIPE)
     assert process.stdout.readline() == "ready\n"
     time.sleep(1)  # A timeout that starts again is late by at least this.
     for _ in range(2):
-        assert "not probed" not in here.tare("record", "-q", "-p", process.pid, "--duration", "50ms").stderr
+        assert "not probed" not in here.tare("record", "-q", *flags, "-p", process.pid, "--duration", "50ms").stderr
     rows = [line.split(",") for line in process.communicate(timeout=60)[0].splitlines()]
     assert process.returncode == 0 and len(rows) == 8
     for name, is_right, seconds in rows:

@@ -1,6 +1,6 @@
 // Each thread sleeps in a system call of a kind that a stop disturbs: with a timeout of two seconds, or in
 // the middle of a transfer that goes on when the input closes. Prints each call's name, whether it ended as
-// it should, and how long it took.
+// it should, and how long it took. With an argument, each is the only thread of a process.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <pthread.h>
@@ -9,10 +9,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -20,7 +22,7 @@ enum { TIMEOUT_S = 2, SIZE = 1 << 20 };
 
 static char pattern[SIZE];
 static int timed[2], woken[2], halves[2], pipes[2][2];
-static pthread_barrier_t start;
+static pthread_barrier_t *start;
 
 static bool epoll(void)
 {
@@ -93,14 +95,15 @@ static double now(void)
 static void *run(void *context)
 {
 	struct sleeper *sleeper = context;
-	pthread_barrier_wait(&start);
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	pthread_barrier_wait(start);
 	double began = now();
 	bool is_right = sleeper->sleep();
 	printf("%s,%d,%.3f\n", sleeper->name, is_right, now() - began);
 	return NULL;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	enum { COUNT = sizeof(sleepers) / sizeof(*sleepers) };
 	static char received[SIZE];
@@ -112,10 +115,17 @@ int main(void)
 	socketpair(AF_UNIX, SOCK_STREAM, 0, halves);
 	if (pipe(pipes[0]) || pipe(pipes[1]) || write(halves[1], "half", 4) != 4)
 		return 1;
-	pthread_barrier_init(&start, NULL, COUNT + 1);
+	start = mmap(NULL, sizeof(*start), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pthread_barrierattr_t sharing;
+	pthread_barrierattr_init(&sharing);
+	pthread_barrierattr_setpshared(&sharing, PTHREAD_PROCESS_SHARED);
+	pthread_barrier_init(start, &sharing, COUNT + 1);
 	for (int i = 0; i < COUNT; i++)
-		pthread_create(&sleepers[i].thread, NULL, run, &sleepers[i]);
-	pthread_barrier_wait(&start);
+		if (argc == 1)
+			pthread_create(&sleepers[i].thread, NULL, run, &sleepers[i]);
+		else if (!fork())
+			return run(&sleepers[i]) != NULL;
+	pthread_barrier_wait(start);
 	puts("ready");
 	fflush(stdout);
 	getchar();
@@ -124,6 +134,6 @@ int main(void)
 		failures += fread(received, SIZE, 1, fdopen(pipes[i][0], "r")) != 1 ||
 			    memcmp(received, pattern, SIZE);
 	for (int i = 0; i < COUNT; i++)
-		pthread_join(sleepers[i].thread, NULL);
+		failures += argc == 1 ? pthread_join(sleepers[i].thread, NULL) : wait(NULL) < 0;
 	return failures;
 }
