@@ -43,12 +43,14 @@ def test_waiting_for_a_busy_tare_is_booked_once_and_is_no_lock_of_the_program(he
         assert not any("tare-agent" in row["name"] or row["kind"] == "sleep" for row in here.view("waits", f"{i}.tare"))
 
 
-@pytest.mark.parametrize("added_s, percent", [(5, 100), (9.9, None), (10.4, None)])
-def test_no_share_is_given_of_a_time_alone_that_the_ledger_cannot_tell(here, added_s, percent):
-    profile = made_up(here, "a.tare", "solver", sql=f"UPDATE run SET wall_s = 10, startup_s = 0, added_s = {added_s};")
+@pytest.mark.parametrize("added_s, high_s, percent", [(5, 6, 100), (9, 10.5, None), (9.9, 9.9, None), (10.4, 11, None)])
+def test_no_share_is_given_of_a_time_alone_that_the_ledger_cannot_tell(here, added_s, high_s, percent):
+    profile = made_up(here, "a.tare", "solver", sql=f"""
+        UPDATE run SET wall_s = 10, startup_s = 0, added_s = {added_s};
+        INSERT OR REPLACE INTO added_interval (run, low_s, high_s) SELECT id, 4, {high_s} FROM run;""")
     summary = here.view("summary", profile)[0]
     assert (summary["overhead_pct"], summary["added_s"]) == (percent, min(added_s, 10))
-    assert ("overhead nearly all" in here.tare("report", profile).stdout) == (percent is None)
+    assert ("overhead most" in here.tare("report", profile).stdout) == (percent is None)
 
 
 def test_a_rank_whose_share_is_unknown_is_not_hidden_by_the_others(here):
