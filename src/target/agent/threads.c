@@ -36,12 +36,13 @@ static bool has_room_for_block(void)
 }
 
 // mremap() takes no hint, so a page is put in place first and grows from there.
-static long map_again(uint64_t from, size_t size, uint64_t hint)
+static long map_again(uint64_t from, size_t size)
 {
-	long page = sys(mmap, hint, PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-	page = sys(mremap, from, 0, PAGE_SIZE, MREMAP_MAYMOVE | (failed(page) ? 0 : MREMAP_FIXED), page);
+	long place = sys(mmap, aloof_address(size), PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	long page =
+		sys(mremap, from, 0, PAGE_SIZE, MREMAP_MAYMOVE | (failed(place) ? 0 : MREMAP_FIXED), place);
 	long address = failed(page) ? page : sys(mremap, page, PAGE_SIZE, size, MREMAP_MAYMOVE);
-	if (failed(address) && !failed(page))
+	if (failed(address) && !failed(page)) // A failed move may have freed `place` for others.
 		sys(munmap, page, PAGE_SIZE);
 	return address;
 }
@@ -59,7 +60,7 @@ static uint64_t map_block(uint32_t index)
 		below--;
 	uint64_t from = below ? agent->block_addresses[below - 1] + BLOCK_SIZE : agent->board + BOARD_SIZE;
 	uint64_t skipped = PAGE_SIZE + (uint64_t)(index - below) * BLOCK_SIZE;
-	long address = map_again(from - PAGE_SIZE, skipped + BLOCK_SIZE, aloof_address(BLOCK_SIZE) - skipped);
+	long address = map_again(from - PAGE_SIZE, skipped + BLOCK_SIZE);
 	if (failed(address))
 		return 0;
 	sys(munmap, address, skipped);
