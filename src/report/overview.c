@@ -149,7 +149,7 @@ static void write_cost(const struct table *summary, FILE *out)
 		return;
 	}
 	if (isnan(figure(summary, "overhead_pct")))
-		fputs("overhead most of that time", out);
+		fputs("overhead perhaps most of that time", out);
 	else
 		fprintf(out, "overhead %.1f%%", figure(summary, "overhead_pct"));
 	fprintf(out, " (%s", format_duration(figure(summary, "added_s")).text);

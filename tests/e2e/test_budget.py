@@ -50,7 +50,7 @@ def test_no_share_is_given_of_a_time_alone_that_the_ledger_cannot_tell(here, add
         INSERT OR REPLACE INTO added_interval (run, low_s, high_s) SELECT id, 4, {high_s} FROM run;""")
     summary = here.view("summary", profile)[0]
     assert (summary["overhead_pct"], summary["added_s"]) == (percent, min(added_s, 10))
-    assert ("overhead most" in here.tare("report", profile).stdout) == (percent is None)
+    assert ("overhead perhaps most" in here.tare("report", profile).stdout) == (percent is None)
 
 
 def test_a_rank_whose_share_is_unknown_is_not_hidden_by_the_others(here):

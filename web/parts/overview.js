@@ -35,7 +35,7 @@ const ALLOWANCE_S = 0.02; // A budget is a share of the time, plus this.
 /** @param {Row} summary */
 function overheadTile({ overhead_pct: overhead, budget_pct: budget, added_s: added, max_cost_s: cap }) {
   if (added === null) return false;
-  if (overhead === null) return tile('Overhead', duration(added), 'most of the run');
+  if (overhead === null) return tile('Overhead', duration(added), 'perhaps most of the run');
   const unmeasured = overhead > 0 ? added / (overhead / 100) : 0;
   const allowed = Math.min(budget === null ? Infinity : (unmeasured * budget) / 100 + ALLOWANCE_S, cap ?? Infinity);
   const limits = [budget !== null && `budget of ${budget}% + 20 ms`, cap !== null && `cap of ${duration(cap)}`]
