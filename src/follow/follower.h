@@ -100,6 +100,7 @@ struct follower {
 	unsigned granted;
 	uint64_t chosen_bytes; // of code, in all modules that could have probes
 	bool has_put_off;      // a module that is to get late probes
+	bool has_sandboxes;
 	struct timer heartbeat, patience;
 	double hastened;
 };

@@ -102,6 +102,8 @@ void follower_acknowledge(struct follower *follower, uint64_t ticket)
 static void beat(void *context)
 {
 	struct follower *follower = context;
+	if (follower->has_sandboxes) // They cannot ring.
+		board_serve(&follower->host);
 	LOCKED(&follower->lock);
 	settle(follower);
 	spaces_sweep(follower);

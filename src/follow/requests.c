@@ -282,7 +282,7 @@ static void answer_at_once(struct follower *follower, struct space *space,
 		close_space(follower, space, message->arguments[0]);
 		break;
 	default:
-		space->is_sandboxed = true;
+		space->is_sandboxed = follower->has_sandboxes = true;
 		follower_notice(follower,
 				"a process filters its system calls: threads, libraries and programs "
 				"that it starts from then on are not followed");

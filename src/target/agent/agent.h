@@ -122,6 +122,8 @@ void raise_alarm(void);
 void tell_tare(enum request request, uint64_t first, uint64_t second, uint64_t third);
 // An unfollowed child has its parent's patches, which only tare can take out.
 void tell_tare_even_if_unfollowed(enum request request, uint64_t first, uint64_t second);
+// For a process under a filter. It spins until tare looks, at its next beat.
+void tell_tare_without_calls(enum request request);
 void report_library(uint64_t code, uint64_t offset, uint64_t file);
 
 // code_pages.c

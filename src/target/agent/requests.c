@@ -14,13 +14,20 @@ long futex_call(void *word, int operation, uint32_t value, const struct timespec
 	return sys(futex, word, operation, value, timeout);
 }
 
+static struct mailbox *claim_free_mailbox(void)
+{
+	for (int i = 0; i < MAILBOXES; i++)
+		if (change_state(&shared_board->mailboxes[i], MAILBOX_FREE, MAILBOX_CLAIMED))
+			return &shared_board->mailboxes[i];
+	return NULL;
+}
+
 static struct mailbox *claim_mailbox(void)
 {
-	struct mailbox *mailboxes = shared_board->mailboxes;
 	for (int naps = 0; naps < MOST_NAPS && tare_attends(&shared_board->header); naps++) {
-		for (int i = 0; i < MAILBOXES; i++)
-			if (change_state(&mailboxes[i], MAILBOX_FREE, MAILBOX_CLAIMED))
-				return &mailboxes[i];
+		struct mailbox *mailbox = claim_free_mailbox();
+		if (mailbox)
+			return mailbox;
 		bell_wait(&shared_board->doorbell, bell_rings(&shared_board->doorbell), NAP_MS);
 	}
 	return NULL;
@@ -93,6 +100,28 @@ void tell_tare_even_if_unfollowed(enum request request, uint64_t first, uint64_t
 	    !is_borrower())
 		ask_tare(REQUEST_FORKED, agent_base, agent->forked_from, 0);
 	tell_tare(request, first, second, 0);
+}
+
+void tell_tare_without_calls(enum request request)
+{
+	enum { MOST_SPINS = 1 << 28 }; // some seconds
+	struct mailbox *mailbox = agent->space ? claim_free_mailbox() : NULL;
+	if (!mailbox)
+		return;
+	uint64_t start = ticks_now();
+	mailbox->kind = request;
+	mailbox->space = agent->space;
+	mailbox->pid = mailbox->tid = agent->pid;
+	__atomic_store_n(&mailbox->state, MAILBOX_POSTED, __ATOMIC_RELEASE);
+	for (uint64_t spins = 0; tare_attends(&shared_board->header); spins++) {
+		uint32_t state = __atomic_load_n(&mailbox->state, __ATOMIC_ACQUIRE);
+		if ((state != MAILBOX_POSTED && state != MAILBOX_TAKEN) ||
+		    (spins >= MOST_SPINS && change_state(mailbox, MAILBOX_POSTED, MAILBOX_CLAIMED)))
+			break;
+		__builtin_ia32_pause();
+	}
+	__atomic_store_n(&mailbox->state, MAILBOX_FREE, __ATOMIC_RELEASE);
+	book_since(start);
 }
 
 void report_library(uint64_t code, uint64_t offset, uint64_t file)

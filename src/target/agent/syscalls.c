@@ -133,22 +133,19 @@ static void enter_sandbox(bool is_strict)
 }
 
 // Syscall User Dispatch turns a call into SIGSYS unless it comes from a range that the program names.
-// Some of the program's calls have moved into trampolines, so tare is asked to take its patches out even
-// through a filter. If tare is gone, the gates at least make no calls.
+// Some of the program's calls have moved into trampolines, so tare takes its patches out. If tare is gone,
+// the gates at least make no calls.
 static void stand_aside(void)
 {
-	if (!is_borrower()) {
-		if (agent->sandboxed && agent->space)
-			ask_tare(REQUEST_DISPATCH, 0, 0, 0);
-		else
-			tell_tare_even_if_unfollowed(REQUEST_DISPATCH, 0, 0);
-		wrap_handlers(false);
-		restore_address_limit();
-	} else if (!agent->sandboxed) { // Under a filter, a child of fork passes for one of vfork.
+	if (agent->sandboxed) {
+		tell_tare_without_calls(REQUEST_DISPATCH);
 		return;
 	}
-	if (!agent->retired) // Its new threads and children will count into this block.
-		this_thread()->shared = 1;
+	if (is_borrower())
+		return;
+	tell_tare_even_if_unfollowed(REQUEST_DISPATCH, 0, 0);
+	wrap_handlers(false);
+	restore_address_limit();
 	agent->sandboxed = agent->dispatches = 1;
 }
 
@@ -171,7 +168,7 @@ static void intercept_prctl(const struct registers *registers)
 
 void on_syscall_gate(struct registers *registers)
 {
-	if (agent->dispatches)
+	if (agent->dispatches && ((int)registers->rax != SYS_arch_prctl || registers->rdi != ARCH_SET_GS))
 		return;
 	switch ((int)registers->rax) {
 	case SYS_clone:

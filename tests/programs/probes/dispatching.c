@@ -22,6 +22,7 @@
 enum { SET_DISPATCH = 59, OWN_CALL = 12345, NO_SUPPORT = 77 };
 
 static volatile int astray;
+static int is_filtered; // Then the agent may make no call to take its stand-in for the handler back.
 
 static void answer(int signal, siginfo_t *info, void *context)
 {
@@ -51,7 +52,7 @@ static void use_libc(void)
 	struct sigaction action = { .sa_sigaction = answer, .sa_flags = SA_SIGINFO }, old;
 	struct rlimit limit;
 	pthread_t thread;
-	astray += sigaction(SIGSYS, &action, &old) || old.sa_sigaction != answer;
+	astray += sigaction(SIGSYS, &action, &old) || (old.sa_sigaction != answer && !is_filtered);
 	astray += getrlimit(RLIMIT_AS, &limit) || setrlimit(RLIMIT_AS, &limit);
 	astray += syscall(SYS_getppid) != getppid() || call_own(NULL) != (void *)42;
 	void *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -63,18 +64,22 @@ static void use_libc(void)
 	astray += waitpid(child, NULL, 0) != child;
 }
 
-static int allow_every_call(void)
+static int forbid_gettid(void)
 {
-	struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+	struct sock_filter rules[] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+				       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_gettid, 0, 1),
+				       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+				       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW) };
 	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, &allow });
+	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, rules });
 }
 
 int main(int argc, char **argv)
 {
 	int is_long = !strcmp(argv[argc - 1], "long");
 	sigaction(SIGSYS, &(struct sigaction){ .sa_sigaction = answer, .sa_flags = SA_SIGINFO }, NULL);
-	if (!strcmp(argv[argc - 1], "filtered") && allow_every_call())
+	is_filtered = !strcmp(argv[argc - 1], "filtered");
+	if (is_filtered && forbid_gettid())
 		return 1;
 	if (!dl_iterate_phdr(dispatch_outside_libc, NULL))
 		return NO_SUPPORT;
