@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import PROGRAMS, Workspace
+from page_support import pieces_of
 from sampling_support import NO_PROBES, folded, record_whole, require, under
 
 JDKS = sorted({javac.resolve().parents[1] for javac in Path("/usr/lib/jvm").glob("*/bin/javac")})
@@ -55,7 +56,7 @@ def callers(paths, callee):
 def test_java_native_code_stubs_and_the_collector_are_named(here, tangle, jdk):
     shutil.copytree(PROGRAMS / "java", here.path / "app/src/main/java")
     record_whole(here, *FAST, "--source", jdk / "bin/java", *tangle, 0.4, "shares", "jni", "stubs", "garbage")
-    assert "// hot" in here.tare("view", "-o", "-").stdout
+    assert "// hot" in str(pieces_of(here, "profile.tare")["page_sources"])
     assert any("Tangle.spin [inlined]" in path for path in stacks(here))
     paths = plain(stacks(here))
     assert whole_share(paths, "Tangle.") >= 0.95

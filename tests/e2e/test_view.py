@@ -1,12 +1,10 @@
 """The files that tare view writes. What they show is tested in tests/web/."""
-import json
-import re
-from itertools import accumulate
 
 import pytest
 
 from harness import PROGRAMS, ROOT, wait_until
 from made_up import made_up
+from page_support import pieces_of
 from sampling_support import NO_PROBES, require
 
 NO_DISPLAY = {"BROWSER": "", "DISPLAY": "", "WAYLAND_DISPLAY": ""}
@@ -53,18 +51,6 @@ def test_bad_input_names_its_cause(here):
     assert "profile.tare" in here.tare("view", status=2).stderr
     assert "two to compare" in here.tare("view", "p.tare", "p.tare", "p.tare", status=2).stderr
     assert "missing/page.html" in here.tare("view", "p.tare", "-o", "missing/page.html", status=2).stderr
-
-
-def pieces_of(here, profile):
-    """The page's small tables, as rows."""
-    page = here.tare("view", profile, "-o", "-").stdout
-    found = {}
-    for name, text in re.findall(r'type="application/json" data-piece="([^"]*)"[^>]*>(.*?)</script>', page):
-        table = json.loads(text)
-        columns = {column["name"]: column.get("values") or list(accumulate(column.get("differences", [])))
-                   or [column["constant"]] * table["length"] for column in table["columns"]}
-        found[name] = [dict(zip(columns, row)) for row in zip(*columns.values())]
-    return found
 
 
 def test_the_parts_of_a_view_add_up_to_it(here):
