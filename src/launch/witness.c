@@ -57,16 +57,23 @@ struct error *witness_start(struct witness *witness)
 	return NULL;
 }
 
+// On a crowded machine it may have a signal, and be waiting for a core, a page or a lock.
+static bool may_have_news(const struct witness *witness)
+{
+	bool has_pending = proc_signals(witness->pid, "ShdPnd") != 0;
+	char state = proc_state(witness->pid);
+	return state && (has_pending || state != 'S');
+}
+
 bool witness_saw(struct witness *witness, int signal, double time)
 {
 	while (!witness->seen[signal].times || witness->seen[signal].at < time - MEMORY_S) {
 		struct pollfd reports = { .fd = witness->reports, .events = POLLIN };
 		struct report report;
-		// On a crowded machine it may have the signal, and be waiting for a core.
-		bool is_awake = proc_state(witness->pid) == 'R' && clock_now() < time + MEMORY_S;
-		double wait_s = fmax(time + PATIENCE_S - clock_now(), is_awake ? PATIENCE_S / 10 : 0);
-		int ready = poll(&reports, 1, (int)(1000 * wait_s));
-		if (!ready && (is_awake || wait_s > 0))
+		bool is_behind = may_have_news(witness) && clock_now() < time + MEMORY_S;
+		double wait_s = fmax(time + PATIENCE_S - clock_now(), is_behind ? PATIENCE_S / 10 : 0);
+		int ready = TEMP_FAILURE_RETRY(poll(&reports, 1, (int)(1000 * wait_s)));
+		if (!ready && (is_behind || wait_s > 0))
 			continue;
 		if (ready <= 0 || read(witness->reports, &report, sizeof(report)) != sizeof(report))
 			return false;

@@ -3,6 +3,7 @@ import ctypes
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,18 @@ def test_every_signal_reaches_the_program_once(here, command, send):
         send(tare.pid, number)
     assert tallies(tare, len(CATCHABLE)) == ["1"] * len(CATCHABLE) + ["0"]
     assert here.view("summary")[0]["complete"]
+
+
+def test_a_signal_is_not_sent_again_while_the_witness_is_held_up(here):
+    tare = start_tally(here, "record", [signal.SIGHUP])
+    children = Path(f"/proc/{tare.pid}/task/{tare.pid}/children").read_text().split()
+    witness = next(int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() == "signal-witness\n")
+    os.kill(witness, signal.SIGSTOP)
+    wait_until(lambda: ") T " in Path(f"/proc/{witness}/stat").read_text())
+    os.killpg(tare.pid, signal.SIGHUP)
+    time.sleep(0.25)
+    os.kill(witness, signal.SIGCONT)
+    assert tallies(tare, 1) == ["1", "0"]
 
 
 def test_real_time_signals_keep_their_number_and_values(here):
