@@ -13,6 +13,7 @@ import laws
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
 TARE = Path(os.environ.get("TARE", ROOT / "build" / "bin" / "tare")).resolve()
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 # Shell code that starts more processes than the default budget follows.
 STORM = "for i in $(seq 400); do /bin/true; done"
 
@@ -28,6 +29,10 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def children_of(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 class Workspace:

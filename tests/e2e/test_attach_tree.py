@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TARE, wait_until
+from harness import TARE, children_of, wait_until
 
 
 @pytest.fixture
@@ -21,10 +21,6 @@ def start(here):
     for job in jobs:
         assert job.poll() is None
         os.killpg(job.pid, signal.SIGKILL)
-
-
-def children_of(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def ticking(here):

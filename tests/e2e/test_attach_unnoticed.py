@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness import TARE, wait_until
+from harness import KERNEL, TARE, wait_until
 
 
 @pytest.mark.parametrize("words, flags", [([], []), (["alone"], ["-f", "now"])], ids=["left asleep", "borrowed"])
@@ -22,12 +22,13 @@ def test_sleeping_calls_end_as_they_would_have(here, words, flags):
         assert not name.startswith("timed") or 1.99 < float(seconds) < 2.9, name
 
 
-@pytest.mark.parametrize("kernel_tells", [True, False])
-def test_no_thread_is_borrowed_that_answers_its_own_system_calls(here, kernel_tells):
+@pytest.mark.parametrize("is_mocked", [False, True])
+def test_no_thread_is_borrowed_that_answers_its_own_system_calls(here, is_mocked):
     program = here.build("probes/dispatching.c")
     if here.run(program, status=None).returncode == 77:
         pytest.skip("the kernel lacks Syscall User Dispatch")
-    env = {} if kernel_tells else {"LD_PRELOAD": str(here.build("probes/secretive_kernel.c"))}
+    env = {"LD_PRELOAD": str(here.build("probes/secretive_kernel.c"))} if is_mocked else {}
+    kernel_tells = KERNEL >= (6, 4) and not is_mocked
     process = here.start(program, "long", stdin=subprocess.PIPE)
     assert process.stdout.readline() == "ready\n"
     notices = "".join(here.tare("record", "-p", process.pid, "--budget", "none", "--duration", "50ms", env=env).stderr

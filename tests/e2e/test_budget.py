@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import TARE
+from harness import KERNEL, TARE
 from made_up import made_up
 
 LATE = "calls were counted late or not at all"
@@ -105,7 +105,7 @@ def test_a_storm_of_forks_goes_by_and_a_long_child_is_adopted(here):
 def test_the_agent_leaves_no_copy_of_code_for_each_fork_to_pay_for(here, words):
     result = here.tare("record", "-F", "0", here.build("probes/own_code.c"), *words, env={"TARE_LOG": "follow"})
     assert re.search(r"leaving process \d+: done", result.stderr)
-    can_renew = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 13)
+    can_renew = KERNEL >= (5, 13)
     assert (int(result.stdout) == 0) == (can_renew and not words)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TARE, wait_until
+from harness import TARE, children_of, wait_until
 
 
 @pytest.fixture
@@ -72,7 +72,8 @@ def test_a_process_in_a_container_is_read_through_its_own_root(here):
         pytest.skip("this system allows no user namespaces")
     unshare = here.start(*container, "sh", "-c", inside, stdin=subprocess.PIPE)
     assert unshare.stdout.readline() == "ready\n" and not program.exists()
-    attach(here, int(Path(f"/proc/{unshare.pid}/task/{unshare.pid}/children").read_text()))
+    (child,) = children_of(unshare.pid)
+    attach(here, child)
     assert here.view("summary")[0]["threads"] == 3
     assert unshare.communicate(timeout=60)[0] == "wrong 0 interrupted 0 changed 0\n"
 

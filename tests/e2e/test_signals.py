@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import TARE, wait_until
+from harness import TARE, children_of, wait_until
 
 COMMANDS = ["record", "cache"]
 STOPS = {signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
@@ -41,8 +41,7 @@ def test_every_signal_reaches_the_program_once(here, command, send):
 
 def test_a_signal_is_not_sent_again_while_the_witness_is_held_up(here):
     tare = start_tally(here, "record", [signal.SIGHUP])
-    children = Path(f"/proc/{tare.pid}/task/{tare.pid}/children").read_text().split()
-    witness = next(int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() == "signal-witness\n")
+    witness = next(pid for pid in children_of(tare.pid) if Path(f"/proc/{pid}/comm").read_text() == "signal-witness\n")
     os.kill(witness, signal.SIGSTOP)
     wait_until(lambda: ") T " in Path(f"/proc/{witness}/stat").read_text())
     os.killpg(tare.pid, signal.SIGHUP)

@@ -1,5 +1,4 @@
 """The files that tare view writes. What they show is tested in tests/web/."""
-
 import pytest
 
 from harness import PROGRAMS, ROOT, wait_until

@@ -1,5 +1,7 @@
 // Unmaps ranges of many sizes and maps them again, in a child of fork, and after threads have started and its
-// input has ended. Prints how many it found taken. build: gcc -O2 -g -pthread {src} -o {out}
+// input has ended. Prints how many it found taken.
+//
+// build: gcc -O2 -g -pthread {src} -o {out}
 #define _GNU_SOURCE
 #include <poll.h>
 #include <pthread.h>
