@@ -11,6 +11,8 @@
 #define RARE_ROOM 3      // times that, for those that would cost more to switch
 #define TIMING_SHARE 0.1 // and for timing then
 #define HYSTERESIS 3     // a probe that has lost its exactness, or its timing, ranks as so much dearer
+#define OVERSPENDING 3.5 // times the plan
+#define BLIND_OVERSPENDING 2
 #define SHORTEST_WINDOW_S 0.002
 #define SHORTEST_PERIOD_S 0.03
 #define USUAL_PERIOD_S 0.25
@@ -31,6 +33,18 @@ struct ranked {
 
 typedef VEC(struct ranked) ranking_t;
 
+// A cost to plan with, where windows will correct it: the highest that is believed overspends only so far.
+static double planned(struct range cost)
+{
+	return fmax(cost.likely, cost.high / OVERSPENDING);
+}
+
+// And where nothing will.
+static double dear(struct range cost)
+{
+	return fmax(sqrt(cost.likely * cost.high), cost.high / BLIND_OVERSPENDING);
+}
+
 static int by_key(const void *a, const void *b)
 {
 	return ORDER(((const struct ranked *)a)->key, ((const struct ranked *)b)->key);
@@ -46,10 +60,10 @@ static double choose_exact(struct demand *demands, size_t count, const struct pr
 	vec_sort(&ranking, by_key);
 	double load = 0;
 	vec_each (item, &ranking) {
-		double more = item->key * prices->count.likely;
+		double more = item->key * planned(prices->count);
 		bool is_dearer_to_switch = more <= 2 * prices->toggle / USUAL_PERIOD_S;
 		item->demand->is_windowed = load + more > (is_dearer_to_switch ? RARE_ROOM * room : room);
-		load += item->demand->is_windowed ? 0 : item->demand->rate * prices->count.likely;
+		load += item->demand->is_windowed ? 0 : item->demand->rate * planned(prices->count);
 	}
 	return load;
 }
@@ -63,7 +77,7 @@ static struct schedule schedule_windows(const struct demand *demands, size_t cou
 		if (demand->is_windowed) {
 			switching += 2 * prices->toggle;
 			has_newcomers |= isnan(demand->rate);
-			load += isnan(demand->rate) ? 0 : demand->rate * prices->count.likely;
+			load += isnan(demand->rate) ? 0 : demand->rate * planned(prices->count);
 		}
 	load = fmin(load + (has_newcomers ? NEWCOMERS_LOAD : 0),
 		    1); // A window cannot cost more than its length.
@@ -121,12 +135,6 @@ static void share_timing(struct demand *demands, size_t count, const struct pric
 	}
 }
 
-// A cost on the high side of what is believed.
-static double dear(struct range cost)
-{
-	return sqrt(cost.likely * cost.high);
-}
-
 struct allowance control_hedge(struct allowance allowance, struct range booked, struct budget *budget,
 			       double now)
 {
@@ -149,7 +157,7 @@ struct schedule control_decide(struct demand *demands, size_t count, const struc
 	    (has_windows ? allowance.rate / HYSTERESIS : allowance.rate + burst)) {
 		for (struct demand *demand = demands; demand < demands + count; demand++)
 			demand->is_windowed = false;
-		double left = allowance.rate - calls * prices->count.likely;
+		double left = allowance.rate - calls * planned(prices->count);
 		// Timing leaves the reserve to counting, unless counting is far from needing it.
 		left += left > 0.75 * allowance.rate ? burst / 2 : 0;
 		share_timing(demands, count, prices, fmax(left / 2, TIMING_SHARE * allowance.rate));

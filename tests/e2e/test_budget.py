@@ -33,6 +33,15 @@ def test_a_hot_function_is_estimated_and_a_rare_one_stays_exact(here):
     assert 0 < summary["startup_s"] < summary["added_s"]
 
 
+def test_the_cost_of_counts_is_measured_where_no_probe_can_stay_in(here):
+    run = here.tare("record", "-F", "0", here.build("probes/hot_alone.c"), 3, env={"TARE_LOG": "probes"})
+    assert "a pilot's speed" in run.stderr
+    rows = here.named("functions")
+    for name in "tiny", "scramble", "shift":
+        assert rows[name]["calls_low"] < int(run.stdout) < rows[name]["calls_high"]
+        assert rows[name]["calls"] == pytest.approx(rows["tiny"]["calls"], rel=0.1)
+
+
 def test_waiting_for_a_busy_tare_is_booked_once_and_is_no_lock_of_the_program(here):
     pin = ("taskset", "-c", min(os.sched_getaffinity(0)))
     runs = [here.start(*pin, TARE, "record", "-q", "-o", f"{i}.tare", "true") for i in range(24)]

@@ -26,6 +26,7 @@ struct program {
 	double dearness;                             // of a count, as a multiple of the calibrated cost
 	double work_s;
 	double share, cap;
+	double count_s; // as calibrated, if not COUNT_S
 };
 
 struct function {
@@ -55,11 +56,11 @@ struct simulation {
 #define each_function(f, run)                                                                                \
 	for (struct function *f = (run)->functions; f < (run)->functions + FUNCTIONS; f++)
 
-static double timing_cost(const struct function *f)
+static double timing_cost(const struct simulation *run, const struct function *f)
 {
 	return f->in_cycle || f->demand.stride == STRIDE_COUNTED
 		       ? 0
-		       : COUNT_S + ldexp(TIMING_S, -f->demand.stride);
+		       : run->program.count_s + ldexp(TIMING_S, -f->demand.stride);
 }
 
 static void run_a_step(struct simulation *run)
@@ -68,7 +69,9 @@ static void run_a_step(struct simulation *run)
 	for (int i = 0; i < FUNCTIONS; i++) {
 		const struct function *f = &run->functions[i];
 		rates[i] = run->program.rate(i, run->done_s) * (0.7 + 0.6 * random_unit(&run->random));
-		slowed += f->is_in ? rates[i] * (COUNT_S * run->program.dearness + timing_cost(f)) : 0;
+		slowed += f->is_in ? rates[i] * (run->program.count_s * run->program.dearness +
+						 timing_cost(run, f))
+				   : 0;
 	}
 	run->speed += 0.01 * (1 - run->speed) + 0.02 * (random_unit(&run->random) - 0.5);
 	double work = STEP_S / slowed, timing = 0;
@@ -77,8 +80,8 @@ static void run_a_step(struct simulation *run)
 		double calls = rates[f - run->functions] * work * run->speed;
 		f->made += calls;
 		f->counted += f->is_in ? calls : 0;
-		run->counting_s += f->is_in ? calls * COUNT_S : 0;
-		timing += f->is_in ? calls * timing_cost(f) : 0;
+		run->counting_s += f->is_in ? calls * run->program.count_s : 0;
+		timing += f->is_in ? calls * timing_cost(run, f) : 0;
 	}
 	budget_charge(&run->budget, COST_PROBES, exactly(timing));
 	run->done_s += work;
@@ -100,7 +103,7 @@ static void review_window(struct simulation *run, double window_s)
 	each_function(f, run)
 	{
 		f->reference.after = (f->counted - f->at_edge) / window_s;
-		load += f->in_cycle ? f->reference.after * COUNT_S : 0;
+		load += f->in_cycle ? f->reference.after * run->program.count_s : 0;
 		if (!f->in_cycle)
 			references[count++] = (struct reference){ run->last_window_s > 0 ? f->reference.before
 											 : f->reference.after,
@@ -201,8 +204,8 @@ static void beat(struct simulation *run)
 		demands[f - run->functions] = f->demand;
 	}
 	struct range factor = slowdown_factor(&run->slowdown);
-	struct prices prices = { range_times(budget_price(&run->budget, factor), COUNT_S), COUNT_S, TIMING_S,
-				 STOP_S, TOGGLE_S };
+	struct prices prices = { range_times(budget_price(&run->budget, factor), run->program.count_s),
+				 run->program.count_s, TIMING_S, STOP_S, TOGGLE_S };
 	struct allowance allowance = { budget_allowance(&run->budget, run->now),
 				       budget_burst(&run->budget, run->now) };
 	run->schedule = control_decide(demands, FUNCTIONS, &prices,
@@ -228,13 +231,16 @@ static bool is_alarmed(struct simulation *run)
 {
 	double spent = 0;
 	each_function(f, run) spent +=
-		f->in_cycle ? 0 : (f->counted - f->at_beat) * (2 * COUNT_S + timing_cost(f));
+		f->in_cycle ? 0
+			    : (f->counted - f->at_beat) * (2 * run->program.count_s + timing_cost(run, f));
 	return spent > budget_allowance(&run->budget, run->now) * BEAT_S + 0.001;
 }
 
 static void simulate(struct simulation *run, struct program program, uint64_t seed)
 {
-	*run = (struct simulation){ program, .schedule.period = INFINITY, .speed = 1, .random = seed };
+	program.count_s = program.count_s ?: COUNT_S;
+	*run = (struct simulation){ program, .slowdown = slowdown_for(program.count_s),
+				    .schedule.period = INFINITY, .speed = 1, .random = seed };
 	budget_init(&run->budget, program.share, program.cap);
 	each_function(f, run) *f =
 		(struct function){ .demand = { .mean_s = NAN, .can_time = true }, .is_in = true };

@@ -18,6 +18,12 @@ static double seemingly_cheap(int function, double work_s)
 	return 0.025 * 0.18 * pow(0.82, function) / COUNT_S;
 }
 
+// 40 million calls a second, nearly all of three functions.
+static double in_lookups(int function, double work_s)
+{
+	return function < 3 ? 4e7 / 3 : 5000;
+}
+
 // Each half second another third of the functions is at work.
 static double in_phases(int function, double work_s)
 {
@@ -100,6 +106,11 @@ static void the_budget_holds_whatever_a_count_costs(void **state)
 static void counts_that_only_seem_to_fit_are_found_out(void **state)
 {
 	assert_held((struct program){ seemingly_cheap, 5, 6, 0.05, INFINITY }, 0.25, 0.03);
+}
+
+static void so_are_counts_that_a_tight_loop_hides(void **state)
+{
+	assert_held((struct program){ in_lookups, 16, 6, 0.05, INFINITY, 0.25e-9 }, 0.25, 0.03);
 }
 
 static void it_holds_through_phases(void **state)
@@ -229,7 +240,7 @@ static void tares_own_time_counts_only_where_no_core_is_idle(void **state)
 
 static void a_change_of_phase_is_not_taken_for_the_cost_of_probes(void **state)
 {
-	struct slowdown slowdown = { 0 };
+	struct slowdown slowdown = slowdown_for(COUNT_S);
 	slowdown_observe(&slowdown, 0.007, 0.004, 400, 0.2);
 	slowdown_observe(&slowdown, 0.007, 0.4, 170, 0.1);
 	assert_near(slowdown_factor(&slowdown).likely, 1.5, 1);
@@ -272,6 +283,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_budget_holds_whatever_a_count_costs),
 		cmocka_unit_test(counts_that_only_seem_to_fit_are_found_out),
+		cmocka_unit_test(so_are_counts_that_a_tight_loop_hides),
 		cmocka_unit_test(it_holds_through_phases),
 		cmocka_unit_test(it_holds_through_bursts),
 		cmocka_unit_test(a_cap_is_never_passed),

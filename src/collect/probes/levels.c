@@ -28,6 +28,7 @@ void levels_init(struct levels *levels, struct space *space, struct windows wind
 				   .missed_fork_at = -INFINITY };
 	levels->accounts.states = &levels->states;
 	levels->windows.accounts = &levels->accounts;
+	levels->windows.slowdown = slowdown_for(windows.costs->count);
 	levels->windows.random = hash_number(ticks_now());
 	levels->windows.schedule = (struct schedule){ 0, INFINITY };
 	levels->windows.credit = windows.follower->host.board->initial_credit;
@@ -65,12 +66,13 @@ static void raise_floor(struct levels *levels)
 static void book(struct levels *levels)
 {
 	struct usage felt = levels->felt;
-	struct range counting = range_times(slowdown_factor(&levels->windows.slowdown), felt.counting);
 	// The agent does not see the misses on its way in and out.
 	struct range timing = { felt.timing + felt.slow, felt.timing + felt.slow / 2,
 				felt.timing + 2 * felt.slow };
-	struct range cost = range_sum(counting, timing);
 	double most = levels->read_at - levels->states.space->started;
+	struct range cost = range_sum(slowdown_cost(slowdown_factor(&levels->windows.slowdown), felt.counting,
+						    most - timing.likely),
+				      timing);
 	cost = (struct range){ fmin(cost.likely, most), fmin(cost.low, most), fmin(cost.high, most) };
 	budget_charge(follower_of(levels)->budget, COST_PROBES, range_difference(cost, levels->booked));
 	levels->booked = cost;
@@ -265,7 +267,8 @@ static void cut_waste(struct levels *levels, struct allowance allowance)
 struct credit levels_credit(const struct probe_costs *costs, struct allowance allowance)
 {
 	double seconds = allowance.rate * HORIZON_S + fmin(fmax(allowance.reserve, 0), BUDGET_GRACE_S) / 4;
-	double count_s = costs->count * slowdown_factor(&(struct slowdown){ 0 }).likely;
+	struct slowdown unmeasured = slowdown_for(costs->count);
+	double count_s = costs->count * slowdown_factor(&unmeasured).likely;
 	return isfinite(seconds) ? (struct credit){ (uint64_t)(seconds / (2 * costs->timing)),
 						    (uint64_t)(seconds / count_s) }
 				 : (struct credit){ UINT64_MAX, UINT64_MAX };

@@ -31,6 +31,7 @@ struct probe_state {
 	double recent_calls, cpu_rate; // lately, and for each second of CPU time
 	double concentration;          // the busiest thread's share of the calls
 	uint64_t calls_at_edge;
+	double pilot_rate; // in a window of its own since the last full one, or 0
 	struct reference reference;
 	struct phase_sign sign;
 	struct call_estimate estimate;

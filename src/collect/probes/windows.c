@@ -32,6 +32,7 @@ void windows_admit(struct windows *windows, struct probe_state *state, double ra
 	state->demand.is_windowed = state->in_cycle = true;
 	state->demand.stride = STRIDE_COUNTED;
 	state->estimate.rate = rate;
+	state->pilot_rate = 0;
 	state->calls_at_edge = UINT64_MAX; // It has no part in a window that is open.
 	vec_push(&windows->members, state);
 	if (!state->is_estimated)
@@ -148,7 +149,13 @@ static void open_window(struct windows *windows)
 		windows->not_before = now + fmin(idle_for, LONGEST_RETRY_S);
 		return;
 	}
-	set_members(windows, true);
+	struct probe_state *pilot =
+		pilot_choose(&windows->piloting, windows->members.items, windows->members.count);
+	windows->is_pilots = pilot;
+	if (pilot)
+		states_set(states_of(windows), pilot, true);
+	else
+		set_members(windows, true);
 	scoped(edge) struct edge edge = { windows };
 	if (!pass_edge(&edge)) {
 		set_members(windows, false);
@@ -157,7 +164,7 @@ static void open_window(struct windows *windows)
 	for (size_t i = 0; i < windows->members.count; i++) {
 		struct probe_state *state = windows->members.items[i];
 		state->calls_at_edge = state_is_in(state) ? edge.calls[i] : UINT64_MAX;
-		state->failures = state_is_in(state) ? 0 : state->failures + 1;
+		state->failures = state_is_in(state) ? 0 : state->failures + !pilot;
 		if (state->failures == MOST_FAILURES)
 			state->stopped = "it was taken out to hold the budget, and has no place where it "
 					 "could be put back safely";
@@ -192,6 +199,7 @@ static struct gap_end review_gap(struct windows *windows, double window_s, doubl
 	if (!isnan(progress.speed) && window_s > 0)
 		slowdown_observe(&windows->slowdown, mixed, progress.speed, progress.calls / 2,
 				 windows->gap_cpu_s);
+	pilot_note_window(&windows->piloting, progress.calls);
 	struct range usual = slowdown_speed(slowdown_factor(&windows->slowdown), mixed);
 	LOG("probes",
 	    "window of %.2f ms, %zu probes: load %.3f, speed %.3f by %.0f calls, usually %.3f; later share "
@@ -212,6 +220,27 @@ static double calls_in_window(const struct edge *edge, size_t member)
 	return before <= edge->calls[member] ? (double)(edge->calls[member] - before) : NAN;
 }
 
+static void note_pilot(struct windows *windows, const struct edge *edge)
+{
+	for (size_t i = 0; i < windows->members.count; i++)
+		windows->members.items[i]->pilot_rate = fmax(calls_in_window(edge, i), 0) / edge->span;
+}
+
+static void compare_with_pilot(struct windows *windows, const struct edge *edge, double load)
+{
+	for (size_t i = 0; i < windows->members.count; i++) {
+		struct probe_state *state = windows->members.items[i];
+		double rate = calls_in_window(edge, i) / edge->span;
+		if (state->pilot_rate > 0 && !isnan(rate)) {
+			double speed = rate / state->pilot_rate;
+			LOG("probes", "a pilot's speed is %.3f", speed);
+			slowdown_observe_part(&windows->slowdown, load - rate * windows->costs->count, speed,
+					      state->pilot_rate * edge->span, windows->gap_cpu_s);
+		}
+		state->pilot_rate = 0;
+	}
+}
+
 static void review_window(struct windows *windows, const struct edge *edge, double length)
 {
 	double load = 0;
@@ -220,6 +249,7 @@ static void review_window(struct windows *windows, const struct edge *edge, doub
 		load += rate * windows->costs->count;
 		windows->top_rate = fmax(windows->top_rate, rate);
 	}
+	compare_with_pilot(windows, edge, load);
 	struct gap_end gap = review_gap(windows, edge->span, load);
 	gap.time = windows->edge_cpu_s;
 	for (size_t i = 0; i < windows->members.count; i++) {
@@ -297,9 +327,11 @@ void windows_close(struct windows *windows)
 	if (!pass_edge(&edge))
 		return;
 	bool was_seen = windows->is_open && edge.span >= LEAST_CPU_S;
-	if (was_seen)
+	if (was_seen && windows->is_pilots)
+		note_pilot(windows, &edge);
+	else if (was_seen)
 		review_window(windows, &edge, length);
-	part_members(windows, &edge, was_seen);
+	part_members(windows, &edge, was_seen && !windows->is_pilots);
 	note_edge(windows, &edge, false);
 	windows->jitter = random_unit(&windows->random) - 0.5;
 	windows_dismiss(windows, is_stopped, NULL, edge.cpu_s);

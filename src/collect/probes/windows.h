@@ -6,6 +6,7 @@
 #pragma once
 
 #include "collect/probes/accounts.h"
+#include "collect/probes/pilot.h"
 #include "govern/slowdown.h"
 
 // Start with the first five fields.
@@ -29,6 +30,8 @@ struct windows {
 	double began_at;
 	double top_rate; // of any member, in any window
 	struct phases phases;
+	struct piloting piloting;
+	bool is_pilots; // the open window
 	uint64_t random;
 };
 
