@@ -33,13 +33,12 @@ struct ranked {
 
 typedef VEC(struct ranked) ranking_t;
 
-// A cost to plan with, where windows will correct it: the highest that is believed overspends only so far.
-static double planned(struct range cost)
+double control_price(struct range cost)
 {
 	return fmax(cost.likely, cost.high / OVERSPENDING);
 }
 
-// And where nothing will.
+// The same where no window will correct it.
 static double dear(struct range cost)
 {
 	return fmax(sqrt(cost.likely * cost.high), cost.high / BLIND_OVERSPENDING);
@@ -60,10 +59,10 @@ static double choose_exact(struct demand *demands, size_t count, const struct pr
 	vec_sort(&ranking, by_key);
 	double load = 0;
 	vec_each (item, &ranking) {
-		double more = item->key * planned(prices->count);
+		double more = item->key * control_price(prices->count);
 		bool is_dearer_to_switch = more <= 2 * prices->toggle / USUAL_PERIOD_S;
 		item->demand->is_windowed = load + more > (is_dearer_to_switch ? RARE_ROOM * room : room);
-		load += item->demand->is_windowed ? 0 : item->demand->rate * planned(prices->count);
+		load += item->demand->is_windowed ? 0 : item->demand->rate * control_price(prices->count);
 	}
 	return load;
 }
@@ -77,7 +76,7 @@ static struct schedule schedule_windows(const struct demand *demands, size_t cou
 		if (demand->is_windowed) {
 			switching += 2 * prices->toggle;
 			has_newcomers |= isnan(demand->rate);
-			load += isnan(demand->rate) ? 0 : demand->rate * planned(prices->count);
+			load += isnan(demand->rate) ? 0 : demand->rate * control_price(prices->count);
 		}
 	load = fmin(load + (has_newcomers ? NEWCOMERS_LOAD : 0),
 		    1); // A window cannot cost more than its length.
@@ -157,7 +156,7 @@ struct schedule control_decide(struct demand *demands, size_t count, const struc
 	    (has_windows ? allowance.rate / HYSTERESIS : allowance.rate + burst)) {
 		for (struct demand *demand = demands; demand < demands + count; demand++)
 			demand->is_windowed = false;
-		double left = allowance.rate - calls * planned(prices->count);
+		double left = allowance.rate - calls * control_price(prices->count);
 		// Timing leaves the reserve to counting, unless counting is far from needing it.
 		left += left > 0.75 * allowance.rate ? burst / 2 : 0;
 		share_timing(demands, count, prices, fmax(left / 2, TIMING_SHARE * allowance.rate));

@@ -40,6 +40,8 @@ struct schedule {
 	double length, period;
 };
 
+// A cost to plan with until windows correct it: the highest that is believed then overspends only so far.
+double control_price(struct range cost);
 // What the probes may have cost beyond the `booked` seconds is no reserve. Else counts that are dearer than
 // they seem would stay in for good, on savings that are not there, and no window would ever find out.
 struct allowance control_hedge(struct allowance allowance, struct range booked, struct budget *budget,

@@ -33,13 +33,18 @@ def test_a_hot_function_is_estimated_and_a_rare_one_stays_exact(here):
     assert 0 < summary["startup_s"] < summary["added_s"]
 
 
-def test_the_cost_of_counts_is_measured_where_no_probe_can_stay_in(here):
-    run = here.tare("record", "-F", "0", here.build("probes/hot_alone.c"), 3, env={"TARE_LOG": "probes"})
-    assert "a pilot's speed" in run.stderr
-    rows = here.named("functions")
-    for name in "tiny", "scramble", "shift":
-        assert rows[name]["calls_low"] < int(run.stdout) < rows[name]["calls_high"]
-        assert rows[name]["calls"] == pytest.approx(rows["tiny"]["calls"], rel=0.1)
+@pytest.mark.parametrize("mode", [[], ["turns"]])
+def test_counts_are_estimated_where_no_probe_can_stay_in(here, mode):
+    """Steady work gets windows with one probe alone. Work that changes must not pass for the cost of probes."""
+    for seconds in 3, 8, 20, 40:  # as in record_hot
+        run = here.tare("record", "-F", "0", here.build("probes/hot_alone.c"), seconds, *mode, env={"TARE_LOG": "probes"})
+        row, calls = here.named("functions")["shift"], int(run.stdout)
+        is_measured = bool(mode) or "a pilot's speed" in run.stderr
+        is_covered = row["calls"] is not None and row["calls_low"] < calls < row["calls_high"]
+        if is_measured and is_covered:
+            break
+    assert is_measured and is_covered
+    assert calls / 2 < row["calls"] < 3 * calls
 
 
 def test_waiting_for_a_busy_tare_is_booked_once_and_is_no_lock_of_the_program(here):

@@ -5,37 +5,54 @@
 
 #define COUNT_S 0.3e-9
 
-// The index of the pilot among members with these rates after two full windows, or -1.
-static int pilot_of(double reference_calls, const double rates[3])
+struct trial {
+	double rates[3];
+	double reference_calls, periods;
+	bool has_changed; // in the first window
+};
+
+// The index of the pilot after two full windows, or -1.
+static int pilot_of(struct trial trial)
 {
 	struct probe_state states[3], *members[3];
-	for (int i = 0; i < 3; i++)
-		*(members[i] = &states[i]) =
-			(struct probe_state){ .demand = { rates[i], .is_windowed = true } };
-	struct piloting piloting = { 0 };
-	for (int window = 0; window < 2; window++) {
-		assert_null(pilot_choose(&piloting, members, 3));
-		pilot_note_window(&piloting, reference_calls);
+	for (int i = 0; i < 3; i++) {
+		states[i] = (struct probe_state){ .demand = { trial.rates[i], .is_windowed = true },
+						  .estimate.in_gap = true };
+		members[i] = &states[i];
 	}
-	const struct probe_state *pilot = pilot_choose(&piloting, members, 3);
-	assert_null(pilot_choose(&piloting, members, 3));
+	struct piloting piloting = { 0 };
+	double periods = trial.periods ?: 100;
+	for (int window = 0; window < 2; window++) {
+		assert_null(pilot_choose(&piloting, members, 3, periods));
+		pilot_note_window(&piloting, trial.reference_calls, trial.has_changed && !window);
+	}
+	const struct probe_state *pilot = pilot_choose(&piloting, members, 3, periods);
+	assert_null(pilot_choose(&piloting, members, 3, periods));
 	return pilot ? (int)(pilot - states) : -1;
 }
 
 static void the_pilot_has_the_fewest_calls_that_can_be_measured(void **state)
 {
-	assert_int_equal(pilot_of(0, (double[]){ 5e7, 2e7, 100 }), 1);
+	assert_int_equal(pilot_of((struct trial){ { 5e7, 2e7, 100 } }), 1);
 }
 
 static void there_is_none_where_it_would_tell_nothing_new(void **state)
 {
-	assert_int_equal(pilot_of(20, (double[]){ 5e7, 2e7, 3e7 }), -1);
-	assert_int_equal(pilot_of(0, (double[]){ 5e7, 100, 100 }), -1);
+	assert_int_equal(pilot_of((struct trial){ { 5e7, 2e7, 3e7 }, .reference_calls = 20 }), -1);
+	assert_int_equal(pilot_of((struct trial){ { 5e7, 100, 100 } }), -1);
 }
 
-static void a_newcomer_gets_its_window_first(void **state)
+static void a_newcomer_and_a_young_run_get_full_windows(void **state)
 {
-	assert_int_equal(pilot_of(0, (double[]){ 5e7, 2e7, NAN }), -1);
+	assert_int_equal(pilot_of((struct trial){ { 5e7, 2e7, NAN } }), -1);
+	assert_int_equal(pilot_of((struct trial){ { 5e7, 2e7, 3e7 }, .periods = 2 }), -1);
+}
+
+static void there_is_none_while_the_work_changes(void **state)
+{
+	assert_true(pilot_sees_change(5e7, 0) && pilot_sees_change(2e7, 5e7));
+	assert_false(pilot_sees_change(5e7, 4e7) || pilot_sees_change(0, 500));
+	assert_int_equal(pilot_of((struct trial){ { 5e7, 2e7, 3e7 }, .has_changed = true }), -1);
 }
 
 static void the_cost_of_a_part_leaves_room_for_a_dearer_whole(void **state)
@@ -74,7 +91,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_pilot_has_the_fewest_calls_that_can_be_measured),
 		cmocka_unit_test(there_is_none_where_it_would_tell_nothing_new),
-		cmocka_unit_test(a_newcomer_gets_its_window_first),
+		cmocka_unit_test(a_newcomer_and_a_young_run_get_full_windows),
+		cmocka_unit_test(there_is_none_while_the_work_changes),
 		cmocka_unit_test(the_cost_of_a_part_leaves_room_for_a_dearer_whole),
 		cmocka_unit_test(a_part_that_costs_nothing_speaks_for_a_cheap_whole),
 		cmocka_unit_test(without_any_the_interval_reaches_what_memory_makes_a_count_cost),

@@ -268,7 +268,7 @@ struct credit levels_credit(const struct probe_costs *costs, struct allowance al
 {
 	double seconds = allowance.rate * HORIZON_S + fmin(fmax(allowance.reserve, 0), BUDGET_GRACE_S) / 4;
 	struct slowdown unmeasured = slowdown_for(costs->count);
-	double count_s = costs->count * slowdown_factor(&unmeasured).likely;
+	double count_s = costs->count * control_price(slowdown_factor(&unmeasured));
 	return isfinite(seconds) ? (struct credit){ (uint64_t)(seconds / (2 * costs->timing)),
 						    (uint64_t)(seconds / count_s) }
 				 : (struct credit){ UINT64_MAX, UINT64_MAX };

@@ -150,7 +150,8 @@ static void open_window(struct windows *windows)
 		return;
 	}
 	struct probe_state *pilot =
-		pilot_choose(&windows->piloting, windows->members.items, windows->members.count);
+		pilot_choose(&windows->piloting, windows->members.items, windows->members.count,
+			     (now - windows->began_at) / windows->schedule.period);
 	windows->is_pilots = pilot;
 	if (pilot)
 		states_set(states_of(windows), pilot, true);
@@ -177,7 +178,7 @@ static void open_window(struct windows *windows)
 }
 
 // How the gap before a window of `window_s` went. At the end of the process there is no such window.
-static struct gap_end review_gap(struct windows *windows, double window_s, double load)
+static struct gap_end review_gap(struct windows *windows, double window_s, double load, bool has_changed)
 {
 	scoped(vec) VEC(struct reference) references = { 0 };
 	bool has_before = windows->last_cpu_s > 0;
@@ -199,7 +200,7 @@ static struct gap_end review_gap(struct windows *windows, double window_s, doubl
 	if (!isnan(progress.speed) && window_s > 0)
 		slowdown_observe(&windows->slowdown, mixed, progress.speed, progress.calls / 2,
 				 windows->gap_cpu_s);
-	pilot_note_window(&windows->piloting, progress.calls);
+	pilot_note_window(&windows->piloting, progress.calls, has_changed);
 	struct range usual = slowdown_speed(slowdown_factor(&windows->slowdown), mixed);
 	LOG("probes",
 	    "window of %.2f ms, %zu probes: load %.3f, speed %.3f by %.0f calls, usually %.3f; later share "
@@ -226,12 +227,13 @@ static void note_pilot(struct windows *windows, const struct edge *edge)
 		windows->members.items[i]->pilot_rate = fmax(calls_in_window(edge, i), 0) / edge->span;
 }
 
-static void compare_with_pilot(struct windows *windows, const struct edge *edge, double load)
+static void compare_with_pilot(struct windows *windows, const struct edge *edge, double load,
+			       bool has_changed)
 {
 	for (size_t i = 0; i < windows->members.count; i++) {
 		struct probe_state *state = windows->members.items[i];
 		double rate = calls_in_window(edge, i) / edge->span;
-		if (state->pilot_rate > 0 && !isnan(rate)) {
+		if (state->pilot_rate > 0 && rate > 0 && !has_changed) {
 			double speed = rate / state->pilot_rate;
 			LOG("probes", "a pilot's speed is %.3f", speed);
 			slowdown_observe_part(&windows->slowdown, load - rate * windows->costs->count, speed,
@@ -244,13 +246,15 @@ static void compare_with_pilot(struct windows *windows, const struct edge *edge,
 static void review_window(struct windows *windows, const struct edge *edge, double length)
 {
 	double load = 0;
+	bool has_changed = false;
 	for (size_t i = 0; i < windows->members.count; i++) {
 		double rate = fmax(calls_in_window(edge, i), 0) / edge->span;
 		load += rate * windows->costs->count;
 		windows->top_rate = fmax(windows->top_rate, rate);
+		has_changed |= pilot_sees_change(windows->members.items[i]->estimate.rate, rate);
 	}
-	compare_with_pilot(windows, edge, load);
-	struct gap_end gap = review_gap(windows, edge->span, load);
+	compare_with_pilot(windows, edge, load, has_changed);
+	struct gap_end gap = review_gap(windows, edge->span, load, has_changed);
 	gap.time = windows->edge_cpu_s;
 	for (size_t i = 0; i < windows->members.count; i++) {
 		struct probe_state *state = windows->members.items[i];
@@ -347,7 +351,7 @@ void windows_dismiss(struct windows *windows,
 		read_references(&edge, true);
 		read_references(&edge, false);
 		windows->gap_cpu_s = edge.span;
-		gap = review_gap(windows, 0, 0);
+		gap = review_gap(windows, 0, 0, false);
 	}
 	gap.rate = NAN;
 	for (size_t i = windows->members.count; i--;) {

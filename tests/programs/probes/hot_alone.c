@@ -1,8 +1,11 @@
-// hot_alone SECONDS: calls three tiny functions without pause, and nothing rarer; prints how often each.
+// hot_alone SECONDS [turns]: calls three tiny functions without pause, and nothing rarer; prints how often
+// each. With `turns`, two of them take turns of some 50 ms.
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+enum { TURN = 40000000 };
 
 static volatile sig_atomic_t is_over;
 
@@ -31,7 +34,13 @@ int main(int argc, char **argv)
 	signal(SIGALRM, stop);
 	alarm(atoi(argv[1]));
 	long calls = 0;
-	for (; !is_over; calls++)
+	for (; !is_over && argc == 2; calls++)
 		tiny(calls);
+	for (; !is_over; calls += TURN) {
+		for (long i = 0; i < TURN; i++)
+			scramble(i);
+		for (long i = 0; i < TURN; i++)
+			shift(i);
+	}
 	printf("%ld\n", calls);
 }
