@@ -16,7 +16,7 @@
 #include "patch/toggle.h"
 #include "wire/board.h"
 
-enum { SPECIMENS = 64, ROUNDS = 16, AREA_ROOM = 1 << 20 };
+enum { SPECIMENS = 64, ROUNDS = 16, RETRIES = 2, AREA_ROOM = 1 << 20 };
 
 // An agent with a board and a block, all private to this process.
 struct laboratory {
@@ -116,7 +116,7 @@ static void set_tickets(const struct laboratory *lab, int64_t ticket)
 		lab->block->cells[slot].ticket = ticket;
 }
 
-struct error *calibrate(const struct agent_image *agent, struct probe_costs *costs)
+static struct error *try_specimens(const struct agent_image *agent, struct probe_costs *costs, int retries)
 {
 	struct tick_clock clock;
 	tick_clock_start(&clock);
@@ -126,6 +126,9 @@ struct error *calibrate(const struct agent_image *agent, struct probe_costs *cos
 	set_tickets(&lab, INT64_MIN);
 	TRY(put_in(&lab, PATCH_ENTRY));
 	double counted = measure(&lab, 16);
+	// A count is far less work than a specimen, yet in a rare mapping it stays several times as dear.
+	if (counted > 2 * native && retries)
+		return try_specimens(agent, costs, retries - 1);
 	TRY(put_in(&lab, PATCH_END));
 	double passed = measure(&lab, 8);
 	set_tickets(&lab, 0);
@@ -146,4 +149,9 @@ struct error *calibrate(const struct agent_image *agent, struct probe_costs *cos
 				       .inner = inner * tick,
 				       .slow = (double)block->slow_ticks / (double)block->slow_timed * tick };
 	return NULL;
+}
+
+struct error *calibrate(const struct agent_image *agent, struct probe_costs *costs)
+{
+	return try_specimens(agent, costs, RETRIES);
 }
