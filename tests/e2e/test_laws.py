@@ -63,6 +63,17 @@ def test_recursive_calls_are_not_taken_to_be_like_outermost_ones(here):
     assert (relax["probe_total_s"], relax["probe_self_s"], relax["total_from"]) == (None, 5, "samples")
 
 
+def test_a_row_without_calls_gives_a_time_no_more_room(here):
+    """Scaled to the worker's calls, the time is 24 s of two lives of 10. Each chosen function has a row of zeros."""
+    made_up(here, "p.tare", "solver", sql="""
+        UPDATE probe_stat SET calls = 1000, calls_low = 1000, calls_high = 1000, total_s = 8 WHERE function = 4;
+        INSERT INTO thread (id, process, tid, name, start_s, end_s) VALUES (2, 1, 101, 'worker', 0, 10);
+        INSERT INTO probe_stat (thread, function, calls, calls_exact, calls_low, calls_high, timed_calls, time_exact)
+        VALUES (2, 4, 2000, 1, 2000, 2000, 0, 0), (1, 4, 0, 1, 0, 0, 0, 1)""")
+    relax = here.named("functions", "p.tare")["relax"]
+    assert relax["probe_total_s"] is None and "lives" in relax["withheld"]
+
+
 def test_a_call_too_short_for_the_clock_has_no_mean(here):
     program = here.build("probes/hot.c")
     here.tare("record", "-f", "hot:*", program, 0.5)
