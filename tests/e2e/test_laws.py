@@ -31,11 +31,16 @@ def test_intervals_cover_the_truth_and_callees_fit_in_their_callers(here):
             row = rows[name]
             assert not row["calls_exact"] or row["calls"] == calls
             counts.append(row["calls_low"] <= calls <= (row["calls_high"] or calls))
+            if row["total_s"] is None:  # Load has left too few samples to bound it, which counts as a miss.
+                assert not row["total_samples"] and sum(other["self_samples"] or 0 for other in rows.values()) < 20
+                times.append(False)
+                continue
             times.append(covers_time(row, seconds, idle_s))
             widths.append((row["total_high_s"] - row["total_low_s"]) / seconds)
         for callee, caller in ((rows[callee], rows[caller]) for callee, caller in callers.items()):
             assert callee["cpu_total_s"] <= caller["cpu_total_s"] + 0.02 * SECONDS
-            misfits += not covers_time({**caller, "total_low_s": 0}, callee["total_low_s"], idle_s)
+            if None not in (caller["total_s"], callee["total_s"]):
+                misfits += not covers_time({**caller, "total_low_s": 0}, callee["total_low_s"], idle_s)
     assert sum(counts) >= 0.9 * len(counts) and sum(times) >= 0.9 * len(times)
     assert misfits <= 2  # Both ends are 95% bounds.
     assert sorted(widths)[len(widths) // 10] < 1
