@@ -36,8 +36,9 @@ def test_a_hot_function_is_estimated_and_a_rare_one_stays_exact(here):
 @pytest.mark.parametrize("mode", [[], ["turns"]])
 def test_counts_are_estimated_where_no_probe_can_stay_in(here, mode):
     """Steady work gets windows with one probe alone. Work that changes must not pass for the cost of probes."""
+    program = here.build("probes/hot_alone.c")
     for seconds in 3, 8, 20, 40:  # as in record_hot
-        run = here.tare("record", "-F", "0", here.build("probes/hot_alone.c"), seconds, *mode, env={"TARE_LOG": "probes"})
+        run = here.tare("record", "-F", "0", program, seconds, *mode, env={"TARE_LOG": "probes"})
         row, calls = here.named("functions")["shift"], int(run.stdout)
         is_measured = bool(mode) or "a pilot's speed" in run.stderr
         is_covered = row["calls"] is not None and row["calls_low"] < calls < row["calls_high"]
